@@ -1,0 +1,1 @@
+"""Code search and cross-reference for large source trees."""

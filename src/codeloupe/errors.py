@@ -1,0 +1,47 @@
+"""The one exception family. Each message names its cause; `hint` says what to try.
+
+CodeloupeError
+├── QueryError       a query or pattern cannot be read
+├── UsageError       an argument, option or setting is wrong
+├── NotFoundError    no such project, file, branch or name
+├── SourceError      a source tree or repository cannot be read
+└── StorageError     the index cannot be opened, read or written
+    └── IndexBusyError   another process is writing to it
+"""
+
+
+class CodeloupeError(Exception):
+    """Base of every error that codeloupe raises on purpose."""
+
+    def __init__(self, message: str, *, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class QueryError(CodeloupeError):
+    """A query or pattern that cannot be read. `span` is the place: code points from 0, end exclusive."""
+
+    def __init__(self, message: str, *, span: tuple[int, int] | None = None, hint: str | None = None) -> None:
+        super().__init__(message, hint=hint)
+        self.span = span
+
+
+class UsageError(CodeloupeError):
+    """An argument, option or setting is wrong."""
+
+
+class NotFoundError(CodeloupeError):
+    """No such project, file, branch or name."""
+
+
+class SourceError(CodeloupeError):
+    """A source tree or repository cannot be read."""
+
+
+class StorageError(CodeloupeError):
+    """The index cannot be opened, read or written."""
+
+
+class IndexBusyError(StorageError):
+    """Another process is writing to the index."""

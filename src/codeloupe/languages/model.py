@@ -1,0 +1,112 @@
+"""What every language reports about a file.
+
+All offsets count bytes of the file's text (`text.decoding`) from 0, and ends are exclusive.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+RegionKind: TypeAlias = Literal["comment", "string", "run", "check"]
+"""Text that is not code. `run` and `check` are the comments that drive an LLVM test; they are comments too."""
+
+
+class Region(NamedTuple):
+    start: int
+    end: int
+    kind: RegionKind
+
+
+class Definition(NamedTuple):
+    start: int
+    end: int
+    """The name is `text[start:end]`, with its sigil if it has one."""
+    kind: str
+    extent_start: int
+    extent_end: int
+    """The whole construct, body included."""
+    signature_end: int
+    """The signature is `text[extent_start:signature_end]`."""
+    parent: int
+    """The `start` of the enclosing definition, or -1."""
+    is_declaration: bool
+    """A prototype, an `extern` or a `declare`: the body is elsewhere."""
+
+
+class Scope(NamedTuple):
+    """A function, or a class where there is no function: what a hit is said to be in."""
+
+    name: str
+    start: int
+    end: int
+
+
+class Binding(NamedTuple):
+    """A name that means nothing outside its function or module, with every place where it stands."""
+
+    definition: Definition
+    spans: Sequence[tuple[int, int]]
+
+
+class Import(NamedTuple):
+    start: int
+    end: int
+    target: str
+    """As written: `linux/sched.h`, `os.path`, `./util`."""
+
+
+class Symbols(Protocol):
+    """A file's stored symbols. Each part is unpacked on first use, and nothing is parsed again."""
+
+    def regions(self, start: int, end: int) -> Iterator[Region]:
+        """The regions that overlap `start:end`, in order. They never overlap each other."""
+
+    def region_at(self, offset: int) -> RegionKind | None:
+        """`None` in code."""
+
+    def is_reference(self, word: bytes, offset: int) -> bool:
+        """Whether `word`, which starts at `offset`, is or lies in a name: at a use or at a definition."""
+
+    def is_call(self, offset: int) -> bool:
+        """Whether `offset` lies in the name that a call site calls."""
+
+    def definition_at(self, offset: int) -> Definition | None:
+        """The definition whose name covers `offset`."""
+
+    def definitions(self, start: int = 0, end: int | None = None) -> Iterator[Definition]:
+        """The definitions whose names start in `start:end`, in order, locals and parameters included."""
+
+    def scope_at(self, offset: int) -> Scope | None:
+        """The innermost scope around `offset`. Asked for every line shown, so it must be cheap."""
+
+    def name_at(self, text: bytes, offset: int) -> tuple[int, int] | None:
+        """The span of the whole name that covers `offset`, or `None` outside a name."""
+
+    def binding_at(self, text: bytes, offset: int) -> Binding | None:
+        """The binding of the name that covers `offset`, or `None` if other files may share that name."""
+
+    def imports(self) -> Sequence[Import]: ...
+
+
+class Analysis(NamedTuple):
+    """What indexing keeps of a file's symbols.
+
+    The word lists hold distinct words (`text.words`, case kept, UTF-8), and each agrees exactly with `Symbols`:
+    a word is listed if and only if that method says yes for one of its occurrences.
+    """
+
+    packed: bytes
+    """What `Symbols` is rebuilt from. It is stored compressed."""
+    references: Collection[bytes]
+    """Words for which `is_reference` holds."""
+    definitions: Collection[bytes]
+    """Words inside the names of definitions."""
+    calls: Collection[bytes]
+    """Words for which `is_call` holds."""
+    principal: Collection[bytes] = ()
+    """Of `definitions`, those that a reader who types the bare name is after: bodies of functions, types, globals."""
+    shapes: Collection[bytes] = ()
+    """Terms that narrow an `ir:` pattern."""
+    kinds: Collection[str] = ()
+    """The kinds of the definitions."""
+    problem: str | None = None
+    """Why the symbols are poorer than usual, for `status`."""

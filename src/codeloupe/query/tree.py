@@ -1,0 +1,159 @@
+"""What a query asks, as a tree.
+
+Text in a node is as the user typed it, with escapes removed and accents composed. Its case is kept, because
+`Query.case` decides later whether case matters.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+WordField: TypeAlias = Literal["full", "defs", "refs", "calls", "path", "hist"]
+"""A field made of words. Those of `path` come from `text.paths.path_words`, the rest from `text.words`."""
+
+FilterField: TypeAlias = Literal["lang", "project", "branch", "kind"]
+Occur: TypeAlias = Literal["must", "should", "must_not"]
+Case: TypeAlias = Literal["yes", "no", "auto"]
+Region: TypeAlias = Literal["code", "comment", "string", "run", "check"]
+
+
+@dataclass(frozen=True)
+class Word:
+    """One whole word."""
+
+    field: WordField
+    text: str
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """Two or more consecutive words, whatever lies between them; with `slop`, up to that many moves away."""
+
+    field: WordField
+    words: tuple[str, ...]
+    slop: int = 0
+
+
+@dataclass(frozen=True)
+class Code:
+    """Whole words with this punctuation, white space being free: `foo->bar`, `3 << 12`, `->`, `数量`. Not in `path`."""
+
+    field: WordField
+    text: str
+
+
+@dataclass(frozen=True)
+class Name:
+    """In `defs`, `refs` or `calls`, a name that is more than a word: `%incdec.ptr`, `llvm.memcpy`, `foo-bar`."""
+
+    field: WordField
+    text: str
+
+
+@dataclass(frozen=True)
+class Wildcard:
+    r"""A word that fits `pattern`, where `*` is any run, `?` any character and `\` escapes. In `path`, also a glob."""
+
+    field: WordField
+    pattern: str
+
+
+@dataclass(frozen=True)
+class Fuzzy:
+    """A word within `distance` edits (0 to 2) of `text`; a swap is one edit."""
+
+    field: WordField
+    text: str
+    distance: int
+
+
+@dataclass(frozen=True)
+class WordRegex:
+    """A whole word that a regex matches: `source` in Lucene's dialect, as typed, and `pattern` in that of `re:`."""
+
+    field: WordField
+    source: str
+    pattern: str
+
+
+@dataclass(frozen=True)
+class WordRange:
+    """A word between two bounds in code-point order. `None` is an open end."""
+
+    field: WordField
+    low: str | None
+    high: str | None
+    includes_low: bool
+    includes_high: bool
+
+
+@dataclass(frozen=True)
+class Text:
+    """Exactly these characters, inside words too. Never empty."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Regex:
+    """A line that this regex matches."""
+
+    pattern: str
+
+
+@dataclass(frozen=True)
+class Shape:
+    """An LLVM instruction of this shape (`ir:`)."""
+
+    pattern: str
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A file whose language, project or branch fits `glob`; for `kind`, a definition of that kind."""
+
+    field: FilterField
+    glob: str
+
+
+@dataclass(frozen=True)
+class Everything:
+    """Every file (`*:*`)."""
+
+
+@dataclass(frozen=True)
+class Boost:
+    """`node`, counting `factor` times in the ranking."""
+
+    node: "Node"
+    factor: float
+
+
+@dataclass(frozen=True)
+class Clause:
+    occur: Occur
+    node: "Node"
+
+
+@dataclass(frozen=True)
+class Boolean:
+    """Lucene's flat list of clauses.
+
+    With a required clause the optional ones only rank and mark lines; without, one of them must match.
+    A list with neither matches nothing.
+    """
+
+    clauses: tuple[Clause, ...]
+
+
+WordSet: TypeAlias = Wildcard | Fuzzy | WordRegex | WordRange
+Leaf: TypeAlias = Word | Phrase | Code | Name | WordSet | Text | Regex | Shape | Filter | Everything
+Node: TypeAlias = Leaf | Boost | Boolean
+
+
+@dataclass(frozen=True)
+class Query:
+    root: Node
+    case: Case | None = None
+    region: Region | None = None
+    notes: tuple[str, ...] = ()
+    """What the user should know about how the text was read."""
