@@ -1,0 +1,1 @@
+"""Which files exist, with what bytes and what history? Folders and git."""

@@ -1,0 +1,1 @@
+"""Git, read through its own command line."""

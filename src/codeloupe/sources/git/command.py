@@ -1,0 +1,143 @@
+"""The one place that starts git.
+
+A repository is untrusted input: reading it runs nothing that its configuration or attributes name, reaches no network
+and writes nothing. The settings here see to that for every command; `--no-textconv` and the like are the callers' part.
+"""
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import IO
+
+from codeloupe.errors import SourceError
+
+# Blaming a file with a very long history takes a minute or two; beyond this, git is taken to hang.
+TIMEOUT_S = 300.0
+
+Argument = str | bytes
+
+_SETTINGS = (
+    "core.fsmonitor=",
+    f"core.hooksPath={os.devnull}",
+    "core.quotePath=false",
+    "core.warnAmbiguousRefs=false",
+    "color.ui=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.follow=false",
+    "log.showRoot=true",
+    "log.showSignature=false",
+    "diff.relative=false",
+    f"diff.orderFile={os.devnull}",
+)
+# Inside a hook, variables like GIT_INDEX_FILE point at another repository. Only those about the installation pass.
+_INHERITED = ("GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_SSH", "GIT_SSL_")
+_ENVIRONMENT = {
+    "GIT_ALLOW_PROTOCOL": "none",  # a partial clone would fetch what it lacks, with programs of its own choosing
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+
+
+class GitError(SourceError):
+    """Git is missing, failed or took too long."""
+
+
+@dataclass(frozen=True)
+class Git:
+    """Runs git on one repository. Both folders are named outright, so that configuration cannot move them."""
+
+    git_dir: str
+    work_tree: str | None = None
+
+    def run(
+        self,
+        *arguments: Argument,
+        stdin: bytes = b"",
+        ok: Sequence[int] = (0,),
+        timeout_s: float = TIMEOUT_S,
+        environment: Mapping[str, str] | None = None,
+    ) -> bytes:
+        """What the command prints. An exit code outside `ok` is a GitError."""
+        with self.start(*arguments, environment=environment) as process:
+            try:
+                output, complaint = process.communicate(stdin, timeout_s)
+            except subprocess.TimeoutExpired:
+                raise GitError(f"git gave no answer within {timeout_s:g} seconds") from None
+            finally:
+                stop(process)
+        if process.returncode not in ok:
+            raise _failure(complaint, process.returncode)
+        return output
+
+    def fields(self, *arguments: Argument, stdin: bytes = b"") -> Iterator[bytes]:
+        """The NUL-separated fields of a long output, as they come. Closing the iterator ends the command."""
+        import tempfile
+
+        # Warnings go to a file: a pipe that nobody reads would fill up and block git.
+        with tempfile.TemporaryFile() as complaints, self.start(*arguments, stderr=complaints) as process:
+            assert process.stdin and process.stdout
+            try:
+                with contextlib.suppress(BrokenPipeError), process.stdin:
+                    process.stdin.write(stdin)
+                rest = b""
+                while chunk := os.read(process.stdout.fileno(), 1 << 16):
+                    *whole, rest = (rest + chunk).split(b"\0")
+                    yield from whole
+                if process.wait():
+                    complaints.seek(0)
+                    raise _failure(complaints.read(), process.returncode)
+            finally:
+                stop(process)
+
+    def start(
+        self,
+        *arguments: Argument,
+        stderr: int | IO[bytes] = subprocess.PIPE,
+        environment: Mapping[str, str] | None = None,
+    ) -> subprocess.Popen[bytes]:
+        command: list[Argument] = ["git", "--no-pager", f"--git-dir={self.git_dir}"]
+        if self.work_tree:
+            command.append(f"--work-tree={self.work_tree}")
+        for setting in _SETTINGS:
+            command += ["-c", setting]
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_INHERITED)}
+        folder = self.work_tree or self.git_dir
+        try:
+            return subprocess.Popen(
+                [*command, *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                cwd=folder,
+                env={**inherited, **_ENVIRONMENT, **(environment or {})},
+                start_new_session=True,  # no terminal to prompt on, and one group to end
+            )
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) and os.path.isdir(folder):
+                raise GitError("git is not installed", hint="Install git and put it on the PATH.") from None
+            raise GitError(f"cannot run git in {folder}: {error.strerror}") from None
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """Ends a command that is still running, and the helpers it started. Git removes its lock files on SIGTERM."""
+    if process.poll() is not None:
+        return
+    if hasattr(os, "killpg"):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)
+    else:
+        process.terminate()
+
+
+def _failure(complaint: bytes, code: int) -> GitError:
+    lines = complaint.decode(errors="replace").strip().splitlines()
+    causes = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
+    return GitError(f"git failed: {(causes or lines or [f'exit code {code}'])[0]}")
