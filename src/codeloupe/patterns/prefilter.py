@@ -1,0 +1,126 @@
+"""Finding the few lines worth RE2's time, by searching for literals that every match contains.
+
+StringZilla finds a literal at over 10 GB/s, some five times as fast as `bytes.find` and twenty times as fast as RE2
+runs an automaton. The prefilter may give up on a text, but never passes over a line that matches.
+"""
+
+from collections.abc import Callable
+
+from stringzilla import find, translate
+
+from codeloupe.patterns.literals import required_literals
+from codeloupe.patterns.need import AllOf, Need
+from codeloupe.patterns.tree import Assertion, Literal, Node, leaves
+from codeloupe.text.words import fold
+
+# Each alternative costs a pass over the text; beyond these, one pass of RE2 is no slower.
+_MAX_ALTERNATIVES = 12
+_MAX_CHOICES = 4
+_MAX_MULTIPLIED = 4
+# Asking RE2 about one line takes as long as its scan of this many bytes, so denser misses are not worth filtering.
+_BYTES_PER_MISS = 1000
+_FREE_MISSES = 6
+
+_LOWER_CASE = bytes(range(256)).lower()
+# The only characters outside ASCII that fold into it, which lowering bytes does not reach.
+_FOLD_TO_ASCII = tuple(character.encode() for character in "\u0130\u017f\u212a")
+_NON_ASCII_TO_NUL = bytes(range(128)) + bytes(128)
+
+
+class Prefilter:
+    """`decides` says that the tree is one literal, so a line that holds it matches and RE2 has nothing to add."""
+
+    def __init__(self, tree: Node) -> None:
+        self._folded = any(not isinstance(leaf, Assertion) and leaf.ignore_case for leaf in leaves(tree))
+        need = required_literals(tree, fold if self._folded else str, _MAX_MULTIPLIED)
+        choices = filter(None, map(self._alternatives, need.parts if isinstance(need, AllOf) else [need]))
+        # A match holds one literal out of each choice.
+        self._choices = sorted(choices, key=_selectivity, reverse=True)[:_MAX_CHOICES]
+        self.decides = isinstance(tree, Literal) and self._choices == [[self._spelled(tree.text)]]
+
+    def line_ends(self, text: bytes, confirm: Callable[[bytes], bool] | None) -> list[int] | None:
+        """The ends of the lines that hold the literals and pass `confirm`; None if RE2 had better read all."""
+        if not self._choices:
+            return None
+        haystack = text
+        if self._folded:
+            if not text.isascii() and any(find(text, character) >= 0 for character in _FOLD_TO_ASCII):
+                return None
+            haystack = translate(text, _LOWER_CASE)
+        literals = self._rarest_choice(haystack)
+        ends: list[int] = []
+        for literal in literals:
+            if confirm is None:
+                ends += _lines_holding(haystack, literal)
+            elif (confirmed := _confirmed_lines(text, haystack, literal, confirm)) is not None:
+                ends += confirmed
+            else:
+                return None
+        return sorted(set(ends)) if len(literals) > 1 else ends
+
+    def _rarest_choice(self, haystack: bytes) -> list[bytes]:
+        """The choice that first turns up latest, which is likely the rarest; no literals if one never does."""
+        if len(self._choices) == 1:
+            return self._choices[0]
+        rarest: list[bytes] = []
+        latest = -1
+        for choice in self._choices:
+            places = [at for literal in choice if (at := find(haystack, literal)) >= 0]
+            if not places:
+                return []
+            if min(places) > latest:
+                rarest, latest = choice, min(places)
+        return rarest
+
+    def _alternatives(self, need: Need) -> list[bytes] | None:
+        """Literals of which a text that meets `need` holds at least one, if there are few enough."""
+        if need is None:
+            return None
+        if isinstance(need, str):
+            literal = need.encode()
+            if self._folded:
+                literal = max(literal.translate(_NON_ASCII_TO_NUL).split(b"\0"), key=len)
+            return [literal] if literal else None
+        parts = [self._alternatives(part) for part in need.parts]
+        if isinstance(need, AllOf):
+            return max(filter(None, parts), key=_selectivity, default=None)
+        literals = sorted({literal for part in parts for literal in part or ()})
+        return literals if all(parts) and len(literals) <= _MAX_ALTERNATIVES else None
+
+    def _spelled(self, text: str) -> bytes:
+        return text.encode().lower() if self._folded else text.encode()
+
+
+def _selectivity(literals: list[bytes]) -> tuple[int, int]:
+    return min(map(len, literals)), -len(literals)
+
+
+def _lines_holding(haystack: bytes, literal: bytes) -> list[int]:
+    ends = []
+    at = find(haystack, literal)
+    while at >= 0:
+        end = find(haystack, b"\n", at)
+        if end < 0:
+            ends.append(len(haystack))
+            break
+        ends.append(end)
+        at = find(haystack, literal, end)
+    return ends
+
+
+def _confirmed_lines(
+    text: bytes, haystack: bytes, literal: bytes, confirm: Callable[[bytes], bool]
+) -> list[int] | None:
+    ends = []
+    misses = 0
+    at = find(haystack, literal)
+    while at >= 0:
+        end = find(text, b"\n", at)
+        if end < 0:
+            end = len(text)
+        if confirm(text[text.rfind(b"\n", 0, at) + 1 : end]):
+            ends.append(end)
+        elif (misses := misses + 1) > _FREE_MISSES + end // _BYTES_PER_MISS:
+            return None
+        at = find(haystack, literal, end + 1)
+    return ends
