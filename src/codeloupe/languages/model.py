@@ -32,6 +32,18 @@ class Definition(NamedTuple):
     """A prototype, an `extern` or a `declare`: the body is elsewhere."""
 
 
+class Local(NamedTuple):
+    """The definition of a name that can be used only in `visible_start:visible_end`, as a reader reports it."""
+
+    start: int
+    end: int
+    kind: str
+    extent_start: int
+    extent_end: int
+    visible_start: int
+    visible_end: int
+
+
 class Scope(NamedTuple):
     """A function, or a class where there is no function: what a hit is said to be in."""
 

@@ -1,0 +1,161 @@
+"""The table of languages: how a file is recognised, and what reads it. Importing it loads no reader."""
+
+from functools import cache
+from typing import NamedTuple
+
+
+class Language(NamedTuple):
+    """One row. Lists are separated by spaces and are in lower case."""
+
+    name: str
+    suffixes: str = ""
+    file_names: str = ""
+    """Each also claims `NAME.anything`, unless that suffix is known."""
+    interpreters: str = ""
+    """Programs on a `#!` line, without their version."""
+    opengrok: str = "plain"
+    """The `type` that OpenGrok gives these files."""
+    aliases: str = ""
+    pygments: str = ""
+    grammar: str = ""
+    """`module:function` of a tree-sitter wheel; the function defaults to `language`."""
+    queries: str = ""
+    """Files under `queries/`; by default, the language's name."""
+    reader: str = ""
+    """A module under this package with `analyse(text) -> Analysis`, `load(packed) -> Symbols` and `REVISION`.
+
+    It may have `KEYWORDS`, and must be cheap to import.
+    """
+    ctags: str = ""
+    lexis: str = ""
+    """How comments and strings look where no parser says: a key of `lexing.LEXES`."""
+
+
+L = Language
+# fmt: off
+LANGUAGES = (
+    L("c", "c h i", opengrok="c", pygments="c", lexis="c"),
+    L("cpp", "cpp hpp cc c++ hh cxx hxx h++ txx tcc ipp inl cppm ixx cu cuh hip", opengrok="cxx", aliases="c++ cuda",
+      pygments="cpp", lexis="c"),
+    L("csharp", "cs csx", opengrok="csharp", aliases="c# cs", pygments="csharp", grammar="tree_sitter_c_sharp",
+      lexis="c"),
+    L("go", "go", opengrok="golang", pygments="go", grammar="tree_sitter_go", lexis="backtick"),
+    L("java", "java jav aidl", opengrok="java", pygments="java", grammar="tree_sitter_java", lexis="c"),
+    L("javascript", "js mjs cjs jsx", interpreters="node nodejs", opengrok="javascript", aliases="js",
+      pygments="javascript", grammar="tree_sitter_javascript", queries="ecmascript javascript", lexis="backtick"),
+    L("kotlin", "kt kts", opengrok="kotlin", aliases="kt", pygments="kotlin", grammar="tree_sitter_kotlin", lexis="c"),
+    L("lua", "lua", interpreters="lua luajit", opengrok="lua", pygments="lua", grammar="tree_sitter_lua", lexis="lua"),
+    L("php", "php php3 php4 phps phtml", interpreters="php", opengrok="php", pygments="php",
+      grammar="tree_sitter_php:language_php", lexis="backtick"),
+    L("python", "py pyi pyw", "sconstruct sconscript", "python pypy", "python", "py", "python", "tree_sitter_python",
+      lexis="python"),
+    L("ruby", "rb ruby rake gemspec", "rakefile gemfile", "ruby", "ruby", "rb", "ruby", "tree_sitter_ruby",
+      lexis="hash"),
+    L("rust", "rs", opengrok="rust", aliases="rs", pygments="rust", grammar="tree_sitter_rust", lexis="c"),
+    L("scala", "scala sbt", opengrok="scala", pygments="scala", grammar="tree_sitter_scala", lexis="c"),
+    L("shell", "sh bash ksh kshlib zsh csh bats", ".bashrc .bash_profile .profile .zshrc", opengrok="sh",
+      aliases="bash zsh", pygments="bash", grammar="tree_sitter_bash", lexis="hash"),
+    L("swift", "swift", opengrok="swift", pygments="swift", grammar="tree_sitter_swift", lexis="c"),
+    L("tsx", "tsx", opengrok="typescript", aliases="ts", pygments="tsx", grammar="tree_sitter_typescript:language_tsx",
+      queries="ecmascript typescript", lexis="backtick"),
+    L("typescript", "ts mts cts", interpreters="deno", opengrok="typescript", aliases="ts", pygments="typescript",
+      grammar="tree_sitter_typescript:language_typescript", queries="ecmascript typescript", lexis="backtick"),
+
+    L("llvm", "ll", aliases="ir ll", pygments="llvm"),
+    L("mir", "mir", pygments="llvm-mir"),
+    L("mlir", "mlir"),
+    L("tablegen", "td", aliases="td", pygments="tablegen"),
+
+    L("ada", "ada adb ads", opengrok="ada", pygments="ada", ctags="Ada", lexis="dashes"),
+    L("asciidoc", "adoc asciidoc", ctags="Asciidoc"),
+    L("asm", "asm s", opengrok="asm", aliases="assembly", pygments="gas", ctags="Asm", lexis="c"),
+    L("autoconf", "ac m4", ctags="Autoconf"),
+    L("awk", "awk", interpreters="awk gawk mawk", opengrok="sh", pygments="awk", ctags="Awk", lexis="hash"),
+    L("batch", "bat cmd", pygments="batch", ctags="DosBatch"),
+    L("clojure", "clj cljs cljc cljx", opengrok="clojure", pygments="clojure", ctags="Clojure", lexis="semicolon"),
+    L("cmake", "cmake", "cmakelists.txt", pygments="cmake", ctags="CMake", lexis="hash"),
+    L("cobol", "cbl cob cpy", opengrok="cobol", pygments="cobol", ctags="Cobol"),
+    L("config", "conf com flg xcl p5", opengrok="sh", lexis="hash"),
+    L("css", "css", pygments="css", ctags="CSS"),
+    L("d", "d", opengrok="c", pygments="d", ctags="D", lexis="c"),
+    L("dart", "dart", pygments="dart", lexis="backtick"),
+    L("devicetree", "dts dtsi dtso", aliases="dts", pygments="devicetree", ctags="DTS", lexis="c"),
+    L("diff", "diff patch", aliases="patch", pygments="diff"),
+    L("dockerfile", "dockerfile", "dockerfile containerfile", aliases="docker", pygments="docker", lexis="hash"),
+    L("eiffel", "e", opengrok="eiffel", pygments="eiffel", ctags="Eiffel", lexis="dashes"),
+    L("elixir", "ex exs", interpreters="elixir", pygments="elixir", ctags="Elixir", lexis="hash"),
+    L("erlang", "erl hrl escript", interpreters="escript", opengrok="erlang", pygments="erlang", ctags="Erlang"),
+    L("fortran", "f for f77 f90 f95 f03 f08 f15", opengrok="fortran", pygments="fortran", ctags="Fortran"),
+    L("groovy", "groovy gradle", "jenkinsfile", "groovy", "groovy", pygments="groovy", lexis="backtick"),
+    L("haskell", "hs hsc", opengrok="haskell", pygments="haskell", ctags="Haskell", lexis="dashes"),
+    L("hcl", "hcl", opengrok="hcl", pygments="terraform", lexis="hash"),
+    L("html", "html htm xhtml aspx ascx asax master vue svelte", opengrok="xml", pygments="html"),
+    L("ini", "ini cfg properties", pygments="ini"),
+    L("json", "json jsonl jsonc ipynb", opengrok="json", pygments="json"),
+    L("julia", "jl", interpreters="julia", pygments="julia", ctags="Julia", lexis="hash"),
+    L("kconfig", "", "kconfig", pygments="kconfig", ctags="Kconfig", lexis="hash"),
+    L("lex", "l lex", opengrok="c", pygments="c", lexis="c"),
+    L("linker", "ld lds", ctags="LdScript", lexis="c"),
+    L("lisp", "lisp lsp el", opengrok="lisp", pygments="common-lisp", ctags="Lisp", lexis="semicolon"),
+    L("make", "mk gmk mak am", "makefile gnumakefile kbuild", "make", "sh", "makefile", "make", ctags="Make",
+      lexis="hash"),
+    L("markdown", "md markdown mdx", aliases="md", pygments="markdown", ctags="Markdown"),
+    L("meson", "", "meson.build meson_options.txt", pygments="meson", ctags="Meson", lexis="hash"),
+    L("objc", "m mm", aliases="objective-c objectivec", pygments="objective-c", ctags="ObjectiveC", lexis="c"),
+    L("ocaml", "ml mli", opengrok="ocaml", pygments="ocaml", ctags="OCaml"),
+    L("opencl", "cl", pygments="c", ctags="C", lexis="c"),
+    L("pascal", "pas", opengrok="pascal", pygments="delphi", ctags="Pascal"),
+    L("perl", "pl plx perl pm ph", interpreters="perl", opengrok="perl", pygments="perl", ctags="Perl", lexis="hash"),
+    L("plsql", "pls pks pld plb pkb pck", opengrok="plsql", pygments="sql", ctags="SQL", lexis="dashes"),
+    L("powershell", "ps1 psm1", interpreters="pwsh", opengrok="powershell", pygments="powershell", ctags="PowerShell",
+      lexis="hash"),
+    L("proto", "proto", aliases="protobuf", pygments="protobuf", ctags="Protobuf", lexis="c"),
+    L("r", "r rdata rda rds", interpreters="rscript", opengrok="r", pygments="splus", ctags="R", lexis="hash"),
+    L("rpcgen", "x xs", opengrok="c", pygments="c", ctags="C", lexis="c"),
+    L("rpmspec", "spec", opengrok="sh", pygments="spec", ctags="RpmSpec"),
+    L("rst", "rst", aliases="restructuredtext", pygments="rst", ctags="ReStructuredText"),
+    L("scheme", "scm", opengrok="lisp", pygments="scheme", ctags="Scheme", lexis="semicolon"),
+    L("scss", "scss less", pygments="scss", ctags="SCSS"),
+    L("sql", "sql", opengrok="sql", pygments="sql", ctags="SQL", lexis="dashes"),
+    L("starlark", "bzl bazel star", aliases="bazel", pygments="python", grammar="tree_sitter_python", queries="python",
+      lexis="python"),
+    L("tcl", "tcl tm tk wish exp tclx itcl itk", interpreters="tclsh wish expect", opengrok="tcl", pygments="tcl",
+      ctags="Tcl", lexis="hash"),
+    L("terraform", "tf tfvars", opengrok="terraform", pygments="terraform", lexis="hash"),
+    L("tex", "tex sty", aliases="latex", pygments="tex", ctags="Tex"),
+    L("text", "txt", aliases="txt"),
+    L("toml", "toml", pygments="toml", lexis="hash"),
+    L("troff", "man roff mdoc", opengrok="troff", aliases="mandoc man", pygments="groff"),
+    L("uuencode", "uu uue base64", opengrok="uuencode"),
+    L("vb", "vb cls ctl bas frm vbs", opengrok="vb", pygments="vb.net", ctags="Basic"),
+    L("verilog", "sv svh v vh", opengrok="verilog", pygments="systemverilog", ctags="SystemVerilog", lexis="c"),
+    L("vhdl", "vhd vhdl", pygments="vhdl", ctags="VHDL", lexis="dashes"),
+    L("vim", "vim", ".vimrc", pygments="vim", ctags="Vim"),
+    L("xml", "xml xaml xsd xsl xslt svg plist", opengrok="xml", pygments="xml"),
+    L("yacc", "y yacc", opengrok="c", pygments="c", ctags="YACC", lexis="c"),
+    L("yaml", "yaml yml", ".clang-format .clang-tidy", opengrok="yaml", aliases="yml", pygments="yaml"),
+    L("yang", "yang", opengrok="yang", pygments="yang", lexis="c"),
+    L("zig", "zig", pygments="zig", lexis="c"),
+)
+BINARY_LANGUAGES = (
+    L("binary", opengrok="file"),
+    L("bzip2", "bz bz2", opengrok="bzip2"),
+    L("elf", "o so ko elf", opengrok="elf"),
+    L("gzip", "gz tgz", opengrok="gzip"),
+    L("image", "png jpg jpeg gif webp bmp ico avif", opengrok="file"),
+    L("jar", "jar war ear", opengrok="jar"),
+    L("javaclass", "class", opengrok="javaclass"),
+    L("tar", "tar", opengrok="tar"),
+    L("zip", "zip", opengrok="zip"),
+)
+# fmt: on
+
+
+@cache
+def _by_name() -> dict[str, Language]:
+    return {row.name: row for row in LANGUAGES + BINARY_LANGUAGES}
+
+
+def language_named(name: str) -> Language:
+    """The row for `name`. A name that another release stored, and this one lacks, is read as plain text."""
+    return _by_name().get(name) or Language(name)
