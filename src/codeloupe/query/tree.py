@@ -4,6 +4,7 @@ Text in a node is as the user typed it, with escapes removed and accents compose
 `Query.case` decides later whether case matters.
 """
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -113,6 +114,8 @@ class Filter:
 
     field: FilterField
     glob: str
+    alias: str | None = dataclasses.field(default=None, compare=False)
+    """The field's other name (`type`), where the user typed that. It only affects printing."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,154 @@
+"""From what the user typed, in one box or in OpenGrok's six, to a `Query`. The only exception is `QueryError`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import cast
+
+from codeloupe.errors import QueryError
+from codeloupe.query.limits import MAX_LENGTH
+from codeloupe.query.notes import prefix_notes, spans_words, tree_notes
+from codeloupe.query.parser import Parser, Scope
+from codeloupe.query.pasted import read_pasted
+from codeloupe.query.printing import format_query
+from codeloupe.query.scanner import SPACE, DefiniteError
+from codeloupe.query.tree import Boolean, Case, Clause, Node, Query, Region, Text
+from codeloupe.query.walking import walk
+from codeloupe.text.decoding import compose
+
+_BOXES: dict[Scope, str] = {  # in the order in which OpenGrok joins them
+    "defs": "Definition",
+    "full": "Full Search",
+    "hist": "History",
+    "path": "File Path",
+    "refs": "Symbol",
+    "type": "Type",
+}
+_BLANK = re.compile(f"[{SPACE}]*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass
+class _Reading:
+    """One box. It has no `root` if it holds only settings."""
+
+    root: Node | None
+    settings: dict[str, str]
+    notes: list[str] = field(default_factory=list)
+
+
+def parse_query(text: str, *, strict: bool = False) -> Query:
+    """Reads a query. Unless `strict`, text that is no valid query is searched for as it stands, with a note."""
+    return _join([_read_full(text, strict)], text)
+
+
+def exact_query(text: str) -> Query:
+    """The query for exactly these characters."""
+    _check_input(text)
+    if not text:
+        raise _nothing_to_find(text)
+    return Query(Text(compose(text)))
+
+
+def parse_boxes(boxes: Mapping[str, str], *, strict: bool = False) -> Query:
+    """Reads OpenGrok's boxes `full`, `defs`, `refs`, `path`, `hist` and `type`, and ignores other keys.
+
+    An error names its box, and its span lies in that box's text. A box of only spaces is empty, unless `strict`.
+    """
+    readings = []
+    for box, label in _BOXES.items():
+        text = boxes.get(box, "")
+        if not text or (not strict and _BLANK.fullmatch(text)):
+            continue
+        try:
+            readings.append(_read_full(text, strict) if box == "full" else _read_box(box, text))
+        except QueryError as error:
+            raise QueryError(f"{label}: {error.message}", span=error.span, hint=error.hint) from None
+    return _join(readings, boxes.get("full", ""))
+
+
+def _read_full(text: str, strict: bool) -> _Reading:
+    _check_query(text)
+    parser = Parser(text)
+    try:
+        root = parser.read_all("full")
+    except QueryError as error:
+        if strict or isinstance(error, DefiniteError):
+            raise
+        pasted = read_pasted(text)
+        if not pasted.has_text:
+            raise
+        note = f"Searched for the exact text, because this is not a valid query: {error.message}."
+        return _Reading(pasted.root, pasted.settings, [note, *prefix_notes(parser.unknown_prefixes)])
+    notes = list(prefix_notes(parser.unknown_prefixes))
+    if root and (parser.looks_like_code or any(map(spans_words, walk(root))) or _is_lone_exclusion(root)):
+        notes += _offer_exact_search(text)
+    return _Reading(root, parser.settings, notes)
+
+
+def _read_box(box: Scope, text: str) -> _Reading:
+    _check_query(text)
+    regexes = box != "path" or (text.startswith("/") and text.endswith("/"))
+    return _Reading(Parser(text, prefixes=False, regexes=regexes).read_all(box), {})
+
+
+def _is_lone_exclusion(root: Node) -> bool:
+    """`-Wall` is more likely a flag than a query."""
+    return isinstance(root, Boolean) and [clause.occur for clause in root.clauses] == ["must_not"]
+
+
+def _offer_exact_search(text: str) -> list[str]:
+    try:
+        pasted = read_pasted(text)
+    except QueryError:
+        return []  # its field clauses are woven into the rest, so it is a query after all
+    if pasted.root is None or not pasted.has_text:
+        return []
+    exact = format_query(_query(pasted.root, pasted.settings, []))
+    return [f"This looks like code, but was read as a query. To find it exactly, search for {exact}"]
+
+
+def _join(readings: list[_Reading], full_text: str) -> Query:
+    roots = [reading.root for reading in readings if reading.root]
+    if not roots:
+        raise _nothing_to_find(full_text)
+    root = roots[0] if len(roots) == 1 else Boolean(tuple(clause for root in roots for clause in _spliced(root)))
+    settings = {name: value for reading in readings for name, value in reading.settings.items()}
+    return _query(root, settings, [*(note for reading in readings for note in reading.notes), *tree_notes(root)])
+
+
+def _spliced(root: Node) -> tuple[Clause, ...]:
+    """One box's clauses in the joined query. Alternatives stay together, so that one of them is still needed."""
+    if isinstance(root, Boolean):
+        occurs = {clause.occur for clause in root.clauses}
+        if "must" in occurs or "should" not in occurs:
+            return root.clauses
+    return (Clause("must", root),)
+
+
+def _query(root: Node, settings: dict[str, str], notes: list[str]) -> Query:
+    case, region = cast(Case | None, settings.get("case")), cast(Region | None, settings.get("in"))
+    return Query(root, case, region, tuple(dict.fromkeys(notes)))
+
+
+def _check_query(text: str) -> None:
+    _check_input(text)
+    if _BLANK.fullmatch(text):
+        raise _nothing_to_find(text)
+
+
+def _check_input(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise QueryError(
+            f"the query is longer than {MAX_LENGTH:,} characters",
+            span=(MAX_LENGTH, len(text)),
+            hint="Search for a shorter part of it.",
+        )
+    if found := _SURROGATE.search(text):
+        raise QueryError(
+            "the query is not valid Unicode", span=found.span(), hint="Type it in UTF-8, whatever the files' encoding."
+        )
+
+
+def _nothing_to_find(text: str) -> QueryError:
+    return QueryError("there is nothing to search for", span=(0, len(text)), hint="Type a word, or *:* for every file.")
