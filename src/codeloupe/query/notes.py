@@ -6,7 +6,7 @@ from codeloupe.query.parser import PREFIXES
 from codeloupe.query.printing import format_query
 from codeloupe.query.tree import Boolean, Fuzzy, Node, Query, Wildcard
 from codeloupe.query.walking import walk
-from codeloupe.text.words import is_word_character
+from codeloupe.text.words import is_word_character, split_words
 
 # What other search tools, and OpenGrok's API, call our fields.
 _OTHER_NAMES = {
@@ -56,14 +56,15 @@ def tree_notes(root: Node) -> Iterator[str]:
         elif spans_words(node):
             yield (
                 f"{format_query(Query(node))} matches nothing: wildcards and ~ apply to one word, "
-                "and a word has no punctuation. Try re:/…/."
+                "and this is more than a word. Try re:/…/."
             )
 
 
 def spans_words(node: Node) -> bool:
-    """Whether `node` must match one word and yet holds punctuation, like `foo.b*`."""
+    """Whether `node` must match one word and yet holds punctuation or several words, like `foo.b*` and `数量*`."""
     if not isinstance(node, Wildcard | Fuzzy) or node.field not in ("full", "hist"):
         return False
     text = node.text if isinstance(node, Fuzzy) else node.pattern.replace("*", "").replace("?", "")
-    edits = node.distance if isinstance(node, Fuzzy) else 0
-    return sum(not is_word_character(character) for character in text) > edits
+    letters = "".join(filter(is_word_character, text))
+    edits_needed = len(text) - max(map(len, split_words(letters)), default=0)
+    return edits_needed > (node.distance if isinstance(node, Fuzzy) else 0)

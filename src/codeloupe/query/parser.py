@@ -5,11 +5,12 @@ an operator changes only its two neighbours. One pass reads it, with no going ba
 """
 
 import re
+from collections.abc import Callable
 from typing import Literal, TypeAlias, cast, get_args
 
 from codeloupe.query import values
 from codeloupe.query.limits import MAX_BOOST, MAX_NESTING, MAX_TERMS
-from codeloupe.query.scanner import CLAUSE_END, SPACE, TERM_BREAK, Scanner, definite
+from codeloupe.query.scanner import CLAUSE_END, QUOTES, SPACE, TERM_BREAK, Scanner, definite
 from codeloupe.query.tree import (
     Boolean,
     Boost,
@@ -32,7 +33,11 @@ Scope: TypeAlias = WordField | FilterPrefix
 Conjunction: TypeAlias = Literal["and", "or"]
 
 _WORD_FIELDS: tuple[WordField, ...] = get_args(WordField)
-_VERBATIM = {"text": values.read_text, "re": values.read_regex, "ir": values.read_shape}
+_VERBATIM: dict[str, Callable[[Scanner], Node]] = {
+    "text": values.read_text,
+    "re": values.read_regex,
+    "ir": values.read_shape,
+}
 _SETTINGS: dict[str, tuple[str, ...]] = {"case": get_args(Case), "in": get_args(Region)}
 PREFIXES: tuple[str, ...] = (*_WORD_FIELDS, *get_args(FilterPrefix), *_VERBATIM, *_SETTINGS)
 
@@ -46,6 +51,7 @@ _OPERATOR_TERM = rf"(?:[-+!][-+!=<>]*+{CLAUSE_END}|->|[-+!]=)"  # `-`, `++`, `->
 _SIGN = re.compile(rf"NOT{_WORD_END}|(?!{_OPERATOR_TERM})[-+!]")
 _EVERYTHING = re.compile(rf"\*:\*{_WORD_END}")
 _BOOST = re.compile(rf"[{SPACE}]*+\^({values.NUMBER}){CLAUSE_END}")
+_NOTHING_MORE = re.compile(rf"[{SPACE}]*+\Z")
 _SETTING_VALUE = re.compile(f"[^{SPACE})]*")
 _MAYBE_PREFIX = re.compile(rf"([A-Za-z]{{1,12}}):(?![:{SPACE}]|\Z)")
 
@@ -71,7 +77,10 @@ class Level:
 
 
 class Parser:
-    """Reads one text. Without `prefixes` a colon is an ordinary character, and without `regexes` so is a slash."""
+    """Reads one text. Without `prefixes` a colon is an ordinary character, and without `regexes` so is a slash.
+
+    On the way it gathers the `settings` (`case:` and `in:`) and the evidence for notes.
+    """
 
     def __init__(self, text: str, *, prefixes: bool = True, regexes: bool = True) -> None:
         self.scanner = Scanner(text)
@@ -117,6 +126,7 @@ class Parser:
                 level.add(conjunction, sign, self._boosted(self._after_prefix(prefix, depth)))
 
     def count_term(self) -> None:
+        """Enforces `MAX_TERMS`."""
         self._terms += 1
         if self._terms > MAX_TERMS:
             with definite():
@@ -162,9 +172,9 @@ class Parser:
         if scope not in _WORD_FIELDS:
             return values.read_filter(scanner, cast(FilterPrefix, scope))
         start = scanner.at
-        node = values.read_words(scanner, cast(WordField, scope), regexes=self._regexes)
-        if scope == "full" and not prefixed and scanner.text[start : scanner.at] != scanner.text.strip():
-            self.looks_like_code |= _is_operator(node, scanner.text[start : scanner.at])
+        node = values.read_words(scanner, scope, regexes=self._regexes)
+        if scope == "full" and not prefixed and _is_operator(node, scanner.text[start : scanner.at]):
+            self.looks_like_code |= self._terms > 1 or not scanner.sees(_NOTHING_MORE)
         return node
 
     def _group(self, scope: Scope, depth: int) -> Node:
@@ -205,4 +215,4 @@ class Parser:
 
 def _is_operator(node: Node, typed: str) -> bool:
     """Whether a term is unquoted punctuation, like the `=` of `x = y` or the `*` of `a * b`."""
-    return isinstance(node, Code | Wildcard) and not split_words(typed) and not typed.startswith('"')
+    return isinstance(node, Code | Wildcard) and not split_words(typed) and typed[0] not in QUOTES

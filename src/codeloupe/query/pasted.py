@@ -15,7 +15,9 @@ from codeloupe.text.decoding import compose
 _FIELD_CLAUSE = re.compile(
     rf"(?<![^{SPACE}])(?:(?:AND|OR|&&|\|\|)[{SPACE}]++)?(?:NOT[{SPACE}]++|[-+!])?{PREFIX.pattern}(?=[^{SPACE}])"
 )
-_STRING_OR_FIELD_CLAUSE = re.compile(rf'(?P<clause>{_FIELD_CLAUSE.pattern})|"(?:[^"\\\n]|\\.)*+(?P<closed>")?')
+_STRING_OR_FIELD_CLAUSE = re.compile(
+    rf'(?P<clause>{_FIELD_CLAUSE.pattern})|\\["\\]|"(?:[^"\\\n]|\\.)*+(?:"|(?P<unclosed>))'
+)
 _ODD_SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\r": "\n"})
 
 
@@ -61,7 +63,7 @@ def _next_field_clause(text: str, start: int) -> int:
     for found in _STRING_OR_FIELD_CLAUSE.finditer(text, start):
         if found["clause"]:
             return found.start()
-        if not found["closed"]:
+        if found["unclosed"] is not None:
             clause = _FIELD_CLAUSE.search(text, found.start())
             return clause.start() if clause else len(text)
     return len(text)

@@ -7,7 +7,6 @@ operators that make it read back as the same query.
 
 import re
 from dataclasses import dataclass
-from decimal import Decimal
 
 from codeloupe.errors import QueryError
 from codeloupe.query.scanner import SPACE, TERM_BREAK
@@ -85,6 +84,8 @@ class _Printer:
             case Boolean():
                 return self._clauses(node.clauses)
             case Boost():
+                from decimal import Decimal  # for the shortest digits with no exponent
+
                 return f"({self.node(node.node)})^{Decimal(repr(float(node.factor))):f}"
             case Everything():
                 return "*:*"
