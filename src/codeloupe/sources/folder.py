@@ -9,6 +9,7 @@ import stat
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import BinaryIO, NamedTuple
 
 from codeloupe.errors import SourceError
@@ -45,6 +46,8 @@ class LeftOut(NamedTuple):
 class Listing:
     entries: list[Entry] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
+    repositories: list[str] = field(default_factory=list)
+    """The folders below the root where a work tree starts."""
 
 
 def scan_folder(
@@ -61,7 +64,8 @@ def scan_folder(
     except OSError as error:
         hint = "Check the path, and that its disk is mounted."
         raise SourceError(f"cannot read the folder {root}: {error.strerror}", hint=hint) from None
-    scan.listing.entries.sort()
+    scan.listing.entries.sort(key=itemgetter(0))
+    scan.listing.repositories.sort()
     scan.listing.left_out.sort()
     return scan.listing
 
@@ -115,6 +119,7 @@ class _Scan:
                 rules = self._ask_git(*around, folder, wanted)
             elif ".git" in children and (git := work_tree_at(self._root + folder)):
                 rules = self._ask_git(git, "", folder, wanted)
+                self.listing.repositories.append(_text(folder[:-1]))
             if rules is not None and ".gitignore" in children:
                 rules += self._read_rules(folder)
             if wanted is not None:
@@ -133,7 +138,7 @@ class _Scan:
                 if (self._excludes or rules) and self._ruled_out(path, is_folder, rules):
                     continue
                 if is_folder:
-                    if name not in VERSION_CONTROL_FOLDERS and os.path.normpath(child.path) not in self._skip:
+                    if name not in VERSION_CONTROL_FOLDERS and child.path not in self._skip:
                         yield name
                     continue
                 status = child.stat(follow_symlinks=False)

@@ -1,6 +1,6 @@
 """Globs with the meaning that they have in a `.gitignore` file, matched by RE2 in linear time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import re2
 
@@ -21,7 +21,7 @@ class Globs:
             glob = path_bytes(line).decode("latin-1")
             trimmed = glob.rstrip(" ")
             glob = glob[: len(trimmed) + trimmed.endswith("\\")]
-            if not glob or glob.startswith("#"):
+            if not glob.removeprefix("!").strip("/") or glob.startswith("#"):
                 continue
             try:
                 self._rules.Add(_regex(glob.removeprefix("!")).encode("latin-1"))
@@ -42,6 +42,13 @@ class Globs:
             if self.verdict(path[:end], is_folder=True):
                 return True
         return bool(self.verdict(path, is_folder=is_folder))
+
+
+def name_matcher(globs: Iterable[str]) -> Callable[[str], bool]:
+    """A test for whole names, such as those of branches. As in `git branch --list`, `*` matches `/` too."""
+    # No name holds a control character, so one can stand in for the slash.
+    rules = Globs(glob.replace("/", "\x01") for glob in globs)
+    return lambda name: bool(rules.verdict(path_bytes(name.replace("/", "\x01")), is_folder=False))
 
 
 def _regex(glob: str) -> str:

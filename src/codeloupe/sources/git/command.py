@@ -8,7 +8,7 @@ import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -77,7 +77,7 @@ class Git:
             raise _failure(complaint, process.returncode)
         return output
 
-    def fields(self, *arguments: Argument, stdin: bytes = b"") -> Iterator[bytes]:
+    def fields(self, *arguments: Argument, stdin: bytes = b"") -> Generator[bytes, None, None]:
         """The NUL-separated fields of a long output, as they come. Closing the iterator ends the command."""
         import tempfile
 
@@ -97,6 +97,11 @@ class Git:
             finally:
                 stop(process)
 
+    def own_file(self, name: str) -> str:
+        """Where git keeps `name`, such as `objects`. A linked work tree shares most with its main repository."""
+        found = os.fsdecode(self.run("rev-parse", "--git-path", name).removesuffix(b"\n"))
+        return os.path.join(self.work_tree or self.git_dir, found)
+
     def start(
         self,
         *arguments: Argument,
@@ -104,8 +109,7 @@ class Git:
         environment: Mapping[str, str] | None = None,
     ) -> subprocess.Popen[bytes]:
         command: list[Argument] = ["git", "--no-pager", f"--git-dir={self.git_dir}"]
-        if self.work_tree:
-            command.append(f"--work-tree={self.work_tree}")
+        command += [f"--work-tree={self.work_tree}"] if self.work_tree else ["-c", "mailmap.blob=HEAD:.mailmap"]
         for setting in _SETTINGS:
             command += ["-c", setting]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_INHERITED)}

@@ -15,24 +15,45 @@ def ignored_paths(git: Git, below: str = "", names: Collection[str] | None = Non
     `names` are the only children of `below` that matter. If `below` is itself ignored then nothing in it is: whoever
     names such a folder wants it searched.
     """
-    if below and is_ignored(git, below.removesuffix("/")):
+    if below and ignored_among(git, [below.removesuffix("/")]):
         return set()
     wanted = [below + name for name in names] if names and len(names) <= _MAX_PATHSPECS else [below or "."]
     listed = git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", *wanted)
     return {path[len(below) :].removesuffix("/") for path in os.fsdecode(listed).split("\0") if len(path) > len(below)}
 
 
-def is_ignored(git: Git, path: str) -> bool:
-    """Whether an ignore rule covers `path`, and nothing at or under it is tracked."""
-    return bool(matching_rules(git, [path])) and not git.run("ls-files", "-z", "--", path)
+def ignored_among(git: Git, paths: Collection[str]) -> set[str]:
+    """Those of `paths` that an ignore rule covers, with nothing tracked at or under them. They need not exist."""
+    covered = _matching_rules(git, paths)
+    if covered:
+        tracked = git.run("ls-files", "-z", "--", *(covered if len(covered) <= _MAX_PATHSPECS else ()))
+        for path in os.fsdecode(tracked).split("\0"):
+            while path:
+                covered.discard(path)
+                path = path.rpartition("/")[0]
+    return covered
 
 
-def matching_rules(git: Git, paths: Collection[str]) -> set[str]:
-    """Those of `paths` that an ignore rule covers, tracked or not."""
+def _matching_rules(git: Git, paths: Collection[str]) -> set[str]:
+    # Git refuses a path that today leads through a link, as an old one may: the link is asked about in its place.
+    links: dict[str, bool] = {}
+    asked = {path: _up_to_link(git.work_tree or "", path, links) for path in paths}
     listed = git.run(
         *("check-ignore", "-z", "--stdin", "--no-index"),
-        stdin=b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths),  # `./` keeps a leading `:` plain
+        stdin=b"".join(b"./" + os.fsencode(path) + b"\0" for path in asked.values()),  # `./` keeps a first `:` plain
         ok=(0, 1),
         environment={"GIT_LITERAL_PATHSPECS": "0"},
     )
-    return {path[2:] for path in os.fsdecode(listed).split("\0") if path}
+    matching = {path[2:] for path in os.fsdecode(listed).split("\0")}
+    return {path for path in paths if asked[path] in matching}
+
+
+def _up_to_link(root: str, path: str, links: dict[str, bool]) -> str:
+    end = 0
+    while (end := path.find("/", end + 1)) > 0:
+        folder = path[:end]
+        if folder not in links:
+            links[folder] = os.path.islink(os.path.join(root, folder))
+        if links[folder]:
+            return folder
+    return path

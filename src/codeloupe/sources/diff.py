@@ -1,0 +1,154 @@
+"""What differs between two contents: as hunks of text for showing, and as a patch of the original bytes.
+
+Git finds the lines, outside any repository and with no configuration, so the result is that of a plain `git diff`.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from codeloupe.sources.git.command import Git
+from codeloupe.text.paths import path_bytes
+
+Spans = tuple[tuple[int, int], ...]
+
+_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)", re.DOTALL)
+_TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
+# Two lines that share less than this are a rewrite, where marks would be noise.
+_MIN_SHARED = 0.4
+# Aligning tokens is quadratic. Beyond this many, all between the common start and the common end is one change.
+_MAX_ALIGNED_TOKENS = 4000
+
+
+class DiffLine(NamedTuple):
+    kind: Literal["same", "removed", "added"]
+    old_number: int | None
+    new_number: int | None
+    text: str
+    spans: Spans = ()
+    """What changed inside the line, in code points."""
+    lacks_newline: bool = False
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """The four numbers are those of the `@@` line of a unified diff, and `heading` is the text after it."""
+
+    old_start: int
+    old_count: int
+    new_start: int
+    new_count: int
+    heading: str
+    lines: tuple[DiffLine, ...]
+
+    def rows(self) -> Iterator[tuple[DiffLine | None, DiffLine | None]]:
+        """The lines side by side, old then new."""
+        for is_same, run in groupby(self.lines, lambda line: line.kind == "same"):
+            lines = list(run)
+            old = lines if is_same else [line for line in lines if line.kind == "removed"]
+            new = lines if is_same else lines[len(old) :]
+            for at in range(max(len(old), len(new))):
+                yield old[at] if at < len(old) else None, new[at] if at < len(new) else None
+
+
+def diff_texts(old: bytes, new: bytes, *, context: int | None = 3) -> tuple[Hunk, ...]:
+    """The hunks between two decoded texts, with `context` unchanged lines around each change, or None for all."""
+    longest = max(old.count(b"\n"), new.count(b"\n")) + 1
+    body = _unified(old, new, longest if context is None else max(0, min(context, longest))).decode(errors="replace")
+    return tuple(_hunk("@@ " + piece) for piece in ("\n" + body[:-1]).split("\n@@ ")[1:])
+
+
+def patch(old_path: str, old: bytes | None, new_path: str, new: bytes | None) -> bytes:
+    """A unified diff that `patch -p1` and `git apply` take. None stands for a file that does not exist."""
+    body = _unified(old or b"", new or b"", 3)
+    old_name = b"/dev/null" if old is None else _quoted(b"a/" + path_bytes(old_path))
+    new_name = b"/dev/null" if new is None else _quoted(b"b/" + path_bytes(new_path))
+    return body and b"--- %s\n+++ %s\n%s" % (old_name, new_name, body)
+
+
+def _quoted(name: bytes) -> bytes:
+    escaped = re.sub(rb'[\0-\x1f"\\]', lambda odd: b"\\%03o" % odd[0][0], name)
+    return b'"%s"' % escaped if escaped != name else name + b"\t" * (b" " in name)
+
+
+def _unified(old: bytes, new: bytes, context: int) -> bytes:
+    if old == new:
+        return b""
+    with tempfile.TemporaryDirectory(prefix="codeloupe-") as scratch:
+        Path(scratch, "old").write_bytes(old)
+        Path(scratch, "new").write_bytes(new)
+        output = Git(scratch).run(
+            *("-c", f"core.attributesFile={os.devnull}", "diff", "--no-index", "--no-ext-diff", "--no-textconv"),
+            *("--text", f"--unified={context}", "old", "new"),
+            ok=(1,),
+            environment={"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"},
+        )
+    return output[output.index(b"\n@@ ") + 1 :]
+
+
+def _hunk(text: str) -> Hunk:
+    first, *rest = text.split("\n")
+    header = _HEADER.fullmatch(first)
+    assert header
+    old_start, old_count, new_start, new_count = (int(number or 1) for number in header.groups()[:4])
+    lines: list[DiffLine] = []
+    old, new = old_start, new_start
+    for line in rest:
+        if line[0] == "\\":
+            lines[-1] = lines[-1]._replace(lacks_newline=True)
+        elif line[0] == "-":
+            lines.append(DiffLine("removed", old, None, line[1:]))
+            old += 1
+        elif line[0] == "+":
+            lines.append(DiffLine("added", None, new, line[1:]))
+            new += 1
+        else:
+            lines.append(DiffLine("same", old, new, line[1:]))
+            old, new = old + 1, new + 1
+    return Hunk(old_start, old_count, new_start, new_count, header[5], tuple(_marked(lines)))
+
+
+def _marked(lines: list[DiffLine]) -> Iterator[DiffLine]:
+    """Marks what differs between each removed line and the added line that stands beside it."""
+    for _, group in groupby(lines, lambda line: line.kind == "same"):
+        run = list(group)
+        removed = sum(line.kind == "removed" for line in run)
+        for old, new in zip(range(removed), range(removed, len(run)), strict=False):
+            old_spans, new_spans = changed_spans(run[old].text, run[new].text)
+            run[old], run[new] = run[old]._replace(spans=old_spans), run[new]._replace(spans=new_spans)
+        yield from run
+
+
+def changed_spans(old: str, new: str) -> tuple[Spans, Spans]:
+    """Where two lines differ, by whole words: `f(a, b)` and `f(a, cd)` give `((5, 6),)` and `((5, 7),)`."""
+    from rapidfuzz.distance import Indel, Postfix, Prefix
+
+    left, right = _TOKEN.findall(old), _TOKEN.findall(new)
+    if max(len(left), len(right)) <= _MAX_ALIGNED_TOKENS:
+        kept = [(block.a, block.b, block.size) for block in Indel.opcodes(left, right).as_matching_blocks()]
+    else:
+        start = Prefix.similarity(left, right)
+        end = Postfix.similarity(left[start:], right[start:])
+        kept = [(0, 0, start), (len(left) - end, len(right) - end, end)]
+    shared = sum(len(token.strip()) for at, _, size in kept for token in left[at : at + size])
+    if 2 * shared < _MIN_SHARED * len("".join(old.split() + new.split())):
+        return (), ()
+    return _gaps(left, [(at, size) for at, _, size in kept]), _gaps(right, [(at, size) for _, at, size in kept])
+
+
+def _gaps(tokens: list[str], kept: list[tuple[int, int]]) -> Spans:
+    """The code-point spans outside the `kept` runs of tokens."""
+    offsets = [0]
+    for token in tokens:
+        offsets.append(offsets[-1] + len(token))
+    spans, done = [], 0
+    for at, size in [*kept, (len(tokens), 0)]:
+        if at > done:
+            spans.append((offsets[done], offsets[at]))
+        done = at + size
+    return tuple(spans)

@@ -1,0 +1,51 @@
+"""Reads many files' contents through one `git cat-file` process, since starting one costs more than most reads."""
+
+import contextlib
+import subprocess
+import threading
+
+from codeloupe.sources.git.command import Git, GitError, stop
+
+
+class BlobReader:
+    """Starts on first use, and again after `close` or a failure. Threads can share it."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.RLock()
+
+    def read(self, blob_id: str, *, max_bytes: int | None = None) -> tuple[bytes, int]:
+        """A blob's bytes, or the first `max_bytes` of them, and its whole size."""
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self.close()
+                self._process = self._git.start("cat-file", "--batch", stderr=subprocess.DEVNULL)
+            requests, replies = self._process.stdin, self._process.stdout
+            assert requests and replies
+            in_step = False
+            try:
+                with contextlib.suppress(BrokenPipeError):
+                    requests.write(blob_id.encode() + b"\n")
+                    requests.flush()
+                header = replies.readline().split()
+                if len(header) == 3 and header[1] == b"blob":
+                    size = int(header[2])
+                    wanted = size if max_bytes is None else min(size, max_bytes)
+                    content = replies.read(wanted)
+                    if len(content) == wanted:
+                        in_step = wanted == size and replies.read(1) == b"\n"
+                        return content, size
+            finally:
+                if not in_step:
+                    self.close()
+        raise GitError(
+            f"the repository lacks the content {blob_id}", hint="It is a partial clone or damaged: try `git fsck`."
+        )
+
+    def close(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+            if process is not None:
+                with contextlib.suppress(BrokenPipeError), process:
+                    stop(process)

@@ -1,0 +1,121 @@
+"""Which repository holds a path of a project, and may that path be shown?
+
+A path may be shown if it lies inside the project and the index would not leave it out, at whatever revision.
+"""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from codeloupe.errors import NotFoundError
+from codeloupe.sources.folder import VERSION_CONTROL_FOLDERS
+from codeloupe.sources.git.command import Git
+from codeloupe.sources.git.layout import is_bare, work_tree_around, work_tree_at
+from codeloupe.sources.git.repository import GitHistory
+from codeloupe.sources.globs import Globs, name_matcher
+from codeloupe.sources.history import History, Ref, TreeEntry, Version
+from codeloupe.text.paths import path_bytes, path_text
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A repository's place in a project: its folder `below` is the project's `folder`. Each is empty or ends in `/`."""
+
+    history: History
+    folder: str
+    below: str
+
+    def inner(self, path: str) -> str:
+        """The repository's name for a path of the project."""
+        return (self.below + path[len(self.folder) :]).removesuffix("/")
+
+    def outer(self, path: str) -> str | None:
+        """The project's name for a path of the repository, or None if it lies outside."""
+        if not f"{path}/".startswith(self.below):
+            return None
+        return (self.folder + path[len(self.below) :]).removesuffix("/")
+
+
+class Repositories:
+    """The repositories in and around the folder `root`. `excludes` and `branches` are the project's globs."""
+
+    def __init__(self, root: str, *, excludes: Sequence[str] = (), branches: Sequence[str] = ()) -> None:
+        self.root = os.path.realpath(root)
+        self._excludes = Globs(excludes) if excludes else None
+        self._branches = name_matcher(branches) if branches else None
+        self._histories: dict[Git, History] = {}
+
+    def holding(self, path: str) -> Mount | None:
+        """The innermost repository that holds `path`. A path that may not be shown is a NotFoundError."""
+        missing = NotFoundError(f"no such file or folder: {path}")
+        place = os.path.join(self.root, os.fsdecode(path_bytes(path)))
+        if path and not self._is_listed(path, is_folder=os.path.isdir(place)):
+            raise missing
+        mount, folder, place = self._outermost(), "", self.root
+        for name in path.split("/") if path else ():
+            folder, place = f"{folder}{name}/", os.path.join(place, os.fsdecode(path_bytes(name)))
+            if os.path.islink(place) or not os.path.isdir(place):
+                break
+            if git := work_tree_at(place):
+                if mount and mount.history.ignored([mount.inner(folder)]):
+                    raise missing
+                mount = Mount(self._history(git), folder, "")
+        if mount and len(path) > len(mount.folder) and self._hidden(mount, [mount.inner(path)]):
+            raise missing
+        return mount
+
+    def _outermost(self) -> Mount | None:
+        if is_bare(self.root):
+            return Mount(self._history(Git(self.root)), "", "")
+        around = work_tree_around(self.root)
+        if around is None:
+            return None
+        history, below = self._history(around[0]), path_text(os.fsencode(around[1]))
+        return None if below and history.ignored([below[:-1]]) else Mount(history, "", below)
+
+    def _history(self, git: Git) -> History:
+        return self._histories.get(git) or self._histories.setdefault(git, GitHistory(git))
+
+    def shown(self, mount: Mount, paths: Iterable[str], *, are_folders: bool = False) -> dict[str, str]:
+        """The project's names for those of a repository's `paths` that may be shown."""
+        outer = {path: mount.outer(path) for path in paths}
+        listed = {path: name for path, name in outer.items() if name and self._is_listed(name, is_folder=are_folders)}
+        hidden = self._hidden(mount, listed)
+        return {path: name for path, name in listed.items() if path not in hidden}
+
+    def _is_listed(self, path: str, *, is_folder: bool = False) -> bool:
+        """Whether `path` is spelled as a listing would spell it, and is not excluded."""
+        raw = path_bytes(path)
+        names = path.split("/")
+        if path_text(raw) != path or "\0" in path or not {"", ".", "..", ".git"}.isdisjoint(names):
+            return False
+        if not VERSION_CONTROL_FOLDERS.isdisjoint(names if is_folder else names[:-1]):
+            return False
+        return not (self._excludes and self._excludes.covers(raw, is_folder=is_folder))
+
+    def _hidden(self, mount: Mount, paths: Collection[str]) -> set[str]:
+        """Those of a repository's `paths` that the work tree ignores and that no indexed branch tracks."""
+        hidden = mount.history.ignored(paths)
+        for commit in {ref.commit for ref in self.branches(mount)} if hidden else ():
+            if len(hidden) == 1:
+                hidden = {path for path in hidden if not mount.history.entry(Version(commit, path))}
+            elif hidden:
+                hidden -= {entry.path for entry in mount.history.entries(Version(commit, ""), recursive=True)}
+        return hidden
+
+    def branches(self, mount: Mount) -> list[Ref]:
+        """The branches and tags that the project's globs select."""
+        return [ref for ref in mount.history.refs() if self._branches(ref.name)] if self._branches else []
+
+    def files(self, mount: Mount, commit: str) -> list[TreeEntry]:
+        """The files and links that `commit` has in the project, under the project's names."""
+        files = []
+        for entry in mount.history.entries(Version(commit, mount.below.removesuffix("/")), recursive=True):
+            path = mount.outer(entry.path)
+            if path and entry.kind != "submodule" and self._is_listed(path):
+                files.append(TreeEntry(path, entry.kind, entry.id))
+        return files
+
+    def close(self) -> None:
+        for history in list(self._histories.values()):
+            history.close()
