@@ -5,15 +5,18 @@ Parsers and NumPy are imported on first use, so that searching never pays for th
 
 from importlib import import_module
 from types import ModuleType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from codeloupe.languages.model import Analysis, Symbols
 from codeloupe.languages.packed import PackedSymbols
 from codeloupe.languages.table import language_named
 from codeloupe.languages.vocabulary import qualifier, reserved_words
 
+if TYPE_CHECKING:
+    from codeloupe.languages.readers import Readers
+
 # Raise it whenever a change here would give a stored file other symbols.
-_REVISION = 0
+_REVISION = 1
 
 
 def _own_reader(language: str) -> ModuleType | None:
@@ -22,21 +25,31 @@ def _own_reader(language: str) -> ModuleType | None:
 
 
 class Analyser:
-    """Reads files' symbols. It keeps parsers and a Ctags process between files, so use one for each thread."""
+    """Reads files' symbols. It keeps parsers and Ctags processes between files, so use one for each thread.
+
+    A file that is too large or too slow for its parser keeps its comments, strings and references, and
+    `Analysis.problem` says what it lost.
+    """
+
+    def __init__(self) -> None:
+        self._readers: Readers | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        pass
+        if self._readers:
+            self._readers.close()
 
     def analyse(self, language: str, path: str, text: bytes) -> Analysis:
-        from codeloupe.languages.building import build_analysis
+        """The result depends on `language` and `text` alone, so files of equal content may share it."""
+        from codeloupe.languages.readers import Readers
 
         if reader := _own_reader(language):
             analysis: Analysis = reader.analyse(text)
             return analysis
-        return build_analysis(text, keywords=reserved_words(language))
+        self._readers = self._readers or Readers()
+        return self._readers.analyse(language_named(language), text)
 
 
 def load_symbols(language: str, packed: bytes) -> Symbols:

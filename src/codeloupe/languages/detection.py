@@ -71,7 +71,7 @@ def binary_language(path: str) -> str:
 
 
 def languages_matching(glob: str) -> set[str]:
-    """Our names for a `lang:` value. A glob reaches other names, OpenGrok's among them, only if it fits none of ours."""
+    """Our names for a `lang:` value. A glob reaches aliases and OpenGrok's names only if it fits none of ours."""
     glob = glob.lower()
     rows = LANGUAGES + BINARY_LANGUAGES
     ours = {row.name for row in rows if _fits(glob, row.name)}

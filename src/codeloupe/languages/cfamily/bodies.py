@@ -1,0 +1,142 @@
+"""What is inside functions: parameters, locals, labels and calls."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+
+import numpy as np
+
+from codeloupe.languages.cfamily.heads import macro_arguments
+from codeloupe.languages.cfamily.syntax import NAME, Dialect
+from codeloupe.languages.findings import Findings
+
+_NAMES = re.compile(NAME)
+_ELSE = re.compile(rb"\s*+else\b")
+_POINTER_DECLARATOR = re.compile(rb"\(\*[\w\s*]*+\)\s*+[(\[]")
+_TO_BLOCK_OR_END = re.compile(rb"[^;{}()]*+(.?)", re.DOTALL)
+
+
+class Blocks:
+    """Pairs the braces of a text. One that is never closed ends with the text."""
+
+    def __init__(self, code: bytes) -> None:
+        cells = np.frombuffer(code, np.uint8)
+        self._size = len(code)
+        self._braces: list[int] = np.flatnonzero((cells == ord("{")) | (cells == ord("}"))).tolist()
+        self._ends: dict[int, int] = {}
+        self._open_after = []
+        still_open = [-1]
+        for at in self._braces:
+            if code[at] == 123:  # an opening brace
+                still_open.append(at)
+            elif len(still_open) > 1:
+                self._ends[still_open.pop()] = at + 1
+            self._open_after.append(still_open[-1])
+
+    def end_of(self, opening: int) -> int:
+        return self._ends.get(opening, self._size)
+
+    def around(self, offset: int) -> int:
+        """The end of the innermost block around `offset`, which must follow a brace."""
+        return self._ends.get(self._open_after[bisect_right(self._braces, offset) - 1], self._size)
+
+
+class BodyReader:
+    def __init__(self, code: bytes, syntax: Dialect, blocks: Blocks, found: Findings) -> None:
+        self._code, self._syntax, self._blocks = code, syntax, blocks
+        self._define = found.local_definitions.append
+
+    def read_parameters(self, parentheses: tuple[int, int], visible_end: int, macro: bytes = b"") -> None:
+        if b"SYSCALL_DEFINE" in macro or macro.startswith(b"BPF_CALL_"):  # name, then type, parameter, type, ...
+            for start, end in macro_arguments(self._code, parentheses)[2::2]:
+                if start >= 0:
+                    self._define((start, end, "parameter", start, end, start, visible_end))
+            return
+        for parameter in self._syntax.parameter.finditer(self._code, *parentheses):
+            group = "pointer" if parameter["pointer"] else "name"
+            start, end = parameter.span(group)
+            if start >= 0 and parameter[group] not in self._syntax.keywords:
+                self._define((start, end, "parameter", *parameter.span("whole"), start, visible_end))
+
+    def read_names(self, start: int, end: int, kind: str, visible_end: int) -> None:
+        for name in _NAMES.finditer(self._code, start, end):
+            self._define((*name.span(), kind, *name.span(), name.start(), visible_end))
+
+    def read_lambdas(self, start: int, end: int) -> None:
+        """Reads the lambdas of an initialiser outside any function."""
+        while self._syntax.is_cpp and (head := self._syntax.lambda_head.search(self._code, start, end)):
+            start = self._blocks.end_of(head.end() - 1)
+            self.read_parameters(head.span(1), start)
+            self.read_body(head.end() - 1, start, lambda at: at + 1)
+
+    def read_body(self, opening: int, end: int, read_type: Callable[[int], int]) -> None:
+        """`read_type` takes the start of a statement that defines a type, and returns its end."""
+        code, keywords, search = self._code, self._syntax.keywords, self._syntax.in_body.search
+        at = opening
+        while statement := search(code, at, end):
+            at = statement.end()
+            form = statement.lastgroup
+            if form == "rest":
+                self._read_declaration(statement)
+            elif form == "aggregate":
+                at = max(read_type(statement.start(form)) - 1, statement.start(form))
+            elif form == "names":
+                self.read_names(*statement.span(form), "local", self._visible_end(statement))
+            elif statement["label"] not in keywords:
+                self._define((*statement.span("label"), "label", *statement.span("label"), opening, end))
+        if self._syntax.is_cpp:
+            for head in self._syntax.lambda_head.finditer(code, opening, end):
+                self.read_parameters(head.span(1), self._blocks.end_of(head.end() - 1))
+
+    def _read_declaration(self, statement: re.Match[bytes]) -> None:
+        code = self._code
+        name, pointer, rest = statement.group("name", "pointer", "rest")
+        follower = rest[:1]
+        if code[statement.start()] == 40:  # in the parentheses of a `for`, an `if` or a `catch`
+            if rest.startswith(b"==") or follower in (b"(", b"["):
+                return
+            if follower == b")" and b"catch" not in code[statement.start() - 6 : statement.start()]:
+                return
+        elif follower in (b":", b")") or (follower == b"(" and not self._syntax.is_cpp):
+            return
+        if not pointer and name in self._syntax.keywords:
+            return
+        start, end = statement.span("pointer" if pointer else "name")
+        extent_start, extent_end = statement.start("whole"), statement.end("rest")
+        visible_end = self._visible_end(statement)
+        self._define((start, end, "local", extent_start, extent_end, start, visible_end))
+        at = statement.end()
+        while b"," in rest and (another := self._syntax.next_declarator.match(code, at, visible_end)):
+            start, at = another.span(1)
+            self._define((start, at, "local", extent_start, extent_end, start, visible_end))
+
+    def _visible_end(self, statement: re.Match[bytes]) -> int:
+        at = statement.start()
+        if self._code[at] != 40:
+            return self._blocks.around(at)
+        depth = 0
+        while (step := _TO_BLOCK_OR_END.match(self._code, at)) and step[1] not in (b"", b"}"):
+            at = self._blocks.end_of(step.start(1)) if step[1] == b"{" else step.end()
+            depth += (step[1] == b"(") - (step[1] == b")")
+            if depth <= 0 and step[1] in b"{;" and not _ELSE.match(self._code, at):
+                break
+        return at
+
+
+def find_calls(code: bytes, syntax: Dialect, found: Findings) -> None:
+    """Every name before a `(` that is not being declared, in macro bodies too."""
+    size, keywords = len(code), syntax.keywords
+    backward_keywords = {word[::-1] for word in keywords}
+    calls = {
+        size - call.end(): call
+        for call in syntax.backward_call.finditer(code[::-1])
+        if call[1] not in backward_keywords
+    }
+    for rows in (found.definitions, found.local_definitions):
+        for start in calls.keys() & {row[0] for row in rows}:
+            del calls[start]
+    found.calls.extend(
+        (start, size - call.start(1))
+        for start, call in calls.items()
+        if not 48 <= code[start] <= 57 and not _POINTER_DECLARATOR.match(code, size - call.start() - 1)
+    )
