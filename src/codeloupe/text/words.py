@@ -21,6 +21,8 @@ _UNSPACED = (
 _SPACED = bytes(byte if byte in ASCII_WORD_BYTES or byte > 127 else 32 for byte in range(256))
 _SPACED_FOLDED = _SPACED.lower()
 _NON_ASCII = re.compile(rb"[\x80-\xff]+")
+# Pairs that are one letter to RE2 but have no one-character form in common.
+_TWINS = {"\u1fd3": "\u0390", "\u1fe3": "\u03b0", "\ufb05": "\ufb06"}
 _WORD_SHAPE = re.compile("w+|c")
 
 
@@ -42,6 +44,7 @@ def _shape(character: str) -> str:
 
 
 def _fold_one(character: str) -> str:
+    character = _TWINS.get(character, character)
     return next(form for form in (character.casefold(), character.lower(), character.lower()[0]) if len(form) == 1)
 
 
