@@ -144,7 +144,7 @@ class Parser:
         if character == "[":
             return [self._class(start)]
         if character == ".":
-            return [CharacterClass([] if "s" in self._flags else [(10, 10)], negated=True)]
+            return [CharacterClass(complement([] if "s" in self._flags else [(10, 10)]))]
         if character in "^$":
             return [self._anchor(character, of_text="m" not in self._flags)]
         if character != "\\":

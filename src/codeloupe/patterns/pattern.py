@@ -23,7 +23,7 @@ _LF = 10
 
 
 class Pattern:
-    """Made by `compile_pattern`. Threads may share one."""
+    """Made by `compile_pattern`. Threads may share one. `multiline` is false unless a match can cross lines."""
 
     def __init__(self, tree: Node, *, whole_word: bool, multiline: bool) -> None:
         self.multiline = multiline
@@ -152,6 +152,7 @@ def compile_pattern(
         )
     if whole_line:
         tree = Concatenation([Assertion("^"), tree, Assertion("$")])
+    multiline = multiline and any(map(_sees_past_a_line, leaves(tree)))
     return Pattern(tree, whole_word=whole_word and not whole_line, multiline=multiline)
 
 
@@ -181,6 +182,16 @@ def _read(source: str, *, fixed: bool = False, ignore_case: bool = False, multil
         Parser(source, multiline=multiline).parse()  # so that an error points into the source as it was given
     parser = Parser(composed, ignore_case=ignore_case, multiline=multiline)
     return parser.parse(), "".join(parser.characters)
+
+
+def _sees_past_a_line(leaf: Literal | CharacterClass | Assertion) -> bool:
+    if isinstance(leaf, Literal):
+        return "\n" in leaf.text
+    if isinstance(leaf, Assertion):
+        return leaf.symbol in (r"\A", r"\z")
+    if any(low <= _LF <= high for low, high in leaf.ranges):
+        return not leaf.negated
+    return leaf.negated or any(name not in (r"\w", r"\d") for name in leaf.named)
 
 
 def _is_inside_character(text: bytes, offset: int) -> bool:

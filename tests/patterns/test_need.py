@@ -1,0 +1,112 @@
+import random
+
+import pytest
+import re2
+from patterns.regex_samples import COMMON_ITEMS, random_lines, random_regex
+
+from codeloupe.patterns import AllOf, AnyOf, compile_pattern
+from codeloupe.text.words import fold
+
+
+def is_met(need, folded):
+    if need is None or isinstance(need, str):
+        return (need or "") in folded
+    return (all if isinstance(need, AllOf) else any)(is_met(part, folded) for part in need.parts)
+
+
+def count_literals(need):
+    return sum(map(count_literals, need.parts)) if isinstance(need, AllOf | AnyOf) else 1
+
+
+@pytest.mark.parametrize(
+    ("source", "need"),
+    [
+        ("", None),
+        ("x", "x"),
+        ("Spin_Lock", "spin_lock"),
+        (r"^\bfoo\b(bar)$", "foobar"),
+        (r"spin_\w+\(", AllOf(["spin_", "("])),
+        ("foo.*food", "food"),
+        ("foo|food", "foo"),
+        ("foo|.", None),
+        ("foo|", None),
+        ("(get|set)_x", AnyOf(["get_x", "set_x"])),
+        ("colou?r", AnyOf(["color", "colour"])),
+        ("[Ff]oo", "foo"),
+        ("u[136]x", AnyOf(["u1x", "u3x", "u6x"])),
+        ("ab[a-z]cd", AllOf(["ab", "cd"])),
+        ("ab[^x]cd", AllOf(["ab", "cd"])),
+        ("ab+c", AllOf(["ab", "bc"])),
+        ("ab*c", AllOf(["a", "c"])),
+        ("x(ab){2}y", "xababy"),
+        ("x(ab){2,}y", AllOf(["ababy", "xabab"])),
+        ("xa{0}y", "xy"),
+        ("x(a.b)+y", AllOf(["by", "xa"])),
+        ("a.b|c.d", AnyOf([AllOf(["a", "b"]), AllOf(["c", "d"])])),
+        (r"\Qa.b\E", "a.b"),
+        ("(?x) a b # c", "ab"),
+        ("\u212aſ", "ks"),
+        ("İ", "i"),
+        ("STRAẞE", "straße"),
+        ("ΟΔΟΣ|οδος", "οδοσ"),
+        ("e\u0301", "é"),
+    ],
+)
+def test_need_of_a_regex(source, need):
+    assert compile_pattern([source]).need == need
+
+
+def test_no_pattern_needs_the_impossible():
+    pattern = compile_pattern([])
+    assert pattern.need == AnyOf([])
+    assert pattern.line_ends(b"a\n\n") == []
+
+
+@pytest.mark.parametrize(
+    ("source", "line"),
+    [
+        ("[ab]" * 3000, "ab" * 1500),
+        ("(a|b|c)" * 500, "abc" * 200),
+        ("a?" * 500 + "a" * 500, "a" * 500),
+        ("((a{10}){10}){10}", "a" * 1000),
+        ("[0-9]{1000}", "7" * 1000),
+        ("(" * 49 + "a" + "|b)+c" * 49, "a" + "c" * 49),
+        ("|".join(f"w{number}x" for number in range(3000)), "w2999x"),
+        ("x" * 30_000, "x" * 30_000),
+        (r"\w{300}", "é" * 300),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_monstrous_patterns_keep_small_needs_and_match(source, line):
+    pattern = compile_pattern([source])
+    assert count_literals(pattern.need) <= len(source) * 5
+    assert is_met(pattern.need, line)
+    assert pattern.line_ends(line.encode()) == [len(line.encode())]
+
+
+def test_whatever_re2_takes_as_the_same_letter_meets_the_need():
+    # RE2's Unicode tables may be newer than Python's, so it is asked about unassigned code points too.
+    letters = [chr(code) for code in range(0x1F000) if not 0x3000 <= code < 0xA000 and not 0xAC00 <= code < 0xF900]
+    cased = re2.findall(r"\p{Lu}|\p{Ll}|\p{Lt}|\p{Nl}|[Ⓐ-ⓩ\x{345}]", "".join(letters))
+    text = "".join(cased).encode()
+    for letter in cased:
+        others = {other.decode() for other in re2.findall(f"(?i){letter}".encode(), text)}
+        for source in (letter, f"[{letter}]") if len({fold(other) for other in others}) > 1 else ():
+            need = compile_pattern([source], ignore_case=True).need
+            assert all(is_met(need, fold(other)) for other in others), ascii(letter)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_need_never_drops_a_match(seed):
+    rng = random.Random(seed)
+    lines = random_lines(rng, 100)
+    narrowed_matches = 0
+    for _ in range(150):
+        source, ignore_case = random_regex(rng, [*COMMON_ITEMS, r"(\b)"]), rng.random() < 0.4
+        need = compile_pattern([source], ignore_case=ignore_case).need
+        oracle = re2.compile((("(?i)" if ignore_case else "") + source).encode())
+        for line in lines:
+            if need is not None and oracle.search(line.encode()):
+                narrowed_matches += 1
+                assert is_met(need, fold(line)), (source, ignore_case, line)
+    assert narrowed_matches > 500
