@@ -1,0 +1,123 @@
+"""Which files does a grep read? The places it was pointed at, narrowed by the index.
+
+`find_candidates` gives the files, and `grep_lines` the lines of each. Nothing is ranked and nothing is capped.
+"""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from codeloupe.engine.plan import EVERYTHING, Plan, every
+from codeloupe.errors import NotFoundError
+from codeloupe.patterns import Need
+from codeloupe.store.files import StoredFile
+from codeloupe.store.narrowing import plan_need
+from codeloupe.store.reader import Place, Reader, within
+from codeloupe.store.terms import CURRENT
+from codeloupe.text.paths import path_bytes
+
+if TYPE_CHECKING:
+    from codeloupe.search.grep_filter import FileFilter
+
+
+class Scope(NamedTuple):
+    """A file or folder to search."""
+
+    place: Place
+    shown: bytes
+    """How the place itself is printed; empty for the current folder."""
+    glob_base: bytes
+    """The folder that was asked for, as globs see it in front of each path."""
+    is_file: bool = False
+    approach: bytes = b""
+    """The folders from that one down to the place, where it lies around a project."""
+
+
+class Candidate(NamedTuple):
+    path: bytes
+    """As it is printed: an editor in the current folder can open it."""
+    file: StoredFile
+
+
+class Candidates:
+    """The files of one scope that may match, in an order that is the same on every run. They can be read once."""
+
+    def __init__(self, reader: Reader, scope: Scope, plan: Plan, file_filter: "FileFilter | None") -> None:
+        self.total, self._hits = reader.snapshot.find(every([plan, within(scope.place), CURRENT]), "rank")
+        self._scope = scope
+        self._filter = file_filter
+
+    def take(self, count: int | None = None) -> Iterator[Candidate]:
+        """Those of the next `count` files (by default all) that have text and pass the filter."""
+        place, shown, glob_base, is_file, approach = self._scope
+        depth = place.path.count("/") + 1 if place.path else 0
+        prefix = os.path.join(shown, b"")
+        for file in map(StoredFile, islice(self._hits, count)):
+            if file.info.form == "text":
+                below = path_bytes(file.info.path).split(b"/", depth)[-1]
+                if self._filter is None or self._filter.admits(glob_base, approach + below, file.info.language):
+                    yield Candidate(shown if is_file else prefix + below, file)
+
+    def skip(self, count: int) -> None:
+        """Passes over files without reading them, so that several processes can share the work."""
+        next(islice(self._hits, count, count), None)
+
+
+def find_candidates(reader: Reader, scope: Scope, need: Need, file_filter: "FileFilter | None" = None) -> Candidates:
+    """The files of `scope` that may hold `need`. As in ripgrep, a file that was named outright passes any filter."""
+    file_filter = None if scope.is_file else file_filter
+    names = plan_need(file_filter.name_need, "path_trigrams") if file_filter else EVERYTHING
+    return Candidates(reader, scope, every([plan_need(need), names]), file_filter)
+
+
+def default_scopes(reader: Reader) -> list[Scope]:
+    """The current folder if it lies in a project, otherwise every project."""
+    place = reader.place_on_disk(os.curdir)
+    if place is None:
+        return [indexed_scope(reader, Place(name, "")) for name in reader.projects]
+    if not reader.holds(place):
+        hint = "It is new, empty or ignored. `codeloupe index` updates the index; a PATH searches elsewhere."
+        raise NotFoundError(f"the current folder, {place}, is not in the index", hint=hint)
+    return [Scope(place, b"", b"")]
+
+
+def named_scopes(reader: Reader, name: str) -> list[Scope]:
+    """What a PATH means: an ordinary path into a project, else a folder around projects, else `PROJECT/PATH`."""
+    given = os.fsencode(name)
+    place = reader.place_on_disk(name)
+    if place and reader.holds(place):
+        return [Scope(place, given, _glob_base(given), _is_file(reader, place))]
+    around = os.path.join(os.path.realpath(given), b"")
+    scopes = []
+    for project in reader.projects.values():
+        if (source := path_bytes(project.source)).startswith(around):
+            approach = source[len(around) :]
+            shown = os.path.join(given, approach)
+            scopes.append(Scope(Place(project.name, ""), shown, _glob_base(given), approach=approach + b"/"))
+    return scopes or [indexed_scope(reader, reader.locate(name))]
+
+
+def indexed_scope(reader: Reader, place: Place) -> Scope:
+    """A place named by its project. It is printed as a path on disk, and globs start at the project's root."""
+    glob_base = os.path.join(path_bytes(place.path), b"")
+    shown = _from_current_folder(reader.disk_path(place).rstrip(b"/") or b"/")
+    return Scope(place, shown, glob_base, _is_file(reader, place))
+
+
+def _is_file(reader: Reader, place: Place) -> bool:
+    try:
+        return bool(place.path and reader.file(place))
+    except NotFoundError:
+        return False
+
+
+def _glob_base(shown: bytes) -> bytes:
+    path = _from_current_folder(os.path.normpath(shown))
+    return b"" if path in (b"", b".") else os.path.join(path, b"")
+
+
+def _from_current_folder(path: bytes) -> bytes:
+    """`path`, made relative if it is absolute and lies in the current folder."""
+    here = os.getcwdb()
+    return b"" if path == here else path.removeprefix(os.path.join(here, b""))

@@ -1,0 +1,130 @@
+"""What `grep` does where ripgrep is no guide: projects, errors and terminals."""
+
+import os
+import shlex
+
+import pytest
+from cli.grep_trees import build_index, grep, write_tree
+
+from codeloupe.cli.grep.flags import FLAGS
+from codeloupe.errors import NotFoundError, UsageError
+
+ODD_NAME = os.fsdecode(b"caf\xe9\x1b[2J\n.txt")
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("grep").resolve()
+    one = {"a.c": "foo\n", "lib/b.c": "foo\n", "run": "#!/usr/bin/python\nfoo\n", "blob": b"foo\0", "two/c.c": "foo\n"}
+    two = {
+        "dos.txt": "caf\xe9 bar\r\nbar\r\n".encode("cp1252"),
+        "wide.txt": "caf\xe9 bar\n".encode("utf-16"),
+        "lib/d.c": "foo\n",
+        ODD_NAME: "odd \x1b]0;title\x07\x9b2J\tend\n",
+    }
+    build_index(root / "index", write_tree(root / "src/one", one), write_tree(root / "src/two", two))
+    write_tree(root, {"src/one/new/e.c": "foo\n", "elsewhere/patterns": "caf.\r\nabsent\r\n"})
+    return root
+
+
+@pytest.fixture
+def run(root, monkeypatch):
+    def run(folder, arguments, **options):
+        monkeypatch.chdir(root / folder)
+        code, output = grep(root / "index", *shlex.split(arguments), **options)
+        return code, os.fsdecode(output).replace(str(root), "ROOT")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("folder", "arguments", "paths"),
+    [
+        ("src/one", "", "a.c lib/b.c run two/c.c"),
+        ("src/one/lib", "", "b.c"),
+        ("src", "-tc", "one/a.c one/lib/b.c one/two/c.c two/lib/d.c"),
+        ("elsewhere", "-g lib/*", "ROOT/src/one/lib/b.c ROOT/src/two/lib/d.c"),
+        ("elsewhere", "two one/a.c", "ROOT/src/two/lib/d.c ROOT/src/one/a.c"),
+        ("elsewhere", "../src -g ?.c -g !one", "../src/two/lib/d.c"),
+        ("src/one", "two", "two/c.c"),
+        ("src/one", "one/lib", "lib/b.c"),
+        ("src/one", "-t python", "run"),
+    ],
+)
+def test_which_files_are_searched(run, folder, arguments, paths):
+    code, output = run(folder, f"-l foo {arguments}")
+    assert (code, output.split()) == (0, paths.split())
+
+
+def test_a_path_that_is_not_indexed_is_an_error(run, capsys):
+    with pytest.raises(NotFoundError, match="current folder"):
+        run("src/one/new", "foo")
+    with pytest.raises(NotFoundError, match="new is not in the index"):
+        run("src/one", "foo new")
+    assert run("src/one", "foo new a.c") == (2, "a.c:foo\n")
+    assert "new is not in the index" in capsys.readouterr().err
+
+
+def test_files_give_the_same_lines_however_they_were_saved(run):
+    assert run("src/two", "'café bar$'") == (0, "dos.txt:café bar\nwide.txt:café bar\n")
+
+
+def test_patterns_from_a_file(run):
+    assert run("src/two", "-c -f ../../elsewhere/patterns") == (0, "dos.txt:1\nwide.txt:1\n")
+    assert run("src/two", f"-f {os.devnull}") == (1, "")
+
+
+def test_control_characters_reach_a_pipe_but_not_a_terminal(run):
+    assert run("src/two", "odd") == (0, f"{ODD_NAME}:odd \x1b]0;title\x07\x9b2J\tend\n")
+    shown = "caf\\xe9\\x1b[2J\\x0a.txt\n1:odd \\x1b]0;title\\x07\\x9b2J\tend\n"
+    assert run("src/two", "--color never odd", terminal=True) == (0, shown)
+    colored = run("src/two", "--color always '.]0'", terminal=True)[1]
+    for color in ("0", "1", "31", "32", "35"):
+        colored = colored.replace(f"\x1b[{color}m", "")
+    assert colored == shown
+
+
+@pytest.mark.parametrize(("name", "value"), [("NO_COLOR", "1"), ("TERM", "dumb")])
+def test_the_environment_turns_color_off(run, monkeypatch, name, value):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv(name, value)
+    assert run("src/one", "foo a.c", terminal=True) == (0, "1:foo\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message", "hint"),
+    [
+        ("", "needs a pattern", "Usage"),
+        ("-nP foo", "no flag -P", "RE2"),
+        ("--colour=always foo", "no flag --colour", "--color"),
+        ("'->x'", "no flag ->", "-e"),
+        ("foo -A", "-A needs a value", "NUM"),
+        ("-m -1 foo", "needs a number", ""),
+        ("--color=red foo", "cannot be 'red'", "always"),
+        ("--null=yes foo", "takes no value", ""),
+        ("-e ok -e 'foo('", "'foo\\(' at character 4", "-F"),
+        (r"'a\nb'", "line break", "-U"),
+        ("-t nope foo", "unknown file type 'nope'", "--type-list"),
+        ("-g '*.{c' foo", "never closed", "backslash"),
+        ("-g '[z-a]' foo", "backwards", ""),
+        (f"-g {'{a,b}' * 20} foo", "more than", ""),
+        ("-f missing", "cannot read patterns", ""),
+    ],
+)
+def test_mistakes_are_explained(run, arguments, message, hint):
+    with pytest.raises(UsageError, match=message) as caught:
+        run("src/one", arguments)
+    assert hint in (caught.value.hint or "")
+
+
+def test_help_and_manual_name_every_flag(run, pytestconfig):
+    code, help_text = run(".", "--help")
+    manual = (pytestconfig.rootpath / "docs/grep.md").read_text()
+    assert code == 0
+    for name in (name for group in FLAGS.values() for flag in group for name in flag.names):
+        assert name in help_text.replace(",", " ").split()
+        assert f"`{name}`" in manual or f"`{name} " in manual
+
+
+def test_the_type_list_has_ripgreps_names_and_ours(run):
+    assert {"py", "python", "llvm"} <= {line.partition(":")[0] for line in run(".", "--type-list")[1].splitlines()}
