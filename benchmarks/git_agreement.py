@@ -1,0 +1,117 @@
+"""Compares codeloupe's log, blame and diff with git's own output, for random files of a real repository.
+
+    python benchmarks/git_agreement.py REPO [--files 100] [--seed 0]
+
+Exits with 1 if any answer differs.
+"""
+
+import argparse
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+
+from codeloupe.sources.project_history import ProjectHistory
+from codeloupe.sources.repositories import Repositories
+from codeloupe.text.decoding import is_binary
+
+SIGNS = {"same": " ", "removed": "-", "added": "+"}
+
+
+class Comparison:
+    def __init__(self, repository: str) -> None:
+        self.repository = repository
+        self.times_ms: dict[str, list[float]] = defaultdict(list)
+        self.items: dict[str, int] = defaultdict(int)
+        self.differences: dict[str, list[str]] = defaultdict(list)
+
+    def git(self, *arguments: str) -> str:
+        environment = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_LITERAL_PATHSPECS": "1"}
+        command = ["git", "-C", self.repository, "-c", "core.quotePath=false", *arguments]
+        return subprocess.check_output(command, env=environment).decode(errors="replace")
+
+    def check(self, kind: str, case: str, ours: Callable[[], list[str]], theirs: list[str]) -> None:
+        started = time.perf_counter()
+        found = ours()
+        self.times_ms[kind].append(1000 * (time.perf_counter() - started))
+        self.items[kind] += len(theirs)
+        if found != theirs:
+            self.differences[kind].append(case)
+
+    def report(self) -> None:
+        for kind, times in self.times_ms.items():
+            agreed = len(times) - len(self.differences[kind])
+            timing = f"median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms"
+            print(f"{kind:6} {agreed} of {len(times)} agree ({self.items[kind]:,} items; {timing})")
+            for case in self.differences[kind]:
+                print(f"       differs: {case}")
+
+
+def lines_of(text: str) -> list[str]:
+    return [line.removesuffix("\r") for line in text.split("\n")[:-1]]
+
+
+def compare_file(comparison: Comparison, history: ProjectHistory, path: str, rng: random.Random) -> None:
+    git = comparison.git
+
+    def log() -> list[str]:
+        commits = [entry.commit for entry in history.log(path, limit=None).entries]
+        return [f"{commit.id} {commit.email} {commit.date.timestamp():.0f}" for commit in commits]
+
+    comparison.check("log", path, log, lines_of(git("log", "--follow", "--format=%H %aE %at", "--", path)))
+
+    def blame() -> list[str]:
+        return [f"{line.commit and line.commit.id} {line.line} {line.path}" for line in history.blame(path)]
+
+    listed = ".git-blame-ignore-revs"
+    options = ["--ignore-revs-file", listed] if os.path.exists(os.path.join(comparison.repository, listed)) else []
+    porcelain = git("blame", "--line-porcelain", *options, "HEAD", "--", path)
+    origins = re.findall(r"^([0-9a-f]{40,64} \d+) \d+(?s:.*?)^filename (.*)", porcelain, re.MULTILINE)
+    comparison.check("blame", path, blame, [" ".join(origin) for origin in origins])
+
+    # Against today's file, an earlier version under whatever name it had.
+    old, old_path = rng.choice(
+        re.findall(
+            r"(\w+)\n\n(.+)", git("log", "--follow", "--name-only", "--diff-filter=d", "--format=%H", "--", path)
+        )
+        or [("HEAD", path)]
+    )
+
+    def diff() -> list[str]:
+        lines = []
+        for hunk in history.diff(path, old, "HEAD", old_path=old_path).hunks:
+            lines.append(f"@@ {hunk.old_start} {hunk.new_start}")
+            lines += [SIGNS[line.kind] + line.text for line in hunk.lines]
+        return lines
+
+    body = git("diff", f"{old}:{old_path}", f"HEAD:{path}").partition("\n@@")[2]
+    body = re.sub(r"(?m)^@@ -(\d+)\S* \+(\d+).*", r"@@ \1 \2", body and "@@" + body)
+    comparison.check("diff", f"{path} from {old}", diff, [line for line in lines_of(body) if line[0] != "\\"])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repository", help="the top folder of a work tree")
+    parser.add_argument("--files", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    comparison, rng = Comparison(arguments.repository), random.Random(arguments.seed)
+    print(f"{int(comparison.git('rev-list', '--count', 'HEAD')):,} commits")
+    paths = re.findall(r"100\d+ blob \w+\t([^\0]+)", comparison.git("ls-tree", "-rz", "HEAD"))
+    rng.shuffle(paths)
+    with closing(ProjectHistory(Repositories(arguments.repository))) as history:
+        for path in paths:
+            if len(comparison.times_ms["log"]) < arguments.files and not is_binary(history.read(path)):
+                compare_file(comparison, history, path, rng)
+    comparison.report()
+    return int(any(comparison.differences.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
