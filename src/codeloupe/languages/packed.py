@@ -56,7 +56,7 @@ REGION_KINDS: tuple[RegionKind, ...] = ("comment", "string", "run", "check")
 KINDS = (
     *("function", "method", "macro", "class", "struct", "union", "enum", "enumerator", "interface", "trait", "type"),
     *("namespace", "module", "field", "property", "variable", "constant", "parameter", "local", "label", "section"),
-    *("target", "other", "block", "metadata", "attribute", "record", "alias"),
+    *("target", "other", "block", "metadata", "attribute", "record", "alias", "comdat"),
 )
 
 DEFINITION_XOR_COLUMNS = (6,)

@@ -61,8 +61,8 @@ LANGUAGES = (
     L("typescript", "ts mts cts", interpreters="deno", opengrok="typescript", aliases="ts", pygments="typescript",
       grammar="tree_sitter_typescript:language_typescript", queries="ecmascript typescript", lexis="backtick"),
 
-    L("llvm", "ll", aliases="ir ll", pygments="llvm"),
-    L("mir", "mir", pygments="llvm-mir"),
+    L("llvm", "ll", aliases="ir ll", pygments="llvm", reader="llvm"),
+    L("mir", "mir", pygments="llvm-mir", reader="llvm"),
     L("mlir", "mlir"),
     L("tablegen", "td", aliases="td", pygments="tablegen"),
 

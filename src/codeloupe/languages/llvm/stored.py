@@ -1,0 +1,105 @@
+"""The stored form of an IR file's symbols. It outlives releases: change nothing without a new `FORMAT`.
+
+    u8        FORMAT
+    u32 each  the size of each section, little-endian
+    sections  in the order of `Section`
+
+A section of numbers holds unsigned 32-bit values in four planes: the lowest byte of each, then the next byte, and so
+on, which is what makes them compress. *Rising* numbers are stored as differences from the one before. A section of
+lines has one entry a line, and `\\n` stands for a line break within a name.
+
+    COMMON      regions, definitions, calls and scopes, as `languages.packed` describes
+
+Uses of names are found in the text. These settle what the text cannot:
+
+    MODULES     rising: where each module starts
+    FUNCTIONS   rising: the start and the end of each function
+    SILENT      four numbers for each value or block that is numbered but not named: the start and the end of its
+                extent, its number, its index in SILENT_KINDS
+    STRAYS      two numbers for each `%name` that does not mean its own function's local: its offset, then 0 for a
+                type, or 1 + the index of the function whose block it is
+
+Instructions, in the file's order, for `ir:` patterns:
+
+    HEADS       lines: opcode, flags with spaces between, result type and callee's key, with tabs between
+    LEAVES      lines: operands that are no instruction. `%2` is the third parameter, `@name` a global, `#8 -1` an
+                integer with its width (0 if unknown), `=i8 undef` any other constant, `?...` anything else
+    HEAD_OF     for each instruction, its line in HEADS
+    OFFSETS     rising: where its opcode stands
+    COUNTS      its number of operands
+    OPERANDS    for each operand: 2 * its line in LEAVES + 1, or 4 * how many instructions back its producer is,
+                or 4 * how many ahead + 2
+"""
+
+import struct
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from itertools import accumulate
+from operator import sub
+
+from codeloupe.errors import StorageError
+
+FORMAT = 1
+SILENT_KINDS = ("parameter", "block", "local")
+
+
+class Section(IntEnum):
+    COMMON = 0
+    MODULES = 1
+    FUNCTIONS = 2
+    SILENT = 3
+    STRAYS = 4
+    HEADS = 5
+    LEAVES = 6
+    HEAD_OF = 7
+    OFFSETS = 8
+    COUNTS = 9
+    OPERANDS = 10
+
+
+_HEADER = struct.Struct(f"<B{len(Section)}I")
+
+
+def pack(sections: dict[Section, bytes]) -> bytes:
+    ordered = [sections[section] for section in Section]
+    return _HEADER.pack(FORMAT, *map(len, ordered)) + b"".join(ordered)
+
+
+def pack_numbers(numbers: Sequence[int]) -> bytes:
+    raw = struct.pack(f"<{len(numbers)}I", *numbers)
+    return raw[0::4] + raw[1::4] + raw[2::4] + raw[3::4]
+
+
+def pack_rising(numbers: Sequence[int]) -> bytes:
+    return pack_numbers(list(map(sub, numbers, [0, *numbers])))
+
+
+def pack_lines(lines: Iterable[bytes]) -> bytes:
+    return b"\n".join([line.replace(b"\n", b"\\n") for line in lines])
+
+
+class Sections:
+    def __init__(self, packed: bytes) -> None:
+        version, *sizes = _HEADER.unpack_from(packed)
+        if version != FORMAT:
+            raise StorageError(f"stored IR symbols have format {version}, which is newer", hint="Upgrade codeloupe.")
+        self._packed = packed
+        self._starts = list(accumulate(sizes, initial=_HEADER.size))
+
+    def raw(self, section: Section) -> bytes:
+        return self._packed[self._starts[section] : self._starts[section + 1]]
+
+    def lines(self, section: Section) -> list[bytes]:
+        raw = self.raw(section)
+        return raw.split(b"\n") if raw else []
+
+    def numbers(self, section: Section) -> Sequence[int]:
+        planes = self.raw(section)
+        count = len(planes) // 4
+        raw = bytearray(len(planes))
+        for plane in range(4):
+            raw[plane::4] = planes[plane * count : (plane + 1) * count]
+        return struct.unpack(f"<{count}I", raw)
+
+    def rising(self, section: Section) -> list[int]:
+        return list(accumulate(self.numbers(section)))
