@@ -1,0 +1,93 @@
+"""What an engine must do: keep records, and find them by their terms. It knows nothing of files or queries."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+from codeloupe.engine.plan import Field, Plan
+
+FORMAT = 1
+"""The version of everything that an index holds. An engine records it, and refuses a newer one untouched."""
+
+Order: TypeAlias = Literal["score", "rank", "place", "age", "any"]
+"""`score` falls, with ties by `rank`; `rank`, `place` and `age` rise; `any` is whatever is quickest to read."""
+
+
+class Record(NamedTuple):
+    key: str
+    project: str
+    terms: Mapping[Field, bytes]
+    """Finished terms in UTF-8, with spaces between them."""
+    head: bytes
+    """Small, and delivered with every hit."""
+    parts: Sequence[bytes] = ()
+    """Of any size, and read one by one."""
+    weight: int = 0
+    """The record's score is multiplied by `log2(2 + weight)`."""
+    rank: int = 0
+    place: str = ""
+    age: str = ""
+
+
+class Hit(Protocol):
+    """A record that was found."""
+
+    @property
+    def head(self) -> bytes: ...
+
+    def parts(self, numbers: Sequence[int]) -> list[bytes]:
+        """These parts, in the order asked for."""
+
+
+class Hits(NamedTuple):
+    total: int
+    hits: Iterator[Hit]
+    """Read lazily: a caller that stops early pays only for what it took."""
+
+
+class Snapshot(Protocol):
+    """The index as of one commit. Safe to share between threads."""
+
+    def find(self, plan: Plan, order: Order = "any", *, start: int = 0, expect: int | None = None) -> Hits:
+        """The records that fit `plan`, from the `start`th on, in an order that is the same on every call.
+
+        `expect` is how many the caller will probably take (`None`: all). It is a hint, never a limit.
+        """
+
+    def count(self, plan: Plan) -> int: ...
+
+    def get(self, key: str) -> Hit | None: ...
+
+    def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
+        """The commonest terms that start with `prefix` among the records that fit `within`, with their counts."""
+
+
+class Writer(Protocol):
+    """Changes, which no reader sees before `commit`. What is not committed when the writer closes is dropped."""
+
+    def put(self, record: Record) -> None:
+        """Adds a record, in place of any other with its key."""
+
+    def delete(self, key: str) -> None: ...
+
+    def delete_project(self, project: str) -> None: ...
+
+    def commit(self) -> None: ...
+
+
+class Engine(Protocol):
+    @property
+    def location(self) -> str:
+        """Where the index is, fit to be shown."""
+
+    @property
+    def folder(self) -> str:
+        """A local folder that belongs to the index, and is never indexed."""
+
+    def snapshot(self) -> Snapshot | None:
+        """The latest commit, or `None` if there is no index yet. The same object is returned until that changes."""
+
+    def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
+        """Creates the index if need be. Raises `IndexBusyError` if another writer still holds it after `wait_s`."""
+
+    def size_bytes(self) -> int: ...
