@@ -1,0 +1,1 @@
+"""What changed, and how does it reach the engine safely?"""

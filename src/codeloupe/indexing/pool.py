@@ -1,0 +1,157 @@
+"""Runs tasks in worker processes, and outlives them.
+
+Memory is bounded because a worker holds two small batches at most, and cannot send an outcome until the one before
+has been taken. A file that makes a worker fail, die or hang is tried once more as plain text, and then left out.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Generator, Sequence
+from multiprocessing.connection import Connection, wait
+
+from codeloupe.errors import CodeloupeError
+from codeloupe.indexing.tasks import Outcome, Task, run_task
+from codeloupe.store.manifest import Row
+
+# Two batches must fit a socket's buffer, or parent and worker could both block on sending.
+_BATCH_FILES = 16
+_BATCH_BYTES = 1 << 20
+# Starting a worker costs as much as reading this much source.
+_BYTES_PER_WORKER = 1 << 20
+# Beyond this, the one process that feeds the engine is the limit.
+_MOST_WORKERS = 16
+# Parsers have their own, shorter limits. This one is for a worker that is truly stuck.
+PATIENCE_S = 120.0
+_PATIENCE_S_PER_BYTE = 2e-6
+_MOST_DEATHS_IN_A_ROW = 20
+
+
+def default_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_WORKERS)
+
+
+def run_tasks(tasks: Sequence[Task], workers: int) -> Generator[tuple[Task, Outcome] | None, None, None]:
+    """Each task with its outcome, nearly in order, and `None` about every second that brings none.
+
+    With no workers the tasks run in this process, which then shares the fate of a parser that crashes.
+    """
+    if not workers:
+        from codeloupe.languages import Analyser
+
+        with Analyser() as analyser:
+            yield from ((task, run_task(task, analyser)) for task in tasks)
+        return
+    count = min(workers, len(tasks), 1 + sum(task.entry.size for task in tasks) // _BYTES_PER_WORKER)
+    pool = _Pool(tasks)
+    try:
+        yield from pool.run(count)
+    finally:
+        pool.close()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "codeloupe.indexing.worker", str(theirs.fileno()), str(os.getpid())],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                # Its own group keeps Ctrl-C from it, and lets us end its children with it.
+                process_group=0,
+                env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            )
+        self.connection = Connection(ours.detach())
+        self.tasks: deque[Task] = deque()
+        self.heard_at = time.monotonic()
+
+    def is_stuck(self) -> bool:
+        return time.monotonic() - self.heard_at > PATIENCE_S + self.tasks[0].entry.size * _PATIENCE_S_PER_BYTE
+
+    def end(self) -> None:
+        self.connection.close()
+        if self.process.returncode is None:
+            os.killpg(self.process.pid, 9)
+            self.process.wait()
+
+
+class _Pool:
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        self._waiting = deque(tasks)
+        self._workers: list[_Worker] = []
+        self._failures: dict[str, str] = {}
+        self._deaths_in_a_row = 0
+
+    def run(self, count: int) -> Generator[tuple[Task, Outcome] | None, None, None]:
+        while self._waiting or any(worker.tasks for worker in self._workers):
+            while self._waiting and len(self._workers) < count:
+                self._workers.append(_Worker())
+            for worker in self._workers:
+                self._feed(worker)
+            busy = [worker for worker in self._workers if worker.tasks]
+            ready = wait([worker.connection for worker in busy], timeout=1)
+            if not ready:
+                yield None
+            for worker in busy:
+                if worker.connection in ready:
+                    yield self._receive(worker)
+                elif worker.is_stuck() and not worker.connection.poll():
+                    yield self._bury(worker, "took too long")
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.end()
+
+    def _feed(self, worker: _Worker) -> None:
+        if len(worker.tasks) > _BATCH_FILES // 2 or sum(task.entry.size for task in worker.tasks) > _BATCH_BYTES:
+            return
+        batch: list[Task] = []
+        size = 0
+        while self._waiting and len(batch) < _BATCH_FILES and size < _BATCH_BYTES:
+            batch.append(self._waiting.popleft())
+            size += batch[-1].entry.size
+        if not worker.tasks:
+            worker.heard_at = time.monotonic()
+        worker.tasks += batch
+        try:
+            if batch:
+                worker.connection.send(batch)
+        except ConnectionError:
+            pass  # The worker has died, which the next read reports.
+
+    def _receive(self, worker: _Worker) -> tuple[Task, Outcome] | None:
+        try:
+            answer = worker.connection.recv()
+        except (EOFError, OSError):
+            return self._bury(worker, "crashed")
+        task = worker.tasks.popleft()
+        worker.heard_at = time.monotonic()
+        self._deaths_in_a_row = 0
+        if isinstance(answer, str):
+            return self._fail(task, f"failed ({answer})")
+        if task.plain and answer.record:
+            problem = f"read as plain text: analysing it {self._failures[task.entry.path]}"
+            answer = answer._replace(row=answer.row._replace(problem=problem), retry=True)
+        return task, answer
+
+    def _bury(self, worker: _Worker, reason: str) -> tuple[Task, Outcome] | None:
+        worker.end()
+        self._workers.remove(worker)
+        self._deaths_in_a_row += 1
+        if self._deaths_in_a_row > _MOST_DEATHS_IN_A_ROW:
+            raise CodeloupeError(f"indexing workers keep ending, the last with status {worker.process.returncode}")
+        task = worker.tasks.popleft()
+        self._waiting.extendleft(reversed(worker.tasks))
+        return self._fail(task, reason)
+
+    def _fail(self, task: Task, reason: str) -> tuple[Task, Outcome] | None:
+        if task.plain:
+            return task, Outcome(Row(slot=task.slot, problem=f"reading it {reason}"), retry=True)
+        self._failures[task.entry.path] = reason
+        self._waiting.appendleft(task._replace(plain=True))
+        return None

@@ -1,0 +1,69 @@
+"""Keeps a project's file records, manifest and catalog entry in step: every commit holds all three."""
+
+import os
+import time
+from collections import Counter
+
+from codeloupe.engine.protocol import Record, Writer
+from codeloupe.store.manifest import Row, manifest_records
+from codeloupe.store.projects import Project, project_record
+
+# Early commits come soon, so that a first build is searchable at once; later ones are rare, as each makes a segment.
+_FIRST_COMMIT_S = 2.0
+_COMMIT_GROWTH = 3
+_LONGEST_COMMIT_S = 90.0
+# The engine queues what it has not yet indexed, and a commit drains that queue.
+_COMMIT_BYTES = 256 << 20
+
+
+class ProjectWriter:
+    def __init__(self, writer: Writer, project: Project, rows: dict[str, Row]) -> None:
+        self.project = project
+        self.rows = rows
+        self._writer = writer
+        self._changed: set[str] = set()
+        self._files_changed = False
+        self._pending_bytes = 0
+        self._interval_s = _FIRST_COMMIT_S
+        self._committed_at = time.monotonic()
+
+    def set(self, path: str, row: Row | None, record: Record | None = None) -> None:
+        """Makes `row` the path's row, or removes the path."""
+        old = self.rows.get(path)
+        if old and old.key and (row is None or row.key != old.key):
+            self._writer.delete(old.key)
+            self._files_changed = True
+        if record:
+            self._writer.put(record)
+            self._files_changed = True
+            self._pending_bytes += sum(map(len, record.terms.values()))
+        if row is None:
+            del self.rows[path]
+        else:
+            self.rows[path] = row
+        if row != old:
+            self._changed.add(path)
+
+    def commit_if_due(self) -> None:
+        if self._pending_bytes > _COMMIT_BYTES or time.monotonic() - self._committed_at > self._interval_s:
+            self._interval_s = min(self._interval_s * _COMMIT_GROWTH, _LONGEST_COMMIT_S)
+            self.commit()
+
+    def commit(self) -> None:
+        for record in manifest_records(self.project.name, self.rows, self._changed):
+            self._writer.put(record)
+        if self._files_changed:
+            rows = [row for row in self.rows.values() if row.key]
+            self.project = self.project._replace(
+                revision=os.urandom(8).hex(),
+                files=len(rows),
+                size_bytes=sum(row.size for row in rows),
+                lines=sum(row.lines for row in rows),
+                languages=dict(Counter(row.language for row in rows).most_common()),
+            )
+        self._writer.put(project_record(self.project))
+        self._writer.commit()
+        self._changed.clear()
+        self._files_changed = False
+        self._pending_bytes = 0
+        self._committed_at = time.monotonic()

@@ -1,0 +1,43 @@
+"""What an update tells its caller, while it runs and when it ends."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """How far one project's update has come. The totals count only files that have to be read."""
+
+    project: str
+    stage: str
+    """`scanning`, `indexing` or `saving`; others may be added."""
+    files_done: int = 0
+    files_total: int = 0
+    bytes_done: int = 0
+    bytes_total: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileProblem:
+    path: str
+    reason: str
+
+
+@dataclass(kw_only=True)
+class ProjectUpdate:
+    project: str
+    added: int = 0
+    changed: int = 0
+    renamed: int = 0
+    deleted: int = 0
+    unchanged: int = 0
+    bytes_read: int = 0
+    left_out: list[FileProblem] = field(default_factory=list)
+    """Files whose text cannot be searched, binary ones aside."""
+    error: str | None = None
+    """Why the project could not be updated. The index keeps what it had."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpdateResult:
+    projects: list[ProjectUpdate]
+    took_s: float

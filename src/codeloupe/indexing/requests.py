@@ -1,0 +1,107 @@
+"""Which projects an update is about: from `SRC` arguments and options to projects, named and checked."""
+
+import codecs
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from codeloupe.errors import SourceError, UsageError
+from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
+from codeloupe.sources.folder import VERSION_CONTROL_FOLDERS
+from codeloupe.store.projects import Project
+from codeloupe.text.paths import path_bytes, path_text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """An option that is `None` stays as each project remembers it."""
+
+    sources: Sequence[str] = ()
+    children_are_projects: bool = False
+    encoding: str | None = None
+    excludes: Sequence[str] | None = None
+    max_file_bytes: int | None = None
+
+
+def requested_projects(request: Request, known: Mapping[str, Project], index_folder: str) -> list[Project]:
+    if not request.sources and not known:
+        raise UsageError("there is nothing to index yet", hint="Name a folder: `codeloupe index FOLDER`.")
+    sources = {} if request.sources else {name: project.source for name, project in known.items()}
+    for given in request.sources:
+        for name, source in _named_sources(given, request.children_are_projects, known, index_folder):
+            if sources.setdefault(name, source) != source:
+                raise _clash(name, sources[name])
+    slots = new_slots({name: project.slot for name, project in known.items()}, sources, PROJECT_SLOT_BITS)
+    return [
+        _with_options(known.get(name, Project(name, source, slots[name]))._replace(source=source), request)
+        for name, source in sorted(sources.items())
+    ]
+
+
+def _named_sources(
+    given: str, children: bool, known: Mapping[str, Project], index_folder: str
+) -> Iterator[tuple[str, str]]:
+    name, equals, folder = given.partition("=")
+    if not equals or "/" in name or os.path.exists(given):
+        name, folder = "", given
+    folder = os.path.abspath(os.path.expanduser(folder))
+    if not os.path.isdir(folder):
+        problem = "is not a folder" if os.path.exists(folder) else "does not exist"
+        raise SourceError(f"{_shown(folder)} {problem}", hint="Give the folder that holds the source.")
+    if children and name:
+        raise UsageError(f"'{name}=' names one project, but --projects makes one of each child folder")
+    for each in _children(folder, index_folder) if children else [folder]:
+        if os.path.realpath(each) == os.path.realpath(index_folder):
+            raise UsageError(f"{_shown(each)} is the index itself", hint="Choose another folder with --index.")
+        source = _shown(os.path.realpath(each))
+        own_name = _shown(os.path.basename(each)) or "root"
+        names = [project.name for project in known.values() if project.source == source]
+        chosen = _shown(name) or (own_name if own_name in names or not names else names[0])
+        if chosen in (".", ".."):
+            raise UsageError(f"'{chosen}' cannot name a project")
+        before = known[chosen].source if chosen in known else source
+        has_moved = bool(name) and not os.path.isdir(path_bytes(before))
+        if before != source and not has_moved:
+            raise _clash(chosen, before)
+        yield chosen, source
+
+
+def _children(folder: str, index_folder: str) -> list[str]:
+    try:
+        names = sorted(set(os.listdir(folder)) - VERSION_CONTROL_FOLDERS)
+    except OSError as error:
+        raise SourceError(f"cannot read the folder {_shown(folder)}: {error.strerror}") from None
+    children = [os.path.join(folder, name) for name in names]
+    own = os.path.realpath(index_folder)
+    children = [child for child in children if os.path.isdir(child) and os.path.realpath(child) != own]
+    if not children:
+        raise UsageError(f"{_shown(folder)} has no child folders", hint="Leave out --projects to make it one project.")
+    return children
+
+
+def _with_options(project: Project, request: Request) -> Project:
+    if request.encoding is not None:
+        project = project._replace(encoding=_encoding(request.encoding))
+    if request.excludes is not None:
+        project = project._replace(excludes=tuple(filter(None, request.excludes)))
+    if request.max_file_bytes is not None:
+        if request.max_file_bytes < 1:
+            raise UsageError("the limit on a file's size must be at least one byte")
+        project = project._replace(max_file_bytes=request.max_file_bytes)
+    return project
+
+
+def _encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise UsageError(f"unknown encoding '{name}'", hint="Try shift_jis, gb18030, koi8-r or iso-8859-2.") from None
+    return codecs.lookup(name).name
+
+
+def _clash(name: str, source: str) -> UsageError:
+    return UsageError(f"the project name '{name}' is taken by {source}", hint="Choose another with NAME=FOLDER.")
+
+
+def _shown(path: str) -> str:
+    return path_text(os.fsencode(path))

@@ -1,0 +1,71 @@
+"""What an index holds, and what it lacks. These classes and their JSON are public."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from codeloupe.engine.protocol import FORMAT, Engine
+from codeloupe.indexing.reports import FileProblem
+from codeloupe.languages import ctags_available, wants_ctags
+from codeloupe.store.projects import Project
+from codeloupe.store.reader import Reader
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectStatus:
+    name: str
+    source: str
+    files: int
+    size_bytes: int
+    lines: int
+    languages: dict[str, int]
+    """Files by language."""
+    updated_at: float | None
+    """When an update last ran to its end, in seconds since the epoch."""
+    error: str | None
+    """Why the last update failed."""
+    binary_files: int
+    fallback_encodings: dict[str, int]
+    """Files that are not UTF-8 and have no byte order mark, by the encoding that they were read in."""
+    left_out: list[FileProblem]
+    """Files whose text cannot be searched, binary ones aside."""
+    poorer_symbols: list[FileProblem]
+    """Files that can be searched, but defeated their parser."""
+    would_gain_from_ctags: list[str]
+    """Languages that have no definitions because Universal Ctags is not installed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    location: str
+    format: int
+    size_bytes: int
+    projects: list[ProjectStatus]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def read_status(engine: Engine, reader: Reader) -> Status:
+    projects = [_project_status(reader, project) for project in reader.projects.values()]
+    return Status(location=engine.location, format=FORMAT, size_bytes=engine.size_bytes(), projects=projects)
+
+
+def _project_status(reader: Reader, project: Project) -> ProjectStatus:
+    rows = reader.manifest(project.name)
+    problems = [(FileProblem(path=path, reason=row.problem), row) for path, row in sorted(rows.items()) if row.problem]
+    return ProjectStatus(
+        name=project.name,
+        source=project.source,
+        files=project.files,
+        size_bytes=project.size_bytes,
+        lines=project.lines,
+        languages=dict(project.languages),
+        updated_at=project.updated_at,
+        error=project.error,
+        binary_files=sum(row.form == "binary" for row in rows.values()),
+        fallback_encodings=dict(Counter(row.fallback_encoding for row in rows.values() if row.fallback_encoding)),
+        left_out=[problem for problem, row in problems if row.left_out],
+        poorer_symbols=[problem for problem, row in problems if not row.left_out],
+        would_gain_from_ctags=[] if ctags_available() else list(filter(wants_ctags, project.languages)),
+    )

@@ -1,0 +1,40 @@
+"""A worker process: it answers each task on its connection, and ends when that closes."""
+
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from codeloupe.indexing.tasks import run_task
+from codeloupe.languages import Analyser
+
+_PARENT_POLL_S = 0.5
+# Indexing gives way to searches on the same machine.
+_NICENESS = 5
+
+
+def serve(descriptor: int, parent: int) -> None:
+    os.nice(_NICENESS)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    with Connection(descriptor) as connection, Analyser() as analyser, suppress(EOFError, ConnectionError):
+        while True:
+            for task in connection.recv():
+                try:
+                    outcome = run_task(task, analyser)
+                except Exception as error:
+                    connection.send(f"{type(error).__name__}: {error}")
+                else:
+                    connection.send(outcome)
+
+
+def _end_with(parent: int) -> None:
+    """A worker that is deep in one file would not notice that its parent was killed."""
+    while os.getppid() == parent:
+        time.sleep(_PARENT_POLL_S)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    serve(int(sys.argv[1]), int(sys.argv[2]))

@@ -1,0 +1,109 @@
+"""Which branches hold which records.
+
+A record stands for one version of one path, however many branches have it, and does not name them: a branch can come,
+move and go without a record being rewritten. One table for each project says the rest. A *mask* has bit N set for the
+Nth of `Project.branches`. Most files of the work tree are on every branch, so only the others are listed.
+
+The table is one record with two parts of compressed JSON. Searches read only the first.
+
+    0   [{MASK: [KEY]}, {MASK: [KEY]}]               the work tree's unusual records, then those of branches alone
+    1   [[TIP], [[PATH, CONTENT_ID, MASK, ROW]]]     the tip read for each branch, and the versions of branches alone
+
+A mask is written in hexadecimal. ROW is null for a version that has no record yet.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from codeloupe.engine.plan import Keys, Plan, every, some
+from codeloupe.engine.protocol import Record, Snapshot
+from codeloupe.store.compression import compress, decompress
+from codeloupe.store.manifest import Row
+from codeloupe.store.projects import Project
+from codeloupe.store.terms import CURRENT, digest, tag
+
+FileVersion: TypeAlias = tuple[str, str]
+"""A path and a content id."""
+
+
+class BranchTable:
+    """The table as searches read it."""
+
+    def __init__(self, snapshot: Snapshot, project: Project) -> None:
+        self._project = project
+        hit = snapshot.get(table_key(project.name)) if project.branches else None
+        groups = json.loads(decompress(hit.parts([0])[0])) if hit else ({}, {})
+        self._unusual, self._apart = (_by_key(group) for group in groups)
+
+    def mask_of(self, key: str) -> int:
+        return self._apart.get(key) or self._unusual.get(key, (1 << len(self._project.branches)) - 1)
+
+    def branches_of(self, key: str) -> list[str]:
+        mask = self.mask_of(key)
+        return [name for bit, name in enumerate(self._project.branches) if mask >> bit & 1]
+
+    def plan(self, mask: int) -> Plan:
+        """Exactly the files that are on one of these branches. `mask` is not 0."""
+        lacking = tuple(key for key, held in self._unusual.items() if not held & mask)
+        apart = tuple(key for key, held in self._apart.items() if held & mask)
+        shared = every([CURRENT, tag("project", self._project.name)], [Keys(lacking)] if lacking else [])
+        return some([shared, Keys(apart)]) if apart else shared
+
+
+class Apart(NamedTuple):
+    """The versions that are on branches but not in the work tree, and the tips that they were read from."""
+
+    tips: list[str]
+    masks: dict[FileVersion, int]
+    rows: dict[FileVersion, Row]
+
+
+def read_apart(snapshot: Snapshot | None, project: Project) -> Apart:
+    hit = snapshot.get(table_key(project.name)) if snapshot and project.branches else None
+    tips, versions = json.loads(decompress(hit.parts([1])[0])) if hit else ([], [])
+    masks = {(path, content_id): int(mask, 16) for path, content_id, mask, _ in versions}
+    return Apart(tips, masks, {(path, content_id): Row(*row) for path, content_id, _, row in versions if row})
+
+
+def branch_manifest(snapshot: Snapshot, project: Project, branch: str, current: Mapping[str, Row]) -> dict[str, Row]:
+    """Every path of one branch, given those of the work tree."""
+    if branch not in project.branches:
+        return {}
+    bit = 1 << project.branches.index(branch)
+    table, apart = BranchTable(snapshot, project), read_apart(snapshot, project)
+    rows = {path: row for path, row in current.items() if row.key and table.mask_of(row.key) & bit}
+    return rows | {version[0]: row for version, row in apart.rows.items() if apart.masks[version] & bit}
+
+
+def table_record(
+    project: str,
+    tips: Sequence[str],
+    masks: Mapping[FileVersion, int],
+    current: Mapping[str, Row],
+    apart: Mapping[FileVersion, Row],
+) -> Record:
+    """`masks` covers every version on any branch; `apart` has the rows of those that `current` lacks."""
+    rest, usual = dict(masks), (1 << len(tips)) - 1
+    unusual: dict[str, list[str]] = {}
+    for path, row in current.items():
+        if row.key and (mask := rest.pop((path, row.content_id), 0)) != usual:
+            unusual.setdefault(f"{mask:x}", []).append(row.key)
+    alone: dict[str, list[str]] = {}
+    for version, row in apart.items():
+        if row.key:
+            alone.setdefault(f"{rest[version]:x}", []).append(row.key)
+    versions = [[*version, f"{mask:x}", apart.get(version)] for version, mask in rest.items()]
+    parts = [compress(json.dumps(part).encode()) for part in ([unusual, alone], [tips, versions])]
+    return Record(table_key(project), project, {}, b"", parts)
+
+
+def table_key(project: str) -> str:
+    return f"branches-{digest(project)}"
+
+
+def _by_key(groups: Mapping[str, list[str]]) -> dict[str, int]:
+    masks: dict[str, int] = {}
+    for mask, keys in groups.items():
+        masks.update(dict.fromkeys(keys, int(mask, 16)))
+    return masks

@@ -1,0 +1,25 @@
+"""An open index: its engine, and a reader that follows its commits."""
+
+import os
+
+from codeloupe.engine import open_engine
+from codeloupe.store.reader import Reader, open_reader
+
+
+class Handle:
+    def __init__(self, location: "str | os.PathLike[str] | None" = None) -> None:
+        """`location`, else `$CODELOUPE_INDEX`, else a folder in the user's data directory."""
+        given = (os.fspath(location) if location is not None else "") or os.environ.get("CODELOUPE_INDEX")
+        self.engine = open_engine(os.path.expanduser(given) if given else _default_location())
+        self._reader: Reader | None = None
+
+    def reader(self) -> Reader:
+        """Of the latest commit. Take one for each request, and keep it to the request's end."""
+        self._reader = reader = open_reader(self.engine, self._reader)
+        return reader
+
+
+def _default_location() -> str:
+    from platformdirs import user_data_dir
+
+    return os.path.join(user_data_dir("codeloupe", appauthor=False), "index")

@@ -1,0 +1,71 @@
+"""A project's manifest: what the index holds for each path, and what it left out.
+
+It is spread over `_SHARDS` records by a hash of each path's folder, so that a small update rewrites little. A
+shard's one part is compressed JSON, `{PATH: ROW}`, with a row's fields as a list.
+"""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+from zlib import crc32
+
+from codeloupe.engine.protocol import Record, Snapshot
+from codeloupe.store.compression import compress, decompress
+from codeloupe.store.terms import digest
+
+_SHARDS = 64
+
+
+class Row(NamedTuple):
+    key: str = ""
+    """Of the file's record. Empty if the file was left out, and `problem` says why."""
+    stamp: str = ""
+    """Changes when the file may have. Empty if it must be looked at again in any case."""
+    reading: str = ""
+    """Stands for the settings and the version of the analyser that it was read with."""
+    content_id: str = ""
+    """What git would call these bytes."""
+    slot: int = 0
+    size: int = 0
+    mtime_ns: int = 0
+    lines: int = 0
+    language: str = ""
+    form: str = ""
+    fallback_encoding: str | None = None
+    problem: str | None = None
+
+    @property
+    def left_out(self) -> bool:
+        """Whether it may have text, and that cannot be searched."""
+        return not self.key or self.form == "oversize"
+
+
+def read_manifest(snapshot: Snapshot, project: str) -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+    for shard in range(_SHARDS):
+        rows.update(_read_shard(snapshot, project, shard))
+    return rows
+
+
+def manifest_records(project: str, rows: Mapping[str, Row], changed: Collection[str]) -> Iterator[Record]:
+    """The shards that hold, or held, the `changed` paths."""
+    shards: dict[int, dict[str, Row]] = {_shard(path): {} for path in changed}
+    for path, row in rows.items() if shards else ():
+        if (shard := shards.get(_shard(path))) is not None:
+            shard[path] = row
+    for number, shard in shards.items():
+        yield Record(_key(project, number), project, {}, b"", [compress(json.dumps(shard).encode())])
+
+
+def _read_shard(snapshot: Snapshot, project: str, shard: int) -> dict[str, Row]:
+    hit = snapshot.get(_key(project, shard))
+    stored = json.loads(decompress(hit.parts([0])[0])) if hit else {}
+    return {path: Row(*fields) for path, fields in stored.items()}
+
+
+def _shard(path: str) -> int:
+    return crc32(path.rpartition("/")[0].encode()) % _SHARDS
+
+
+def _key(project: str, shard: int) -> str:
+    return f"manifest-{digest(project)}-{shard}"

@@ -1,0 +1,38 @@
+"""From what a matching line must contain to the files that may hold one."""
+
+from codeloupe.engine.plan import EVERYTHING, Field, Plan, Run, Term, every, some
+from codeloupe.patterns.need import AllOf, Need
+from codeloupe.store.terms import trigram_term, trigrams, word_term
+from codeloupe.text.words import word_spans
+
+# Past this many, a literal's trigrams and words cost more to look up than they rule out.
+_MOST_TRIGRAMS = 32
+_MOST_WORDS = 16
+
+
+def plan_need(need: Need, field: Field = "trigrams") -> Plan:
+    """Every file whose text (or path, for `path_trigrams`) has `need`, and probably few others."""
+    if need is None:
+        return EVERYTHING
+    if isinstance(need, str):
+        return _plan_literal(need, field)
+    parts = [plan_need(part, field) for part in need.parts]
+    return every(parts) if isinstance(need, AllOf) else some(parts)
+
+
+def plan_words(field: Field, words: list[str]) -> Term | Run:
+    """These words, one after the other."""
+    terms = tuple(word_term(word.encode()).decode() for word in words)
+    return Term(field, terms[0]) if len(terms) == 1 else Run(field, terms)
+
+
+def _plan_literal(literal: str, field: Field) -> Plan:
+    grams = trigrams(literal)
+    step = -(-len(grams) // _MOST_TRIGRAMS) or 1
+    parts: list[Plan] = [Term(field, trigram_term(trigram)) for trigram in grams[::step]]
+    if field == "trigrams":
+        # Large files hold nearly every trigram, but few of them hold `b` of `a.b(c` as a word.
+        inner = [literal[start:end] for start, end in word_spans(literal) if start > 0 and end < len(literal)]
+        if inner:
+            parts.append(plan_words("words", inner[:_MOST_WORDS]))
+    return every(parts)

@@ -1,0 +1,46 @@
+"""A project's record. Its head is the `Project` as a JSON object; a reader ignores keys that it does not know."""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from codeloupe.engine.protocol import Hit, Record
+from codeloupe.store.terms import PROJECTS, digest
+
+DEFAULT_MAX_FILE_BYTES = 256 * 1024 * 1024
+
+
+class Project(NamedTuple):
+    name: str
+    source: str
+    """An absolute folder, escaped like a path."""
+    slot: int
+    """Rises with the name; see `indexing.slots`."""
+
+    encoding: str | None = None
+    excludes: tuple[str, ...] = ()
+    max_file_bytes: int = DEFAULT_MAX_FILE_BYTES
+
+    root_identity: str = ""
+    """The source folder's device and inode at the last update."""
+    revision: str = ""
+    """Changes whenever the project's files do."""
+    updated_at: float | None = None
+    """When an update last ran to its end, in seconds since the epoch."""
+    error: str | None = None
+    """Why the last update failed."""
+    files: int = 0
+    size_bytes: int = 0
+    lines: int = 0
+    languages: Mapping[str, int] = {}
+
+
+def project_record(project: Project) -> Record:
+    head = json.dumps(project._asdict()).encode()
+    return Record(f"project-{digest(project.name)}", project.name, {"tags": PROJECTS.text.encode()}, head)
+
+
+def read_project(hit: Hit) -> Project:
+    stored = json.loads(hit.head)
+    stored.update((key, tuple(value)) for key, value in list(stored.items()) if isinstance(value, list))
+    return Project(**{key: value for key, value in stored.items() if key in Project._fields})
