@@ -1,1 +1,59 @@
-"""Code search and cross-reference for large source trees."""
+"""Code search and cross-reference for large source trees.
+
+The names in `__all__` are the whole public Python API; every submodule is private. They are imported on first use,
+because each command of the command line pays for all that this module imports.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from codeloupe._api import Index
+    from codeloupe.errors import (
+        CodeloupeError,
+        IndexBusyError,
+        NotFoundError,
+        QueryError,
+        SourceError,
+        StorageError,
+        UsageError,
+    )
+    from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
+    from codeloupe.indexing.status import ProjectStatus, Status
+    from codeloupe.search.results import FileMatch, Line, LinesResult, SearchResult, Work
+
+__all__ = [
+    "CodeloupeError",
+    "FileMatch",
+    "FileProblem",
+    "Index",
+    "IndexBusyError",
+    "Line",
+    "LinesResult",
+    "NotFoundError",
+    "Progress",
+    "ProjectStatus",
+    "ProjectUpdate",
+    "QueryError",
+    "SearchResult",
+    "SourceError",
+    "Status",
+    "StorageError",
+    "UpdateResult",
+    "UsageError",
+    "Work",
+]
+
+_HOMES = ("errors", "search.results", "_api", "indexing.reports", "indexing.status")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        for home in _HOMES if name in __all__ else ():
+            if found := getattr(import_module(f"codeloupe.{home}"), name, None):
+                globals()[name] = found
+                return found
+        raise AttributeError(f"module 'codeloupe' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return __all__

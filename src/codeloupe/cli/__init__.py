@@ -1,0 +1,75 @@
+"""The `codeloupe` command. Exit codes are grep's: 0 found, 1 nothing found, 2 error.
+
+Each command is a module here with `main(argv) -> int`, imported only when it runs, so that none pays for another.
+"""
+
+import os
+import sys
+
+from codeloupe.errors import CodeloupeError, UsageError
+
+COMMANDS = {
+    "serve": "index folders and serve them to a browser",
+    "index": "add projects to the index, or update them",
+    "search": "list the files and lines that match a query, best first",
+    "grep": "search as ripgrep does, from the index",
+    "lines": "list every line of one file that matches a query",
+    "status": "show the projects in the index, and what was left out",
+    "forget": "remove a project from the index",
+}
+
+_EXIT_INTERRUPTED = 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    try:
+        code = _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+        return code
+    except CodeloupeError as error:
+        return _fail(error)
+    except KeyboardInterrupt:
+        return _EXIT_INTERRUPTED
+    except OSError as error:
+        # Python flushes standard output once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return 0
+        place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        return _fail(CodeloupeError(place + (error.strerror or str(error))))
+
+
+def _run(argv: list[str]) -> int:
+    if argv and argv[0].partition("=")[0] == "--index":  # It may stand before the command too.
+        length = 1 if "=" in argv[0] else 2
+        argv = [*argv[length : length + 1], *argv[:length], *argv[length + 1 :]] if argv[length:] else []
+    command = argv[0] if argv else None
+    if command in COMMANDS:
+        code: int = __import__(f"codeloupe.cli.{command}", fromlist=["main"]).main(argv[1:])
+        return code
+    if command in ("-V", "--version"):
+        from importlib.metadata import version
+
+        print(f"codeloupe {version('codeloupe')}")
+        return 0
+    if command in (None, "-h", "--help", "help"):
+        print(_help(), file=sys.stdout if command else sys.stderr)
+        return 0 if command else 2
+    raise UsageError(f"unknown command '{command}'", hint=f"The commands are {', '.join(COMMANDS)}.")
+
+
+def _help() -> str:
+    rows = "\n".join(f"  {name:8}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: codeloupe COMMAND [--index DIR] ...\n\nCode search and cross-reference for large source trees.\n\n"
+        f"{rows}\n\nStart with `codeloupe serve FOLDER`. `codeloupe COMMAND --help` tells more."
+    )
+
+
+def _fail(error: CodeloupeError) -> int:
+    from codeloupe.cli.terminal import warn
+
+    warn(error.message)
+    if error.hint:
+        warn(error.hint, prefix="")
+    return 2

@@ -1,0 +1,66 @@
+"""What the commands' arguments have in common."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from codeloupe.cli import COMMANDS
+from codeloupe.errors import QueryError, UsageError
+
+_QUERY_CONTEXT = 30
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes `--index`, and reports a mistake in two lines."""
+
+    def __init__(self, command: str) -> None:
+        summary = COMMANDS[command]
+        super().__init__(f"codeloupe {command}", description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False)
+        self.add_argument("--index", metavar="DIR", help="the index (default: $CODELOUPE_INDEX, or your data folder)")
+
+    def read(self, argv: list[str]) -> argparse.Namespace:
+        """Options may stand between arguments, but argparse mishandles `--` if they do."""
+        return self.parse_args(argv) if "--" in argv else self.parse_intermixed_args(argv)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message, hint=f"See `{self.prog} --help`. Put `--` before an argument that starts with `-`.")
+
+    def add_query_options(self) -> None:
+        self.add_argument("-F", "--fixed-strings", action="store_true", help="take QUERY as exact text")
+        self.add_argument("--strict", action="store_true", help="refuse an invalid query; do not search for its text")
+        self.add_argument("--color", choices=["auto", "always", "never"], default="auto")
+
+
+def count(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 0 up")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    try:
+        if 0 <= float(text) < float("inf"):
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds")
+
+
+@contextmanager
+def pointing_into(query: str) -> Iterator[None]:
+    """Makes a `QueryError` show its place: `… at column 6: defs:»(«a OR b`."""
+    try:
+        yield
+    except QueryError as error:
+        if error.span is None:
+            raise
+        start, end = error.span
+        before = "…" * (start > _QUERY_CONTEXT) + query[max(0, start - _QUERY_CONTEXT) : start]
+        fault, after = (_shortened(part) for part in (query[start:end], query[end:]))
+        message = f"{error.message}, at column {start + 1}: {before}»{fault}«{after}"
+        raise QueryError(message, span=error.span, hint=error.hint) from None
+
+
+def _shortened(text: str) -> str:
+    return text[:_QUERY_CONTEXT] + "…" * (len(text) > _QUERY_CONTEXT)

@@ -1,0 +1,27 @@
+"""`codeloupe lines`: the "Lines Matching" page as text."""
+
+from codeloupe._api import Index
+from codeloupe.cli.arguments import Parser, pointing_into
+from codeloupe.cli.terminal import Output, warn
+
+
+def parser() -> Parser:
+    parser = Parser("lines")
+    parser.add_argument("query", metavar="QUERY")
+    parser.add_argument("file", metavar="PROJECT/PATH", help="or an ordinary path to the file")
+    parser.add_query_options()
+    parser.add_argument("--clip", action="store_true", help="cut long lines to 100 columns, as OpenGrok does")
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = parser().read(argv)
+    index = Index(args.index)
+    with pointing_into(args.query):
+        result = index.lines(args.query, args.file, exact=args.fixed_strings, strict=args.strict, clip=args.clip)
+    for note in result.notes:
+        warn(note, prefix="note: ")
+    out = Output(args.color)
+    out.write([f"Lines Matching {out.text(result.query)}"])
+    out.write(f"{out.number(line.number)} {out.line(line)}" for line in result.lines)
+    return 0 if result.lines else 1

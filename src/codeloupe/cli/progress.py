@@ -1,0 +1,65 @@
+"""Shows an update as it runs, and sums it up."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from codeloupe.cli.terminal import visible, warn
+from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
+from codeloupe.text.quantities import counted, size_text
+
+_LEFT_OUT_NAMED = 5
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[Progress], None]]:
+    """A bar with the rate and the time left, on standard error if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = (
+        rich.TextColumn("{task.description}", markup=False),
+        rich.BarColumn(bar_width=None),
+        rich.TextColumn("{task.fields[files]}"),
+        rich.TransferSpeedColumn(),
+        rich.TimeRemainingColumn(compact=True),
+    )
+    with rich.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        tasks: dict[tuple[str, str], rich.TaskID] = {}
+
+        def show(progress: Progress) -> None:
+            key = progress.project, progress.stage
+            if key not in tasks:
+                while tasks:
+                    bar.remove_task(tasks.popitem()[1])
+                name = visible(f"{progress.stage.capitalize()} {progress.project}")
+                tasks[key] = bar.add_task(name, total=progress.bytes_total or None, files="")
+            files = f"{progress.files_done:,}/{progress.files_total:,} files" if progress.files_total else ""
+            bar.update(tasks[key], completed=progress.bytes_done, files=files)
+
+        yield show
+
+
+def print_summary(result: UpdateResult, index_bytes: int) -> None:
+    for project in result.projects:
+        if project.error:
+            warn(f"{project.project} was not updated, and keeps its files: {project.error}")
+        else:
+            print(*map(visible, _rows(project)), sep="\n")
+    read = sum(project.bytes_read for project in result.projects)
+    rate = f" ({size_text(read / result.took_s)}/s)" if read else ""
+    print(
+        f"Read {size_text(read)} in {result.took_s:.1f} s{rate}. The index takes {size_text(index_bytes)}.", flush=True
+    )
+
+
+def _rows(project: ProjectUpdate) -> Iterator[str]:
+    counts = {name: getattr(project, name) for name in ("added", "changed", "renamed", "deleted", "unchanged")}
+    yield f"{project.project}: " + (", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "no files")
+    for problem in project.left_out[:_LEFT_OUT_NAMED]:
+        yield f"  left out {problem.path}: {problem.reason}"
+    if (more := len(project.left_out) - _LEFT_OUT_NAMED) > 0:
+        yield f"  and {counted(more, 'more file')}, which `codeloupe status` lists"

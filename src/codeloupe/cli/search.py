@@ -1,0 +1,93 @@
+"""`codeloupe search`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import get_args
+
+from codeloupe.cli.arguments import Parser, count, pointing_into, seconds
+from codeloupe.cli.terminal import Output, openable, print_json, warn
+from codeloupe.query import exact_query, parse_query
+from codeloupe.search.results import FileMatch, SearchResult
+from codeloupe.search.searching import PAGE_FILES, PAGE_LINES, Options, Sort, search
+from codeloupe.store.handle import Handle
+from codeloupe.store.reader import Place, Reader
+from codeloupe.text.quantities import counted
+
+# With no limit, text is printed this many files at a time, so that it starts at once and memory stays flat.
+_FILES_PER_BATCH = 2000
+
+
+def parser() -> Parser:
+    parser = Parser("search")
+    parser.add_argument("query", metavar="QUERY", nargs="+", help="several arguments are joined with spaces")
+    parser.add_query_options()
+    parser.add_argument("-l", "--files-with-matches", action="store_true", help="list only the files")
+    parser.add_argument("--json", action="store_true", help="print the object that /api/search gives")
+    parser.add_argument(
+        "--limit", metavar="N", type=count, default=PAGE_FILES, help="files (default: 25); 0 is every file and line"
+    )
+    parser.add_argument("--sort", choices=get_args(Sort), default="relevancy")
+    parser.add_argument("--cursor", help="go on from the next_cursor of the page before")
+    parser.add_argument("--timeout", metavar="SECONDS", type=seconds, help="stop early, and say so")
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = parser().read(argv)
+    text = " ".join(args.query)
+    lines = 0 if args.files_with_matches and not args.json else PAGE_LINES if args.limit else None
+    options = Options(limit=args.limit or None, lines=lines, sort=args.sort, cursor=args.cursor, timeout_s=args.timeout)
+    in_batches = not (args.limit or args.json or args.timeout is not None)
+    if in_batches:
+        options = replace(options, limit=_FILES_PER_BATCH)
+    with pointing_into(text):
+        query = exact_query(text) if args.fixed_strings else parse_query(text, strict=args.strict)
+        reader = Handle(args.index).reader()
+        result = search(reader, query, options)
+    code = 0 if result.files else 2 if result.stopped_by else 1
+    if args.json:
+        print_json(result.to_json())
+        return code
+
+    for note in result.notes:
+        warn(note, prefix="note: ")
+    out = Output(args.color)
+    while True:
+        for file in result.files:
+            out.write(_rows(out, reader, file, only_path=args.files_with_matches))
+        if not (in_batches and result.next_cursor):
+            break
+        result = search(reader, query, replace(options, cursor=result.next_cursor))
+    out.flush()
+    _say_what_is_not_shown(result, out)
+    return code
+
+
+def _rows(out: Output, reader: Reader, file: FileMatch, *, only_path: bool) -> Iterator[str]:
+    path = out.path(openable(reader.disk_path(Place(file.project, file.path))))
+    if only_path or not file.lines:
+        yield path
+    elif not out.is_terminal:
+        yield from (f"{path}:{out.number(line.number)}:{out.line(line)}" for line in file.lines)
+    else:
+        yield path
+        scope = None
+        for line in file.lines:
+            where = out.dim(f"  in {line.scope}") if line.scope and line.scope != scope else ""
+            scope = line.scope
+            yield f"{out.number(line.number)}:{out.line(line)}{where}"
+        if more := file.matching_lines - len(file.lines):
+            yield out.dim(f"… and {counted(more, 'more line')}")
+        yield ""
+
+
+def _say_what_is_not_shown(result: SearchResult, out: Output) -> None:
+    total = counted(result.total, "file") if result.total_is_exact else f"at least {counted(result.total, 'file')}"
+    if result.stopped_by:
+        warn(f"time ran out, so the list is incomplete; go on with --cursor {result.next_cursor}")
+    elif result.next_cursor:
+        warn(f"Showing {len(result.files):,} of {total}. --limit 0 shows every file and line.", prefix="")
+    elif any(file.matching_lines > len(file.lines) for file in result.files):
+        warn(f"Showing up to {PAGE_LINES} lines of each file. --limit 0 shows every line.", prefix="")
+    elif not result.total and out.is_terminal:
+        warn(f"No file matches {result.query}", prefix="")

@@ -1,0 +1,51 @@
+"""`codeloupe status`."""
+
+import time
+from collections.abc import Iterator
+
+from codeloupe._api import Index
+from codeloupe.cli.arguments import Parser
+from codeloupe.cli.terminal import Output, print_json, visible
+from codeloupe.indexing.status import ProjectStatus
+from codeloupe.text.quantities import age_text, counted, size_text
+
+_LANGUAGES_NAMED = 6
+
+
+def parser() -> Parser:
+    parser = Parser("status")
+    parser.add_argument("--json", action="store_true")
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = parser().read(argv)
+    status = Index(args.index).status()
+    if args.json:
+        print_json(status.to_json())
+        return 0
+    rows = [f"{status.location}: {counted(len(status.projects), 'project')}, {size_text(status.size_bytes)}"]
+    for project in status.projects:
+        rows += ["", f"{project.name}  {project.source}", *(f"  {row}" for row in _rows(project))]
+    Output().write(map(visible, rows))
+    return 0
+
+
+def _rows(project: ProjectStatus) -> Iterator[str]:
+    age = f"updated {age_text(time.time() - project.updated_at)}" if project.updated_at else "not yet complete"
+    binary = f" ({project.binary_files:,} binary)" if project.binary_files else ""
+    sizes = f"{counted(project.lines, 'line')}, {size_text(project.size_bytes)}"
+    yield f"{counted(project.files, 'file')}{binary}, {sizes}; {age}"
+    if languages := [f"{name} {files:,}" for name, files in project.languages.items()]:
+        rest = len(languages) - _LANGUAGES_NAMED
+        yield ", ".join(languages[:_LANGUAGES_NAMED]) + (f" and {counted(rest, 'more language')}" if rest > 0 else "")
+    if project.error:
+        yield f"The last update failed: {project.error}"
+    for encoding, files in project.fallback_encodings.items():
+        yield f"Not UTF-8, and read as {encoding}: {counted(files, 'file')}"
+    if project.would_gain_from_ctags:
+        yield f"Install Universal Ctags to get definitions for: {', '.join(project.would_gain_from_ctags)}"
+    for heading, problems in (("Left out", project.left_out), ("With poorer symbols", project.poorer_symbols)):
+        if problems:
+            yield f"{heading}: {counted(len(problems), 'file')}"
+            yield from (f"  {problem.path}: {problem.reason}" for problem in problems)

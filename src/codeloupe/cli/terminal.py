@@ -1,0 +1,72 @@
+"""Writing for people. Files, names and queries are users' text, and never get to steer a terminal."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from codeloupe.search.results import Line
+
+# Control characters become their pictures, one for one, so that spans still hold. Tabs stay.
+_VISIBLE = {code: 0x2400 + code for code in range(32) if code != 9} | {127: 0x2421}
+_VISIBLE |= dict.fromkeys([*range(0x80, 0xA0), *range(0xD800, 0xE000)], 0xFFFD)
+
+_PATH, _NUMBER, _MATCH, _DIM = "35", "32", "1;31", "2"
+
+
+def visible(text: str) -> str:
+    return text if text.isprintable() else text.translate(_VISIBLE)
+
+
+def warn(message: str, *, prefix: str = "codeloupe: ") -> None:
+    print(prefix + visible(message), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+
+
+class Output:
+    """Standard output, in UTF-8. On a terminal it is coloured and tamed; a pipe gets the text as it is."""
+
+    def __init__(self, color: str = "auto") -> None:
+        self.is_terminal = sys.stdout.isatty()
+        wanted = self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self._colors = color == "always" or (color == "auto" and wanted)
+
+    def write(self, rows: Iterable[str]) -> None:
+        sys.stdout.buffer.write("".join(row + "\n" for row in rows).encode(errors="surrogateescape"))
+
+    def flush(self) -> None:
+        sys.stdout.buffer.flush()
+
+    def text(self, text: str) -> str:
+        return visible(text) if self.is_terminal else text
+
+    def path(self, path: bytes) -> str:
+        return self._paint(self.text(path.decode(errors="surrogateescape")), _PATH)
+
+    def number(self, number: int | str) -> str:
+        return self._paint(str(number), _NUMBER)
+
+    def dim(self, text: str) -> str:
+        return self._paint(self.text(text), _DIM)
+
+    def line(self, line: Line) -> str:
+        text, at, pieces = self.text(line.text), 0, ["…" * bool(line.text_start)]
+        for start, end in line.spans if self._colors else ():
+            pieces += [text[at:start], self._paint(text[start:end], _MATCH)]
+            at = end
+        return "".join([*pieces, text[at:], "…" * line.continues])
+
+    def _paint(self, text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self._colors else text
+
+
+def openable(path: bytes) -> bytes:
+    """An absolute path as an editor started here would take it: relative, if it lies below the current folder."""
+    try:
+        return path.removeprefix(os.path.join(os.getcwdb(), b""))
+    except OSError:
+        return path

@@ -1,0 +1,1 @@
+"""Plan, match, rank, page. The index narrows and the matcher decides."""

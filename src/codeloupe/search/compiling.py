@@ -1,0 +1,145 @@
+"""From a query's tree to its plan and its matcher, in one walk."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from codeloupe.engine.plan import EVERYTHING, Bonus, Plan, every, is_scored, some
+from codeloupe.errors import QueryError
+from codeloupe.languages import KINDS, languages_matching
+from codeloupe.query import Query, respects_case
+from codeloupe.query import tree as nodes
+from codeloupe.query.walking import walk
+from codeloupe.search.content_terms import compile_content
+from codeloupe.search.matchers import AttributeMatcher, BooleanMatcher, Matcher, SpanMatcher, TextMatcher
+from codeloupe.search.name_terms import compile_name, is_name_pattern
+from codeloupe.search.path_terms import compile_path
+from codeloupe.search.ranking import bonuses
+from codeloupe.search.terms import Compiled, Setting, glob_test
+from codeloupe.store.reader import Reader
+from codeloupe.store.terms import CURRENT, tag
+
+
+@dataclass
+class CompiledQuery:
+    plan: Plan
+    is_exact: bool
+    matcher: Matcher
+    view: Plan = CURRENT
+    """The files to search among."""
+    listed: list[TextMatcher] = field(default_factory=list)
+    """The terms whose lines are shown: all that are not prohibited, whether or not their group matches."""
+    bonuses: list[Bonus] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def compile_query(query: Query, reader: Reader) -> CompiledQuery:
+    return _Compiler(query, reader).run()
+
+
+class _Compiler:
+    def __init__(self, query: Query, reader: Reader) -> None:
+        self._query = query
+        self._reader = reader
+        self._listed: list[TextMatcher] = []
+        self._kind_matchers: list[TextMatcher] = []
+        self._bonuses: list[Bonus] = []
+        self._notes = list(query.notes)
+
+    def run(self) -> CompiledQuery:
+        root = self._node(self._query.root, Setting(region=self._query.region), prohibited=False)
+        # Beside other terms, listing every definition of a kind would drown their lines.
+        listed = self._listed or self._kind_matchers
+        for matcher in listed:
+            matcher.is_listed = True
+        return CompiledQuery(*root, listed=listed, bonuses=self._bonuses, notes=list(dict.fromkeys(self._notes)))
+
+    def _node(self, node: nodes.Node, setting: Setting, *, prohibited: bool) -> Compiled:
+        if isinstance(node, nodes.Boost):
+            return self._node(node.node, replace(setting, weight=setting.weight * node.factor), prohibited=prohibited)
+        if isinstance(node, nodes.Boolean):
+            return self._boolean(node, setting, prohibited=prohibited)
+        compiled = self._leaf(node, replace(setting, ignore_case=not respects_case(self._query.case, node)))
+        if not prohibited:
+            self._bonuses += bonuses(node, setting.weight)
+            if setting.weight != 1 and not is_scored(compiled.plan):
+                self._bonuses.append(Bonus(compiled.plan, setting.weight))
+            if isinstance(compiled.matcher, TextMatcher):
+                (self._kind_matchers if isinstance(node, nodes.Filter) else self._listed).append(compiled.matcher)
+        return compiled
+
+    def _boolean(self, node: nodes.Boolean, setting: Setting, *, prohibited: bool) -> Compiled:
+        groups: dict[nodes.Occur, list[Compiled]] = {"must": [], "should": [], "must_not": []}
+        narrows = any(getattr(inner, "field", None) == "defs" for inner in walk(node))
+        clauses = []
+        for clause in node.clauses:
+            if narrows and clause.occur != "should" and (kinds := self._kinds_of(clause.node)) is not None:
+                allowed = frozenset(KINDS) if setting.kinds is None else setting.kinds
+                setting = replace(setting, kinds=allowed & kinds if clause.occur == "must" else allowed - kinds)
+            else:
+                clauses.append(clause)
+        for clause in clauses:
+            is_prohibited = prohibited or clause.occur == "must_not"
+            groups[clause.occur].append(self._node(clause.node, setting, prohibited=is_prohibited))
+
+        required, optional, excluded = groups["must"], groups["should"], groups["must_not"]
+        # What an inexact plan offers may not match, so its negation rules nothing out.
+        without = [each.plan for each in excluded if each.is_exact]
+        if required:
+            extra = [each.plan for each in optional if is_scored(each.plan)]
+            plan = every([each.plan for each in required], without, extra)
+        else:
+            plan = every([some(each.plan for each in optional)], without)
+        is_exact = all(each.is_exact for each in (required or optional) + excluded)
+        matchers = ([each.matcher for each in group] for group in (required, excluded, optional))
+        return Compiled(plan, is_exact, BooleanMatcher(*matchers))
+
+    def _leaf(self, leaf: nodes.Leaf, setting: Setting) -> Compiled:
+        match leaf:
+            case nodes.Everything():
+                return Compiled(EVERYTHING, True, AttributeMatcher(lambda _: True))
+            case nodes.Filter():
+                return self._filter(leaf, setting)
+            case nodes.Shape():
+                raise QueryError("this index cannot answer ir: terms")
+            case nodes.Text() | nodes.Regex():
+                return compile_content(leaf, setting)
+        if leaf.field == "hist":
+            raise QueryError("this index cannot answer hist: terms")
+        if isinstance(leaf, nodes.Name) or (isinstance(leaf, nodes.Wildcard) and is_name_pattern(leaf)):
+            return compile_name(leaf, setting)
+        if leaf.field == "path" and not isinstance(leaf, nodes.Code):
+            return compile_path(leaf, setting)
+        return compile_content(leaf, setting)
+
+    def _filter(self, leaf: nodes.Filter, setting: Setting) -> Compiled:
+        if leaf.field == "lang":
+            languages = self._known(leaf, languages_matching(leaf.glob), "language")
+            plan = some(tag("lang", language) for language in languages)
+            return Compiled(plan, True, AttributeMatcher(lambda file: file.info.language in languages))
+        if leaf.field == "project":
+            fits = glob_test(leaf.glob, ignore_case=setting.ignore_case)
+            projects = self._known(leaf, filter(fits, self._reader.projects), "project")
+            plan = some(tag("project", project) for project in projects)
+            return Compiled(plan, True, AttributeMatcher(lambda file: file.info.project in projects))
+        if leaf.field == "branch":
+            raise QueryError("this index cannot answer branch: terms")
+        kinds = self._kinds_of(leaf) or frozenset()
+        matcher = SpanMatcher(lambda file: (each[:2] for each in file.symbols().definitions() if each.kind in kinds))
+        return Compiled(some(tag("kind", kind) for kind in sorted(kinds)), True, matcher)
+
+    def _kinds_of(self, node: nodes.Node) -> frozenset[str] | None:
+        """The kinds that `kind:x` or `kind:(x OR y)` names; `None` for any other node."""
+        if isinstance(node, nodes.Filter) and node.field == "kind":
+            kinds = filter(glob_test(node.glob, ignore_case=True), KINDS)
+            return frozenset(self._known(node, kinds, "kind", f" The kinds are {', '.join(KINDS)}."))
+        if isinstance(node, nodes.Boolean) and node.clauses and all(each.occur == "should" for each in node.clauses):
+            choices = [self._kinds_of(clause.node) for clause in node.clauses]
+            if None not in choices:
+                return frozenset(kind for kinds in choices for kind in kinds or ())
+        return None
+
+    def _known(self, leaf: nodes.Filter, names: Iterable[str], what: str, hint: str = "") -> list[str]:
+        found = sorted(names)
+        if not found:
+            self._notes.append(f"No {what} is named '{leaf.glob}'.{hint}")
+        return found

@@ -1,0 +1,105 @@
+"""What a search gives. These classes and their JSON are public: fields may be added, never changed."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+Span: TypeAlias = tuple[int, int]
+
+
+@dataclass(slots=True, kw_only=True)
+class Line:
+    number: int
+    """From 1."""
+    text: str
+    text_start: int
+    """Where `text` begins in a line that was cut to a window, in code points."""
+    spans: list[Span]
+    """The matches in `text`, in code points from 0; in order, and none touching another."""
+    continues: bool = False
+    """The line goes on after `text`."""
+    scope: str | None = None
+    """The function, or else the class, that the first match is in."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "number": self.number,
+            "text": self.text,
+            "text_start": self.text_start,
+            "spans": [list(span) for span in self.spans],
+            "continues": self.continues,
+            "scope": self.scope,
+        }
+
+
+@dataclass(slots=True, kw_only=True)
+class FileMatch:
+    project: str
+    path: str
+    branches: list[str]
+    language: str
+    matching_lines: int
+    """All of them, however few are in `lines`."""
+    lines: list[Line]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "project": self.project,
+            "path": self.path,
+            "branches": self.branches,
+            "language": self.language,
+            "matching_lines": self.matching_lines,
+            "lines": [line.to_json() for line in self.lines],
+        }
+
+
+@dataclass(slots=True, kw_only=True)
+class Work:
+    """What a search cost. Unlike times, these repeat exactly."""
+
+    candidates: int = 0
+    """Files that the plan offered."""
+    examined: int = 0
+    """Candidates that were looked at."""
+    bytes_read: int = 0
+    """Text that was decompressed."""
+
+
+@dataclass(slots=True, kw_only=True)
+class SearchResult:
+    query: str
+    """The query as it was read."""
+    total: int
+    """Matching files: a lower bound unless `total_is_exact`."""
+    total_is_exact: bool
+    next_cursor: str | None
+    stopped_by: str | None
+    """`deadline` if time ran out before the page was full. `next_cursor` goes on from there."""
+    notes: list[str]
+    took_ms: float
+    files: list[FileMatch]
+    work: Work
+
+    def to_json(self) -> dict[str, Any]:
+        work = self.work
+        return {
+            "query": self.query,
+            "total": self.total,
+            "total_is_exact": self.total_is_exact,
+            "next_cursor": self.next_cursor,
+            "stopped_by": self.stopped_by,
+            "notes": self.notes,
+            "took_ms": self.took_ms,
+            "files": [file.to_json() for file in self.files],
+            "work": {"candidates": work.candidates, "examined": work.examined, "bytes_read": work.bytes_read},
+        }
+
+
+@dataclass(slots=True, kw_only=True)
+class LinesResult:
+    """Every matching line of one file."""
+
+    query: str
+    project: str
+    path: str
+    notes: list[str]
+    lines: list[Line]

@@ -1,0 +1,178 @@
+"""Runs a query: takes the plan's candidates in order, and has the matcher examine them until a page is full."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal, TypeAlias
+
+from codeloupe.engine.plan import Plan, every, is_scored, some
+from codeloupe.engine.protocol import Order
+from codeloupe.errors import UsageError
+from codeloupe.query import Query, format_query
+from codeloupe.search.compiling import CompiledQuery, compile_query
+from codeloupe.search.cursors import Cursor, read_cursor
+from codeloupe.search.lines import matching_line_ends, read_lines
+from codeloupe.search.matchers import Examination
+from codeloupe.search.results import FileMatch, Line, LinesResult, SearchResult, Work
+from codeloupe.store.files import StoredFile
+from codeloupe.store.reader import Place, Reader, within
+from codeloupe.store.terms import digest
+
+Sort: TypeAlias = Literal["relevancy", "lastmodtime", "fullpath"]
+
+PAGE_FILES = 25
+PAGE_LINES = 10
+_ORDERS: dict[Sort, Order] = {"relevancy": "score", "lastmodtime": "age", "fullpath": "place"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    limit: int | None = PAGE_FILES
+    """Files; `None` is all."""
+    lines: int | None = PAGE_LINES
+    """For each file; `None` is all. With 0, lines are not even counted, and an exact plan reads no text."""
+    whole_lines: bool = False
+    sort: Sort = "relevancy"
+    cursor: str | None = None
+    skip: int = 0
+    """Matching files to pass over first, for callers that page by number."""
+    count_all: bool = False
+    """Examine the candidates beyond the page too, so that the total is exact."""
+    places: Sequence[Place] | None = None
+    """Search only in these projects, folders or files."""
+    timeout_s: float | None = None
+    is_abandoned: Callable[[], bool] | None = None
+    """Asked between files. The search stops, as at a deadline, once no one waits for it."""
+
+    def __post_init__(self) -> None:
+        if self.sort not in _ORDERS:
+            raise UsageError(f"unknown sort order '{self.sort}'", hint=f"Use one of {', '.join(_ORDERS)}.")
+        if min(self.limit or 0, self.lines or 0, self.skip) < 0:
+            raise UsageError("a number of files or lines cannot be negative")
+
+
+def search(reader: Reader, query: Query, options: Options) -> SearchResult:
+    started = time.perf_counter()
+    compiled, printed = compile_query(query, reader), format_query(query)
+    here = Cursor(digest(printed, options.sort, repr(options.places))[:8], reader.revision[:8])
+    cursor = read_cursor(options.cursor, here.search) if options.cursor else here
+    if cursor.revision != here.revision:
+        compiled.notes.append("The index has changed since the page before, so files may be repeated or missed.")
+
+    page = _Page(compiled, options, cursor._replace(revision=here.revision), started)
+    page.fill(reader)
+    return SearchResult(
+        query=printed,
+        total=page.total,
+        total_is_exact=page.total_is_exact and (compiled.is_exact or cursor.revision == here.revision),
+        next_cursor=str(page.next) if page.next else None,
+        stopped_by=page.stopped_by,
+        notes=compiled.notes,
+        took_ms=round(1000 * (time.perf_counter() - started), 2),
+        files=page.files,
+        work=page.work,
+    )
+
+
+def lines_matching(reader: Reader, query: Query, file: StoredFile) -> LinesResult:
+    """Every line of `file` with a term that is not prohibited, whole, whether or not the file matches the query."""
+    compiled = compile_query(query, reader)
+    _, lines = _lines(compiled, Examination(file, wants_lines=True), None, whole=True)
+    info = file.info
+    return LinesResult(
+        query=format_query(query), project=info.project, path=info.path, notes=compiled.notes, lines=lines
+    )
+
+
+def describe(compiled: CompiledQuery, examination: Examination, options: Options) -> FileMatch:
+    """A file that matches, as it is reported."""
+    count, lines = 0, list[Line]()
+    if examination.wants_lines:
+        count, lines = _lines(compiled, examination, options.lines, whole=options.whole_lines)
+    info = examination.file.info
+    return FileMatch(
+        project=info.project, path=info.path, branches=[], language=info.language, matching_lines=count, lines=lines
+    )
+
+
+def _lines(
+    compiled: CompiledQuery, examination: Examination, most: int | None, *, whole: bool
+) -> tuple[int, list[Line]]:
+    marks = [found for matcher in compiled.listed if (found := examination.marks(matcher)).line_ends]
+    line_ends = matching_line_ends(marks)
+    return len(line_ends), list(read_lines(examination.file, marks, line_ends[:most], whole=whole))
+
+
+class _Page:
+    def __init__(self, compiled: CompiledQuery, options: Options, cursor: Cursor, started: float) -> None:
+        self.files: list[FileMatch] = []
+        self.work = Work()
+        self.total = 0
+        self.total_is_exact = True
+        self.next: Cursor | None = None
+        self.stopped_by: str | None = None
+        self._compiled = compiled
+        self._options = options
+        self._cursor = cursor
+        self._deadline = None if options.timeout_s is None else started + options.timeout_s
+
+    def fill(self, reader: Reader) -> None:
+        compiled, options, work = self._compiled, self._options, self.work
+        jump = options.skip if compiled.is_exact else 0
+        passed, matches = self._cursor.candidates_passed + jump, self._cursor.matches_passed + jump
+        first_shown = self._cursor.matches_passed + options.skip
+        for file in self._candidates(reader, passed):
+            is_full = len(self.files) == options.limit
+            if (is_full and compiled.is_exact) or self._must_stop():
+                self._go_on_from(passed, matches)
+                break
+            is_shown = not is_full and matches >= first_shown
+            examination = Examination(file, wants_lines=is_shown and options.lines != 0)
+            holds = compiled.is_exact or compiled.matcher.holds(examination)
+            if holds and is_shown:
+                self.files.append(describe(compiled, examination, options))
+            work.examined += 1
+            work.bytes_read += file.bytes_read
+            if holds and is_full:  # One match past the page proves that there is a next one.
+                self._go_on_from(passed, matches)
+            passed, matches = passed + 1, matches + holds
+            if self.next and not options.count_all:
+                break
+        self.total = work.candidates if compiled.is_exact else matches
+        self.total_is_exact = compiled.is_exact or passed >= work.candidates
+
+    def _go_on_from(self, passed: int, matches: int) -> None:
+        self.next = self.next or self._cursor._replace(candidates_passed=passed, matches_passed=matches)
+
+    def _must_stop(self) -> bool:
+        """Never before the first file, so that following cursors always gets somewhere."""
+        if self.work.examined and self._deadline is not None and time.perf_counter() > self._deadline:
+            self.stopped_by = "deadline"
+        elif self._options.is_abandoned and self._options.is_abandoned():
+            self.stopped_by = "abandoned"
+        return self.stopped_by is not None
+
+    def _candidates(self, reader: Reader, start: int) -> Iterator[StoredFile]:
+        options = self._options
+        wants_all = options.limit is None or (options.count_all and not self._compiled.is_exact)
+        expect = None if wants_all else (options.limit or 0) + (0 if self._compiled.is_exact else options.skip)
+        stages = []
+        for plan, order in self._stages():
+            total, files = reader.find(plan, order, start=start, expect=expect, view=self._compiled.view)
+            stages.append(files)
+            self.work.candidates += total
+            start = max(0, start - total)
+        return chain(*stages)
+
+    def _stages(self) -> list[tuple[Plan, Order]]:
+        """Plans that share out the candidates, in the order in which they are shown."""
+        compiled, places, order = self._compiled, self._options.places, _ORDERS[self._options.sort]
+        plan = compiled.plan if places is None else every([compiled.plan, some(map(within, places))])
+        if order != "score":
+            return [(plan, order)]
+        if is_scored(plan):
+            return [(every([plan], optional=compiled.bonuses), "score")]
+        # Sorting by score would leave most candidates in one great tie, which is slow to break.
+        lifted: list[tuple[Plan, Order]] = [(every([plan, some(compiled.bonuses)]), "score")] * bool(compiled.bonuses)
+        return [*lifted, (every([plan], without=compiled.bonuses), "rank")]

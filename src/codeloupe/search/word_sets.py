@@ -1,0 +1,140 @@
+"""Wildcards, fuzzy words, word regexes and ranges: each is a set of words."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from codeloupe.patterns import AllOf, Need, compile_pattern
+from codeloupe.query.tree import Fuzzy, Wildcard, WordRange, WordRegex, WordSet
+from codeloupe.search.finders import BaseFinder, byte_spans
+from codeloupe.search.results import Span
+from codeloupe.text.words import fold, fold_bytes, is_boundary, is_word_character, spaced_words
+
+_WILDCARD_PART = re.compile(r"\*+|\?|(?:\\.|[^*?\\]|\\$)+", re.DOTALL)
+# With more words than this, one pass over all words is quicker than one search for each.
+_MOST_SEARCHES = 12
+_ASCII_WORD = re.compile(rb"[^ ]+")
+
+
+@dataclass(frozen=True)
+class WordTest:
+    accepts: Callable[[str], bool]
+    """Takes the word folded, if case is ignored."""
+    need: Need = None
+
+
+def wildcard_parts(pattern: str) -> list[tuple[bool, str]]:
+    """Each part with whether it is literal: `a*b?` gives `a`, `*`, `b` and `?`."""
+    parts = _WILDCARD_PART.findall(pattern)
+    return [(True, re.sub(r"\\(.)", r"\1", part)) if part[0] not in "*?" else (False, part) for part in parts]
+
+
+def wildcard_regex(pattern: str, one: str = ".", run_of_stars: str | None = None) -> str:
+    """The pattern in the dialect of `re:`, with `one` for any character."""
+    pieces = []
+    for is_literal, part in wildcard_parts(pattern):
+        if is_literal:
+            pieces += [f"\\x{{{ord(character):x}}}" for character in part.replace("\n", " ")]
+        else:
+            pieces.append(one if part == "?" else run_of_stars if run_of_stars and len(part) > 1 else f"{one}*")
+    return "".join(pieces)
+
+
+def prefix_of(leaf: WordSet) -> str | None:
+    """`foo` for `foo*`."""
+    match wildcard_parts(leaf.pattern) if isinstance(leaf, Wildcard) else None:
+        case [(True, prefix), (False, stars)] if stars != "?":
+            return prefix
+    return None
+
+
+def word_test(leaf: WordSet, *, ignore_case: bool) -> WordTest:
+    def spelled(text: str) -> str:
+        return fold(text) if ignore_case else text
+
+    match leaf:
+        case Wildcard() | WordRegex():
+            source = wildcard_regex(spelled(leaf.pattern)) if isinstance(leaf, Wildcard) else leaf.pattern
+            pattern = compile_pattern([source], ignore_case=ignore_case and isinstance(leaf, WordRegex))
+            return WordTest(lambda word: pattern.matches_whole(word.encode()), pattern.need)
+        case Fuzzy(_, text, distance):
+            from rapidfuzz.distance import OSA
+
+            wanted = spelled(text)
+            return WordTest(lambda word: OSA.distance(word, wanted, score_cutoff=distance) <= distance)
+        case WordRange():
+            low, high = spelled(leaf.low or ""), None if leaf.high is None else spelled(leaf.high)
+            return WordTest(
+                lambda word: (
+                    (low < word or (leaf.includes_low and low == word))
+                    and (high is None or word < high or (leaf.includes_high and word == high))
+                )
+            )
+
+
+class _Verdicts(dict[bytes, bool]):
+    """Files share most of their words, so each is tested once for a whole search."""
+
+    _MOST = 500_000
+
+    def __init__(self, accepts: Callable[[str], bool]) -> None:
+        self._accepts = accepts
+
+    def __missing__(self, word: bytes) -> bool:
+        if len(self) > self._MOST:
+            self.clear()
+        self[word] = verdict = self._accepts(word.decode())
+        return verdict
+
+
+class WordSetFinder(BaseFinder):
+    """Looks only at words around an anchor: a literal that every member holds, or else the members in this text."""
+
+    def __init__(self, test: WordTest, *, ignore_case: bool) -> None:
+        self.need = test.need
+        self._ignore_case = ignore_case
+        self._verdicts = _Verdicts(test.accepts)
+        parts = test.need.parts if isinstance(test.need, AllOf) else [test.need]
+        literals = [part for part in parts if isinstance(part, str) and len(part) > 1]
+        self._anchor = max(literals, key=len).encode() if literals else None
+
+    def spans(self, text: bytes, start: int = 0, end: int | None = None) -> Iterator[Span]:
+        text = text[start:end]
+        anchors = {self._anchor} if self._anchor else {fold_bytes(word) for word in self._members(text)}
+        if not text.isascii():
+            characters = text.decode()
+            return byte_spans(characters, self._in_characters(characters, anchors), start)
+        folded = spaced_words(text, folded=True)
+        if len(anchors) > _MOST_SEARCHES:
+            words = [found.span() for found in _ASCII_WORD.finditer(folded)]
+        else:
+            words = sorted({span for anchor in anchors for span in _words_around(folded, anchor)})
+        spelled = folded if self._ignore_case else text
+        return ((start + first, start + last) for first, last in words if self._verdicts[spelled[first:last]])
+
+    def _members(self, text: bytes) -> Iterator[bytes]:
+        return filter(self._verdicts.__getitem__, set(spaced_words(text, folded=self._ignore_case).split()))
+
+    def _in_characters(self, characters: str, anchors: set[bytes]) -> list[Span]:
+        folded = fold(characters)
+        spelled = folded if self._ignore_case else characters
+        words = set()
+        for anchor in map(bytes.decode, anchors):
+            last = 0
+            while is_word_character(anchor[0]) and (first := folded.find(anchor, last)) >= 0:
+                last = first + 1
+                while not is_boundary(folded, first):
+                    first -= 1
+                while not is_boundary(folded, last):
+                    last += 1
+                words.add((first, last))
+        return [(first, last) for first, last in sorted(words) if self._verdicts[spelled[first:last].encode()]]
+
+
+def _words_around(spaced: bytes, anchor: bytes) -> Iterator[Span]:
+    end = 0
+    while b" " not in anchor and (at := spaced.find(anchor, end)) >= 0:
+        end = spaced.find(b" ", at)
+        if end < 0:
+            end = len(spaced)
+        yield spaced.rfind(b" ", 0, at) + 1, end

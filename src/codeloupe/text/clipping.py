@@ -1,0 +1,40 @@
+"""OpenGrok's rule for showing a long line in 100 columns."""
+
+from collections.abc import Sequence
+
+COLUMNS = 100
+# The middle of the matches is placed this far along the window.
+_MIDDLE_COLUMN = 76
+
+
+def clip(line: str, spans: Sequence[tuple[int, int]]) -> tuple[int, int]:
+    """The part of `line` to show, in code points. Each end that is cut is to be shown as `…`, which takes a column.
+
+    OpenGrok counts in UTF-16 units, and so does this; a character that would be split in two is left out.
+    """
+    length = _units(line)
+    if length <= COLUMNS:
+        return 0, len(line)
+    indent = len(line) - len(line.lstrip())
+    last_start = length - (COLUMNS - 1)
+    left = indent
+    if spans and indent < last_start:
+        first, last = _units(line[: spans[0][0]]), _units(line[: spans[-1][1]])
+        overflow = last_start - indent if indent else length - COLUMNS
+        if last >= COLUMNS and first > 0 and len(line) - len(line.rstrip()) <= overflow:
+            left = max(indent, min(first, (first + last) // 2 - _MIDDLE_COLUMN))
+    if left >= last_start:
+        left, right = last_start, length
+    else:
+        right = left + COLUMNS - (2 if left else 1)
+    start = _code_points(line, left)
+    return start + (_units(line[:start]) < left), _code_points(line, right)
+
+
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _code_points(text: str, units: int) -> int:
+    """How many whole characters the first `units` hold."""
+    return len(text[:units].encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore"))
