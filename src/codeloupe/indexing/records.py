@@ -17,7 +17,7 @@ from codeloupe.store.compression import compress
 from codeloupe.store.files import FileInfo, Form, file_key
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
-from codeloupe.store.terms import CURRENT, MAX_TERM_BYTES, searchable_path, tag_text, word_term
+from codeloupe.store.terms import CURRENT, MAX_TERM_BYTES, OVERSIZE, searchable_path, tag_text, word_term
 from codeloupe.text.decoding import compose, decode
 from codeloupe.text.paths import path_words
 from codeloupe.text.words import fold_bytes, spaced_words
@@ -69,6 +69,8 @@ def build_record(
     else:
         parts = [b"", b"", compress(content.raw if content.form == "link" else b"")]
         row = row._replace(language="link" if content.form == "link" else binary_language(path))
+        if content.form == "oversize":
+            tags.append(OVERSIZE.text)
 
     terms["tags"] = " ".join([*tags, tag_text("lang", row.language), CURRENT.text]).encode()
     info = FileInfo(

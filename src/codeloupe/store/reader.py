@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from codeloupe.engine.plan import EVERYTHING, Field, Plan, every, some
-from codeloupe.engine.protocol import Engine, Order, Snapshot
+from codeloupe.engine.protocol import Engine, Hit, Order, Snapshot
 from codeloupe.errors import NotFoundError
 from codeloupe.store.files import StoredFile
 from codeloupe.store.projects import Project, read_project
@@ -17,9 +18,21 @@ if TYPE_CHECKING:
     from codeloupe.store.manifest import Row
 
 
+class Files(Iterator[StoredFile]):
+    def __init__(self, hits: Iterator[Hit]) -> None:
+        self._hits = hits
+
+    def __next__(self) -> StoredFile:
+        return StoredFile(next(self._hits))
+
+    def skip(self, count: int) -> None:
+        """Passes over files without reading them."""
+        next(islice(self._hits, count, count), None)
+
+
 class Candidates(NamedTuple):
     total: int
-    files: Iterator[StoredFile]
+    files: Files
 
 
 class Place(NamedTuple):
@@ -71,7 +84,7 @@ class Reader:
     ) -> Candidates:
         """The files of `view` that fit `plan`; see `Snapshot.find`."""
         total, hits = self._snapshot.find(every([plan, view, self._allowed]), order, start=start, expect=expect)
-        return Candidates(total, map(StoredFile, hits))
+        return Candidates(total, Files(hits))
 
     def count(self, plan: Plan, *, view: Plan = CURRENT) -> int:
         return self._snapshot.count(every([plan, view, self._allowed]))

@@ -59,3 +59,4 @@ CURRENT = Term("tags", "is=current")
 """The files of each project's work tree: what a search covers unless it names a branch."""
 
 PROJECTS = Term("tags", "is=project")
+OVERSIZE = tag("is", "oversize")

@@ -66,7 +66,7 @@ class EmbeddedSnapshot:
             while at >= len(addresses):
                 limit *= _GROWTH
                 addresses = self._top(query, order, limit)[1]
-            yield _EmbeddedHit(self, self._data(addresses[at]))
+            yield _UnreadHit(self, addresses[at])
             at += 1
 
     def _top(self, query: tantivy.Query, order: Order, limit: int) -> tuple[int, list[tantivy.DocAddress]]:
@@ -99,6 +99,29 @@ class EmbeddedSnapshot:
         except ValueError as error:
             raise storage_error(self._folder, "read", error) from error
         return bytes(data)
+
+
+class _UnreadHit:
+    """Reads its record on first use, so that passing over a hit costs next to nothing."""
+
+    __slots__ = ("_address", "_hit", "_snapshot")
+
+    def __init__(self, snapshot: EmbeddedSnapshot, address: tantivy.DocAddress) -> None:
+        self._snapshot = snapshot
+        self._address = address
+        self._hit: _EmbeddedHit | None = None
+
+    @property
+    def head(self) -> bytes:
+        return self._read().head
+
+    def parts(self, numbers: Sequence[int]) -> list[bytes]:
+        return self._read().parts(numbers)
+
+    def _read(self) -> "_EmbeddedHit":
+        if self._hit is None:
+            self._hit = _EmbeddedHit(self._snapshot, self._snapshot._data(self._address))
+        return self._hit
 
 
 class _EmbeddedHit:
