@@ -19,16 +19,8 @@ needs_ripgrep = pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep (rg) 
 RIPGREP = ["rg", "--no-config", "--no-ignore", "--hidden"]
 
 
-def write_tree(folder, files):
-    for name, content in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder
-
-
 def build_index(index, *folders, **options):
-    Updater(open_engine(str(index)), workers=1).update(Request(sources=[str(each) for each in folders], **options))
+    Updater(open_engine(str(index)), workers=0).update(Request(sources=[str(each) for each in folders], **options))
     return index
 
 

@@ -4,10 +4,11 @@ import os
 import shlex
 
 import pytest
-from cli.grep_trees import build_index, grep, write_tree
 
+from cli.grep_trees import build_index, grep
 from codeloupe.cli.grep.flags import FLAGS
 from codeloupe.errors import NotFoundError, UsageError
+from trees import write_tree
 
 ODD_NAME = os.fsdecode(b"caf\xe9\x1b[2J\n.txt")
 
@@ -65,6 +66,15 @@ def test_a_path_that_is_not_indexed_is_an_error(run, capsys):
     assert "new is not in the index" in capsys.readouterr().err
 
 
+def test_files_over_the_size_limit_are_reported(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(write_tree(tmp_path / "tree", {"big.c": "foo\n" * 99, "big.h": "foo\n" * 99, "small.h": "foo\n"}))
+    index = build_index(tmp_path / "index", ".", max_file_bytes=100)
+    assert grep(index, "foo") == (0, b"small.h:foo\n")
+    assert "big.c and 1 more" in capsys.readouterr().err
+    assert grep(index, "foo", "-g", "s*") == (0, b"small.h:foo\n")
+    assert capsys.readouterr().err == ""
+
+
 def test_files_give_the_same_lines_however_they_were_saved(run):
     assert run("src/two", "'café bar$'") == (0, "dos.txt:café bar\nwide.txt:café bar\n")
 
@@ -76,7 +86,7 @@ def test_patterns_from_a_file(run):
 
 def test_control_characters_reach_a_pipe_but_not_a_terminal(run):
     assert run("src/two", "odd") == (0, f"{ODD_NAME}:odd \x1b]0;title\x07\x9b2J\tend\n")
-    shown = "caf\\xe9\\x1b[2J\\x0a.txt\n1:odd \\x1b]0;title\\x07\\x9b2J\tend\n"
+    shown = "caf\\xe9␛[2J␊.txt\n1:odd ␛]0;title␇\ufffd2J\tend\n"
     assert run("src/two", "--color never odd", terminal=True) == (0, shown)
     colored = run("src/two", "--color always '.]0'", terminal=True)[1]
     for color in ("0", "1", "31", "32", "35"):

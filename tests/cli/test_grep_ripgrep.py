@@ -5,11 +5,12 @@ import shlex
 import subprocess
 
 import pytest
-from cli.grep_trees import build_index, grep, needs_ripgrep, ripgrep, write_tree
 
+from cli.grep_trees import build_index, grep, needs_ripgrep, ripgrep
 from codeloupe.search.grep_filter import FileFilter, TypeChoice
 from codeloupe.search.grep_types import TYPE_GLOBS
 from codeloupe.store.chunks import CHUNK_BYTES, split_chunks
+from trees import write_tree
 
 pytestmark = needs_ripgrep
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from codeloupe.engine.plan import EVERYTHING, Plan, every
 from codeloupe.errors import NotFoundError
 from codeloupe.patterns import Need
-from codeloupe.store.files import StoredFile
+from codeloupe.store.files import Form, StoredFile
 from codeloupe.store.narrowing import plan_need
 from codeloupe.store.reader import Place, Reader, within
-from codeloupe.store.terms import CURRENT
+from codeloupe.store.terms import OVERSIZE
 from codeloupe.text.paths import path_bytes
 
 if TYPE_CHECKING:
@@ -43,32 +43,38 @@ class Candidate(NamedTuple):
 class Candidates:
     """The files of one scope that may match, in an order that is the same on every run. They can be read once."""
 
-    def __init__(self, reader: Reader, scope: Scope, plan: Plan, file_filter: "FileFilter | None") -> None:
-        self.total, self._hits = reader.snapshot.find(every([plan, within(scope.place), CURRENT]), "rank")
+    def __init__(self, reader: Reader, scope: Scope, plan: Plan, form: Form, file_filter: "FileFilter | None") -> None:
+        # As in ripgrep, a file that was named outright passes any filter.
+        self._filter = None if scope.is_file else file_filter
         self._scope = scope
-        self._filter = file_filter
+        self._form = form
+        names = plan_need(self._filter.name_need, "path_trigrams") if self._filter else EVERYTHING
+        self.total, self._files = reader.find(every([plan, names, within(scope.place)]), "rank")
 
     def take(self, count: int | None = None) -> Iterator[Candidate]:
-        """Those of the next `count` files (by default all) that have text and pass the filter."""
+        """Those of the next `count` files (by default all) that pass the filter."""
         place, shown, glob_base, is_file, approach = self._scope
         depth = place.path.count("/") + 1 if place.path else 0
         prefix = os.path.join(shown, b"")
-        for file in map(StoredFile, islice(self._hits, count)):
-            if file.info.form == "text":
+        for file in islice(self._files, count):
+            if file.info.form == self._form:
                 below = path_bytes(file.info.path).split(b"/", depth)[-1]
                 if self._filter is None or self._filter.admits(glob_base, approach + below, file.info.language):
                     yield Candidate(shown if is_file else prefix + below, file)
 
     def skip(self, count: int) -> None:
         """Passes over files without reading them, so that several processes can share the work."""
-        next(islice(self._hits, count, count), None)
+        self._files.skip(count)
 
 
 def find_candidates(reader: Reader, scope: Scope, need: Need, file_filter: "FileFilter | None" = None) -> Candidates:
-    """The files of `scope` that may hold `need`. As in ripgrep, a file that was named outright passes any filter."""
-    file_filter = None if scope.is_file else file_filter
-    names = plan_need(file_filter.name_need, "path_trigrams") if file_filter else EVERYTHING
-    return Candidates(reader, scope, every([plan_need(need), names]), file_filter)
+    """The text files of `scope` that may hold `need`."""
+    return Candidates(reader, scope, plan_need(need), "text", file_filter)
+
+
+def oversize_paths(reader: Reader, scope: Scope, file_filter: "FileFilter | None" = None) -> list[bytes]:
+    """The files of `scope` that cannot be searched, because they were over their project's size limit."""
+    return [candidate.path for candidate in Candidates(reader, scope, OVERSIZE, "oversize", file_filter).take()]
 
 
 def default_scopes(reader: Reader) -> list[Scope]:

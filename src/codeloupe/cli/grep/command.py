@@ -10,11 +10,12 @@ from codeloupe.cli.grep.printer import Printer
 from codeloupe.cli.grep.workers import render_all, usable_cores
 from codeloupe.errors import NotFoundError, QueryError, UsageError
 from codeloupe.patterns import Pattern, compile_pattern
-from codeloupe.search.grep import Scope, default_scopes, find_candidates, named_scopes
+from codeloupe.search.grep import Scope, default_scopes, find_candidates, named_scopes, oversize_paths
 from codeloupe.search.grep_lines import GrepRequest
 from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Reader
 from codeloupe.text.decoding import decode
+from codeloupe.text.paths import path_text
 
 if TYPE_CHECKING:
     from codeloupe.search.grep_filter import FileFilter
@@ -33,6 +34,9 @@ def main(argv: list[str]) -> int:
     handle = Handle(options.index)
     reader = handle.reader()
     scopes, all_found = _scopes(reader, options.paths)
+    if oversize := [path for scope in scopes for path in oversize_paths(reader, scope, file_filter)]:
+        others = f" and {len(oversize) - 1:,} more" if len(oversize) > 1 else ""
+        _warn(f"not searched, being over the index's --max-file-size: {path_text(oversize[0])}{others}")
     terminal = sys.stdout.isatty()
     one_file = len(options.paths) == 1 and all(scope.is_file for scope in scopes)
     printer = Printer(options, request, terminal=terminal, one_file=one_file)
@@ -44,22 +48,21 @@ def main(argv: list[str]) -> int:
         for scope in scopes:
             yield from render_all(find_candidates(reader, scope, need, file_filter), printer.render, cores)
 
+    found = False
     with closing(blocks()) as output:
-        first = next(output, None)
-        if first is not None and options.quiet:
-            return 0
-        if first is not None:
-            _write(first.removeprefix(printer.separator), output)
-    return 2 if not all_found else 1 if first is None else 0
+        for block in output:
+            if options.quiet:
+                return 0
+            _write(block if found else block.removeprefix(printer.separator))
+            found = True
+    return 2 if not all_found else 0 if found else 1
 
 
-def _write(first: bytes, rest: Generator[bytes, None, None]) -> None:
+def _write(block: bytes) -> None:
     out = sys.stdout.buffer
-    block: bytes | None = first
-    while block is not None:
-        out.write(block)
-        out.flush()
-        block = next(rest, None)
+    while block:  # under PYTHONUNBUFFERED, Ctrl-Z can cut a write short
+        block = block[out.write(block) :]
+    out.flush()
 
 
 def _pattern(options: Options) -> Pattern:
@@ -86,7 +89,7 @@ def _pattern(options: Options) -> Pattern:
                 shown = source if len(source) <= _SHOWN_PATTERN_CHARACTERS else source[:_SHOWN_PATTERN_CHARACTERS] + "…"
                 place = f" at character {error.span[0] + 1}" if error.span else ""
                 hint = error.hint if options.fixed else f"{error.hint} -F searches for exact text."
-                raise UsageError(f"bad pattern '{_printable(shown)}'{place}: {error.message}", hint=hint) from None
+                raise UsageError(f"bad pattern '{shown}'{place}: {error.message}", hint=hint) from None
         raise
 
 
@@ -125,11 +128,9 @@ def _scopes(reader: Reader, paths: list[str]) -> tuple[list[Scope], bool]:
 
 
 def _warn(message: str) -> None:
-    print(f"codeloupe: {_printable(message)}", file=sys.stderr)
+    from codeloupe.cli.terminal import warn
 
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+    warn(message)
 
 
 def _type_list() -> str:

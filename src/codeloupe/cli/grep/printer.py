@@ -1,6 +1,6 @@
 """From a file's lines to the bytes that ripgrep would print for them.
 
-On a terminal, and only there, control characters in files and their names are spelled out, so they cannot steer it.
+On a terminal, and only there, control characters in files and their names become pictures, and cannot steer it.
 """
 
 import os
@@ -144,11 +144,13 @@ class Printer:
         return _RESET + color + text + _RESET if self._colored else text
 
     def _defuse(self, text: bytes) -> bytes:
-        return self._controls.sub(_spell_out, text) if self._controls else text
+        return self._controls.sub(_picture, text) if self._controls else text
 
 
-def _spell_out(control: re.Match[bytes]) -> bytes:
-    return b"\\x%02x" % control[0][-1]
+def _picture(control: re.Match[bytes]) -> bytes:
+    from codeloupe.cli.terminal import visible
+
+    return visible(control[0].decode()).encode()
 
 
 def _choose(asked: bool | None, default: bool) -> bool:
