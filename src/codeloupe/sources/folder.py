@@ -33,6 +33,8 @@ class Entry(NamedTuple):
     stamp: str
     """Changes whenever the content may have."""
     is_link: bool
+    repository: str = ""
+    """For a file that is not on disk, the `History.location` that holds it. Its `stamp` is then its content id."""
 
 
 class LeftOut(NamedTuple):
@@ -48,6 +50,8 @@ class Listing:
     left_out: list[LeftOut] = field(default_factory=list)
     repositories: list[str] = field(default_factory=list)
     """The folders below the root where a work tree starts."""
+    folders: list[str] = field(default_factory=list)
+    """The folders that were entered, as absolute paths of the system."""
 
 
 def scan_folder(
@@ -115,6 +119,7 @@ class _Scan:
                     raise
                 self._unreadable(folder[:-1], error)
                 continue
+            self.listing.folders.append((self._root + folder)[:-1] or os.sep)
             if not folder and (around := work_tree_around(os.path.dirname(self._root))):
                 rules = self._ask_git(*around, folder, wanted)
             elif ".git" in children and (git := work_tree_at(self._root + folder)):

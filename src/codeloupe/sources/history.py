@@ -81,6 +81,10 @@ class CommitDelta(NamedTuple):
 class History(Protocol):
     """One repository. Only `resolve` takes text from a request; every other `commit` is an id that it returned."""
 
+    @property
+    def location(self) -> str:
+        """Where the repository's own files are: what another process needs to read its contents."""
+
     def resolve(self, revision: str | None) -> str | None:
         """The id of the commit so named (by default the current one), or None if there is none."""
 
@@ -96,11 +100,17 @@ class History(Protocol):
     def commits_since(self, marker: str | None, tips: Sequence[str], folder: str) -> CommitDelta:
         """What changed among the commits that lead to `tips` and touch `folder`."""
 
+    def commits_between(self, tips: Sequence[str], without: Sequence[str]) -> list[str]:
+        """The commits that lead to one of `tips` and to none of `without`."""
+
     def entry(self, version: Version) -> TreeEntry | None:
         """What is at a path, if anything."""
 
     def entries(self, folder: Version, *, recursive: bool) -> list[TreeEntry]:
         """A folder's children; or, if `recursive`, everything under it except folders."""
+
+    def sizes(self, content_ids: Collection[str]) -> dict[str, int]:
+        """The sizes in bytes of those contents that the repository has."""
 
     def read(self, content_id: str, *, max_bytes: int | None = None) -> bytes:
         """The bytes of a file or link, or the first `max_bytes` of them."""

@@ -64,6 +64,12 @@ class Repositories:
             raise missing
         return mount
 
+    def mounts(self, nested: Iterable[str]) -> list[Mount]:
+        """The repository at or around the root, if any, and those that a listing found in the `nested` folders."""
+        folders = {folder: work_tree_at(os.path.join(self.root, os.fsdecode(path_bytes(folder)))) for folder in nested}
+        inner = [Mount(self._history(git), f"{folder}/", "") for folder, git in folders.items() if git]
+        return [mount for mount in (self._outermost(), *inner) if mount]
+
     def _outermost(self) -> Mount | None:
         if is_bare(self.root):
             return Mount(self._history(Git(self.root)), "", "")
@@ -111,7 +117,7 @@ class Repositories:
         """The files and links that `commit` has in the project, under the project's names."""
         files = []
         for entry in mount.history.entries(Version(commit, mount.below.removesuffix("/")), recursive=True):
-            path = mount.outer(entry.path)
+            path = mount.outer(entry.path) if mount.folder or mount.below else entry.path
             if path and entry.kind != "submodule" and self._is_listed(path):
                 files.append(TreeEntry(path, entry.kind, entry.id))
         return files

@@ -49,3 +49,20 @@ class BlobReader:
             if process is not None:
                 with contextlib.suppress(BrokenPipeError), process:
                     stop(process)
+
+
+class Blobs:
+    """Reads from any repository, and keeps a process for the last one only."""
+
+    def __init__(self) -> None:
+        self._last: tuple[str, BlobReader] | None = None
+
+    def read(self, location: str, blob_id: str, *, max_bytes: int | None = None) -> bytes:
+        if self._last is None or self._last[0] != location:
+            self.close()
+            self._last = location, BlobReader(Git(location))
+        return self._last[1].read(blob_id, max_bytes=max_bytes)[0]
+
+    def close(self) -> None:
+        if self._last:
+            self._last[1].close()

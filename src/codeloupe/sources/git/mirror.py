@@ -65,7 +65,7 @@ class Remote:
 def fetch(remote: Remote, folder: str, *, timeout_s: float = FETCH_TIMEOUT_S) -> None:
     """Creates or updates the mirror in `folder`. On a SourceError it holds what it held before.
 
-    Credentials that worked are remembered there, for later fetches from the same URL that come without them.
+    Credentials are remembered there, for later fetches that come without them. Only ones that work replace others.
     """
     git = Git(os.path.abspath(folder))
     credentials = remote.credentials or _remembered(folder, remote.url)
@@ -74,6 +74,8 @@ def fetch(remote: Remote, folder: str, *, timeout_s: float = FETCH_TIMEOUT_S) ->
         os.makedirs(folder, exist_ok=True)
         if not is_bare(folder):
             git.run("init", "--bare", "--template=")
+        if remote.credentials and not _remembered(folder, remote.url):
+            _remember(folder, remote)  # if this first fetch fails, the next still has them
         contact_s = min(timeout_s, _CONTACT_TIMEOUT_S)
         head = git.run("ls-remote", "--symref", "--", remote.url, "HEAD", environment=environment, timeout_s=contact_s)
         git.run(

@@ -30,6 +30,7 @@ _CACHED_BLAME_RUNS = 50_000
 
 class GitHistory:
     def __init__(self, git: Git) -> None:
+        self.location = git.git_dir
         self._git = git
         self._blobs = BlobReader(git)
         self._blames: Cache[list[BlameRun]] = Cache(_CACHED_BLAME_RUNS)
@@ -86,7 +87,7 @@ class GitHistory:
         restart, removed = old_digest != digest, []
         if not restart and old_tips:
             try:
-                removed = self._git.run("rev-list", "--stdin", stdin=_range(old_tips, tips)).decode().split()
+                removed = self.commits_between(old_tips, tips)
             except GitError:
                 restart = True  # history was rewritten, and the old commits are gone
         added: Iterable[Commit] = ()
@@ -95,6 +96,9 @@ class GitHistory:
             wanted = _range(tips, () if restart else old_tips)
             added = read_log(self._git, "--stdin", "--raw", "--no-renames", *within, stdin=wanted)
         return CommitDelta(new_marker, restart, removed, added)
+
+    def commits_between(self, tips: Sequence[str], without: Sequence[str]) -> list[str]:
+        return self._git.run("rev-list", "--stdin", stdin=_range(tips, without)).decode().split() if tips else []
 
     def _context_digest(self) -> str:
         """`.mailmap` changes old commits' authors; deepening a shallow clone changes its oldest commits' files."""
@@ -129,6 +133,11 @@ class GitHistory:
             header, _, path = line.partition(b"\t")  # `100644 blob ID`
             entries.append(TreeEntry(path_text(path), _KINDS.get(header[:6], "file"), header.split()[2].decode()))
         return entries
+
+    def sizes(self, content_ids: Collection[str]) -> dict[str, int]:
+        listed = self._git.run("cat-file", "--batch-check", "--buffer", stdin=_lines(content_ids)) if content_ids else b""
+        replies = map(str.split, listed.decode().splitlines())  # `ID blob SIZE` or `ID missing`
+        return {reply[0]: int(reply[2]) for reply in replies if reply[1] == "blob"}
 
     def read(self, content_id: str, *, max_bytes: int | None = None) -> bytes:
         return self._blobs.read(content_id, max_bytes=max_bytes)[0]
