@@ -1,4 +1,5 @@
 import os
+from itertools import chain, count
 
 import pytest
 
@@ -8,11 +9,12 @@ from trees import write_tree
 
 @pytest.fixture
 def indexed(tmp_path):
-    """Writes `{path: content}` as the project `proj` and gives its index, which lies in `tmp_path / "index"`."""
+    """Writes `{path: content}` as the project `proj` and gives a new index of it, the first in `tmp_path / "index"`."""
+    names = chain(["index"], (f"index{number}" for number in count(2)))
 
     def build(files, **options):
         write_tree(tmp_path / "proj", files)
-        index = Index(tmp_path / "index")
+        index = Index(tmp_path / next(names))
         index.update(tmp_path / "proj", workers=0, **options)
         return index
 

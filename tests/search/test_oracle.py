@@ -1,0 +1,87 @@
+"""The indexed search against the matcher run over every file, and the matcher against a naive reading of words."""
+
+import itertools
+import random
+
+import pytest
+
+from codeloupe.engine.plan import EVERYTHING
+from codeloupe.query import tree
+from codeloupe.search.compiling import compile_query
+from codeloupe.search.matchers import Examination
+from codeloupe.search.searching import Options, describe, search
+from codeloupe.text.words import fold, word_spans
+from generated import WORDS, random_files, random_query, random_text
+
+EVERY_LINE = Options(limit=None, lines=None, sort="fullpath")
+
+
+def plain_scan(reader, query):
+    compiled = compile_query(query, reader)
+    examinations = [Examination(file, wants_lines=True) for file in reader.find(EVERYTHING, "place").files]
+    return [describe(compiled, each, EVERY_LINE) for each in examinations if compiled.matcher.holds(each)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_search_equals_the_matcher_over_whole_files(indexed, monkeypatch, seed):
+    rng = random.Random(seed)
+    files = random_files(rng, 40)
+    whole = indexed(files)._handle.reader()
+    queries = [random_query(rng) for _ in range(150)]
+    expected = [plain_scan(whole, query) for query in queries]
+    assert sum(map(bool, expected)) > 50
+
+    # The same files again in tiny chunks, so that chunk filters and chunk edges are under test too.
+    monkeypatch.setattr("codeloupe.store.chunks.CHUNK_BYTES", 60)
+    chunked = indexed(files)._handle.reader()
+    assert max(file.info.chunks for file in chunked.find(EVERYTHING).files) > 8
+    for query, wanted in zip(queries, expected, strict=True):
+        result = search(chunked, query, EVERY_LINE)
+        assert result.files == wanted, query
+        assert (result.total, result.total_is_exact) == (len(wanted), True), query
+
+
+@pytest.mark.parametrize("sort", ["relevancy", "lastmodtime", "fullpath"])
+def test_cursors_give_no_gaps_or_repeats(indexed, monkeypatch, sort):
+    monkeypatch.setattr("codeloupe.engine.embedded.snapshot._SPARE_HITS", 1)
+    rng = random.Random(sort)
+    reader = indexed(random_files(rng, 60))._handle.reader()
+    for query in [random_query(rng) for _ in range(25)]:
+        everything = [file.path for file in search(reader, query, Options(limit=None, lines=0, sort=sort)).files]
+        assert sorted(everything) == [file.path for file in plain_scan(reader, query)], query
+        paged, cursor = [], None
+        while True:
+            page = search(reader, query, Options(limit=7, sort=sort, cursor=cursor))
+            paged += [file.path for file in page.files]
+            assert page.total == len(everything) if page.total_is_exact else len(paged) < page.total <= len(everything)
+            if not (cursor := page.next_cursor):
+                break
+        assert paged == everything, query
+        numbered = search(reader, query, Options(limit=3, lines=0, sort=sort, skip=2, count_all=True))
+        assert ([file.path for file in numbered.files], numbered.total) == (everything[2:5], len(everything)), query
+
+
+def naive_lines(text, words, slop):
+    """Tries every way of giving each word of the phrase an occurrence."""
+    found = [(fold(text[start:end]), text.count("\n", 0, start) + 1) for start, end in word_spans(text)]
+    places = [[at for at, (word, _) in enumerate(found) if word == fold(wanted)] for wanted in words]
+    lines = set()
+    for choice in itertools.product(*places):
+        moved = [at - place for place, at in enumerate(choice)]
+        if len(set(choice)) == len(choice) and max(moved) - min(moved) <= slop:
+            lines |= {found[at][1] for at in choice}
+    return sorted(lines)
+
+
+def test_words_and_phrases_equal_a_naive_reading(indexed):
+    rng = random.Random(7)
+    texts = {f"{number}.txt": random_text(rng) for number in range(30)}
+    reader = indexed(texts)._handle.reader()
+    phrases = [((word,), 0) for word in WORDS]
+    phrases += [(tuple(rng.sample(WORDS[3:18], rng.randint(2, 3))), rng.choice([0, 1, 2, 6])) for _ in range(80)]
+    phrases += [(("stack", "stack"), 0), (("stack", "a", "stack"), 0)]
+    for words, slop in phrases:
+        node = tree.Word("full", words[0]) if len(words) == 1 else tree.Phrase("full", words, slop)
+        files = search(reader, tree.Query(node), EVERY_LINE).files
+        wanted = {path: lines for path, text in texts.items() if (lines := naive_lines(text, words, slop))}
+        assert {file.path: [line.number for line in file.lines] for file in files} == wanted, node

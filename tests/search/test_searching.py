@@ -1,0 +1,148 @@
+import os
+
+import pytest
+
+from codeloupe import QueryError, UsageError
+from trees import hits, write_tree
+
+FILES = {
+    "src/list.c": '// push stack\nint push(int stack) {\n  return grow(stack) + stack_size;\n}\nchar *s = "push";\n',
+    "src/Main.cpp": "std::vector<int> v;\nint n = p->next;\nint m = p\n\n  -> next;\nint k = p + next;\n",
+    "docs/notes.txt": "the quick brown fox\nSTACK\n返回文件数量上限size\n",
+    "logo.png": b"\x89PNG\0stack",
+}
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted"),
+    [
+        ("stack", ["docs/notes.txt:2", "src/list.c:1", "src/list.c:2", "src/list.c:3"]),
+        ("STACK case:yes", ["docs/notes.txt:2"]),
+        ("stack -fox", ["src/list.c:1", "src/list.c:2", "src/list.c:3"]),
+        ("(fox vector) OR grow", ["src/list.c:3"]),
+        ("-fox", []),
+        ("p->next", ["src/Main.cpp:2", "src/Main.cpp:3", "src/Main.cpp:5"]),
+        ('"p next"', ["src/Main.cpp:2", "src/Main.cpp:3", "src/Main.cpp:5", "src/Main.cpp:6"]),
+        ("p->ne*", ["src/Main.cpp:2"]),
+        ("std::vector", ["src/Main.cpp:1"]),
+        ('"fox quick"~2', []),
+        ('"fox quick"~3', ["docs/notes.txt:1"]),
+        ("stack_*", ["src/list.c:3"]),
+        ("*_size", ["src/list.c:3"]),
+        ("qiuck~1", ["docs/notes.txt:1"]),
+        ("/br.wn/", ["docs/notes.txt:1"]),
+        ("[fo TO fp]", ["docs/notes.txt:1"]),
+        ("数量 size", ["docs/notes.txt:3"]),
+        ("量数", []),
+        ('text:"K_SI"', []),
+        ('text:"k_si"', ["src/list.c:3"]),
+        ("stack) + stack", ["src/list.c:3"]),
+        ("refs:push", ["src/list.c:2"]),
+        ("defs:stack", ["src/list.c:2"]),
+        ("defs:stack kind:function", []),
+        ("defs:(stack OR push) kind:function", ["src/list.c:2"]),
+        ("kind:function", ["src/list.c:2"]),
+        ("calls:grow", ["src/list.c:3"]),
+        ("calls:push", []),
+        ("push in:comment", ["src/list.c:1"]),
+        ("push in:string", ["src/list.c:5"]),
+        ("push in:code", ["src/list.c:2"]),
+        ("type:cxx", ["src/Main.cpp"]),
+        ("path:*.png", ["logo.png"]),
+        ('path:". c"', ["src/list.c"]),
+        ("path:src/main", ["src/Main.cpp"]),
+        ("path:main/src", []),
+        ("project:pr* -path:src -path:*.txt", ["logo.png"]),
+    ],
+)
+def test_query(indexed, query, wanted):
+    assert hits(indexed(FILES), query) == wanted
+
+
+def test_spans_count_code_points_whatever_folding_does_to_lengths(indexed):
+    (file,) = indexed({"a.txt": "İİ \u212aelvin 😀 kelvin\n"}).search("KELVIN").files
+    assert file.lines[0].spans == [(3, 9), (12, 18)]
+
+
+def test_a_long_line_is_cut_to_a_window_around_its_first_match(indexed):
+    index = indexed({"a.txt": "é " * 5000 + "needle" + " y" * 5000 + " needle"})
+    (line,) = index.search("needle").files[0].lines
+    assert (line.text_start, len(line.text), line.spans, line.continues) == (9800, 2000, [(200, 206)], True)
+    assert index.lines("needle", "proj/a.txt").lines[0].spans == [(10000, 10006), (20007, 20013)]
+
+
+def test_a_page_of_an_exact_plan_reads_only_its_own_files(indexed):
+    result = indexed({f"{number:03}.txt": "word\n" * 12 for number in range(200)}).search("word")
+    assert (result.total, result.total_is_exact, result.work.examined) == (200, True, 25)
+    assert [file.path for file in result.files] == [f"{number:03}.txt" for number in range(25)]
+    assert (result.files[0].matching_lines, len(result.files[0].lines)) == (12, 10)
+
+
+def test_a_literal_reads_only_the_chunks_that_may_hold_it(indexed):
+    text = "".join(f"#define REG_{number} {number}\n" for number in range(60_000))
+    result = indexed({"big.txt": text + "the_needle\n"}).search('text:"e_needl"')
+    assert result.files[0].lines[0].number == 60_001
+    assert result.work.bytes_read < len(text) / 10
+
+
+def test_ranking(indexed):
+    use = "void other(void) { flush(); flush(); flush(); }\n"
+    files = dict.fromkeys(["vendor/a.c", "tests/a.c", "b.c", "flush.c"], use)
+    index = indexed({**files, "z.c": "int flush(void) { return 0; }\n" + "int padding;\n" * 200})
+    for query in ("flush", 'text:"flush"'):
+        assert [file.path for file in index.search(query).files] == ["z.c", "flush.c", "b.c", "tests/a.c", "vendor/a.c"]
+    assert index.search("flush").files[1].lines[0].scope == "other"
+
+
+def test_a_boost_changes_the_order(indexed):
+    index = indexed({"a.txt": "one\n", "b.txt": "two\n"})
+    for query in ("one OR two^3", "on* OR tw*^3"):
+        assert [file.path for file in index.search(query).files] == ["b.txt", "a.txt"]
+
+
+def test_ties_go_by_project_and_path_however_files_arrived(indexed, tmp_path):
+    index = indexed({"m.txt": "same\n"})
+    for project, name in (("proj", "z.txt"), ("pro", "q.txt"), ("proj", "a.txt"), ("proj", "n.txt")):
+        index.update(write_tree(tmp_path / project, {name: "same\n"}), workers=0)
+    for query in ("same", "re:/same/"):
+        found = [f"{file.project}/{file.path}" for file in index.search(query).files]
+        assert found == ["pro/q.txt", "proj/a.txt", "proj/m.txt", "proj/n.txt", "proj/z.txt"]
+
+
+def test_newest_first(indexed, tmp_path):
+    index = indexed(dict.fromkeys("abc", "word"))
+    for name, seconds in (("a", 100), ("b", 300), ("c", -200)):
+        os.utime(tmp_path / "proj" / name, (seconds, seconds))
+    index.update(workers=0)
+    assert [file.path for file in index.search("word", sort="lastmodtime").files] == ["b", "a", "c"]
+
+
+def test_a_deadline_is_reported_and_its_cursor_goes_on(indexed):
+    index = indexed(dict.fromkeys("abc", "word"))
+    first = index.search("re:/w.rd/", timeout_s=0)
+    assert (first.stopped_by, first.total_is_exact, [file.path for file in first.files]) == ("deadline", False, ["a"])
+    rest = index.search("re:/w.rd/", cursor=first.next_cursor)
+    assert (rest.stopped_by, rest.total, [file.path for file in rest.files]) == (None, 3, ["b", "c"])
+
+
+def test_a_cursor_notices_changes_and_misuse(indexed, tmp_path):
+    index = indexed(dict.fromkeys("abc", "word"))
+    cursor = index.search("word", limit=1).next_cursor
+    index.update(workers=0)
+    assert index.search("word", cursor=cursor).notes == []
+    index.update(write_tree(tmp_path / "proj", {"d": "word"}), workers=0)
+    assert "has changed" in index.search("word", cursor=cursor).notes[0]
+    with pytest.raises(UsageError, match="another search"):
+        index.search("other", cursor=cursor)
+    with pytest.raises(UsageError, match="not one that a search gave"):
+        index.search("word", cursor="x.y.-1.0")
+
+
+def test_unknown_filter_values_get_a_note_and_strict_refuses_pasted_code(indexed):
+    index = indexed(FILES)
+    assert index.search("lang:klingon project:nope").notes == [
+        "No language is named 'klingon'.",
+        "No project is named 'nope'.",
+    ]
+    with pytest.raises(QueryError):
+        index.search("grow()", strict=True)
