@@ -5,10 +5,10 @@ from itertools import accumulate
 
 import pytest
 import re2
-from patterns.regex_samples import COMMON_ITEMS, UNICODE_ITEMS, random_lines, random_regex
 
 from codeloupe.errors import QueryError
 from codeloupe.patterns import compile_pattern
+from patterns.regex_samples import COMMON_ITEMS, UNICODE_ITEMS, random_lines, random_regex
 
 
 def ends_of(lines):
@@ -81,6 +81,37 @@ def test_lines_agree_with_re2_on_each_line(seed):
         pattern = compile_pattern([source], ignore_case=ignore_case)
         expected = [end for line, end in zip(lines, ends_of(lines), strict=True) if oracle.search(line)]
         assert pattern.line_ends(text) == expected, (source, ignore_case, text)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_runs_of_classes_agree_with_re2_on_each_line(seed):
+    rng = random.Random(seed)
+    items = [
+        "[ab]",
+        "[b-k]",
+        "[A-K]",
+        r"\w",
+        r"\d",
+        r"\s",
+        r"[\d-]",
+        "[ab\u212a]",
+        "ſ",
+        "-",
+        "b",
+        ".",
+        "(a|1[ab])",
+        "[^a]",
+    ]
+    matches = 0
+    for _ in range(150):
+        lines = [bytes(rng.choices(b"aabbAkKs11 -", k=rng.randint(1, 30))) for _ in range(rng.choice([5, 40]))]
+        source = "".join(rng.choice(items) + rng.choice(["", "+", "{2}", "{3,}", "{5}"]) for _ in range(3))
+        source = rng.choice(["", "(?i)"]) + source
+        oracle = re2.compile(source.encode())
+        expected = [end for line, end in zip(lines, ends_of(lines), strict=True) if oracle.search(line)]
+        assert compile_pattern([source]).line_ends(b"\n".join(lines)) == expected, source
+        matches += len(expected)
+    assert matches > 50
 
 
 @pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep (rg) is not installed")

@@ -2,10 +2,10 @@ import random
 
 import pytest
 import re2
-from patterns.regex_samples import COMMON_ITEMS, random_lines, random_regex
 
 from codeloupe.patterns import AllOf, AnyOf, compile_pattern
 from codeloupe.text.words import fold
+from patterns.regex_samples import COMMON_ITEMS, random_lines, random_regex
 
 
 def is_met(need, folded):

@@ -17,6 +17,9 @@ from codeloupe.text.words import fold
 _MAX_ALTERNATIVES = 12
 _MAX_CHOICES = 4
 _MAX_MULTIPLIED = 4
+# Shorter literals turn up on too many lines; those of an outline stand for many texts each, so must be longer.
+_GOOD_LITERAL_BYTES = 3
+_GOOD_OUTLINE_BYTES = 5
 # Asking RE2 about one line takes as long as its scan of this many bytes, so denser misses are not worth filtering.
 _BYTES_PER_MISS = 1000
 _FREE_MISSES = 6
@@ -32,22 +35,29 @@ class Prefilter:
 
     def __init__(self, tree: Node) -> None:
         self._folded = any(not isinstance(leaf, Assertion) and leaf.ignore_case for leaf in leaves(tree))
-        need = required_literals(tree, fold if self._folded else str, _MAX_MULTIPLIED)
-        choices = filter(None, map(self._alternatives, need.parts if isinstance(need, AllOf) else [need]))
-        # A match holds one literal out of each choice.
-        self._choices = sorted(choices, key=_selectivity, reverse=True)[:_MAX_CHOICES]
+        self._choices = _best_choices(tree, folded=self._folded)
+        self._outline_table: bytes | None = None
         self.decides = isinstance(tree, Literal) and self._choices == [[self._spelled(tree.text)]]
+        if not self.decides and _shortest(self._choices) < _GOOD_LITERAL_BYTES:
+            from codeloupe.patterns.outline import outline
+
+            outlined, table = outline(tree)
+            self._outline_choices = _best_choices(outlined, folded=False)
+            if _shortest(self._outline_choices) >= _GOOD_OUTLINE_BYTES:
+                self._outline_table = table
 
     def line_ends(self, text: bytes, confirm: Callable[[bytes], bool] | None) -> list[int] | None:
         """The ends of the lines that hold the literals and pass `confirm`; None if RE2 had better read all."""
-        if not self._choices:
+        haystack, choices = text, self._choices
+        if self._outline_table and text.isascii():
+            haystack, choices = translate(text, self._outline_table), self._outline_choices
+        elif not choices:
             return None
-        haystack = text
-        if self._folded:
+        elif self._folded:
             if not text.isascii() and any(find(text, character) >= 0 for character in _FOLD_TO_ASCII):
                 return None
             haystack = translate(text, _LOWER_CASE)
-        literals = self._rarest_choice(haystack)
+        literals = _rarest_choice(choices, haystack)
         ends: list[int] = []
         for literal in literals:
             if confirm is None:
@@ -58,37 +68,51 @@ class Prefilter:
                 return None
         return sorted(set(ends)) if len(literals) > 1 else ends
 
-    def _rarest_choice(self, haystack: bytes) -> list[bytes]:
-        """The choice that first turns up latest, which is likely the rarest; no literals if one never does."""
-        if len(self._choices) == 1:
-            return self._choices[0]
-        rarest: list[bytes] = []
-        latest = -1
-        for choice in self._choices:
-            places = [at for literal in choice if (at := find(haystack, literal)) >= 0]
-            if not places:
-                return []
-            if min(places) > latest:
-                rarest, latest = choice, min(places)
-        return rarest
-
-    def _alternatives(self, need: Need) -> list[bytes] | None:
-        """Literals of which a text that meets `need` holds at least one, if there are few enough."""
-        if need is None:
-            return None
-        if isinstance(need, str):
-            literal = need.encode()
-            if self._folded:
-                literal = max(literal.translate(_NON_ASCII_TO_NUL).split(b"\0"), key=len)
-            return [literal] if literal else None
-        parts = [self._alternatives(part) for part in need.parts]
-        if isinstance(need, AllOf):
-            return max(filter(None, parts), key=_selectivity, default=None)
-        literals = sorted({literal for part in parts for literal in part or ()})
-        return literals if all(parts) and len(literals) <= _MAX_ALTERNATIVES else None
-
     def _spelled(self, text: str) -> bytes:
         return text.encode().lower() if self._folded else text.encode()
+
+
+def _best_choices(tree: Node, *, folded: bool) -> list[list[bytes]]:
+    """Lists of literals, the most telling first. A match holds one literal out of each."""
+    need = required_literals(tree, fold if folded else str, _MAX_MULTIPLIED)
+    choices = [_alternatives(part, folded) for part in (need.parts if isinstance(need, AllOf) else [need])]
+    return sorted(filter(None, choices), key=_selectivity, reverse=True)[:_MAX_CHOICES]
+
+
+def _shortest(choices: list[list[bytes]]) -> int:
+    """The length of the shortest literal in the best choice."""
+    return min(map(len, choices[0])) if choices else 0
+
+
+def _rarest_choice(choices: list[list[bytes]], haystack: bytes) -> list[bytes]:
+    """The choice that first turns up latest, which is likely the rarest; no literals if one never does."""
+    if len(choices) == 1:
+        return choices[0]
+    rarest: list[bytes] = []
+    latest = -1
+    for choice in choices:
+        places = [at for literal in choice if (at := find(haystack, literal)) >= 0]
+        if not places:
+            return []
+        if min(places) > latest:
+            rarest, latest = choice, min(places)
+    return rarest
+
+
+def _alternatives(need: Need, folded: bool) -> list[bytes] | None:
+    """Literals of which a text that meets `need` holds at least one, if there are few enough."""
+    if need is None:
+        return None
+    if isinstance(need, str):
+        literal = need.encode()
+        if folded:
+            literal = max(literal.translate(_NON_ASCII_TO_NUL).split(b"\0"), key=len)
+        return [literal] if literal else None
+    parts = [_alternatives(part, folded) for part in need.parts]
+    if isinstance(need, AllOf):
+        return max(filter(None, parts), key=_selectivity, default=None)
+    literals = sorted({literal for part in parts for literal in part or ()})
+    return literals if all(parts) and len(literals) <= _MAX_ALTERNATIVES else None
 
 
 def _selectivity(literals: list[bytes]) -> tuple[int, int]:

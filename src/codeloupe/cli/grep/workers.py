@@ -38,11 +38,15 @@ def usable_cores() -> int:
 
 def render_all(candidates: Candidates, render: Render, cores: int) -> Generator[bytes, None, None]:
     """The blocks of every candidate, in order. Close the generator to stop early."""
+    if cores == 1:
+        for candidate in candidates.take():
+            yield from render(candidate)
+        return
     started = time.process_time()
     for done in range(candidates.total):
         left = candidates.total - done
         spent = time.process_time() - started
-        if min(cores, left) > 1 and spent > _TRIAL_S and spent * left > _WORTH_FORKING_S * done:
+        if left > 1 and spent > _TRIAL_S and spent * left > _WORTH_FORKING_S * done:
             yield from render_forked(candidates, left, render, min(cores, left))
             return
         for candidate in candidates.take(1):
