@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     )
     from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
     from codeloupe.indexing.status import ProjectStatus, Status
-    from codeloupe.search.results import FileMatch, Line, LinesResult, SearchResult, Work
+    from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
+    from codeloupe.sources.project_history import ProjectHistory
 
 __all__ = [
     "CodeloupeError",
+    "CommitMatch",
     "FileMatch",
     "FileProblem",
     "Index",
@@ -30,6 +32,7 @@ __all__ = [
     "LinesResult",
     "NotFoundError",
     "Progress",
+    "ProjectHistory",
     "ProjectStatus",
     "ProjectUpdate",
     "QueryError",
@@ -42,7 +45,7 @@ __all__ = [
     "Work",
 ]
 
-_HOMES = ("errors", "search.results", "_api", "indexing.reports", "indexing.status")
+_HOMES = ("errors", "search.results", "_api", "indexing.reports", "indexing.status", "sources.project_history")
 
 if not TYPE_CHECKING:
 

@@ -13,6 +13,7 @@ from codeloupe.store.handle import Handle
 if TYPE_CHECKING:
     from codeloupe.indexing.reports import Progress, UpdateResult
     from codeloupe.indexing.status import Status
+    from codeloupe.sources.project_history import ProjectHistory
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -31,14 +32,16 @@ class Index:
         encoding: str | None = None,
         exclude: Sequence[str] | None = None,
         max_file_bytes: int | None = None,
+        branches: Sequence[str] | None = None,
         workers: int | None = None,
         wait_s: float = 10,
         on_progress: "Callable[[Progress], None] | None" = None,
     ) -> "UpdateResult":
-        """Adds or updates projects: each of `sources` is `FOLDER` or `NAME=FOLDER`; none means all that are known.
+        """Adds or updates projects: each of `sources` is `[NAME=]FOLDER` or `[NAME=]URL`; none means all known ones.
 
-        With `projects`, each child folder of a source is a project. `encoding`, `exclude` and `max_file_bytes` are
-        remembered for each project. `workers` defaults to one for each core, and 0 works in this process. Another
+        With `projects`, each child folder of a source is a project. `encoding`, `exclude`, `max_file_bytes` and the
+        globs in `branches` are remembered for each project.
+        `workers` defaults to one for each core, and 0 works in this process. Another
         writer is waited for up to `wait_s`. A project whose folder has gone keeps its files, and has an `error` in
         the result.
         """
@@ -51,6 +54,7 @@ class Index:
             encoding=encoding,
             excludes=[exclude] if isinstance(exclude, str) else exclude,
             max_file_bytes=max_file_bytes,
+            branches=[branches] if isinstance(branches, str) else branches,
         )
         return Updater(self._handle.engine, workers=workers, wait_s=wait_s, on_progress=on_progress).update(request)
 
@@ -64,6 +68,10 @@ class Index:
         from codeloupe.indexing.status import read_status
 
         return read_status(self._handle.engine, self._handle.reader())
+
+    def history(self, project: str) -> "ProjectHistory":
+        """A project's logs, commits, old files, diffs and blame, read from git when they are asked for."""
+        return self._handle.history(self._handle.reader().project(project))
 
     def search(
         self,
@@ -86,10 +94,17 @@ class Index:
         return search(self._handle.reader(), _read(query, exact, strict), options)
 
     def lines(
-        self, query: str, file: _Path, *, exact: bool = False, strict: bool = False, clip: bool = False
+        self,
+        query: str,
+        file: _Path,
+        *,
+        exact: bool = False,
+        strict: bool = False,
+        clip: bool = False,
+        branch: str | None = None,
     ) -> LinesResult:
         """Every matching line of `file`: `PROJECT/PATH`, or an ordinary path. `clip` cuts lines to 100 columns."""
-        reader = self._handle.reader()
+        reader = self._handle.reader().on_branch(branch)
         result = lines_matching(reader, _read(query, exact, strict), reader.file(reader.locate(os.fspath(file))))
         if clip:
             result.lines = [clipped(line) for line in result.lines]

@@ -26,6 +26,9 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(message, hint=f"See `{self.prog} --help`. Put `--` before an argument that starts with `-`.")
 
+    def add_branch_option(self) -> None:
+        self.add_argument("--branch", metavar="NAME", help="read this indexed branch or tag, not the work tree")
+
     def add_query_options(self) -> None:
         self.add_argument("-F", "--fixed-strings", action="store_true", help="take QUERY as exact text")
         self.add_argument("--strict", action="store_true", help="refuse an invalid query; do not search for its text")

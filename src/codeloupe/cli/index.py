@@ -15,9 +15,10 @@ _SIZE = re.compile(r"([0-9]{1,15}) ?(?:([KMG])I?)?B?")
 
 def add_source_options(parser: Parser) -> None:
     parser.add_argument(
-        "sources", metavar="SRC", nargs="*", help="a project's folder, or NAME=FOLDER (default: all that are indexed)"
+        "sources", metavar="SRC", nargs="*", help="a project's folder or git URL, or NAME=SRC (default: all indexed)"
     )
     parser.add_argument("--projects", action="store_true", help="make a project of each child folder of SRC")
+    parser.add_argument("--branch", metavar="GLOB", action="append", help="also index these branches and tags")
     parser.add_argument("--encoding", metavar="NAME", help="for files that are not UTF-8 (default: windows-1252)")
     parser.add_argument("--exclude", metavar="GLOB", action="append", help="leave out what this .gitignore line would")
     parser.add_argument(
@@ -33,6 +34,7 @@ def read_request(args: argparse.Namespace) -> Request:
         encoding=args.encoding,
         excludes=args.exclude,
         max_file_bytes=args.max_file_size,
+        branches=args.branch,
     )
 
 

@@ -10,6 +10,7 @@ def parser() -> Parser:
     parser.add_argument("query", metavar="QUERY")
     parser.add_argument("file", metavar="PROJECT/PATH", help="or an ordinary path to the file")
     parser.add_query_options()
+    parser.add_branch_option()
     parser.add_argument("--clip", action="store_true", help="cut long lines to 100 columns, as OpenGrok does")
     return parser
 
@@ -18,7 +19,9 @@ def main(argv: list[str]) -> int:
     args = parser().read(argv)
     index = Index(args.index)
     with pointing_into(args.query):
-        result = index.lines(args.query, args.file, exact=args.fixed_strings, strict=args.strict, clip=args.clip)
+        result = index.lines(
+            args.query, args.file, exact=args.fixed_strings, strict=args.strict, clip=args.clip, branch=args.branch
+        )
     for note in result.notes:
         warn(note, prefix="note: ")
     out = Output(args.color)

@@ -38,6 +38,7 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
                 name = visible(f"{progress.stage.capitalize()} {progress.project}")
                 tasks[key] = bar.add_task(name, total=progress.bytes_total or None, files="")
             files = f"{progress.files_done:,}/{progress.files_total:,} files" if progress.files_total else ""
+            files = counted(progress.commits_done, "commit") if progress.commits_done else files
             bar.update(tasks[key], completed=progress.bytes_done, files=files)
 
         yield show
@@ -59,6 +60,7 @@ def print_summary(result: UpdateResult, index_bytes: int) -> None:
 def _rows(project: ProjectUpdate) -> Iterator[str]:
     counts = {name: getattr(project, name) for name in ("added", "changed", "renamed", "deleted", "unchanged")}
     yield f"{project.project}: " + (", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "no files")
+    yield from (f"  {note}" for note in project.notes)
     for problem in project.left_out[:_LEFT_OUT_NAMED]:
         yield f"  left out {problem.path}: {problem.reason}"
     if (more := len(project.left_out) - _LEFT_OUT_NAMED) > 0:

@@ -7,7 +7,7 @@ from typing import get_args
 from codeloupe.cli.arguments import Parser, count, pointing_into, seconds
 from codeloupe.cli.terminal import Output, openable, print_json, warn
 from codeloupe.query import exact_query, parse_query
-from codeloupe.search.results import FileMatch, SearchResult
+from codeloupe.search.results import CommitMatch, FileMatch, SearchResult
 from codeloupe.search.searching import PAGE_FILES, PAGE_LINES, Options, Sort, search
 from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Place, Reader
@@ -21,6 +21,7 @@ def parser() -> Parser:
     parser = Parser("search")
     parser.add_argument("query", metavar="QUERY", nargs="+", help="several arguments are joined with spaces")
     parser.add_query_options()
+    parser.add_branch_option()
     parser.add_argument("-l", "--files-with-matches", action="store_true", help="list only the files")
     parser.add_argument("--json", action="store_true", help="print the object that /api/search gives")
     parser.add_argument(
@@ -42,7 +43,7 @@ def main(argv: list[str]) -> int:
         options = replace(options, limit=_FILES_PER_BATCH)
     with pointing_into(text):
         query = exact_query(text) if args.fixed_strings else parse_query(text, strict=args.strict)
-        reader = Handle(args.index).reader()
+        reader = Handle(args.index).reader().on_branch(args.branch)
         result = search(reader, query, options)
     code = 0 if result.files else 2 if result.stopped_by else 1
     if args.json:
@@ -65,12 +66,16 @@ def main(argv: list[str]) -> int:
 
 def _rows(out: Output, reader: Reader, file: FileMatch, *, only_path: bool) -> Iterator[str]:
     path = out.path(openable(reader.disk_path(Place(file.project, file.path))))
-    if only_path or not file.lines:
+    if only_path or not (file.lines or file.commits):
         yield path
     elif not out.is_terminal:
+        yield from (f"{path}: {_commit_row(out, commit)}" for commit in file.commits)
         yield from (f"{path}:{out.number(line.number)}:{out.line(line)}" for line in file.lines)
     else:
         yield path
+        yield from (_commit_row(out, commit) for commit in file.commits)
+        if more := file.matching_commits - len(file.commits):
+            yield out.dim(f"… and {counted(more, 'more commit')}")
         scope = None
         for line in file.lines:
             where = out.dim(f"  in {line.scope}") if line.scope and line.scope != scope else ""
@@ -81,13 +86,20 @@ def _rows(out: Output, reader: Reader, file: FileMatch, *, only_path: bool) -> I
         yield ""
 
 
+def _commit_row(out: Output, commit: CommitMatch) -> str:
+    summary = commit.message.partition("\n")[0]
+    return f"{out.dim(commit.id[:10])} {commit.date[:10]} {out.text(commit.author)}: {out.text(summary)}"
+
+
 def _say_what_is_not_shown(result: SearchResult, out: Output) -> None:
     total = counted(result.total, "file") if result.total_is_exact else f"at least {counted(result.total, 'file')}"
     if result.stopped_by:
         warn(f"time ran out, so the list is incomplete; go on with --cursor {result.next_cursor}")
     elif result.next_cursor:
         warn(f"Showing {len(result.files):,} of {total}. --limit 0 shows every file and line.", prefix="")
-    elif any(file.matching_lines > len(file.lines) for file in result.files):
+    elif any(
+        file.matching_lines > len(file.lines) or file.matching_commits > len(file.commits) for file in result.files
+    ):
         warn(f"Showing up to {PAGE_LINES} lines of each file. --limit 0 shows every line.", prefix="")
     elif not result.total and out.is_terminal:
         warn(f"No file matches {result.query}", prefix="")

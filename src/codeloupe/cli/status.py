@@ -39,6 +39,10 @@ def _rows(project: ProjectStatus) -> Iterator[str]:
     if languages := [f"{name} {files:,}" for name, files in project.languages.items()]:
         rest = len(languages) - _LANGUAGES_NAMED
         yield ", ".join(languages[:_LANGUAGES_NAMED]) + (f" and {counted(rest, 'more language')}" if rest > 0 else "")
+    if project.branches:
+        yield f"Branches and tags: {', '.join(project.branches)}"
+    if project.history_error:
+        yield f"History was not read: {project.history_error}"
     if project.error:
         yield f"The last update failed: {project.error}"
     for encoding, files in project.fallback_encodings.items():

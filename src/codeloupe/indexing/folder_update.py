@@ -8,13 +8,16 @@ from contextlib import closing
 from functools import cache
 
 from codeloupe.errors import SourceError
+from codeloupe.indexing.branch_update import list_bare
 from codeloupe.indexing.pool import run_tasks
 from codeloupe.indexing.project_writer import ProjectWriter
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate
 from codeloupe.indexing.slots import FILE_SLOT_BITS, new_slots
-from codeloupe.indexing.tasks import Outcome, Task
+from codeloupe.indexing.tasks import Outcome, Task, for_tasks
 from codeloupe.languages import analyser_version
 from codeloupe.sources.folder import Entry, Listing, scan_folder
+from codeloupe.sources.git.layout import is_bare
+from codeloupe.sources.repositories import Repositories
 from codeloupe.store.manifest import Row
 from codeloupe.text.paths import path_bytes
 
@@ -31,10 +34,15 @@ class FolderUpdate:
         self._gone: Counter[str] = Counter()
         self._started_ns = time.time_ns()
 
-    def run(self, *, index_folder: str, workers: int, only: Collection[str] | None = None) -> ProjectUpdate:
+    def run(
+        self, repositories: Repositories, *, index_folder: str, workers: int, only: Collection[str] | None = None
+    ) -> ProjectUpdate:
         """With `only`, just those files and folders are looked at. The caller commits."""
         self._on_progress(Progress(project=self._report.project, stage="scanning"))
-        listing = self._scan(index_folder, only)
+        if is_bare(repositories.root):
+            listing, only = list_bare(repositories, self._writer.rows), None
+        else:
+            listing = self._scan(index_folder, only)
         self._remove_missing(listing, only)
         self._read(self._tasks(listing.entries), workers)
         report, rows = self._report, self._writer.rows
@@ -58,7 +66,9 @@ class FolderUpdate:
             raise SourceError(
                 f"{project.source} is empty and is not the folder that was indexed; its disk may not be mounted"
             )
-        self._writer.project = project._replace(root_identity=identity)
+        elsewhere = [folder for folder in project.repositories if only is not None and not _lies_in(folder, set(only))]
+        nested = tuple(sorted({*elsewhere, *listing.repositories}))
+        self._writer.project = project._replace(root_identity=identity, repositories=nested)
         return listing
 
     def _remove_missing(self, listing: Listing, only: Collection[str] | None) -> None:
@@ -78,11 +88,11 @@ class FolderUpdate:
             self._writer.set(path, Row(problem=reason))
 
     def _tasks(self, entries: list[Entry]) -> list[Task]:
-        rows, project = self._writer.rows, self._writer.project
+        rows, project = self._writer.rows, for_tasks(self._writer.project)
         stale: list[tuple[Entry, Row | None]] = []
         for entry in entries:
             row = rows.get(entry.path)
-            if row is None or row.reading != self._reading(row):
+            if row is None or row.reading != self.reading(row):
                 stale.append((entry, None))
             elif row.stamp != entry.stamp:
                 stale.append((entry, row))
@@ -90,7 +100,7 @@ class FolderUpdate:
         slots = new_slots(taken, [entry.path for entry, _ in stale], FILE_SLOT_BITS)
         return [Task(project, entry, slots[entry.path], known) for entry, known in stale]
 
-    def _reading(self, row: Row) -> str:
+    def reading(self, row: Row) -> str:
         """All that would give a file another record though its bytes stayed the same."""
         project = self._writer.project
         if row.size > project.max_file_bytes:
@@ -122,8 +132,8 @@ class FolderUpdate:
     def _take(self, task: Task, outcome: Outcome) -> None:
         path, row, report = task.entry.path, outcome.row, self._report
         if not outcome.retry:
-            young = abs(self._started_ns - task.entry.mtime_ns) < _YOUNG_NS
-            row = row._replace(stamp="" if young else task.entry.stamp, reading=self._reading(row))
+            young = not task.entry.repository and abs(self._started_ns - task.entry.mtime_ns) < _YOUNG_NS
+            row = row._replace(stamp="" if young else task.entry.stamp, reading=self.reading(row))
         old = self._writer.rows.get(path)
         if outcome.record and old and old.key:
             report.changed += 1

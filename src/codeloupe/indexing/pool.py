@@ -11,10 +11,12 @@ import sys
 import time
 from collections import deque
 from collections.abc import Generator, Sequence
+from contextlib import closing
 from multiprocessing.connection import Connection, wait
 
 from codeloupe.errors import CodeloupeError
 from codeloupe.indexing.tasks import Outcome, Task, run_task
+from codeloupe.sources.git.blobs import Blobs
 from codeloupe.store.manifest import Row
 
 # Two batches must fit a socket's buffer, or parent and worker could both block on sending.
@@ -43,8 +45,8 @@ def run_tasks(tasks: Sequence[Task], workers: int) -> Generator[tuple[Task, Outc
     if not workers:
         from codeloupe.languages import Analyser
 
-        with Analyser() as analyser:
-            yield from ((task, run_task(task, analyser)) for task in tasks)
+        with Analyser() as analyser, closing(Blobs()) as blobs:
+            yield from ((task, run_task(task, analyser, blobs)) for task in tasks)
         return
     count = min(workers, len(tasks), 1 + sum(task.entry.size for task in tasks) // _BYTES_PER_WORKER)
     pool = _Pool(tasks)

@@ -3,6 +3,7 @@
 import os
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from codeloupe.engine.protocol import Record, Writer
 from codeloupe.store.manifest import Row, manifest_records
@@ -20,6 +21,8 @@ class ProjectWriter:
     def __init__(self, writer: Writer, project: Project, rows: dict[str, Row]) -> None:
         self.project = project
         self.rows = rows
+        self.before_commit: Callable[[], None] = lambda: None
+        """Writes whatever else must be in step with the rows."""
         self._writer = writer
         self._changed: set[str] = set()
         self._files_changed = False
@@ -31,12 +34,9 @@ class ProjectWriter:
         """Makes `row` the path's row, or removes the path."""
         old = self.rows.get(path)
         if old and old.key and (row is None or row.key != old.key):
-            self._writer.delete(old.key)
-            self._files_changed = True
+            self.delete(old.key)
         if record:
-            self._writer.put(record)
-            self._files_changed = True
-            self._pending_bytes += sum(map(len, record.terms.values()))
+            self.put(record)
         if row is None:
             del self.rows[path]
         else:
@@ -44,12 +44,22 @@ class ProjectWriter:
         if row != old:
             self._changed.add(path)
 
+    def put(self, record: Record, *, changes_files: bool = True) -> None:
+        self._writer.put(record)
+        self._files_changed |= changes_files
+        self._pending_bytes += sum(map(len, record.terms.values()))
+
+    def delete(self, key: str) -> None:
+        self._writer.delete(key)
+        self._files_changed = True
+
     def commit_if_due(self) -> None:
         if self._pending_bytes > _COMMIT_BYTES or time.monotonic() - self._committed_at > self._interval_s:
             self._interval_s = min(self._interval_s * _COMMIT_GROWTH, _LONGEST_COMMIT_S)
             self.commit()
 
     def commit(self) -> None:
+        self.before_commit()
         for record in manifest_records(self.project.name, self.rows, self._changed):
             self._writer.put(record)
         if self._files_changed:

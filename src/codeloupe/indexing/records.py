@@ -43,7 +43,7 @@ def content_id(raw: bytes) -> str:
 
 
 def build_record(
-    project: Project, path: str, slot: int, content: Content, analyser: Analyser | None
+    project: Project, path: str, slot: int, content: Content, analyser: Analyser | None, *, is_current: bool = True
 ) -> tuple[Record, Row]:
     """The record, and its manifest row but for `stamp` and `reading`. Without an analyser the text is read as plain."""
     key = file_key(project.name, path, content.content_id)
@@ -72,7 +72,7 @@ def build_record(
         if content.form == "oversize":
             tags.append(OVERSIZE.text)
 
-    terms["tags"] = " ".join([*tags, tag_text("lang", row.language), CURRENT.text]).encode()
+    terms["tags"] = " ".join([*tags, tag_text("lang", row.language), *[CURRENT.text] * is_current]).encode()
     info = FileInfo(
         row.size, row.mtime_ns, row.lines, len(chunks), key, project.name, path, row.language, content.form, encoding
     )

@@ -9,11 +9,12 @@ class Progress:
 
     project: str
     stage: str
-    """`scanning`, `indexing` or `saving`; others may be added."""
+    """`fetching`, `scanning`, `indexing`, `branches`, `saving` or `history`; others may be added."""
     files_done: int = 0
     files_total: int = 0
     bytes_done: int = 0
     bytes_total: int = 0
+    commits_done: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,8 @@ class ProjectUpdate:
     bytes_read: int = 0
     left_out: list[FileProblem] = field(default_factory=list)
     """Files whose text cannot be searched, binary ones aside."""
+    notes: list[str] = field(default_factory=list)
+    """What else the user should know."""
     error: str | None = None
     """Why the project could not be updated. The index keeps what it had."""
 

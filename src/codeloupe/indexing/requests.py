@@ -3,11 +3,13 @@
 import codecs
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from codeloupe.errors import SourceError, UsageError
+from codeloupe.indexing.mirrors import mirror_folder
 from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
 from codeloupe.sources.folder import VERSION_CONTROL_FOLDERS
+from codeloupe.sources.git.mirror import Remote, is_url
 from codeloupe.store.projects import Project
 from codeloupe.text.paths import path_bytes, path_text
 
@@ -16,24 +18,30 @@ from codeloupe.text.paths import path_bytes, path_text
 class Request:
     """An option that is `None` stays as each project remembers it."""
 
-    sources: Sequence[str] = ()
+    sources: Sequence[str] = field(default=(), repr=False)
+    """A URL among them may hold credentials."""
     children_are_projects: bool = False
     encoding: str | None = None
     excludes: Sequence[str] | None = None
     max_file_bytes: int | None = None
+    branches: Sequence[str] | None = None
+
+    def credentials(self, url: str) -> str:
+        remotes = (named[1] for given in self.sources if (named := _named_remote(given)))
+        return next((remote.credentials for remote in remotes if remote.url == url), "")
 
 
 def requested_projects(request: Request, known: Mapping[str, Project], index_folder: str) -> list[Project]:
     if not request.sources and not known:
         raise UsageError("there is nothing to index yet", hint="Name a folder: `codeloupe index FOLDER`.")
-    sources = {} if request.sources else {name: project.source for name, project in known.items()}
+    sources = {} if request.sources else {name: project.url or project.source for name, project in known.items()}
     for given in request.sources:
         for name, source in _named_sources(given, request.children_are_projects, known, index_folder):
             if sources.setdefault(name, source) != source:
                 raise _clash(name, sources[name])
     slots = new_slots({name: project.slot for name, project in known.items()}, sources, PROJECT_SLOT_BITS)
     return [
-        _with_options(known.get(name, Project(name, source, slots[name]))._replace(source=source), request)
+        _with_options(_with_source(known.get(name, Project(name, source, slots[name])), source, index_folder), request)
         for name, source in sorted(sources.items())
     ]
 
@@ -41,6 +49,11 @@ def requested_projects(request: Request, known: Mapping[str, Project], index_fol
 def _named_sources(
     given: str, children: bool, known: Mapping[str, Project], index_folder: str
 ) -> Iterator[tuple[str, str]]:
+    if named := _named_remote(given):
+        if children:
+            raise UsageError(f"--projects takes folders, and {named[1].url} is a git URL")
+        yield _mirror_name(*named, known), named[1].url
+        return
     name, equals, folder = given.partition("=")
     if not equals or "/" in name or os.path.exists(given):
         name, folder = "", given
@@ -62,8 +75,32 @@ def _named_sources(
         before = known[chosen].source if chosen in known else source
         has_moved = bool(name) and not os.path.isdir(path_bytes(before))
         if before != source and not has_moved:
-            raise _clash(chosen, before)
+            raise _clash(chosen, known[chosen].url or before)
         yield chosen, source
+
+
+def _named_remote(given: str) -> tuple[str, Remote] | None:
+    """Reads `URL` or `NAME=URL`."""
+    name, _, url = ("", "", given) if is_url(given) else given.partition("=")
+    return (name, Remote.parse(url)) if is_url(url) and not os.path.exists(given) else None
+
+
+def _mirror_name(name: str, remote: Remote, known: Mapping[str, Project]) -> str:
+    names = [project.name for project in known.values() if project.url == remote.url]
+    chosen = _shown(name) or (names[0] if names else _shown(remote.name))
+    if chosen in ("", ".", "..") or "/" in chosen:
+        raise UsageError(f"'{chosen}' cannot name a project", hint="Choose a name with NAME=URL.")
+    # A mirror moves to another URL if it is named outright, or if its first one never worked.
+    before = known.get(chosen)
+    if before and before.url != remote.url and not (before.url and (name or before.updated_at is None)):
+        raise _clash(chosen, before.url or before.source)
+    return chosen
+
+
+def _with_source(project: Project, source: str, index_folder: str) -> Project:
+    if is_url(source):
+        return project._replace(source=mirror_folder(index_folder, project.name), url=source)
+    return project._replace(source=source, url="", fetch_error=None)
 
 
 def _children(folder: str, index_folder: str) -> list[str]:
@@ -84,6 +121,8 @@ def _with_options(project: Project, request: Request) -> Project:
         project = project._replace(encoding=_encoding(request.encoding))
     if request.excludes is not None:
         project = project._replace(excludes=tuple(filter(None, request.excludes)))
+    if request.branches is not None:
+        project = project._replace(branch_globs=tuple(filter(None, request.branches)))
     if request.max_file_bytes is not None:
         if request.max_file_bytes < 1:
             raise UsageError("the limit on a file's size must be at least one byte")

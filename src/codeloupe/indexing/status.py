@@ -33,6 +33,10 @@ class ProjectStatus:
     """Files that can be searched, but defeated their parser."""
     would_gain_from_ctags: list[str]
     """Languages that have no definitions because Universal Ctags is not installed."""
+    branches: list[str]
+    """The branches and tags that are indexed."""
+    history_error: str | None
+    """Why commits could not be read, so that `hist:` may miss them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,9 +58,14 @@ def read_status(engine: Engine, reader: Reader) -> Status:
 def _project_status(reader: Reader, project: Project) -> ProjectStatus:
     rows = reader.manifest(project.name)
     problems = [(FileProblem(path=path, reason=row.problem), row) for path, row in sorted(rows.items()) if row.problem]
+    problems += [
+        (FileProblem(path=path, reason=f"{row.problem} (a version on a branch)"), row)
+        for (path, _), row in sorted(reader.branch_versions(project.name).items())
+        if row.problem
+    ]
     return ProjectStatus(
         name=project.name,
-        source=project.source,
+        source=project.url or project.source,
         files=project.files,
         size_bytes=project.size_bytes,
         lines=project.lines,
@@ -68,4 +77,6 @@ def _project_status(reader: Reader, project: Project) -> ProjectStatus:
         left_out=[problem for problem, row in problems if row.left_out],
         poorer_symbols=[problem for problem, row in problems if not row.left_out],
         would_gain_from_ctags=[] if ctags_available() else list(filter(wants_ctags, project.languages)),
+        branches=list(project.branches),
+        history_error=project.history_error,
     )

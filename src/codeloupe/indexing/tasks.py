@@ -4,7 +4,10 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from codeloupe.engine.protocol import Record
+from codeloupe.errors import SourceError
 from codeloupe.sources.folder import Entry, open_file, read_link
+from codeloupe.sources.git.blobs import Blobs
+from codeloupe.store.files import Form
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
 from codeloupe.text.decoding import BINARY_PROBE_BYTES, is_binary
@@ -23,6 +26,13 @@ class Task(NamedTuple):
     """The row in the index, if its record is still right for the same bytes and time."""
     plain: bool = False
     """Leave the parser out, since this file has defeated it."""
+    is_current: bool = True
+    """False for a version that only branches have."""
+
+
+def for_tasks(project: Project) -> Project:
+    """Without the lists that can be long, since a batch of tasks must stay small."""
+    return project._replace(branches=(), repositories=())
 
 
 class Outcome(NamedTuple):
@@ -33,20 +43,34 @@ class Outcome(NamedTuple):
     """Something went wrong that may not go wrong at the next update."""
 
 
-def run_task(task: Task, analyser: "Analyser") -> Outcome:
+def run_task(task: Task, analyser: "Analyser", blobs: Blobs) -> Outcome:
     from codeloupe.indexing.records import build_record
 
     try:
-        content = _read(task)
+        content = _read_blob(task, blobs) if task.entry.repository else _read(task)
+    except SourceError as error:
+        return Outcome(Row(slot=task.slot, problem=f"cannot be read: {error.message}"), retry=True)
     except OSError as error:
         return Outcome(Row(slot=task.slot, problem=f"cannot be read: {error.strerror}"), retry=True)
     if task.known and (task.known.content_id, task.known.mtime_ns) == (content.content_id, content.mtime_ns):
         return Outcome(task.known)
-    record, row = build_record(task.project, task.entry.path, task.slot, content, None if task.plain else analyser)
+    record, row = build_record(
+        task.project, task.entry.path, task.slot, content, None if task.plain else analyser, is_current=task.is_current
+    )
     if content.form == "oversize":
         limit = task.project.max_file_bytes
         row = row._replace(problem=f"found by path only: larger than the limit of {limit:,} bytes (--max-file-size)")
     return Outcome(row, record)
+
+
+def _read_blob(task: Task, blobs: Blobs) -> "Content":
+    from codeloupe.indexing.records import Content
+
+    entry = task.entry
+    is_over = entry.size > task.project.max_file_bytes and not entry.is_link
+    raw = blobs.read(entry.repository, entry.stamp, max_bytes=BINARY_PROBE_BYTES if is_over else None)
+    form: Form = "link" if entry.is_link else "binary" if is_binary(raw) else "oversize" if is_over else "text"
+    return Content(form, b"" if is_over else raw, entry.size, entry.mtime_ns, entry.stamp)
 
 
 def _read(task: Task) -> "Content":

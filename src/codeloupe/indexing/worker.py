@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection
 
 from codeloupe.indexing.tasks import run_task
 from codeloupe.languages import Analyser
+from codeloupe.sources.git.blobs import Blobs
 
 _PARENT_POLL_S = 0.5
 # Indexing gives way to searches on the same machine.
@@ -18,11 +19,12 @@ _NICENESS = 5
 def serve(descriptor: int, parent: int) -> None:
     os.nice(_NICENESS)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    blobs = Blobs()  # its git process ends with this one
     with Connection(descriptor) as connection, Analyser() as analyser, suppress(EOFError, ConnectionError):
         while True:
             for task in connection.recv():
                 try:
-                    outcome = run_task(task, analyser)
+                    outcome = run_task(task, analyser, blobs)
                 except Exception as error:
                     connection.send(f"{type(error).__name__}: {error}")
                 else:

@@ -1,7 +1,8 @@
 """From a query's tree to its plan and its matcher, in one walk."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from codeloupe.engine.plan import EVERYTHING, Bonus, Plan, every, is_scored, some
 from codeloupe.errors import QueryError
@@ -15,8 +16,12 @@ from codeloupe.search.name_terms import compile_name, is_name_pattern
 from codeloupe.search.path_terms import compile_path
 from codeloupe.search.ranking import bonuses
 from codeloupe.search.terms import Compiled, Setting, glob_test
+from codeloupe.store.files import FileInfo
 from codeloupe.store.reader import Reader
-from codeloupe.store.terms import CURRENT, tag
+from codeloupe.store.terms import tag
+
+if TYPE_CHECKING:
+    from codeloupe.search.history_terms import HistoryTerms
 
 
 @dataclass
@@ -24,8 +29,10 @@ class CompiledQuery:
     plan: Plan
     is_exact: bool
     matcher: Matcher
-    view: Plan = CURRENT
+    view: Plan
     """The files to search among."""
+    branches_of: Callable[[FileInfo], list[str]]
+    history: "HistoryTerms | None"
     listed: list[TextMatcher] = field(default_factory=list)
     """The terms whose lines are shown: all that are not prohibited, whether or not their group matches."""
     bonuses: list[Bonus] = field(default_factory=list)
@@ -44,6 +51,8 @@ class _Compiler:
         self._kind_matchers: list[TextMatcher] = []
         self._bonuses: list[Bonus] = []
         self._notes = list(query.notes)
+        self._views = [reader.view]
+        self._history: HistoryTerms | None = None
 
     def run(self) -> CompiledQuery:
         root = self._node(self._query.root, Setting(region=self._query.region), prohibited=False)
@@ -51,15 +60,25 @@ class _Compiler:
         listed = self._listed or self._kind_matchers
         for matcher in listed:
             matcher.is_listed = True
-        return CompiledQuery(*root, listed=listed, bonuses=self._bonuses, notes=list(dict.fromkeys(self._notes)))
+        return CompiledQuery(
+            *root,
+            some(self._views),
+            self._reader.branches_of,
+            self._history,
+            listed=listed,
+            bonuses=self._bonuses,
+            notes=list(dict.fromkeys(self._notes)),
+        )
 
     def _node(self, node: nodes.Node, setting: Setting, *, prohibited: bool) -> Compiled:
         if isinstance(node, nodes.Boost):
             return self._node(node.node, replace(setting, weight=setting.weight * node.factor), prohibited=prohibited)
         if isinstance(node, nodes.Boolean):
             return self._boolean(node, setting, prohibited=prohibited)
-        compiled = self._leaf(node, replace(setting, ignore_case=not respects_case(self._query.case, node)))
+        compiled = self._leaf(node, replace(setting, ignore_case=not respects_case(self._query.case, node)), prohibited)
         if not prohibited:
+            if _is_branch(node):
+                self._views.append(compiled.plan)
             self._bonuses += bonuses(node, setting.weight)
             if setting.weight != 1 and not is_scored(compiled.plan):
                 self._bonuses.append(Bonus(compiled.plan, setting.weight))
@@ -93,7 +112,7 @@ class _Compiler:
         matchers = ([each.matcher for each in group] for group in (required, excluded, optional))
         return Compiled(plan, is_exact, BooleanMatcher(*matchers))
 
-    def _leaf(self, leaf: nodes.Leaf, setting: Setting) -> Compiled:
+    def _leaf(self, leaf: nodes.Leaf, setting: Setting, prohibited: bool) -> Compiled:
         match leaf:
             case nodes.Everything():
                 return Compiled(EVERYTHING, True, AttributeMatcher(lambda _: True))
@@ -103,13 +122,24 @@ class _Compiler:
                 raise QueryError("this index cannot answer ir: terms")
             case nodes.Text() | nodes.Regex():
                 return compile_content(leaf, setting)
-        if leaf.field == "hist":
-            raise QueryError("this index cannot answer hist: terms")
+        if leaf.field == "hist" and not isinstance(leaf, nodes.Name):
+            return self._history_terms().compile(leaf, setting, is_listed=not prohibited)
         if isinstance(leaf, nodes.Name) or (isinstance(leaf, nodes.Wildcard) and is_name_pattern(leaf)):
             return compile_name(leaf, setting)
         if leaf.field == "path" and not isinstance(leaf, nodes.Code):
             return compile_path(leaf, setting)
         return compile_content(leaf, setting)
+
+    def _history_terms(self) -> "HistoryTerms":
+        from codeloupe.search.history_terms import HistoryTerms
+
+        if self._history is None:
+            on_branches = bool(self._reader.branch) or any(map(_is_branch, walk(self._query.root)))
+            self._history = HistoryTerms(self._reader, on_branches=on_branches)
+            for project in self._reader.projects.values():
+                if project.history_error:
+                    self._notes.append(f"The history of {project.name} was not read: {project.history_error}.")
+        return self._history
 
     def _filter(self, leaf: nodes.Filter, setting: Setting) -> Compiled:
         if leaf.field == "lang":
@@ -122,7 +152,11 @@ class _Compiler:
             plan = some(tag("project", project) for project in projects)
             return Compiled(plan, True, AttributeMatcher(lambda file: file.info.project in projects))
         if leaf.field == "branch":
-            raise QueryError("this index cannot answer branch: terms")
+            reader, fits = self._reader, glob_test(leaf.glob, ignore_case=False)
+            hint = " `codeloupe index --branch GLOB` chooses which are indexed."
+            names = frozenset(self._known(leaf, filter(fits, reader.branch_names()), "indexed branch", hint))
+            on_one = AttributeMatcher(lambda file: not names.isdisjoint(reader.branches_of(file.info)))
+            return Compiled(reader.on_any_of(names), True, on_one)
         kinds = self._kinds_of(leaf) or frozenset()
         matcher = SpanMatcher(lambda file: (each[:2] for each in file.symbols().definitions() if each.kind in kinds))
         return Compiled(some(tag("kind", kind) for kind in sorted(kinds)), True, matcher)
@@ -143,3 +177,7 @@ class _Compiler:
         if not found:
             self._notes.append(f"No {what} is named '{leaf.glob}'.{hint}")
         return found
+
+
+def _is_branch(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.Filter) and node.field == "branch"

@@ -18,12 +18,12 @@ _NAME_FIELDS: dict[WordField, Field] = {"defs": "defs", "refs": "refs", "calls":
 
 def compile_content(leaf: Word | Phrase | Code | WordSet | Text | Regex, setting: Setting) -> Compiled:
     field = "full" if isinstance(leaf, Text | Regex) else leaf.field
-    finder, plan, is_exact = _read(leaf, setting)
+    finder, plan, is_exact = read_term(leaf, setting)
     is_exact = is_exact and setting.region is None and (field != "defs" or setting.kinds is None)
     return Compiled(plan, is_exact, FinderMatcher(finder, accepts_for(field, setting)))
 
 
-def _read(leaf: Word | Phrase | Code | WordSet | Text | Regex, setting: Setting) -> tuple[Finder, Plan, bool]:
+def read_term(leaf: Word | Phrase | Code | WordSet | Text | Regex, setting: Setting) -> tuple[Finder, Plan, bool]:
     ignore_case = setting.ignore_case
     match leaf:
         case Text(text):

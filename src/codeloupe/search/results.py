@@ -1,6 +1,6 @@
 """What a search gives. These classes and their JSON are public: fields may be added, never changed."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, TypeAlias
 
 Span: TypeAlias = tuple[int, int]
@@ -32,14 +32,29 @@ class Line:
 
 
 @dataclass(slots=True, kw_only=True)
+class CommitMatch:
+    id: str
+    author: str
+    email: str
+    date: str
+    """In ISO 8601, with the author's time zone."""
+    message: str
+
+
+@dataclass(slots=True, kw_only=True)
 class FileMatch:
     project: str
     path: str
     branches: list[str]
+    """The indexed branches and tags that have this version of the file."""
     language: str
     matching_lines: int
     """All of them, however few are in `lines`."""
     lines: list[Line]
+    matching_commits: int = 0
+    """The file's commits that a `hist:` term matches, however few are in `commits`."""
+    commits: list[CommitMatch] = field(default_factory=list)
+    """Newest first, and as many at most as there may be lines."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -49,6 +64,8 @@ class FileMatch:
             "language": self.language,
             "matching_lines": self.matching_lines,
             "lines": [line.to_json() for line in self.lines],
+            "matching_commits": self.matching_commits,
+            "commits": [asdict(commit) for commit in self.commits],
         }
 
 

@@ -91,8 +91,16 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
     if examination.wants_lines:
         count, lines = _lines(compiled, examination, options.lines, whole=options.whole_lines)
     info = examination.file.info
+    commit_count, commits = compiled.history.commits(info, options.lines) if compiled.history else (0, [])
     return FileMatch(
-        project=info.project, path=info.path, branches=[], language=info.language, matching_lines=count, lines=lines
+        project=info.project,
+        path=info.path,
+        branches=compiled.branches_of(info),
+        language=info.language,
+        matching_lines=count,
+        lines=lines,
+        matching_commits=commit_count,
+        commits=commits,
     )
 
 

@@ -6,14 +6,14 @@ Nth of `Project.branches`. Most files of the work tree are on every branch, so o
 
 The table is one record with two parts of compressed JSON. Searches read only the first.
 
-    0   [{MASK: [KEY]}, {MASK: [KEY]}]               the work tree's unusual records, then those of branches alone
-    1   [[TIP], [[PATH, CONTENT_ID, MASK, ROW]]]     the tip read for each branch, and the versions of branches alone
+    0   [{MASK: [KEY]}, {MASK: [KEY]}]                      the work tree's unusual records; those of branches alone
+    1   [[TIP], [[PATH, CONTENT_ID, MASK, IS_LINK, ROW]]]   each branch's tip; the versions of branches alone
 
 A mask is written in hexadecimal. ROW is null for a version that has no record yet.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 from codeloupe.engine.plan import Keys, Plan, every, some
@@ -51,19 +51,28 @@ class BranchTable:
         return some([shared, Keys(apart)]) if apart else shared
 
 
-class Apart(NamedTuple):
-    """The versions that are on branches but not in the work tree, and the tips that they were read from."""
+class BranchState(NamedTuple):
+    """The table as an update needs it."""
 
     tips: list[str]
     masks: dict[FileVersion, int]
-    rows: dict[FileVersion, Row]
+    apart: dict[FileVersion, Row]
+    """The rows of versions that the work tree lacks."""
+    links: set[FileVersion]
 
 
-def read_apart(snapshot: Snapshot | None, project: Project) -> Apart:
+def read_state(snapshot: Snapshot | None, project: Project) -> BranchState:
+    """The state of the versions that the work tree lacks."""
     hit = snapshot.get(table_key(project.name)) if snapshot and project.branches else None
     tips, versions = json.loads(decompress(hit.parts([1])[0])) if hit else ([], [])
-    masks = {(path, content_id): int(mask, 16) for path, content_id, mask, _ in versions}
-    return Apart(tips, masks, {(path, content_id): Row(*row) for path, content_id, _, row in versions if row})
+    state = BranchState(tips, {}, {}, set())
+    for path, content_id, mask, is_link, row in versions:
+        state.masks[path, content_id] = int(mask, 16)
+        if row:
+            state.apart[path, content_id] = Row(*row)
+        if is_link:
+            state.links.add((path, content_id))
+    return state
 
 
 def branch_manifest(snapshot: Snapshot, project: Project, branch: str, current: Mapping[str, Row]) -> dict[str, Row]:
@@ -71,30 +80,24 @@ def branch_manifest(snapshot: Snapshot, project: Project, branch: str, current: 
     if branch not in project.branches:
         return {}
     bit = 1 << project.branches.index(branch)
-    table, apart = BranchTable(snapshot, project), read_apart(snapshot, project)
+    table, state = BranchTable(snapshot, project), read_state(snapshot, project)
     rows = {path: row for path, row in current.items() if row.key and table.mask_of(row.key) & bit}
-    return rows | {version[0]: row for version, row in apart.rows.items() if apart.masks[version] & bit}
+    return rows | {version[0]: row for version, row in state.apart.items() if state.masks[version] & bit}
 
 
-def table_record(
-    project: str,
-    tips: Sequence[str],
-    masks: Mapping[FileVersion, int],
-    current: Mapping[str, Row],
-    apart: Mapping[FileVersion, Row],
-) -> Record:
-    """`masks` covers every version on any branch; `apart` has the rows of those that `current` lacks."""
-    rest, usual = dict(masks), (1 << len(tips)) - 1
+def table_record(project: str, state: BranchState, current: Mapping[str, Row]) -> Record:
+    """Here `state.masks` covers every version on any branch, those of the work tree `current` too."""
+    rest, usual = dict(state.masks), (1 << len(state.tips)) - 1
     unusual: dict[str, list[str]] = {}
     for path, row in current.items():
         if row.key and (mask := rest.pop((path, row.content_id), 0)) != usual:
             unusual.setdefault(f"{mask:x}", []).append(row.key)
-    alone: dict[str, list[str]] = {}
-    for version, row in apart.items():
+    apart: dict[str, list[str]] = {}
+    for version, row in state.apart.items():
         if row.key:
-            alone.setdefault(f"{rest[version]:x}", []).append(row.key)
-    versions = [[*version, f"{mask:x}", apart.get(version)] for version, mask in rest.items()]
-    parts = [compress(json.dumps(part).encode()) for part in ([unusual, alone], [tips, versions])]
+            apart.setdefault(f"{rest[version]:x}", []).append(row.key)
+    versions = [[*each, f"{mask:x}", each in state.links, state.apart.get(each)] for each, mask in rest.items()]
+    parts = [compress(json.dumps(part).encode()) for part in ([unusual, apart], [state.tips, versions])]
     return Record(table_key(project), project, {}, b"", parts)
 
 

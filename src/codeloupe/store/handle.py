@@ -1,9 +1,15 @@
 """An open index: its engine, and a reader that follows its commits."""
 
 import os
+from typing import TYPE_CHECKING
 
 from codeloupe.engine import open_engine
 from codeloupe.store.reader import Reader, open_reader
+
+if TYPE_CHECKING:
+    from codeloupe.sources.project_history import ProjectHistory
+    from codeloupe.store.histories import Histories
+    from codeloupe.store.projects import Project
 
 
 class Handle:
@@ -12,11 +18,19 @@ class Handle:
         given = (os.fspath(location) if location is not None else "") or os.environ.get("CODELOUPE_INDEX")
         self.engine = open_engine(os.path.expanduser(given) if given else _default_location())
         self._reader: Reader | None = None
+        self._histories: Histories | None = None
 
     def reader(self) -> Reader:
         """Of the latest commit. Take one for each request, and keep it to the request's end."""
         self._reader = reader = open_reader(self.engine, self._reader)
         return reader
+
+    def history(self, project: "Project") -> "ProjectHistory":
+        """Take `project` from the request's reader, which is where access is enforced."""
+        from codeloupe.store.histories import Histories
+
+        self._histories = self._histories or Histories()
+        return self._histories.of(project)
 
 
 def _default_location() -> str:

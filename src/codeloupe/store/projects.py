@@ -34,6 +34,17 @@ class Project(NamedTuple):
     lines: int = 0
     languages: Mapping[str, int] = {}
 
+    url: str = ""
+    """The git URL, without credentials, that `source` mirrors."""
+    fetch_error: str | None = None
+    branch_globs: tuple[str, ...] = ()
+    branches: tuple[str, ...] = ()
+    """The branches and tags that are indexed; see `store.branches`."""
+    repositories: tuple[str, ...] = ()
+    """The folders below the top where a repository starts."""
+    history_error: str | None = None
+    """Why commits could not be read at the last update."""
+
 
 def project_record(project: Project) -> Record:
     head = json.dumps(project._asdict()).encode()

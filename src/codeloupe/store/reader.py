@@ -5,16 +5,18 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from codeloupe.engine.plan import EVERYTHING, Field, Plan, every, some
+from codeloupe.engine.plan import EVERYTHING, Field, Keys, Plan, every, some
 from codeloupe.engine.protocol import Engine, Hit, Order, Snapshot
 from codeloupe.errors import NotFoundError
-from codeloupe.store.files import StoredFile
+from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.projects import Project, read_project
 from codeloupe.store.terms import CURRENT, PROJECTS, digest, tag
 from codeloupe.text.decoding import compose
 from codeloupe.text.paths import path_bytes, path_text
 
 if TYPE_CHECKING:
+    from codeloupe.store.branches import BranchTable, FileVersion
+    from codeloupe.store.commits import StoredCommit
     from codeloupe.store.manifest import Row
 
 
@@ -53,17 +55,73 @@ class Reader:
         self._allowed: Plan = EVERYTHING
         projects = sorted(map(read_project, snapshot.find(PROJECTS).hits), key=lambda project: project.name)
         self.projects: Mapping[str, Project] = {project.name: project for project in projects}
-        self._manifests: dict[str, dict[str, Row]] = {}
+        self._manifests: dict[tuple[str, str | None], dict[str, Row]] = {}
+        self._branch_tables: dict[str, BranchTable] = {}
+        self.branch: str | None = None
+        self.view: Plan = CURRENT
+        """The files that are read unless a call names others: those of `branch`, or else of the work trees."""
 
     def limited_to(self, names: Collection[str]) -> "Reader":
         """A reader for which no other project exists. This is the one place where access is enforced."""
         if self.projects.keys() <= set(names):
             return self
-        limited = object.__new__(Reader)
-        limited._snapshot, limited._manifests = self._snapshot, self._manifests
+        limited = self._copy()
         limited.projects = {name: project for name, project in self.projects.items() if name in names}
         limited._allowed = some(tag("project", name) for name in limited.projects)
         return limited
+
+    def on_branch(self, branch: str | None) -> "Reader":
+        """A reader that sees an indexed branch or tag in place of the work trees. With `None`, this one."""
+        if branch is None:
+            return self
+        if branch not in (names := self.branch_names()):
+            known = f"Branches: {', '.join(names[:10])}{', …' * (len(names) > 10)}. " if names else ""
+            hint = f"{known}`codeloupe index --branch GLOB` chooses which are indexed."
+            raise NotFoundError(f"no branch named '{branch}' is in the index", hint=hint)
+        reader = self._copy()
+        reader.branch, reader.view = branch, self.on_any_of({branch})
+        return reader
+
+    def _copy(self) -> "Reader":
+        reader = object.__new__(Reader)
+        vars(reader).update(vars(self))
+        return reader
+
+    def branch_names(self) -> list[str]:
+        return sorted({name for project in self.projects.values() for name in project.branches})
+
+    def on_any_of(self, branches: Collection[str]) -> Plan:
+        """Exactly the files that one of these branches has."""
+        masks = {
+            project.name: sum(1 << bit for bit, name in enumerate(project.branches) if name in branches)
+            for project in self.projects.values()
+        }
+        return some(self._branch_table(project).plan(mask) for project, mask in masks.items() if mask)
+
+    def branches_of(self, file: FileInfo) -> list[str]:
+        """The indexed branches that have this version of a file."""
+        return self._branch_table(file.project).branches_of(file.key) if self.project(file.project).branches else []
+
+    def _branch_table(self, project: str) -> "BranchTable":
+        from codeloupe.store.branches import BranchTable
+
+        if project not in self._branch_tables:
+            self._branch_tables[project] = BranchTable(self._snapshot, self.project(project))
+        return self._branch_tables[project]
+
+    def branch_versions(self, project: str) -> Mapping["FileVersion", "Row"]:
+        """The versions of a project's files that only its branches have."""
+        from codeloupe.store.branches import read_state
+
+        return read_state(self._snapshot, self.project(project)).apart
+
+    def commits(self, project: str, plan: Plan, *, on_branches: bool) -> Iterator["StoredCommit"]:
+        """A project's commits that fit `plan`. Those that only a branch leads to count if `on_branches`."""
+        from codeloupe.store.commits import commits_of, read_account, read_commit
+
+        unmerged = read_account(self._snapshot, project).unmerged if self.project(project).branches else []
+        without = [Keys(tuple(unmerged))] if unmerged and not on_branches else []
+        return map(read_commit, self._snapshot.find(every([plan, commits_of(project)], without)).hits)
 
     def reads(self, snapshot: Snapshot) -> bool:
         return self._snapshot is snapshot
@@ -80,25 +138,35 @@ class Reader:
         return self.projects[name]
 
     def find(
-        self, plan: Plan, order: Order = "any", *, start: int = 0, expect: int | None = None, view: Plan = CURRENT
+        self, plan: Plan, order: Order = "any", *, start: int = 0, expect: int | None = None, view: Plan | None = None
     ) -> Candidates:
         """The files of `view` that fit `plan`; see `Snapshot.find`."""
+        view = self.view if view is None else view
         total, hits = self._snapshot.find(every([plan, view, self._allowed]), order, start=start, expect=expect)
         return Candidates(total, Files(hits))
 
-    def count(self, plan: Plan, *, view: Plan = CURRENT) -> int:
-        return self._snapshot.count(every([plan, view, self._allowed]))
+    def count(self, plan: Plan, *, view: Plan | None = None) -> int:
+        return self._snapshot.count(every([plan, self.view if view is None else view, self._allowed]))
 
     def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
         return self._snapshot.terms(field, prefix, every([within, self._allowed]), limit)
 
     def manifest(self, project: str) -> Mapping[str, "Row"]:
         """Every path of a project. The first call for a large project takes a few tenths of a second."""
+        from codeloupe.store.branches import branch_manifest
+
+        current = self.work_tree_manifest(project)
+        if self.branch and (project, self.branch) not in self._manifests:
+            rows = branch_manifest(self._snapshot, self.project(project), self.branch, current)
+            self._manifests[project, self.branch] = rows
+        return self._manifests[project, self.branch]
+
+    def work_tree_manifest(self, project: str) -> Mapping[str, "Row"]:
         from codeloupe.store.manifest import read_manifest
 
-        if self.project(project).name not in self._manifests:
-            self._manifests[project] = read_manifest(self._snapshot, project)
-        return self._manifests[project]
+        if (self.project(project).name, None) not in self._manifests:
+            self._manifests[project, None] = read_manifest(self._snapshot, project)
+        return self._manifests[project, None]
 
     def file(self, place: Place) -> StoredFile:
         self.project(place.project)

@@ -135,7 +135,9 @@ class GitHistory:
         return entries
 
     def sizes(self, content_ids: Collection[str]) -> dict[str, int]:
-        listed = self._git.run("cat-file", "--batch-check", "--buffer", stdin=_lines(content_ids)) if content_ids else b""
+        listed = (
+            self._git.run("cat-file", "--batch-check", "--buffer", stdin=_lines(content_ids)) if content_ids else b""
+        )
         replies = map(str.split, listed.decode().splitlines())  # `ID blob SIZE` or `ID missing`
         return {reply[0]: int(reply[2]) for reply in replies if reply[1] == "blob"}
 

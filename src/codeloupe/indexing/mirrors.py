@@ -1,0 +1,28 @@
+"""Projects whose source is a git URL. Each is a bare repository in the folder `mirrors` of the index."""
+
+import os
+import shutil
+
+from codeloupe.errors import SourceError
+from codeloupe.sources.git.mirror import Remote, fetch
+from codeloupe.store.projects import Project
+from codeloupe.store.terms import digest
+from codeloupe.text.paths import path_bytes, path_text
+
+
+def mirror_folder(index_folder: str, name: str) -> str:
+    """Where the project `name` is mirrored, escaped like a path."""
+    return path_text(os.fsencode(os.path.join(os.path.realpath(index_folder), "mirrors", f"{digest(name)}.git")))
+
+
+def fetch_project(project: Project, credentials: str = "") -> str | None:
+    """Updates a project's mirror, and returns why that failed, if it did."""
+    try:
+        fetch(Remote(project.url, credentials), os.fsdecode(path_bytes(project.source)))
+    except SourceError as error:
+        return error.message
+    return None
+
+
+def remove_mirror(index_folder: str, name: str) -> None:
+    shutil.rmtree(path_bytes(mirror_folder(index_folder, name)), ignore_errors=True)

@@ -1,0 +1,30 @@
+"""The history of an index's projects, which is read from their repositories when it is asked for."""
+
+import os
+import weakref
+
+from codeloupe.sources.project_history import ProjectHistory
+from codeloupe.sources.repositories import Repositories
+from codeloupe.store.projects import Project
+from codeloupe.text.paths import path_bytes
+
+
+def repositories_of(project: Project) -> Repositories:
+    root = os.fsdecode(path_bytes(project.source))
+    return Repositories(root, excludes=project.excludes, branches=project.branch_globs)
+
+
+class Histories:
+    """Keeps each project's `ProjectHistory`, and so its caches, for as long as the project's settings stay."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, tuple[object, ProjectHistory]] = {}
+
+    def of(self, project: Project) -> ProjectHistory:
+        settings = project.source, project.excludes, project.branch_globs, project.encoding
+        known = self._open.get(project.name)
+        if known is None or known[0] != settings:
+            repositories = repositories_of(project)
+            self._open[project.name] = known = settings, ProjectHistory(repositories, encoding=project.encoding)
+            weakref.finalize(known[1], repositories.close)
+        return known[1]
