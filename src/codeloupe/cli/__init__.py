@@ -3,6 +3,7 @@
 Each command is a module here with `main(argv) -> int`, imported only when it runs, so that none pays for another.
 """
 
+import gc
 import os
 import sys
 
@@ -23,7 +24,7 @@ _EXIT_INTERRUPTED = 130
 
 def main(argv: list[str] | None = None) -> int:
     try:
-        code = _run(sys.argv[1:] if argv is None else argv)
+        code = _run(sys.argv[1:] if argv is None else argv, owns_process=argv is None)
         sys.stdout.flush()
         return code
     except CodeloupeError as error:
@@ -39,13 +40,20 @@ def main(argv: list[str] | None = None) -> int:
         return _fail(CodeloupeError(place + (error.strerror or str(error))))
 
 
-def _run(argv: list[str]) -> int:
+def _run(argv: list[str], *, owns_process: bool) -> int:
     if argv and argv[0].partition("=")[0] == "--index":  # It may stand before the command too.
         length = 1 if "=" in argv[0] else 2
         argv = [*argv[length : length + 1], *argv[:length], *argv[length + 1 :]] if argv[length:] else []
     command = argv[0] if argv else None
     if command in COMMANDS:
-        code: int = __import__(f"codeloupe.cli.{command}", fromlist=["main"]).main(argv[1:])
+        # Modules are never garbage. Looking for it among them, now and again at exit, is a tenth of a quick search.
+        if owns_process:
+            gc.disable()
+        module = __import__(f"codeloupe.cli.{command}", fromlist=["main"])
+        if owns_process:
+            gc.freeze()
+            gc.enable()
+        code: int = module.main(argv[1:])
         return code
     if command in ("-V", "--version"):
         from importlib.metadata import version
