@@ -63,8 +63,8 @@ LANGUAGES = (
 
     L("llvm", "ll", aliases="ir ll", pygments="llvm", reader="llvm"),
     L("mir", "mir", pygments="llvm-mir", reader="llvm"),
-    L("mlir", "mlir"),
-    L("tablegen", "td", aliases="td", pygments="tablegen"),
+    L("mlir", "mlir", reader="llvm.mlir"),
+    L("tablegen", "td", aliases="td", pygments="tablegen", reader="llvm.tablegen"),
 
     L("ada", "ada adb ads", opengrok="ada", pygments="ada", ctags="Ada", lexis="dashes"),
     L("asciidoc", "adoc asciidoc", ctags="Asciidoc"),

@@ -18,7 +18,10 @@ _MACHINE_PART = re.compile(rb"""\n(?:name:[ \t]++['"]?+([^\s'"]++)|[ \t]++(bb\.\
 
 
 def analyse(text: bytes) -> Analysis:
-    file = read(text)
+    return analysis_of(text, read(text))
+
+
+def analysis_of(text: bytes, file: File) -> Analysis:
     functions = [function for module in file.modules for function in module.functions]
     definitions: list[DefinitionRow] = [each for module in file.modules for each in module.definitions]
     silent: list[int] = []

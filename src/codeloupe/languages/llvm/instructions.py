@@ -114,6 +114,7 @@ class InstructionReader:
             if words[start] == b"bitcast" and words[at - 2] == b"*":
                 cast = classes.rfind("Gw", start, at)
                 if cast > 0 and classes.count("e", start, at) == 1:
+                    self.at = at
                     return Operand(ends[cast] - len(words[cast]), ends[cast], key_of(words[cast]), type_)
         elif first not in "ncst":
             raise MalformedError

@@ -38,14 +38,16 @@ _IN_CONTEXT = (
     (re.compile(rb"[GMCH]=|L=(?=y)"), b"T="),
     (re.compile(rb"L="), b"A="),
     (re.compile(rb"u(?![lws])"), b"o"),
+    (re.compile(rb"e(?=w{0,12}\))"), b"w"),  # nofpclass(sub zero)
+    (re.compile(rb"e(?![wc]{0,4}\()"), b"o"),
 )
-_EXPRESSION = re.compile(rb"o(?=[wc]{0,4}\()")
 _BRACKET_OR_STATEMENT = re.compile(rb"[(\[{<)\]}>]|[ATdo](?:[^(\[{<)\]}>]*[ATdo])?")
 _OPENER_OF = dict(zip(b")]}>", b"([{<", strict=True))
 _SIGILS = dict(zip(b'%@!^$#"', b"LGMMCHs", strict=True))
 _WORDS = {
     **dict.fromkeys(vocabulary.FLAGS, ord("w")),
     **dict.fromkeys(vocabulary.OPCODES, ord("o")),
+    **dict.fromkeys(vocabulary.EXPRESSIONS, ord("e")),
     **dict.fromkeys(vocabulary.TAIL_MARKS, ord("k")),
     **dict.fromkeys(vocabulary.TYPES, ord("t")),
     **dict.fromkeys(vocabulary.CONSTANTS, ord("c")),
@@ -88,8 +90,8 @@ class Tokens:
         self.words += [b""] * self._PADDING
         for pattern, replacement in _IN_CONTEXT:
             classes = pattern.sub(replacement, classes)
-        self.classes = _EXPRESSION.sub(b"e", classes).decode()
-        self.after = self._pair_brackets(self.classes.encode())
+        self.classes = classes.decode()
+        self.after = self._pair_brackets(classes)
         """For each opening bracket that is closed, the token after its mate."""
 
     def start(self, at: int) -> int:

@@ -25,6 +25,13 @@ OPCODES = (
         extractelement insertelement shufflevector extractvalue insertvalue getresult landingpad catchpad cleanuppad"""
     )
 )
+EXPRESSIONS = (
+    BINARY
+    | COMPARISONS
+    | CASTS
+    | _words(b"fneg select getelementptr extractelement insertelement shufflevector extractvalue insertvalue")
+)
+"""The opcodes that some release has allowed in a constant expression."""
 
 FAST_MATH = _words(b"nnan ninf nsz arcp contract afn reassoc")
 """What `fast` stands for."""

@@ -1,0 +1,90 @@
+"""TableGen: comments, strings, includes, and the definitions of classes, records, fields and variables."""
+
+import re
+from typing import TYPE_CHECKING
+
+from codeloupe.languages.model import Analysis, RegionKind
+from codeloupe.languages.packed import PackedSymbols
+
+if TYPE_CHECKING:
+    from codeloupe.languages.building import DefinitionRow
+
+REVISION = 1
+KEYWORDS = frozenset(
+    b"""assert bit bits class code dag def defm defset deftype defvar dump else false field foreach if in include int
+    let list multiclass string then true""".split()
+)
+
+_GENERIC = rb"(?:<[\w<> ]{1,200}>[ \t]*+|[ \t]++)"
+# The branch before `mark` steps over braces that list or select bits in a header, as in `Op<{1, 0}>`.
+_PIECE = rb"""(?P<comment>//[^\n]*+|/\*)
+    |(?P<string>"(?:[^"\\\n]|\\.)*+"?|\[\{(?s:.*?)(?:\}\]|\Z))
+    |(?P<opener>class|multiclass|defm?|defvar|deftype|defset[ \t]++\w++%s)(?:(?<!\w)|\s++)(?P<name>\w++)
+    |\#define[ \t]++(?P<macro>\w++)
+    |(?:(?:bits|list)%s|(?:bit|int|string|dag|code|[A-Z]\w*+)[ \t]++)(?P<field>\w++)(?=\s*+[=;,>])
+    |\{[\w?, \t.-]*+\}(?=[ \t]*+[,>)\]])
+    |(?P<mark>[{};])
+    |\w++""" % (_GENERIC, _GENERIC)
+_KINDS = {b"class": "class", b"multiclass": "class", b"def": "record", b"defm": "record", b"deftype": "type"}
+
+
+def load(packed: bytes) -> PackedSymbols:
+    return PackedSymbols(packed, KEYWORDS)
+
+
+def analyse(text: bytes) -> Analysis:
+    from codeloupe.languages.building import build_analysis
+
+    regions: list[tuple[int, int, RegionKind]] = []
+    definitions: list[DefinitionRow] = []
+    imports = []
+    # Each open definition, with the depth of braces at which it began and where its body starts, once it has one.
+    unfinished: list[tuple[re.Match[bytes], int, int]] = []
+    pieces, at, depth = re.compile(_PIECE, re.VERBOSE), 0, 0
+
+    def parent() -> int:
+        return unfinished[-1][0].start("name") if unfinished else -1
+
+    def finish(end: int) -> None:
+        head, _, body = unfinished.pop()
+        kind = _KINDS.get(head["opener"], "variable")
+        definitions.append((*head.span("name"), kind, head.start(), end, body or end, parent(), False))
+
+    while found := pieces.search(text, at):
+        start, at = found.span()
+        group = found.lastgroup
+        if group == "comment":
+            at = _comment_end(text, at) if found[0] == b"/*" else at
+            regions.append((start, at, "comment"))
+        elif group == "string":
+            regions.append((start, at, "string"))
+            if text[max(start - 16, 0) : start].rstrip().endswith(b"include") and at - start > 2:
+                imports.append((start + 1, at - 1, text[start + 1 : at - 1].decode(errors="replace")))
+        elif group == "name":
+            unfinished.append((found, depth, 0))
+        elif group == "macro":
+            definitions.append((*found.span(group), "macro", start, at, at, -1, False))
+        elif group == "field" and unfinished and found[group] not in KEYWORDS:
+            kind = "field" if unfinished[-1][2] else "parameter"
+            definitions.append((*found.span(group), kind, start, at, at, parent(), False))
+        elif found[0] == b"{":
+            if unfinished and unfinished[-1][1:] == (depth, 0):
+                unfinished[-1] = (unfinished[-1][0], depth, start)
+            depth += 1
+        elif group == "mark":
+            depth -= found[0] == b"}"
+            while unfinished and depth <= unfinished[-1][1]:
+                finish(at)
+    while unfinished:
+        finish(len(text))
+    return build_analysis(text, regions=regions, definitions=definitions, imports=imports, keywords=KEYWORDS)
+
+
+def _comment_end(text: bytes, at: int) -> int:
+    """Block comments nest."""
+    depth = 1
+    for mark in re.compile(rb"/\*|\*/").finditer(text, at):
+        depth += 1 if mark[0] == b"/*" else -1
+        if not depth:
+            return mark.end()
+    return len(text)

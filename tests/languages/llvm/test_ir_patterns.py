@@ -1,0 +1,148 @@
+import random
+
+import pytest
+
+from codeloupe.errors import QueryError
+from codeloupe.languages import Analyser, load_symbols
+from codeloupe.languages.llvm import analyse, compile_shape, load
+from languages.llvm.samples import MODERN, OLD, line_at
+
+TEXT = MODERN + b"; RUN: split-file\n;--- old.ll\n" + OLD
+
+
+@pytest.fixture(scope="module")
+def analysis():
+    return analyse(TEXT)
+
+
+def is_offered(pattern, analysis):
+    return all(any(term in analysis.shapes for term in terms) for terms in pattern.need)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("zext", "%wide %long"),
+        ("or(phi, 2)", "%odd"),
+        ("or(2, phi)", ""),
+        ("or(phi)", ""),
+        ("or( phi , ... )", "%odd"),
+        ("xor($x, $x)", "%zero"),
+        ("xor($x, $y)", "%zero %not"),
+        ("xor(arg, -1)", "%not"),
+        ("xor(_, 255)", "%not"),
+        ("and(arg, const)", "%mask"),
+        ("ptrtoint", ""),
+        ("getelementptr(_, zext:i64)", "%incdec.ptr.1"),
+        ("getelementptr(_, zext:i32)", ""),
+        ("select(icmp.slt($a, $b), $a, $b)", "%least"),
+        ("select(icmp.slt($a, $b), $b, $a)", ""),
+        ("or(shl($x, _), lshr($x, _))", "%turned"),
+        ("phi(0, add.nsw(phi(0, add), 1))", "%i"),
+        ("add.nuw", ""),
+        ("fmul.fast", "%square"),
+        ("call.@llvm.memcpy*(alloca, arg, 8, 0)", "call"),
+        ("call.@*mem*i64", "call"),
+        ("call.@llvm.memcpy", ""),
+        ("call:ptr()", "%from"),
+        ("load.volatile(@counter)", "%seen"),
+        ("atomicrmw.add.acquire", "%old"),
+        ("cmpxchg.weak:{i32, i1}", "%swap"),
+        ("extractvalue:i64", "extractvalue"),
+        ("shufflevector:<4 x i32>(arg, const, const)", "%mixed"),
+        ("landingpad.cleanup(@count*)", "%caught"),
+        ("switch(arg)", "switch"),
+        ("load.volatile:i16(getelementptr:i16*)", "%value"),
+        ("getelementptr:ptr", "%incdec.ptr.1 %field"),
+        ("call.@callee(load)", "call"),
+        ("br(icmp.eq(call.@printf:i32, 0))", "br"),
+        ("free(malloc)", "free"),
+    ],
+)
+def test_matches(analysis, source, expected):
+    pattern = compile_shape(source)
+    spans = pattern.find(load(analysis.packed))
+    assert [line_at(TEXT, start).split()[0] for start, _ in spans] == expected.split()
+    assert all(source.encode().startswith(TEXT[start:end]) for start, end in spans)
+    assert is_offered(pattern, analysis) or not expected
+
+
+@pytest.mark.parametrize("source", ["or(2, phi)", "add.nuw", "shl($x, $x)", "call.@free", "select(icmp($a, _), _, $a)"])
+def test_terms_rule_files_out(analysis, source):
+    assert not is_offered(compile_shape(source), analysis)
+
+
+def test_terms_never_rule_out_a_match(analysis):
+    chance, symbols, matched = random.Random(1), load(analysis.packed), 0
+    heads = [
+        "phi",
+        "add.nsw",
+        "xor",
+        "or",
+        "icmp",
+        "select",
+        "load",
+        "zext:i64",
+        "shl",
+        "lshr",
+        "br",
+        "ret",
+        "call",
+        "call.@s*",
+        "getelementptr:ptr",
+    ]
+
+    def shape(depth):
+        operands = [
+            shape(depth - 1)
+            if depth and chance.random() < 0.3
+            else chance.choice(["_", "_", "$a", "$a", "$b", "0", "-1", "const", "arg", "@*"])
+            for _ in range(chance.randrange(4))
+        ]
+        return f"{chance.choice(heads)}({', '.join(operands + ['...'] * chance.randrange(2))})"
+
+    for source in (shape(2) for _ in range(3000)):
+        pattern = compile_shape(source)
+        if pattern.find(symbols):
+            matched += 1
+            assert is_offered(pattern, analysis), source
+    assert matched > 300
+
+
+def test_ignoring_case(analysis):
+    pattern = compile_shape("CALL.@LLVM.MemCpy*", ignore_case=True)
+    assert len(pattern.find(load(analysis.packed))) == 1
+    assert is_offered(pattern, analysis)
+    assert not compile_shape("call.@LLVM.MemCpy*").find(load(analysis.packed))
+
+
+def test_other_languages_have_no_instructions():
+    assert compile_shape("add").find(load_symbols("text", Analyser().analyse("text", "a", b"add").packed)) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "place", "advice"),
+    [
+        ("add(zxet, 1)", "zxet", "'zext'"),
+        ("gep", "gep", "'getelementptr'"),
+        ("ZEXT", "ZEXT", "'zext'"),
+        ("icmp.sltt", "sltt", "'slt'"),
+        ("", "", "starts with an opcode"),
+        ("$x", "$", "starts with an opcode"),
+        ("add(_, 1", "", "')' expected"),
+        ("add(_,)", ")", "operand expected"),
+        ("add(..., 1)", ",", "last operands"),
+        ("add(%x)", "%", "An operand is"),
+        ("load.@g", "@", "no callee"),
+        ("zext:", "", "type expected"),
+        ("zext:<4 x i32", "<4 x i32", "not closed"),
+        ("add sub", "sub", "unexpected text"),
+        pytest.param("add(" * 17, "add", "nested", id="deep"),
+        pytest.param("add".ljust(2000) + "x", "x", "longer", id="long"),
+    ],
+)
+def test_errors_point_at_the_place(source, place, advice):
+    with pytest.raises(QueryError) as caught:
+        compile_shape(source)
+    assert source[slice(*caught.value.span)] == place
+    assert advice in f"{caught.value.message} {caught.value.hint}"

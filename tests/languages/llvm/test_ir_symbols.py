@@ -1,0 +1,238 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from codeloupe.errors import StorageError
+from codeloupe.languages import Analyser, keywords, load_symbols
+from codeloupe.languages.llvm import analyse, load, prefixes, reader, value_at
+from languages.llvm.samples import MODERN, OLD, line_at, line_number
+
+
+def binding(text, needle):
+    """The binding of the name that starts at the `^` in `needle`."""
+    offset = text.index(needle.replace(b"^", b"")) + needle.index(b"^")
+    return load(analyse(text).packed).binding_at(text, offset)
+
+
+def lines_of(text, needle):
+    return [line_number(text, start) for start, _ in binding(text, needle).spans]
+
+
+@pytest.mark.parametrize(
+    ("needle", "kind", "lines"),
+    [
+        (b"%base, i32 ^%n)", "parameter", [17, 20]),
+        (b"[ ^%next,", "local", [25, 34, 35]),
+        (b"\n^loop:", "block", [22, 24, 25, 27, 36]),
+        (b'label ^%"the end"', "block", [36, 38]),
+        (b"alloca ^%pair", "type", [2, 19]),
+        (b"volatile i32, ptr ^@counter", "variable", [5, 46, 51, 98]),
+        (b"comdat(^$shared)", "comdat", [4, 5]),
+        (b") ^#0 {", "attribute", [17, 120]),
+        (b"!range ^!0", "metadata", [30, 121]),
+        (b"@jumps, ^%second", "block", [8, 76, 77, 80, 81]),
+        (b"extractvalue ^%0 %0", "type", [3, 65, 66]),
+        (b"extractvalue %0 ^%0", "parameter", [66]),
+        (b"label ^%4", "block", [67, 68]),
+        (b"ret i64 ^%3", "local", [69]),
+    ],
+)
+def test_names_resolve_in_their_function_or_module(needle, kind, lines):
+    assert binding(MODERN, needle).definition.kind == kind
+    assert lines_of(MODERN, needle) == lines
+
+
+def test_a_value_that_is_only_numbered_is_defined_where_it_begins():
+    definition = binding(OLD, b"icmp eq i32 ^%1").definition
+    assert definition.start == definition.end == OLD.index(b"call i32")
+
+
+def test_declarations_lead_on():
+    assert binding(MODERN, b"ptr ^@source()\n  %swap").definition.is_declaration
+    assert binding(MODERN, b"^@outside").definition.is_declaration
+    assert not binding(MODERN, b"^@jumps,").definition.is_declaration
+
+
+def test_spellings_of_one_name():
+    text = b'define void @f(i8 %"a\\62", i8 %"0") {\n  %1 = add i8 %ab, %"0"\n  %2 = add i8 %"ab", %1\n}\n'
+    assert lines_of(text, b"^%ab") == [1, 2, 3]
+    assert binding(text, b', ^%"0"').definition.kind == "parameter"
+
+
+def test_each_part_of_a_split_file_is_a_module():
+    text = b"; RUN: split-file %s %t\n" + b";--- a.ll\n@g = global i8 0\n@p = global ptr @g\n" * 2
+    assert lines_of(text, b"ptr ^@g") == [3, 4]
+    assert load(analyse(text).packed).binding_at(text, text.rindex(b"@g")).definition.start == text.rindex(b"@g =")
+
+
+def test_name_at():
+    symbols = load(analyse(MODERN).packed)
+
+    def name(needle):
+        span = symbols.name_at(MODERN, MODERN.index(needle))
+        return span and MODERN[span[0] : span[1]]
+
+    assert name(b"ptr.1,") == b"%incdec.ptr.1"
+    assert name(b"oop: ") == b"loop"
+    assert name(b"name") == b'@"odd name"'
+    assert name(b"zext") is None
+    assert name(b"@walk(\n") is None
+
+
+def test_outline_scopes_and_calls():
+    symbols = load_symbols("llvm", Analyser().analyse("llvm", "a.ll", MODERN).packed)
+    walk = symbols.definition_at(MODERN.index(b"@walk(ptr"))
+    blocks = [each for each in symbols.definitions() if each.kind == "block" and each.parent == walk.start]
+    assert [MODERN[each.start : each.end] for each in blocks] == [b"entry", b"loop", b'"the end"']
+    assert MODERN[walk.extent_start : walk.signature_end] == b"define i32 @walk(ptr %base, i32 %n)"
+    assert MODERN[: walk.extent_end].endswith(b"%least\n}")
+    assert symbols.scope_at(MODERN.index(b"%odd")).name == "@walk"
+    assert symbols.is_call(MODERN.index(b"sink(ptr nonnull"))
+    assert not symbols.is_call(MODERN.index(b"sink(ptr, ..."))
+    assert b"getelementptr" in keywords("llvm")
+
+
+@pytest.mark.parametrize("text", [MODERN, OLD], ids=["modern", "old"])
+def test_word_lists_agree_with_the_symbols(text):
+    analysis = analyse(text)
+    symbols = load(analysis.packed)
+    words = [(found[0], found.start()) for found in re.finditer(rb"\w+", text)]
+    assert set(analysis.references) == {word for word, at in words if symbols.is_reference(word, at)}
+    assert set(analysis.definitions) == {word for word, at in words if symbols.definition_at(at)}
+    assert set(analysis.calls) == {word for word, at in words if symbols.is_call(at)}
+    assert b"i32" in analysis.references
+    assert b"preds" not in analysis.references
+
+
+TEST = b"""; RUN: llc < %s | FileCheck %s --check-prefixes=ALL,X64 \\
+; RUN:   -check-prefix LATE
+; RUN: llc < %s | FileCheck %s --check-prefix=%{which}
+; DEFINE: %{which} = NAMED
+; Note: prose
+; ALL-LABEL: f:
+; X64-COUNT-2: one
+; X86: two
+; CHECK: three
+; COM: ALL: four
+; STALE-NEXT: five
+@s = constant [2 x i8] c"; " ; then LATE: six
+@"a;b" = global i8 0 /* NAMED */
+"""
+
+
+def test_regions_follow_the_prefixes_that_are_enabled():
+    symbols = load(analyse(TEST).packed)
+    expected = {
+        b"llc": "run",
+        b"LATE": "run",
+        b"prose": "comment",
+        b"f:": "check",
+        b"one": "check",
+        b"two": "comment",
+        b"three": "comment",
+        b"four": "comment",
+        b'; "': "string",
+        b"six": "check",
+        b"a;b": None,
+        b"NAMED */": "comment",
+    }
+    assert {needle: symbols.region_at(TEST.index(needle)) for needle in expected} == expected
+
+
+def test_prefixes():
+    def lines(spans):
+        return [line_number(TEST, start) for start, _ in spans]
+
+    assert {each.name: (lines(each.enabled_at), lines(each.used_at), each.is_enabled) for each in prefixes(TEST)} == {
+        "ALL": ([1], [6], True),
+        "X64": ([1], [7], True),
+        "LATE": ([2], [12], True),
+        "NAMED": ([4], [], True),
+        "X86": ([], [8], False),
+        "CHECK": ([], [9], False),
+        "STALE": ([], [11], False),
+    }
+
+
+@pytest.mark.parametrize(
+    ("run", "is_enabled"),
+    [
+        (b"", True),
+        (b"; RUN: opt %s | FileCheck %s", True),
+        (b"; RUN: FileCheck %s <%t && FileCheck %s -check-prefix=B", True),
+        (b"; RUN: opt %s | FileCheck %s \\\n; RUN: --check-prefix=B", False),
+        (b"; RUN: opt %s", False),
+    ],
+)
+def test_check_is_the_default_prefix(run, is_enabled):
+    text = run + b"\n; CHECK: x\n"
+    assert load(analyse(text).packed).region_at(len(text) - 2) == ("check" if is_enabled else "comment")
+
+
+def test_ir_inside_mir():
+    text = b"""# RUN: llc %s -o - | FileCheck %s
+--- |
+  define void @f() {
+    ret void
+  }
+...
+---
+name: f
+body: |
+  bb.0.entry:
+    ; CHECK: CALL
+    $eax = CALL @f
+...
+"""
+    symbols = load_symbols("mir", Analyser().analyse("mir", "a.mir", text).packed)
+    assert [text[each.start : each.end] for each in symbols.definitions()] == [b"@f", b"f", b"bb.0.entry"]
+    assert lines_of(text, b"CALL ^@f") == [3, 12]
+    assert [region.kind for region in symbols.regions(0, len(text))] == ["run", "check"]
+    assert symbols.scope_at(text.index(b"$eax")).name == "f"
+
+
+def test_following_a_value():
+    value = value_at(MODERN, MODERN.index(b"%sum\n  %least"))
+    assert value.place.text == "%sum = phi i32 [ 1, %entry ], [ %least, %loop ]"
+    assert (value.place.line, value.place.column) == (26, 3)
+    assert [(each.kind, each.name, each.role) for each in value.operands] == [
+        ("constant", "", "%entry"),
+        ("instruction", "%least", "%loop"),
+    ]
+    assert [each.name for each in value.users] == ["%less", "%least"]
+    further = value_at(MODERN, value.operands[1].offset)
+    assert [line_at(MODERN, each.offset)[:7] for each in further.users] == ["%sum = ", "ret i32"]
+
+
+def test_values_of_other_kinds():
+    call = value_at(MODERN, MODERN.index(b"call void (ptr"))
+    assert [(each.kind, each.name, each.role) for each in call.operands] == [
+        ("global", "@sink", "callee"),
+        ("instruction", "%slot", ""),
+        ("parameter", "%n", ""),
+    ]
+    assert [len(value_at(MODERN, each.offset).users) for each in call.operands] == [4, 2, 1]
+    assert value_at(MODERN, 0) is None
+
+
+def test_cutting_a_module_into_batches_changes_nothing(monkeypatch):
+    whole = analyse(MODERN)
+    monkeypatch.setattr(reader, "_BATCH_BYTES", 1)
+    assert analyse(MODERN) == whole
+
+
+def test_a_newer_format_is_refused():
+    with pytest.raises(StorageError, match="format 9"):
+        load(b"\x09" + analyse(OLD).packed[1:])
+
+
+def test_searching_imports_neither_numpy_nor_the_reader():
+    program = (
+        "import sys; from codeloupe.languages.llvm import compile_shape, load\n"
+        "print(len(compile_shape('zext').find(load(sys.stdin.buffer.read()))),"
+        " 'numpy' in sys.modules, 'codeloupe.languages.llvm.reader' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], input=analyse(MODERN).packed, capture_output=True)
+    assert done.stdout.split() == [b"2", b"False", b"False"]
