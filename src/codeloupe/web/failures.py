@@ -1,0 +1,60 @@
+"""Errors as responses: `{"error", "hint", "span"}` under `/api/`, and a page elsewhere."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from codeloupe.errors import CodeloupeError, NotFoundError, QueryError, UsageError
+from codeloupe.web.rendering import json_response, render
+from codeloupe.web.urls import route_path
+
+_STATUSES = ((NotFoundError, 404), (QueryError, 400), (UsageError, 400))
+# What remains is the index or a source being unreadable, which is no fault of the request.
+_UNAVAILABLE = 503
+
+
+@dataclass
+class Failure:
+    error: str
+    hint: str | None = None
+    span: tuple[int, int] | None = None
+    """The place in the query, in code points from 0."""
+
+
+def install(app: FastAPI) -> None:
+    app.exception_handler(CodeloupeError)(_own_error)
+    app.exception_handler(HTTPException)(_http_error)
+    app.exception_handler(RequestValidationError)(_bad_parameter)
+
+
+def failure_response(
+    request: Request, status: int, failure: Failure, headers: Mapping[str, str] | None = None
+) -> Response:
+    if route_path(request).startswith("/api/"):
+        response = json_response(failure, status)
+    else:
+        response = render(request, "error.html", status=status, heading=HTTPStatus(status).phrase, failure=failure)
+    response.headers.update(headers or {})
+    return response
+
+
+async def _own_error(request: Request, error: CodeloupeError) -> Response:
+    status = next((status for kind, status in _STATUSES if isinstance(error, kind)), _UNAVAILABLE)
+    span = error.span if isinstance(error, QueryError) else None
+    return failure_response(request, status, Failure(error.message, error.hint, span))
+
+
+async def _http_error(request: Request, error: HTTPException) -> Response:
+    message = "there is nothing at this address" if error.detail == HTTPStatus.NOT_FOUND.phrase else error.detail
+    return failure_response(request, error.status_code, Failure(message), error.headers)
+
+
+async def _bad_parameter(request: Request, error: RequestValidationError) -> Response:
+    problems = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
+    return failure_response(request, 400, Failure(problems))

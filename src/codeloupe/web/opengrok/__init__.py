@@ -1,0 +1,1 @@
+"""What OpenGrok's bookmarks, scripts and clients expect."""
