@@ -5,13 +5,15 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI
 
 from codeloupe.store.handle import Handle
-from codeloupe.web import failures
+from codeloupe.web import failures, search_api
+from codeloupe.web.activity import Activity
 from codeloupe.web.assets import Assets
 from codeloupe.web.mounting import Mounting
 from codeloupe.web.rendering import make_templates
-from codeloupe.web.site import Activity, Site
+from codeloupe.web.site import Site
 
 _ROUTERS: list[APIRouter] = [
+    search_api.router,
 ]
 
 

@@ -8,19 +8,12 @@ from starlette.requests import HTTPConnection
 from codeloupe.engine.plan import Field, Plan
 from codeloupe.engine.protocol import Hit, Hits, Order
 from codeloupe.errors import NotFoundError
-from codeloupe.indexing.reports import Progress
 from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Reader
+from codeloupe.web.activity import Activity
 
 _READER = "codeloupe.reader"
-
-
-@dataclass
-class Activity:
-    """What the indexer of this process is doing. Its thread writes, and requests read."""
-
-    progress: Progress | None = None
 
 
 class _NoCommit:

@@ -1,0 +1,66 @@
+"""`/api/search`. Its latency is what users feel first, so it reads its own parameters and validates no output."""
+
+from collections.abc import Callable
+from typing import Any, cast, get_args
+
+from fastapi import APIRouter
+from starlette.requests import Request
+from starlette.responses import Response
+
+from codeloupe.errors import UsageError
+from codeloupe.query import parse_query
+from codeloupe.search.results import SearchResult
+from codeloupe.search.searching import PAGE_FILES, Options, Sort, search
+from codeloupe.web.failures import Failure
+from codeloupe.web.rendering import json_response
+from codeloupe.web.site import reader_of, site_of
+from codeloupe.web.waiting import while_connected
+
+MOST_FILES = 1000
+"""On one page."""
+
+router = APIRouter()
+
+
+def _parameter(name: str, description: str, *, required: bool = False, **schema: Any) -> dict[str, Any]:
+    schema = {"type": "string", **schema}
+    return {"name": name, "in": "query", "required": required, "description": description, "schema": schema}
+
+
+@router.get(
+    "/api/search",
+    responses={200: {"model": SearchResult}, 400: {"model": Failure}},
+    openapi_extra={
+        "parameters": [
+            _parameter("q", "The query.", required=True),
+            _parameter(
+                "limit", "Files on the page.", type="integer", minimum=1, maximum=MOST_FILES, default=PAGE_FILES
+            ),
+            _parameter("cursor", "`next_cursor` of the page before, with the same `q` and `sort`."),
+            _parameter("sort", "The order of the files.", enum=get_args(Sort), default="relevancy"),
+        ]
+    },
+)
+async def search_files(request: Request) -> Response:
+    """A page of the files that match a query, with up to 10 lines of each."""
+    given = request.query_params
+
+    def answer(is_abandoned: Callable[[], bool]) -> Response:
+        options = Options(
+            limit=_limit(given.get("limit")),
+            sort=cast(Sort, given.get("sort") or "relevancy"),
+            cursor=given.get("cursor"),
+            timeout_s=site_of(request).search_timeout_s,
+            is_abandoned=is_abandoned,
+        )
+        return json_response(search(reader_of(request), parse_query(given.get("q", "")), options).to_json())
+
+    return await while_connected(request, answer)
+
+
+def _limit(text: str | None) -> int:
+    if not text:
+        return PAGE_FILES
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and 1 <= int(text) <= MOST_FILES):
+        raise UsageError(f"limit must be a number from 1 to {MOST_FILES}", hint="Follow next_cursor for more.")
+    return int(text)
