@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from codeloupe.languages.readers import Readers
 
 # Raise it whenever a change here would give a stored file other symbols.
-_REVISION = 1
+_REVISION = 2
+# The same for changes that only touch the languages with a grammar.
+_QUERIES_REVISION = 1
 
 
 def _own_reader(language: str) -> ModuleType | None:
@@ -79,4 +81,6 @@ def analyser_version(language: str) -> str:
     """Changes whenever the same text in this language would get other symbols."""
     if reader := _own_reader(language):
         return f"{_REVISION}.{reader.REVISION}"
+    if language_named(language).grammar:
+        return f"{_REVISION}.{_QUERIES_REVISION}"
     return f"{_REVISION}+ctags" if wants_ctags(language) and ctags_available() else str(_REVISION)

@@ -95,12 +95,16 @@ def _tidy(spans: _Matrix, in_word: NDArray[np.bool_]) -> _Matrix:
     """Sorts spans, widens those that cut a word, and drops those that are empty or overlap an earlier one."""
     if not spans.size:
         return spans
+    edges = spans[:2].T.ravel()
+    cuts_a_word = (in_word[edges] & in_word[edges + 1]).any()
+    if not cuts_a_word and (edges[:-1] < edges[1:]).all():
+        return spans
     spans = spans[:, spans[0] < spans[1]]
-    for edges, step in ((spans[0], -1), (spans[1], 1)):
+    for edges, step in ((spans[0], -1), (spans[1], 1)) if cuts_a_word else ():
         for index in np.flatnonzero(in_word[edges] & in_word[edges + 1]).tolist():
             at = int(edges[index])
             edges[index] += step * int(np.argmin(in_word[at + 1 :] if step > 0 else in_word[at::-1]))
-    spans = spans[:, np.argsort(spans[0], kind="stable")]
+    spans = spans[:, spans[0].argsort(kind="stable")]
     is_clear = np.ones(spans.shape[1], np.bool_)
     is_clear[1:] = spans[0, 1:] >= np.maximum.accumulate(spans[1])[:-1]
     return spans if is_clear.all() else spans[:, is_clear]

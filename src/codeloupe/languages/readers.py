@@ -6,6 +6,7 @@ from codeloupe.languages.building import build_analysis
 from codeloupe.languages.cfamily import read_c_family
 from codeloupe.languages.ctags import Ctags, CtagsError, find_ctags
 from codeloupe.languages.findings import Findings
+from codeloupe.languages.grammars import Grammar
 from codeloupe.languages.lexing import lex_regions
 from codeloupe.languages.model import Analysis
 from codeloupe.languages.table import Language
@@ -23,6 +24,7 @@ class Readers:
     def __init__(self) -> None:
         program = find_ctags()
         self._ctags = Ctags(program) if program else None
+        self._grammars: dict[str, Grammar] = {}
 
     def close(self) -> None:
         if self._ctags:
@@ -52,7 +54,11 @@ class Readers:
         limit = LARGEST_C_BYTES if is_c else LARGEST_PARSED_BYTES
         if len(text) > limit and (is_c or language.grammar or (language.ctags and self._ctags)):
             return _lexed(language, text, f"the file is over {limit >> 20} MiB")
+        if language.grammar and language.name not in self._grammars:
+            self._grammars[language.name] = Grammar(language)
         deadline = time.thread_time() + TIME_LIMIT_S
+        if language.grammar:
+            return self._grammars[language.name].read(text, deadline)
         if is_c:
             return read_c_family(text, is_cpp=language.name == "cpp", deadline=deadline)
         found = Findings(lex_regions(language.lexis, text))

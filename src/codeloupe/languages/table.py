@@ -42,7 +42,7 @@ LANGUAGES = (
     L("go", "go", opengrok="golang", pygments="go", grammar="tree_sitter_go", lexis="backtick"),
     L("java", "java jav aidl", opengrok="java", pygments="java", grammar="tree_sitter_java", lexis="c"),
     L("javascript", "js mjs cjs jsx", interpreters="node nodejs", opengrok="javascript", aliases="js",
-      pygments="javascript", grammar="tree_sitter_javascript", queries="ecmascript javascript", lexis="backtick"),
+      pygments="javascript", grammar="tree_sitter_javascript", queries="ecmascript javascript jsx", lexis="backtick"),
     L("kotlin", "kt kts", opengrok="kotlin", aliases="kt", pygments="kotlin", grammar="tree_sitter_kotlin", lexis="c"),
     L("lua", "lua", interpreters="lua luajit", opengrok="lua", pygments="lua", grammar="tree_sitter_lua", lexis="lua"),
     L("php", "php php3 php4 phps phtml", interpreters="php", opengrok="php", pygments="php",
@@ -57,7 +57,7 @@ LANGUAGES = (
       aliases="bash zsh", pygments="bash", grammar="tree_sitter_bash", lexis="hash"),
     L("swift", "swift", opengrok="swift", pygments="swift", grammar="tree_sitter_swift", lexis="c"),
     L("tsx", "tsx", opengrok="typescript", aliases="ts", pygments="tsx", grammar="tree_sitter_typescript:language_tsx",
-      queries="ecmascript typescript", lexis="backtick"),
+      queries="ecmascript typescript jsx", lexis="backtick"),
     L("typescript", "ts mts cts", interpreters="deno", opengrok="typescript", aliases="ts", pygments="typescript",
       grammar="tree_sitter_typescript:language_typescript", queries="ecmascript typescript", lexis="backtick"),
 

@@ -69,8 +69,8 @@ _QUALIFIERS = {
     "c": _DOT + rb"|(?<!-)->|\b(?:struct|union|enum)",
     "cpp": _DOT + rb"|(?<!-)->|::|\b(?:struct|union|enum)",
     "lua": _DOT + rb"|:",
-    "php": rb"::",
-    "ruby": _DOT + rb"|::|[@$]",
+    "php": rb"[^$]|::\$",
+    "ruby": _DOT + rb"|::|[@$]|\s:",
     "rust": _DOT + rb"|::",
     "shell": b"",
 }

@@ -10,9 +10,8 @@ from codeloupe.languages.cfamily.heads import macro_arguments
 from codeloupe.languages.cfamily.syntax import NAME, Dialect
 from codeloupe.languages.findings import Findings
 
-_NAMES = re.compile(NAME)
+NAMES = re.compile(NAME)
 _ELSE = re.compile(rb"\s*+else\b")
-_POINTER_DECLARATOR = re.compile(rb"\(\*[\w\s*]*+\)\s*+[(\[]")
 _TO_BLOCK_OR_END = re.compile(rb"[^;{}()]*+(.?)", re.DOTALL)
 
 
@@ -59,7 +58,7 @@ class BodyReader:
                 self._define((start, end, "parameter", *parameter.span("whole"), start, visible_end))
 
     def read_names(self, start: int, end: int, kind: str, visible_end: int) -> None:
-        for name in _NAMES.finditer(self._code, start, end):
+        for name in NAMES.finditer(self._code, start, end):
             self._define((*name.span(), kind, *name.span(), name.start(), visible_end))
 
     def read_lambdas(self, start: int, end: int) -> None:
@@ -125,18 +124,11 @@ class BodyReader:
 
 def find_calls(code: bytes, syntax: Dialect, found: Findings) -> None:
     """Every name before a `(` that is not being declared, in macro bodies too."""
-    size, keywords = len(code), syntax.keywords
-    backward_keywords = {word[::-1] for word in keywords}
-    calls = {
-        size - call.end(): call
+    size, backward_keywords = len(code), syntax.backward_keywords
+    declared = {size - row[1] for rows in (found.definitions, found.local_definitions) for row in rows}
+    backward_spans = [
+        span
         for call in syntax.backward_call.finditer(code[::-1])
-        if call[1] not in backward_keywords
-    }
-    for rows in (found.definitions, found.local_definitions):
-        for start in calls.keys() & {row[0] for row in rows}:
-            del calls[start]
-    found.calls.extend(
-        (start, size - call.start(1))
-        for start, call in calls.items()
-        if not 48 <= code[start] <= 57 and not _POINTER_DECLARATOR.match(code, size - call.start() - 1)
-    )
+        if call[1] not in backward_keywords and (span := call.span(1))[0] not in declared
+    ]
+    found.calls += [(size - end, size - start) for start, end in reversed(backward_spans)]

@@ -4,7 +4,7 @@ import re
 import time
 from typing import NamedTuple
 
-from codeloupe.languages.cfamily.bodies import Blocks, BodyReader
+from codeloupe.languages.cfamily.bodies import NAMES, Blocks, BodyReader
 from codeloupe.languages.cfamily.heads import Declarator, Head
 from codeloupe.languages.cfamily.syntax import Dialect
 from codeloupe.languages.findings import Findings
@@ -98,9 +98,9 @@ class DeclarationReader:
     def _read_namespace(self, head: Head, extent: tuple[int, int, int], opening: int, container: _Container) -> None:
         parent = container.start
         if (at := head.shape.find("Nw")) >= 0:
-            name = head.tokens[at + 1]
-            self._define((*name.span(2), "namespace", *extent, parent, False))
-            parent = name.start(2)
+            for name in NAMES.finditer(self._code, *head.tokens[at + 1].span()):  # each of `a::b`
+                self._define((*name.span(), "namespace", *extent, parent, False))
+                parent = name.start()
         self._read_statements(opening + 1, extent[1], _Container(parent, b"", False, container.depth + 1))
 
     def _read_aggregate(
@@ -133,6 +133,9 @@ class DeclarationReader:
 
     def _read_function(self, head: Head, extent: tuple[int, int, int], opening: int, container: _Container) -> None:
         is_friend = head.take("F")
+        if (colon := head.shape.find("(:")) >= 0:  # in `A(int x) : x(x)`, the first `x` after the colon is a member
+            members = zip(head.tokens[colon:], head.shape[colon:], strict=True)
+            self._found.namesakes += [token.span(2) for token, letter in members if letter in "wt"]
         function = next(head.declarators(container.name, has_body=True), None)
         if function and function.parameters:
             kind = "function" if is_friend else self._function_kind(function, container)

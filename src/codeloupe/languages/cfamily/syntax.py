@@ -123,8 +123,9 @@ class Dialect:
 
         self.lambda_head = re.compile(rb"\]\s*+(%b)[\w\s]*+(?:->[^;{}()]*+)?\{" % PARENS)
         backward_angles = b"(?:%b)?+" % _nested(b">", rb"[^<>;{}()|=]++", b"<", 4) if is_cpp else b""
-        self.backward_call = re.compile(rb"\(%b[ \t]*+([\w$\x80-\xff]++)" % backward_angles)
-        """For reversed text, where the engine can leap from one `(` to the next."""
+        self.backward_call = re.compile(rb"\(%b(?:(?<!\*\()[ \t]++)?+([\w$\x80-\xff]++)(?<!\d)" % backward_angles)
+        """For reversed text, where the engine can leap from one `(` to the next. `type (*name)` is no call."""
+        self.backward_keywords = {word[::-1] for word in self.keywords}
 
 
 @cache

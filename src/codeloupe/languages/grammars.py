@@ -1,0 +1,180 @@
+"""Reads a language through its tree-sitter grammar and its file under `queries/`.
+
+A query file says everything that is particular to a language, with these captures:
+
+    @comment  @string     regions; a @code inside a string is an interpolation (@code.word: its first word is)
+    @call  @import        the name that is called; the module or file that is named
+    @definition.KIND      a construct, whose name is the @name of the same pattern; @declaration.KIND has no body
+    @function  @class     scopes: variables directly in the one are locals, in the other fields
+    @closure  @block      scopes that share the variables around them; only a closure owns what is first assigned in it
+    @open                 a node that is no scope after all
+    @until                beside a scope or an import: the node with which it ends (@import.FIELD starts at that field)
+    @parameter  @local    a name, or a pattern of names, that is visible from there to the end of its scope
+    @variable  @constant  the same, but outside any function or block it is a definition
+    @case                 a @local in which capitalised names are constants being matched
+    ROLE.once             ... which only assigns if its scope has the name already
+    ROLE.block            ... visible in the whole of its scope
+    ROLE.function         ... visible in the whole function, and only the first one defines it
+    @whole  @after        beside a role: the declaration, and what must end before the name is visible
+    @member               a field of the class around, defined by its first assignment
+    @global               a variable of the file, defined by its first assignment, unless a local hides it
+    @outer                a name that assignments in this function do not define
+    @namesake             a word that is never a local, such as the label of an argument
+"""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from importlib import import_module, resources
+from operator import itemgetter
+
+import tree_sitter
+from tree_sitter import Node
+
+from codeloupe.languages.building import RegionRow, Span
+from codeloupe.languages.findings import Findings
+from codeloupe.languages.scoping import Construct, Scoping, Variable
+from codeloupe.languages.table import Language
+
+# The parser asks for text this often, which is the only moment when it can be stopped.
+_CHUNK_BYTES = 1 << 14
+
+_ROLES = ("parameter", "local", "variable", "constant", "case", "member", "global", "outer")
+_NAME_NODES = ("identifier", "identifier_pattern", "name", "constant", "implicit_parameter", "instance_variable")
+_PATTERN_NODES = (
+    "pattern",
+    "list",
+    "parameter",
+    "parameters",
+    "assignment",
+    "target",
+    "identifiers",
+    "list_literal",
+    "tuple",
+)
+_NOT_BOUND_FIELDS = ("type", "right", "key", "condition", "default_value")
+_WORD = re.compile(rb"[A-Za-z_]\w*")
+_BODY_NODES = ("body", "block")
+
+
+class Grammar:
+    def __init__(self, language: Language) -> None:
+        module, _, function = language.grammar.partition(":")
+        grammar = tree_sitter.Language(getattr(import_module(module), function or "language")())
+        folder = resources.files(__package__) / "queries"
+        names = (language.queries or language.name).split()
+        self._query = tree_sitter.Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in names))
+        self._parser = tree_sitter.Parser(grammar)
+
+    def read(self, text: bytes, deadline: float) -> Findings:
+        """Raises `TimeoutError` once the thread's CPU clock passes `deadline`."""
+
+        def is_late(_offset: int = 0) -> bool:
+            return time.thread_time() > deadline
+
+        tree = self._parser.parse(lambda at, _: b"" if is_late() else text[at : at + _CHUNK_BYTES])
+        matches = tree_sitter.QueryCursor(self._query).matches(tree.root_node, progress_callback=is_late)
+        if is_late():
+            raise TimeoutError
+
+        spans: defaultdict[str, list[Span]] = defaultdict(list)
+        constructs: list[Construct] = []
+        variables: list[Variable] = []
+        for _, captures in sorted(matches, key=itemgetter(0)):  # of two patterns for one name, the first counts
+            for capture, nodes in captures.items():
+                role, _, detail = capture.partition(".")
+                if role in ("definition", "declaration"):
+                    constructs.append(_construct(text, nodes[0], captures["name"][0], detail, role == "declaration"))
+                elif role in _ROLES:
+                    variables.extend(_variables(text, nodes[0], role, detail, captures))
+                elif detail == "word":
+                    if word := _WORD.match(text, *nodes[0].byte_range):
+                        spans[role].append(word.span())
+                elif "until" in captures:
+                    first = nodes[0].child_by_field_name(detail) if detail else None
+                    spans[role].append(((first or nodes[0]).start_byte, captures["until"][0].end_byte))
+                else:
+                    spans[role].extend(node.byte_range for node in nodes)
+
+        found = Findings(_regions(text, spans), calls=spans["call"])
+        Scoping(text, found).resolve(spans, constructs, variables)
+        local_names = {text[row[0] : row[1]] for row in found.local_definitions}
+        found.namesakes = [span for span in spans["namesake"] if text[span[0] : span[1]] in local_names]
+        for start, end in spans["import"]:
+            if end - start > 2 and text[start] in b"\"'`":
+                start, end = start + 1, end - 1
+            found.imports.append((start, end, text[start:end].decode(errors="replace")))
+        return found
+
+
+def _construct(text: bytes, node: Node, name: Node, kind: str, is_declaration: bool) -> Construct:
+    start, end = node.byte_range
+    inner = node.child_by_field_name("value") or node
+    body = inner.child_by_field_name("body")
+    if body is None and (last := inner.child(inner.child_count - 1) if inner.child_count else None):
+        body = last if last.type.endswith(_BODY_NODES) else None
+    if body is not None and body.start_byte >= name.end_byte:
+        before = body.prev_sibling
+        while before is not None and before.is_extra:  # comments between the head and the body
+            before = before.prev_sibling
+        signature_end = before.end_byte if before else body.start_byte
+    else:
+        signature_end = _line_end(text, name.end_byte, end)
+    return Construct(*name.byte_range, kind, start, end, signature_end, is_declaration)
+
+
+def _line_end(text: bytes, start: int, end: int) -> int:
+    at = text.find(b"\n", start, end)
+    return end if at < 0 else at - (text[at - 1] == ord("\r"))
+
+
+def _variables(text: bytes, node: Node, role: str, reach: str, captures: dict[str, list[Node]]) -> Iterator[Variable]:
+    whole, after = captures.get("whole"), captures.get("after")
+    for start, end in _bound_names(node):
+        if text[start:end] == b"_" or (role == "case" and text[start:end][:1].isupper()):
+            continue
+        extent = whole[0].byte_range if whole else (start, end)
+        since = after[0].end_byte if after else start
+        yield Variable(start, end, role, reach, *extent, _line_end(text, end, extent[1]), since)
+
+
+def _bound_names(pattern: Node) -> Iterator[Span]:
+    """The names in `a`, `(a, b)` or `{key: [a, ...b] = default}`; none in `a.b` or `a[b]`."""
+    waiting = [pattern]
+    while waiting:
+        node = waiting.pop()
+        if node.type == "variable_name" and node.child_count:  # PHP's `$name`
+            waiting.extend(node.named_children)
+        elif not node.named_child_count:
+            if node.is_named and node.type.endswith(_NAME_NODES):
+                yield node.byte_range
+        elif node.type.endswith(_PATTERN_NODES):
+            for index, child in enumerate(node.children):
+                field = node.field_name_for_child(index)
+                if field not in _NOT_BOUND_FIELDS and not (field == "name" and child.type == "field_identifier"):
+                    waiting.append(child)
+
+
+def _regions(text: bytes, spans: dict[str, list[Span]]) -> list[RegionRow]:
+    """Flattens strings that hold code that holds strings: at each offset, the innermost span decides."""
+    nested = sorted((start, -end, kind) for kind in ("comment", "string", "code") for start, end in spans[kind])
+    regions: list[RegionRow] = []
+    around: list[tuple[int, str]] = []
+    at = 0
+
+    def advance(to: int) -> None:
+        nonlocal at
+        if around and at < to and around[-1][1] != "code":
+            is_comment = around[-1][1] == "comment"
+            end = at + len(text[at:to].rstrip(b"\r\n")) if is_comment else to
+            regions.append((at, end, "comment" if is_comment else "string"))
+        at = max(at, to)
+
+    for start, negated_end, kind in [*nested, (len(text), 0, "code")]:
+        while around and around[-1][0] <= start:
+            advance(around[-1][0])
+            around.pop()
+        advance(start)
+        around.append((-negated_end, kind))
+    return regions

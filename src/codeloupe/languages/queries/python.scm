@@ -1,0 +1,34 @@
+(comment) @comment
+(string) @string
+(interpolation expression: (_) @code)
+(format_expression expression: (_) @code)
+
+(class_definition name: (identifier) @name) @definition.class
+(function_definition name: (identifier) @name) @definition.function
+(type_alias_statement left: (type (identifier) @name)) @definition.type
+
+(lambda) @function
+[(list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @block
+
+(parameters [(identifier) (list_splat_pattern) (dictionary_splat_pattern)] @parameter)
+(lambda_parameters [(identifier) (list_splat_pattern) (dictionary_splat_pattern)] @parameter)
+(typed_parameter . (_) @parameter) @whole @after
+(default_parameter name: (_) @parameter) @whole @after
+(typed_default_parameter name: (_) @parameter) @whole @after
+
+(assignment left: (_) @variable.function) @whole
+(named_expression name: (_) @variable.function) @whole
+(for_statement left: (_) @variable.function)
+(as_pattern_target) @variable.function
+(case_pattern (dotted_name . (identifier) @variable.function .))
+(for_in_clause left: (_) @local.block)
+(assignment left: (attribute object: (identifier) @_self attribute: (identifier) @member) (#eq? @_self "self")) @whole
+(global_statement (identifier) @outer)
+(nonlocal_statement (identifier) @outer)
+(keyword_argument name: (identifier) @namesake)
+
+(call function: [(identifier) @call (attribute attribute: (identifier) @call)])
+(decorator [(identifier) @call (attribute attribute: (identifier) @call)])
+
+(import_statement name: [(dotted_name) @import (aliased_import name: (dotted_name) @import)])
+(import_from_statement module_name: (_) @import)

@@ -1,0 +1,34 @@
+(comment) @comment
+[(string) (heredoc_body) (regex) (subshell) (string_array) (character) (uninterpreted)] @string
+(interpolation) @code
+
+(class name: [(constant) @name (scope_resolution name: (_) @name)]) @definition.class
+(module name: [(constant) @name (scope_resolution name: (_) @name)]) @definition.module
+(method name: (_) @name) @definition.function
+(singleton_method name: (_) @name) @definition.method
+(alias name: (identifier) @name) @definition.method
+(assignment left: (constant) @name) @definition.constant
+(assignment left: (instance_variable) @member) @whole
+
+[(module) (singleton_class)] @class
+[(block) (do_block) (lambda)] @closure
+
+(method_parameters (identifier) @parameter)
+(block_parameters (identifier) @parameter)
+(lambda_parameters (identifier) @parameter)
+(destructured_parameter (identifier) @parameter)
+(optional_parameter name: (_) @parameter) @whole
+(keyword_parameter name: (_) @parameter) @whole
+(splat_parameter name: (_) @parameter) @whole
+(hash_splat_parameter name: (_) @parameter) @whole
+(block_parameter name: (_) @parameter) @whole
+(assignment left: [(identifier) (left_assignment_list)] @variable.function) @whole
+(operator_assignment left: (identifier) @variable.function) @whole
+(for pattern: (_) @variable.function)
+(exception_variable (identifier) @variable.function)
+(pair key: (hash_key_symbol) @namesake value: (_))
+
+(call method: [(identifier) (constant)] @call)
+
+(call method: (identifier) @_method arguments: (argument_list . (string) @import)
+  (#any-of? @_method "require" "require_relative" "load"))

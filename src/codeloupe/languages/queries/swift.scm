@@ -1,0 +1,35 @@
+[(comment) (multiline_comment) (shebang_line)] @comment
+[(line_string_literal) (multi_line_string_literal) (raw_string_literal) (regex_literal)] @string
+(interpolated_expression) @code
+
+(class_declaration declaration_kind: ["class" "actor"] name: (type_identifier) @name) @definition.class
+(class_declaration declaration_kind: "struct" name: (type_identifier) @name) @definition.struct
+(class_declaration declaration_kind: "enum" name: (type_identifier) @name) @definition.enum
+(protocol_declaration name: (type_identifier) @name) @definition.interface
+(enum_entry name: (simple_identifier) @name) @definition.enumerator
+(function_declaration "func" . (simple_identifier) @name) @definition.function
+(init_declaration "init" @name) @definition.method
+(protocol_function_declaration "func" . (simple_identifier) @name) @declaration.method
+(protocol_property_declaration name: (pattern (simple_identifier) @name)) @declaration.field
+(typealias_declaration "typealias" . (type_identifier) @name) @definition.type
+(associatedtype_declaration "associatedtype" . (type_identifier) @name) @declaration.type
+
+[(class_body) (enum_class_body)] @class
+[(lambda_literal) (subscript_declaration) (computed_property)] @function
+[(statements) (for_statement) (if_statement) (while_statement) (switch_entry) (catch_block)] @block
+
+(parameter name: (simple_identifier) @parameter) @whole
+(lambda_parameter name: (simple_identifier) @parameter) @whole
+(property_declaration name: (pattern) @variable) @whole @after
+(for_statement item: (pattern) @local collection: (_) @after)
+(if_statement bound_identifier: (_) @local)
+(guard_statement bound_identifier: (_) @local) @after
+(while_statement bound_identifier: (_) @local)
+(switch_pattern (pattern (pattern bound_identifier: (_) @local)))
+(value_argument_label) @namesake
+(parameter external_name: (_) @namesake)
+
+(call_expression . [(simple_identifier) @call (navigation_expression suffix: (navigation_suffix suffix: (_) @call))]
+  (call_suffix [(value_arguments . "(") (lambda_literal)]))
+
+(import_declaration (identifier) @import)
