@@ -1,7 +1,7 @@
 r"""Literals for regexes that have none, by merging the characters that their classes do not tell apart.
 
 Once every digit of an ASCII text is turned into `0`, a match of `\d{3}-\d{4}` reads `000-0000`. Translating a text
-and finding that literal takes a third to a tenth of the time of RE2's scan.
+and finding that literal is several times as fast as a scan by RE2, if the literal is rare.
 """
 
 from codeloupe.patterns.tree import Assertion, CharacterClass, Literal, Node, Repeat, leaves

@@ -5,6 +5,7 @@ runs an automaton. The prefilter may give up on a text, but never passes over a 
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 from stringzilla import find, translate
 
@@ -17,9 +18,8 @@ from codeloupe.text.words import fold
 _MAX_ALTERNATIVES = 12
 _MAX_CHOICES = 4
 _MAX_MULTIPLIED = 4
-# Shorter literals turn up on too many lines; those of an outline stand for many texts each, so must be longer.
-_GOOD_LITERAL_BYTES = 3
-_GOOD_OUTLINE_BYTES = 5
+# An outline's literal stands for many texts, so one this short turns up on too many lines.
+_WEAK_OUTLINE_BYTES = 3
 # Asking RE2 about one line takes as long as its scan of this many bytes, so denser misses are not worth filtering.
 _BYTES_PER_MISS = 1000
 _FREE_MISSES = 6
@@ -34,42 +34,48 @@ class Prefilter:
     """`decides` says that the tree is one literal, so a line that holds it matches and RE2 has nothing to add."""
 
     def __init__(self, tree: Node) -> None:
+        self._tree = tree
         self._folded = any(not isinstance(leaf, Assertion) and leaf.ignore_case for leaf in leaves(tree))
         self._choices = _best_choices(tree, folded=self._folded)
-        self._outline_table: bytes | None = None
-        self.decides = isinstance(tree, Literal) and self._choices == [[self._spelled(tree.text)]]
-        if not self.decides and _shortest(self._choices) < _GOOD_LITERAL_BYTES:
-            from codeloupe.patterns.outline import outline
-
-            outlined, table = outline(tree)
-            self._outline_choices = _best_choices(outlined, folded=False)
-            if _shortest(self._outline_choices) >= _GOOD_OUTLINE_BYTES:
-                self._outline_table = table
+        whole = tree.text.encode() if isinstance(tree, Literal) else b""
+        self.decides = self._choices == [[whole.lower() if self._folded else whole]]
 
     def line_ends(self, text: bytes, confirm: Callable[[bytes], bool] | None) -> list[int] | None:
         """The ends of the lines that hold the literals and pass `confirm`; None if RE2 had better read all."""
-        haystack, choices = text, self._choices
-        if self._outline_table and text.isascii():
-            haystack, choices = translate(text, self._outline_table), self._outline_choices
-        elif not choices:
-            return None
-        elif self._folded:
-            if not text.isascii() and any(find(text, character) >= 0 for character in _FOLD_TO_ASCII):
-                return None
-            haystack = translate(text, _LOWER_CASE)
-        literals = _rarest_choice(choices, haystack)
-        ends: list[int] = []
-        for literal in literals:
-            if confirm is None:
-                ends += _lines_holding(haystack, literal)
-            elif (confirmed := _confirmed_lines(text, haystack, literal, confirm)) is not None:
-                ends += confirmed
-            else:
-                return None
-        return sorted(set(ends)) if len(literals) > 1 else ends
+        ends = None
+        if self._choices and not self._folded:
+            ends = _filter_lines(text, text, self._choices, confirm)
+        elif self._choices and (text.isascii() or all(find(text, odd) < 0 for odd in _FOLD_TO_ASCII)):
+            ends = _filter_lines(text, translate(text, _LOWER_CASE), self._choices, confirm)
+        if ends is None and confirm and self._outline and text.isascii():
+            table, choices = self._outline
+            ends = _filter_lines(text, translate(text, table), choices, confirm)
+        return ends
 
-    def _spelled(self, text: str) -> bytes:
-        return text.encode().lower() if self._folded else text.encode()
+    @cached_property
+    def _outline(self) -> tuple[bytes, list[list[bytes]]] | None:
+        """For when the tree's own literals are too common: a translation, and longer literals to find after it."""
+        from codeloupe.patterns.outline import outline
+
+        outlined, table = outline(self._tree)
+        choices = _best_choices(outlined, folded=False)
+        return (table, choices) if _shortest(choices) > max(_shortest(self._choices), _WEAK_OUTLINE_BYTES) else None
+
+
+def _filter_lines(
+    text: bytes, haystack: bytes, choices: list[list[bytes]], confirm: Callable[[bytes], bool] | None
+) -> list[int] | None:
+    """`haystack` is `text`, or its byte-for-byte translation, in which the literals are looked for."""
+    literals = _rarest_choice(choices, haystack)
+    ends: list[int] = []
+    for literal in literals:
+        if confirm is None:
+            ends += _lines_holding(haystack, literal)
+        elif (confirmed := _confirmed_lines(text, haystack, literal, confirm)) is not None:
+            ends += confirmed
+        else:
+            return None
+    return sorted(set(ends)) if len(literals) > 1 else ends
 
 
 def _best_choices(tree: Node, *, folded: bool) -> list[list[bytes]]:
