@@ -15,6 +15,7 @@ from codeloupe.text.quantities import counted
 
 # With no limit, text is printed this many files at a time, so that it starts at once and memory stays flat.
 _FILES_PER_BATCH = 2000
+_BRANCHES_NAMED = 5
 
 
 def parser() -> Parser:
@@ -65,14 +66,15 @@ def main(argv: list[str]) -> int:
 
 
 def _rows(out: Output, reader: Reader, file: FileMatch, *, only_path: bool) -> Iterator[str]:
-    path = out.path(openable(reader.disk_path(Place(file.project, file.path))))
+    branch = None if file.is_current else reader.branch or file.branches[0]
+    path = out.path(openable(reader.disk_path(Place(file.project, file.path), branch)))
     if only_path or not (file.lines or file.commits):
         yield path
     elif not out.is_terminal:
         yield from (f"{path}: {_commit_row(out, commit)}" for commit in file.commits)
         yield from (f"{path}:{out.number(line.number)}:{out.line(line)}" for line in file.lines)
     else:
-        yield path
+        yield path + (out.dim(f"  on {_branch_list(file.branches)}") if file.branches else "")
         yield from (_commit_row(out, commit) for commit in file.commits)
         if more := file.matching_commits - len(file.commits):
             yield out.dim(f"… and {counted(more, 'more commit')}")
@@ -84,6 +86,11 @@ def _rows(out: Output, reader: Reader, file: FileMatch, *, only_path: bool) -> I
         if more := file.matching_lines - len(file.lines):
             yield out.dim(f"… and {counted(more, 'more line')}")
         yield ""
+
+
+def _branch_list(names: list[str]) -> str:
+    more = len(names) - _BRANCHES_NAMED
+    return ", ".join(names[:_BRANCHES_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _commit_row(out: Output, commit: CommitMatch) -> str:

@@ -39,7 +39,8 @@ class FolderUpdate:
     ) -> ProjectUpdate:
         """With `only`, just those files and folders are looked at. The caller commits."""
         self._on_progress(Progress(project=self._report.project, stage="scanning"))
-        if is_bare(repositories.root):
+        self._writer.project = self._writer.project._replace(is_bare=is_bare(repositories.root))
+        if self._writer.project.is_bare:
             listing, only = list_bare(repositories, self._writer.rows), None
         else:
             listing = self._scan(index_folder, only)

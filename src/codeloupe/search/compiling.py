@@ -1,6 +1,6 @@
 """From a query's tree to its plan and its matcher, in one walk."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,6 @@ from codeloupe.search.name_terms import compile_name, is_name_pattern
 from codeloupe.search.path_terms import compile_path
 from codeloupe.search.ranking import bonuses
 from codeloupe.search.terms import Compiled, Setting, glob_test
-from codeloupe.store.files import FileInfo
 from codeloupe.store.reader import Reader
 from codeloupe.store.terms import tag
 
@@ -31,7 +30,7 @@ class CompiledQuery:
     matcher: Matcher
     view: Plan
     """The files to search among."""
-    branches_of: Callable[[FileInfo], list[str]]
+    reader: Reader
     history: "HistoryTerms | None"
     listed: list[TextMatcher] = field(default_factory=list)
     """The terms whose lines are shown: all that are not prohibited, whether or not their group matches."""
@@ -63,7 +62,7 @@ class _Compiler:
         return CompiledQuery(
             *root,
             some(self._views),
-            self._reader.branches_of,
+            self._reader,
             self._history,
             listed=listed,
             bonuses=self._bonuses,

@@ -18,6 +18,7 @@ from codeloupe.store.terms import OVERSIZE
 from codeloupe.text.paths import path_bytes
 
 if TYPE_CHECKING:
+    from codeloupe.search.fresh import Fresh
     from codeloupe.search.grep_filter import FileFilter
 
 
@@ -43,13 +44,22 @@ class Candidate(NamedTuple):
 class Candidates:
     """The files of one scope that may match, in an order that is the same on every run. They can be read once."""
 
-    def __init__(self, reader: Reader, scope: Scope, plan: Plan, form: Form, file_filter: "FileFilter | None") -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        scope: Scope,
+        plan: Plan,
+        form: Form,
+        file_filter: "FileFilter | None",
+        fresh: "Fresh | None",
+    ) -> None:
         # As in ripgrep, a file that was named outright passes any filter.
         self._filter = None if scope.is_file else file_filter
         self._scope = scope
         self._form = form
         names = plan_need(self._filter.name_need, "path_trigrams") if self._filter else EVERYTHING
-        self.total, self._files = reader.find(every([plan, names, within(scope.place)]), "rank")
+        plan = every([plan, names, within(scope.place)])
+        self.total, self._files = fresh.find(plan, scope.place, form) if fresh else reader.find(plan, "rank")
 
     def take(self, count: int | None = None) -> Iterator[Candidate]:
         """Those of the next `count` files (by default all) that pass the filter."""
@@ -67,33 +77,37 @@ class Candidates:
         self._files.skip(count)
 
 
-def find_candidates(reader: Reader, scope: Scope, need: Need, file_filter: "FileFilter | None" = None) -> Candidates:
+def find_candidates(
+    reader: Reader, scope: Scope, need: Need, file_filter: "FileFilter | None" = None, fresh: "Fresh | None" = None
+) -> Candidates:
     """The text files of `scope` that may hold `need`."""
-    return Candidates(reader, scope, plan_need(need), "text", file_filter)
+    return Candidates(reader, scope, plan_need(need), "text", file_filter, fresh)
 
 
-def oversize_paths(reader: Reader, scope: Scope, file_filter: "FileFilter | None" = None) -> list[bytes]:
+def oversize_paths(
+    reader: Reader, scope: Scope, file_filter: "FileFilter | None" = None, fresh: "Fresh | None" = None
+) -> list[bytes]:
     """The files of `scope` that cannot be searched, because they were over their project's size limit."""
-    return [candidate.path for candidate in Candidates(reader, scope, OVERSIZE, "oversize", file_filter).take()]
+    return [candidate.path for candidate in Candidates(reader, scope, OVERSIZE, "oversize", file_filter, fresh).take()]
 
 
-def default_scopes(reader: Reader) -> list[Scope]:
+def default_scopes(reader: Reader, fresh: "Fresh | None" = None) -> list[Scope]:
     """The current folder if it lies in a project, otherwise every project."""
     place = reader.place_on_disk(os.curdir)
     if place is None:
         return [indexed_scope(reader, Place(name, "")) for name in reader.projects]
-    if not reader.holds(place):
+    if not (fresh or reader).holds(place):
         hint = "It is new, empty or ignored. `codeloupe index` updates the index; a PATH searches elsewhere."
         raise NotFoundError(f"the current folder, {place}, is not in the index", hint=hint)
     return [Scope(place, b"", b"")]
 
 
-def named_scopes(reader: Reader, name: str) -> list[Scope]:
+def named_scopes(reader: Reader, name: str, fresh: "Fresh | None" = None) -> list[Scope]:
     """What a PATH means: an ordinary path into a project, else a folder around projects, else `PROJECT/PATH`."""
     given = os.fsencode(name)
     place = reader.place_on_disk(name)
-    if place and reader.holds(place):
-        return [Scope(place, given, _glob_base(given), _is_file(reader, place))]
+    if place and (fresh or reader).holds(place):
+        return [Scope(place, given, _glob_base(given), os.path.isfile(name) if fresh else _is_file(reader, place))]
     around = os.path.join(os.path.realpath(given), b"")
     scopes = []
     for project in reader.projects.values():
@@ -101,13 +115,15 @@ def named_scopes(reader: Reader, name: str) -> list[Scope]:
             approach = source[len(around) :]
             shown = os.path.join(given, approach)
             scopes.append(Scope(Place(project.name, ""), shown, _glob_base(given), approach=approach + b"/"))
+    if not scopes and fresh and (place := fresh.named(name)):
+        return [indexed_scope(reader, place)._replace(is_file=os.path.isfile(reader.disk_path(place)))]
     return scopes or [indexed_scope(reader, reader.locate(name))]
 
 
 def indexed_scope(reader: Reader, place: Place) -> Scope:
     """A place named by its project. It is printed as a path on disk, and globs start at the project's root."""
     glob_base = os.path.join(path_bytes(place.path), b"")
-    shown = _from_current_folder(reader.disk_path(place).rstrip(b"/") or b"/")
+    shown = _from_current_folder(reader.disk_path(place, reader.branch).rstrip(b"/") or b"/")
     return Scope(place, shown, glob_base, _is_file(reader, place))
 
 

@@ -51,6 +51,8 @@ class FileMatch:
     matching_lines: int
     """All of them, however few are in `lines`."""
     lines: list[Line]
+    is_current: bool = True
+    """False for a version that only `branches` have, and not the work tree."""
     matching_commits: int = 0
     """The file's commits that a `hist:` term matches, however few are in `commits`."""
     commits: list[CommitMatch] = field(default_factory=list)
@@ -64,6 +66,7 @@ class FileMatch:
             "language": self.language,
             "matching_lines": self.matching_lines,
             "lines": [line.to_json() for line in self.lines],
+            "is_current": self.is_current,
             "matching_commits": self.matching_commits,
             "commits": [asdict(commit) for commit in self.commits],
         }

@@ -95,7 +95,8 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
     return FileMatch(
         project=info.project,
         path=info.path,
-        branches=compiled.branches_of(info),
+        branches=compiled.reader.branches_of(info),
+        is_current=compiled.reader.is_current(info),
         language=info.language,
         matching_lines=count,
         lines=lines,

@@ -33,11 +33,14 @@ class BranchTable:
     def __init__(self, snapshot: Snapshot, project: Project) -> None:
         self._project = project
         hit = snapshot.get(table_key(project.name)) if project.branches else None
-        groups = json.loads(decompress(hit.parts([0])[0])) if hit else ({}, {})
+        groups: list[dict[str, list[str]]] = json.loads(decompress(hit.parts([0])[0])) if hit else [{}, {}]
         self._unusual, self._apart = (_by_key(group) for group in groups)
 
     def mask_of(self, key: str) -> int:
         return self._apart.get(key) or self._unusual.get(key, (1 << len(self._project.branches)) - 1)
+
+    def is_current(self, key: str) -> bool:
+        return key not in self._apart
 
     def branches_of(self, key: str) -> list[str]:
         mask = self.mask_of(key)

@@ -37,6 +37,8 @@ class Project(NamedTuple):
     url: str = ""
     """The git URL, without credentials, that `source` mirrors."""
     fetch_error: str | None = None
+    is_bare: bool = False
+    """`source` is a repository with no work tree, so no file is on disk. Its current commit stands in."""
     branch_globs: tuple[str, ...] = ()
     branches: tuple[str, ...] = ()
     """The branches and tags that are indexed; see `store.branches`."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from codeloupe.engine.plan import EVERYTHING, Field, Keys, Plan, every, some
@@ -26,6 +26,9 @@ class Files(Iterator[StoredFile]):
 
     def __next__(self) -> StoredFile:
         return StoredFile(next(self._hits))
+
+    def followed_by(self, hits: Iterator[Hit]) -> "Files":
+        return Files(chain(self._hits, hits))
 
     def skip(self, count: int) -> None:
         """Passes over files without reading them."""
@@ -101,6 +104,10 @@ class Reader:
     def branches_of(self, file: FileInfo) -> list[str]:
         """The indexed branches that have this version of a file."""
         return self._branch_table(file.project).branches_of(file.key) if self.project(file.project).branches else []
+
+    def is_current(self, file: FileInfo) -> bool:
+        """Whether the work tree has this version of a file, and not just branches."""
+        return not self.project(file.project).branches or self._branch_table(file.project).is_current(file.key)
 
     def _branch_table(self, project: str) -> "BranchTable":
         from codeloupe.store.branches import BranchTable
@@ -210,8 +217,10 @@ class Reader:
                 return Place(roots[root], whole[len(root) : -1])
         return None
 
-    def disk_path(self, place: Place) -> bytes:
-        """Where a file was read from."""
+    def disk_path(self, place: Place, branch: str | None = None) -> bytes:
+        """Where a file was read from: a path on disk or, if it came from git, `[BRANCH:]PROJECT/PATH`."""
+        if branch or self.project(place.project).is_bare:
+            return path_bytes(f"{branch}:{place}" if branch else str(place))
         return os.path.join(path_bytes(self.project(place.project).source), path_bytes(place.path))
 
 

@@ -18,6 +18,7 @@ from codeloupe.text.decoding import decode
 from codeloupe.text.paths import path_text
 
 if TYPE_CHECKING:
+    from codeloupe.search.fresh import Fresh
     from codeloupe.search.grep_filter import FileFilter
 
 _SHOWN_PATTERN_CHARACTERS = 60
@@ -32,21 +33,26 @@ def main(argv: list[str]) -> int:
     request = GrepRequest(_pattern(options), options.invert, options.max_count, before, after)
     file_filter = _file_filter(options)
     handle = Handle(options.index)
-    reader = handle.reader()
-    scopes, all_found = _scopes(reader, options.paths)
-    if oversize := [path for scope in scopes for path in oversize_paths(reader, scope, file_filter)]:
+    if options.fresh and options.branch:
+        raise UsageError("--fresh reads the work tree, so it cannot go with --branch")
+    reader, fresh = handle.reader().on_branch(options.branch), None
+    if options.fresh:
+        from codeloupe.search.fresh import Fresh
+
+        fresh = Fresh(reader, handle.engine.folder, _warn)
+    scopes, all_found = _scopes(reader, options.paths, fresh)
+    if oversize := [path for scope in scopes for path in oversize_paths(reader, scope, file_filter, fresh)]:
         others = f" and {len(oversize) - 1:,} more" if len(oversize) > 1 else ""
         _warn(f"not searched, being over the index's --max-file-size: {path_text(oversize[0])}{others}")
     terminal = sys.stdout.isatty()
     one_file = len(options.paths) == 1 and all(scope.is_file for scope in scopes)
     printer = Printer(options, request, terminal=terminal, one_file=one_file)
     need = None if options.files == "without" and not options.count else request.need
-    # Forked processes would share the connections to a cluster.
-    cores = 1 if "://" in handle.engine.location else usable_cores()
+    cores = usable_cores() if handle.engine.survives_fork else 1
 
     def blocks() -> Generator[bytes, None, None]:
         for scope in scopes:
-            yield from render_all(find_candidates(reader, scope, need, file_filter), printer.render, cores)
+            yield from render_all(find_candidates(reader, scope, need, file_filter, fresh), printer.render, cores)
 
     found = False
     with closing(blocks()) as output:
@@ -110,15 +116,15 @@ def _file_filter(options: Options) -> "FileFilter | None":
     return FileFilter(options.globs, [TypeChoice(*choice) for choice in options.types])
 
 
-def _scopes(reader: Reader, paths: list[str]) -> tuple[list[Scope], bool]:
+def _scopes(reader: Reader, paths: list[str], fresh: "Fresh | None") -> tuple[list[Scope], bool]:
     """What to search, and whether every path was found. As in ripgrep, one bad path does not stop the others."""
     if not paths:
-        return default_scopes(reader), True
+        return default_scopes(reader, fresh), True
     scopes: list[Scope] = []
     all_found = True
     for path in paths:
         try:
-            scopes += named_scopes(reader, path)
+            scopes += named_scopes(reader, path, fresh)
         except NotFoundError as error:
             if len(paths) == 1:
                 raise

@@ -29,6 +29,8 @@ class Options:
     with_filename: bool | None = None
     color = "auto"
     index: str | None = None
+    branch: str | None = None
+    fresh = False
     show: Literal["help", "types"] | None = None
 
     def __init__(self) -> None:
@@ -71,6 +73,8 @@ FLAGS = {
         Flag("-t --type TYPE", "Search only files of this type", types=True),
         Flag("-T --type-not TYPE", "Leave out files of this type", types=False),
         Flag("--type-list", "List the types", show="types"),
+        Flag("--fresh", "Also read the files that changed since the last update", fresh=True),
+        Flag("--branch NAME", "Search this indexed branch or tag, not the work tree", branch=...),
         Flag("--index DIR", "The index; by default $CODELOUPE_INDEX, or the user's own", index=...),
     ),
     "Output": (
