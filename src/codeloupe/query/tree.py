@@ -106,6 +106,8 @@ class Shape:
     """An LLVM instruction of this shape (`ir:`)."""
 
     pattern: str
+    offset: int | None = dataclasses.field(default=None, compare=False)
+    """Where `pattern` stands in the query, if it stands there as it is. It places errors that are found later."""
 
 
 @dataclass(frozen=True)

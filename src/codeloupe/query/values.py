@@ -73,7 +73,10 @@ def read_text(scanner: Scanner) -> Text:
 
 
 def read_shape(scanner: Scanner) -> Shape:
-    return Shape(_verbatim(scanner, "ir"))
+    start = scanner.at
+    pattern = _verbatim(scanner, "ir")
+    offset = scanner.text.find(pattern, start, scanner.at)
+    return Shape(pattern, offset if offset >= 0 else None)
 
 
 def read_regex(scanner: Scanner) -> Regex:

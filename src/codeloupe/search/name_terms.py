@@ -1,6 +1,6 @@
 """Compiles names that are more than a word: `refs:%incdec.ptr`, `defs:llvm.memcpy*`, `defs:Shape.area`.
 
-In LLVM's languages such a name is matched whole, with or without its sigil. Elsewhere it is punctuated code or, in
+In LLVM IR such a name is matched whole, with or without its sigil. Elsewhere it is punctuated code or, in
 `defs`, the several names that OpenGrok would read in it.
 """
 
@@ -12,6 +12,7 @@ from codeloupe.query.tree import Code, Name, Wildcard, Word
 from codeloupe.search.content_terms import compile_content, plan_sequence
 from codeloupe.search.matchers import FinderMatcher, SpanMatcher, TextMatcher
 from codeloupe.search.results import Span
+from codeloupe.search.shape_terms import IR_LANGUAGES
 from codeloupe.search.symbol_tests import accepts_for
 from codeloupe.search.terms import Compiled, Setting
 from codeloupe.search.word_sets import wildcard_parts, wildcard_regex
@@ -20,7 +21,6 @@ from codeloupe.store.narrowing import plan_need
 from codeloupe.store.terms import tag
 from codeloupe.text.words import is_word_character, split_words
 
-IR_LANGUAGES = ("llvm", "mir", "mlir")
 _SIGILS = "%@!#$^"
 
 

@@ -76,7 +76,7 @@ class InstructionReader:
         skipped = "wcoans=" if instruction.opcode == b"atomicrmw" else "wcans="
         while classes[at] in skipped and (classes[at] != "o" or words[at] in vocabulary.FLAGS):
             if words[at] in vocabulary.FLAGS:
-                instruction.flags += (words[at],)
+                instruction.add_flag(words[at])
             at = self._skip_group(at + 1) if classes[at + 1] == "(" else at + 1
         self.at = at
 
@@ -206,7 +206,7 @@ class InstructionReader:
         elif self._words[self.at] == b"singlethread":
             self.at += 1
         while self._classes[self.at] == "w" and self._words[self.at] in vocabulary.FLAGS:
-            instruction.flags += (self._words[self.at],)
+            instruction.add_flag(self._words[self.at])
             self.at += 1
 
     def _bare(self, instruction: Instruction) -> None:
@@ -333,7 +333,7 @@ class InstructionReader:
         while (clause := self._words[self.at]) in (b"personality", b"cleanup", b"catch", b"filter"):
             self.at += 1
             if clause == b"cleanup":
-                instruction.flags += (clause,)
+                instruction.add_flag(clause)
             else:
                 value = self._value(self._type())
                 if clause != b"personality":

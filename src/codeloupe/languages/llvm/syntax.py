@@ -44,6 +44,10 @@ class Instruction:
     """A phi's blocks, one for each operand."""
     targets: tuple[Target, ...] = ()
 
+    def add_flag(self, flag: bytes) -> None:
+        if flag not in self.flags:
+            self.flags += (flag,)
+
     def inputs(self) -> list[Operand]:
         """Every value that it uses, in written order."""
         return [*([self.callee] if self.callee else []), *self.operands, *self.bundled]
