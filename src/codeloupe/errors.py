@@ -6,7 +6,9 @@ CodeloupeError
 ├── NotFoundError    no such project, file, branch or name
 ├── SourceError      a source tree or repository cannot be read
 └── StorageError     the index cannot be opened, read or written
-    └── IndexBusyError   another process is writing to it
+    ├── IndexBusyError      another process is writing to it
+    ├── DamagedIndexError   it does not hold what was written to it
+    └── IncompleteError     a part of it did not answer
 """
 
 
@@ -45,3 +47,15 @@ class StorageError(CodeloupeError):
 
 class IndexBusyError(StorageError):
     """Another process is writing to the index."""
+
+
+class IncompleteError(StorageError):
+    """A part of the index did not answer, or not in time. What was read before is right, and a retry may work."""
+
+
+class DamagedIndexError(StorageError):
+    """The index does not hold what was written to it."""
+
+    def __init__(self, damage: str, location: str | None = None) -> None:
+        message = f"the index{f' in {location}' if location else ''} is damaged: {damage}"
+        super().__init__(message, hint="`codeloupe check --repair` rebuilds it, and keeps its projects and settings.")

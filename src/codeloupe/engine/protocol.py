@@ -42,11 +42,17 @@ class Hit(Protocol):
 class Hits(NamedTuple):
     total: int
     hits: Iterator[Hit]
-    """Read lazily: a caller that stops early pays only for what it took."""
+    """Read lazily: a caller that stops early pays only for what it took.
+
+    Once the parts of one hit are read, an engine may fetch those of the hits that follow, so read them in order.
+    """
 
 
 class Snapshot(Protocol):
-    """The index as of one commit. Safe to share between threads."""
+    """The index as of one commit. Safe to share between threads.
+
+    An answer is whole or there is none: any read, of a hit too, may raise `IncompleteError`.
+    """
 
     def find(self, plan: Plan, order: Order = "any", *, start: int = 0, expect: int | None = None) -> Hits:
         """The records that fit `plan`, from the `start`th on, in an order that is the same on every call.
@@ -59,11 +65,20 @@ class Snapshot(Protocol):
     def get(self, key: str) -> Hit | None: ...
 
     def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
-        """The commonest terms that start with `prefix` among the records that fit `within`, with their counts."""
+        """The commonest terms that start with `prefix` among the records that fit `within`, with their counts.
+
+        `field` is one of `LISTED_FIELDS`.
+        """
 
 
 class Writer(Protocol):
     """Changes, which no reader sees before `commit`. What is not committed when the writer closes is dropped."""
+
+    def lease(self, project: str, *, wait_s: float = 0) -> AbstractContextManager[None]:
+        """Keeps other writers from a project. Its records are changed, and committed, only inside this block.
+
+        One lease is held at a time. Raises `IndexBusyError` if another writer still has it after `wait_s`.
+        """
 
     def put(self, record: Record) -> None:
         """Adds a record, in place of any other with its key."""
@@ -84,10 +99,20 @@ class Engine(Protocol):
     def folder(self) -> str:
         """A local folder that belongs to the index, and is never indexed."""
 
+    @property
+    def survives_fork(self) -> bool:
+        """Whether a forked process can go on reading the snapshots and hits of its parent."""
+
     def snapshot(self) -> Snapshot | None:
         """The latest commit, or `None` if there is no index yet. The same object is returned until that changes."""
 
     def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
-        """Creates the index if need be. Raises `IndexBusyError` if another writer still holds it after `wait_s`."""
+        """Creates the index if need be. Where one writer shuts out all others, this waits and raises like `lease`."""
+
+    def verify(self) -> None:
+        """Checks all that only the engine can check, however long that takes. Raises `DamagedIndexError`."""
+
+    def clear(self) -> None:
+        """Removes every record, even from an index that is too damaged to open."""
 
     def size_bytes(self) -> int: ...

@@ -4,7 +4,7 @@ import threading
 
 import zstandard
 
-from codeloupe.errors import StorageError
+from codeloupe.errors import DamagedIndexError
 
 _LEVEL = 3
 # A context takes 10 µs to make and cannot be shared between threads.
@@ -29,4 +29,4 @@ def decompress(data: bytes) -> bytes:
     try:
         return decompressor.decompress(data)
     except zstandard.ZstdError as error:
-        raise StorageError(f"the index is damaged: {error}") from error
+        raise DamagedIndexError(str(error)) from error

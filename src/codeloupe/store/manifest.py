@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 from zlib import crc32
 
+from codeloupe.engine.plan import Keys
 from codeloupe.engine.protocol import Record, Snapshot
 from codeloupe.store.compression import compress, decompress
 from codeloupe.store.terms import digest
@@ -42,8 +43,8 @@ class Row(NamedTuple):
 
 def read_manifest(snapshot: Snapshot, project: str) -> dict[str, Row]:
     rows: dict[str, Row] = {}
-    for shard in range(_SHARDS):
-        rows.update(_read_shard(snapshot, project, shard))
+    for hit in snapshot.find(Keys(tuple(_key(project, shard) for shard in range(_SHARDS)))).hits:
+        rows.update((path, Row(*fields)) for path, fields in json.loads(decompress(hit.parts([0])[0])).items())
     return rows
 
 
@@ -55,12 +56,6 @@ def manifest_records(project: str, rows: Mapping[str, Row], changed: Collection[
             shard[path] = row
     for number, shard in shards.items():
         yield Record(_key(project, number), project, {}, b"", [compress(json.dumps(shard).encode())])
-
-
-def _read_shard(snapshot: Snapshot, project: str, shard: int) -> dict[str, Row]:
-    hit = snapshot.get(_key(project, shard))
-    stored = json.loads(decompress(hit.parts([0])[0])) if hit else {}
-    return {path: Row(*fields) for path, fields in stored.items()}
 
 
 def _shard(path: str) -> int:

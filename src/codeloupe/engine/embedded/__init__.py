@@ -2,20 +2,26 @@
 
 import os
 import threading
+import time
 from contextlib import AbstractContextManager, suppress
 
-from codeloupe.engine.embedded.folder import IndexFolder, storage_errors
-from codeloupe.engine.embedded.schema import open_index
+from codeloupe.engine.embedded.folder import IndexFolder
 from codeloupe.engine.embedded.snapshot import EmbeddedSnapshot
 from codeloupe.engine.protocol import Snapshot, Writer
 
+# How soon a long-lived reader notices that a file was overwritten.
+_RECHECK_S = 1.0
+
 
 class EmbeddedEngine:
+    survives_fork = True
+
     def __init__(self, location: str) -> None:
         self.location = self.folder = os.path.abspath(location)
         self._folder = IndexFolder(self.folder)
         self._lock = threading.Lock()
         self._latest: tuple[tuple[int, ...], Snapshot] | None = None
+        self._recheck_at = 0.0
 
     def snapshot(self) -> Snapshot | None:
         with self._lock:
@@ -23,15 +29,25 @@ class EmbeddedEngine:
             if stamp is None:
                 return None
             if self._latest is None or self._latest[0] != stamp:
-                self._folder.check_format()
-                with storage_errors(self.folder, "open"):
-                    self._latest = stamp, EmbeddedSnapshot(open_index(self._folder.engine), self.folder)
+                self._latest = stamp, EmbeddedSnapshot(self._folder.open(), self.folder)
+            elif time.monotonic() < self._recheck_at:
+                return self._latest[1]
+            else:
+                self._folder.refuse_damage()
+            self._recheck_at = time.monotonic() + _RECHECK_S
             return self._latest[1]
 
     def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
         from codeloupe.engine.embedded.writer import open_writer
 
         return open_writer(self._folder, wait_s)
+
+    def verify(self) -> None:
+        self._folder.check_format()
+        self._folder.refuse_damage(thorough=True)
+
+    def clear(self) -> None:
+        self._folder.clear()
 
     def size_bytes(self) -> int:
         total = 0

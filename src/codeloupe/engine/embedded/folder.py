@@ -4,6 +4,8 @@
     writer.lock        locked by the one writer, and holding its process id
     engine/            tantivy's files
 
+Other parts of codeloupe keep files of their own beside these.
+
 A folder that holds other things and no mark is someone else's, and is never written to.
 """
 
@@ -11,29 +13,19 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+import tantivy
+
+from codeloupe.engine.embedded.failures import is_denial, storage_error, storage_errors
+from codeloupe.engine.embedded.integrity import Verifier
 from codeloupe.engine.protocol import FORMAT
-from codeloupe.errors import IndexBusyError, StorageError
+from codeloupe.errors import DamagedIndexError, IndexBusyError, StorageError
 
 _MARK = "codeloupe-format"
 _LOCK_POLL_S = 0.05
-
-
-@contextmanager
-def storage_errors(folder: str, action: str) -> Iterator[None]:
-    """Turns the system's and tantivy's failures, panics included, into `StorageError`."""
-    try:
-        yield
-    except BaseException as error:
-        if not isinstance(error, OSError | ValueError) and type(error).__name__ != "PanicException":
-            raise
-        raise storage_error(folder, action, error) from error
-
-
-def storage_error(folder: str, action: str, error: BaseException) -> StorageError:
-    cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-    return StorageError(f"cannot {action} the index in {folder}: {cause}")
+# A commit or a merge may pull a file from under a reader, or hide the new commit from it for a moment.
+_OPEN_TRIES = 6
 
 
 class IndexFolder:
@@ -42,25 +34,104 @@ class IndexFolder:
         self.engine = os.path.join(path, "engine")
         self.commit_file = os.path.join(self.engine, "meta.json")
         self._mark = os.path.join(path, _MARK)
+        self._verifier = Verifier(self.commit_file)
 
     def commit_stamp(self) -> tuple[int, ...] | None:
         """A value that changes with every commit, or `None` if there has been none."""
         try:
             status = os.stat(self.commit_file)
         except (FileNotFoundError, NotADirectoryError):
+            if any(name.endswith(".store") for name in self._engine_files()) and not os.path.exists(self.commit_file):
+                raise DamagedIndexError("engine/meta.json is missing", self.path) from None
             return None
         except OSError as error:
             raise storage_error(self.path, "open", error) from error
         return status.st_ino, status.st_mtime_ns, status.st_size
 
     def check_format(self) -> None:
-        with storage_errors(self.path, "open"), open(self._mark, "rb") as mark:
-            version = int(mark.read())
+        with storage_errors(self.path, "open"):
+            try:
+                with open(self._mark, "rb") as mark:
+                    version = int(mark.read())
+            except (FileNotFoundError, ValueError):
+                raise DamagedIndexError(f"{_MARK} cannot be read", self.path) from None
         if version > FORMAT:
             raise StorageError(
                 f"the index in {self.path} has format {version}, and this codeloupe reads formats up to {FORMAT}",
                 hint="Upgrade codeloupe, or choose another folder with --index.",
             )
+
+    def open(self) -> tantivy.Index:
+        """The latest commit, unless it is plainly damaged."""
+        self.check_format()
+        tries_left = _OPEN_TRIES
+        while True:
+            stamp, tries_left = self.commit_stamp(), tries_left - 1
+            try:
+                with storage_errors(self.path, "open"):
+                    self.refuse_damage()
+                    return self._open_as_this_user()
+            except StorageError as error:
+                if not tries_left or (isinstance(error, DamagedIndexError) and stamp == self.commit_stamp()):
+                    raise
+                time.sleep(_LOCK_POLL_S)
+
+    def refuse_damage(self, *, thorough: bool = False) -> None:
+        while True:
+            stamp = self.commit_stamp()
+            with storage_errors(self.path, "open"):
+                problems = self._verifier.damage(thorough=thorough)
+            if not problems:
+                return
+            if stamp == self.commit_stamp():
+                raise DamagedIndexError("; ".join(problems), self.path)
+
+    def _open_as_this_user(self) -> tantivy.Index:
+        try:
+            return _open(self.engine)
+        except ValueError as error:
+            if not is_denial(error):
+                raise
+        # Tantivy's reader writes a lock file. Let it do that in a folder of links, which it needs only while opening.
+        import tempfile
+
+        with tempfile.TemporaryDirectory(prefix="codeloupe-") as links:
+            for name in self._engine_files():
+                if not name.startswith("."):
+                    os.symlink(os.path.join(self.engine, name), os.path.join(links, name))
+            return _open(links)
+
+    def _engine_files(self) -> list[str]:
+        return os.listdir(self.engine) if os.path.isdir(self.engine) else []
+
+    def share_commit(self) -> None:
+        """Lets whoever may read the mark read the commit file too."""
+        with suppress(OSError):
+            mode = os.stat(self._mark).st_mode & 0o777
+            for name in ("meta.json", ".managed.json"):
+                if os.stat(path := os.path.join(self.engine, name)).st_mode & 0o777 != mode:
+                    os.chmod(path, mode)
+
+    def remove_leftovers(self) -> None:
+        """Of a writer that was killed while it replaced a file. Tantivy clears up the rest."""
+        for name in self._engine_files():
+            if name.startswith(".tmp"):
+                os.unlink(os.path.join(self.engine, name))
+
+    def clear(self) -> None:
+        """Empties the index, however damaged. Stopping halfway leaves it damaged, so that it can be cleared again."""
+        if not any(os.path.exists(os.path.join(self.engine, name)) for name in (".tantivy-writer.lock", "meta.json")):
+            self.create()
+        with suppress(DamagedIndexError):
+            self.check_format()
+        with self.locked(0), storage_errors(self.path, "write to"):
+            for name in sorted(self._engine_files(), key=lambda name: name != "meta.json"):
+                os.unlink(os.path.join(self.engine, name))
+            self._write_mark()
+
+    def _write_mark(self) -> None:
+        with open(self._mark, "w") as mark:
+            mark.write(f"{FORMAT}\n")
 
     def create(self) -> None:
         """Makes the folder ours, unless it is someone else's."""
@@ -73,8 +144,7 @@ class IndexFolder:
                     hint="Give --index a new or empty folder.",
                 )
             if _MARK not in names or (names == {_MARK} and not os.path.getsize(self._mark)):
-                with open(self._mark, "w") as mark:
-                    mark.write(f"{FORMAT}\n")
+                self._write_mark()
             self.check_format()
             os.makedirs(self.engine, exist_ok=True)
 
@@ -98,6 +168,12 @@ class IndexFolder:
             yield
         finally:
             os.close(lock)
+
+
+def _open(path: str) -> tantivy.Index:
+    index = tantivy.Index.open(path)
+    index.config_reader("manual")
+    return index
 
 
 def _try_lock(descriptor: int) -> bool:

@@ -37,12 +37,6 @@ def create_index(path: str) -> None:
     tantivy.Index(builder.build(), path)
 
 
-def open_index(path: str) -> tantivy.Index:
-    index = tantivy.Index.open(path)
-    index.config_reader("manual")
-    return index
-
-
 def documents(record: Record) -> list[tantivy.Document]:
     inline = record.parts if sum(map(len, record.parts)) <= _INLINE_BYTES else ()
     key = record.key.encode()

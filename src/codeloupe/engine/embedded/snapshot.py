@@ -6,12 +6,12 @@ from typing import Any
 
 import tantivy
 
-from codeloupe.engine.embedded.folder import storage_error, storage_errors
+from codeloupe.engine.embedded.failures import storage_error, storage_errors
 from codeloupe.engine.embedded.queries import to_query
 from codeloupe.engine.embedded.schema import HEADER
 from codeloupe.engine.plan import Field, Plan, is_everything
 from codeloupe.engine.protocol import Hit, Hits, Order
-from codeloupe.errors import StorageError
+from codeloupe.errors import DamagedIndexError
 
 # Tantivy cannot resume a search, so each further batch repeats it: grow fast enough that few are needed.
 _GROWTH = 8
@@ -56,7 +56,7 @@ class EmbeddedSnapshot:
     def part(self, key: str, number: int) -> bytes:
         data = self.lookup(f"{key}/{number}")
         if data is None:
-            raise StorageError(f"the index in {self._folder} has lost a part of record {key}")
+            raise DamagedIndexError(f"record {key} has lost a part", self._folder)
         return data
 
     def _hits(

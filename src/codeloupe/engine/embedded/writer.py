@@ -1,29 +1,31 @@
 """Writing to the embedded index. One tantivy commit covers terms, text and catalog, so readers see all or nothing."""
 
-import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
-from codeloupe.engine.embedded.folder import IndexFolder, storage_errors
-from codeloupe.engine.embedded.schema import create_index, documents, open_index
+import tantivy
+
+from codeloupe.engine.embedded import merging
+from codeloupe.engine.embedded.failures import storage_errors
+from codeloupe.engine.embedded.folder import IndexFolder
+from codeloupe.engine.embedded.schema import create_index, documents
 from codeloupe.engine.protocol import Record, Writer
+from codeloupe.errors import StorageError
 
 _HEAP_BYTES_PER_THREAD = 400_000_000
 # One of tantivy's threads keeps up with about three analysing processes.
 _CORES_PER_THREAD = 4
 _MOST_THREADS = 4
-
-# Tantivy's merge policy, which its Python binding does not let us set: segments of up to 10,000 * 2**0.75 documents
-# are all in the lowest tier, and a tier is merged once it has eight.
-_LOWEST_TIER_DOCUMENTS = 16_818
-_SEGMENTS_PER_MERGE = 8
+_SHARE_POLL_S = 0.05
+_ROLLBACK_WAIT_S = 2.0
 
 
 @contextmanager
 def open_writer(folder: IndexFolder, wait_s: float) -> Iterator[Writer]:
     folder.create()
-    with folder.locked(wait_s):
+    with folder.locked(wait_s), _keeping_readable(folder):
         writer = _EmbeddedWriter(folder)
         try:
             yield writer
@@ -33,60 +35,112 @@ def open_writer(folder: IndexFolder, wait_s: float) -> Iterator[Writer]:
         writer.close()
 
 
+@contextmanager
+def _keeping_readable(folder: IndexFolder) -> Iterator[None]:
+    """Tantivy makes its commit file readable by its owner alone, anew whenever a merge ends."""
+    done = threading.Event()
+
+    def keep() -> None:
+        while not done.wait(_SHARE_POLL_S):
+            folder.share_commit()
+
+    threading.Thread(target=keep, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+        folder.share_commit()
+
+
 class _EmbeddedWriter:
     def __init__(self, folder: IndexFolder) -> None:
         self._folder = folder
+        self._call: threading.Thread | None = None
         with storage_errors(folder.path, "write to"):
+            folder.remove_leftovers()
             if folder.commit_stamp() is None:
                 create_index(folder.engine)
-            self._index = open_index(folder.engine)
+            self._index = folder.open()
             self._open()
 
+    def lease(self, project: str, *, wait_s: float = 0) -> AbstractContextManager[None]:
+        return nullcontext()  # The folder's lock covers every project.
+
     def put(self, record: Record) -> None:
-        with storage_errors(self._folder.path, "write to"):
+        with self._writing():
             self._writer.delete_documents_by_term("owner", record.key)
             for document in documents(record):
                 self._writer.add_document(document)
 
     def delete(self, key: str) -> None:
-        with storage_errors(self._folder.path, "write to"):
+        with self._writing():
             self._writer.delete_documents_by_term("owner", key)
 
     def delete_project(self, project: str) -> None:
-        with storage_errors(self._folder.path, "write to"):
+        with self._writing():
             self._writer.delete_documents_by_term("project", project)
 
     def commit(self) -> None:
-        with storage_errors(self._folder.path, "write to"):
-            self._writer.commit()
+        with self._writing():
+            self._interruptibly(self._writer.commit)
+            self._folder.share_commit()
 
     def close(self) -> None:
-        with storage_errors(self._folder.path, "write to"):
-            self._writer.wait_merging_threads()
-            self._merge_lowest_tier()
+        with self._writing():
+            self._interruptibly(self._writer.wait_merging_threads)
+            self._index.reload()
+            fillers = self._index.searcher().doc_freq("owner", merging.FILLER)
+            if merging.can_purge_much(merging.list_segments(self._folder.commit_file), fillers):
+                self._open()
+                self.delete(merging.FILLER)
+                self.commit()
+                self._interruptibly(self._writer.wait_merging_threads)
+            if merging.is_heavy(tier := merging.lowest_tier(merging.list_segments(self._folder.commit_file))):
+                self._merge(tier)
 
     def abandon(self) -> None:
-        with suppress(ValueError, RuntimeError):  # The error that brought us here is the one to report.
+        """Drops what is not committed. If that takes long it is left to finish alone, or to the next writer."""
+
+        def roll_back() -> None:
             self._writer.rollback()
-        del self._writer
+            self._writer.commit()  # Tantivy deletes unused files only after a commit.
+            self._writer.wait_merging_threads()
+
+        if not (self._call and self._call.is_alive()):
+            with suppress(StorageError, RuntimeError), storage_errors(self._folder.path, "write to"):
+                self._interruptibly(roll_back, _ROLLBACK_WAIT_S)
+
+    def _writing(self) -> AbstractContextManager[None]:
+        return storage_errors(self._folder.path, "write to")
 
     def _open(self) -> None:
         threads = min(_MOST_THREADS, 1 + (os.cpu_count() or 1) // _CORES_PER_THREAD)
         self._writer = self._index.writer(_HEAP_BYTES_PER_THREAD * threads, threads)
 
-    def _merge_lowest_tier(self) -> None:
-        """Merges the lowest tier now if that would lift it out of the way of small updates.
-
-        Otherwise a few one-file updates would fill the tier, and the last of them would rewrite most of the index.
-        """
-        with open(self._folder.commit_file, "rb") as commit:
-            segments = json.load(commit)["segments"]
-        alive = [segment["max_doc"] - (segment["deletes"] or {}).get("num_deleted_docs", 0) for segment in segments]
-        lowest = [count for count in alive if count <= _LOWEST_TIER_DOCUMENTS]
-        if sum(lowest) <= _LOWEST_TIER_DOCUMENTS:
-            return
+    def _merge(self, tier: list[merging.Segment]) -> None:
+        """Fills the tier with segments of fillers. Their number leaves room for a fifth of the rest to die."""
+        live = sum(segment.live for segment in tier)
+        commits = max(1, merging.SEGMENTS_PER_MERGE - len(tier))
+        each = max(0, merging.LOWEST_TIER_DOCUMENTS - live * 4 // 5) // commits + 1
         self._open()
-        for number in range(_SEGMENTS_PER_MERGE - len(lowest)):
-            self.put(Record(f"filler-{os.urandom(8).hex()}-{number}", "", {}, b""))
+        for _ in range(commits):
+            for _ in range(each):
+                self._writer.add_document(tantivy.Document(owner=merging.FILLER))
             self.commit()
-        self._writer.wait_merging_threads()
+        self._interruptibly(self._writer.wait_merging_threads)
+
+    def _interruptibly(self, call: Callable[[], object], timeout_s: float | None = None) -> None:
+        """A commit or a merge can take many seconds, and a signal is handled only while this thread runs Python."""
+        failures: list[BaseException] = []
+
+        def run() -> None:
+            try:
+                call()
+            except BaseException as error:
+                failures.append(error)
+
+        self._call = threading.Thread(target=run, daemon=True)
+        self._call.start()
+        self._call.join(timeout_s)
+        if failures:
+            raise failures[0]

@@ -1,0 +1,76 @@
+"""Noticing damage. Tantivy ends each file with a checksum, but reads without looking at it.
+
+Checking them all takes a second for each gigabyte, which no search can spend. But a commit's files never change, so
+one that was written after the commit has been tampered with or copied, and is checked before it is used. Decay that
+leaves a file's time alone is found by `codeloupe check`, or in text by that text's own checksum.
+"""
+
+import json
+import os
+import struct
+import zlib
+from typing import Any
+
+_SEGMENT_FILES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
+_TRAILER = struct.Struct("<II")  # The length of the footer, a JSON object; and a magic number.
+_BLOCK_BYTES = 1 << 20
+# Checking this much costs a millisecond, so a small index is always checked whole.
+_FREE_BYTES = 2 << 20
+
+
+def read_segments(commit_file: str) -> list[dict[str, Any]]:
+    with open(commit_file, "rb") as commit:
+        segments: list[dict[str, Any]] = json.load(commit)["segments"]
+    return segments
+
+
+def segment_files(segment: dict[str, Any]) -> list[str]:
+    stem = segment["segment_id"].replace("-", "")
+    deletes = [f"{stem}.{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []
+    return [f"{stem}.{ending}" for ending in _SEGMENT_FILES] + deletes
+
+
+class Verifier:
+    def __init__(self, commit_file: str) -> None:
+        self._commit_file = commit_file
+        self._sound: set[tuple[str, int, int]] = set()
+
+    def damage(self, *, thorough: bool) -> list[str]:
+        """What is wrong with the latest commit's files. A writer may replace them meanwhile: see `commit_stamp`."""
+        folder = os.path.dirname(self._commit_file)
+        try:
+            names = [name for segment in read_segments(self._commit_file) for name in segment_files(segment)]
+            committed_ns = os.stat(self._commit_file).st_mtime_ns
+        except (ValueError, KeyError, TypeError, AttributeError, FileNotFoundError):
+            return ["engine/meta.json cannot be read"]
+        statuses, problems = {}, []
+        for name in names:
+            try:
+                statuses[name] = os.stat(os.path.join(folder, name))
+            except FileNotFoundError:
+                problems.append(f"engine/{name} is missing")
+        is_small = sum(status.st_size for status in statuses.values()) <= _FREE_BYTES
+        for name, status in statuses.items():
+            version = name, status.st_ctime_ns, status.st_size
+            if thorough or ((is_small or status.st_mtime_ns > committed_ns) and version not in self._sound):
+                if _fits_checksum(os.path.join(folder, name), status.st_size):
+                    self._sound.add(version)
+                else:
+                    problems.append(f"engine/{name} does not fit its checksum")
+        self._sound = {version for version in self._sound if version[0] in statuses}
+        return problems
+
+
+def _fits_checksum(path: str, size: int) -> bool:
+    try:
+        with open(path, "rb") as file:
+            footer_length, _ = _TRAILER.unpack(os.pread(file.fileno(), _TRAILER.size, max(0, size - _TRAILER.size)))
+            left = size - _TRAILER.size - footer_length
+            if left < 0:
+                return False
+            expected, checksum = json.loads(os.pread(file.fileno(), footer_length, left))["crc"], 0
+            while left and (block := file.read(min(left, _BLOCK_BYTES))):
+                checksum, left = zlib.crc32(block, checksum), left - len(block)
+            return bool(checksum == expected)
+    except (ValueError, KeyError, TypeError, struct.error, FileNotFoundError):
+        return False
