@@ -96,7 +96,7 @@ class Ctags:
             with suppress(OSError):
                 process.stdin.write(b'{"command":"generate-tags","filename":"input","size":%d}\n%b' % (len(text), text))
                 process.stdin.flush()
-            lines = []
+            lines: list[bytes] = []
             for line in process.stdout:
                 if line.startswith(b'{"_type": "completed"'):
                     tags: list[dict[str, Any]] = json.loads((b"[%b]" % b",".join(lines)).decode(errors="replace"))

@@ -13,6 +13,8 @@ from codeloupe.languages.findings import Findings
 NAMES = re.compile(NAME)
 _ELSE = re.compile(rb"\s*+else\b")
 _TO_BLOCK_OR_END = re.compile(rb"[^;{}()]*+(.?)", re.DOTALL)
+# Brackets passed in search of a statement's end. Without a bound, loops nested in each other take quadratic time.
+_MOST_STEPS = 200
 
 
 class Blocks:
@@ -114,12 +116,15 @@ class BodyReader:
         if self._code[at] != 40:
             return self._blocks.around(at)
         depth = 0
-        while (step := _TO_BLOCK_OR_END.match(self._code, at)) and step[1] not in (b"", b"}"):
+        for _ in range(_MOST_STEPS):
+            step = _TO_BLOCK_OR_END.match(self._code, at)
+            if not step or step[1] in (b"", b"}"):
+                return at
             at = self._blocks.end_of(step.start(1)) if step[1] == b"{" else step.end()
             depth += (step[1] == b"(") - (step[1] == b")")
             if depth <= 0 and step[1] in b"{;" and not _ELSE.match(self._code, at):
-                break
-        return at
+                return at
+        return self._blocks.around(statement.start())
 
 
 def find_calls(code: bytes, syntax: Dialect, found: Findings) -> None:

@@ -58,6 +58,8 @@ class Head:
         self.tokens: list[_Token] = []
 
     def extend(self, start: int, end: int) -> None:
+        if start == end:
+            return
         letters = []
         keyword_letter = self._syntax.shapes.get
         for token in self._syntax.token.finditer(self._code, start, end):

@@ -72,9 +72,9 @@ class Dialect:
         )
         """The commonest member, `TYPE name;`, which needs no tokens."""
 
-        name = rb"(?:(?:%b\s*+(?:%b\s*+)?+)?+::\s*+)*+(%b|~?%b)" % (NAME, angles, _OPERATOR, NAME)
+        name = rb"(?:(?:%b\s*+(?:%b\s*+)?+)?+::\s*+){0,16}+(%b|~?%b)" % (NAME, angles, _OPERATOR, NAME)
         self.token = re.compile(
-            rb"\s*+(?:%b|\[\[.*?\]\]|%b|(%b)|%b|(%b|%b|=%b|->|\S))"
+            rb"\s*+(?:%b|\[\[[^\[;]{0,500}?\]\]|%b|(%b)|%b|(%b|%b|=%b|->|\S))"
             % (annotation, angles, _TYPE_OF, name if is_cpp else b"(%b)" % NAME, PARENS, _SUBSCRIPT, to_comma),
             re.DOTALL,
         )
@@ -110,7 +110,7 @@ class Dialect:
             rb"[;{}(](?:(?<!\()|%b)\s*+(?:(?P<label>%b)[ \t]*+:(?!:)"
             rb"|(?P<aggregate>(?:(?:static|const|typedef)\s++)*+%b[\w\s:,<>]*+(?=\{)|typedef\b|using\s++\w++\s*+=)"
             rb"|(?:const\s++)?+auto[\s&]*+\[(?P<names>[\w\s,]++)\]"
-            rb"|(?!%b)(?P<whole>(?=[\w:<>]++[\s*&<(,]++[\w*&:(])%b)\s*+(?=[=;,\[(:{)])(?=(?P<rest>[^;{}]*+)[;{]))"
+            rb"|(?!%b)(?P<whole>(?=[\w:<>]++[\s*&<(,]++[\w*&:(])%b)\s*+(?=[=;,\[(:{)])(?=(?P<rest>[^;{}]{0,4000}+)[;{]))"
             % (
                 after_keyword,
                 NAME,
