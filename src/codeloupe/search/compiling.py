@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from codeloupe.engine.plan import EVERYTHING, Bonus, Plan, every, is_scored, some
-from codeloupe.errors import QueryError
 from codeloupe.languages import KINDS, languages_matching
 from codeloupe.query import Query, respects_case
 from codeloupe.query import tree as nodes
@@ -15,6 +14,7 @@ from codeloupe.search.matchers import AttributeMatcher, BooleanMatcher, Matcher,
 from codeloupe.search.name_terms import compile_name, is_name_pattern
 from codeloupe.search.path_terms import compile_path
 from codeloupe.search.ranking import bonuses
+from codeloupe.search.shape_terms import compile_shape_term
 from codeloupe.search.terms import Compiled, Setting, glob_test
 from codeloupe.store.reader import Reader
 from codeloupe.store.terms import tag
@@ -118,7 +118,7 @@ class _Compiler:
             case nodes.Filter():
                 return self._filter(leaf, setting)
             case nodes.Shape():
-                raise QueryError("this index cannot answer ir: terms")
+                return compile_shape_term(leaf, setting)
             case nodes.Text() | nodes.Regex():
                 return compile_content(leaf, setting)
         if leaf.field == "hist" and not isinstance(leaf, nodes.Name):
