@@ -1,4 +1,4 @@
-"""Compares codeloupe's log, blame and diff with git's own output, for random files of a real repository.
+"""Compares codeloupe's log, blame, diff and `hist:` with git's own output, for random files of a real repository.
 
     python benchmarks/git_agreement.py REPO [--files 100] [--seed 0]
 
@@ -12,11 +12,14 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 
+from codeloupe import Index
 from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.sources.repositories import Repositories
 from codeloupe.text.decoding import is_binary
@@ -95,6 +98,34 @@ def compare_file(comparison: Comparison, history: ProjectHistory, path: str, rng
     comparison.check("diff", f"{path} from {old}", diff, [line for line in lines_of(body) if line[0] != "\\"])
 
 
+def compare_history_search(comparison: Comparison, count: int, rng: random.Random) -> None:
+    """Words and phrases from random commits' subjects. `hist:` looks at authors too, and so git is asked twice."""
+    tracked = set(comparison.git("ls-files", "-z").split("\0"))
+    subjects = [re.findall(r"\w+", line) for line in lines_of(comparison.git("log", "--no-merges", "--format=%s"))]
+    subjects = [words for words in subjects if len(words) > 1 and "".join(words).isascii()]
+    with tempfile.TemporaryDirectory() as scratch:
+        index = Index(scratch)
+        index.update(comparison.repository)
+
+        def search(query: str) -> list[str]:
+            return sorted(
+                f"{file.path} {commit.id}" for file in index.search(query, limit=0).files for commit in file.commits
+            )
+
+        for number, words in enumerate(rng.sample(subjects, count)):
+            at = rng.randrange(len(words) - 1)
+            words = words[at : at + 1 + number % 2]
+            pattern, expected = r"(*UCP)\b" + r"\W+".join(words) + r"\b", set()
+            for option in ("--grep", "--author"):
+                log = comparison.git(
+                    "log", "-i", "-P", f"{option}={pattern}", "--no-renames", "--name-only", "--format=%x00%H"
+                )
+                for commit, *paths in map(lines_of, log.split("\0")[1:]):
+                    expected |= {f"{path} {commit}" for path in paths if path and path in tracked}
+            query = f'hist:"{" ".join(words)}"'
+            comparison.check("hist", query, partial(search, query), sorted(expected))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", help="the top folder of a work tree")
@@ -109,6 +140,7 @@ def main() -> int:
         for path in paths:
             if len(comparison.times_ms["log"]) < arguments.files and not is_binary(history.read(path)):
                 compare_file(comparison, history, path, rng)
+    compare_history_search(comparison, arguments.files, rng)
     comparison.report()
     return int(any(comparison.differences.values()))
 
