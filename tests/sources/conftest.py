@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+
 from sources.repos import Repo
 
 

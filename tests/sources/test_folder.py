@@ -3,11 +3,11 @@ import os
 import random
 
 import pytest
-from sources.repos import Repo, write
 
 from codeloupe.errors import SourceError
 from codeloupe.sources.folder import LeftOut, open_file, read_file, read_link, scan_folder
 from codeloupe.sources.globs import name_matcher
+from sources.repos import Repo, write
 
 
 def paths(root, **options):

@@ -2,7 +2,6 @@ import os
 import random
 
 import pytest
-from sources.repos import Repo, needs_git, write
 
 from codeloupe.errors import NotFoundError, SourceError, UsageError
 from codeloupe.sources.cache import Cache
@@ -10,6 +9,7 @@ from codeloupe.sources.diff import changed_spans, diff_texts, patch
 from codeloupe.sources.history import Change, Version
 from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.sources.repositories import Repositories
+from sources.repos import Repo, needs_git, write
 
 BODY = "".join(f"line {number}\n" for number in range(20))
 

@@ -1,8 +1,8 @@
 import pytest
-from sources.repos import Repo, serving
 
 from codeloupe.errors import SourceError, UsageError
 from codeloupe.sources.git.mirror import Remote, fetch, is_url
+from sources.repos import Repo, serving
 
 
 @pytest.mark.parametrize(

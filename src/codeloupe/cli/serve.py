@@ -17,7 +17,7 @@ from codeloupe.cli.progress import print_summary, progress_bar
 from codeloupe.cli.terminal import warn
 from codeloupe.engine.protocol import Engine
 from codeloupe.errors import CodeloupeError, IndexBusyError, UsageError
-from codeloupe.indexing.follower import Follower
+from codeloupe.indexing.follower import follow
 from codeloupe.indexing.reports import Progress
 from codeloupe.indexing.requests import Request
 from codeloupe.indexing.update import Updater
@@ -133,16 +133,14 @@ class _Indexer:
             self._activity.has_failed = True
         finally:
             self._activity.settle()
-        follower = Follower(
+        follow(
             self._engine,
+            self._stopping,
             workers=self._workers,
             on_progress=self._activity.report,
             on_update=lambda _: self._activity.settle(),
             on_problem=warn,
         )
-        follower.start()
-        self._stopping.wait()
-        follower.stop()
 
     def _catch_up(self) -> None:
         try:
