@@ -15,10 +15,17 @@ COMMANDS = {
     "search": "list the files and lines that match a query, best first",
     "grep": "search as ripgrep does, from the index",
     "lines": "list every line of one file that matches a query",
+    "def": "find the definition of the name at a location",
+    "refs": "list the uses of the name at a location",
+    "cfg": "print the control-flow graph of an LLVM IR function",
     "status": "show the projects in the index, and what was left out",
     "forget": "remove a project from the index",
+    "check": "verify the index, or rebuild a damaged one",
+    "copy": "copy an index to another folder or cluster",
+    "mcp": "serve coding agents on standard input and output",
 }
 
+_MODULES = {"def": "definition", "refs": "references"}
 _EXIT_INTERRUPTED = 130
 
 
@@ -49,7 +56,7 @@ def _run(argv: list[str], *, owns_process: bool) -> int:
         # Modules are never garbage. Looking for it among them, now and again at exit, is a tenth of a quick search.
         if owns_process:
             gc.disable()
-        module = __import__(f"codeloupe.cli.{command}", fromlist=["main"])
+        module = __import__(f"codeloupe.cli.{_MODULES.get(command, command)}", fromlist=["main"])
         if owns_process:
             gc.freeze()
             gc.enable()

@@ -5,15 +5,22 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI
 
 from codeloupe.store.handle import Handle
-from codeloupe.web import failures, search_api
+from codeloupe.web import api, browsing, failures, history, navigating, search_api, searching
 from codeloupe.web.activity import Activity
 from codeloupe.web.assets import Assets
 from codeloupe.web.mounting import Mounting
+from codeloupe.web.opengrok import rest
 from codeloupe.web.rendering import make_templates
 from codeloupe.web.site import Site
 
 _ROUTERS: list[APIRouter] = [
     search_api.router,
+    searching.router,
+    browsing.router,
+    navigating.router,
+    history.router,
+    api.router,
+    rest.router,
 ]
 
 

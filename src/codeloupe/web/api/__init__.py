@@ -1,0 +1,5 @@
+"""Our own JSON API."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Files and folders."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Logs, commits, diffs and blame."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

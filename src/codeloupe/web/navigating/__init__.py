@@ -1,0 +1,5 @@
+"""Definitions, references and LLVM IR."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""OpenGrok's REST API."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
