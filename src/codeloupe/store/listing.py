@@ -1,0 +1,98 @@
+"""What a folder holds: as the index has it, or as a revision had it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, cast
+
+from codeloupe.errors import NotFoundError
+from codeloupe.sources.project_history import ProjectHistory
+from codeloupe.store.manifest import Row
+from codeloupe.store.reader import Place, Reader
+from codeloupe.text.decoding import compose
+
+Kind: TypeAlias = Literal["folder", "text", "binary", "link", "oversize", "left_out", "file", "submodule"]
+"""`left_out` is not in the index at all. `file` and `submodule` come from a revision, of which no more is known."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Child:
+    """A file or folder in a listing. A folder has the totals, and the latest time, of the files below it."""
+
+    name: str
+    path: str
+    """In its project."""
+    kind: Kind
+    size_bytes: int | None = None
+    lines: int | None = None
+    mtime_ns: int | None = None
+    files: int | None = None
+    """For a folder."""
+    language: str | None = None
+    problem: str | None = None
+    """Why its text cannot be searched."""
+    leads_to: str | None = None
+    """For a folder that holds one folder and nothing else, the path where that chain ends."""
+
+
+def list_folder(reader: Reader, place: Place) -> list[Child]:
+    """Folders and then files, each by name. Raises `NotFoundError` unless `place` is a project or a folder."""
+    rows = reader.manifest(place.project)
+    top = f"{place.path}/" if place.path else ""
+    below = [(path, row) for path, row in rows.items() if path.startswith(top)]
+    if not below and not top.isascii():  # Its accents may be encoded otherwise.
+        below = [(path, row) for path, row in rows.items() if compose(path).startswith(compose(top))]
+    if top and not below:
+        raise NotFoundError(f"{place} is a file, not a folder" if place.path in rows else f"no {place} in the index")
+
+    depth = top.count("/")
+    children: list[Child] = []
+    folders: dict[str, list[tuple[str, Row]]] = {}
+    for path, row in below:
+        names = path.split("/", depth + 1)
+        if len(names) == depth + 1:
+            children.append(_file(path, row))
+        else:
+            folders.setdefault(path[: -len(names[-1]) - 1], []).append((path, row))
+    return _in_order([*children, *(_folder(path, inside) for path, inside in folders.items())])
+
+
+def list_folder_at(history: ProjectHistory, path: str, revision: str) -> list[Child]:
+    """As `list_folder`, with names and kinds only."""
+    entries = history.list_folder(path, revision)
+    return _in_order(Child(name=_name(entry.path), path=entry.path, kind=entry.kind) for entry in entries)
+
+
+def _file(path: str, row: Row) -> Child:
+    child = Child(name=_name(path), path=path, kind="left_out", problem=row.problem if row.left_out else None)
+    if row.key:
+        child.kind, child.language = cast(Kind, row.form), row.language
+        child.size_bytes, child.mtime_ns = row.size, row.mtime_ns
+        child.lines = row.lines if row.form == "text" else None
+    return child
+
+
+def _folder(path: str, inside: list[tuple[str, Row]]) -> Child:
+    rows = [row for _, row in inside if row.key]
+    # What the first and the last path have in common, all have.
+    first, last = min(inside)[0], max(inside)[0]
+    shared = path
+    while (end := first.find("/", len(shared) + 1)) > 0 and last.startswith(first[: end + 1]):
+        shared = first[:end]
+    return Child(
+        name=_name(path),
+        path=path,
+        kind="folder",
+        size_bytes=sum([row.size for row in rows]),
+        lines=sum([row.lines for row in rows]),
+        mtime_ns=max([row.mtime_ns for row in rows], default=None),
+        files=len(rows),
+        leads_to=shared if shared != path else None,
+    )
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _in_order(children: Iterable[Child]) -> list[Child]:
+    return sorted(children, key=lambda child: (child.kind != "folder", child.name.casefold(), child.name))

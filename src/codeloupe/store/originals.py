@@ -1,0 +1,31 @@
+"""A file's own bytes. The index keeps those of text files and links; the others are read from the source."""
+
+import os
+from collections.abc import Callable
+from io import BytesIO
+from typing import BinaryIO
+
+from codeloupe.errors import NotFoundError, SourceError
+from codeloupe.sources.folder import open_file
+from codeloupe.sources.project_history import ProjectHistory
+from codeloupe.store.files import StoredFile
+from codeloupe.store.reader import Reader
+from codeloupe.text.paths import path_bytes
+
+
+def open_original(reader: Reader, file: StoredFile, history: Callable[[], ProjectHistory]) -> BinaryIO:
+    """A link's bytes are the path that it points to: none is followed. `history` is called only if git is needed."""
+    if (stored := file.original()) is not None:
+        return BytesIO(stored)
+    info, project = file.info, reader.project(file.info.project)
+    name = f"{info.project}/{info.path}"
+    if project.is_bare or reader.branch:
+        return BytesIO(history().read(info.path, reader.branch))
+    root = os.fsdecode(path_bytes(project.source))
+    try:
+        return open_file(root, info.path)
+    except OSError as error:
+        hint = "The index keeps only text, so other files are read from the project's folder."
+        if isinstance(error, FileNotFoundError):
+            raise NotFoundError(f"{name} is not on this server's disk", hint=hint) from None
+        raise SourceError(f"cannot read {name}: {error.strerror}", hint=hint) from None
