@@ -1,0 +1,113 @@
+"""What could stand at the caret of a query that is still being typed, and so need not be valid."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+from codeloupe.languages import KINDS
+from codeloupe.query.parser import PREFIXES
+from codeloupe.query.tree import Case, Region
+from codeloupe.search.file_finder import MOST_CHARACTERS, FileFinder
+from codeloupe.search.vocabulary import Vocabulary
+from codeloupe.store.reader import Reader
+from codeloupe.text.decoding import compose
+from codeloupe.text.words import fold, is_word_character
+
+Kind: TypeAlias = Literal["name", "folder", "file", "value", "field"]
+
+_FIELD = "|".join(PREFIXES)
+_TERM = re.compile(rf'(?:^|[\s(])[-+!]?(?:({_FIELD}):(?!:))?"?((?:[^\s()"\\]|\\.)*)\Z')
+_OPEN_GROUP = re.compile(rf"\b({_FIELD}):\([^()]*\Z")
+_REST_OF_TERM = re.compile(r'[^\s()"]*')
+_SPECIAL = re.compile(r'[\s"“”„()\[\]{}^~*?\\]|^[-+/:!]')
+_NAME_FIELDS = ("full", "defs", "refs", "calls", "text")
+_OFFERED_FIELDS = [field for field in PREFIXES if field not in ("full", "type")]
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str
+    """To put in the query as it is."""
+    kind: Kind
+    files: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Completions:
+    start: int
+    end: int
+    """What a completion replaces, in code points from 0."""
+    field: str
+    items: list[Completion]
+
+
+class Completer:
+    """Keeps what it derives from the index, so make one and share it. It shows a reader only that reader's projects."""
+
+    def __init__(self) -> None:
+        self.vocabulary = Vocabulary()
+        self.finder = FileFinder()
+
+    def prepare(self, reader: Reader) -> None:
+        """Does now what the first requests would have to. It takes seconds for a large tree."""
+        self.finder.prepare(reader)
+        self.vocabulary.prepare(reader)
+
+    def complete(
+        self, reader: Reader, text: str, *, caret: int | None = None, field: str = "full", limit: int = 10
+    ) -> Completions:
+        """`field` is that of the box. In any but `full`, a prefix such as `path:` is plain text."""
+        caret = len(text) if caret is None else max(0, min(caret, len(text)))
+        before = text[max(0, caret - MOST_CHARACTERS) : caret]
+        term = _TERM.search(before)
+        typed, is_bare = term[2] if term else before, bool(term and not term[1]) and field == "full"
+        if field == "full" and (named := term if term and term[1] else _OPEN_GROUP.search(before)):
+            field = named[1]
+        if field not in _NAME_FIELDS:
+            rest = _REST_OF_TERM.match(text, caret)
+            items = self._values(reader, field, re.sub(r"\\(.)", r"\1", typed), limit)
+            return Completions(start=caret - len(typed), end=rest.end() if rest else caret, field=field, items=items)
+
+        start, end = caret, caret
+        while start > caret - len(typed) and is_word_character(text[start - 1]):
+            start -= 1
+        while end < len(text) and is_word_character(text[end]):
+            end += 1
+        word = compose(text[start:caret])
+        is_field = is_bare and field == "full" and len(word) > 1 and word == typed
+        items = [Completion(f"{name}:", "field") for name in _OFFERED_FIELDS if is_field and name.startswith(word)]
+        names = self.vocabulary.names(reader, "defs" if field == "defs" else "refs", word, limit)
+        items = [*(Completion(name.text, "name", name.files) for name in names[: limit - len(items)]), *items]
+        return Completions(start=start, end=end, field=field, items=items[:limit])
+
+    def _values(self, reader: Reader, field: str, start: str, limit: int) -> list[Completion]:
+        if field == "path":
+            endings = self.finder.endings(reader, start, limit)
+            return [Completion(escaped(path), "file" if files is None else "folder", files) for path, files in endings]
+        values = _filter_values(reader, field)
+        fitting = [value for value in values if fold(value).startswith(fold(start))]
+        return [Completion(escaped(value), "value", values[value]) for value in fitting[:limit]]
+
+
+def escaped(value: str) -> str:
+    """`value` as one term of a query."""
+    return _SPECIAL.sub(r"\\\g<0>", value)
+
+
+def language_sizes(reader: Reader) -> dict[str, int]:
+    """Files by language, the commonest first."""
+    sizes = Counter[str]()
+    for project in reader.projects.values():
+        sizes.update(project.languages)
+    return dict(sizes.most_common())
+
+
+def _filter_values(reader: Reader, field: str) -> Mapping[str, int | None]:
+    if field in ("lang", "type"):
+        return language_sizes(reader)
+    if field == "project":
+        return {name: project.files for name, project in reader.projects.items()}
+    fixed: dict[str, Iterable[str]] = {"kind": KINDS, "case": get_args(Case), "in": get_args(Region)}
+    return dict.fromkeys(reader.branch_names() if field == "branch" else fixed.get(field, ()))

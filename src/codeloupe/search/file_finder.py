@@ -1,0 +1,232 @@
+"""Finds files by a few letters of their paths.
+
+A project's paths stand one to a line in a single text, likeliest first. Each kind of match, from the best to the
+loosest, is one scan of that text in native code, which stops once it has enough.
+"""
+
+import re
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, permutations
+from typing import Any, NamedTuple
+
+import re2
+
+from codeloupe.errors import UsageError
+from codeloupe.search.results import Span
+from codeloupe.store.reader import Reader
+from codeloupe.text.decoding import compose
+from codeloupe.text.words import fold
+
+MOST_CHARACTERS = 500
+# So many loose matches are weighed against each other. The rest have longer paths.
+_WEIGHED = 200
+_MOST_PERMUTED_WORDS = 3
+_LINE_NUMBER = re.compile(r"[:#]L?([0-9]{1,9})(?::[0-9]*)*$")
+_ASIDE = re.compile(r"(?:^|/)(?:tests?|testing|unittests|selftests|vendor|third[_-]party|node_modules)/")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FoundFile:
+    project: str
+    path: str
+    spans: list[Span]
+    """The letters that matched, in code points of `path`."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FoundFiles:
+    files: list[FoundFile]
+    has_more: bool
+    line: int | None
+    """The `12` of `main.c:12`."""
+
+
+class _Lines:
+    """Folded texts, each between two line feeds."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._text = "\n".join(["", *texts, ""]).encode()
+
+    def matching(self, pattern: Any) -> Iterator[int]:
+        """The numbers, from 0, of the lines with a match of bytes or an RE2 regex, which may take in a line feed."""
+        text, at, number = self._text, 0, 0
+        while True:
+            if isinstance(pattern, bytes):
+                start = text.find(pattern, at)
+            else:
+                start = found.start() if (found := pattern.search(text, at)) else -1
+            if not 0 <= start < len(text) - 1:
+                return
+            number += text.count(b"\n", at, start + 1)
+            yield number - 1
+            at = text.index(b"\n", start + 1)
+
+
+class _Paths:
+    def __init__(self, reader: Reader, project: str) -> None:
+        self.revision = reader.project(project).revision
+        self.paths = [path for path, row in reader.manifest(project).items() if row.key]
+        self.paths.sort(key=_likeliest_first)
+        folded = [_folded(path) for path in self.paths]
+        self.whole = _Lines([f"/{path}" for path in folded])
+        self.names = _Lines([path.rpartition("/")[2] for path in folded])
+        sizes = Counter[str]()
+        for folder, files in Counter(path.rpartition("/")[0] for path in self.paths).items():
+            while folder:
+                sizes[folder] += files
+                folder = folder.rpartition("/")[0]
+        self.folders = sizes.most_common()
+        self.folder_lines = _Lines([f"/{_folded(folder)}" for folder, _ in self.folders])
+
+
+class _Kind(NamedTuple):
+    in_name: bool
+    pattern: Any
+    is_loose: bool = False
+
+
+class FileFinder:
+    """Safe to share between threads and between readers: it looks only in the projects of the reader it is given."""
+
+    def __init__(self) -> None:
+        self._projects: dict[tuple[str, str | None], _Paths] = {}
+        self._lock = threading.Lock()
+
+    def find(self, reader: Reader, text: str, limit: int, *, loosely: bool = True) -> FoundFiles:
+        """`text` is words of the path in any order or, if `loosely`, any of its letters in their order."""
+        if len(text) > MOST_CHARACTERS:
+            raise UsageError(f"a path to look for can have {MOST_CHARACTERS} characters at most")
+        text = _folded(text).strip()
+        line = _LINE_NUMBER.search(text.upper())
+        text = text[: len(text) - len(line[0])] if line else text
+        asked: dict[str, list[str]] = {}
+        for project in reader.projects:
+            below = text.removeprefix("./").lstrip("/").removeprefix(f"{_folded(project)}/")
+            asked.setdefault(below, []).append(project)
+        ranked = sorted(
+            hit for below, names in asked.items() for hit in self._ranked(reader, names, below, limit + 1, loosely)
+        )
+        files = [
+            FoundFile(project=project, path=path, spans=_spans(path, words))
+            for *_, project, path, words in ranked[:limit]
+        ]
+        return FoundFiles(files=files, has_more=len(ranked) > limit, line=int(line[1]) if line else None)
+
+    def endings(self, reader: Reader, start: str, limit: int) -> list[tuple[str, int | None]]:
+        """Runs of whole names that begin with `start`: folders with the files below them, then files with `None`."""
+        pattern = _regex(f"/{_quoted(_folded(start.lstrip('/')))}[^/\n]*\n")
+        depth = start.lstrip("/").count("/") + 1
+        folders, files = Counter[str](), dict[str, None]()
+        for project in reader.projects:
+            paths = self._paths(reader, project)
+            for number in islice(paths.folder_lines.matching(pattern), _WEIGHED):
+                folder, size = paths.folders[number]
+                folders["/".join(folder.split("/")[-depth:])] += size
+            for number in islice(paths.whole.matching(pattern), _WEIGHED if len(folders) < limit else 0):
+                files["/".join(paths.paths[number].split("/")[-depth:])] = None
+        return [*folders.most_common(limit), *files.items()][:limit]
+
+    def prepare(self, reader: Reader) -> None:
+        for project in reader.projects:
+            self._paths(reader, project)
+
+    def _ranked(self, reader: Reader, projects: list[str], text: str, wanted: int, loosely: bool) -> list[Any]:
+        words = text.split()
+        found: dict[tuple[str, str], Any] = {}
+        for order, kind in enumerate(_kinds(words, loosely)):
+            for project in projects:
+                paths = self._paths(reader, project)
+                numbers = (paths.names if kind.in_name else paths.whole).matching(kind.pattern)
+                for number in islice(numbers, max(_WEIGHED * kind.is_loose, wanted + len(found))):
+                    if (project, path := paths.paths[number]) not in found:
+                        cost = _cost(path, words) if kind.is_loose else 0
+                        found[project, path] = (order, cost, _likeliest_first(path), project, path, words)
+            if len(found) >= wanted:
+                break
+        return list(found.values())
+
+    def _paths(self, reader: Reader, project: str) -> _Paths:
+        key, revision = (project, reader.branch), reader.project(project).revision
+        paths = self._projects.get(key)
+        if paths is None or paths.revision != revision:
+            with self._lock:
+                paths = self._projects.get(key)
+                if paths is None or paths.revision != revision:
+                    paths = self._projects[key] = _Paths(reader, project)
+        return paths
+
+
+def _kinds(words: list[str], loosely: bool) -> Iterator[_Kind]:
+    if not words:
+        yield _Kind(True, b"\n")
+        return
+    text = " ".join(words)
+    in_name, edge = (False, "/") if "/" in text else (True, "\n")
+    for needle in (f"{edge}{text}\n", f"{edge}{text}.", f"{edge}{text}", text):
+        yield _Kind(in_name, needle.encode())
+    if len(words) > 1:
+        orders = permutations(words) if len(words) <= _MOST_PERMUTED_WORDS else [tuple(words)]
+        either = "|".join(".*".join(map(_quoted, order)) for order in orders)
+        yield _Kind(False, _regex(f"(?:{either})[^/\n]*\n"), is_loose=True)
+        yield _Kind(False, _regex(either), is_loose=True)
+    elif in_name:
+        yield _Kind(False, text.encode())
+    if loosely:
+        yield _Kind(False, _regex(".*".join(map(_quoted, "".join(words)))), is_loose=True)
+
+
+def _regex(pattern: str) -> Any:
+    return re2.compile(pattern.encode())
+
+
+def _quoted(text: str) -> str:
+    return "".join(f"\\x{{{ord(letter):x}}}" for letter in text)
+
+
+def _folded(path: str) -> str:
+    return fold(compose(path)).replace("\n", " ")
+
+
+def _likeliest_first(path: str) -> tuple[bool, int, str]:
+    return bool(_ASIDE.search(path)), len(path), path
+
+
+def _spans(path: str, words: list[str]) -> list[Span]:
+    """Where the words are, or else their letters, in runs that are as long and as near the end as they can be."""
+    folded = fold(path)
+    spans = [(at, at + len(word)) for word in words if (at := folded.rfind(word)) >= 0]
+    if len(spans) < len(words):
+        spans = _runs(folded, "".join(words))
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            start, end = joined[-1][0], max(end, joined.pop()[1])
+        joined.append((start, end))
+    return joined
+
+
+def _runs(path: str, letters: str) -> list[Span]:
+    earliest = [0]  # Where the first N letters end at the soonest.
+    for letter in letters:
+        earliest.append(path.find(letter, earliest[-1]) + 1)
+        if not earliest[-1]:
+            return []
+    runs, end, rest = [], len(path), len(letters)
+    while rest:
+        first = rest - 1
+        while first and path.find(letters[first - 1 : rest], earliest[first - 1], end) >= 0:
+            first -= 1
+        end = path.rfind(letters[first:rest], earliest[first], end)
+        runs.append((end, end + rest - first))
+        rest = first
+    return runs
+
+
+def _cost(path: str, words: list[str]) -> int:
+    """Low for a match in few runs that start words, the last of them in the file's name."""
+    spans = _spans(path, words)
+    inside_words = sum(start > 0 and path[start - 1].isalnum() and path[start].islower() for start, _ in spans)
+    return len(spans) + inside_words + (not spans or "/" in path[spans[-1][1] :])

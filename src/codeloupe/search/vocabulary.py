@@ -1,0 +1,135 @@
+"""The names that start with some letters, commonest first.
+
+An engine lists them by walking every term with that start, at about 2 µs each, and one letter starts up to a million.
+So the commonest names of each first letter are kept on a *shelf*. A start that has enough names there is answered
+from it, with the same answer; any other is rare, and the engine is asked.
+"""
+
+import threading
+from bisect import bisect_left
+from collections import OrderedDict
+from contextlib import suppress
+from heapq import nsmallest
+from string import ascii_lowercase
+from typing import Literal, NamedTuple, TypeAlias
+
+from codeloupe.errors import CodeloupeError
+from codeloupe.store.reader import Reader
+from codeloupe.text.words import fold
+
+NameField: TypeAlias = Literal["refs", "defs"]
+
+_SHELF_NAMES = 6000
+# A full shelf takes about 1 MB, and a set of projects needs 27 for each field.
+_MOST_SHELVES = 200
+
+
+class Name(NamedTuple):
+    text: str
+    files: int
+    """How many use it or, for `defs`, define it."""
+
+
+class _Key(NamedTuple):
+    projects: tuple[tuple[str, str], ...]
+    """All that the reader may see, so that no shelf serves a reader with other rights."""
+    branch: str | None
+    field: NameField
+    letter: str
+
+
+class _Shelf:
+    def __init__(self, reader: Reader, key: _Key) -> None:
+        listed = [_listed(reader, key.field, letter, _SHELF_NAMES) for letter in _spellings(key.letter)]
+        names = sorted((name for each in listed for name in each), key=_commonest_first)
+        self.revision = reader.revision
+        self.is_whole = len(names) < _SHELF_NAMES
+        self._names = names[:_SHELF_NAMES]
+        self._ranks = sorted(range(len(self._names)), key=lambda rank: fold(self._names[rank].text))
+
+    def starting(self, folded: str, limit: int) -> list[Name]:
+        first, last = (
+            bisect_left(self._ranks, bound, key=lambda rank: fold(self._names[rank].text))
+            for bound in (folded, folded + "\U0010ffff")
+        )
+        return [self._names[rank] for rank in nsmallest(limit, self._ranks[first:last])]
+
+
+class Vocabulary:
+    """Safe to share between threads and between readers."""
+
+    def __init__(self) -> None:
+        self._shelves: OrderedDict[_Key, _Shelf] = OrderedDict()
+        self._filling: dict[_Key, threading.Lock] = {}
+        self._lock = threading.Lock()
+
+    def names(self, reader: Reader, field: NameField, start: str, limit: int) -> list[Name]:
+        """Case is ignored among the common names. A rare one must start as typed, or be all in one case."""
+        if not start:
+            return []
+        shelf = self._shelf(reader, _key(reader, field, fold(start[0])))
+        found = set(shelf.starting(fold(start), limit))
+        if len(found) < limit and not shelf.is_whole:
+            for spelling in _spellings(start):
+                fresh = _listed(reader, field, spelling, limit)
+                found = {name for name in found if not name.text.startswith(spelling)}.union(fresh)
+                if len(found) >= limit:
+                    break
+        return nsmallest(limit, found, key=_commonest_first)
+
+    def prepare(self, reader: Reader) -> None:
+        """Fills the shelves that typing is about to need."""
+        for letter in ascii_lowercase + "_":
+            self._fill(reader, _key(reader, "refs", letter))
+
+    def _shelf(self, reader: Reader, key: _Key) -> _Shelf:
+        with self._lock:
+            shelf = self._shelves.get(key)
+            if shelf:
+                self._shelves.move_to_end(key)
+            is_filling = key in self._filling
+        if shelf is None or (shelf.is_whole and shelf.revision != reader.revision):
+            return self._fill(reader, key)
+        # A commit hardly changes which of so many names are the commonest, so nobody waits for the recount.
+        if shelf.revision != reader.revision and not is_filling:
+            threading.Thread(target=self._refill, args=(reader, key), daemon=True).start()
+        return shelf
+
+    def _refill(self, reader: Reader, key: _Key) -> None:
+        with suppress(CodeloupeError):  # The next request tries again, and searches report the cause.
+            self._fill(reader, key)
+
+    def _fill(self, reader: Reader, key: _Key) -> _Shelf:
+        with self._lock:
+            turn = self._filling.setdefault(key, threading.Lock())
+        try:
+            with turn:
+                shelf = self._shelves.get(key)
+                if shelf is None or shelf.revision != reader.revision:
+                    shelf = _Shelf(reader, key)
+                    with self._lock:
+                        self._shelves[key] = shelf
+                        if len(self._shelves) > _MOST_SHELVES:
+                            self._shelves.popitem(last=False)
+                return shelf
+        finally:
+            with self._lock:
+                self._filling.pop(key, None)
+
+
+def _key(reader: Reader, field: NameField, letter: str) -> _Key:
+    return _Key(tuple((each.name, each.source) for each in reader.projects.values()), reader.branch, field, letter)
+
+
+def _spellings(start: str) -> list[str]:
+    spellings = dict.fromkeys([start, start.lower(), start.capitalize(), start.upper()])
+    return [spelling for spelling in spellings if fold(spelling) == fold(start)]
+
+
+def _listed(reader: Reader, field: NameField, start: str, limit: int) -> list[Name]:
+    # A term that ends in `~` is a long word that was cut.
+    return [Name(*term) for term in reader.terms(field, start, reader.view, limit) if term[1] and term[0][-1] != "~"]
+
+
+def _commonest_first(name: Name) -> tuple[int, str]:
+    return -name.files, name.text
