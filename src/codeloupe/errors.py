@@ -59,3 +59,4 @@ class DamagedIndexError(StorageError):
     def __init__(self, damage: str, location: str | None = None) -> None:
         message = f"the index{f' in {location}' if location else ''} is damaged: {damage}"
         super().__init__(message, hint="`codeloupe check --repair` rebuilds it, and keeps its projects and settings.")
+        self.damage = damage

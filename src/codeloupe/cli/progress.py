@@ -44,10 +44,14 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
         yield show
 
 
+def say_waiting(cause: str) -> None:
+    warn(f"{cause}; waiting for it")
+
+
 def print_summary(result: UpdateResult, index_bytes: int) -> None:
     for project in result.projects:
         if project.error:
-            warn(f"{project.project} was not updated, and keeps its files: {project.error}")
+            warn(f"{project.project} was not updated: {project.error}")
         else:
             print(*map(visible, _rows(project)), sep="\n")
     read = sum(project.bytes_read for project in result.projects)

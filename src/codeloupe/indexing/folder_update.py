@@ -111,6 +111,7 @@ class FolderUpdate:
 
     def _read(self, tasks: list[Task], workers: int) -> None:
         report, done, total = self._report, 0, sum(task.entry.size for task in tasks)
+        self._writer.files_waiting = len(tasks)
         with closing(run_tasks(tasks, workers)) as outcomes:
             for finished in outcomes:
                 if finished:

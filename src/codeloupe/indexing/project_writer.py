@@ -23,12 +23,21 @@ class ProjectWriter:
         self.rows = rows
         self.before_commit: Callable[[], None] = lambda: None
         """Writes whatever else must be in step with the rows."""
+        self.files_waiting = 0
+        """To be read, or read and not yet committed."""
         self._writer = writer
+        self._has_written = False
+        self._files_taken = 0
         self._changed: set[str] = set()
         self._files_changed = False
         self._pending_bytes = 0
         self._interval_s = _FIRST_COMMIT_S
         self._committed_at = time.monotonic()
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether anything is written but not committed, the project's own record aside."""
+        return self._has_written or bool(self._changed)
 
     def set(self, path: str, row: Row | None, record: Record | None = None) -> None:
         """Makes `row` the path's row, or removes the path."""
@@ -37,6 +46,7 @@ class ProjectWriter:
             self.delete(old.key)
         if record:
             self.put(record)
+            self._files_taken += 1
         if row is None:
             del self.rows[path]
         else:
@@ -46,12 +56,13 @@ class ProjectWriter:
 
     def put(self, record: Record, *, changes_files: bool = True) -> None:
         self._writer.put(record)
+        self._has_written = True
         self._files_changed |= changes_files
         self._pending_bytes += sum(map(len, record.terms.values()))
 
     def delete(self, key: str) -> None:
         self._writer.delete(key)
-        self._files_changed = True
+        self._has_written = self._files_changed = True
 
     def commit_if_due(self) -> None:
         if self._pending_bytes > _COMMIT_BYTES or time.monotonic() - self._committed_at > self._interval_s:
@@ -74,6 +85,7 @@ class ProjectWriter:
         self._writer.put(project_record(self.project))
         self._writer.commit()
         self._changed.clear()
-        self._files_changed = False
+        self._has_written = self._files_changed = False
+        self.files_waiting, self._files_taken = max(0, self.files_waiting - self._files_taken), 0
         self._pending_bytes = 0
         self._committed_at = time.monotonic()

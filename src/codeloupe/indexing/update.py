@@ -1,24 +1,27 @@
-"""The ways an index changes: projects are updated, or forgotten."""
+"""The ways an index changes: projects are updated, rebuilt or forgotten."""
 
-import os
 import time
-from collections.abc import Callable, Collection, Mapping
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
+from typing import TypeVar
 
 from codeloupe.engine.protocol import Engine, Writer
-from codeloupe.errors import SourceError
-from codeloupe.indexing.branch_update import BranchUpdate
-from codeloupe.indexing.folder_update import FolderUpdate
-from codeloupe.indexing.history_update import HistoryUpdate
+from codeloupe.errors import CodeloupeError, IndexBusyError
 from codeloupe.indexing.mirrors import fetch_project, remove_mirror
 from codeloupe.indexing.pool import default_workers
-from codeloupe.indexing.project_writer import ProjectWriter
+from codeloupe.indexing.project_update import Unsaved, update_files, update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.requests import Request, requested_projects
-from codeloupe.store.histories import repositories_of
-from codeloupe.store.manifest import read_manifest
-from codeloupe.store.projects import Project, project_record
+from codeloupe.indexing.spare import SpareCatalog
+from codeloupe.store.projects import Project, find_project, project_record, settings_of
 from codeloupe.store.reader import Reader, open_reader
+from codeloupe.text.quantities import counted
+
+T = TypeVar("T")
+
+# A server that follows changes holds the index for moments, and waiting for that is not worth a word.
+_QUIET_WAIT_S = 1.0
 
 
 class Updater:
@@ -29,12 +32,18 @@ class Updater:
         workers: int | None = None,
         wait_s: float = 0,
         on_progress: Callable[[Progress], None] | None = None,
+        on_wait: Callable[[str], None] | None = None,
     ) -> None:
-        """`wait_s` is how long to wait for another writer. An exception from `on_progress` stops the update."""
+        """`wait_s` is how long to wait for another writer, and `on_wait` hears who that is.
+
+        An exception from `on_progress` stops the update.
+        """
         self._engine = engine
         self._workers = default_workers() if workers is None else workers
         self._wait_s = wait_s
         self._on_progress = on_progress or (lambda _: None)
+        self._on_wait = on_wait or (lambda _: None)
+        self._spare = SpareCatalog(engine.folder)
 
     def check(self, request: Request) -> list[Project]:
         """The projects that `request` means. A mistake in it is raised here, before anything is created."""
@@ -43,12 +52,20 @@ class Updater:
     def update(self, request: Request) -> UpdateResult:
         started = time.monotonic()
         self.check(request)
-        with self._engine.writer(wait_s=self._wait_s) as writer:
-            # Read again, now that no one else can write.
-            reports = [self._update(writer, self._fetched(project, request)) for project in self.check(request)]
-            # History comes last, so that all code is searchable first.
-            for report in reports:
-                self._update_history(writer, report)
+        with self._writer() as writer:
+            reports = self._update_all(writer, self.check(request), request)  # The writer before may have added some.
+        return UpdateResult(projects=reports, took_s=time.monotonic() - started)
+
+    def rebuild(self, projects: Sequence[Project]) -> UpdateResult:
+        """Drops all that the index holds of these projects but their settings, and reads them anew."""
+        started = time.monotonic()
+        with self._writer() as writer:
+            for project in projects:
+                with self._patiently(partial(writer.lease, project.name)):
+                    writer.delete_project(project.name)
+                    writer.put(project_record(Project(**settings_of(project))))
+                    writer.commit()
+            reports = self._update_all(writer, projects, Request())
         return UpdateResult(projects=reports, took_s=time.monotonic() - started)
 
     def refresh(
@@ -58,65 +75,92 @@ class Updater:
 
         Nothing is fetched. A caller that has fetched passes how that went as `fetch_error`, empty if it went well.
         """
-        with self._engine.writer(wait_s=self._wait_s) as writer:
+        with self._writer() as writer, self._patiently(partial(writer.lease, name)):
             project = open_reader(self._engine).project(name)
             if fetch_error is not None:
                 project = project._replace(fetch_error=fetch_error or None)
-            report = self._update(writer, project, only)
+            report = update_files(
+                self._engine, writer, project, self._workers, self._on_progress, only, is_routine=True
+            )
             if only is None:
-                self._update_history(writer, report)
+                update_history(self._engine, writer, report, self._on_progress)
             return report
 
     def forget(self, name: str) -> None:
         open_reader(self._engine).project(name)
-        with self._engine.writer(wait_s=self._wait_s) as writer:
+        with self._writer() as writer, self._patiently(partial(writer.lease, name)):
+            # The record goes last: while it is there, a `forget` that was cut off can be run again.
+            self._spare.remove(name)
+            remove_mirror(self._engine.folder, name)
             writer.delete_project(name)
             writer.commit()
-            remove_mirror(self._engine.folder, name)
+
+    def _update_all(self, writer: Writer, projects: Sequence[Project], request: Request) -> list[ProjectUpdate]:
+        reports = {}
+
+        def read_files(wanted: Project) -> None:
+            stored = find_project(self._engine.snapshot(), wanted.name)
+            project = stored._replace(**settings_of(wanted), fetch_error=None) if stored else wanted
+            self._spare.save(project)
+            if project.url:
+                self._on_progress(Progress(project=project.name, stage="fetching"))
+                project = project._replace(fetch_error=fetch_project(project, request.credentials(project.url)))
+            reports[project.name] = update_files(self._engine, writer, project, self._workers, self._on_progress)
+
+        def read_history(project: Project) -> None:
+            update_history(self._engine, writer, reports[project.name], self._on_progress)
+
+        # History comes last, so that all code is searchable first.
+        self._under_leases(writer, projects, read_files)
+        self._under_leases(writer, projects, read_history)
+        return [reports[project.name] for project in projects]
+
+    def _under_leases(self, writer: Writer, projects: Sequence[Project], work: Callable[[Project], None]) -> None:
+        """Projects that another indexer has are put off until last, so that several can share one list."""
+        busy = []
+        for project in projects:
+            with ExitStack() as stack:
+                try:
+                    stack.enter_context(writer.lease(project.name))
+                except IndexBusyError:
+                    busy.append(project)
+                else:
+                    work(project)
+        for project in busy:
+            with self._patiently(partial(writer.lease, project.name)):
+                work(project)
+
+    @contextmanager
+    def _writer(self) -> Iterator[Writer]:
+        try:
+            with self._patiently(self._engine.writer) as writer:
+                yield writer
+        except Unsaved as failure:
+            with suppress(CodeloupeError):
+                self._record(failure)
+            raise failure.error from failure.error.__cause__
+
+    def _record(self, failure: Unsaved) -> None:
+        """Tells `status` of a failed write. Dropping what was not committed has usually made room for that."""
+        with self._engine.writer() as writer, writer.lease(failure.project.name):
+            stored = find_project(self._engine.snapshot(), failure.project.name)
+            waiting = f"; {counted(failure.files, 'file')} will be read next time" * bool(failure.files)
+            project = stored or Project(**settings_of(failure.project))
+            writer.put(project_record(project._replace(error=failure.error.message + waiting)))
+            writer.commit()
+
+    @contextmanager
+    def _patiently(self, acquire: Callable[..., AbstractContextManager[T]]) -> Iterator[T]:
+        with ExitStack() as stack:
+            try:
+                held = stack.enter_context(acquire(wait_s=min(self._wait_s, _QUIET_WAIT_S)))
+            except IndexBusyError as error:
+                if self._wait_s <= _QUIET_WAIT_S:
+                    raise
+                self._on_wait(error.message)
+                held = stack.enter_context(acquire(wait_s=self._wait_s - _QUIET_WAIT_S))
+            yield held
 
     def _known(self) -> Mapping[str, Project]:
         snapshot = self._engine.snapshot()
         return Reader(snapshot).projects if snapshot else {}
-
-    def _fetched(self, project: Project, request: Request) -> Project:
-        if not project.url:
-            return project
-        self._on_progress(Progress(project=project.name, stage="fetching"))
-        return project._replace(fetch_error=fetch_project(project, request.credentials(project.url)))
-
-    def _update(self, writer: Writer, project: Project, only: Collection[str] | None = None) -> ProjectUpdate:
-        snapshot = self._engine.snapshot()
-        changes = ProjectWriter(writer, project, read_manifest(snapshot, project.name) if snapshot else {})
-        branches, repositories = BranchUpdate(changes, snapshot), repositories_of(project)
-        try:
-            update = FolderUpdate(changes, self._on_progress)
-            report = update.run(repositories, index_folder=self._engine.folder, workers=self._workers, only=only)
-            branches.run(repositories, update.reading, self._workers, self._on_progress)
-            if project.fetch_error:
-                raise SourceError(project.fetch_error)
-            if project.branch_globs and not changes.project.branches:
-                report.notes.append(f"no branch or tag fits {' or '.join(project.branch_globs)}")
-            changes.project = changes.project._replace(updated_at=time.time(), error=None)
-        except SourceError as error:
-            report = ProjectUpdate(project=project.name, error=project.fetch_error or error.message)
-            changes.project = changes.project._replace(error=report.error)
-        self._on_progress(Progress(project=project.name, stage="saving"))
-        changes.commit()
-        return report
-
-    def _update_history(self, writer: Writer, report: ProjectUpdate) -> None:
-        """Code can be searched without its history, so a failure here is a note and not an error."""
-        snapshot = self._engine.snapshot()
-        if report.error or snapshot is None:
-            return
-        project, failure = Reader(snapshot).project(report.project), None
-        update = HistoryUpdate(writer, snapshot, project, self._on_progress)
-        try:
-            with closing(repositories_of(project)) as repositories:
-                update.run(repositories)
-        except SourceError as error:
-            failure = error.message
-            report.notes.append(f"history was not read: {failure}")
-        if update.has_changes or failure != project.history_error:
-            writer.put(project_record(project._replace(history_error=failure, revision=os.urandom(8).hex())))
-            writer.commit()

@@ -1,6 +1,7 @@
 """A worker process: it answers each task on its connection, and ends when that closes."""
 
 import os
+import signal
 import sys
 import threading
 import time
@@ -35,7 +36,7 @@ def _end_with(parent: int) -> None:
     """A worker that is deep in one file would not notice that its parent was killed."""
     while os.getppid() == parent:
         time.sleep(_PARENT_POLL_S)
-    os._exit(1)
+    os.killpg(0, signal.SIGKILL)  # The group is its own, and holds the programs that it started.
 
 
 if __name__ == "__main__":

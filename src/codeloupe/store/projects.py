@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from codeloupe.engine.protocol import Hit, Record
+from codeloupe.engine.protocol import Hit, Record, Snapshot
 from codeloupe.store.terms import PROJECTS, digest
 
 DEFAULT_MAX_FILE_BYTES = 256 * 1024 * 1024
@@ -48,12 +48,33 @@ class Project(NamedTuple):
     """Why commits could not be read at the last update."""
 
 
+_SETTINGS = ("name", "source", "slot", "encoding", "excludes", "max_file_bytes", "url", "branch_globs")
+
+
+def settings_of(project: Project) -> dict[str, Any]:
+    """The fields that reading its source again would not bring back."""
+    return {name: getattr(project, name) for name in _SETTINGS}
+
+
 def project_record(project: Project) -> Record:
     head = json.dumps(project._asdict()).encode()
-    return Record(f"project-{digest(project.name)}", project.name, {"tags": PROJECTS.text.encode()}, head)
+    return Record(_key(project.name), project.name, {"tags": PROJECTS.text.encode()}, head)
+
+
+def find_project(snapshot: Snapshot | None, name: str) -> Project | None:
+    hit = snapshot.get(_key(name)) if snapshot else None
+    return read_project(hit) if hit else None
 
 
 def read_project(hit: Hit) -> Project:
-    stored = json.loads(hit.head)
+    return project_from_json(hit.head)
+
+
+def project_from_json(text: bytes) -> Project:
+    stored = json.loads(text)
     stored.update((key, tuple(value)) for key, value in list(stored.items()) if isinstance(value, list))
     return Project(**{key: value for key, value in stored.items() if key in Project._fields})
+
+
+def _key(name: str) -> str:
+    return f"project-{digest(name)}"

@@ -2,6 +2,7 @@
 
     codeloupe-format   the format version, in decimal; it also marks the folder as ours
     writer.lock        locked by the one writer, and holding its process id
+    reserve            space that is given up when the disk is full, so that the failure can be recorded
     engine/            tantivy's files
 
 Other parts of codeloupe keep files of their own beside these.
@@ -26,6 +27,7 @@ _MARK = "codeloupe-format"
 _LOCK_POLL_S = 0.05
 # A commit or a merge may pull a file from under a reader, or hide the new commit from it for a moment.
 _OPEN_TRIES = 6
+_RESERVE_BYTES = 96 << 10
 
 
 class IndexFolder:
@@ -34,6 +36,7 @@ class IndexFolder:
         self.engine = os.path.join(path, "engine")
         self.commit_file = os.path.join(self.engine, "meta.json")
         self._mark = os.path.join(path, _MARK)
+        self._reserve = os.path.join(path, "reserve")
         self._verifier = Verifier(self.commit_file)
 
     def commit_stamp(self) -> tuple[int, ...] | None:
@@ -111,6 +114,15 @@ class IndexFolder:
             for name in ("meta.json", ".managed.json"):
                 if os.stat(path := os.path.join(self.engine, name)).st_mode & 0o777 != mode:
                     os.chmod(path, mode)
+
+    def keep_reserve(self) -> None:
+        if not os.path.exists(self._reserve):
+            with suppress(OSError), open(self._reserve, "wb") as reserve:
+                reserve.write(os.urandom(_RESERVE_BYTES))  # A file system might store zeros in no space.
+
+    def release_reserve(self) -> None:
+        with suppress(OSError):
+            os.unlink(self._reserve)
 
     def remove_leftovers(self) -> None:
         """Of a writer that was killed while it replaced a file. Tantivy clears up the rest."""

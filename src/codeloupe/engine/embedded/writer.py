@@ -30,8 +30,10 @@ def open_writer(folder: IndexFolder, wait_s: float) -> Iterator[Writer]:
         try:
             yield writer
         except BaseException:
+            folder.release_reserve()
             writer.abandon()
             raise
+        folder.keep_reserve()
         writer.close()
 
 
@@ -60,6 +62,7 @@ class _EmbeddedWriter:
             folder.remove_leftovers()
             if folder.commit_stamp() is None:
                 create_index(folder.engine)
+                folder.keep_reserve()
             self._index = folder.open()
             self._open()
 

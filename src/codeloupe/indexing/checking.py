@@ -1,0 +1,83 @@
+"""Finding damage in an index, and rebuilding what is damaged from its sources."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from codeloupe.engine.plan import EVERYTHING
+from codeloupe.engine.protocol import Engine
+from codeloupe.errors import DamagedIndexError
+from codeloupe.indexing.reports import Progress, UpdateResult
+from codeloupe.indexing.spare import SpareCatalog
+from codeloupe.indexing.update import Updater
+from codeloupe.store.projects import Project
+from codeloupe.store.reader import Place, Reader, open_reader, within
+from codeloupe.text.quantities import counted
+
+
+@dataclass(kw_only=True)
+class Findings:
+    files: int = 0
+    """That were read and found whole."""
+    damage: str | None = None
+    """To the index as a whole."""
+    damaged_projects: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_sound(self) -> bool:
+        return not self.damage and not self.damaged_projects
+
+
+def check_index(engine: Engine, on_progress: Callable[[Progress], None]) -> Findings:
+    """Reads all of the index and changes nothing."""
+    if SpareCatalog(engine.folder).is_repairing:
+        return Findings(damage="a repair was begun and has not ended")
+    try:
+        reader = open_reader(engine)
+        engine.verify()
+    except DamagedIndexError as error:
+        return Findings(damage=error.damage)
+    findings = Findings()
+    for project in reader.projects.values():
+        try:
+            findings.files += _check_project(reader, project, on_progress)
+        except DamagedIndexError as error:
+            findings.damaged_projects[project.name] = error.damage
+    return findings
+
+
+def repair_index(engine: Engine, findings: Findings, updater: Updater, warn: Callable[[str], None]) -> UpdateResult:
+    if not findings.damage:
+        known = open_reader(engine).projects
+        return updater.rebuild([known[name] for name in findings.damaged_projects])
+    spare = SpareCatalog(engine.folder)
+    try:
+        engine.verify()  # Settings that are read from a damaged file cannot be trusted.
+        for project in open_reader(engine).projects.values() if engine.snapshot() else ():
+            spare.save(project)
+    except DamagedIndexError:
+        pass
+    projects, unreadable = spare.read()
+    for path in unreadable:
+        warn(f"the settings of one project are lost, since {path} is damaged too; add it again with `codeloupe index`")
+    with spare.repairing():
+        engine.clear()
+        return updater.rebuild(sorted(projects, key=lambda project: project.name))
+
+
+def _check_project(reader: Reader, project: Project, on_progress: Callable[[Progress], None]) -> int:
+    """Holds the manifest and the file records to each other, and all stored text to its checksum."""
+    rows = [*reader.work_tree_manifest(project.name).values(), *reader.branch_versions(project.name).values()]
+    expected = {row.key for row in rows if row.key}
+    total, bytes_total, bytes_done = len(expected), sum(row.size for row in rows if row.key), 0
+    for done, file in enumerate(reader.find(within(Place(project.name, "")), view=EVERYTHING).files, 1):
+        if file.info.key not in expected:
+            raise DamagedIndexError(f"it has a record too many for {file.info.path}")
+        expected.remove(file.info.key)
+        if file.info.form == "text":
+            file.text(), file.original(), file.symbols()
+        bytes_done += file.info.size
+        counts = {"files_done": done, "files_total": total, "bytes_done": bytes_done, "bytes_total": bytes_total}
+        on_progress(Progress(project=project.name, stage="checking", **counts))
+    if expected:
+        raise DamagedIndexError(f"it has lost {counted(len(expected), 'file')}")
+    return total
