@@ -4,7 +4,9 @@ A word belongs to the innermost visible local of its spelling, so no use need be
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
 
 from codeloupe.languages.model import Local
 from codeloupe.text.words import word_spans
@@ -31,38 +33,42 @@ def word_at(text: bytes, offset: int) -> _Span | None:
     return None
 
 
-def find_binding(
-    text: bytes, span: _Span, all_locals: Iterable[Local], qualifier: bytes, may_be_local: Callable[[int], bool]
-) -> tuple[Local, list[_Span]] | None:
-    """The local that the name at `span` means, with every place where it stands."""
-    name = text[span[0] : span[1]]
-    rivals = [local for local in all_locals if text[local.start : local.end] == name]
-    declared = {local.start: local for local in rivals}
+class Rivals:
+    """The locals of one file that are spelt alike."""
 
-    def meant_at(offset: int) -> Local | None:
-        if offset in declared:
-            return declared[offset]
-        if not may_be_local(offset):
+    def __init__(self, text: bytes, alike: Iterable[Local], qualifier: bytes, may_be_local: Callable[[int], bool]):
+        self._text, self._may_be_local = text, may_be_local
+        self._qualifier = re.compile(b"(?:%b)\\Z" % qualifier) if qualifier else None
+        self._by_reach = sorted(alike, key=lambda local: (local.visible_start, -local.visible_end, -local.start))
+        self._starts = [local.visible_start for local in self._by_reach]
+        self._furthest = list(accumulate((local.visible_end for local in self._by_reach), max))
+        self._declared = {local.start: local for local in self._by_reach}
+
+    def meant_at(self, offset: int) -> Local | None:
+        """The local that the word which starts at `offset` means."""
+        if offset in self._declared:
+            return self._declared[offset]
+        index = bisect_right(self._starts, offset) - 1
+        if index < 0 or self._furthest[index] <= offset or not self._may_be_local(offset):
             return None
-        before = text[max(0, offset - _LOOK_BACK_BYTES) : offset].rstrip()
-        is_jump = re.search(rb"\bgoto\Z", before[-5:]) is not None
-        if qualifier and re.search(b"(?:%b)\\Z" % qualifier, before[-12:]):
-            mark = text.rfind(before[-1:], 0, offset)
-            if may_be_local(mark):  # not the full stop that ends a comment
+        before = self._text[max(0, offset - _LOOK_BACK_BYTES) : offset].rstrip()
+        if self._qualifier and self._qualifier.search(before[-12:]):
+            mark = self._text.rfind(before[-1:], 0, offset)
+            if self._may_be_local(mark):  # not the full stop that ends a comment
                 return None
-        visible = (
-            local
-            for local in rivals
-            if local.visible_start <= offset < local.visible_end and (local.kind == "label") == is_jump
-        )
-        return max(visible, key=lambda local: (local.visible_start, -local.visible_end), default=None)
-
-    if not (local := meant_at(span[0])):
+        is_jump = re.search(rb"\bgoto\Z", before[-5:]) is not None
+        while index >= 0 and self._furthest[index] > offset:
+            local = self._by_reach[index]
+            if offset < local.visible_end and (local.kind == "label") == is_jump:
+                return local
+            index -= 1
         return None
-    rivals = [rival for rival in rivals if rival.visible_start < local.visible_end]
-    rivals = [rival for rival in rivals if rival.visible_end > local.visible_start]
-    uses = {at for at in _occurrences(text, name, local.visible_start, local.visible_end) if meant_at(at) == local}
-    return local, [(at, at + len(name)) for at in sorted(uses | {local.start})]
+
+    def places_of(self, local: Local) -> list[_Span]:
+        name = self._text[local.start : local.end]
+        found = _occurrences(self._text, name, local.visible_start, local.visible_end)
+        starts = {local.start, *(at for at in found if self.meant_at(at) == local)}
+        return [(at, at + len(name)) for at in sorted(starts)]
 
 
 def _occurrences(text: bytes, name: bytes, start: int, end: int) -> Iterator[int]:

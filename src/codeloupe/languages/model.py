@@ -84,8 +84,14 @@ class Symbols(Protocol):
     def definition_at(self, offset: int) -> Definition | None:
         """The definition whose name covers `offset`."""
 
+    def shared_definition_at(self, offset: int) -> Definition | None:
+        """The same, but for the locals that have a `Binding` of their own, which it need not unpack."""
+
     def definitions(self, start: int = 0, end: int | None = None) -> Iterator[Definition]:
         """The definitions whose names start in `start:end`, in order, locals and parameters included."""
+
+    def shared_definitions(self) -> Iterator[Definition]:
+        """All that `shared_definition_at` can give, in order."""
 
     def scope_at(self, offset: int) -> Scope | None:
         """The innermost scope around `offset`. Asked for every line shown, so it must be cheap."""
@@ -95,6 +101,9 @@ class Symbols(Protocol):
 
     def binding_at(self, text: bytes, offset: int) -> Binding | None:
         """The binding of the name that covers `offset`, or `None` if other files may share that name."""
+
+    def locals_among(self, text: bytes, name: bytes, offsets: Sequence[int]) -> set[int]:
+        """Those of these occurrences of `name` that mean a local."""
 
     def imports(self) -> Sequence[Import]: ...
 

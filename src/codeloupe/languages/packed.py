@@ -43,7 +43,7 @@ from itertools import accumulate, takewhile
 from operator import xor
 
 from codeloupe.errors import CodeloupeError
-from codeloupe.languages.bindings import find_binding, word_at
+from codeloupe.languages.bindings import Rivals, word_at
 from codeloupe.languages.model import Binding, Definition, Import, Local, Region, RegionKind, Scope
 
 FORMAT = 1
@@ -204,6 +204,12 @@ class PackedSymbols:
             return _definition(row)
         return self._local_definition(row) if (row := self._locals.covering(offset)) else None
 
+    def shared_definition_at(self, offset: int) -> Definition | None:
+        return _definition(row) if (row := self._definitions.covering(offset)) else None
+
+    def shared_definitions(self) -> Iterator[Definition]:
+        return map(_definition, self._definitions.rows(0, None))
+
     def _local_definition(self, row: _Row) -> Definition:
         start, length, kind, before, after, _, _ = row
         end = start + length
@@ -238,19 +244,24 @@ class PackedSymbols:
         span = word_at(text, offset)
         return span if span and self.is_reference(text[span[0] : span[1]], span[0]) else None
 
-    @cached_property
-    def _all_locals(self) -> list[Local]:
-        return [
+    def _rivals(self, text: bytes, name: bytes) -> Rivals:
+        alike = [
             Local(start, start + length, KINDS[kind], start - before, start + length + after, since or start, until)
             for start, length, kind, before, after, since, until in self._locals.rows(0, None)
+            if length == len(name) and text.startswith(name, start)
         ]
+        return Rivals(text, alike, self._qualifier, self._may_be_local)
 
     def binding_at(self, text: bytes, offset: int) -> Binding | None:
         if not (span := self.name_at(text, offset)):
             return None
-        found = find_binding(text, span, self._all_locals, self._qualifier, self._may_be_local)
-        definition = found and self.definition_at(found[0].start)
-        return Binding(definition, found[1]) if found and definition else None
+        rivals = self._rivals(text, text[span[0] : span[1]])
+        local = rivals.meant_at(span[0])
+        definition = local and self.definition_at(local.start)
+        return Binding(definition, rivals.places_of(local)) if local and definition else None
+
+    def locals_among(self, text: bytes, name: bytes, offsets: Sequence[int]) -> set[int]:
+        return set(filter(self._rivals(text, name).meant_at, offsets))
 
     def _may_be_local(self, offset: int) -> bool:
         return not any(table.covering(offset) for table in (self._regions, self._namesakes, self._definitions))

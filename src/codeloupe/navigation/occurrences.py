@@ -1,0 +1,77 @@
+"""Where a name that files share stands in one of them, and which files may have it."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from codeloupe.engine.plan import NOTHING, Plan, every
+from codeloupe.languages import model
+from codeloupe.search.shape_terms import IR_LANGUAGES
+from codeloupe.store.files import StoredFile
+from codeloupe.store.narrowing import plan_need, plan_words
+from codeloupe.text.words import fold, is_boundary, split_words
+
+LOCAL_KINDS = ("parameter", "local", "label", "block")
+
+
+class Occurrence(NamedTuple):
+    start: int
+    end: int
+    definition: model.Definition | None
+    """Set if the name is defined or declared here."""
+
+
+def having(field: Literal["refs", "defs", "calls", "principal"], name: str) -> Plan:
+    """The files that may have `name` in that role."""
+    words = split_words(fold(name) if field == "principal" else name)
+    if not words:
+        return plan_need(name) if name else NOTHING
+    return every(plan_words(field, [word]) for word in words)
+
+
+def occurrences(file: StoredFile, name: str) -> list[Occurrence]:
+    """In order. Comments, strings, and locals that are spelt alike are left out. In IR it is the global `@name`."""
+    found = list(_everywhere(file, name))
+    if any(each.definition and each.definition.kind in LOCAL_KINDS for each in found):
+        bound = file.symbols().locals_among(file.text(), name.encode(), [each.start for each in found])
+        return [each for each in found if each.start not in bound]
+    return found
+
+
+def shared_definitions(file: StoredFile, name: str) -> list[model.Definition]:
+    """The definitions and declarations among `occurrences`, found more cheaply."""
+    symbols, size = file.symbols(), len(name.encode())
+    if file.info.language in IR_LANGUAGES:
+        return [each.definition for each in _everywhere(file, name) if each.definition]
+    found = ((at, symbols.shared_definition_at(at)) for at, _ in _spellings(file, name))
+    return [each for at, each in found if each and (each.start, each.end) == (at, at + size)]
+
+
+def _everywhere(file: StoredFile, name: str) -> Iterator[Occurrence]:
+    symbols, written = file.symbols(), name.encode()
+    for start, is_whole in _spellings(file, name):
+        end = start + len(written)
+        if file.info.language in IR_LANGUAGES:
+            span = symbols.name_at(file.text(), start)
+            if not span or file.text()[span[0] : span[1]] not in (b"@" + written, b'@"%s"' % written):
+                continue
+            start, end = span
+        elif not (is_whole and symbols.is_reference(written, start)):
+            continue
+        definition = symbols.definition_at(start)
+        yield Occurrence(start, end, definition if definition and definition[:2] == (start, end) else None)
+
+
+def _spellings(file: StoredFile, name: str) -> Iterator[tuple[int, bool]]:
+    """Each offset of these characters, and whether no word runs across either of their ends."""
+    written = name.encode()
+    for piece in file.pieces(fold(name)):
+        text = piece.text
+        at = text.find(written)
+        while at >= 0:
+            yield piece.offset + at, _is_edge(text, at) and _is_edge(text, at + len(written))
+            at = text.find(written, at + len(written))
+
+
+def _is_edge(text: bytes, at: int) -> bool:
+    before = text[max(0, at - 4) : at].decode(errors="ignore")[-1:]
+    return is_boundary(before + text[at : at + 4].decode(errors="ignore")[:1], len(before))

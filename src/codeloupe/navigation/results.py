@@ -1,0 +1,115 @@
+"""What navigation gives. These classes and their JSON are public: fields may be added, never changed.
+
+Lines and columns count from 1, and columns count code points.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+Role: TypeAlias = Literal["definition", "declaration", "call", "use"]
+
+
+@dataclass(slots=True, kw_only=True)
+class Location:
+    """A place where a name stands."""
+
+    project: str
+    path: str
+    line: int
+    column: int
+    end_column: int
+    """Just after the name."""
+    role: Role
+    kind: str | None
+    """What a definition or declaration is, as `kind:` spells it; `file` for what an import names."""
+    scope: str | None
+    """The function, macro or class around it."""
+    scope_line: int | None
+    scope_column: int | None
+    """Where the name of `scope` stands."""
+    text: str
+    """The line, or a window on a long one."""
+    text_start: int
+    """Where `text` begins in the line, in code points from 0."""
+    continues: bool
+    """The line goes on after `text`."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Definition(Location):
+    signature: str
+    """On one line."""
+    last_line: int
+    """Of the whole construct, body included."""
+    preview: list[str]
+    """Its first few lines."""
+    preview_line: int
+    """The number of the first line of `preview`."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Definitions:
+    name: str
+    locations: list[Definition]
+    """Best first."""
+    best: int
+    """How many tie for first place: 1 if the answer is clear."""
+    omitted: int = 0
+    """Definitions that were found, and are beyond the limit."""
+    unread_files: int = 0
+    """Files that define the name in some way, if only as a local, and were not looked at."""
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True, kw_only=True)
+class References:
+    name: str
+    locations: list[Location]
+    """File by file: the one asked about, then those that define the name, then the rest."""
+    files: int
+    """On all pages, at most: some may turn out to hold only namesakes."""
+    next_cursor: str | None = None
+    namesake_files: int = 0
+    """Further files that have the name and cannot mean this one. `everywhere` lists them too."""
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True, kw_only=True)
+class Caller:
+    name: str | None
+    """`None` for calls outside any function, which are placed at the first of them."""
+    project: str
+    path: str
+    line: int
+    column: int
+    calls: list[Location]
+
+
+@dataclass(slots=True, kw_only=True)
+class Callers:
+    """As `References`, for calls only."""
+
+    name: str
+    callers: list[Caller]
+    files: int
+    next_cursor: str | None
+    namesake_files: int
+    notes: list[str]
+
+
+class Groups(NamedTuple):
+    definitions: list[Location]
+    callers: list[Caller]
+    uses: list[Location]
+
+
+@dataclass(slots=True, kw_only=True)
+class OutlineEntry:
+    name: str
+    kind: str
+    line: int
+    column: int
+    last_line: int
+    depth: int
+    """How many other entries it lies in."""
+    is_declaration: bool

@@ -1,0 +1,69 @@
+"""The name that a reader asks about."""
+
+import re
+from typing import NamedTuple
+
+from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.languages import model
+from codeloupe.navigation.positions import bytes_between, offset_of
+from codeloupe.store.files import StoredFile
+from codeloupe.store.reader import Place, Reader
+from codeloupe.text.decoding import compose
+
+_LONGEST_NAME = 1000
+
+
+class NoNameError(NotFoundError):
+    """The position exists, and no name stands there."""
+
+
+class Subject(NamedTuple):
+    """It holds a file, so it is not to be shared between threads."""
+
+    name: str
+    project: str | None = None
+    """Where it stands, or the only project to look in if it stands nowhere."""
+    file: StoredFile | None = None
+    start: int = 0
+    end: int = 0
+    binding: model.Binding | None = None
+    """For a local, and for every name that an IR module defines or declares."""
+    imported: model.Import | None = None
+    """The include or import that it is part of."""
+    owner: str | None = None
+    """The `Shape` of a `Shape::area` that stands nowhere."""
+
+
+def subject_at(reader: Reader, place: Place, line: int, column: int) -> Subject:
+    """The name at a position, or the one that ends just before it."""
+    file = reader.file(place)
+    offset = offset_of(file, line, column)
+    for at in (offset, offset - 1)[: min(column, 2)]:
+        if subject := subject_in(file, at):
+            return subject
+    region = file.symbols().region_at(offset)
+    where = f": that is in a {'string' if region == 'string' else 'comment'}" if region else ""
+    raise NoNameError(
+        f"there is no name at {place}:{line}:{column}{where}", hint="Columns count from 1, and a tab is one column."
+    )
+
+
+def subject_in(file: StoredFile, offset: int) -> Subject | None:
+    symbols, text, project = file.symbols(), file.text(), file.info.project
+    imported = next((each for each in symbols.imports() if each.start <= offset < each.end), None)
+    if span := symbols.name_at(text, offset):
+        binding = None if imported else symbols.binding_at(text, offset)
+        return Subject(bytes_between(file, *span).decode(), project, file, *span, binding, imported)
+    return imported and Subject(imported.target, project, file, imported.start, imported.end, None, imported)
+
+
+def subject_named(reader: Reader, name: str, project: str | None = None) -> Subject:
+    """`area`, `Shape::area` or `Shape.area` in any language. `@llvm.memcpy` is one name, for its sigil."""
+    name = compose(name.strip()).removesuffix("()") if "operator" not in name else compose(name.strip())
+    if not name or len(name) > _LONGEST_NAME or not name.isprintable():
+        raise UsageError(f"a name has from 1 to {_LONGEST_NAME:,} printable characters")
+    if project is not None:
+        reader.project(project)
+    if qualified := re.fullmatch(r"(?:\w+(?:::|\.))*(\w+)(?:::|\.)(~?\w+|operator\W+)", name):
+        return Subject(qualified[2], project, owner=qualified[1])
+    return Subject(name.removeprefix("@") or name, project)
