@@ -2,6 +2,7 @@
 
 Memory is bounded because a worker holds two small batches at most, and cannot send an outcome until the one before
 has been taken. A file that makes a worker fail, die or hang is tried once more as plain text, and then left out.
+One death is forgiven, since the system kills processes for reasons of its own.
 """
 
 import os
@@ -30,6 +31,7 @@ _MOST_WORKERS = 16
 PATIENCE_S = 120.0
 _PATIENCE_S_PER_BYTE = 2e-6
 _MOST_DEATHS_IN_A_ROW = 20
+_CRASHED = "crashed"
 
 
 def default_workers() -> int:
@@ -87,6 +89,7 @@ class _Pool:
         self._waiting = deque(tasks)
         self._workers: list[_Worker] = []
         self._failures: dict[str, str] = {}
+        self._forgiven: set[str] = set()
         self._deaths_in_a_row = 0
 
     def run(self, count: int) -> Generator[tuple[Task, Outcome] | None, None, None]:
@@ -130,7 +133,7 @@ class _Pool:
         try:
             answer = worker.connection.recv()
         except (EOFError, OSError):
-            return self._bury(worker, "crashed")
+            return self._bury(worker, _CRASHED)
         task = worker.tasks.popleft()
         worker.heard_at = time.monotonic()
         self._deaths_in_a_row = 0
@@ -149,6 +152,10 @@ class _Pool:
             raise CodeloupeError(f"indexing workers keep ending, the last with status {worker.process.returncode}")
         task = worker.tasks.popleft()
         self._waiting.extendleft(reversed(worker.tasks))
+        if reason == _CRASHED and task.entry.path not in self._forgiven:
+            self._forgiven.add(task.entry.path)
+            self._waiting.appendleft(task)
+            return None
         return self._fail(task, reason)
 
     def _fail(self, task: Task, reason: str) -> tuple[Task, Outcome] | None:

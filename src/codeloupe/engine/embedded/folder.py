@@ -5,7 +5,7 @@
     reserve            space that is given up when the disk is full, so that the failure can be recorded
     engine/            tantivy's files
 
-Other parts of codeloupe keep files of their own beside these.
+Other parts of codeloupe keep files of their own beside these, such as `projects/`.
 
 A folder that holds other things and no mark is someone else's, and is never written to.
 """
@@ -45,6 +45,7 @@ class IndexFolder:
             status = os.stat(self.commit_file)
         except (FileNotFoundError, NotADirectoryError):
             if any(name.endswith(".store") for name in self._engine_files()) and not os.path.exists(self.commit_file):
+                self._refuse_foreign()
                 raise DamagedIndexError("engine/meta.json is missing", self.path) from None
             return None
         except OSError as error:
@@ -57,6 +58,7 @@ class IndexFolder:
                 with open(self._mark, "rb") as mark:
                     version = int(mark.read())
             except (FileNotFoundError, ValueError):
+                self._refuse_foreign()
                 raise DamagedIndexError(f"{_MARK} cannot be read", self.path) from None
         if version > FORMAT:
             raise StorageError(
@@ -132,10 +134,8 @@ class IndexFolder:
 
     def clear(self) -> None:
         """Empties the index, however damaged. Stopping halfway leaves it damaged, so that it can be cleared again."""
-        if not any(os.path.exists(os.path.join(self.engine, name)) for name in (".tantivy-writer.lock", "meta.json")):
-            self.create()
         with suppress(DamagedIndexError):
-            self.check_format()
+            self.create()
         with self.locked(0), storage_errors(self.path, "write to"):
             for name in sorted(self._engine_files(), key=lambda name: name != "meta.json"):
                 os.unlink(os.path.join(self.engine, name))
@@ -145,17 +145,22 @@ class IndexFolder:
         with open(self._mark, "w") as mark:
             mark.write(f"{FORMAT}\n")
 
+    def _refuse_foreign(self) -> set[str]:
+        """The names in the folder. One that has lost its mark is still known by the rest of ours."""
+        names = set(os.listdir(self.path)) - {"lost+found", ".DS_Store"}
+        if names and _MARK not in names and not names >= {"writer.lock", "engine", "projects"}:
+            raise StorageError(
+                f"{self.path} holds other files, and is not a codeloupe index",
+                hint="Give --index a new or empty folder.",
+            )
+        return names
+
     def create(self) -> None:
         """Makes the folder ours, unless it is someone else's."""
         with storage_errors(self.path, "create"):
             os.makedirs(self.path, exist_ok=True)
-            names = set(os.listdir(self.path)) - {"lost+found", ".DS_Store"}
-            if names and _MARK not in names:
-                raise StorageError(
-                    f"{self.path} holds other files, and is not a codeloupe index",
-                    hint="Give --index a new or empty folder.",
-                )
-            if _MARK not in names or (names == {_MARK} and not os.path.getsize(self._mark)):
+            names = self._refuse_foreign()
+            if not names or (names == {_MARK} and not os.path.getsize(self._mark)):
                 self._write_mark()
             self.check_format()
             os.makedirs(self.engine, exist_ok=True)
