@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
+from itertools import chain, islice
+
+from stringzilla import count
 
 from codeloupe.search.matchers import Marks
 from codeloupe.search.results import Line, Span
@@ -16,33 +19,54 @@ def matching_line_ends(marks: Sequence[Marks]) -> list[int]:
     return marks[0].line_ends if len(marks) == 1 else sorted({end for each in marks for end in each.line_ends})
 
 
-def read_lines(file: StoredFile, marks: Sequence[Marks], line_ends: Iterable[int], *, whole: bool) -> Iterator[Line]:
+def read_lines(
+    file: StoredFile, marks: Sequence[Marks], line_ends: Sequence[int], *, whole: bool, definitions: bool = False
+) -> list[Line]:
     """The lines that end at these rising offsets. Unless `whole`, a very long one is cut to a window."""
-    piece, number, counted_to = None, 0, 0
+    if not line_ends:
+        return []
+    lines, symbols = [], file.symbols()
+    piece, number, counted_to = file.piece_at(line_ends[0]), 0, 0
     for line_end in line_ends:
-        if piece is None or line_end >= piece.offset + len(piece.text):
-            piece = file.piece_at(line_end)
-            number, counted_to = piece.first_line, 0
-        text, end = piece.text, line_end - piece.offset
+        if line_end >= piece.offset + len(piece.text):
+            piece, number, counted_to = file.piece_at(line_end), 0, 0
+        offset, first_line, text = piece
+        end = line_end - offset
         start = text.rfind(b"\n", 0, end) + 1
-        number += text.count(b"\n", counted_to, start)
+        number += count(text, b"\n", counted_to, start)
         counted_to = start
 
+        spans: Iterable[Span]
         if len(marks) == 1:
             spans = marks[0].spans(piece, start, end)
         else:
             spans = merge(*(each.spans(piece, start, end) for each in marks))
+        if end - start <= WINDOW_CHARACTERS or whole:
+            spans = starts = list(spans)
+        else:  # A huge line may have very many, and only those in the window are wanted.
+            rest = iter(spans)
+            starts = list(islice(rest, 1))
+            spans = chain(starts, rest)
         raw = text[start:end]
-        line = _line(number, raw, _in_code_points(spans, start, raw), whole)
-        inside = piece.offset + start + (line.spans[0][0] if line.spans else 0)
-        if scope := file.symbols().scope_at(inside):
+        if len(starts) == 1 and spans is starts and raw.isascii() and starts[0][0] < starts[0][1]:
+            span = starts[0][0] - start, starts[0][1] - start
+            line = Line(number=first_line + number, text=raw.decode(), text_start=0, spans=[span])
+        else:
+            line = _line(first_line + number, raw, _in_code_points(spans, start, raw), whole)
+        if scope := symbols.scope_at(offset + (starts[0][0] if starts else start)):
             line.scope = scope.name
-        yield line
+        if definitions:
+            defined = filter(None, (symbols.definition_at(offset + at) for at, _ in starts))
+            line.defines = next((definition.kind for definition in defined), None)
+        lines.append(line)
+    return lines
 
 
 def clipped(line: Line) -> Line:
     """A whole line cut by the 100-column rule. `text_start` and `continues` say which ends get a `…`."""
-    return _cut(line.number, line.text, line.spans, *clip(line.text, line.spans), line.scope)
+    cut = _cut(line.number, line.text, line.spans, *clip(line.text, line.spans))
+    cut.scope, cut.defines = line.scope, line.defines
+    return cut
 
 
 def _in_code_points(spans: Iterable[Span], base: int, raw: bytes) -> Iterator[Span]:
@@ -80,8 +104,6 @@ def _line(number: int, raw: bytes, spans: Iterable[Span], whole: bool) -> Line:
     return Line(number=number, text=text, text_start=0, spans=joined)
 
 
-def _cut(number: int, text: str, spans: list[Span], left: int, right: int, scope: str | None = None) -> Line:
+def _cut(number: int, text: str, spans: list[Span], left: int, right: int) -> Line:
     inside = [(max(start, left) - left, min(end, right) - left) for start, end in spans if start < right and end > left]
-    return Line(
-        number=number, text=text[left:right], text_start=left, spans=inside, continues=right < len(text), scope=scope
-    )
+    return Line(number=number, text=text[left:right], text_start=left, spans=inside, continues=right < len(text))

@@ -19,6 +19,8 @@ class Line:
     """The line goes on after `text`."""
     scope: str | None = None
     """The function, or else the class, that the first match is in."""
+    defines: str | None = None
+    """The kind of the first definition whose name is matched, where that was asked for."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -28,6 +30,7 @@ class Line:
             "spans": [list(span) for span in self.spans],
             "continues": self.continues,
             "scope": self.scope,
+            "defines": self.defines,
         }
 
 

@@ -33,6 +33,8 @@ class Options:
     lines: int | None = PAGE_LINES
     """For each file; `None` is all. With 0, lines are not even counted, and an exact plan reads no text."""
     whole_lines: bool = False
+    definitions: bool = False
+    """Fill in `Line.defines`."""
     sort: Sort = "relevancy"
     cursor: str | None = None
     skip: int = 0
@@ -78,7 +80,7 @@ def search(reader: Reader, query: Query, options: Options) -> SearchResult:
 def lines_matching(reader: Reader, query: Query, file: StoredFile) -> LinesResult:
     """Every line of `file` with a term that is not prohibited, whole, whether or not the file matches the query."""
     compiled = compile_query(query, reader)
-    _, lines = _lines(compiled, Examination(file, wants_lines=True), None, whole=True)
+    _, lines = _lines(compiled, Examination(file, wants_lines=True), Options(lines=None, whole_lines=True))
     info = file.info
     return LinesResult(
         query=format_query(query), project=info.project, path=info.path, notes=compiled.notes, lines=lines
@@ -89,7 +91,7 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
     """A file that matches, as it is reported."""
     count, lines = 0, list[Line]()
     if examination.wants_lines:
-        count, lines = _lines(compiled, examination, options.lines, whole=options.whole_lines)
+        count, lines = _lines(compiled, examination, options)
     info = examination.file.info
     commit_count, commits = compiled.history.commits(info, options.lines) if compiled.history else (0, [])
     return FileMatch(
@@ -105,12 +107,12 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
     )
 
 
-def _lines(
-    compiled: CompiledQuery, examination: Examination, most: int | None, *, whole: bool
-) -> tuple[int, list[Line]]:
+def _lines(compiled: CompiledQuery, examination: Examination, options: Options) -> tuple[int, list[Line]]:
     marks = [found for matcher in compiled.listed if (found := examination.marks(matcher)).line_ends]
     line_ends = matching_line_ends(marks)
-    return len(line_ends), list(read_lines(examination.file, marks, line_ends[:most], whole=whole))
+    shown = line_ends[: options.lines]
+    lines = read_lines(examination.file, marks, shown, whole=options.whole_lines, definitions=options.definitions)
+    return len(line_ends), lines
 
 
 class _Page:
