@@ -12,8 +12,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from codeloupe.sources.git.command import Git
+from codeloupe.errors import UsageError
+from codeloupe.sources.git.command import Git, reading
 from codeloupe.text.paths import path_bytes
+from codeloupe.text.quantities import size_text
 
 Spans = tuple[tuple[int, int], ...]
 
@@ -23,6 +25,13 @@ _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 _MIN_SHARED = 0.4
 # Aligning tokens is quadratic. Beyond this many, all between the common start and the common end is one change.
 _MAX_ALIGNED_TOKENS = 4000
+# Hunks take some 200 bytes a line besides the text, so this is at most 120 MB.
+MAX_DIFF_LINES = 500_000
+MAX_DIFF_BYTES = 20_000_000
+
+
+class TooLargeError(UsageError):
+    """A file or a difference is beyond what is compared for one request."""
 
 
 class DiffLine(NamedTuple):
@@ -33,6 +42,10 @@ class DiffLine(NamedTuple):
     spans: Spans = ()
     """What changed inside the line, in code points."""
     lacks_newline: bool = False
+
+
+Row = tuple[DiffLine | None, DiffLine | None]
+"""Lines side by side, old then new. An unchanged line stands on both sides."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +59,7 @@ class Hunk:
     heading: str
     lines: tuple[DiffLine, ...]
 
-    def rows(self) -> Iterator[tuple[DiffLine | None, DiffLine | None]]:
-        """The lines side by side, old then new."""
+    def rows(self) -> Iterator[Row]:
         for is_same, run in groupby(self.lines, lambda line: line.kind == "same"):
             lines = list(run)
             old = lines if is_same else [line for line in lines if line.kind == "removed"]
@@ -57,10 +69,21 @@ class Hunk:
 
 
 def diff_texts(old: bytes, new: bytes, *, context: int | None = 3) -> tuple[Hunk, ...]:
-    """The hunks between two decoded texts, with `context` unchanged lines around each change, or None for all."""
+    """The hunks between two decoded texts, with `context` unchanged lines around each change, or None for all.
+
+    No line has `spans` yet: they cost more than all the rest, so `marked` adds them to the rows that are shown.
+    """
     longest = max(old.count(b"\n"), new.count(b"\n")) + 1
-    body = _unified(old, new, longest if context is None else max(0, min(context, longest))).decode(errors="replace")
-    return tuple(_hunk("@@ " + piece) for piece in ("\n" + body[:-1]).split("\n@@ ")[1:])
+    body = _unified(old, new, longest if context is None else max(0, min(context, longest)))
+    if len(body) > MAX_DIFF_BYTES or body.count(b"\n") > MAX_DIFF_LINES:
+        raise TooLargeError(f"the difference is over {MAX_DIFF_LINES:,} lines or {size_text(MAX_DIFF_BYTES)}")
+    return read_hunks(body)
+
+
+def read_hunks(body: bytes) -> tuple[Hunk, ...]:
+    """Reads a unified diff from its first `@@` line on."""
+    with reading("diff"):
+        return tuple(_hunk("@@ " + piece) for piece in ("\n" + body[:-1].decode(errors="replace")).split("\n@@ ")[1:])
 
 
 def patch(old_path: str, old: bytes | None, new_path: str, new: bytes | None) -> bytes:
@@ -94,7 +117,8 @@ def _unified(old: bytes, new: bytes, context: int) -> bytes:
 def _hunk(text: str) -> Hunk:
     first, *rest = text.split("\n")
     header = _HEADER.fullmatch(first)
-    assert header
+    if header is None:
+        raise ValueError(first)
     old_start, old_count, new_start, new_count = (int(number or 1) for number in header.groups()[:4])
     lines: list[DiffLine] = []
     old, new = old_start, new_start
@@ -110,18 +134,16 @@ def _hunk(text: str) -> Hunk:
         else:
             lines.append(DiffLine("same", old, new, line[1:]))
             old, new = old + 1, new + 1
-    return Hunk(old_start, old_count, new_start, new_count, header[5], tuple(_marked(lines)))
+    return Hunk(old_start, old_count, new_start, new_count, header[5], tuple(lines))
 
 
-def _marked(lines: list[DiffLine]) -> Iterator[DiffLine]:
-    """Marks what differs between each removed line and the added line that stands beside it."""
-    for _, group in groupby(lines, lambda line: line.kind == "same"):
-        run = list(group)
-        removed = sum(line.kind == "removed" for line in run)
-        for old, new in zip(range(removed), range(removed, len(run)), strict=False):
-            old_spans, new_spans = changed_spans(run[old].text, run[new].text)
-            run[old], run[new] = run[old]._replace(spans=old_spans), run[new]._replace(spans=new_spans)
-        yield from run
+def marked(row: Row) -> Row:
+    """The row with what differs between a removed line and the added line beside it."""
+    old, new = row
+    if old is None or new is None or old is new:
+        return row
+    old_spans, new_spans = changed_spans(old.text, new.text)
+    return old._replace(spans=old_spans), new._replace(spans=new_spans)
 
 
 def changed_spans(old: str, new: str) -> tuple[Spans, Spans]:

@@ -4,7 +4,7 @@ Paths and revisions come straight from requests. What does not exist and what ma
 NotFoundError, and no result names a path that may not be shown.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
@@ -12,14 +12,19 @@ from typing import NamedTuple
 
 from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.sources.cache import Cache
-from codeloupe.sources.diff import Hunk, diff_texts, patch
-from codeloupe.sources.history import BlameRun, Change, Commit, TreeEntry, Version
+from codeloupe.sources.diff import Hunk, TooLargeError, diff_texts, patch
+from codeloupe.sources.history import BlameRun, Change, Commit, History, TreeEntry, Version
 from codeloupe.sources.repositories import Mount, Repositories
 from codeloupe.text.decoding import decode, is_binary
+from codeloupe.text.quantities import size_text
 
 # Each is some 20 MB when full.
 _CACHED_LOG_ENTRIES = 100_000
 _CACHED_DIFF_LINES = 100_000
+MAX_COMPARED_BYTES = 64_000_000
+"""Of a file that is compared or blamed: a request holds several copies of it."""
+
+_Side = tuple[Version, bytes | None]
 
 
 class LogEntry(NamedTuple):
@@ -65,6 +70,10 @@ class ProjectHistory:
         self._logs: Cache[tuple[list[Version], bool]] = Cache(_CACHED_LOG_ENTRIES)
         self._diffs: Cache[tuple[Hunk, ...]] = Cache(_CACHED_DIFF_LINES)
 
+    def is_versioned(self, path: str) -> bool:
+        """Whether it is worth offering the history of `path`. Quick enough for every page."""
+        return self._repositories.is_versioned(path)
+
     def resolve(self, path: str, revision: str | None = None) -> str:
         """The id of a commit of the repository that holds `path`: what a permanent link carries."""
         return self._locate(path, revision)[1].commit
@@ -73,22 +82,33 @@ class ProjectHistory:
         self, path: str, revision: str | None = None, *, start: int = 0, limit: int | None = 25, changes: bool = False
     ) -> LogPage:
         """The commits that touched a folder, or a file under any of its names, newest first."""
-        mount, version = self._locate(path, revision)
-        entry = mount.history.entry(version)
-        is_folder = entry is not None and entry.kind == "folder"
         start = max(start, 0)
         stop = None if limit is None else start + max(limit, 0)
-        versions = self._versions(mount, version, not is_folder, None if stop is None else stop + 1)
-        names = self._repositories.shown(mount, {found.path for found in versions} - {version.path})
-        names[version.path] = path
-        versions = list(takewhile(lambda found: found.path in names, versions))
-        if not versions:
-            raise NotFoundError(f"{path or 'the project'} has no history", hint="It has never been committed.")
+        mount, versions, is_folder = self._shown_log(path, revision, None if stop is None else stop + 1)
         page = versions[start:stop]
         commits = mount.history.commits([found.commit for found in page], changes=changes)
         commits = self._with_shown_changes(mount, commits)
-        entries = [LogEntry(commit, names[found.path]) for commit, found in zip(commits, page, strict=True)]
+        entries = [LogEntry(commit, found.path) for commit, found in zip(commits, page, strict=True)]
         return LogPage(entries, stop is not None and len(versions) > stop, is_folder)
+
+    def versions(self, path: str, revision: str | None = None) -> list[str]:
+        """The ids of all the commits of `log`. The first call walks the repository's whole history."""
+        return [found.commit for found in self._shown_log(path, revision, None)[1]]
+
+    def count(self, path: str, revision: str | None = None) -> int:
+        return len(self.versions(path, revision))
+
+    def _shown_log(self, path: str, revision: str | None, count: int | None) -> tuple[Mount, list[Version], bool]:
+        """A log under the project's names, up to the first name that may not be shown; and whether it is a folder's."""
+        mount, version = self._locate(path, revision)
+        entry = mount.history.entry(version) or _last_entry(mount.history, version)
+        if entry is None:
+            raise NotFoundError(f"{path or 'the project'} has no history", hint="It has never been committed.")
+        versions = self._versions(mount, version, entry.kind != "folder", count)
+        names = self._repositories.shown(mount, {found.path for found in versions} - {version.path})
+        names[version.path] = path
+        shown = takewhile(lambda found: found.path in names, versions)
+        return mount, [Version(found.commit, names[found.path]) for found in shown], entry.kind == "folder"
 
     def _versions(self, mount: Mount, version: Version, follow: bool, count: int | None) -> list[Version]:
         """At least the first `count` of a log: reading all of it would walk the repository's whole history."""
@@ -110,6 +130,14 @@ class ProjectHistory:
         if mount.below and not commit.changes:
             raise NotFoundError(f"commit {commit.id[:12]} changes nothing in this project")
         return commit
+
+    def describe(self, path: str, revision: str | None = None) -> Commit:
+        """As `commit`, without the changes, which can take seconds to find."""
+        mount, version = self._locate(path, revision)
+        if not mount.below:
+            return mount.history.commits([version.commit])[0]
+        # The project is a folder of a larger repository, whose other commits are none of its readers' business.
+        return self.log(mount.folder.removesuffix("/"), version.commit, limit=1).entries[0].commit
 
     def _with_shown_changes(self, mount: Mount, commits: list[Commit]) -> list[Commit]:
         paths = {path for commit in commits for change in commit.changes for path in change[1:] if path}
@@ -146,7 +174,8 @@ class ProjectHistory:
 
     def read(self, path: str, revision: str | None = None, *, max_bytes: int | None = None) -> bytes:
         """A file's bytes at a revision, or the first `max_bytes` of them. A link's are the path it points to."""
-        version, raw = self._content(path, revision, max_bytes)
+        mount, version = self._locate(path, revision)
+        raw = _content(mount.history, version, max_bytes)
         if raw is None:
             raise _absent(path, version)
         return raw
@@ -158,7 +187,24 @@ class ProjectHistory:
 
         `old_path` is its name at `old`, if another. `context` None keeps every unchanged line.
         """
-        (before, old_raw), (after, new_raw) = self._sides(path, old, new, old_path)
+        return self._compare(*self._sides(path, old, new, old_path), context)
+
+    def diffs_of(self, path: str, commit: Commit) -> Callable[[Change], FileDiff]:
+        """Gives the difference for each change of a commit that `self.commit(path, ...)` returned."""
+        mount, _ = self._locate(path, commit.id)
+
+        def side(commit_id: str, name: str) -> _Side:
+            return Version(commit_id, name), _compared(mount.history, Version(commit_id, mount.inner(name)))
+
+        def diff(change: Change) -> FileDiff:
+            after = side(commit.id, change.path)
+            before = side(commit.parents[0], change.old_path or change.path) if commit.parents else (after[0], None)
+            return self._compare(before, after, 3)
+
+        return diff
+
+    def _compare(self, old: _Side, new: _Side, context: int | None) -> FileDiff:
+        (before, old_raw), (after, new_raw) = old, new
         binary = is_binary(old_raw or b"") or is_binary(new_raw or b"")
         hunks = () if binary else self._diffs.get((before, after, context))
         if hunks is None:
@@ -174,15 +220,13 @@ class ProjectHistory:
         (before, old_raw), (after, new_raw) = self._sides(path, old, new, old_path)
         return patch(before.path, old_raw, after.path, new_raw)
 
-    def _sides(
-        self, path: str, old: str | None, new: str | None, old_path: str | None
-    ) -> tuple[tuple[Version, bytes | None], tuple[Version, bytes | None]]:
-        after = self._content(path, new)
+    def _sides(self, path: str, old: str | None, new: str | None, old_path: str | None) -> tuple[_Side, _Side]:
+        after = self._side(path, new)
         if old is None:
             commit = self.commit(path, after[0].commit)
             old = commit.parents[0] if commit.parents else None
             old_path = next((change.old_path for change in commit.changes if change.path == path), None)
-        before = (after[0], None) if old is None else self._content(old_path or path, old)
+        before = (after[0], None) if old is None else self._side(old_path or path, old)
         if before[1] is None and after[1] is None:
             raise _absent(path, after[0])
         return before, after
@@ -194,7 +238,9 @@ class ProjectHistory:
         The result then has one item for each line of `text`.
         """
         mount, version = self._locate(path, revision)
-        raw = self.read(path, version.commit)
+        raw = _compared(mount.history, version)
+        if raw is None:
+            raise _absent(path, version)
         if is_binary(raw):
             raise UsageError(f"{path} is binary, so it has no lines to blame")
         runs = mount.history.blame(version, raw)
@@ -212,12 +258,11 @@ class ProjectHistory:
         if text is None or text == committed:
             return lines
         head = Version(version.commit, path)
-        return [
-            BlameLine(None, path, line.new_number, head) if line.old_number is None else lines[line.old_number - 1]
-            for hunk in diff_texts(committed, text, context=None)
-            for line in hunk.lines
-            if line.new_number is not None
-        ]
+        for hunk in reversed(diff_texts(committed, text, context=0)):
+            at = hunk.old_start - bool(hunk.old_count)
+            added = range(hunk.new_start, hunk.new_start + hunk.new_count)
+            lines[at : at + hunk.old_count] = [BlameLine(None, path, number, head) for number in added]
+        return lines
 
     def close(self) -> None:
         self._repositories.close()
@@ -232,18 +277,36 @@ class ProjectHistory:
             raise NotFoundError("the repository has no commits" if revision is None else f"no revision {revision!r}")
         return mount, Version(commit, mount.inner(path))
 
-    def _content(self, path: str, revision: str | None, max_bytes: int | None = None) -> tuple[Version, bytes | None]:
+    def _side(self, path: str, revision: str | None) -> _Side:
         mount, version = self._locate(path, revision)
-        entry = mount.history.entry(version)
-        raw = None
-        if entry and entry.kind == "submodule":
-            raw = f"Subproject commit {entry.id}\n".encode()  # as git shows it in a diff
-        elif entry and entry.kind != "folder":
-            raw = mount.history.read(entry.id, max_bytes=max_bytes)
-        return Version(version.commit, path), raw
+        return Version(version.commit, path), _compared(mount.history, version)
 
     def _text(self, raw: bytes | None) -> bytes:
         return decode(raw or b"", self._encoding).text
+
+
+def _content(history: History, version: Version, max_bytes: int | None) -> bytes | None:
+    entry = history.entry(version)
+    if entry is None or entry.kind == "folder":
+        return None
+    if entry.kind == "submodule":
+        return f"Subproject commit {entry.id}\n".encode()  # as git shows it in a diff
+    return history.read(entry.id, max_bytes=max_bytes)
+
+
+def _compared(history: History, version: Version) -> bytes | None:
+    raw = _content(history, version, MAX_COMPARED_BYTES + 1)
+    if raw and len(raw) > MAX_COMPARED_BYTES:
+        raise TooLargeError(f"the file is over {size_text(MAX_COMPARED_BYTES)}, too large to compare or blame")
+    return raw
+
+
+def _last_entry(history: History, version: Version) -> TreeEntry | None:
+    """What was at a path before it was deleted."""
+    with closing(history.log(version, follow=False)) as log:
+        deletion = next(log, None)
+    parents = history.commits([deletion.commit])[0].parents if deletion else ()
+    return next(filter(None, (history.entry(Version(parent, version.path)) for parent in parents)), None)
 
 
 def _count_lines(text: bytes) -> int:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from codeloupe.errors import NotFoundError
+from codeloupe.errors import NotFoundError, SourceError
 from codeloupe.sources.folder import VERSION_CONTROL_FOLDERS
 from codeloupe.sources.git.command import Git
 from codeloupe.sources.git.layout import is_bare, work_tree_around, work_tree_at
@@ -47,6 +47,11 @@ class Repositories:
 
     def holding(self, path: str) -> Mount | None:
         """The innermost repository that holds `path`. A path that may not be shown is a NotFoundError."""
+        if not os.path.isdir(self.root):
+            raise SourceError(
+                "history is not available here: the project's repository is not on this machine",
+                hint="History is read from the repository itself, at the path where it was indexed.",
+            )
         missing = NotFoundError(f"no such file or folder: {path}")
         place = os.path.join(self.root, os.fsdecode(path_bytes(path)))
         if path and not self._is_listed(path, is_folder=os.path.isdir(place)):
@@ -63,6 +68,11 @@ class Repositories:
         if mount and len(path) > len(mount.folder) and self._hidden(mount, [mount.inner(path)]):
             raise missing
         return mount
+
+    def is_versioned(self, path: str) -> bool:
+        """Whether a repository on this machine lies around `path`. Starts no process."""
+        place = os.path.join(self.root, os.fsdecode(path_bytes(path))).rstrip(os.sep)
+        return os.path.isdir(self.root) and "\0" not in path and (is_bare(self.root) or bool(work_tree_around(place)))
 
     def mounts(self, nested: Iterable[str]) -> list[Mount]:
         """The repository at or around the root, if any, and those that a listing found in the `nested` folders."""

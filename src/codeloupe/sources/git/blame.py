@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from codeloupe.sources.git.command import Git
+from codeloupe.sources.git.command import Git, reading
 from codeloupe.sources.history import BlameRun, Version
 from codeloupe.text.paths import path_bytes, path_text
 
@@ -35,7 +35,7 @@ def blame(git: Git, version: Version, raw: bytes, passed_over: Sequence[bytes]) 
             command = ["-c", f"diff.codeloupe.textconv={converter}", *command, "--textconv"]
         else:
             command.append("--no-textconv")
-        return _runs(git.run(*command, version.commit, "--", path_bytes(version.path)))
+        return read_runs(git.run(*command, version.commit, "--", path_bytes(version.path)))
 
 
 def _decoding_view(git: Git, folder: Path, id_length: int) -> Git:
@@ -51,7 +51,8 @@ def _decoding_view(git: Git, folder: Path, id_length: int) -> Git:
     return view
 
 
-def _runs(output: bytes) -> list[BlameRun]:
+@reading("blame")
+def read_runs(output: bytes) -> list[BlameRun]:
     """Each record opens with `COMMIT ORIGIN_LINE LINE LENGTH` and closes with `filename PATH`."""
     runs: list[BlameRun] = []
     header: list[bytes] = []

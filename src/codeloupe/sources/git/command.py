@@ -6,9 +6,10 @@ and writes nothing. The settings here see to that for every command; `--no-textc
 
 import contextlib
 import os
+import select
 import signal
 import subprocess
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -50,12 +51,23 @@ class GitError(SourceError):
     """Git is missing, failed or took too long."""
 
 
+@contextlib.contextmanager
+def reading(command: str) -> Iterator[None]:
+    """Around a parser. A damaged repository or another version of git can print anything."""
+    try:
+        yield
+    except (ValueError, IndexError, StopIteration):
+        raise GitError(f"cannot read what `git {command}` printed", hint="Try `git fsck`.") from None
+
+
 @dataclass(frozen=True)
 class Git:
     """Runs git on one repository. Both folders are named outright, so that configuration cannot move them."""
 
     git_dir: str
     work_tree: str | None = None
+    lock: int | None = None
+    """For commands that write: an open, locked file. Each holds it while it lives, and ends if this process does."""
 
     def run(
         self,
@@ -66,7 +78,7 @@ class Git:
         environment: Mapping[str, str] | None = None,
     ) -> bytes:
         """What the command prints. An exit code outside `ok` is a GitError."""
-        with self.start(*arguments, environment=environment) as process:
+        with self.start(*arguments, environment=environment) as process, self._tethered(process):
             try:
                 output, complaint = process.communicate(stdin, timeout_s)
             except subprocess.TimeoutExpired:
@@ -76,6 +88,19 @@ class Git:
         if process.returncode not in ok:
             raise _failure(complaint, process.returncode)
         return output
+
+    @contextlib.contextmanager
+    def _tethered(self, process: subprocess.Popen[bytes]) -> Iterator[None]:
+        """Even `kill -9` closes our end of a pipe, and a shell at the other end then ends the command's group."""
+        if self.lock is None:
+            yield
+            return
+        watch = ["/bin/sh", "-c", f"read _ || kill -s TERM -- -{process.pid}"]
+        with subprocess.Popen(watch, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True) as shell:
+            try:
+                yield
+            finally:
+                shell.communicate(b"\n")
 
     def fields(self, *arguments: Argument, stdin: bytes = b"") -> Generator[bytes, None, None]:
         """The NUL-separated fields of a long output, as they come. Closing the iterator ends the command."""
@@ -88,7 +113,7 @@ class Git:
                 with contextlib.suppress(BrokenPipeError), process.stdin:
                     process.stdin.write(stdin)
                 rest = b""
-                while chunk := os.read(process.stdout.fileno(), 1 << 16):
+                while chunk := _next_chunk(process.stdout.fileno()):
                     *whole, rest = (rest + chunk).split(b"\0")
                     yield from whole
                 if process.wait():
@@ -121,6 +146,7 @@ class Git:
                 stdout=subprocess.PIPE,
                 stderr=stderr,
                 cwd=folder,
+                pass_fds=() if self.lock is None else (self.lock,),
                 env={**inherited, **_ENVIRONMENT, **(environment or {})},
                 start_new_session=True,  # no terminal to prompt on, and one group to end
             )
@@ -130,15 +156,20 @@ class Git:
             raise GitError(f"cannot run git in {folder}: {error.strerror}") from None
 
 
+def _next_chunk(descriptor: int) -> bytes:
+    waiting = select.poll()
+    waiting.register(descriptor, select.POLLIN)
+    if not waiting.poll(TIMEOUT_S * 1000):
+        raise GitError(f"git gave no answer within {TIMEOUT_S:g} seconds")
+    return os.read(descriptor, 1 << 16)
+
+
 def stop(process: subprocess.Popen[bytes]) -> None:
     """Ends a command that is still running, and the helpers it started. Git removes its lock files on SIGTERM."""
     if process.poll() is not None:
         return
-    if hasattr(os, "killpg"):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGTERM)
-    else:
-        process.terminate()
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGTERM)
 
 
 def _failure(complaint: bytes, code: int) -> GitError:

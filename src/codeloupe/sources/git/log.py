@@ -3,8 +3,9 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta, timezone
+from itertools import islice
 
-from codeloupe.sources.git.command import Argument, Git
+from codeloupe.sources.git.command import Argument, Git, reading
 from codeloupe.sources.history import Change, Commit
 from codeloupe.text.decoding import decode
 from codeloupe.text.paths import path_text
@@ -27,10 +28,15 @@ _TAG = b"tag: refs/tags/"
 def read_log(git: Git, *arguments: Argument, stdin: bytes = b"") -> Generator[Commit, None, None]:
     """The commits that `git log ARGUMENTS` prints, with their changes if `--raw` is among the arguments."""
     with closing(git.fields("log", *_OPTIONS, *arguments, stdin=stdin)) as fields:
+        yield from read_commits(fields)
+
+
+def read_commits(fields: Iterator[bytes]) -> Iterator[Commit]:
+    with reading("log"):
         field = next(fields, None)
         while field is not None:
             commit_id = field.decode()
-            parents, author, email, date, names, message = (next(fields) for _ in _FIELDS[1:])
+            parents, author, email, date, names, message = islice(fields, len(_FIELDS) - 1)
             changes = []
             while (field := next(fields, None)) is not None and field.startswith((b":", b"\n:")):
                 changes.append(_change(field, fields))

@@ -4,8 +4,12 @@ Credentials in the URL live in one file that only its owner can read, and reach 
 command. They are never in an argument, in git's configuration, in a `Remote`'s `url` or `repr`, or in an error.
 """
 
+import fcntl
 import os
 import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -22,6 +26,10 @@ _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
 _SCP_STYLE = re.compile(r"\w[\w.-]*@\w[\w.-]*:[^\0\n]+")
 _HOST = re.compile(r"(?:\w[\w.-]*|\[[0-9A-Fa-f:.]+\])(?::[0-9]+)?(?=/|$)")
 _CREDENTIALS_FILE = "codeloupe-credentials"
+_LOCK_FILE = "codeloupe-fetching"
+_LOCK_POLL_S = 0.05
+# What git leaves when it is killed. No ref's name ends in `.lock`, but one may look like anything under `objects`.
+_LEFTOVER = re.compile(r".*\.lock|gc\.pid|[^/]*\.new|objects/(?:.*/)?(?:tmp_[^/]*|\.tmp-[^/]*|[^/]*\.keep)")
 _HELPER = """!f() { printf 'username=%s\\npassword=%s\\n' "$CODELOUPE_GIT_USER" "$CODELOUPE_GIT_PASSWORD"; }; f"""
 
 
@@ -67,34 +75,65 @@ def fetch(remote: Remote, folder: str, *, timeout_s: float = FETCH_TIMEOUT_S) ->
 
     Credentials are remembered there, for later fetches that come without them. Only ones that work replace others.
     """
-    git = Git(os.path.abspath(folder))
     credentials = remote.credentials or _remembered(folder, remote.url)
-    environment = _environment(remote.url, credentials)
     try:
         os.makedirs(folder, exist_ok=True)
-        if not is_bare(folder):
-            git.run("init", "--bare", "--template=")
-        if remote.credentials and not _remembered(folder, remote.url):
-            _remember(folder, remote)  # if this first fetch fails, the next still has them
-        contact_s = min(timeout_s, _CONTACT_TIMEOUT_S)
-        head = git.run("ls-remote", "--symref", "--", remote.url, "HEAD", environment=environment, timeout_s=contact_s)
-        git.run(
-            *("fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head", "--", remote.url),
-            *("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", *(["+HEAD:refs/remote-head"] if head else [])),
-            environment=environment,
-            timeout_s=timeout_s,
-        )
-        if head:
-            default = head.split()[1] if head.startswith(b"ref: refs/heads/") else b"refs/remote-head"
-            git.run("symbolic-ref", "HEAD", default)
-        if remote.credentials:
-            _remember(folder, remote)
-        git.run("-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet", timeout_s=timeout_s)
+        with _locked(folder, timeout_s) as lock:
+            _remove_leftovers(folder)
+            _fetch(Git(os.path.abspath(folder), lock=lock), remote, credentials, timeout_s)
     except GitError as error:
         hint = error.hint or "Check the address, the network and the credentials."
         raise SourceError(f"cannot fetch {remote.url}: {_scrubbed(error.message, credentials)}", hint=hint) from None
     except OSError as error:
         raise SourceError(f"cannot write the mirror of {remote.url} in {folder}: {error.strerror}") from None
+
+
+def _fetch(git: Git, remote: Remote, credentials: str, timeout_s: float) -> None:
+    folder, environment = git.git_dir, _environment(remote.url, credentials)
+    if not is_bare(folder):
+        git.run("init", "--bare", "--template=")
+    if remote.credentials and not _remembered(folder, remote.url):
+        _remember(folder, remote)  # if this first fetch fails, the next still has them
+    contact_s = min(timeout_s, _CONTACT_TIMEOUT_S)
+    head = git.run("ls-remote", "--symref", "--", remote.url, "HEAD", environment=environment, timeout_s=contact_s)
+    git.run(
+        *("fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head", "--", remote.url),
+        *("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", *(["+HEAD:refs/remote-head"] if head else [])),
+        environment=environment,
+        timeout_s=timeout_s,
+    )
+    if head:
+        default = head.split()[1] if head.startswith(b"ref: refs/heads/") else b"refs/remote-head"
+        git.run("symbolic-ref", "HEAD", default)
+    if remote.credentials:
+        _remember(folder, remote)
+    git.run("-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet", timeout_s=timeout_s)
+
+
+@contextmanager
+def _locked(folder: str, timeout_s: float) -> Iterator[int]:
+    """One fetch at a time. Git inherits the lock, so whoever gets it knows that no earlier git is still writing."""
+    give_up = time.monotonic() + timeout_s
+    with open(os.path.join(folder, _LOCK_FILE), "ab") as file:
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > give_up:
+                    raise GitError("another fetch is still running", hint="Try again when it has ended.") from None
+                time.sleep(_LOCK_POLL_S)
+        try:
+            yield file.fileno()
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # a daemon that git started, for credentials say, has it open too
+
+
+def _remove_leftovers(folder: str) -> None:
+    for parent, _, names in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in names):
+            if _LEFTOVER.fullmatch(os.path.relpath(path, folder)):
+                os.unlink(path)
 
 
 def _environment(url: str, credentials: str) -> dict[str, str]:

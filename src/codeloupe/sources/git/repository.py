@@ -5,7 +5,6 @@ import hashlib
 import os
 import re
 from collections.abc import Collection, Generator, Iterable, Sequence
-from typing import Literal
 
 from codeloupe.sources.cache import Cache
 from codeloupe.sources.folder import read_file
@@ -13,17 +12,14 @@ from codeloupe.sources.git.blame import blame, listed_revisions
 from codeloupe.sources.git.blobs import BlobReader
 from codeloupe.sources.git.command import Git, GitError
 from codeloupe.sources.git.ignored import ignored_among
+from codeloupe.sources.git.listings import REF_FORMAT, read_objects, read_refs, read_tree
 from codeloupe.sources.git.log import read_log
 from codeloupe.sources.history import BlameRun, Commit, CommitDelta, Ref, TreeEntry, Version
-from codeloupe.text.paths import path_bytes, path_text
+from codeloupe.text.paths import path_bytes
 
 # A name or id, then steps to ancestors. Left out: options, ranges, `REV:PATH`, `:/TEXT`, reflogs and `^{TYPE}`.
 _REVISION = re.compile(r"(?!-)(?!.*(?:\.\.|@\{))[^\x00-\x20\x7f~^:?*\[]{1,1000}(?:[~^][0-9]{0,9}){0,20}")
-_KINDS: dict[bytes, Literal["link", "folder", "submodule"]] = {
-    b"120000": "link",
-    b"040000": "folder",
-    b"160000": "submodule",
-}
+_ABSOLUTE = re.compile(r"(?:HEAD|[0-9a-f]{40}|[0-9a-f]{64})(?:[~^].*)?")
 # A run takes about 500 bytes, so this is some 25 MB: a few hundred typical files.
 _CACHED_BLAME_RUNS = 50_000
 
@@ -40,28 +36,24 @@ class GitHistory:
             return self._commit_named(b"HEAD")
         if not _REVISION.fullmatch(revision):
             return None
-        return self._commit_named(path_bytes(revision))
+        name = path_bytes(revision)
+        # Git prefers a tag to a branch of the same name. `refs` gives that name to the branch, and so must this.
+        places = (b"",) if _ABSOLUTE.fullmatch(revision) else (b"refs/heads/", b"refs/remotes/", b"")
+        return self._commit_named(*(place + name for place in places))
 
-    def _commit_named(self, name: bytes) -> str | None:
-        found = self._git.run("rev-parse", "--quiet", "--verify", name + b"^{commit}", ok=(0, 1))
-        return found.decode().strip() or None
+    def _commit_named(self, *names: bytes) -> str | None:
+        """The commit that the first of `names` to mean one means."""
+        asked = b"".join(name + b"^{commit}\n" for name in names)
+        found = read_objects(self._git.run("cat-file", "--batch-check", stdin=asked), b"commit")
+        return next(iter(found), None)
 
     def refs(self) -> list[Ref]:
-        # A starred field is that of the commit behind an annotated tag.
-        described = "%(refname) %(symref) %(objectname) %(committerdate:unix) %(*objectname) %(*committerdate:unix)"
-        listed = self._git.run("for-each-ref", f"--format={described}", "refs/heads", "refs/remotes", "refs/tags")
-        refs: dict[str, Ref] = {}
-        for line in listed.splitlines():
-            full_name, alias_of, target, time_s, tagged, tagged_time_s = line.split(b" ")
-            _, group, name = path_text(full_name).split("/", 2)
-            if tagged_time_s:
-                target, time_s = tagged, tagged_time_s
-            elif tagged and (commit := self._commit_named(full_name)):  # a tag of a tag
-                target, time_s = commit.encode(), b"%d" % self.commits([commit])[0].date.timestamp()
-            if time_s and not alias_of:
-                name = f"{group}/{name}" if name in refs else name
-                refs[name] = Ref(name, target.decode(), group == "tags", int(time_s))
-        return list(refs.values())
+        listed = self._git.run("for-each-ref", f"--format={REF_FORMAT}", "refs/heads", "refs/remotes", "refs/tags")
+        return read_refs(listed, self._behind_tags)
+
+    def _behind_tags(self, name: bytes) -> Commit | None:
+        found = self._commit_named(name)
+        return self.commits([found])[0] if found else None
 
     def log(self, version: Version, *, follow: bool) -> Generator[Version, None, None]:
         options = ("--follow", "--raw") if follow else ()
@@ -128,18 +120,12 @@ class GitHistory:
         return self._tree(*(["-r"] if recursive else []), folder.commit, "--", *inside)
 
     def _tree(self, *arguments: str | bytes) -> list[TreeEntry]:
-        entries = []
-        for line in self._git.run("ls-tree", "-z", "--full-tree", *arguments).split(b"\0")[:-1]:
-            header, _, path = line.partition(b"\t")  # `100644 blob ID`
-            entries.append(TreeEntry(path_text(path), _KINDS.get(header[:6], "file"), header.split()[2].decode()))
-        return entries
+        return read_tree(self._git.run("ls-tree", "-z", "--full-tree", *arguments))
 
     def sizes(self, content_ids: Collection[str]) -> dict[str, int]:
-        listed = (
-            self._git.run("cat-file", "--batch-check", "--buffer", stdin=_lines(content_ids)) if content_ids else b""
-        )
-        replies = map(str.split, listed.decode().splitlines())  # `ID blob SIZE` or `ID missing`
-        return {reply[0]: int(reply[2]) for reply in replies if reply[1] == "blob"}
+        if not content_ids:
+            return {}
+        return read_objects(self._git.run("cat-file", "--batch-check", "--buffer", stdin=_lines(content_ids)), b"blob")
 
     def read(self, content_id: str, *, max_bytes: int | None = None) -> bytes:
         return self._blobs.read(content_id, max_bytes=max_bytes)[0]
