@@ -88,6 +88,9 @@ class History(Protocol):
     def resolve(self, revision: str | None) -> str | None:
         """The id of the commit so named (by default the current one), or None if there is none."""
 
+    def branch(self) -> str | None:
+        """The name of the current branch, if there is one."""
+
     def refs(self) -> list[Ref]:
         """Branches, then tags, each under one name."""
 

@@ -24,6 +24,8 @@ _CACHED_DIFF_LINES = 100_000
 MAX_COMPARED_BYTES = 64_000_000
 """Of a file that is compared or blamed: a request holds several copies of it."""
 
+_SUBMODULE = "Subproject commit "
+
 _Side = tuple[Version, bytes | None]
 
 
@@ -48,6 +50,11 @@ class FileDiff:
     is_binary: bool
     is_identical: bool
     hunks: tuple[Hunk, ...]
+
+    @property
+    def is_submodule(self) -> bool:
+        lines = [line.text for hunk in self.hunks[:1] for line in hunk.lines[:3]]
+        return bool(lines) and all(line.startswith(_SUBMODULE) for line in lines)
 
 
 class BlameLine(NamedTuple):
@@ -77,6 +84,10 @@ class ProjectHistory:
     def resolve(self, path: str, revision: str | None = None) -> str:
         """The id of a commit of the repository that holds `path`: what a permanent link carries."""
         return self._locate(path, revision)[1].commit
+
+    def branch(self, path: str) -> str | None:
+        """The branch that is checked out in the repository that holds `path`, if one is."""
+        return self._locate(path, None)[0].history.branch()
 
     def log(
         self, path: str, revision: str | None = None, *, start: int = 0, limit: int | None = 25, changes: bool = False
@@ -290,7 +301,7 @@ def _content(history: History, version: Version, max_bytes: int | None) -> bytes
     if entry is None or entry.kind == "folder":
         return None
     if entry.kind == "submodule":
-        return f"Subproject commit {entry.id}\n".encode()  # as git shows it in a diff
+        return f"{_SUBMODULE}{entry.id}\n".encode()  # as git shows it in a diff
     return history.read(entry.id, max_bytes=max_bytes)
 
 

@@ -47,6 +47,10 @@ class GitHistory:
         found = read_objects(self._git.run("cat-file", "--batch-check", stdin=asked), b"commit")
         return next(iter(found), None)
 
+    def branch(self) -> str | None:
+        name = self._git.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).removesuffix(b"\n")
+        return path_text(name.removeprefix(b"refs/heads/")) if name.startswith(b"refs/heads/") else None
+
     def refs(self) -> list[Ref]:
         listed = self._git.run("for-each-ref", f"--format={REF_FORMAT}", "refs/heads", "refs/remotes", "refs/tags")
         return read_refs(listed, self._behind_tags)
