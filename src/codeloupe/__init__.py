@@ -18,24 +18,29 @@ if TYPE_CHECKING:
     )
     from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
     from codeloupe.indexing.status import ProjectStatus, Status
+    from codeloupe.navigation.results import Definition, Definitions, Location, References
     from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
     from codeloupe.sources.project_history import ProjectHistory
 
 __all__ = [
     "CodeloupeError",
     "CommitMatch",
+    "Definition",
+    "Definitions",
     "FileMatch",
     "FileProblem",
     "Index",
     "IndexBusyError",
     "Line",
     "LinesResult",
+    "Location",
     "NotFoundError",
     "Progress",
     "ProjectHistory",
     "ProjectStatus",
     "ProjectUpdate",
     "QueryError",
+    "References",
     "SearchResult",
     "SourceError",
     "Status",
@@ -45,7 +50,15 @@ __all__ = [
     "Work",
 ]
 
-_HOMES = ("errors", "search.results", "_api", "indexing.reports", "indexing.status", "sources.project_history")
+_HOMES = (
+    "errors",
+    "search.results",
+    "_api",
+    "indexing.reports",
+    "indexing.status",
+    "navigation.results",
+    "sources.project_history",
+)
 
 if not TYPE_CHECKING:
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from codeloupe.query import Query, exact_query, parse_query
 from codeloupe.search.lines import clipped
@@ -13,6 +13,7 @@ from codeloupe.store.handle import Handle
 if TYPE_CHECKING:
     from codeloupe.indexing.reports import Progress, UpdateResult
     from codeloupe.indexing.status import Status
+    from codeloupe.navigation import Definitions, References
     from codeloupe.sources.project_history import ProjectHistory
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -109,6 +110,51 @@ class Index:
         if clip:
             result.lines = [clipped(line) for line in result.lines]
         return result
+
+    def definitions(
+        self, file: _Path, line: int, column: int, *, limit: int | None = 20, branch: str | None = None
+    ) -> "Definitions":
+        """Where the name at a position is defined, best first; a `limit` of 0 or `None` gives all.
+
+        `line` and `column` count from 1, and columns count code points.
+        """
+        from codeloupe.navigation import definitions, subject_at
+
+        reader = self._handle.reader().on_branch(branch)
+        return definitions(
+            reader, subject_at(reader, reader.locate(os.fspath(file)), line, column), limit=limit or None
+        )
+
+    def references(
+        self,
+        file: _Path,
+        line: int,
+        column: int,
+        *,
+        calls_only: bool = False,
+        everywhere: bool = False,
+        limit: int | None = None,
+        cursor: str | None = None,
+        branch: str | None = None,
+    ) -> "References":
+        """Every place where the name at a position stands, or a page of `limit`. `everywhere` goes by spelling."""
+        from codeloupe.navigation import references, subject_at
+
+        reader = self._handle.reader().on_branch(branch)
+        subject = subject_at(reader, reader.locate(os.fspath(file)), line, column)
+        return references(
+            reader, subject, limit=limit or None, cursor=cursor, everywhere=everywhere, calls_only=calls_only
+        )
+
+    def control_flow(
+        self, file: _Path, function: str, *, line: int | None = None, branch: str | None = None
+    ) -> dict[str, Any]:
+        """The graph of an LLVM IR function, as `codeloupe cfg` prints it. `line` chooses among several modules."""
+        from codeloupe.languages.llvm import to_json
+        from codeloupe.navigation.ir import control_flow
+
+        reader = self._handle.reader().on_branch(branch)
+        return to_json(control_flow(reader.file(reader.locate(os.fspath(file))), function, line=line))
 
 
 def _read(query: str, exact: bool, strict: bool) -> Query:

@@ -34,6 +34,11 @@ class Location:
     continues: bool
     """The line goes on after `text`."""
 
+    def spans(self) -> list[tuple[int, int]]:
+        """Where the name is in `text`, as a search gives its matches. An unwritten name has no span."""
+        start, end = (min(column - 1 - self.text_start, len(self.text)) for column in (self.column, self.end_column))
+        return [(start, end)] if start < end else []
+
 
 @dataclass(slots=True, kw_only=True)
 class Definition(Location):

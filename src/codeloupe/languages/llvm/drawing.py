@@ -5,7 +5,7 @@ Colours are presentation attributes that read on light and dark pages alike, sin
 fill. A style sheet overrides them through these classes:
 
     svg.cfg
-    .cfg-block   with .cfg-entry, .cfg-loop, .cfg-header or .cfg-unreachable, and data-block: its index
+    .cfg-block   with .cfg-entry, .cfg-loop, .cfg-header or .cfg-unreachable; data-block, and data-depth of loops
         .cfg-box  .cfg-name  .cfg-note  .cfg-rule  .cfg-label (with .cfg-true and so on, as its edge)
     .cfg-edge    with .cfg-true, .cfg-false, .cfg-unwind, .cfg-back or .cfg-unreachable, and data-from and data-to
         .cfg-line  .cfg-arrow
@@ -117,7 +117,8 @@ class _Card:
         border = f'stroke="{_LOOP if self._depth else _BORDER}"'
         box = f'{border} stroke-width="{2.5 if self._is_header else 1}"' + (' stroke-dasharray="4 3"' if is_dim else "")
         parts = [
-            f'<g class="cfg-block{classes}" data-block="{self._index}"' + (' opacity="0.6">' if is_dim else ">"),
+            f'<g class="cfg-block{classes}" data-block="{self._index}" data-depth="{self._depth}"'
+            + (' opacity="0.6">' if is_dim else ">"),
             f"<title>{_text(self.block.name)}</title>",
             f'<rect class="cfg-box" x="{left:.1f}" y="{top:.1f}" width="{width}" height="{height}" rx="5" '
             f'fill="{_FILLS[min(self._depth, len(_FILLS) - 1)]}" {box}/>',
