@@ -1,0 +1,119 @@
+"""Fuzzes the parsers of queries, regexes, LLVM IR and `ir:` patterns. It needs `pip install atheris`.
+
+    python benchmarks/fuzz/parsers.py query|regex|ir|shape [-max_total_time=300] [libFuzzer's options]
+
+Any input must give an answer or a QueryError. Where there is a plain way to the same answer, the two must agree.
+"""
+
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["codeloupe"]):
+    from codeloupe import Index
+    from codeloupe.engine.plan import EVERYTHING
+    from codeloupe.errors import NotFoundError, QueryError
+    from codeloupe.languages.llvm.analysis import analyse
+    from codeloupe.languages.llvm.drawing import to_svg
+    from codeloupe.languages.llvm.graph import control_flow
+    from codeloupe.languages.llvm.patterns import compile_shape
+    from codeloupe.languages.llvm.regions import prefixes
+    from codeloupe.languages.llvm.symbols import load
+    from codeloupe.languages.llvm.values import value_at
+    from codeloupe.patterns import AllOf, compile_pattern
+    from codeloupe.query import parse_query
+    from codeloupe.search.compiling import compile_query
+    from codeloupe.search.matchers import Examination
+    from codeloupe.search.searching import Options, search
+    from codeloupe.text.decoding import decode
+    from codeloupe.text.words import fold
+
+TESTS = Path(__file__).parents[2] / "tests" / "languages"
+IR = (TESTS / "llvm" / "data" / "modern.ll").read_bytes()
+
+
+def query_target(scratch):
+    index = Index(scratch / "index")
+    index.update(TESTS / "llvm" / "data", workers=0)
+    reader = index._handle.reader()
+    files = list(reader.find(EVERYTHING).files)
+
+    def run(data):
+        with suppress(QueryError):
+            query = parse_query(data.decode(errors="replace"))
+            found = {file.path for file in search(reader, query, Options(lines=2)).files}
+            matcher = compile_query(query, reader).matcher
+            assert found == {file.info.path for file in files if matcher.holds(Examination(file, wants_lines=False))}
+
+    seeds = [
+        *('+defs:walk -refs:(a OR b*) "ret void"~3^2', "path:*.ll lang:llvm in:code case:yes [a TO c} phi~1 /i[0-9]+/"),
+        *(r'text:"a\"b" re:/\w+\(/ kind:function ir:"or(phi, 2)"', "refs:%i.next a->b && !c || project:d* hist:x"),
+    ]
+    return run, seeds
+
+
+def regex_target(_):
+    def is_met(need, folded):
+        if need is None or isinstance(need, str):
+            return (need or "") in folded
+        return (all if isinstance(need, AllOf) else any)(is_met(part, folded) for part in need.parts)
+
+    def run(data):
+        source, _, rest = data.partition(b"\n")
+        text = decode(rest).text
+        with suppress(QueryError):
+            pattern = compile_pattern([source.decode(errors="replace")], ignore_case=bool(len(data) % 2))
+            ends = pattern.line_ends(text)
+            assert ends == pattern._scan(text)
+            assert all(is_met(pattern.need, fold(text[:end].rpartition(b"\n")[2].decode())) for end in ends)
+
+    seeds = [r"(get|set)_[a-c]{2,}\w*?\b", r"(?i)^stra[ßs]+e$|\p{Greek}\x{41}", r"(?x) \Qa.b\E [[:alpha:]\d] (?P<n>c)?"]
+    return run, [seed + "\nget_ab set_cc\nSTRAẞE λA\na.bxc" for seed in seeds]
+
+
+def ir_target(_):
+    shape = compile_shape("phi(...)")
+
+    def run(data):
+        text = decode(data).text
+        symbols = load(analyse(text).packed)
+        assert all(text[start:end] == b"phi" for start, end in shape.find(symbols))
+        prefixes(text)
+        for definition in list(symbols.definitions())[:: 1 + len(text) // 200]:
+            assert definition.start <= definition.end <= len(text)
+            symbols.binding_at(text, definition.start)
+            value_at(text, definition.start)
+            if definition.kind == "function":
+                with suppress(NotFoundError):
+                    to_svg(control_flow(text, text[definition.start : definition.end].decode()))
+
+    whole = IR + (TESTS / "llvm" / "data" / "old.ll").read_bytes()
+    return run, whole.decode().split("\n\n")
+
+
+def shape_target(_):
+    analysis = analyse(IR)
+    symbols, terms = load(analysis.packed), set(analysis.shapes)
+
+    def run(data):
+        with suppress(QueryError):
+            pattern = compile_shape(data.decode(errors="replace"))
+            assert not list(pattern.find(symbols)) or all(terms.intersection(choice) for choice in pattern.need)
+
+    return run, ["or(phi, 2)", "select(icmp.slt($a, $b), $a, $b)", "call.@llvm.mem*(_, zext:i64, arg, const, @g, ...)"]
+
+
+if __name__ == "__main__":
+    targets = {"query": query_target, "regex": regex_target, "ir": ir_target, "shape": shape_target}
+    if len(sys.argv) < 2 or sys.argv[1] not in targets:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as folder:
+        target, first_inputs = targets[sys.argv[1]](Path(folder))
+        (corpus := Path(folder, "corpus")).mkdir()
+        for number, first_input in enumerate(first_inputs):
+            (corpus / str(number)).write_text(first_input)
+        atheris.Setup([sys.argv[0], "-max_total_time=300", "-timeout=20", *sys.argv[2:], str(corpus)], target)
+        atheris.Fuzz()
