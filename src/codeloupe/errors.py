@@ -8,6 +8,7 @@ CodeloupeError
 └── StorageError     the index cannot be opened, read or written
     ├── IndexBusyError      another process is writing to it
     ├── DamagedIndexError   it does not hold what was written to it
+    ├── RecordTooLargeError one file is more than it can take
     └── IncompleteError     a part of it did not answer
 """
 
@@ -51,6 +52,10 @@ class IndexBusyError(StorageError):
 
 class IncompleteError(StorageError):
     """A part of the index did not answer, or not in time. What was read before is right, and a retry may work."""
+
+
+class RecordTooLargeError(StorageError):
+    """One record is more than the engine can take. Nothing was changed, and writing can go on."""
 
 
 class DamagedIndexError(StorageError):

@@ -81,7 +81,7 @@ class Writer(Protocol):
         """
 
     def put(self, record: Record) -> None:
-        """Adds a record, in place of any other with its key."""
+        """Adds a record, in place of any other with its key. May raise `RecordTooLargeError`."""
 
     def delete(self, key: str) -> None: ...
 

@@ -1,0 +1,79 @@
+"""The engine for more than one machine: an OpenSearch cluster.
+
+`ledger` explains commits and leases, `schema` the documents, and `view` how a reader holds on to one commit.
+"""
+
+import os
+import threading
+from contextlib import AbstractContextManager, nullcontext
+from hashlib import blake2b
+from typing import TYPE_CHECKING
+
+from platformdirs import user_data_dir
+
+from codeloupe.engine.opensearch.client import READ_PATIENCE_S, Client
+from codeloupe.engine.opensearch.indices import Indices
+from codeloupe.engine.opensearch.ledger import Ledger
+from codeloupe.engine.opensearch.options import Address, Options
+from codeloupe.engine.opensearch.snapshot import ClusterSnapshot
+from codeloupe.engine.opensearch.view import MiscountError, View
+from codeloupe.engine.opensearch.writer import ClusterWriter
+from codeloupe.engine.protocol import Snapshot, Writer
+from codeloupe.errors import DamagedIndexError
+
+if TYPE_CHECKING:
+    from codeloupe.settings import Cluster
+
+
+class OpenSearchEngine:
+    survives_fork = False
+
+    def __init__(self, location: str, settings: "Cluster | None" = None) -> None:
+        address = Address.parse(location)
+        self._client = Client(address, Options.read(settings))
+        self._ledger = Ledger(self._client)
+        self._indices = Indices(self._client)
+        self._lock = threading.Lock()
+        self._latest: ClusterSnapshot | None = None
+        self.location = str(address)
+        own = f"{address.name}-{blake2b(self.location.encode(), digest_size=4).hexdigest()}"
+        self.folder = os.path.join(user_data_dir("codeloupe", appauthor=False), "clusters", own)
+
+    def snapshot(self) -> Snapshot | None:
+        return self._client.patiently(self._try_snapshot, READ_PATIENCE_S)
+
+    def _try_snapshot(self) -> Snapshot | None:
+        """A commit may come between reading the ledger and opening the view. Then the count is off, and this fails."""
+        state = self._ledger.read()
+        if state is None:
+            self._indices.refuse_orphans()
+            return None
+        with self._lock:
+            if self._latest is None or self._latest.revision != state.revision:
+                self._latest = ClusterSnapshot(View(self._client, state))
+            return self._latest
+
+    def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
+        self._indices.prepare()
+        return nullcontext(ClusterWriter(self._client))
+
+    def verify(self) -> None:
+        """OpenSearch checks its own files. What it cannot know is whether it still has every document."""
+
+        def attempt() -> None:
+            if (state := self._ledger.read()) is None:
+                return self._indices.refuse_orphans()
+            try:
+                View(self._client, state)
+            except MiscountError as error:
+                if (now := self._ledger.read()) and now.revision == state.revision:
+                    raise DamagedIndexError(str(error), self.location) from None
+                raise
+
+        self._client.patiently(attempt, READ_PATIENCE_S)
+
+    def clear(self) -> None:
+        self._indices.remove()
+
+    def size_bytes(self) -> int:
+        return self._indices.size_bytes()

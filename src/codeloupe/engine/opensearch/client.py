@@ -1,0 +1,173 @@
+"""Requests to the cluster, and their failures: those worth another try, and those that are not."""
+
+import json
+import os
+import random
+import ssl
+import threading
+import time
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from codeloupe.engine.opensearch.options import Address, Options
+from codeloupe.errors import IncompleteError, StorageError, UsageError
+
+if TYPE_CHECKING:
+    from opensearchpy import Transport
+
+T = TypeVar("T")
+Json: TypeAlias = dict[str, Any]
+
+# A reader has someone waiting. A writer can sit out an election, or a node's restart.
+READ_PATIENCE_S = 3.0
+WRITE_PATIENCE_S = 180.0
+
+_FIRST_PAUSE_S = 0.02
+_LONGEST_PAUSE_S = 4.0
+_CONNECTIONS_PER_NODE = 32
+_LONGEST_REASON = 300
+# The cluster's own time limit should strike first, since it also ends the work.
+_TIMEOUT_MARGIN_S = 2.0
+
+
+class UnavailableError(Exception):
+    """A failure that may pass. It never leaves this package: `Client.patiently` ends with an `IncompleteError`."""
+
+
+class RefusedError(StorageError):
+    """The cluster will not do this, however often it is asked. `kind` is its own name for the reason."""
+
+    def __init__(self, message: str, kind: str, *, hint: str | None = None) -> None:
+        super().__init__(message, hint=hint)
+        self.kind = kind
+
+
+class Client:
+    """Safe to share between threads. A forked process gets connections of its own."""
+
+    def __init__(self, address: Address, options: Options) -> None:
+        self.address = address
+        self.options = options
+        self.location = str(address)
+        self._connected: tuple[int, Transport] = os.getpid(), _connect(address, options)
+        self._has_answered = False
+
+    def send(self, method: str, path: str, body: Json | bytes | None = None, **params: str | int) -> Any:
+        """One try, at each node in turn until one answers. Bytes are sent as lines of JSON."""
+        from opensearchpy import exceptions
+
+        if self._connected[0] != os.getpid():
+            self._connected = os.getpid(), _connect(self.address, self.options)
+        headers = {"content-type": "application/x-ndjson"} if isinstance(body, bytes) else None
+        data = json.dumps(body, separators=(",", ":")).encode() if isinstance(body, dict) else body
+        # In `params`, the library would take `timeout` for its own.
+        query = "?" * bool(params) + "&".join(f"{name}={value}" for name, value in params.items())
+        try:
+            answer = self._connected[1].perform_request(method, path + query, body=data, headers=headers)
+        except exceptions.ConnectionError as error:
+            raise self._connection_failure(error) from None
+        except exceptions.TransportError as error:
+            self._has_answered = True
+            said = error.info if isinstance(error.info, dict) else {}
+            details = {"type": "document_not_found"} if said.get("found") is False else said.get("error")
+            raise self.failure(int(error.status_code), details) from None
+        except exceptions.SerializationError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise StorageError(f"what answers at {self.location} is not OpenSearch")
+        self._has_answered = True
+        return answer
+
+    def patiently(self, attempt: Callable[[], T], patience_s: float, stop: threading.Event | None = None) -> T:
+        """Repeats `attempt`, with growing pauses, while the cluster is unavailable. It must be safe to repeat."""
+        give_up, pause_s, stop = time.monotonic() + patience_s, _FIRST_PAUSE_S, stop or threading.Event()
+        while True:
+            try:
+                return attempt()
+            except UnavailableError as error:
+                if time.monotonic() > give_up or stop.wait(pause_s * random.uniform(0.5, 1)):
+                    raise IncompleteError(
+                        f"the answer from {self.location} is incomplete: {error}",
+                        hint="Try again. If it lasts, look at the cluster's health.",
+                    ) from None
+                pause_s = min(2 * pause_s, _LONGEST_PAUSE_S, patience_s / 4)
+
+    def failure(self, status: int, details: object) -> Exception:
+        """For a request, or for one item of a bulk request, that was answered with `status`."""
+        kind, reason = _cause(details) if isinstance(details, dict) else ("", "")
+        said = f"{kind}: {reason}"[:_LONGEST_REASON] if kind else f"status {status}"
+        if status in (408, 429) or (status >= 500 and not kind.startswith("too_many_")):
+            return UnavailableError(said)
+        if status == 401:
+            problem = "refused the username and password" if self.options.username else "wants credentials"
+            hint = "Set CODELOUPE_CLUSTER_USERNAME and CODELOUPE_CLUSTER_PASSWORD, or [cluster] in the settings."
+            return RefusedError(f"the cluster at {self.location} {problem}", kind, hint=hint)
+        hints = {
+            403: "docs/cluster.md lists the permissions that codeloupe needs.",
+            413: "Set CODELOUPE_CLUSTER_MAX_REQUEST_MB to the most that the cluster, or a proxy before it, takes.",
+        }
+        return RefusedError(f"the cluster at {self.location} refused a request ({said})", kind, hint=hints.get(status))
+
+    def close(self) -> None:
+        self._connected[1].close()
+
+    def _connection_failure(self, error: Exception) -> Exception:
+        from opensearchpy import exceptions
+
+        if isinstance(error, exceptions.ConnectionTimeout):
+            return UnavailableError(f"no reply within {self.options.timeout_s:g} s")
+        cause = error.args[-1]
+        while inner := cause.__cause__ or next((each for each in cause.args if isinstance(each, Exception)), None):
+            cause = inner
+        reason = getattr(cause, "verify_message", None) or getattr(cause, "strerror", None) or str(cause)
+        if self._has_answered:
+            return UnavailableError(f"no node can be reached ({reason})")
+        hint = "Check the address, and that the cluster is running."
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            hint = "CODELOUPE_CLUSTER_CA_FILE names the authority that signed its certificate."
+        return StorageError(f"cannot reach the cluster at {self.location}: {reason}", hint=hint)
+
+
+def _cause(error: Mapping[str, Any]) -> tuple[str, str]:
+    """The kind and the reason of the innermost failure."""
+    shards = error.get("failed_shards") or [{}]
+    inner = error.get("caused_by") or shards[0].get("reason")
+    return _cause(inner) if isinstance(inner, dict) else (str(error.get("type", "")), str(error.get("reason", "")))
+
+
+def _connect(address: Address, options: Options) -> "Transport":
+    try:
+        from opensearchpy import Transport, Urllib3HttpConnection
+    except ImportError:
+        hint = "Install it with `pip install 'codeloupe[opensearch]'`."
+        raise UsageError("an index on a cluster needs the package opensearch-py", hint=hint) from None
+
+    headers = {}
+    if options.username is not None:  # The library would encode them as Latin-1, and OpenSearch reads UTF-8.
+        headers["authorization"] = "Basic " + b64encode(os.fsencode(f"{options.username}:{options.password}")).decode()
+    return Transport(
+        [{"host": host, "port": port} for host, port in address.nodes],
+        connection_class=Urllib3HttpConnection,
+        url_prefix=address.prefix,
+        use_ssl=address.scheme == "https",
+        ssl_context=_tls(options) if address.scheme == "https" else None,
+        headers=headers,
+        timeout=options.timeout_s + _TIMEOUT_MARGIN_S,
+        pool_maxsize=_CONNECTIONS_PER_NODE,
+        max_retries=len(address.nodes) - 1,
+        retry_on_status=(),
+        retry_on_timeout=True,
+    )
+
+
+def _tls(options: Options) -> ssl.SSLContext:
+    reading = f"ca_file {options.ca_file}"
+    try:
+        context = ssl.create_default_context(cafile=options.ca_file)
+        if options.client_cert:
+            reading = f"client_cert {options.client_cert} and its key"
+            context.load_cert_chain(options.client_cert, options.client_key, password="")
+    except OSError as error:
+        raise UsageError(f"cannot read the cluster's {reading}: {error.strerror}") from None
+    return context

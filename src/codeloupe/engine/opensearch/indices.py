@@ -1,0 +1,95 @@
+"""The two OpenSearch indices that make up the index NAME.
+
+    NAME.records   every record, under the alias NAME
+    NAME.ledger    the one document of `ledger`
+
+Both carry our mark in their mappings. One without it is someone else's, and is never written to or removed.
+"""
+
+import time
+
+from codeloupe.engine.opensearch.client import READ_PATIENCE_S, WRITE_PATIENCE_S, Client, Json, RefusedError
+from codeloupe.engine.opensearch.leases import busy
+from codeloupe.engine.opensearch.ledger import Ledger, refuse_newer
+from codeloupe.engine.opensearch.schema import MARK, ledger_index, records_index
+from codeloupe.engine.opensearch.searching import counting, search, total_of
+from codeloupe.errors import DamagedIndexError, StorageError
+
+
+class Indices:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._ledger = Ledger(client)
+        self._alias = client.address.name
+        self._records = f"{self._alias}.records"
+
+    def prepare(self) -> None:
+        """Creates what is missing, the ledger last, and applies the number of replicas if one is set."""
+        client, options = self._client, self._client.options
+        is_new, existing = self._ledger.read(WRITE_PATIENCE_S) is None, self._own()
+        if is_new:
+            self._create(self._records, records_index(self._alias, options))
+            self._create(self._ledger.index, ledger_index(options))
+            self.refuse_orphans()
+            client.patiently(self._ledger.create, WRITE_PATIENCE_S)
+        elif self._records not in existing:
+            raise DamagedIndexError(f"the cluster has a ledger, but no {self._records}", client.location)
+        for name, settings in existing.items():
+            has = settings.get("auto_expand_replicas", "false"), settings["number_of_replicas"]
+            if options.replicas is not None and has != ("false", str(options.replicas)):
+                wanted = {"auto_expand_replicas": False, "number_of_replicas": options.replicas}
+                self._send("PUT", f"/{name}/_settings", wanted, WRITE_PATIENCE_S)
+
+    def refuse_orphans(self) -> None:
+        """Call this on finding no ledger. Records without one are a damaged index, and not an empty one."""
+        if self._records in self._own():
+            request = counting({"match_all": {}})
+            found = self._client.patiently(lambda: search(self._client, self._records, request), READ_PATIENCE_S)
+            if total_of(found) and self._ledger.read() is None:
+                raise DamagedIndexError(f"the cluster has records, but no {self._ledger.index}", self._client.location)
+
+    def remove(self) -> None:
+        """Stopping halfway leaves the index damaged, so that it can be removed again."""
+        existing = self._own()
+        try:
+            state = self._ledger.read()
+        except DamagedIndexError:
+            state = None
+        for project, lease in state.leases.items() if state else ():
+            if lease.expires_at > time.time():
+                raise busy(self._client.location, project, lease)
+        for name in (self._records, self._ledger.index):
+            if name in existing:
+                self._send("DELETE", f"/{name}?ignore_unavailable=true", None, WRITE_PATIENCE_S)
+
+    def size_bytes(self) -> int:
+        """Of one copy."""
+        if self._records not in self._own():
+            return 0
+        stats = self._send("GET", f"/{self._records}/_stats/store")
+        return int(stats["_all"]["primaries"].get("store", {}).get("size_in_bytes", 0))
+
+    def _own(self) -> dict[str, Json]:
+        """The settings of those that exist."""
+        names = f"{self._alias},{self._records},{self._ledger.index}"
+        found = self._send("GET", f"/{names}?ignore_unavailable=true")
+        for name, index in found.items():
+            version = index["mappings"].get("_meta", {}).get(MARK)
+            if name not in (self._records, self._ledger.index) or not isinstance(version, int):
+                raise StorageError(
+                    f"the cluster at {self._client.location} has an index {name} that is not codeloupe's",
+                    hint="Choose another name with --index.",
+                )
+            refuse_newer(version, self._client.location)
+        return {name: index["settings"]["index"] for name, index in found.items()}
+
+    def _create(self, name: str, request: Json) -> None:
+        try:
+            self._send("PUT", f"/{name}", request, WRITE_PATIENCE_S)
+        except RefusedError as error:
+            if error.kind != "resource_already_exists_exception":
+                raise
+
+    def _send(self, method: str, path: str, body: Json | None = None, patience_s: float = READ_PATIENCE_S) -> Json:
+        answer: Json = self._client.patiently(lambda: self._client.send(method, path, body), patience_s)
+        return answer

@@ -1,0 +1,117 @@
+"""The ledger: one small document that says which of the others count, and who may write.
+
+OpenSearch changes only one document atomically, so every decision is a compare-and-swap of this one. A writer's
+documents go straight into the index, hidden by their transaction's number. A commit reveals them and, in the same
+step, hides those that they replace. Those are then deleted, and struck from the ledger.
+
+Clocks only decide when a lease may be taken. A holder that has lost it cannot commit, whatever its own clock says.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import TypeVar
+
+from codeloupe.engine.opensearch.client import READ_PATIENCE_S, Client, Json, RefusedError, UnavailableError
+from codeloupe.engine.opensearch.serials import Span, among, in_spans
+from codeloupe.engine.protocol import FORMAT
+from codeloupe.errors import DamagedIndexError, StorageError
+
+T = TypeVar("T")
+
+
+@dataclass(kw_only=True)
+class Lease:
+    token: str
+    holder: str
+    """For people to read."""
+    expires_at: float
+    transaction: int
+
+
+@dataclass(kw_only=True)
+class State:
+    format: int = FORMAT
+    revision: str = field(default_factory=lambda: os.urandom(8).hex())
+    """Changes with each commit."""
+    documents: int = 0
+    """How many count. A reader that sees another number is not seeing this commit."""
+    next_transaction: int = 1
+    leases: dict[str, Lease] = field(default_factory=dict)
+    """By project."""
+    abandoned: dict[str, float] = field(default_factory=dict)
+    """Transactions that will never commit, and since when."""
+    replaced: dict[str, list[Span]] = field(default_factory=dict)
+    """Documents that are still to be deleted, by the transaction that replaced them."""
+
+    def begin(self) -> int:
+        self.next_transaction += 1
+        return self.next_transaction - 1
+
+    def visible(self) -> Json:
+        """The documents that count. Whatever is written later, this query finds no others."""
+        hidden = [*(lease.transaction for lease in self.leases.values()), *map(int, self.abandoned)]
+        replaced = [span for spans in self.replaced.values() for span in spans]
+        begun = {"range": {"transaction": {"lt": self.next_transaction}}}
+        return {"bool": {"filter": begun, "must_not": [*among("transaction", hidden), *in_spans(replaced)]}}
+
+
+class Ledger:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.index = f"{client.address.name}.ledger"
+        self._path = f"/{self.index}/_doc/state"
+
+    def read(self, patience_s: float = READ_PATIENCE_S) -> State | None:
+        found = self._client.patiently(self._read, patience_s)
+        return found[0] if found else None
+
+    def create(self) -> None:
+        """One try. A ledger that is there already stays."""
+        try:
+            self._client.send("PUT", self._path, asdict(State()), op_type="create")
+        except RefusedError as error:
+            if error.kind != "version_conflict_engine_exception":
+                raise
+
+    def change(self, edit: Callable[[State], T], patience_s: float) -> T:
+        """Applies `edit` atomically. If a reply is lost it is applied again to its own result, and must allow that."""
+
+        def attempt() -> T:
+            if not (found := self._read()):
+                raise StorageError(f"the index in {self._client.location} was removed while it was being written")
+            state, version = found
+            result = edit(state)
+            try:
+                self._client.send("PUT", self._path, asdict(state), **version)
+            except RefusedError as error:
+                if error.kind == "version_conflict_engine_exception":
+                    raise UnavailableError("other writers keep changing the ledger") from None
+                raise
+            return result
+
+        return self._client.patiently(attempt, patience_s)
+
+    def _read(self) -> tuple[State, dict[str, int]] | None:
+        try:
+            answer = self._client.send("GET", self._path)
+        except RefusedError as error:
+            if error.kind in ("index_not_found_exception", "document_not_found"):
+                return None
+            raise
+        try:
+            stored = answer["_source"]
+            refuse_newer(stored["format"], self._client.location)
+            leases = {project: Lease(**lease) for project, lease in stored["leases"].items()}
+            version = {"if_seq_no": answer["_seq_no"], "if_primary_term": answer["_primary_term"]}
+            return State(**stored | {"leases": leases}), version
+        except (KeyError, TypeError, AttributeError):
+            raise DamagedIndexError(f"{self.index} cannot be read", self._client.location) from None
+
+
+def refuse_newer(version: int, location: str) -> None:
+    if version > FORMAT:
+        raise StorageError(
+            f"the index in {location} has format {version}, and this codeloupe reads formats up to {FORMAT}",
+            hint="Upgrade codeloupe, or choose another name with --index.",
+        )

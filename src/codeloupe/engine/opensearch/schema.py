@@ -1,0 +1,111 @@
+"""How a record becomes OpenSearch documents.
+
+Its parts are joined, and cut into blocks. The record's own document has the terms, the first block, and `head`:
+
+    u32 number of parts, u32 end of each; the record's head
+
+Each further block is a document of its own, with the next serial. Heads and blocks are doc values, which are read
+singly and as they are; a stored field or `_source` would be decompressed together with all of a document's terms.
+"""
+
+import json
+import struct
+from binascii import b2a_base64
+from itertools import accumulate
+from typing import get_args
+
+from codeloupe.engine.opensearch.client import Json
+from codeloupe.engine.opensearch.options import Options
+from codeloupe.engine.opensearch.serials import transaction_of
+from codeloupe.engine.plan import FIELDS_WITH_POSITIONS, LISTED_FIELDS, Field
+from codeloupe.engine.protocol import FORMAT, Record
+
+# Sending this much costs about as much as a round trip, and most files fit.
+BLOCK_BYTES = 64 * 1024
+IS_RECORD = {"term": {"is_record": True}}
+MARK = "codeloupe_format"
+
+# The tokenizer cuts longer terms in two, by default at 255 UTF-16 units. Lucene's own limit is 32,766 bytes.
+_LONGEST_TERM = 8_000
+
+
+def records_index(alias: str, options: Options) -> Json:
+    """The request that creates the index of records."""
+    fields = {field: _term_field(field) for field in get_args(Field)}
+    fields |= {name: {"type": "keyword", "doc_values": False} for name in ("key", "project")}
+    fields |= {name: {"type": "keyword", "index": False} for name in ("place", "age")}
+    fields |= {name: {"type": "long", "index": False} for name in ("weight", "rank")}
+    fields |= {name: {"type": "long"} for name in ("serial", "transaction")}
+    fields |= {name: {"type": "binary", "doc_values": True} for name in ("head", "block")}
+    fields["is_record"] = {"type": "boolean", "doc_values": False}
+    analysis = {
+        "tokenizer": {"spaces": {"type": "whitespace", "max_token_length": _LONGEST_TERM}},
+        "analyzer": {"default": {"type": "custom", "tokenizer": "spaces"}},
+    }
+    return {
+        "aliases": {alias: {}},
+        "settings": {**_copies(options.shards, options), "refresh_interval": -1, "analysis": analysis},
+        "mappings": {"_meta": {MARK: FORMAT}, "_source": {"enabled": False}, "dynamic": "strict", "properties": fields},
+    }
+
+
+def ledger_index(options: Options) -> Json:
+    return {"settings": _copies(1, options), "mappings": {"_meta": {MARK: FORMAT}, "enabled": False}}
+
+
+def _copies(shards: int, options: Options) -> Json:
+    replicas = {"auto_expand_replicas": "0-1"} if options.replicas is None else {"number_of_replicas": options.replicas}
+    # With segment replication, a refresh would not bring the replicas up to date.
+    return {"number_of_shards": shards, "replication.type": "DOCUMENT", **replicas}
+
+
+def _term_field(field: Field) -> Json:
+    if field in LISTED_FIELDS:
+        return {"type": "keyword", "doc_values": False, "fields": {"listed": {"type": "keyword", "index": False}}}
+    return (
+        {"type": "text"}
+        if field in FIELDS_WITH_POSITIONS
+        else {"type": "text", "index_options": "docs", "norms": False}
+    )
+
+
+def documents(record: Record, serial: int) -> list[bytes]:
+    """Bulk actions for the record's documents, which take the serials from `serial` on."""
+    body = b"".join(record.parts)
+    blocks = [body[start : start + BLOCK_BYTES] for start in range(0, len(body), BLOCK_BYTES)] or [b""]
+    ends = list(accumulate(map(len, record.parts)))
+    own: Json = {
+        "is_record": True,
+        "head": _base64(struct.pack(f"<{1 + len(ends)}I", len(ends), *ends) + record.head),
+        "weight": record.weight,
+        "rank": record.rank,
+        "place": record.place,
+        "age": record.age,
+    }
+    for field, terms in record.terms.items():
+        own[field] = [term.decode() for term in terms.split()] if field in LISTED_FIELDS else terms.decode()
+    return [
+        _action(record, number, block, own if number == serial else {}) for number, block in enumerate(blocks, serial)
+    ]
+
+
+def _action(record: Record, serial: int, block: bytes, more: Json) -> bytes:
+    document = {"serial": serial, "transaction": transaction_of(serial), "key": record.key, "project": record.project}
+    if block:
+        document["block"] = _base64(block)
+    source = json.dumps(document | more, ensure_ascii=False, separators=(",", ":")).encode()
+    return b'{"index":{"_id":"%d"}}\n%s\n' % (serial, source)
+
+
+def deletion(serial: int) -> bytes:
+    return b'{"delete":{"_id":"%d"}}\n' % serial
+
+
+def read_head(packed: bytes) -> tuple[tuple[int, ...], bytes]:
+    """Where each part starts and where the last one ends, and the record's head."""
+    count = int.from_bytes(packed[:4], "little")
+    return (0, *struct.unpack_from(f"<{count}I", packed, 4)), packed[4 + 4 * count :]
+
+
+def _base64(data: bytes) -> str:
+    return b2a_base64(data, newline=False).decode()

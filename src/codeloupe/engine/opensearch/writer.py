@@ -1,0 +1,164 @@
+"""Writing to an index on a cluster. `ledger` tells how a commit is made atomic."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+
+from codeloupe.engine.opensearch.bulk import Bulk
+from codeloupe.engine.opensearch.client import WRITE_PATIENCE_S, Client, Json, UnavailableError
+from codeloupe.engine.opensearch.leases import Tenure
+from codeloupe.engine.opensearch.ledger import Ledger, State
+from codeloupe.engine.opensearch.schema import deletion, documents
+from codeloupe.engine.opensearch.searching import counting, search, serials_of, total_of
+from codeloupe.engine.opensearch.serials import Span, among, any_of, each_of, first_serial, in_spans, to_spans
+from codeloupe.engine.protocol import Record
+from codeloupe.errors import RecordTooLargeError
+
+# A writer that lost its lease while it was suspended may yet send a batch. Until then its transaction stays hidden.
+_ABANDONED_KEPT_S = 7 * 24 * 3600
+
+
+class ClusterWriter:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._index = _LiveIndex(client)
+        self._open: _Transaction | None = None
+
+    @contextmanager
+    def lease(self, project: str, *, wait_s: float = 0) -> Iterator[None]:
+        assert self._open is None, "one lease is held at a time"
+        tenure = Tenure(self._client, project, wait_s)
+        bulk = Bulk(self._client)
+        self._open = _Transaction(tenure, bulk)
+        try:
+            self._index.sweep()
+            yield
+        finally:
+            bulk.close()
+            last, self._open = self._open, None
+            tenure.end(has_written=bool(last.written))
+
+    def put(self, record: Record) -> None:
+        self._transaction(record.project).put(record)
+
+    def delete(self, key: str) -> None:
+        self._transaction().latest[key] = None
+
+    def delete_project(self, project: str) -> None:
+        transaction = self._transaction(project)
+        transaction.latest.clear()
+        transaction.replaces_all = True
+
+    def commit(self) -> None:
+        done = self._transaction()
+        if not (done.latest or done.replaces_all):
+            return
+        done.bulk.flush()
+        number = done.tenure.transaction
+        self._index.settle({"term": {"transaction": number}}, done.written)
+        kept = set(each_of(filter(None, done.latest.values())))
+        replaced = to_spans(set(self._index.serials(done.touched(self._index.state()))) - kept)
+        done.tenure.commit(done.written, replaced)
+        self._open = _Transaction(done.tenure, done.bulk)
+        if replaced:
+            self._index.purge({str(number): replaced})
+
+    def _transaction(self, project: str | None = None) -> "_Transaction":
+        assert self._open and project in (None, self._open.tenure.project), "a project is written under its lease"
+        self._open.tenure.check()
+        return self._open
+
+
+class _Transaction:
+    def __init__(self, tenure: Tenure, bulk: Bulk) -> None:
+        self.tenure = tenure
+        self.bulk = bulk
+        self.written = 0
+        self.latest: dict[str, Span | None] = {}
+        """For each key that was put or deleted, the documents that it ends up with."""
+        self.replaces_all = False
+
+    def put(self, record: Record) -> None:
+        serial = first_serial(self.tenure.transaction) + self.written
+        actions = documents(record, serial)
+        if len(actions[0]) > self.bulk.most_bytes:
+            sizes = f"{len(actions[0]) / 2**20:.1f} MB, and the cluster takes {self.bulk.most_bytes >> 20} MB at once"
+            raise RecordTooLargeError(f"its terms make {sizes} (max_request_mb)")
+        self.written += len(actions)
+        self.latest[record.key] = serial, serial + len(actions)
+        for action in actions:
+            self.bulk.add(action)
+
+    def touched(self, state: State) -> Json:
+        """The documents of the keys that were put or deleted: those that count so far, and this transaction's."""
+        counted = any_of([state.visible(), {"term": {"transaction": self.tenure.transaction}}])
+        clauses = [{"term": {"project": self.tenure.project}}, counted]
+        if not self.replaces_all:
+            clauses.append(any_of(among("key", list(self.latest))))
+        return {"bool": {"filter": clauses}}
+
+
+class _LiveIndex:
+    """The index as it is now, with what is hidden from readers."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._ledger = Ledger(client)
+        self._name = client.address.name
+
+    def state(self) -> State:
+        return self._ledger.read(WRITE_PATIENCE_S) or State()
+
+    def serials(self, query: Json) -> list[int]:
+        def send(request: Json) -> Json:
+            return self._client.patiently(lambda: search(self._client, self._name, request), WRITE_PATIENCE_S)
+
+        return list(serials_of(query, send))
+
+    def settle(self, query: Json, expected: int | None) -> None:
+        """Makes all that was written searchable on every copy, and makes sure that `query` finds what it should."""
+
+        def attempt() -> None:
+            if failed := self._client.send("POST", f"/{self._name}/_refresh")["_shards"]["failed"]:
+                raise UnavailableError(f"{failed} shards were not refreshed")
+            found = total_of(search(self._client, self._name, counting(query)))
+            if expected not in (None, found):
+                raise UnavailableError(f"it shows {found:,} documents where {expected:,} were written")
+
+        self._client.patiently(attempt, WRITE_PATIENCE_S)
+
+    def purge(self, replaced: dict[str, list[Span]]) -> None:
+        """Deletes what commits have replaced. Anyone may, at any time: readers hold on to it by themselves."""
+
+        def strike(state: State) -> None:
+            state.replaced = {number: spans for number, spans in state.replaced.items() if number not in replaced}
+
+        spans = [span for each in replaced.values() for span in each]
+        self._delete(each_of(spans))
+        self.settle(any_of(in_spans(spans)), 0)
+        self._ledger.change(strike, WRITE_PATIENCE_S)
+
+    def sweep(self) -> None:
+        """Clears up after writers that did not reach their end."""
+        state = self.state()
+        if state.replaced:
+            self.purge(state.replaced)
+        if not state.abandoned:
+            return
+        query = any_of(among("transaction", list(map(int, state.abandoned))))
+        self.settle(query, None)
+        if serials := self.serials(query):
+            self._delete(serials)
+            self.settle(query, None)
+        elif old := {number for number, since in state.abandoned.items() if since < time.time() - _ABANDONED_KEPT_S}:
+
+            def strike(state: State) -> None:
+                state.abandoned = {number: since for number, since in state.abandoned.items() if number not in old}
+
+            self._ledger.change(strike, WRITE_PATIENCE_S)
+
+    def _delete(self, serials: Iterable[int]) -> None:
+        with closing(Bulk(self._client)) as bulk:
+            for serial in serials:
+                bulk.add(deletion(serial))
+            bulk.flush()
