@@ -1,40 +1,39 @@
-"""`codeloupe serve`: answers at once, while a thread brings the index up to date and then keeps it so."""
+"""`codeloupe serve`: answers at once, while another process brings the index up to date and then keeps it so."""
 
 import argparse
 import errno
-import gc
 import ipaddress
 import os
 import signal
 import socket
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
+from dataclasses import replace
 
 from codeloupe.cli.arguments import Parser, count
 from codeloupe.cli.index import add_source_options, read_request
-from codeloupe.cli.progress import print_summary, progress_bar
 from codeloupe.cli.terminal import warn
-from codeloupe.engine.protocol import Engine
-from codeloupe.errors import CodeloupeError, IndexBusyError, UsageError
-from codeloupe.indexing.follower import follow
-from codeloupe.indexing.reports import Progress
+from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.indexing.pool import default_workers
 from codeloupe.indexing.requests import Request
 from codeloupe.indexing.update import Updater
+from codeloupe.settings import MOST_PROCESSES, Settings, read_settings, values
 from codeloupe.store.handle import Handle
-from codeloupe.web.activity import Activity
+from codeloupe.text.decoding import compose
 
-# How long requests, and then the indexer, get to end. An update that is cut off leaves the last commit.
-_GRACE_S = 3
-_RETRY_S = 1
+# Each holds its own caches, and few teams keep more than this busy.
+_MOST_PROCESSES_BY_DEFAULT = 4
+_BACKLOG = 1024
 
 
 def parser() -> Parser:
     parser = Parser("serve")
     add_source_options(parser)
-    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
-    parser.add_argument("--port", metavar="N", type=_port, default=8080, help="0 takes any free one (default: 8080)")
-    parser.add_argument("--prefix", metavar="PATH", default="", help="where a reverse proxy shows the site")
+    parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument("--port", metavar="N", type=_port, help="0 takes any free one (default: 8080)")
+    parser.add_argument("--prefix", metavar="PATH", help="where a reverse proxy shows the site")
+    parser.add_argument("--allow-host", metavar="NAME", action="append", help="also answer to this host name")
+    parser.add_argument("--processes", metavar="N", type=count, help="that answer (default: one a core, up to 4)")
+    parser.add_argument("--access-log", metavar="FILE", help="log each request there; - is standard output")
     parser.add_argument("--no-update", action="store_true", help="serve the index as it is, and never write to it")
     return parser
 
@@ -42,35 +41,79 @@ def parser() -> Parser:
 def main(argv: list[str]) -> int:
     args = parser().read(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    handle, request, activity = Handle(args.index), read_request(args), Activity()
-    if not args.no_update:
-        Updater(handle.engine).check(request)
-    elif request != Request(sources=[]):
-        raise UsageError("--no-update indexes nothing, so it takes no SRC and no options for one")
-    else:
-        handle.reader()
+    settings = _with_arguments(read_settings(args.settings), args)
+    requests = _first_updates(args, settings)
 
-    with suppress(KeyboardInterrupt), _listen(args.host, args.port) as listener, ExitStack() as stack:
-        import uvicorn
-
+    with suppress(KeyboardInterrupt), _listen(settings.server.host, settings.server.port) as listener:
+        from codeloupe.cli.indexer import Indexer
+        from codeloupe.web.activity import Activity
         from codeloupe.web.app import create_app
+        from codeloupe.web.hosting import host
+        from codeloupe.web.jobs import Jobs
 
-        app = create_app(handle, activity=activity, prefix=args.prefix)
-        gc.freeze()  # Or else each full collection walks all that was imported, in the middle of some request.
+        if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+            settings = _for_a_network(settings)
+        handle = Handle(args.index, settings)  # One that has opened nothing, so that the processes share nothing of it.
+        jobs = None if args.no_update else Jobs()
+        app = create_app(handle, settings, activity=Activity(is_starting=bool(requests)), jobs=jobs)
+        activity = app.state.site.shared_activity
+        indexer = Indexer(handle.engine, settings, requests, args.workers, activity, jobs).run if jobs else None
         _announce(listener)
-        if not args.no_update:
-            stack.enter_context(_Indexer(handle.engine, request, args.workers, activity).running())
-        config = uvicorn.Config(
-            app,
-            ws="none",
-            log_level="warning",
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_graceful_shutdown=_GRACE_S,
-        )
-        uvicorn.Server(config).run([listener])
+        host(app, listener, settings.server.processes or 1, background=indexer, on_problem=warn)
     return 0
+
+
+def _with_arguments(settings: Settings, args: argparse.Namespace) -> Settings:
+    given = {
+        key: value for key in ("host", "port", "prefix", "access_log") if (value := getattr(args, key)) is not None
+    }
+    hosts = [values.host_name(name, values.Spot("--allow-host", "")) for name in args.allow_host or ()]
+    processes = settings.server.processes or min(default_workers(), _MOST_PROCESSES_BY_DEFAULT)
+    if args.processes is not None:
+        processes = values.whole(1, MOST_PROCESSES)(args.processes, values.Spot("--processes", ""))
+    allowed = (*settings.server.allowed_hosts, *hosts)
+    return replace(settings, server=replace(settings.server, **given, allowed_hosts=allowed, processes=processes))
+
+
+def _for_a_network(settings: Settings) -> Settings:
+    """Answers to this machine's own name too, and warns if everyone is let in."""
+    server = settings.server
+    if not settings.has_access_rules:
+        warn(f"warning: listening on {server.host} with no access rules, so all who can reach it can read all the code")
+        warn("Set tokens or a user header under [access] in a --settings file.", prefix="")
+    allowed = (*server.allowed_hosts, server.host.lower(), socket.gethostname().lower())
+    return replace(settings, server=replace(server, allowed_hosts=allowed))
+
+
+def _first_updates(args: argparse.Namespace, settings: Settings) -> list[Request]:
+    """Any mistake in them is raised now, and not once the server is up."""
+    handle, request = Handle(args.index, settings), read_request(args, settings)
+    if args.no_update:
+        if request != Request(sources=[], settings=settings):
+            raise UsageError("--no-update indexes nothing, so it takes no SRC and no options for one")
+        _warn_of_stray_rules(settings, set(handle.reader().projects))
+        return []
+    names: set[str] = set()
+    with suppress(NotFoundError):
+        names.update(handle.reader().projects)
+    has_declared = any(project.source for project in settings.projects.values())
+    if settings.source_roots and not (request.sources or names or has_declared):
+        return []  # An admin will add some.
+    requests = [request, *[Request(settings=settings)] * bool(request.sources and has_declared)]
+    names.update(project.name for each in requests for project in Updater(handle.engine).check(each))
+    _warn_of_stray_rules(settings, names)
+    return requests
+
+
+def _warn_of_stray_rules(settings: Settings, names: set[str]) -> None:
+    """A misspelt name would leave the project that was meant open to all."""
+    names = set(map(compose, names))
+    for name in settings.projects.keys() - names:
+        warn(f"warning: the settings have projects.{name}, and there is no such project")
+    for name, group in settings.groups.items():
+        for glob in group.projects:
+            if not any(map(replace(group, projects=(glob,)).holds, names)):
+                warn(f"warning: '{glob}' in groups.{name} fits no project")
 
 
 def _port(text: str) -> int:
@@ -82,7 +125,7 @@ def _port(text: str) -> int:
 def _listen(host: str, port: int) -> socket.socket:
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
     except (socket.gaierror, UnicodeError):
         raise UsageError(f"cannot listen on '{host}': there is no such address", hint="Check --host.") from None
     except OSError as error:
@@ -98,67 +141,3 @@ def _announce(listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     shown = "localhost" if ipaddress.ip_address(host).is_unspecified else f"[{host}]" if ":" in host else host
     print(f"Serving on http://{shown}:{port}/ (Ctrl-C stops it)", flush=True)
-
-
-class _Stopped(Exception):
-    """Unwinds an update that is under way."""
-
-
-class _Indexer:
-    def __init__(self, engine: Engine, request: Request, workers: int | None, activity: Activity) -> None:
-        self._engine = engine
-        self._request = request
-        self._workers = workers
-        self._activity = activity
-        self._stopping = threading.Event()
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        self._activity.is_starting = True
-        thread = threading.Thread(target=self._run, name="codeloupe-indexer", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            self._stopping.set()
-            thread.join(_GRACE_S)
-
-    def _run(self) -> None:
-        try:
-            self._catch_up()
-        except _Stopped:
-            return
-        except CodeloupeError as error:
-            warn(f"the index was not updated: {error.message}")
-            self._activity.has_failed = True
-        finally:
-            self._activity.settle()
-        follow(
-            self._engine,
-            self._stopping,
-            workers=self._workers,
-            on_progress=self._activity.report,
-            on_update=lambda _: self._activity.settle(),
-            on_problem=warn,
-        )
-
-    def _catch_up(self) -> None:
-        try:
-            self._update()
-        except IndexBusyError as error:
-            warn(f"{error.message}; waiting for it")
-            while not self._stopping.wait(_RETRY_S):
-                with suppress(IndexBusyError):
-                    return self._update()
-
-    def _update(self) -> None:
-        with progress_bar() as show:
-
-            def report(progress: Progress) -> None:
-                if self._stopping.is_set():
-                    raise _Stopped
-                self._activity.report(progress)
-                show(progress)
-
-            result = Updater(self._engine, workers=self._workers, on_progress=report).update(self._request)
-        print_summary(result, self._engine.size_bytes())

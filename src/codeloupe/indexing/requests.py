@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from codeloupe.errors import SourceError, UsageError
 from codeloupe.indexing.mirrors import mirror_folder
 from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
+from codeloupe.settings import Settings
 from codeloupe.sources.folder import VERSION_CONTROL_FOLDERS
 from codeloupe.sources.git.mirror import Remote, is_url
 from codeloupe.store.projects import Project
@@ -16,7 +17,7 @@ from codeloupe.text.paths import path_bytes, path_text
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """An option that is `None` stays as each project remembers it."""
+    """An option that is `None` is taken from `settings`, or else stays as each project remembers it."""
 
     sources: Sequence[str] = field(default=(), repr=False)
     """A URL among them may hold credentials."""
@@ -25,16 +26,24 @@ class Request:
     excludes: Sequence[str] | None = None
     max_file_bytes: int | None = None
     branches: Sequence[str] | None = None
+    settings: Settings = field(default_factory=Settings)
+    """With no `sources`, the projects that they declare are updated too."""
 
     def credentials(self, url: str) -> str:
-        remotes = (named[1] for given in self.sources if (named := _named_remote(given)))
+        sources = [*self.sources, *_declared(self.settings).values()]
+        remotes = (named[1] for given in sources if (named := _named_remote(given)))
         return next((remote.credentials for remote in remotes if remote.url == url), "")
 
 
 def requested_projects(request: Request, known: Mapping[str, Project], index_folder: str) -> list[Project]:
-    if not request.sources and not known:
+    declared = {} if request.sources else _declared(request.settings)
+    if not request.sources and not known and not declared:
         raise UsageError("there is nothing to index yet", hint="Name a folder: `codeloupe index FOLDER`.")
     sources = {} if request.sources else {name: project.url or project.source for name, project in known.items()}
+    for name, given in declared.items():
+        # A known folder that is missing may just be unmounted, and must not keep the other projects from an update.
+        if name not in known or os.path.exists(given) or is_url(given):
+            sources.update(_named_sources(f"{name}={given}", False, {}, index_folder))
     for given in request.sources:
         for name, source in _named_sources(given, request.children_are_projects, known, index_folder):
             if sources.setdefault(name, source) != source:
@@ -44,6 +53,10 @@ def requested_projects(request: Request, known: Mapping[str, Project], index_fol
         _with_options(_with_source(known.get(name, Project(name, source, slots[name])), source, index_folder), request)
         for name, source in sorted(sources.items())
     ]
+
+
+def _declared(settings: Settings) -> dict[str, str]:
+    return {name: project.source for name, project in settings.projects.items() if project.source}
 
 
 def _named_sources(
@@ -116,7 +129,19 @@ def _children(folder: str, index_folder: str) -> list[str]:
     return children
 
 
+def _with_settings(request: Request, name: str) -> Request:
+    own, common = request.settings.project(name), request.settings.excludes
+    excludes = own.excludes if request.excludes is None else request.excludes
+    return Request(
+        encoding=own.encoding if request.encoding is None else request.encoding,
+        excludes=excludes if common is None else [*common, *(excludes or ())],
+        max_file_bytes=own.max_file_size if request.max_file_bytes is None else request.max_file_bytes,
+        branches=own.branches if request.branches is None else request.branches,
+    )
+
+
 def _with_options(project: Project, request: Request) -> Project:
+    request = _with_settings(request, project.name)
     if request.encoding is not None:
         project = project._replace(encoding=_encoding(request.encoding))
     if request.excludes is not None:

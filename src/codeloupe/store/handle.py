@@ -7,16 +7,25 @@ from codeloupe.engine import open_engine
 from codeloupe.store.reader import Reader, open_reader
 
 if TYPE_CHECKING:
+    from codeloupe.settings import Settings
     from codeloupe.sources.project_history import ProjectHistory
     from codeloupe.store.histories import Histories
     from codeloupe.store.projects import Project
 
 
 class Handle:
-    def __init__(self, location: "str | os.PathLike[str] | None" = None) -> None:
-        """`location`, else `$CODELOUPE_INDEX`, else a folder in the user's data directory."""
+    def __init__(self, location: "str | os.PathLike[str] | None" = None, settings: "Settings | None" = None) -> None:
+        """`location`, else `$CODELOUPE_INDEX`, else the settings' `index`, else a folder in the user's data directory.
+
+        `settings` default to the file at `$CODELOUPE_SETTINGS`.
+        """
+        if settings is None and os.environ.get("CODELOUPE_SETTINGS"):
+            from codeloupe.settings import read_settings  # Only now, since start-up is much of a quick command's time.
+
+            settings = read_settings()
         given = (os.fspath(location) if location is not None else "") or os.environ.get("CODELOUPE_INDEX")
-        self.engine = open_engine(os.path.expanduser(given) if given else _default_location())
+        given = os.path.expanduser(given or (settings and settings.index) or _default_location())
+        self.engine = open_engine(given, settings.cluster if settings else None)
         self._reader: Reader | None = None
         self._histories: Histories | None = None
 

@@ -4,12 +4,18 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
+from codeloupe.settings import Settings
 from codeloupe.store.handle import Handle
-from codeloupe.web import api, browsing, failures, history, navigating, search_api, searching
+from codeloupe.web import api, browsing, failures, history, navigating, operating, search_api, searching
+from codeloupe.web.access_log import AccessLog
 from codeloupe.web.activity import Activity
 from codeloupe.web.assets import Assets
-from codeloupe.web.mounting import Mounting
-from codeloupe.web.opengrok import rest
+from codeloupe.web.gate import Gate
+from codeloupe.web.jobs import Jobs
+from codeloupe.web.metrics import RequestMetrics
+from codeloupe.web.mounting import Mounting, read_prefix
+from codeloupe.web.opengrok import admin, rest
+from codeloupe.web.recording import Recording
 from codeloupe.web.rendering import make_templates
 from codeloupe.web.site import Site
 
@@ -20,12 +26,26 @@ _ROUTERS: list[APIRouter] = [
     navigating.router,
     history.router,
     api.router,
+    admin.router,
     rest.router,
+    operating.router,
 ]
 
 
-def create_app(handle: Handle, *, activity: Activity | None = None, prefix: str = "") -> FastAPI:
-    """`activity` is where the indexer reports. `prefix` is the path under which a reverse proxy shows the site."""
+def create_app(
+    handle: Handle,
+    settings: Settings | None = None,
+    *,
+    activity: Activity | None = None,
+    jobs: Jobs | None = None,
+    prefix: str | None = None,
+) -> FastAPI:
+    """Reads nothing from the index and starts no thread, so the process may fork afterwards.
+
+    `activity` is what the indexer is doing at first, and `jobs` is where admin calls reach it. `prefix`, the path under
+    which a reverse proxy shows the site, overrides the one in `settings`.
+    """
+    settings = settings or Settings()
     # FastAPI's own documentation pages load scripts from other hosts.
     app = FastAPI(
         title="codeloupe",
@@ -36,10 +56,16 @@ def create_app(handle: Handle, *, activity: Activity | None = None, prefix: str 
         redirect_slashes=False,
     )
     assets = Assets()
-    app.state.site = Site(handle, make_templates(assets.version), activity or Activity())
+    app.state.site = site = Site(handle, make_templates(assets.version), settings, activity or Activity(), jobs)
     for router in _ROUTERS:
         app.include_router(router)
     app.mount("/static/{version}", assets)
     failures.install(app)
-    app.add_middleware(Mounting, prefix=prefix)  # Added last, so that it runs first.
+    app.state.metrics = metrics = RequestMetrics(app.routes, settings.server.processes or 1)
+    log = AccessLog(settings.server.access_log, site.rules) if settings.server.access_log else None
+    # What is added last runs first.
+    app.add_middleware(Gate, site=site)
+    app.add_middleware(Recording, metrics=metrics, log=log)
+    prefix = read_prefix(settings.server.prefix if prefix is None else prefix)
+    app.add_middleware(Mounting, prefix=prefix, is_private=settings.has_access_rules)
     return app

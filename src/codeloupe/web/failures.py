@@ -1,4 +1,4 @@
-"""Errors as responses: `{"error", "hint", "span"}` under `/api/`, and a page elsewhere."""
+"""Errors as responses: `{"error", "hint", "span"}` under `/api/`, OpenGrok's under `/api/v1/`, and else a page."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError, UsageError
 from codeloupe.web.rendering import json_response, render
@@ -17,6 +17,8 @@ from codeloupe.web.urls import route_path
 _STATUSES = ((NotFoundError, 404), (QueryError, 400), (UsageError, 400))
 # What remains is the index or a source being unreadable, which is no fault of the request.
 _UNAVAILABLE = 503
+_RETRY_AFTER_S = 5
+_FOR_PROGRAMS = ("/api/", "/mcp", "/metrics", "/healthz")
 
 
 @dataclass
@@ -36,12 +38,31 @@ def install(app: FastAPI) -> None:
 def failure_response(
     request: Request, status: int, failure: Failure, headers: Mapping[str, str] | None = None
 ) -> Response:
-    if route_path(request).startswith("/api/"):
+    path = route_path(request)
+    if path.startswith("/api/v1/"):
+        message = f"{failure.error}. {failure.hint}" if failure.hint else failure.error
+        response = Response(status_code=401) if status == 401 else json_response({"message": message}, status)
+    elif path.startswith(_FOR_PROGRAMS):
         response = json_response(failure, status)
     else:
-        response = render(request, "error.html", status=status, heading=HTTPStatus(status).phrase, failure=failure)
+        response = _page(request, status, failure)
+    if status == _UNAVAILABLE:
+        response.headers["Retry-After"] = str(_RETRY_AFTER_S)
     response.headers.update(headers or {})
     return response
+
+
+def _page(request: Request, status: int, failure: Failure) -> Response:
+    try:
+        return render(request, "error.html", status=status, heading=HTTPStatus(status).phrase, failure=failure)
+    except CodeloupeError:  # A page's frame reads the index, which may be the very thing that fails.
+        return PlainTextResponse("\n".join(filter(None, (failure.error, failure.hint))), status)
+
+
+def unidentified(message: str = "this server needs to know who you are") -> HTTPException:
+    """A browser answers this by asking for a password, and a token is one."""
+    detail = f"{message}: send a token as `Authorization: Bearer TOKEN`, or as the password with any user name"
+    return HTTPException(401, detail, {"WWW-Authenticate": 'Basic realm="codeloupe", Bearer realm="codeloupe"'})
 
 
 async def _own_error(request: Request, error: CodeloupeError) -> Response:

@@ -13,6 +13,9 @@ from codeloupe.errors import UsageError
 from codeloupe.text.paths import path_text
 from codeloupe.web.urls import ROUTED_LINE_FEED
 
+METHOD = "codeloupe.method"
+"""The key in a request's scope of its method as it was sent. Routes see HEAD as GET."""
+
 _OPENGROK_CONTEXT = "/source"
 _PREFIX = re.compile(r"(?:/(?!\.\.?(?:/|$))[A-Za-z0-9._~@+-]+)*")
 _SLASHES = re.compile("//+")
@@ -24,7 +27,10 @@ _HEADERS = (
     ),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
+    (b"cross-origin-resource-policy", b"same-origin"),
 )
+# Added to whatever a route says of caching, so that no proxy gives one user's page to another.
+_PRIVATE = (b"cache-control", b"private")
 
 
 def read_prefix(text: str) -> str:
@@ -35,9 +41,10 @@ def read_prefix(text: str) -> str:
 
 
 class Mounting:
-    def __init__(self, app: ASGIApp, prefix: str) -> None:
+    def __init__(self, app: ASGIApp, prefix: str, is_private: bool) -> None:
         self._app = app
-        self._prefix = read_prefix(prefix)
+        self._prefix = prefix
+        self._always = [_PRIVATE] if is_private else []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,7 +55,7 @@ class Mounting:
             if message["type"] == "http.response.start":
                 own = message.get("headers", ())
                 names = {name for name, _ in own}
-                message["headers"] = [*own, *(header for header in _HEADERS if header[0] not in names)]
+                message["headers"] = [*own, *self._always, *(header for header in _HEADERS if header[0] not in names)]
             await send(message)
 
         prefix, path = self._prefix or _forwarded_prefix(scope), _clean_path(scope)
@@ -59,6 +66,9 @@ class Mounting:
         # The server, which keeps the scope as it was, drops the body of an answer to HEAD.
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
         routed = {**scope, "method": method, "root_path": prefix, "path": prefix + (path or "/")}
+        routed[METHOD] = scope["method"]
+        if (b"x-forwarded-proto", b"https") in scope["headers"]:
+            routed["scheme"] = "https"
         await self._app(routed, receive, send_with_headers)
 
 

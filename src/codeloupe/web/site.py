@@ -1,19 +1,34 @@
-"""What requests share, and the one way from a request to the index."""
+"""What requests share, and the one way from a request to the index. All that these calls give is the visitor's own."""
 
-from dataclasses import dataclass
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
 
 from jinja2 import Environment
 from starlette.requests import HTTPConnection
 
 from codeloupe.engine.plan import Field, Plan
 from codeloupe.engine.protocol import Hit, Hits, Order
-from codeloupe.errors import NotFoundError
+from codeloupe.errors import CodeloupeError, NotFoundError
+from codeloupe.indexing.status import Status, read_status
+from codeloupe.search.completion import Completer
+from codeloupe.settings import Limits, Settings
 from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Reader
-from codeloupe.web.activity import Activity
+from codeloupe.web.access import Rules, Visitor, is_listed
+from codeloupe.web.activity import Activity, SharedActivity
+from codeloupe.web.banners import MAIN, Banner, Banners
+from codeloupe.web.jobs import Jobs
+from codeloupe.web.lanes import Lanes
 
-_READER = "codeloupe.reader"
+SITE, VISITOR, _READER = "codeloupe.site", "codeloupe.visitor", "codeloupe.reader"
+"""Keys of a request's scope."""
+
+_VIEWS_KEPT = 256
+_WARM_UP_POLL_S = 0.5
 
 
 class _NoCommit:
@@ -32,32 +47,133 @@ class _NoCommit:
         return []
 
 
-@dataclass
+class _Views:
+    """One commit as each visitor sees it. Those who may see the same projects share a reader, and so its caches."""
+
+    def __init__(self, whole: Reader, rules: Rules) -> None:
+        self.whole = whole
+        limited = lru_cache(_VIEWS_KEPT)(whole.limited_to)
+        self.of = lru_cache(_VIEWS_KEPT)(
+            lambda visitor: limited(frozenset(name for name in whole.projects if rules.may_see(visitor, name)))
+        )
+
+
 class Site:
-    _handle: Handle
-    templates: Environment
-    activity: Activity
-    search_timeout_s: float = 10
-    """A search that takes longer gives what it has, and a cursor to go on from."""
+    """Routes read through the functions below: what is here has not been filtered for anyone."""
+
+    def __init__(
+        self, handle: Handle, templates: Environment, settings: Settings, activity: Activity, jobs: Jobs | None
+    ) -> None:
+        self.templates = templates
+        self.settings = settings
+        self.rules = Rules(settings)
+        self.shared_activity = SharedActivity(activity)
+        self.shared_banners = Banners()
+        self.jobs = jobs
+        """`None` if nothing here writes to the index."""
+        self.lanes = Lanes(settings.limits.concurrent_searches)
+        self.search_timeout_s = settings.limits.search_timeout_s
+        """A search that takes longer gives what it has, and a cursor to go on from."""
+        self.completer = Completer()
+        self._handle = handle
+        self._views: _Views | None = None
+
+    def warm_up(self) -> None:
+        """Once the first update has ended, does what the first keystrokes would have to wait for."""
+        while self.shared_activity.get().is_starting:
+            time.sleep(_WARM_UP_POLL_S)
+        with suppress(CodeloupeError):  # A request will meet it too, and report it.
+            self.completer.prepare(self._reader(Visitor()))
+
+    def _reader(self, visitor: Visitor | None) -> Reader:
+        try:
+            whole = self._handle.reader()
+        except NotFoundError:
+            return Reader(_NoCommit())
+        if visitor is None:
+            return whole.limited_to(())
+        if not self.rules.hides_projects:
+            return whole
+        views = self._views
+        if views is None or views.whole is not whole:
+            self._views = views = _Views(whole, self.rules)
+        return views.of(visitor)
 
 
 def site_of(request: HTTPConnection) -> Site:
-    site: Site = request.app.state.site
+    site: Site = request.scope.get(SITE) or request.app.state.site
     return site
 
 
+def visitor_of(request: HTTPConnection) -> Visitor:
+    visitor: Visitor = request.scope.get(VISITOR) or Visitor()
+    return visitor
+
+
+def limits_of(request: HTTPConnection) -> Limits:
+    return site_of(request).settings.limits
+
+
 def reader_of(request: HTTPConnection) -> Reader:
-    """All that this request may see, as of one commit. No route reaches the index in any other way."""
+    """All that this request may see, as of one commit. No route reaches the index in any other way.
+
+    A request that the gate has not admitted sees nothing.
+    """
     reader: Reader | None = request.scope.get(_READER)
     if reader is None:
-        try:
-            reader = site_of(request)._handle.reader()
-        except NotFoundError:
-            reader = Reader(_NoCommit())
-        request.scope[_READER] = reader
+        request.scope[_READER] = reader = site_of(request)._reader(request.scope.get(VISITOR))
     return reader
 
 
 def history_of(request: HTTPConnection, project: str) -> ProjectHistory:
     """The history of a project that this request may see."""
     return site_of(request)._handle.history(reader_of(request).project(project))
+
+
+def status_of(request: HTTPConnection) -> Status:
+    """Reads every manifest, so call it off the event loop."""
+    status = read_status(site_of(request)._handle.engine, reader_of(request))
+    return replace(status, size_bytes=index_bytes_of(request) or 0)
+
+
+def index_bytes_of(request: HTTPConnection) -> int | None:
+    """`None` where the size could tell of projects that are hidden."""
+    site = site_of(request)
+    return None if site.rules.hides_projects and not visitor_of(request).is_admin else site._handle.engine.size_bytes()
+
+
+def groups_of(request: HTTPConnection) -> dict[str, list[str]]:
+    """Each group's projects. A group with none, or whose own list leaves the visitor out, does not exist."""
+    return {
+        name: projects
+        for name, group in site_of(request).settings.groups.items()
+        if (group.allow is None or is_listed(visitor_of(request), group.allow))
+        and (projects := list(filter(group.holds, reader_of(request).projects)))
+    }
+
+
+def activity_of(request: HTTPConnection) -> Activity:
+    site, visitor = site_of(request), request.scope.get(VISITOR)
+    activity = site.shared_activity.get()
+    if activity.progress and not (visitor and site.rules.may_see(visitor, activity.progress.project)):
+        return replace(activity, progress=None)
+    return activity
+
+
+def banners_of(request: HTTPConnection, tags: Collection[str] | None = None) -> list[Banner]:
+    """The banners with any of `tags`, or all, oldest first. Each keeps only the tags that the visitor may know of."""
+    site, visitor = site_of(request), request.scope.get(VISITOR)
+    banners = site.shared_banners.current() if visitor else []
+    if banners and site.rules.hides_projects and not visitor_of(request).is_admin:
+        known = {MAIN, *reader_of(request).projects, *groups_of(request)}
+        banners = [replace(banner, tags=tuple(filter(known.__contains__, banner.tags))) for banner in banners]
+    return [banner for banner in banners if any(tags is None or tag in tags for tag in banner.tags)]
+
+
+def page_banners(request: HTTPConnection, projects: Iterable[str] = ()) -> list[Banner]:
+    """What a page about these projects shows: the main banners, the projects' own, and their groups'."""
+    if not site_of(request).shared_banners.current():
+        return []
+    names = set(projects)
+    groups = [group for group, members in groups_of(request).items() if not names.isdisjoint(members)]
+    return banners_of(request, {MAIN, *names, *groups})

@@ -5,14 +5,18 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
+
+from codeloupe.web.site import site_of
 
 T = TypeVar("T")
 
 
 async def while_connected(request: Request, work: Callable[[Callable[[], bool]], T]) -> T:
-    """Calls `work(is_abandoned)` in a thread. For requests whose body is not needed."""
+    """Calls `work(is_abandoned)` in a thread. For requests whose body has been read, or is not needed.
+
+    It counts against the limit on searches. Asking `is_abandoned` often also lets quicker requests pass.
+    """
     gone = threading.Event()
 
     async def watch() -> None:
@@ -22,6 +26,6 @@ async def while_connected(request: Request, work: Callable[[Callable[[], bool]],
     watcher = asyncio.create_task(watch())
     watcher.add_done_callback(lambda _: gone.set())
     try:
-        return await run_in_threadpool(work, gone.is_set)
+        return await site_of(request).lanes.run(work, gone.is_set)
     finally:
         watcher.cancel()

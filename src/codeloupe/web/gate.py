@@ -1,0 +1,104 @@
+"""What a request must pass before any route sees it: its host, its origin, its visitor and its size."""
+
+import ipaddress
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from codeloupe.text.quantities import size_text
+from codeloupe.web.failures import Failure, failure_response, unidentified
+from codeloupe.web.site import SITE, VISITOR, Site
+
+HEADERS = "codeloupe.headers"
+"""The key in a request's scope of its headers by name, with repeated ones joined by commas."""
+
+_OPEN_TO_ALL = ("/healthz", "/static/")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, site: Site) -> None:
+        self._app = app
+        self._site = site
+        self._most_bytes = site.settings.limits.request_size
+        self._is_own_host = lru_cache(256)(lambda host: _is_allowed(host, site.settings.server.allowed_hosts))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            if scope["type"] == "lifespan":
+                await self._app(scope, receive, send)
+            return
+        headers: dict[bytes, bytes] = {}
+        for name, value in scope["headers"]:
+            headers[name] = headers[name] + b"," + value if name in headers else value
+        scope[SITE], scope[HEADERS] = self._site, headers
+
+        # Any web page can point a name of its own at this address, and would then be of the same origin.
+        if not self._is_own_host(headers.get(b"host", b"localhost")):
+            refusal = "This server does not answer to that host name. Start it with --allow-host NAME to add one.\n"
+            await PlainTextResponse(refusal, 400)(scope, receive, send)
+            return
+        try:
+            self._admit(scope, headers)
+            if b"content-length" in headers or b"transfer-encoding" in headers:
+                receive = await self._with_body(headers, receive)
+        except HTTPException as error:
+            response = failure_response(Request(scope), error.status_code, Failure(error.detail), error.headers)
+            await response(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    def _admit(self, scope: Scope, headers: Mapping[bytes, bytes]) -> None:
+        if scope["method"] != "GET" and _is_from_another_site(headers):
+            raise HTTPException(403, "this server takes no such request from a page of another site")
+        scope[VISITOR] = self._site.rules.admit(headers, (scope.get("client") or ("",))[0])
+        if scope[VISITOR] is None and not scope["path"].startswith(_OPEN_TO_ALL, len(scope["root_path"])):
+            raise unidentified()
+
+    async def _with_body(self, headers: Mapping[bytes, bytes], receive: Receive) -> Receive:
+        """Reads the body, unless it is too large, and gives a way to receive it again."""
+        declared = headers.get(b"content-length", b"")
+        size = int(declared) if declared.isdigit() else 0
+        body = bytearray()
+        while max(size, len(body)) <= self._most_bytes:
+            message = await receive()
+            if message["type"] != "http.request":
+                raise HTTPException(400, "the request was cut short")
+            body += message.get("body", b"")
+            if not message.get("more_body") and len(body) <= self._most_bytes:
+                return _replaying({"type": "http.request", "body": bytes(body)}, receive)
+        raise HTTPException(413, f"the request is larger than {size_text(self._most_bytes)}, the limit")
+
+
+def _replaying(first: Message, receive: Receive) -> Receive:
+    pending = [first]
+
+    async def replay() -> Message:
+        return pending.pop() if pending else await receive()
+
+    return replay
+
+
+def _is_allowed(host: bytes, allowed: Iterable[str]) -> bool:
+    name = host.decode("latin-1").lower()
+    front, colon, port = name.rpartition(":")
+    name = (front if colon and (port.isdigit() or not port) else name).removesuffix(".")
+    try:
+        ipaddress.ip_address(name.removeprefix("[").removesuffix("]"))
+    except ValueError:
+        if not name.replace("-", "").replace("_", "").replace(".", "").isalnum():
+            return False
+        names = ("localhost", "*.localhost", *allowed)
+        return any(name.endswith(each[1:]) if each.startswith("*") else name == each for each in names)
+    return True
+
+
+def _is_from_another_site(headers: Mapping[bytes, bytes]) -> bool:
+    """Browsers send one of these headers with any request that is not a GET, and other clients send neither."""
+    if fetch_site := headers.get(b"sec-fetch-site"):
+        return fetch_site not in (b"same-origin", b"none")
+    origin = headers.get(b"origin")
+    return origin is not None and origin.lower().partition(b"://")[2] != headers.get(b"host", b"").lower()

@@ -1,0 +1,99 @@
+"""Shares one process among searches, so that quick ones are not held up and too many are refused.
+
+Threads that run Python side by side only take turns, and each turn costs. So searches start one after another, but one
+that has had `_QUICK_S` stops holding up the next. From then on it counts as slow, and gives way to quick ones.
+"""
+
+import asyncio
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from starlette.exceptions import HTTPException
+
+T = TypeVar("T")
+
+_QUICK_S = 0.02
+# While quick searches keep coming, a slow one runs for this long after each pause of `_QUICK_S`.
+_SLOW_TURN_S = 0.005
+RETRY_AFTER_S = 1
+
+
+def overloaded(message: str) -> HTTPException:
+    return HTTPException(503, message, {"Retry-After": str(RETRY_AFTER_S)})
+
+
+class _Search:
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.turn: asyncio.Future[None] = self.loop.create_future()
+
+
+class Lanes:
+    def __init__(self, most: int) -> None:
+        """`most` searches may be running or waiting."""
+        self.under_way = 0
+        self._most = most
+        self._threads = ThreadPoolExecutor(most, "codeloupe-search")
+        self._lock = threading.Lock()
+        self._quick: deque[_Search] = deque()
+        """The first is running, and the others wait for it."""
+        self._is_clear = threading.Event()
+        self._is_clear.set()
+
+    async def run(self, work: Callable[[Callable[[], bool]], T], is_abandoned: Callable[[], bool]) -> T:
+        """Calls `work(is_abandoned)` in a thread. It is inside that call that slow work gives way."""
+        search = self._join()
+        try:
+            await search.turn
+            timer = search.loop.call_later(_QUICK_S, self._leave_lane, search)
+            try:
+                return await search.loop.run_in_executor(self._threads, work, self._giving_way(is_abandoned))
+            finally:
+                timer.cancel()
+        finally:
+            self._leave_lane(search)
+            with self._lock:
+                self.under_way -= 1
+
+    def _join(self) -> _Search:
+        search = _Search()
+        with self._lock:
+            if self.under_way >= self._most:
+                raise overloaded("the server is busy with other searches; try again in a moment")
+            self.under_way += 1
+            self._quick.append(search)
+            if len(self._quick) == 1:
+                self._is_clear.clear()
+                search.turn.set_result(None)
+        return search
+
+    def _leave_lane(self, search: _Search) -> None:
+        with self._lock:
+            was_first = bool(self._quick) and self._quick[0] is search
+            with suppress(ValueError):
+                self._quick.remove(search)
+            if not self._quick:
+                self._is_clear.set()
+            elif was_first:
+                self._quick[0].loop.call_soon_threadsafe(_start, self._quick[0].turn)
+
+    def _giving_way(self, is_abandoned: Callable[[], bool]) -> Callable[[], bool]:
+        pause_at = time.monotonic() + _QUICK_S + _SLOW_TURN_S
+
+        def ask() -> bool:
+            nonlocal pause_at
+            if not self._is_clear.is_set() and time.monotonic() >= pause_at and not self._is_clear.wait(_QUICK_S):
+                pause_at = time.monotonic() + _SLOW_TURN_S
+            return is_abandoned()
+
+        return ask
+
+
+def _start(turn: "asyncio.Future[None]") -> None:
+    if not turn.done():
+        turn.set_result(None)

@@ -1,0 +1,76 @@
+"""Routes for those who run the server: health, metrics, and a way to make a browser ask for a token."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from fastapi import APIRouter
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+
+from codeloupe.errors import StorageError
+from codeloupe.web.failures import unidentified
+from codeloupe.web.site import activity_of, index_bytes_of, reader_of, site_of, visitor_of
+from codeloupe.web.urls import urls_of
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/healthz")
+def health(request: Request) -> Response:
+    """Open to all, so it tells no more than whether the index can be read."""
+    try:
+        reader_of(request)
+    except StorageError:
+        raise StorageError("the index cannot be read", hint="`codeloupe status` says why.") from None
+    return PlainTextResponse("ok\n", headers={"cache-control": "no-store"})
+
+
+@router.get("/login")
+async def log_in(request: Request) -> Response:
+    if visitor_of(request).name is None and site_of(request).settings.access.tokens:
+        raise unidentified()
+    return RedirectResponse(urls_of(request)(), 303)
+
+
+@router.get("/metrics")
+@router.get("/metrics/prometheus")
+def metrics(request: Request) -> Response:
+    from prometheus_client import generate_latest
+
+    return Response(generate_latest(_Collector(request)), media_type="text/plain; version=0.0.4")
+
+
+class _Collector:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+
+    def collect(self) -> Iterator["Metric"]:
+        from prometheus_client.core import GaugeMetricFamily as Gauge
+
+        request = self._request
+        yield from request.app.state.metrics.collect()
+        activity = activity_of(request)
+        is_indexing = activity.is_starting or activity.progress is not None
+        yield Gauge("codeloupe_indexing", "Whether an update is under way.", is_indexing)
+        try:
+            projects, size = reader_of(request).projects.values(), index_bytes_of(request)
+        except StorageError:  # Just when the other figures are wanted most.
+            projects = None
+        yield Gauge("codeloupe_index_readable", "Whether the index can be read.", projects is not None)
+        if projects is None:
+            return
+        if size is not None:
+            yield Gauge("codeloupe_index_bytes", "The size of the index.", size)
+        for name, meaning, values in (
+            ("files", "Files in the index.", [project.files for project in projects]),
+            ("bytes", "The size of those files.", [project.size_bytes for project in projects]),
+            ("updated_timestamp_seconds", "When an update last ended.", [each.updated_at or 0 for each in projects]),
+            ("failing", "Whether the last update failed.", [project.error is not None for project in projects]),
+        ):
+            gauge = Gauge(f"codeloupe_project_{name}", meaning, labels=["project"])
+            for project, value in zip(projects, values, strict=True):
+                gauge.add_metric([project.name], value)
+            yield gauge
