@@ -1,5 +1,9 @@
-"""Our own JSON API."""
+"""Our own JSON API, but for search and navigation, and the MCP endpoint."""
 
 from fastapi import APIRouter
 
+from codeloupe.web.api import agents, files, past
+
 router = APIRouter()
+for _part in (files, past, agents):
+    router.include_router(_part.router)

@@ -1,0 +1,147 @@
+"""The tools `definition`, `references` and `graph`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+
+from pydantic import Field
+
+from codeloupe import navigation
+from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.languages import llvm
+from codeloupe.mcp.calling import Caller, Tool
+from codeloupe.mcp.replies import Position, cut, excerpt, fitting, line_range, noted
+from codeloupe.navigation import Location, Subject, subject_at, subject_named
+from codeloupe.reading.ranges import line_numbers, texts_of
+from codeloupe.store.reader import Place, Reader
+from codeloupe.text.decoding import compose
+from codeloupe.text.quantities import counted
+
+
+class _AboutName(Tool):
+    name: str | None = None
+    """`open`, or `Class.method`."""
+    path: str | None = None
+    """With `line`, the PROJECT/PATH where the name stands, which tells it from its namesakes. Otherwise a PROJECT."""
+    line: int | None = Field(None, ge=1)
+    column: int | None = Field(None, ge=1)
+    """In place of `name`."""
+    branch: str | None = None
+
+    def _subject(self, reader: Reader, place: Place) -> Subject:
+        if self.line and place.path and self.column:
+            return subject_at(reader, place, self.line, self.column)
+        if self.line and place.path and self.name:
+            return _named_on_line(reader, place, self.line, self.name)
+        if self.name and not self.line and not self.column:
+            return subject_named(reader, self.name, place.project or None)
+        raise UsageError("give a name; or a file's path and a line, with a name or a column")
+
+
+def _named_on_line(reader: Reader, place: Place, line: int, name: str) -> Subject:
+    file, wanted = reader.file(place), subject_named(reader, name).name
+    text = next(texts_of(file, line_numbers(file, line, line)), "")
+    at = -1
+    while (at := text.find(wanted, at + 1)) >= 0:
+        with suppress(NotFoundError):  # It is in a comment or a string.
+            subject = subject_at(reader, place, line, at + 1)
+            if subject.imported or {wanted, compose(name)} & {subject.name, subject.name.lstrip("%@!#$")}:
+                return subject
+    raise NotFoundError(
+        f"the name '{name}' is not in the code at {place}:{line}", hint=f"That line is: {excerpt(text)}"
+    )
+
+
+class Definition(_AboutName):
+    """Where a name is defined, best first, with signatures and line ranges."""
+
+    name_in_protocol = "definition"
+    limit: int = Field(5, ge=1, le=50)
+    cursor: str | None = None
+
+    def answer(self, caller: Caller) -> str:
+        reader = caller.view.at(branch=self.branch).reader
+        position = Position(self, self.cursor, reader)
+        subject = self._subject(reader, caller.place(self.path))
+        # Ranking reads more files for a higher limit, so every page is a part of the same list.
+        found = navigation.definitions(reader, subject)
+        end = position.outer + self.limit
+        heading = f"{counted(len(found.locations), 'definition')} of {found.name}"
+        rows = [heading + (f"; the first {found.best} are equally likely" if found.best > 1 else "")]
+        rows += *position.notes, *noted(found.notes)
+        for each in found.locations[position.outer : end]:
+            kind = " ".join(filter(None, (each.kind, "declaration" * (each.role == "declaration"))))
+            where = f"{each.project}/{each.path}:{line_range(each.line, each.last_line)}"
+            rows.append(f"{where} {kind}{f' in {each.scope}' if each.scope else ''}: {excerpt(each.signature)}")
+        if end < len(found.locations):
+            rows.append(cut(f"{counted(len(found.locations) - end, 'definition')} left", position.at(end)))
+        return "\n".join(rows)
+
+
+class References(_AboutName):
+    """Where a name is used in code, leaving out comments, strings and namesakes, with the function around each use."""
+
+    name_in_protocol = "references"
+    calls_only: bool = False
+    everywhere: bool = False
+    """Go by the spelling alone."""
+    limit: int = Field(50, ge=1, le=500)
+    cursor: str | None = None
+
+    def answer(self, caller: Caller) -> str:
+        reader = caller.view.at(branch=self.branch).reader
+        subject = self._subject(reader, caller.place(self.path))
+        return fitting(self.limit, lambda limit: self._page(reader, subject, limit))
+
+    def _page(self, reader: Reader, subject: Subject, limit: int) -> str:
+        found = navigation.references(
+            reader, subject, limit=limit, cursor=self.cursor, everywhere=self.everywhere, calls_only=self.calls_only
+        )
+        rows = [f"{counted(len(found.locations), 'call' if self.calls_only else 'reference')} to {found.name}"]
+        rows += noted(found.notes)
+        for place, locations in groupby(found.locations, lambda each: Place(each.project, each.path)):
+            rows += str(place), *dict.fromkeys(map(_reference_row, locations))
+        if found.next_cursor:
+            rows.append(cut(f"the name is in up to {counted(found.files, 'file')}", found.next_cursor))
+        return "\n".join(rows)
+
+
+def _reference_row(each: Location) -> str:
+    about = each.role if each.role in ("definition", "declaration") else each.scope and f"in {each.scope}"
+    at = each.column - 1 - each.text_start
+    text = excerpt(each.text, at, is_cut_before=each.text_start > 0, is_cut_after=each.continues)
+    return f"{each.line}{f' {about}' if about else ''}: {text}"
+
+
+class Graph(Tool):
+    """The control-flow graph of an LLVM IR function: each block, its lines, its successors and its innermost loop."""
+
+    name_in_protocol = "graph"
+    path: str
+    """PROJECT/PATH"""
+    function: str
+    line: int | None = Field(None, ge=1)
+    """Chooses among functions of one name."""
+    branch: str | None = None
+    revision: str | None = None
+    cursor: str | None = None
+
+    def answer(self, caller: Caller) -> str:
+        view, place = caller.view.at(branch=self.branch, revision=self.revision), caller.place(self.path)
+        graph = llvm.control_flow(view.text_file(place).text(), self.function, line=self.line)
+        heading = f"{graph.function} at {place}:{graph.line}, {counted(len(graph.blocks), 'block')}"
+        if graph.other_lines:
+            heading += f"\n[Functions of this name also start at lines {', '.join(map(str, graph.other_lines))}.]"
+        return Position(self, self.cursor, view.reader).page(heading, list(_block_rows(graph)), "block")
+
+
+def _block_rows(graph: "llvm.Graph") -> Iterator[str]:
+    targets: list[list[str]] = [[f"{name} (undefined)" for name in block.undefined] for block in graph.blocks]
+    for edge in graph.edges:
+        said = ", ".join(filter(None, (edge.label, "back" * edge.is_back)))
+        targets[edge.source].append(graph.blocks[edge.target].name + (f" ({said})" if said else ""))
+    for block, successors in zip(graph.blocks, targets, strict=True):
+        row = f"{line_range(block.line, block.last_line)} {block.name}"
+        if block.loop is not None:
+            row += f" [loop {graph.blocks[graph.loops[block.loop].header].name}]"
+        yield row + " [unreachable]" * (not block.is_reachable) + (f" -> {', '.join(successors)}" if successors else "")

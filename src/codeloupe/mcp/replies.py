@@ -1,0 +1,73 @@
+"""Keeps replies short. One that is cut says so in its last line, with the cursor that goes on from there."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from codeloupe.mcp.calling import Tool
+from codeloupe.search.cursors import Cursor, read_cursor
+from codeloupe.store.reader import Reader
+from codeloupe.store.terms import digest
+from codeloupe.text.quantities import counted
+
+MOST_CHARACTERS = 20_000
+"""Of a reply, give or take a line: some 6,000 tokens."""
+
+_LINE_CHARACTERS = 200
+_BEFORE_MATCH = 60
+
+
+def excerpt(text: str, at: int = 0, *, is_cut_before: bool = False, is_cut_after: bool = False) -> str:
+    """A line without its indentation or, if it is long, the part around `at` with `…` for the rest."""
+    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    left = max(start, min(at - _BEFORE_MATCH, end - _LINE_CHARACTERS))
+    right = min(end, left + _LINE_CHARACTERS)
+    return "…" * (is_cut_before or left > start) + text[left:right] + "…" * (is_cut_after or right < end)
+
+
+def line_range(first: int, last: int) -> str:
+    return f"{first}-{last}" if last > first else str(first)
+
+
+def cut(reason: str, cursor: object) -> str:
+    return f"[Cut: {reason}. Repeat the call with cursor={cursor}]"
+
+
+def noted(notes: Iterable[str]) -> list[str]:
+    return [f"[{note}]" for note in notes]
+
+
+def fitting(limit: int, page: Callable[[int], str]) -> str:
+    """The page of `limit` items, or of fewer if that is too long."""
+    while len(reply := page(limit)) > MOST_CHARACTERS and limit > 1:
+        limit = max(1, min(limit - 1, limit * MOST_CHARACTERS // len(reply)))
+    return reply
+
+
+class Position:
+    """Where a call's cursor points, as two counts whose meaning is the tool's."""
+
+    def __init__(self, call: Tool, cursor: str | None, reader: Reader) -> None:
+        asked = digest(call.name_in_protocol, call.model_dump_json(exclude={"cursor", "limit"}))[:6]
+        self._start = Cursor(asked, reader.revision[:6])
+        given = read_cursor(cursor, asked) if cursor else self._start
+        self.outer, self.inner = given.candidates_passed, given.matches_passed
+        is_stale = given.revision != self._start.revision
+        self.notes = noted(
+            ["The index has changed since the reply before, so lines may repeat or be missed."] * is_stale
+        )
+
+    def at(self, outer: int, inner: int = 0) -> str:
+        return str(self._start._replace(candidates_passed=outer, matches_passed=inner))
+
+    def page(self, heading: str, rows: Sequence[str], noun: str) -> str:
+        return self.page_of(heading, rows[self.outer :], len(rows), noun)
+
+    def page_of(self, heading: str, rest: Iterable[str], total: int, noun: str) -> str:
+        """`rest` are those of `total` rows that start at this position. Only those that fit are asked for."""
+        lines, size = [heading, *self.notes], 0
+        for number, row in enumerate(rest, self.outer):
+            if size and size + len(row) > MOST_CHARACTERS:
+                lines.append(cut(f"{counted(total - number, noun)} left", self.at(number)))
+                break
+            lines.append(row)
+            size += len(row) + 1
+        return "\n".join(lines)

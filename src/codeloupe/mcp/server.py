@@ -1,0 +1,82 @@
+"""The tools behind the official SDK, on standard input and output or over HTTP."""
+
+from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib.metadata import version
+from typing import Any, TypeAlias
+
+import anyio
+import mcp.types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import Receive, Scope, Send
+
+from codeloupe.errors import CodeloupeError, UsageError
+from codeloupe.mcp.calling import Caller
+from codeloupe.mcp.tools import TOOLS
+
+Runner: TypeAlias = Callable[[Callable[[Caller], str]], Awaitable[str]]
+"""Gives a tool its caller, and runs it off the event loop."""
+
+_INSTRUCTIONS = (
+    "Searches and reads indexed source trees. Paths are PROJECT/PATH; `list` names the projects. Lines count from 1. "
+    "Text in [brackets] on a line of its own is a remark, and a reply that is cut ends with a cursor."
+)
+
+
+def serve_stdio(run: Runner) -> None:
+    async def serve() -> None:
+        server = _server(run)
+        async with stdio_server() as (requests, replies):
+            await server.run(requests, replies, server.create_initialization_options())
+
+    anyio.run(serve)
+
+
+async def serve_request(run: Runner, scope: Scope, receive: Receive, send: Send) -> None:
+    """Answers one HTTP request. Its server ends with it, so nothing of one caller is left for the next.
+
+    Host, origin and identity are for the application around it to check.
+    """
+    manager = StreamableHTTPSessionManager(_server(run), json_response=True, stateless=True)
+    async with manager.run():
+        await manager.handle_request(scope, receive, send)
+
+
+def _server(run: Runner) -> Server[Any]:
+    async def list_tools(context: ServerRequestContext[Any], parameters: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=_descriptions())
+
+    async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            if call.name not in TOOLS:
+                raise UsageError(f"no tool named {call.name!r}", hint=f"The tools are {', '.join(TOOLS)}.")
+            text, is_error = await run(TOOLS[call.name].read(call.arguments or {}).answer), False
+        except CodeloupeError as error:
+            text, is_error = "\n".join(filter(None, (error.message, error.hint))), True
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+
+    return Server(
+        "codeloupe", version=_version(), instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+
+
+@cache
+def _version() -> str:
+    return version("codeloupe")
+
+
+@cache
+def _descriptions() -> list[types.Tool]:
+    hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    return [
+        types.Tool(
+            name=name,
+            description=" ".join((tool.__doc__ or "").split()),
+            input_schema=tool.input_schema(),
+            annotations=hints,
+        )
+        for name, tool in TOOLS.items()
+    ]

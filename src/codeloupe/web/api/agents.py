@@ -1,0 +1,50 @@
+"""`/mcp`. The SDK takes a second to import, so that waits for the first call."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from fastapi import APIRouter
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from codeloupe.errors import CodeloupeError
+from codeloupe.web.api.viewing import view_of
+from codeloupe.web.site import limits_of
+from codeloupe.web.waiting import while_connected
+
+if TYPE_CHECKING:
+    from codeloupe.mcp.calling import Caller
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.post("/mcp")
+async def model_context_protocol(request: Request) -> Response:
+    await run_in_threadpool(import_module, "codeloupe.mcp.server")
+    return _Exchange(request)
+
+
+class _Exchange(Response):
+    """Leaves both the request's body and the answer to the SDK."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__()
+        self._request = request
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        from codeloupe.mcp.server import serve_request
+
+        await serve_request(self._run, scope, receive, send)
+
+    async def _run(self, tool: "Callable[[Caller], str]") -> str:
+        from codeloupe.mcp.calling import Caller
+
+        request, timeout_s = self._request, limits_of(self._request).search_timeout_s
+        try:
+            return await while_connected(request, lambda gone: tool(Caller(view_of(request), timeout_s, gone)))
+        except HTTPException as busy:
+            raise CodeloupeError(busy.detail) from None

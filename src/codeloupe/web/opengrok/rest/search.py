@@ -1,0 +1,106 @@
+"""`/search`."""
+
+from collections.abc import Callable
+from html import escape
+from typing import Any, get_args
+
+from fastapi import APIRouter
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from codeloupe.query import Query, parse_boxes, quote_regex
+from codeloupe.search.results import CommitMatch, FileMatch, Line, SearchResult
+from codeloupe.search.searching import Options, Sort, search
+from codeloupe.web.opengrok.rest.parameters import Parameters
+from codeloupe.web.opengrok.rest.spelling import ctags_kind, rooted, short_id
+from codeloupe.web.rendering import json_response
+from codeloupe.web.site import limits_of
+from codeloupe.web.waiting import while_connected
+
+_DEFAULT_FILES = 1000
+_SPELLINGS = {
+    "full": ("full",),
+    "defs": ("def", "defs"),
+    "refs": ("symbol", "refs"),
+    "path": ("path",),
+    "hist": ("hist",),
+    "type": ("type",),
+}
+
+router = APIRouter()
+
+
+@router.get("/search")
+async def search_files(request: Request) -> Response:
+    given = Parameters(request)
+
+    def answer(is_abandoned: Callable[[], bool]) -> Response:
+        limit = given.count("maxresults", _DEFAULT_FILES)
+        options = Options(
+            limit=limit,
+            # `page` is not OpenGrok's, but clients send it.
+            skip=given.count("start", limit * max(given.count("page", 1) - 1, 0)),
+            lines=given.count("maxhitsperfile", 0) or None,
+            whole_lines=True,
+            definitions=True,
+            count_all=True,
+            sort=next((sort for sort in get_args(Sort) if sort == given.text("sort")), "relevancy"),
+            timeout_s=limits_of(request).search_timeout_s,
+            is_abandoned=is_abandoned,
+        )
+        return json_response(_reply(search(given.chosen_projects(), _query(given), options), options))
+
+    return await while_connected(request, answer)
+
+
+def _query(given: Parameters) -> Query:
+    boxes = {box: given.text(*spellings) or "" for box, spellings in _SPELLINGS.items()}
+    if boxes["full"] and given.flag("regexp"):
+        boxes["full"] = quote_regex(boxes["full"])
+    return parse_boxes(boxes, strict=True)
+
+
+def _reply(result: SearchResult, options: Options) -> dict[str, Any]:
+    end = options.skip + len(result.files)
+    # A client knows of no deadline, and would take a short page, or a count that ends with the page, for the end.
+    if result.stopped_by and (len(result.files) != options.limit or result.total <= end):
+        advice = "Narrow the query, or lower maxresults or maxhitsperfile; /api/search can go on from a cursor."
+        raise HTTPException(503, f"the search was not finished in {options.timeout_s:g} seconds. {advice}")
+    results: dict[str, list[dict[str, str | None]]] = {}
+    for file in result.files:  # With `branch:`, several versions can share a path.
+        results.setdefault(rooted(file.project, file.path), []).extend(_hits(file))
+    reply = {
+        "time": round(result.took_ms),
+        "resultCount": result.total,
+        "startDocument": options.skip,
+        "endDocument": end - 1,
+        "results": results,
+    }
+    return reply if result.total_is_exact else {**reply, "partialResult": True}
+
+
+def _hits(file: FileMatch) -> list[dict[str, str | None]]:
+    hits = [_hit(_marked(line), str(line.number), _tag(line)) for line in file.lines]
+    return [*hits, *(_hit(_commit_line(commit)) for commit in file.commits)] or [_hit("...")]
+
+
+def _hit(line: str, number: str = "", tag: str | None = None) -> dict[str, str | None]:
+    return {"line": line, "lineNumber": number, "tag": tag}
+
+
+def _tag(line: Line) -> str | None:
+    return line.defines and ctags_kind(line.defines)
+
+
+def _marked(line: Line) -> str:
+    text, at, parts = line.text, 0, list[str]()
+    for start, end in line.spans:
+        parts += escape(text[at:start], quote=False), "<b>", escape(text[start:end], quote=False), "</b>"
+        at = end
+    return "".join(parts) + escape(text[at:], quote=False)
+
+
+def _commit_line(commit: CommitMatch) -> str:
+    message = " ".join(commit.message.split())
+    return escape(f"{short_id(commit.id)} {commit.date} {commit.author} <{commit.email}> {message}", quote=False)
