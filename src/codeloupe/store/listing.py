@@ -1,6 +1,7 @@
 """What a folder holds: as the index has it, or as a revision had it."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, cast
 
@@ -38,22 +39,40 @@ def list_folder(reader: Reader, place: Place) -> list[Child]:
     """Folders and then files, each by name. Raises `NotFoundError` unless `place` is a project or a folder."""
     rows = reader.manifest(place.project)
     top = f"{place.path}/" if place.path else ""
-    below = [(path, row) for path, row in rows.items() if path.startswith(top)]
-    if not below and not top.isascii():  # Its accents may be encoded otherwise.
-        below = [(path, row) for path, row in rows.items() if compose(path).startswith(compose(top))]
-    if top and not below:
+    paths = [path for path in rows if path.startswith(top)]
+    if not paths and not top.isascii():  # Its accents may be encoded otherwise.
+        paths = [path for path in rows if compose(path).startswith(compose(top))]
+    if top and not paths:
         raise NotFoundError(f"{place} is a file, not a folder" if place.path in rows else f"no {place} in the index")
 
-    depth = top.count("/")
-    children: list[Child] = []
-    folders: dict[str, list[tuple[str, Row]]] = {}
-    for path, row in below:
-        names = path.split("/", depth + 1)
+    paths.sort()
+    children, depth, at = [], top.count("/"), 0
+    while at < len(paths):
+        names = paths[at].split("/")
+        path = "/".join(names[: depth + 1])
         if len(names) == depth + 1:
-            children.append(_file(path, row))
+            children.append(_file(path, rows[path]))
+            at += 1
         else:
-            folders.setdefault(path[: -len(names[-1]) - 1], []).append((path, row))
-    return _in_order([*children, *(_folder(path, inside) for path, inside in folders.items())])
+            start, at = at, bisect_left(paths, f"{path}0", at)  # `0` follows `/`.
+            children.append(_folder(path, paths[start:at], rows))
+    return _in_order(children)
+
+
+def list_projects(reader: Reader) -> list[Child]:
+    """The projects, as the folders of one tree. Each has the time of its last update."""
+    return [
+        Child(
+            name=project.name,
+            path="",
+            kind="folder",
+            size_bytes=project.size_bytes,
+            lines=project.lines,
+            mtime_ns=int(project.updated_at * 1e9) if project.updated_at else None,
+            files=project.files,
+        )
+        for project in reader.projects.values()
+    ]
 
 
 def list_folder_at(history: ProjectHistory, path: str, revision: str) -> list[Child]:
@@ -71,10 +90,10 @@ def _file(path: str, row: Row) -> Child:
     return child
 
 
-def _folder(path: str, inside: list[tuple[str, Row]]) -> Child:
-    rows = [row for _, row in inside if row.key]
-    # What the first and the last path have in common, all have.
-    first, last = min(inside)[0], max(inside)[0]
+def _folder(path: str, inside: list[str], manifest: Mapping[str, Row]) -> Child:
+    rows = [row for row in map(manifest.__getitem__, inside) if row.key]
+    # What the first and the last of sorted paths have in common, all have.
+    first, last = inside[0], inside[-1]
     shared = path
     while (end := first.find("/", len(shared) + 1)) > 0 and last.startswith(first[: end + 1]):
         shared = first[:end]

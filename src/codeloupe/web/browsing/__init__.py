@@ -1,5 +1,5 @@
-"""Files and folders."""
+"""Files and folders: `/xref`, `/raw` and `/download`."""
 
-from fastapi import APIRouter
+from codeloupe.web.browsing.routes import router
 
-router = APIRouter()
+__all__ = ["router"]

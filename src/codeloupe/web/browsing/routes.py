@@ -1,0 +1,42 @@
+"""The routes. They are plain functions, so they run off the event loop."""
+
+from fastapi import APIRouter
+from starlette.requests import Request
+from starlette.responses import Response
+
+from codeloupe.web.browsing.asked import asked_of, redirect
+from codeloupe.web.browsing.file_page import file_page
+from codeloupe.web.browsing.folder_page import folder_page
+from codeloupe.web.browsing.raw import send_bytes
+from codeloupe.web.urls import urls_of
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/xref")
+@router.get("/xref/")
+@router.get("/raw/")
+@router.get("/download/")
+def all_projects(request: Request) -> Response:
+    if not request.url.path.endswith("/xref/"):
+        return redirect(urls_of(request)("xref", "/"))
+    return folder_page(request, None)
+
+
+@router.get("/xref/{path:path}")
+def browse(request: Request, path: str) -> Response:
+    asked = asked_of(request, path)
+    file = asked.file()
+    if (file is None) != path.endswith("/"):
+        return redirect(asked.address(is_folder=file is None))
+    return folder_page(request, asked) if file is None else file_page(asked, file)
+
+
+@router.get("/raw/{path:path}")
+def raw(request: Request, path: str) -> Response:
+    return send_bytes(asked_of(request, path), as_attachment=False)
+
+
+@router.get("/download/{path:path}")
+def download(request: Request, path: str) -> Response:
+    return send_bytes(asked_of(request, path), as_attachment=True)

@@ -1,0 +1,53 @@
+// What the pointer does over a name: its other occurrences light up, and after a pause its definition is shown.
+
+import { element } from "../dom.js";
+import { bindKey } from "../keys.js";
+import { isMenuOpen } from "./menu.js";
+import { NAMES, dropKept, light, toggleKept } from "./occurrences.js";
+import { definitionAddress, definitionsOf, showBeside } from "./places.js";
+import { source } from "./rows.js";
+
+const PAUSE_MS = 450;
+let pointed = null;
+let timer;
+
+function hidePreview() {
+  clearTimeout(timer);
+  document.getElementById("name-preview")?.remove();
+}
+
+async function preview(name) {
+  const found = await definitionsOf(name);
+  const best = found?.locations[0];
+  if (!best || pointed !== name || isMenuOpen()) return;
+  hidePreview();
+  const others = found.best > 1 ? `, and ${found.best - 1} more` : "";
+  const heading = element("header", {}, `${best.kind} · ${best.path}:${best.line}${others}`);
+  const text = element("pre", {}, best.preview.join("\n"));
+  showBeside(name, element("div", { id: "name-preview", class: "popup", role: "tooltip" }, heading, text));
+}
+
+function point(name) {
+  if (name === pointed) return;
+  pointed = name;
+  hidePreview();
+  light(name);
+  if (!name || name.matches(".prefix, [data-definition-place=def]")) return;
+  timer = setTimeout(preview, PAUSE_MS, name);
+  // So that a new tab, too, opens on the very definition.
+  name.href = definitionAddress(name);
+}
+
+source.addEventListener("mouseover", (event) => point(event.buttons ? null : event.target.closest(NAMES)));
+source.addEventListener("mouseleave", () => point(null));
+source.addEventListener("click", hidePreview);
+addEventListener("scroll", hidePreview, { passive: true });
+
+const onName = (action) => (event) => {
+  const name = pointed ?? document.activeElement.closest(`#src :is(${NAMES})`);
+  return name ? action(name, event) : false;
+};
+// The digits are OpenGrok's.
+bindKey("1", "The menu of the name under the pointer", onName((name) => name.click()));
+bindKey(["2", "3", "4"], "Keep that name highlighted", onName((name, { key }) => toggleKept(name, key - 2)));
+bindKey("5", "Drop all highlights", dropKept);

@@ -1,0 +1,51 @@
+// Steps through the lines that match the query in the address, or else through the names kept highlighted.
+
+import { bindKey } from "../keys.js";
+import { addressOfPart, choose } from "./anchors.js";
+import { keptNames } from "./occurrences.js";
+import { coveredHeight, lineBelow, lineOf, reveal, rowAt, source } from "./rows.js";
+
+const counter = document.getElementById("match-count");
+const elsewhere = counter?.parentNode.dataset ?? {};
+const linesOf = (nodes) => [...new Set([...nodes].map(lineOf))];
+const matching = linesOf(source.querySelectorAll("mark"));
+
+function count(line) {
+  source.querySelector(".current")?.classList.remove("current");
+  if (!matching.includes(line)) return;
+  rowAt(line).classList.add("current");
+  const number = matching.indexOf(line) + 1 + Number(elsewhere.beforeCount ?? 0);
+  counter.textContent = `${number.toLocaleString("en")} of ${Number(counter.dataset.total).toLocaleString("en")}`;
+}
+
+/** The selected line if it is in view; otherwise a place just above the view. */
+function currentLine() {
+  const selected = source.querySelector(".selected");
+  const box = selected?.getBoundingClientRect();
+  return box && box.bottom > 0 && box.top < innerHeight ? lineOf(selected) : lineBelow(coveredHeight()) - 0.5;
+}
+
+function step(forwards, ofQuery = counter && !keptNames().length) {
+  const lines = ofQuery ? matching : linesOf(keptNames());
+  const from = currentLine();
+  let line = forwards ? lines.find((each) => each > from) : lines.findLast((each) => each < from);
+  const beyond = ofQuery && (forwards ? elsewhere.after : elsewhere.before);
+  if (!line && beyond) return location.assign(addressOfPart(beyond));
+  if (!line && ofQuery && (elsewhere.before || elsewhere.after)) {
+    const end = forwards ? elsewhere.first : elsewhere.last;
+    if (!rowAt(end)) return location.assign(addressOfPart(end));
+  }
+  line ??= lines.at(forwards ? 0 : -1);
+  if (!line) return false;
+  choose(line);
+  count(line);
+  reveal(rowAt(line).querySelector(ofQuery ? "mark" : "[data-kept]"));
+}
+
+bindKey("n", "Next match or highlight", () => step(true));
+bindKey(["p", "N"], "Previous match or highlight", () => step(false));
+document.getElementById("next-match")?.addEventListener("click", () => step(true, true));
+document.getElementById("previous-match")?.addEventListener("click", () => step(false, true));
+
+const selected = source.querySelector(".selected");
+if (selected) count(lineOf(selected));

@@ -1,0 +1,127 @@
+// The menu that a click on a name opens.
+
+import { element } from "../dom.js";
+import { goTo } from "./anchors.js";
+import { prefixChoices } from "./checks.js";
+import { NAMES, isIr, isKept, toggleKept } from "./occurrences.js";
+import { enclosing } from "./outline.js";
+import * as places from "./places.js";
+import { lineOf, source } from "./rows.js";
+
+let menu = null;
+let owner = null;
+
+export const isMenuOpen = () => menu !== null;
+
+function close() {
+  const closing = menu;
+  menu = null;
+  owner?.classList.remove("open");
+  closing?.remove();
+}
+
+/** Each choice is a label, a key, and an address or an action. */
+function nameChoices(name) {
+  const text = name.textContent;
+  const isValue = isIr && text.startsWith("%") && !name.matches(".t, .xt");
+  const [references, callers] = places.isIndexed
+    ? [places.pageAbout("refs", name), places.pageAbout("refs", name, { only: "calls" })]
+    : [places.searchFor({ refs: text }), places.searchFor({ full: `calls:${text}` })];
+  const isExactIr = places.isIndexed && source.dataset.language === "llvm";
+  const around = isExactIr && enclosing(lineOf(name)).find(({ kind, item }) => kind === "function" && item.children[1]);
+  const isBlock = name.matches(".xlbl") || name.previousElementSibling?.textContent === "label";
+  return [
+    ["Go to definition", "d", places.definitionAddress(name)],
+    ["Find references", "r", references],
+    (isIr ? text.startsWith("@") : !name.matches(".xlbl")) && ["Find callers", "c", callers],
+    isExactIr && isValue && !isBlock && ["Follow value", "v", places.pageAbout("value", name)],
+    around && [`Graph of ${around.name}`, "g", around.item.children[1].href],
+    ["Search for the text", "s", places.searchFor({ full: text, mode: "exact" })],
+  ];
+}
+
+function item(target, ...children) {
+  if (typeof target === "string") return element("a", { role: "menuitem", href: target }, ...children);
+  const button = element("button", { role: "menuitem", type: "button" }, ...children);
+  button.addEventListener("click", target);
+  return button;
+}
+
+/** Says where the name is defined. A single definition in this file is then reached without loading the page again. */
+async function addDefinitions(name, to) {
+  const found = await places.definitionsOf(name);
+  if (menu !== to || !found?.locations.length) return;
+  const addressOf = (each) => (places.isInThisFile(each) ? `#${each.line}` : places.pageOf(each));
+  if (found.best === 1) to.querySelector("[data-key=d]").href = addressOf(found.locations[0]);
+  const listed = found.locations.slice(0, Math.max(found.best, 1));
+  const list = element("div", { class: "places" });
+  for (const each of listed) {
+    const where = `${each.kind} · ${each.path}:${each.line}`;
+    list.append(item(addressOf(each), element("code", {}, each.signature || each.text), element("small", {}, where)));
+  }
+  if (found.best > listed.length) {
+    list.append(item(places.definitionAddress(name), element("small", {}, `All ${found.best} definitions`)));
+  }
+  to.append(list);
+  // A menu that opened downwards stays where the pointer expects it.
+  if (to.getBoundingClientRect().top < name.getBoundingClientRect().top || to.getBoundingClientRect().right > innerWidth) {
+    places.showBeside(name, to);
+  }
+}
+
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  const items = [...menu.querySelectorAll("[role=menuitem]")];
+  const at = items.indexOf(document.activeElement);
+  const chosen = event.key === "Enter" && at < 0 ? items[0] : items.find(({ dataset }) => dataset.key === event.key);
+  if (chosen) chosen.click();
+  else if (event.key === "ArrowDown") items[(at + 1) % items.length].focus();
+  else if (event.key === "ArrowUp") items.at(Math.max(at, 0) - 1).focus();
+  else if (event.key === "Escape" || event.key === "Tab") {
+    close();
+    owner.focus({ preventScroll: true });
+  } else return;
+  event.preventDefault();
+}
+
+function open(name) {
+  close();
+  const choices = [
+    ...(name.matches(".prefix") ? prefixChoices(name) : nameChoices(name)),
+    [isKept(name) ? "Stop highlighting" : "Keep highlighted", "k", () => toggleKept(name)],
+  ];
+  const title = name.dataset.prefix ?? name.textContent;
+  menu = element("div", { id: "name-menu", class: "popup", role: "menu", tabindex: "-1", "aria-label": title });
+  menu.append(element("header", {}, title));
+  for (const [label, key, target] of choices.filter(Boolean)) {
+    const choice = item(target, label, key ? element("kbd", { "aria-hidden": "true" }, key) : "");
+    if (key) choice.dataset.key = key;
+    menu.append(choice);
+  }
+  menu.addEventListener("keydown", onKey);
+  menu.addEventListener("click", (event) => {
+    const choice = event.target.closest("[role=menuitem]");
+    if (!choice || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    const address = choice.getAttribute("href");
+    if (address?.startsWith("#")) {
+      event.preventDefault();
+      goTo(address.slice(1));
+    }
+    setTimeout(close);
+  });
+  owner = name;
+  name.classList.add("open");
+  places.showBeside(name, menu);
+  menu.focus({ preventScroll: true });
+  addDefinitions(name, menu);
+}
+
+source.addEventListener("click", (event) => {
+  const name = event.target.closest(NAMES);
+  if (!name || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  const isSelecting = event.detail > 0 && !getSelection().isCollapsed;
+  if (!isSelecting) open(name);
+});
+addEventListener("pointerdown", (event) => menu && !menu.contains(event.target) && close());
+addEventListener("pagehide", close);

@@ -1,0 +1,42 @@
+// Where a name leads. The index knows nothing of an old revision's lines, so there a name is looked up by its spelling.
+
+import { url } from "../urls.js";
+import { columnOf, lineOf, source } from "./rows.js";
+
+const { project, branch } = source.dataset;
+const place = decodeURIComponent(source.dataset.place);
+export const isIndexed = "isIndexed" in source.dataset;
+
+const positionOf = (name) => ({ line: lineOf(name), column: columnOf(name), branch });
+
+export const pageAbout = (route, name, more = {}) => url([route, place], { ...positionOf(name), ...more });
+export const searchFor = (parameters) => url(["search"], { ...parameters, project, branch });
+export const pageOf = ({ project, path, line }) => url(["xref", project, path], { branch, fi: line }, line);
+export const isInThisFile = ({ project, path }) => `${project}/${path}` === place;
+
+export function definitionAddress(name) {
+  if (isIndexed) return pageAbout("def", name);
+  return url(["xref", place], { ...positionOf(name), r: new URLSearchParams(location.search).get("r") });
+}
+
+const known = new WeakMap();
+
+/** A promise of the name's definitions as `/api/definitions` gives them, or of null. */
+export function definitionsOf(name) {
+  if (!isIndexed || name.matches(".prefix")) return Promise.resolve(null);
+  if (!known.has(name)) {
+    const reply = fetch(url(["api", "definitions"], { path: place, ...positionOf(name), limit: 4 }));
+    known.set(name, reply.then((response) => (response.ok ? response.json() : null)).catch(() => null));
+  }
+  return known.get(name);
+}
+
+/** Puts a popup under a name, or above it if there is no room. */
+export function showBeside(name, popup) {
+  if (!popup.isConnected) document.body.append(popup);
+  const box = name.getBoundingClientRect();
+  const goesUp = box.bottom + popup.offsetHeight + 12 > innerHeight && box.top > popup.offsetHeight + 12;
+  const left = Math.min(box.left - 10, document.documentElement.clientWidth - popup.offsetWidth - 8);
+  popup.style.left = `${scrollX + Math.max(8, left)}px`;
+  popup.style.top = `${scrollY + (goesUp ? box.top - popup.offsetHeight - 6 : box.bottom + 6)}px`;
+}
