@@ -3,18 +3,42 @@ from itertools import chain, count
 
 import pytest
 
+from clusters import ask, cluster_address
 from codeloupe import Index
 from trees import write_tree
 
 
 @pytest.fixture
-def indexed(tmp_path):
-    """Writes `{path: content}` as the project `proj` and gives a new index of it, the first in `tmp_path / "index"`."""
+def engine_kind():
+    """`clusters.on_both_engines` overrides this."""
+    return "embedded"
+
+
+@pytest.fixture
+def new_location(engine_kind, tmp_path, monkeypatch):
+    """Gives a place for an index on each call. For the embedded engine, the first is `tmp_path / "index"`."""
     names = chain(["index"], (f"index{number}" for number in count(2)))
+    prefix, addresses = f"test-{os.urandom(6).hex()}", set()
+
+    def location(kind=engine_kind):
+        if kind == "embedded":
+            return str(tmp_path / next(names))
+        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+        addresses.add(address := cluster_address())
+        return f"{address}/{prefix}-{next(names)}"
+
+    yield location
+    for address in addresses:
+        ask("DELETE", f"{address}/{prefix}-*")
+
+
+@pytest.fixture
+def indexed(tmp_path, new_location):
+    """Writes `{path: content}` as the project `proj`, and gives a new index of it."""
 
     def build(files, **options):
         write_tree(tmp_path / "proj", files)
-        index = Index(tmp_path / next(names))
+        index = Index(new_location())
         index.update(tmp_path / "proj", workers=0, **options)
         return index
 

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from clusters import on_both_engines
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.query import tree
 from codeloupe.search.compiling import compile_query
@@ -13,12 +14,18 @@ from codeloupe.search.searching import Options, describe, search
 from codeloupe.text.words import fold, word_spans
 from generated import WORDS, random_files, random_query, random_text
 
+pytestmark = on_both_engines
+
 EVERY_LINE = Options(limit=None, lines=None, sort="fullpath")
 
 
-def plain_scan(reader, query):
+def every_file(reader):
+    return list(reader.find(EVERYTHING, "place").files)
+
+
+def plain_scan(reader, files, query):
     compiled = compile_query(query, reader)
-    examinations = [Examination(file, wants_lines=True) for file in reader.find(EVERYTHING, "place").files]
+    examinations = [Examination(file, wants_lines=True) for file in files]
     return [describe(compiled, each, EVERY_LINE) for each in examinations if compiled.matcher.holds(each)]
 
 
@@ -28,7 +35,8 @@ def test_search_equals_the_matcher_over_whole_files(indexed, monkeypatch, seed):
     files = random_files(rng, 40)
     whole = indexed(files)._handle.reader()
     queries = [random_query(rng) for _ in range(150)]
-    expected = [plain_scan(whole, query) for query in queries]
+    stored = every_file(whole)
+    expected = [plain_scan(whole, stored, query) for query in queries]
     assert sum(map(bool, expected)) > 50
 
     # The same files again in tiny chunks, so that chunk filters and chunk edges are under test too.
@@ -46,9 +54,10 @@ def test_cursors_give_no_gaps_or_repeats(indexed, monkeypatch, sort):
     monkeypatch.setattr("codeloupe.engine.embedded.snapshot._SPARE_HITS", 1)
     rng = random.Random(sort)
     reader = indexed(random_files(rng, 60))._handle.reader()
+    stored = every_file(reader)
     for query in [random_query(rng) for _ in range(25)]:
         everything = [file.path for file in search(reader, query, Options(limit=None, lines=0, sort=sort)).files]
-        assert sorted(everything) == [file.path for file in plain_scan(reader, query)], query
+        assert sorted(everything) == [file.path for file in plain_scan(reader, stored, query)], query
         paged, cursor = [], None
         while True:
             page = search(reader, query, Options(limit=7, sort=sort, cursor=cursor))

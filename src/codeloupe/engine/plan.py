@@ -11,7 +11,7 @@ Field: TypeAlias = Literal[
     "words", "trigrams", "refs", "defs", "principal", "calls", "shapes", "path", "path_trigrams", "history", "tags"
 ]
 FIELDS_WITH_POSITIONS: tuple[Field, ...] = ("words", "path", "history")
-LISTED_FIELDS: tuple[Field, ...] = ("defs", "principal")
+LISTED_FIELDS: tuple[Field, ...] = ("defs", "refs")
 """Those whose terms can be listed and counted. On a cluster that costs a second copy of the field."""
 
 

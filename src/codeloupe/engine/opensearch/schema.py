@@ -27,6 +27,8 @@ MARK = "codeloupe_format"
 
 # The tokenizer cuts longer terms in two, by default at 255 UTF-16 units. Lucene's own limit is 32,766 bytes.
 _LONGEST_TERM = 8_000
+# The quicker tokenizer also splits at Unicode's other spaces, which no word or trigram holds.
+_FIELDS_OF_ANY_TEXT: tuple[Field, ...] = ("tags", "shapes")
 
 
 def records_index(alias: str, options: Options) -> Json:
@@ -38,9 +40,10 @@ def records_index(alias: str, options: Options) -> Json:
     fields |= {name: {"type": "long"} for name in ("serial", "transaction")}
     fields |= {name: {"type": "binary", "doc_values": True} for name in ("head", "block")}
     fields["is_record"] = {"type": "boolean", "doc_values": False}
+    tokenizers = {"default": {"type": "whitespace"}, "exact": {"type": "char_group", "tokenize_on_chars": [r"\u0020"]}}
     analysis = {
-        "tokenizer": {"spaces": {"type": "whitespace", "max_token_length": _LONGEST_TERM}},
-        "analyzer": {"default": {"type": "custom", "tokenizer": "spaces"}},
+        "tokenizer": {name: kind | {"max_token_length": _LONGEST_TERM} for name, kind in tokenizers.items()},
+        "analyzer": {name: {"type": "custom", "tokenizer": name} for name in tokenizers},
     }
     return {
         "aliases": {alias: {}},
@@ -62,11 +65,10 @@ def _copies(shards: int, options: Options) -> Json:
 def _term_field(field: Field) -> Json:
     if field in LISTED_FIELDS:
         return {"type": "keyword", "doc_values": False, "fields": {"listed": {"type": "keyword", "index": False}}}
-    return (
-        {"type": "text"}
-        if field in FIELDS_WITH_POSITIONS
-        else {"type": "text", "index_options": "docs", "norms": False}
-    )
+    if field in FIELDS_WITH_POSITIONS:
+        return {"type": "text"}
+    analyzer = "exact" if field in _FIELDS_OF_ANY_TEXT else "default"
+    return {"type": "text", "analyzer": analyzer, "index_options": "docs", "norms": False}
 
 
 def documents(record: Record, serial: int) -> list[bytes]:

@@ -1,0 +1,1 @@
+"""The OpenSearch engine: `comparison` holds it to the embedded one, and `faults` kills nodes and indexers."""
