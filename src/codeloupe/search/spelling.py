@@ -7,7 +7,7 @@ from itertools import islice
 from rapidfuzz.distance import OSA
 
 from codeloupe.query import Query
-from codeloupe.query.tree import Boolean, Boost, Code, Fuzzy, Node, Phrase, Text, Word, WordField
+from codeloupe.query.tree import Boolean, Boost, Code, Fuzzy, Leaf, Node, Phrase, Text, Word, WordField
 from codeloupe.search.searching import Options, search
 from codeloupe.store.reader import Reader
 from codeloupe.text.words import fold, split_words
@@ -38,18 +38,25 @@ def respellings(reader: Reader, query: Query, limit: int = 5) -> list[Respelling
     return found
 
 
-def _wanted_words(node: Node) -> Iterator[tuple[WordField, str]]:
+def wanted_leaves(node: Node) -> Iterator[Leaf]:
+    """The terms that are not prohibited."""
     if isinstance(node, Boost):
-        yield from _wanted_words(node.node)
+        yield from wanted_leaves(node.node)
     elif isinstance(node, Boolean):
         for clause in node.clauses:
             if clause.occur != "must_not":
-                yield from _wanted_words(clause.node)
-    elif isinstance(node, Text):
-        yield from (("full", word) for word in split_words(node.text))
-    elif isinstance(node, Word | Code | Phrase) and node.field not in ("path", "hist"):
-        words = node.words if isinstance(node, Phrase) else split_words(node.text)
-        yield from ((node.field, word) for word in words)
+                yield from wanted_leaves(clause.node)
+    else:
+        yield node
+
+
+def _wanted_words(root: Node) -> Iterator[tuple[WordField, str]]:
+    for leaf in wanted_leaves(root):
+        if isinstance(leaf, Text):
+            yield from (("full", word) for word in split_words(leaf.text))
+        elif isinstance(leaf, Word | Code | Phrase) and leaf.field not in ("path", "hist"):
+            words = leaf.words if isinstance(leaf, Phrase) else split_words(leaf.text)
+            yield from ((leaf.field, word) for word in words)
 
 
 def _similar(reader: Reader, field: WordField, word: str) -> list[str]:

@@ -10,7 +10,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from codeloupe.search.results import Line
+from codeloupe.store.reader import Place
 from codeloupe.text.quantities import age_text, counted, size_text
+from codeloupe.web.site import page_banners, site_of
 from codeloupe.web.urls import urls_of
 
 # Clients read this to learn which OpenGrok's pages and API they face. The lone brace is OpenGrok's.
@@ -34,8 +36,14 @@ def make_templates(static_version: str) -> Environment:
 
 
 def render(request: Request, template: str, /, *, status: int = 200, **values: Any) -> HTMLResponse:
-    """Besides `values`, the template gets `request`, `url` (an `Urls`) and `static(name)`."""
-    templates: Environment = request.app.state.site.templates
+    """Besides `values`, the template gets `request`, `url` (an `Urls`), `static(name)` and `banners`.
+
+    With a `place` among the values, and `is_folder`, the header offers to search there and shows its banners.
+    """
+    templates = site_of(request).templates
+    if "banners" not in values:
+        place = values.get("place")
+        values["banners"] = page_banners(request, [place.project] if isinstance(place, Place) else [])
     url = urls_of(request)
     folder = url("static", str(templates.globals["static_version"]), "/")
     page = templates.get_template(template).render(values, request=request, url=url, static=lambda name: folder + name)

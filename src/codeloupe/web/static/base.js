@@ -1,12 +1,14 @@
-// What every page does: the theme switch and the search box.
+// What every page does: the theme switch, the search box and the file finder.
 
+import { offerCompletions } from "./completion.js";
+import { openFinder } from "./finder.js";
 import { bindKey } from "./keys.js";
 
 const root = document.documentElement;
 const box = document.getElementById("full");
 
 // The choice is a cookie, so that pages arrive in the right colours. Choosing the system's own theme follows it again.
-document.getElementById("theme").addEventListener("click", () => {
+document.getElementById("switch-theme").addEventListener("click", () => {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
   const follows = root.dataset.theme === system;
@@ -23,4 +25,17 @@ bindKey("/", "Search, for the selection if there is one", () => {
     box.form.requestSubmit();
   }
   box.select();
+});
+
+for (const input of document.querySelectorAll("[data-completes]")) {
+  offerCompletions(input, { strip: input === box && document.body.classList.contains("live") });
+  input.addEventListener("keydown", (event) => event.key === "Escape" && !event.defaultPrevented && input.blur());
+}
+
+const finderLink = document.getElementById("open-finder");
+bindKey("t", "Go to a file", () => openFinder(finderLink));
+finderLink.addEventListener("click", (event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  openFinder(finderLink);
 });

@@ -22,7 +22,7 @@ function listKeys() {
   toggle.checked = lettersAreOn();
   toggle.addEventListener("change", () => localStorage.setItem(SWITCH, toggle.checked ? "on" : "off"));
   const label = element("label", { class: "muted" }, toggle, " Use single-letter keys");
-  openDialog({ id: "keys", "aria-label": "Keys" }, element("h2", {}, "Keys"), element("dl", {}, ...rows), label);
+  openDialog({ id: "key-list", "aria-label": "Keys" }, element("h2", {}, "Keys"), element("dl", {}, ...rows), label);
 }
 
 document.addEventListener("keydown", (event) => {

@@ -1,0 +1,74 @@
+"""What a page of results shows besides the first matching lines: definitions, and the lines around a match."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from codeloupe.engine.plan import Plan, every, some
+from codeloupe.query import Query, respects_case
+from codeloupe.query.tree import Word
+from codeloupe.search.lines import WINDOW_CHARACTERS
+from codeloupe.search.results import FileMatch, Line
+from codeloupe.search.spelling import wanted_leaves
+from codeloupe.store.files import StoredFile
+from codeloupe.store.narrowing import plan_words
+from codeloupe.store.reader import Place, Reader, within
+from codeloupe.text.words import fold
+
+_MOST_WORDS = 4
+# A longer file is generated, and reading all of it would cost more than the search did.
+_MOST_LINES = 20_000
+_SIGILS = b"%@!#$^"
+_PRIVATE_KINDS = ("local", "parameter", "label", "block")
+
+
+class DefiningLine(NamedTuple):
+    number: int
+    kind: str
+    is_declaration: bool
+
+
+def defining_lines(
+    reader: Reader, query: Query, matches: Sequence[FileMatch]
+) -> Iterator[tuple[StoredFile, list[DefiningLine]]]:
+    """Those of `matches` that define a word of the query for others to use, with the lines where they do."""
+    leaves = [leaf for leaf in wanted_leaves(query.root) if isinstance(leaf, Word)]
+    words = [leaf for leaf in leaves if leaf.field in ("full", "defs", "refs")][:_MOST_WORDS]
+    if not words or query.region not in (None, "code"):
+        return
+    exact = {leaf.text for leaf in words if respects_case(query.case, leaf)}
+    folded = {fold(leaf.text) for leaf in words if leaf.text not in exact}
+    plans: list[Plan] = [plan_words("principal", [word]) for word in folded]
+    plans += [plan_words("defs", [leaf.text]) for leaf in words if leaf.field == "defs" or leaf.text in exact]
+    places = some(within(Place(match.project, match.path)) for match in matches if match.is_current and match.lines)
+    for file in reader.find(every([some(plans), places]), "rank", expect=len(matches)).files:
+        if file.info.lines <= _MOST_LINES and (lines := list(_defining(file, exact, folded))):
+            yield file, lines
+
+
+def _defining(file: StoredFile, exact: set[str], folded: set[str]) -> Iterator[DefiningLine]:
+    text, symbols = file.text(), file.symbols()
+    lowered = text.lower()  # Only ASCII changes, so offsets hold.
+    for word in exact | folded:
+        haystack, needle = (text if word in exact else lowered), word.encode()
+        at, number, counted_to = haystack.find(needle), 1, 0
+        while at >= 0:
+            found = symbols.definition_at(at)
+            is_whole = found and haystack[found.start : found.end].lstrip(_SIGILS) == needle
+            if found and is_whole and found.kind not in _PRIVATE_KINDS:
+                number, counted_to = number + text.count(b"\n", counted_to, at), at
+                yield DefiningLine(number, found.kind, found.is_declaration)
+            at = haystack.find(needle, at + len(needle))
+
+
+def lines_around(file: StoredFile, numbers: Iterable[int], reach: int, *, whole: bool) -> Iterator[Line]:
+    """These rising lines and `reach` more on each side, once each and with no spans."""
+    rows: list[bytes] = []
+    first = done = 0
+    for middle in numbers:
+        for number in range(max(done + 1, middle - reach), min(middle + reach, file.info.lines) + 1):
+            if not first <= number < first + len(rows):
+                piece = file.piece_of_line(number)
+                first, rows = piece.first_line, piece.text.removesuffix(b"\n").split(b"\n")
+            text, done = rows[number - first].decode(), number
+            shown = text if whole else text[:WINDOW_CHARACTERS]
+            yield Line(number=number, text=shown, text_start=0, spans=[], continues=len(shown) < len(text))

@@ -1,0 +1,28 @@
+// Moves the focus among the hits of a page. They are links, so Enter opens one.
+
+import { bindKey } from "./keys.js";
+
+const STOPS = "a.s:not(.near), a.all, a.commit, .hit:not(:has(a.s)) .f > a, #found-files a";
+
+/** Returns false if there is no hit to go to. */
+export function stepThroughHits(step) {
+  const stops = [...document.querySelectorAll(STOPS)];
+  if (!stops.length) return false;
+  const at = stops.indexOf(document.activeElement);
+  if (at === 0 && step < 0) return document.querySelector(".finder .field, body.live #full")?.focus();
+  const top = document.querySelector(".top").getBoundingClientRect().bottom;
+  const next = at < 0 ? stops.find((stop) => stop.getBoundingClientRect().top >= top) : stops[at + step];
+  next?.focus({ preventScroll: true });
+  next?.scrollIntoView({ block: "nearest" });
+}
+
+function follow(selector) {
+  const link = document.querySelector(selector);
+  return link ? link.click() : false;
+}
+
+bindKey(["j", "ArrowDown"], "Next hit; Enter opens it", () => stepThroughHits(1));
+bindKey(["k", "ArrowUp"], "Previous hit", () => stepThroughHits(-1));
+bindKey("]", "Next page", () => follow("a[rel=next]"));
+bindKey("[", "Previous page", () => follow("a[rel=prev]"));
+if (document.getElementById("whole-lines")) bindKey("w", "Whole lines, or cut ones", () => follow("#whole-lines"));
