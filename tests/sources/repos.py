@@ -58,7 +58,7 @@ class Repo:
 
 @contextlib.contextmanager
 def serving(repo, credentials=None):
-    """Yields a server of `repo` with a `url`. Set its `state` to "down" or "hung" to make it fail."""
+    """Yields a server of `repo` with a `url`. Set its `state` to "down", "hung" or "stalled" (in mid-pack) to make it fail."""
     released = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -87,7 +87,11 @@ def serving(repo, credentials=None):
                 "Content-Type", f"application/x-git-upload-pack-{'advertisement' if opening else 'result'}"
             )
             self.end_headers()
-            self.wfile.write(b"001e# service=git-upload-pack\n0000" * opening + reply)
+            if server.state == "stalled" and not opening:
+                self.wfile.write(reply[: len(reply) // 2])
+                released.wait()
+            else:
+                self.wfile.write(b"001e# service=git-upload-pack\n0000" * opening + reply)
 
         def log_message(self, *arguments):
             pass

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 
 from codeloupe.errors import SourceError
 from codeloupe.sources.git.mirror import Remote, fetch
@@ -25,4 +26,9 @@ def fetch_project(project: Project, credentials: str = "") -> str | None:
 
 
 def remove_mirror(index_folder: str, name: str) -> None:
-    shutil.rmtree(path_bytes(mirror_folder(index_folder, name)), ignore_errors=True)
+    """Moves it aside first: half of a mirror would be neither fetched into nor known for a repository."""
+    folder = path_bytes(mirror_folder(index_folder, name))
+    shutil.rmtree(folder + b".gone", ignore_errors=True)
+    with suppress(FileNotFoundError):
+        os.rename(folder, folder + b".gone")
+    shutil.rmtree(folder + b".gone", ignore_errors=True)

@@ -31,27 +31,37 @@ class BranchTable:
     """The table as searches read it."""
 
     def __init__(self, snapshot: Snapshot, project: Project) -> None:
-        self._project = project
+        self.project = project
         hit = snapshot.get(table_key(project.name)) if project.branches else None
         groups: list[dict[str, list[str]]] = json.loads(decompress(hit.parts([0])[0])) if hit else [{}, {}]
         self._unusual, self._apart = (_by_key(group) for group in groups)
 
     def mask_of(self, key: str) -> int:
-        return self._apart.get(key) or self._unusual.get(key, (1 << len(self._project.branches)) - 1)
+        return self._apart.get(key) or self._unusual.get(key, (1 << len(self.project.branches)) - 1)
 
     def is_current(self, key: str) -> bool:
         return key not in self._apart
 
     def branches_of(self, key: str) -> list[str]:
         mask = self.mask_of(key)
-        return [name for bit, name in enumerate(self._project.branches) if mask >> bit & 1]
+        return [name for bit, name in enumerate(self.project.branches) if mask >> bit & 1]
 
-    def plan(self, mask: int) -> Plan:
-        """Exactly the files that are on one of these branches. `mask` is not 0."""
-        lacking = tuple(key for key, held in self._unusual.items() if not held & mask)
-        apart = tuple(key for key, held in self._apart.items() if held & mask)
-        shared = every([CURRENT, tag("project", self._project.name)], [Keys(lacking)] if lacking else [])
-        return some([shared, Keys(apart)]) if apart else shared
+    def lacking(self, mask: int) -> list[str]:
+        """The work tree's records that none of these branches has."""
+        return [key for key, held in self._unusual.items() if not held & mask]
+
+    def apart(self, mask: int) -> list[str]:
+        """The records of these branches that the work tree lacks."""
+        return [key for key, held in self._apart.items() if held & mask]
+
+
+def plan_of(masks: Mapping[BranchTable, int]) -> Plan:
+    """Exactly the files on the branches of these masks, none of which is 0. More projects add no clause to it."""
+    lacking = tuple(key for table, mask in masks.items() for key in table.lacking(mask))
+    apart = tuple(key for table, mask in masks.items() for key in table.apart(mask))
+    projects = some(tag("project", table.project.name) for table in masks)
+    shared = every([CURRENT, projects], [Keys(lacking)] if lacking else [])
+    return some([shared, Keys(apart)]) if apart else shared
 
 
 class BranchState(NamedTuple):

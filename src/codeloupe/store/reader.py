@@ -95,11 +95,13 @@ class Reader:
 
     def on_any_of(self, branches: Collection[str]) -> Plan:
         """Exactly the files that one of these branches has."""
+        from codeloupe.store.branches import plan_of
+
         masks = {
             project.name: sum(1 << bit for bit, name in enumerate(project.branches) if name in branches)
             for project in self.projects.values()
         }
-        return some(self._branch_table(project).plan(mask) for project, mask in masks.items() if mask)
+        return plan_of({self._branch_table(project): mask for project, mask in masks.items() if mask})
 
     def branches_of(self, file: FileInfo) -> list[str]:
         """The indexed branches that have this version of a file."""

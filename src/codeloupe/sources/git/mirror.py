@@ -26,7 +26,6 @@ _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
 _SCP_STYLE = re.compile(r"\w[\w.-]*@\w[\w.-]*:[^\0\n]+")
 _HOST = re.compile(r"(?:\w[\w.-]*|\[[0-9A-Fa-f:.]+\])(?::[0-9]+)?(?=/|$)")
 _CREDENTIALS_FILE = "codeloupe-credentials"
-_LOCK_FILE = "codeloupe-fetching"
 _LOCK_POLL_S = 0.05
 # What git leaves when it is killed. No ref's name ends in `.lock`, but one may look like anything under `objects`.
 _LEFTOVER = re.compile(r".*\.lock|gc\.pid|[^/]*\.new|objects/(?:.*/)?(?:tmp_[^/]*|\.tmp-[^/]*|[^/]*\.keep)")
@@ -114,7 +113,8 @@ def _fetch(git: Git, remote: Remote, credentials: str, timeout_s: float) -> None
 def _locked(folder: str, timeout_s: float) -> Iterator[int]:
     """One fetch at a time. Git inherits the lock, so whoever gets it knows that no earlier git is still writing."""
     give_up = time.monotonic() + timeout_s
-    with open(os.path.join(folder, _LOCK_FILE), "ab") as file:
+    file = os.open(folder, os.O_RDONLY)
+    try:
         while True:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -123,10 +123,10 @@ def _locked(folder: str, timeout_s: float) -> Iterator[int]:
                 if time.monotonic() > give_up:
                     raise GitError("another fetch is still running", hint="Try again when it has ended.") from None
                 time.sleep(_LOCK_POLL_S)
-        try:
-            yield file.fileno()
-        finally:
-            fcntl.flock(file, fcntl.LOCK_UN)  # a daemon that git started, for credentials say, has it open too
+        yield file
+    finally:
+        fcntl.flock(file, fcntl.LOCK_UN)  # a daemon that git started, for credentials say, has it open too
+        os.close(file)
 
 
 def _remove_leftovers(folder: str) -> None:

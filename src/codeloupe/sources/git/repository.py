@@ -15,7 +15,7 @@ from codeloupe.sources.git.ignored import ignored_among
 from codeloupe.sources.git.listings import REF_FORMAT, read_objects, read_refs, read_tree
 from codeloupe.sources.git.log import read_log
 from codeloupe.sources.history import BlameRun, Commit, CommitDelta, Ref, TreeEntry, Version
-from codeloupe.text.paths import path_bytes
+from codeloupe.text.paths import path_bytes, path_text
 
 # A name or id, then steps to ancestors. Left out: options, ranges, `REV:PATH`, `:/TEXT`, reflogs and `^{TYPE}`.
 _REVISION = re.compile(r"(?!-)(?!.*(?:\.\.|@\{))[^\x00-\x20\x7f~^:?*\[]{1,1000}(?:[~^][0-9]{0,9}){0,20}")
