@@ -38,6 +38,9 @@ def checks_of(file: StoredFile, piece: Piece) -> Checks:
         for (start, _), line in zip(used_at, uses, strict=True) if is_enabled else ():
             if start in shown and text[starts[line - 1] : start].lstrip().startswith((b";", b"#", b"//")):
                 checks.foldable.add(line)
+    # Generated checks have a bare `;` between one prefix and the next.
+    after = [line + 1 for line in checks.foldable if line + 2 in checks.foldable]
+    checks.foldable.update(line for line in after if text[starts[line - 1] : starts[line]].strip() in (b";", b"#"))
     return checks
 
 

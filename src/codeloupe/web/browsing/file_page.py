@@ -1,36 +1,29 @@
 """A file's page."""
 
 import posixpath
-from collections.abc import Callable, Collection, Sequence
-from html import escape
 from typing import Any
 from urllib.parse import quote
 
-from markupsafe import Markup
 from starlette.responses import Response
 
-from codeloupe.errors import NotFoundError, QueryError
+from codeloupe.errors import NotFoundError
 from codeloupe.navigation import outline
-from codeloupe.search.results import Line
-from codeloupe.search.searching import lines_matching
-from codeloupe.store.files import Piece, StoredFile
+from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place
 from codeloupe.text.paths import path_text
 from codeloupe.web.browsing import excerpts
 from codeloupe.web.browsing.asked import Asked, number_in, redirect
 from codeloupe.web.browsing.checks import checks_of
 from codeloupe.web.browsing.colouring import Painter
-from codeloupe.web.browsing.marking import with_marks
+from codeloupe.web.browsing.marking import matches_of, with_marks
 from codeloupe.web.browsing.names import IR_LANGUAGES, Links
 from codeloupe.web.browsing.raw import picture_type
+from codeloupe.web.browsing.rows import code_rows, outline_items
 from codeloupe.web.history.gutter import gutter_of
 from codeloupe.web.history.versions import versions_of
 from codeloupe.web.opengrok.parameters import Boxes, boxes_of
 from codeloupe.web.rendering import render
 from codeloupe.web.urls import urls_of
-
-# The browser lays out only the blocks that are in view. `file.css` knows the height of one.
-_BLOCK_LINES = 100
 
 
 def file_page(asked: Asked, file: StoredFile) -> Response:
@@ -56,7 +49,7 @@ def file_page(asked: Asked, file: StoredFile) -> Response:
         versions=versions_of(request, asked.place, is_folder=False),
         info=info,
         boxes=boxes,
-        is_picture=info.form != "link" and picture_type(info.path) is not None,
+        is_picture=picture_type(info.path) is not None and (info.form == "binary" or info.language == "xml"),
         size_limit=asked.reader.project(info.project).max_file_bytes,
         **values,
     )
@@ -66,85 +59,43 @@ def _text_values(asked: Asked, file: StoredFile, boxes: Boxes) -> dict[str, Any]
     info, given = file.info, asked.request.query_params
     wanted = given.get("fi") or given.get("h") or ""
     focus = number_in(wanted.partition("-")[0]) or (excerpts.line_of_name(file, wanted) if wanted else None)
-    matches = _matches(asked, file, boxes)
+    matches = matches_of(asked.reader, boxes, file)
     if excerpts.fits_a_page(info, on_request=given.get("all") == "true"):
         piece = excerpts.whole(file)
     else:
-        piece = excerpts.around(file, focus or (matches[0].number if matches else 1))
+        piece = excerpts.around(file, focus or (matches.number(0) if matches and matches.line_ends else 1))
 
-    checks = checks_of(file, piece) if info.language in IR_LANGUAGES else None
     indexed = asked.indexed_file() if asked.revision else file
     is_indexed = indexed is not None and indexed.info.key == info.key
+    checks = checks_of(file, piece) if info.language in IR_LANGUAGES else None
     lines = Painter(file, piece, _links(asked, is_indexed)).lines(checks.inlays if checks else ())
     shown = range(piece.first_line, piece.first_line + len(lines))
-    for match in matches or ():
-        if match.number in shown:
-            lines[match.number - shown.start] = with_marks(lines[match.number - shown.start], match.spans)
+    classes = dict.fromkeys(checks.foldable if checks else (), " check")
+    matches_shown, matching_lines = matches.within(piece) if matches else (range(0), [])
+    for match in matching_lines:
+        lines[match.number - shown.start] = with_marks(lines[match.number - shown.start], match.spans)
+        classes[match.number] = classes.get(match.number, "") + " match"
 
     gutter = gutter_of(asked.request, asked.place, file.text()) if given.get("a") else None
     can_be_whole = excerpts.fits_a_page(info, on_request=True)
+    entries = outline(file) if can_be_whole else []
     return {
-        "code": _rows(lines, shown, gutter.cell if gutter else None, checks.foldable if checks else (), focus),
+        "code": code_rows(lines, shown, classes, focus and min(focus, info.lines), gutter.cell if gutter else None),
+        "outline": outline_items(asked, entries, shown, has_graphs=is_indexed and info.language == "llvm"),
         "shown": shown,
         "can_be_whole": can_be_whole,
         "is_indexed": is_indexed,
-        "is_ir": checks is not None,
         "checks": checks,
-        "outline": _outline(
-            asked, file, None if can_be_whole else piece, shown, is_indexed and info.language == "llvm"
-        ),
-        "matches": None if matches is None else [match.number for match in matches],
+        "matches": matches,
+        "matches_shown": matches_shown,
         "notice": gutter and gutter.notice,
     }
-
-
-def _matches(asked: Asked, file: StoredFile, boxes: Boxes) -> list[Line] | None:
-    """`None` without a query. One that cannot be read marks nothing: the search page is where to mend it."""
-    if boxes.texts.keys().isdisjoint(("full", "defs", "refs")):
-        return None
-    try:
-        return lines_matching(asked.reader, boxes.query(), file).lines
-    except QueryError:
-        return None
 
 
 def _links(asked: Asked, is_indexed: bool) -> Links:
     url, place = urls_of(asked.request), asked.place
     locate = url("def", place, branch=asked.reader.branch) if is_indexed else url("xref", place, r=asked.revision)
     return Links(locate + ("&" if "?" in locate else "?"), url("s") + "?", f"&project={quote(place.project, safe='')}")
-
-
-def _rows(
-    lines: Sequence[str], shown: range, cell: Callable[[int], str] | None, foldable: Collection[int], focus: int | None
-) -> Markup:
-    # A browser scrolls to the element that has `autofocus`, which is how `fi` works without a script.
-    rows = [
-        f'<span class="row{" check" * (n in foldable)}"><a class="{"l" if n % 10 else "hl"}" name="{n}" href="#{n}"'
-        f"{' autofocus' * (n == focus)}>{n}</a>{cell(n) if cell else ''}{line}\n</span>"
-        for n, line in zip(shown, lines, strict=True)
-    ]
-    blocks = ("".join(rows[at : at + _BLOCK_LINES]) for at in range(0, len(rows), _BLOCK_LINES))
-    return Markup("".join([f'<span class="rows">{block}</span>' for block in blocks]))
-
-
-def _outline(asked: Asked, file: StoredFile, piece: Piece | None, shown: range, has_graphs: bool) -> Markup:
-    """Built here, since a template takes as long over a large outline as the code takes to colour."""
-    elsewhere = escape(asked.address(fi=None, h=None))
-    elsewhere += "&amp;" if "?" in elsewhere else "?"
-    items = []
-    for entry in () if piece else outline(file):
-        line, graph = entry.line, ""
-        if has_graphs and entry.kind == "function" and not entry.is_declaration:
-            address = urls_of(asked.request)(
-                "cfg", asked.place, function=entry.name, line=line, branch=asked.reader.branch
-            )
-            graph = f'<a class="graph" href="{escape(address)}" title="Control-flow graph">graph</a>'
-        items.append(
-            f'<li class="depth{min(entry.depth, 4)}{" declared" * entry.is_declaration}" data-kind="{entry.kind}" '
-            f'data-lines="{line}-{entry.last_line}"><a href="{"" if line in shown else f"{elsewhere}fi={line}"}#{line}">'
-            f"{escape(entry.name)}</a>{graph}</li>"
-        )
-    return Markup("".join(items))
 
 
 def _definition_at_revision(asked: Asked, file: StoredFile, line: int, column: int) -> str:

@@ -41,7 +41,7 @@ _KIND_CLASSES = {
 _TYPE_KINDS = frozenset({"class", "struct", "union", "enum", "type", "interface", "trait", "record"})
 # Which definition a use means depends on where it stands.
 _PLACED_KINDS = LOCAL_KINDS | {"field", "property", "method", "block"}
-_SIGIL_CLASSES = {"%": " v", "@": " f", "!": " m", "#": " m", "$": " t", "^": " m"}
+_SIGIL_CLASSES = {"%": "", "@": " f", "!": " m", "#": " m", "$": " t", "^": " m"}
 _BEFORE_A_TYPE = frozenset({"struct", "union", "enum"})
 # The page's own elements have these ids, and a browser prefers an id to an anchor.
 _TAKEN_ANCHORS = frozenset({"src", "full"})
@@ -153,9 +153,13 @@ class Names(dict[bytes, bytes | Placed]):
             return " t"
         if self._is_ir:
             return _SIGIL_CLASSES[name[0]]
+        if any(each.kind in LOCAL_KINDS for each in defined):
+            return " f" if after else ""
         if len(name) > 2 and name.isupper():
             return " m"
-        return " f" if after else ""
+        # By custom, a capital that nothing here defines is a type's.
+        is_like_a_type = name[0].isupper() and not name.isupper() and not defined and bool(self._keywords)
+        return " f" if after else " t" if is_like_a_type else ""
 
     def _search(self, field: str, name: str) -> str:
         assert self._links

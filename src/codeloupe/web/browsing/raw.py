@@ -13,7 +13,7 @@ from starlette.responses import Response, StreamingResponse
 
 from codeloupe.store.files import FileInfo
 from codeloupe.store.originals import open_original
-from codeloupe.text.decoding import BINARY_PROBE_BYTES, decode, is_binary
+from codeloupe.text.decoding import decode, is_binary
 from codeloupe.web.browsing.asked import Asked, redirect
 from codeloupe.web.urls import urls_of
 
@@ -40,8 +40,9 @@ def send_bytes(asked: Asked, *, as_attachment: bool) -> Response:
         entry = asked.history().entry(place.path, asked.revision) if place.path else None
         if entry is None or entry.kind == "folder":
             return redirect(folder_page)
-        stream: BinaryIO = BytesIO(asked.history().read(place.path, asked.revision))
-        is_link, encoding = entry.kind == "link", None
+        raw = asked.history().read(place.path, asked.revision)
+        stream: BinaryIO = BytesIO(raw)
+        is_link, encoding = entry.kind == "link", _encoding_of(asked, raw)
     else:
         file = asked.file()
         if file is None:
@@ -52,20 +53,21 @@ def send_bytes(asked: Asked, *, as_attachment: bool) -> Response:
         if _is_fresh(request, headers["etag"], info):
             return Response(status_code=304, headers=headers)
         stream = open_original(asked.reader, file, asked.history)
-        is_link, encoding = info.form == "link", info.encoding
+        is_link, encoding = info.form == "link", info.encoding or _encoding_of(asked, stream.read(_BLOCK_BYTES))
 
     name = place.path.rpartition("/")[2]
     if as_attachment:
         headers["content-disposition"] = _attachment(name)
         headers["content-type"] = _attachment_type("" if is_link else name)
     else:
-        head = stream.read(BINARY_PROBE_BYTES)
-        if not encoding and not is_binary(head):
-            encoding = decode(head, asked.reader.project(place.project).encoding).encoding
         headers["content-type"] = _inline_type(request, None if is_link else picture_type(name), encoding)
     size = stream.seek(0, os.SEEK_END)
     headers["content-length"] = str(size)
     return StreamingResponse(_blocks(stream, size), headers=headers)
+
+
+def _encoding_of(asked: Asked, raw: bytes) -> str | None:
+    return None if is_binary(raw) else decode(raw, asked.reader.project(asked.place.project).encoding).encoding
 
 
 def _blocks(stream: BinaryIO, size: int) -> Iterator[bytes]:

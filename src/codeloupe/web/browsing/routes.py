@@ -2,13 +2,16 @@
 
 from fastapi import APIRouter
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 
-from codeloupe.web.browsing.asked import asked_of, redirect
+from codeloupe.web.browsing.asked import asked_of, number_in, redirect
+from codeloupe.web.browsing.colouring import coloured_lines
 from codeloupe.web.browsing.file_page import file_page
 from codeloupe.web.browsing.folder_page import folder_page
 from codeloupe.web.browsing.raw import send_bytes
 from codeloupe.web.urls import urls_of
+
+_MOST_EXCERPT_LINES = 50
 
 router = APIRouter(include_in_schema=False)
 
@@ -30,6 +33,15 @@ def browse(request: Request, path: str) -> Response:
     if (file is None) != path.endswith("/"):
         return redirect(asked.address(is_folder=file is None))
     return folder_page(request, asked) if file is None else file_page(asked, file)
+
+
+@router.get("/excerpt/{path:path}")
+def excerpt(request: Request, path: str) -> Response:
+    """A few coloured lines, for the file view's preview."""
+    asked, given = asked_of(request, path), request.query_params
+    file, first = asked.reader.file(asked.place), number_in(given.get("from")) or 1
+    last = min(number_in(given.get("to")) or first, first + _MOST_EXCERPT_LINES - 1)
+    return HTMLResponse("\n".join(coloured_lines(file, first, last)) if file.info.form == "text" else "")
 
 
 @router.get("/raw/{path:path}")

@@ -4,7 +4,7 @@ import { element } from "../dom.js";
 import { bindKey } from "../keys.js";
 import { isMenuOpen } from "./menu.js";
 import { NAMES, dropKept, light, toggleKept } from "./occurrences.js";
-import { definitionAddress, definitionsOf, showBeside } from "./places.js";
+import { definitionAddress, definitionsOf, previewOf, showBeside } from "./places.js";
 import { source } from "./rows.js";
 
 const PAUSE_MS = 450;
@@ -19,11 +19,13 @@ function hidePreview() {
 async function preview(name) {
   const found = await definitionsOf(name);
   const best = found?.locations[0];
-  if (!best || pointed !== name || isMenuOpen()) return;
+  const markup = best && (await previewOf(best));
+  if (!markup || pointed !== name || isMenuOpen()) return;
   hidePreview();
   const others = found.best > 1 ? `, and ${found.best - 1} more` : "";
   const heading = element("header", {}, `${best.kind} · ${best.path}:${best.line}${others}`);
-  const text = element("pre", {}, best.preview.join("\n"));
+  const text = element("pre", { class: "code" });
+  text.innerHTML = markup;
   showBeside(name, element("div", { id: "name-preview", class: "popup", role: "tooltip" }, heading, text));
 }
 

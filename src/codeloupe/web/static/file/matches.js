@@ -6,15 +6,14 @@ import { keptNames } from "./occurrences.js";
 import { coveredHeight, lineBelow, lineOf, reveal, rowAt, source } from "./rows.js";
 
 const counter = document.getElementById("match-count");
-const elsewhere = counter?.parentNode.dataset ?? {};
 const linesOf = (nodes) => [...new Set([...nodes].map(lineOf))];
-const matching = linesOf(source.querySelectorAll("mark"));
+const matching = linesOf(source.querySelectorAll(".match"));
 
 function count(line) {
   source.querySelector(".current")?.classList.remove("current");
   if (!matching.includes(line)) return;
   rowAt(line).classList.add("current");
-  const number = matching.indexOf(line) + 1 + Number(elsewhere.beforeCount ?? 0);
+  const number = matching.indexOf(line) + 1 + Number(counter.dataset.passed);
   counter.textContent = `${number.toLocaleString("en")} of ${Number(counter.dataset.total).toLocaleString("en")}`;
 }
 
@@ -29,17 +28,12 @@ function step(forwards, ofQuery = counter && !keptNames().length) {
   const lines = ofQuery ? matching : linesOf(keptNames());
   const from = currentLine();
   let line = forwards ? lines.find((each) => each > from) : lines.findLast((each) => each < from);
-  const beyond = ofQuery && (forwards ? elsewhere.after : elsewhere.before);
-  if (!line && beyond) return location.assign(addressOfPart(beyond));
-  if (!line && ofQuery && (elsewhere.before || elsewhere.after)) {
-    const end = forwards ? elsewhere.first : elsewhere.last;
-    if (!rowAt(end)) return location.assign(addressOfPart(end));
-  }
-  line ??= lines.at(forwards ? 0 : -1);
+  line ??= ofQuery ? Number(counter.dataset[forwards ? "next" : "previous"]) : lines.at(forwards ? 0 : -1);
   if (!line) return false;
+  if (!rowAt(line)) return location.assign(addressOfPart(line));
   choose(line);
   count(line);
-  reveal(rowAt(line).querySelector(ofQuery ? "mark" : "[data-kept]"));
+  reveal(rowAt(line).querySelector(ofQuery ? "mark" : "[data-kept]") ?? rowAt(line).firstChild);
 }
 
 bindKey("n", "Next match or highlight", () => step(true));

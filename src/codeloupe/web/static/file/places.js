@@ -31,6 +31,12 @@ export function definitionsOf(name) {
   return known.get(name);
 }
 
+/** A promise of a definition's first lines as coloured HTML, or of null. */
+export function previewOf({ project, path, preview, preview_line: from }) {
+  const reply = fetch(url(["excerpt", project, path], { from, to: from + preview.length - 1, branch }));
+  return reply.then((response) => (response.ok ? response.text() : null)).catch(() => null);
+}
+
 /** Puts a popup under a name, or above it if there is no room. */
 export function showBeside(name, popup) {
   if (!popup.isConnected) document.body.append(popup);
