@@ -36,6 +36,15 @@ class Content(NamedTuple):
     content_id: str
 
 
+class Reading(NamedTuple):
+    """What is kept of a file's bytes. Only text has an analysis."""
+
+    text: bytes = b""
+    analysis: Analysis | None = None
+    original: bytes = b""
+    """As `store.files.ORIGINAL_PART`."""
+
+
 def content_id(raw: bytes) -> str:
     digest = hashlib.sha1(b"blob %d\0" % len(raw), usedforsecurity=False)
     digest.update(raw)
@@ -47,40 +56,44 @@ def build_record(
 ) -> tuple[Record, Row]:
     """The record, and its manifest row but for `stamp` and `reading`. Without an analyser the text is read as plain."""
     key = file_key(project.name, path, content.content_id)
-    terms, tags = _path_terms(project.name, path)
     row = Row(key, "", "", content.content_id, slot, content.size, content.mtime_ns, form=content.form)
-    text, encoding, chunks = None, "", []
     if content.form == "text":
         text, encoding, fell_through = decode(content.raw, project.encoding)
         language = detect_language(path, text) if analyser else "text"
         analysis = (analyser or Analyser()).analyse(language, path, text)
-        chunks = split_chunks(text)
-        terms["trigrams"], table = _trigram_terms_and_table(chunks)
-        terms.update(_word_terms(text, analysis))
-        tags += [tag_text("kind", kind) for kind in analysis.kinds]
-        original = b"" if content.raw == text else content.raw
-        parts = [compress(analysis.packed), table, compress(original), *map(compress, chunks)]
         row = row._replace(
             lines=text.count(b"\n") + (not text.endswith(b"\n") and bool(text)),
             language=language,
             fallback_encoding=encoding if fell_through else None,
             problem=analysis.problem,
         )
+        read = Reading(text, analysis, b"" if content.raw == text else content.raw)
     else:
-        parts = [b"", b"", compress(content.raw if content.form == "link" else b"")]
         row = row._replace(language="link" if content.form == "link" else binary_language(path))
-        if content.form == "oversize":
-            tags.append(OVERSIZE.text)
+        read, encoding = Reading(original=content.raw if content.form == "link" else b""), ""
+    info = FileInfo(row.size, row.mtime_ns, row.lines, 0, key, project.name, path, row.language, content.form, encoding)
+    return assemble_record(project, info, slot, read, is_current=is_current), row
 
-    terms["tags"] = " ".join([*tags, tag_text("lang", row.language), *[CURRENT.text] * is_current]).encode()
-    info = FileInfo(
-        row.size, row.mtime_ns, row.lines, len(chunks), key, project.name, path, row.language, content.form, encoding
-    )
-    standing = standing_of(path, text)
+
+def assemble_record(project: Project, info: FileInfo, slot: int, read: Reading, *, is_current: bool) -> Record:
+    """All that follows from a file's text and symbols. `info.chunks` is filled in here."""
+    terms, tags = _path_terms(project.name, info.path)
+    chunks, table, packed = [], b"", b""
+    if read.analysis:
+        chunks, packed = split_chunks(read.text), read.analysis.packed
+        terms["trigrams"], table = _trigram_terms_and_table(chunks)
+        terms.update(_word_terms(read.text, read.analysis))
+        tags += [tag_text("kind", kind) for kind in read.analysis.kinds]
+    if info.form == "oversize":
+        tags.append(OVERSIZE.text)
+    terms["tags"] = " ".join([*tags, tag_text("lang", info.language), *[CURRENT.text] * is_current]).encode()
+    parts = [compress(packed), table, compress(read.original), *map(compress, chunks)]
+    standing = standing_of(info.path, read.text if read.analysis else None)
     rank = (standing << PROJECT_SLOT_BITS | project.slot) << FILE_SLOT_BITS | slot
-    place = f"{project.name}\x01{path}"
-    age = f"{2**63 - 1 - row.mtime_ns:016x}{place}"
-    return Record(key, project.name, terms, info.pack(), parts, standing.weight, rank, place, age), row
+    place = f"{project.name}\x01{info.path}"
+    age = f"{2**63 - 1 - info.mtime_ns:016x}{place}"
+    head = info._replace(chunks=len(chunks)).pack()
+    return Record(info.key, project.name, terms, head, parts, standing.weight, rank, place, age)
 
 
 def _path_terms(project: str, path: str) -> tuple[dict[Field, bytes], list[str]]:
