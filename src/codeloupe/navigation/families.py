@@ -44,7 +44,13 @@ def is_private(file: StoredFile, definition: model.Definition) -> bool:
     if file.info.language in IR_LANGUAGES:
         line = bytes_between(file, definition.extent_start, definition.extent_start + _HEAD_BYTES)
         return re.match(rb"(?:define|@\S+\s*=)\s*(?:internal|private)\b", line) is not None
-    return file.info.language in C_LANGUAGES and not is_header(file.info) and is_static(file, definition)
+    if file.info.language not in C_LANGUAGES or is_header(file.info):
+        return False
+    if definition.kind not in ("function", "method", "variable", "constant", "namespace"):
+        return True  # Types and macros reach other files only through a header.
+    parent = file.symbols().shared_definition_at(definition.parent) if definition.parent >= 0 else None
+    is_test_case = re.search(rb"TEST\w*\(", _head(file, definition)) is not None
+    return is_test_case or is_static(file, definition) or (parent is not None and parent.kind != "namespace")
 
 
 def _head(file: StoredFile, definition: model.Definition) -> bytes:

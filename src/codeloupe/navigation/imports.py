@@ -1,46 +1,23 @@
 """From an include or import to the files that it may name.
 
-No build is consulted. A path relative to the importer counts first; failing that, any path that ends as the import
+A path relative to the importer counts first; failing that, any path that ends as the import
 does, the nearest first.
 """
 
 import posixpath
-import re
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
-from codeloupe.engine.plan import NOTHING, Plan, some
+from codeloupe.engine.plan import EVERYTHING, Plan, some
+from codeloupe.languages.model import Import
+from codeloupe.navigation.families import C_LANGUAGES
+from codeloupe.navigation.guessing import PACKAGE_SUFFIXES, Guess, guesses
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.narrowing import plan_words
 from codeloupe.store.reader import Place, Reader
-from codeloupe.store.terms import searchable_path, tag
+from codeloupe.store.terms import tag
 from codeloupe.text.decoding import compose
-from codeloupe.text.paths import path_words
 from codeloupe.text.words import fold, split_words
-
-_SCRIPT_SUFFIXES = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".json")
-_CLASS_SUFFIXES = (".java", ".kt", ".scala", ".groovy")
-_PACKAGE_SUFFIXES = {"go": ".go", "csharp": ".cs", "swift": ".swift"}
-
-
-class Guess(NamedTuple):
-    """A path that an import may mean, as `PROJECT/PATH` or as the end of one."""
-
-    path: str
-    is_whole: bool = False
-    members: str = ""
-    """If set, `path` is a folder, and its files with this suffix are meant."""
-
-    def fits(self, file: FileInfo) -> bool:
-        path = compose(f"{file.project}/{file.path}")
-        if self.members:
-            path = posixpath.dirname(path) if path.endswith(self.members) and not path.endswith("_test.go") else ""
-        return path == self.path or (not self.is_whole and path.endswith(f"/{self.path}"))
-
-    def plan(self) -> Plan:
-        if self.is_whole:
-            return tag("within", self.path)
-        words = path_words(searchable_path("", self.path))
-        return plan_words("path", words) if words else NOTHING
 
 
 def resolve_import(reader: Reader, importer: FileInfo, target: str) -> list[Place]:
@@ -71,71 +48,107 @@ def shared_depth(first: list[str], second: list[str]) -> int:
     return next((at for at, (one, other) in enumerate(pairs) if one != other), len(pairs))
 
 
-def plan_guesses(all_guesses: list[Guess]) -> Plan:
-    return some(guess.plan() for guess in dict.fromkeys(all_guesses))
+class Imports:
+    """All that some files import."""
+
+    def __init__(self, importers: Iterable[StoredFile]) -> None:
+        # By the last name of the path, so that a file is tried against few of them.
+        self._guesses: dict[str, dict[Guess, tuple[FileInfo, str]]] = {}
+        self._resolved: dict[tuple[FileInfo, str], set[str]] = {}
+        for file in importers:
+            for each in file.symbols().imports():
+                for guess in guesses(file.info, each.target):
+                    self._guesses.setdefault(posixpath.basename(guess.path), {}).setdefault(
+                        guess, (file.info, each.target)
+                    )
+
+    def _all(self) -> Iterator[Guess]:
+        return (guess for alike in self._guesses.values() for guess in alike)
+
+    def _fitting(self, file: FileInfo) -> list[tuple[Guess, tuple[FileInfo, str]]]:
+        names = compose(f"{file.project}/{file.path}").split("/")[-2:]
+        return [pair for name in names for pair in self._guesses.get(name, {}).items() if pair[0].fits(file)]
+
+    def plan(self) -> Plan:
+        return some(guess.plan() for guess in self._all())
+
+    def plan_by_name(self) -> Plan:
+        """More files than `plan` offers, from a much simpler query."""
+        stems = {
+            fold(guess.path.rpartition("/")[2]).lstrip(".").partition(".")[0]
+            for guess in self._all()
+            if not guess.members
+        }
+        folders = (guess.plan() for guess in self._all() if guess.members)
+        return some([*(tag("stem", stem.replace("-", "_")) for stem in sorted(stems)), *folders])
+
+    def may_name(self, file: FileInfo) -> bool:
+        return bool(self._fitting(file))
+
+    def leads_to(self, reader: Reader, file: FileInfo) -> bool:
+        """Whether an import fits the file, and no other file better."""
+        for _, source in self._fitting(file):
+            if source not in self._resolved:
+                self._resolved[source] = _best_keys(reader, *source)
+            if file.key in self._resolved[source]:
+                return True
+        return False
+
+    def likeliest(self, files: Iterable[StoredFile]) -> list[StoredFile]:
+        """For each import, the nearest of the files that fit it."""
+        best: dict[tuple[FileInfo, str], tuple[tuple[int, ...], StoredFile]] = {}
+        for file in files:
+            for guess, source in self._fitting(file.info):
+                key = (not guess.is_whole, *remoteness(source[0], file.info, guess))
+                if source not in best or key < best[source][0]:
+                    best[source] = key, file
+        return list({file.info.key: file for _, file in best.values()}.values())
+
+    @cached_property
+    def _folders(self) -> tuple[str, ...]:
+        return tuple({f"/{posixpath.dirname(guess.path)}" for guess in self._all() if "/" in guess.path})
+
+    def has_neighbour(self, file: FileInfo) -> bool:
+        """Whether something is imported from the file's folder."""
+        return posixpath.dirname(f"/{file.project}/{file.path}").endswith(self._folders)
 
 
-def plan_includers(file: FileInfo) -> Plan:
-    """The files that may include this one, going by its name."""
-    words = split_words(fold(compose(posixpath.basename(file.path))))
-    return plan_words("words", words) if words else NOTHING
+class Importers:
+    """Finds the imports that lead to one file."""
+
+    def __init__(self, reader: Reader, wanted: FileInfo) -> None:
+        self._reader, self._wanted = reader, wanted
+        self._answers: dict[tuple[Guess, ...], bool] = {}
+
+    def imports_in(self, file: StoredFile) -> list[Import]:
+        return [each for each in file.symbols().imports() if self._leads_there(file.info, each.target)]
+
+    def _leads_there(self, importer: FileInfo, target: str) -> bool:
+        found = tuple(guesses(importer, target))
+        if not any(guess.fits(self._wanted) for guess in found):
+            return False
+        # The files of one folder make the same guesses, and rank what fits them alike.
+        key = (*found, Guess(posixpath.dirname(f"{importer.project}/{importer.path}")))
+        if key not in self._answers:
+            self._answers[key] = self._wanted.key in _best_keys(self._reader, importer, target)
+        return self._answers[key]
 
 
-def guesses(importer: FileInfo, target: str) -> list[Guess]:
-    """The likeliest first."""
-    folder = posixpath.dirname(compose(f"{importer.project}/{importer.path}"))
-    language = importer.language
-
-    def beside(paths: list[str]) -> list[Guess]:
-        return [Guess(posixpath.normpath(f"{folder}/{path}"), is_whole=True) for path in paths]
-
-    def anywhere(paths: list[str]) -> list[Guess]:
-        return [Guess(re.sub(r"^(?:\.{0,2}/)+", "", posixpath.normpath(path))) for path in paths]
-
-    if language == "python":
-        dots = len(target) - len(target.lstrip("."))
-        stem = "../" * (dots - 1) + (target[dots:].replace(".", "/") or ".")
-        paths = [f"{stem}/__init__.py", f"{stem}.py", f"{stem}/__init__.pyi", f"{stem}.pyi"]
-        return beside(paths) if dots else anywhere(paths)
-    if language in ("javascript", "typescript", "tsx"):
-        stem = re.sub(r"\.jsx?$", "", target := re.sub(r"^[@~]/", "", target))
-        paths = [target, *(f"{stem}{part}{suffix}" for part in ("", "/index") for suffix in _SCRIPT_SUFFIXES)]
-        return beside(paths) if target.startswith(".") else anywhere(paths)
-    if language == "rust":
-        return _rust_guesses(importer, folder, target)
-    if language in _PACKAGE_SUFFIXES:
-        # The first names of an import are a host's or a company's, which no folder here bears.
-        names = target.split("/" if language == "go" else ".")
-        tails = ("/".join(names[at:]) for at in range(len(names)))
-        is_standard = language == "go" and "." not in names[0]
-        return [Guess(tail, members=_PACKAGE_SUFFIXES[language]) for tail in tails][: 1 if is_standard else None]
-    if language in ("java", "kotlin", "scala"):
-        path = target.replace(".", "/")
-        classes = anywhere([stem + suffix for stem in (path, posixpath.dirname(path)) for suffix in _CLASS_SUFFIXES])
-        return [*classes, *(Guess(path, members=suffix) for suffix in _CLASS_SUFFIXES)]
-    if language == "lua":
-        return anywhere([target.replace(".", "/") + end for end in (".lua", "/init.lua")])
-    if language == "php" and not re.search(r"[./]", target):
-        names = target.strip("\\").split("\\")
-        return anywhere(["/".join(names[at:]) + ".php" for at in range(len(names))])
-    if language == "ruby":
-        target = target.removesuffix(".rb") + ".rb"
-    elif language == "shell":
-        target = re.sub(r"^.*[$)}][^/]*/", "", target)
-    return beside([target.lstrip("/")]) + anywhere([target])
+def _best_keys(reader: Reader, importer: FileInfo, target: str) -> set[str]:
+    found = imported_files(reader, importer, target)
+    return {file.info.key for key, file in found if key == found[0][0]}
 
 
-def _rust_guesses(importer: FileInfo, folder: str, target: str) -> list[Guess]:
-    """`a::b::C` is in the module `a::b::C`, `a::b` or `a`, below this module or below some crate's root."""
-    stem = posixpath.basename(importer.path).removesuffix(".rs")
-    module = folder if stem in ("mod", "lib", "main") else f"{folder}/{stem}"
-    names = [{"super": "..", "self": "."}.get(name, name) for name in target.split("::")]
-    found = []
-    for length in range(len(names), 0, -1):
-        path = "/".join(names[:length])
-        for end in (".rs", "/mod.rs"):
-            if names[0] != "crate":
-                found.append(Guess(posixpath.normpath(f"{module}/{path}") + end, is_whole=True))
-            if length > 1 and names[0] not in (".", "..", "std", "core", "alloc"):
-                found.append(Guess(path.partition("/")[2] + end))
-    return found
+def plan_importers(file: FileInfo) -> Plan:
+    """The files that may import this one: they name it, or its folder, or lie in that folder."""
+    folder, name = posixpath.split(compose(f"{file.project}/{file.path}"))
+    if file.language in C_LANGUAGES:
+        return _plan_mentions(name)
+    stem = name.partition(".")[0]
+    is_for_folder = stem in ("__init__", "index", "init", "mod") or file.language in PACKAGE_SUFFIXES
+    return some([_plan_mentions(posixpath.basename(folder) if is_for_folder else stem), tag("within", folder)])
+
+
+def _plan_mentions(name: str) -> Plan:
+    words = split_words(fold(name))
+    return plan_words("words", words) if words else EVERYTHING

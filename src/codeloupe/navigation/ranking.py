@@ -1,26 +1,16 @@
 """Orders the definitions that a name may mean."""
 
-import posixpath
 from enum import IntEnum
 from typing import NamedTuple
 
 from codeloupe.indexing.standing import standing_of
 from codeloupe.languages import model
-from codeloupe.navigation.families import C_LANGUAGES, family_of, is_header, is_private, is_static
-from codeloupe.navigation.imports import Guess, guesses, remoteness, shared_depth
+from codeloupe.navigation.families import is_header, is_private, is_static
+from codeloupe.navigation.imports import Imports
+from codeloupe.navigation.nearness import Distance, Nearness, Surroundings
 from codeloupe.navigation.occurrences import shared_definitions
-from codeloupe.navigation.subjects import Subject
-from codeloupe.navigation.usage import Usage, owners_of
-from codeloupe.store.files import FileInfo, StoredFile
-
-
-class Nearness(IntEnum):
-    ITSELF = 0
-    SAME_FILE = 1
-    IMPORTED = 2
-    SAME_FOLDER = 3
-    SAME_PROJECT = 4
-    ELSEWHERE = 5
+from codeloupe.navigation.usage import Home, Usage, home_of
+from codeloupe.store.files import StoredFile
 
 
 class Form(IntEnum):
@@ -33,73 +23,77 @@ class Form(IntEnum):
 class Rank(NamedTuple):
     """Lower is better, field by field."""
 
-    is_out_of_reach: bool
+    is_out_of_reach: bool = False
     """It is private to another file, or in an unrelated language."""
-    misfit: int
-    form: Form
-    nearness: Nearness
-    detail: tuple[int, ...]
+    misfit: int = 0
+    form: Form = Form.BODY
+    nearness: Nearness = Nearness.ITSELF
+    detail: tuple[int, ...] = ()
 
 
 class Candidate(NamedTuple):
     rank: Rank
     file: StoredFile
     definition: model.Definition
+    home: Home
 
 
 class Ranker:
-    def __init__(self, subject: Subject, name: str, usage: Usage, languages: tuple[str, ...] | None = None) -> None:
-        self._subject, self._name, self._usage = subject, name, usage
-        self._origin = origin = subject.file.info if subject.file else None
-        self.languages = languages or (family_of(origin.language) if origin else None)
-        imports = subject.file.symbols().imports() if subject.file else ()
-        targets = dict.fromkeys(each.target for each in imports)
-        self.guesses: list[Guess] = [guess for target in targets for guess in guesses(origin, target)] if origin else []
+    """Gathers a name's definitions from file after file."""
 
-    def candidates_in(self, file: StoredFile) -> list[Candidate]:
+    def __init__(self, name: str, around: Surroundings | None, languages: tuple[str, ...] | None, start: int) -> None:
+        """`start` is where the name stands in the file of `around`."""
+        self._name, self._around, self._languages, self._start = name, around, languages, start
+        self._found: list[Candidate] = []
+
+    def read(self, file: StoredFile) -> None:
         if not (found := shared_definitions(file, self._name)):
-            return []
-        nearness, detail = self._place(file.info)
-        is_foreign = self.languages is not None and file.info.language not in self.languages
-        language = (self._origin or file.info).language
+            return
+        nearness, detail = self._distance(file)
+        is_foreign = self._languages is not None and file.info.language not in self._languages
         has_prototype = is_header(file.info) and any(
             each.is_declaration and each.kind == "function" and not is_static(file, each) for each in found
         )
-        candidates = []
         for each in found:
-            is_hidden = self._origin is not None and nearness > Nearness.IMPORTED and is_private(file, each)
+            is_hidden = self._around is not None and nearness > Nearness.IMPORTED_IN_TURN and is_private(file, each)
             form = Form.STAND_IN if has_prototype and is_static(file, each) else Form.BODY
-            form = Form.DECLARATION if each.is_declaration else form
-            misfit = self._usage.misfit(language, each, owners_of(file, each))
+            rank = Rank(is_foreign or is_hidden, 0, Form.DECLARATION if each.is_declaration else form, nearness, detail)
+            if nearness == Nearness.SAME_FILE and each.start == self._start and not each.is_declaration:
+                rank = Rank()
+            self._found.append(Candidate(rank, file, each, home_of(file, each)))
 
-            is_minor = each.kind in ("field", "property", "section", "other") and not self._usage.form
-            rank = Rank(is_foreign or is_hidden, misfit, form, nearness, (*detail, is_minor))
-            if nearness == Nearness.SAME_FILE and each.start == self._subject.start and not each.is_declaration:
-                rank = Rank(False, 0, Form.BODY, Nearness.ITSELF, ())
-            candidates.append(Candidate(rank, file, each))
-        return candidates
+    def ranked(self, usage: Usage) -> list[Candidate]:
+        """Best first. What is out of reach is left out, unless there is nothing else."""
+        reachable = [each for each in self._found if not each.rank.is_out_of_reach] or self._found
+        # `void llvm::f() {}` reads like a method, until a declaration shows that `llvm` is a namespace.
+        namespaces = {each.home.namespace for each in reachable}
+        declarations = [each for each in reachable if each.definition.is_declaration and each.home.owner]
+        ranked = []
+        for rank, file, definition, home in reachable:
+            if home.owner and home.owner in namespaces:
+                definition, home = definition._replace(kind="function"), Home(namespace=home.owner)
+            if rank.nearness != Nearness.ITSELF:
+                language = (self._around.origin if self._around else file.info).language
+                # A constructor bears the name of its class, and the class leads to all of them.
+                is_constructor = home.owner == self._name and definition.kind == "method" and usage.kind != "method"
+                rank = rank._replace(misfit=2 if is_constructor else usage.misfit(language, definition, home))
+            ranked.append(_through_declaration(Candidate(rank, file, definition, home), declarations))
+        return sorted(ranked, key=lambda each: each.rank)
 
-    def _place(self, file: FileInfo) -> tuple[Nearness, tuple[int, ...]]:
-        origin, standing = self._origin, standing_of(file.path, b"")
-        if origin is None:
-            return Nearness.SAME_PROJECT, (standing,)
-        if file.key == origin.key:
-            return Nearness.SAME_FILE, ()
-        if fitting := [guess for guess in self.guesses if guess.fits(file)]:
-            return Nearness.IMPORTED, min((not each.is_whole, *remoteness(origin, file, each)) for each in fitting)
-        if file.project != origin.project:
-            return Nearness.ELSEWHERE, (standing,)
-        here, there = origin.path.split("/")[:-1], file.path.split("/")[:-1]
-        if here == there:
-            return Nearness.SAME_FOLDER, (standing,)
-        shared = shared_depth(here, there)
-        # A header is of use only if it can be included, as those in an `include` folder above the file mostly can.
-        is_astray = is_header(file) and origin.language in C_LANGUAGES and there[shared : shared + 1] not in _ON_PATH
-        return Nearness.SAME_PROJECT, (standing, is_astray, -shared)
-
-
-_ON_PATH: tuple[list[str], ...] = ([], ["include"])
+    def _distance(self, file: StoredFile) -> Distance:
+        if self._around:
+            return self._around.distance(file.info)
+        return Nearness.SAME_PROJECT, (standing_of(file.info.path, b""),)
 
 
-def folder_of(file: FileInfo) -> str:
-    return posixpath.dirname(file.path)
+def _through_declaration(body: Candidate, declarations: list[Candidate]) -> Candidate:
+    """A method's body is as near as the declaration of it that its file includes."""
+    if body.definition.is_declaration or not body.home.is_qualified:
+        return body
+    nearer = [each for each in declarations if each.home.owner == body.home.owner and each.rank[3:] < body.rank[3:]]
+    imports = Imports([body.file] if nearer else [])
+    included = [each.rank for each in nearer if imports.may_name(each.file.info)]
+    if not included:
+        return body
+    nearness, detail = min(rank[3:] for rank in included)
+    return body._replace(rank=body.rank._replace(nearness=nearness, detail=detail))

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from codeloupe.engine.plan import EVERYTHING, NOTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
 from codeloupe.navigation.families import family_of, is_private, written_in
-from codeloupe.navigation.imports import guesses, plan_includers
+from codeloupe.navigation.imports import Importers, Imports, imported_files, plan_importers
 from codeloupe.navigation.occurrences import Occurrence, having, occurrences
 from codeloupe.navigation.positions import Locator
-from codeloupe.navigation.resolving import ranked
+from codeloupe.navigation.resolving import names_definition, ranked
 from codeloupe.navigation.results import Caller, Callers, Groups, Location, References
 from codeloupe.navigation.subjects import Subject
 from codeloupe.search.cursors import Cursor, read_cursor
@@ -27,6 +27,7 @@ from codeloupe.text.quantities import counted
 PAGE_LOCATIONS = 300
 # Where nearly every occurrence is a local, a page ends early rather than late.
 _FILES_FOR_PAGE = 300
+_SHADOWING = ("function", "variable")
 
 
 class _Selection(NamedTuple):
@@ -38,6 +39,8 @@ class _Selection(NamedTuple):
     """The file that the name is private to."""
     skips_private: bool = False
     """A file with a private definition of its own means that one."""
+    importers: Importers | None = None
+    """Set if the imports of a file are wanted, in place of a name."""
 
 
 def references(
@@ -52,7 +55,7 @@ def references(
     """A page of `limit` places, definitions included; `None` gives all. `everywhere` goes by the spelling alone."""
     if limit is not None and limit < 1:
         raise UsageError("the limit must be at least 1")
-    name = subject.name
+    name = subject.imported.target if subject.imported and not names_definition(subject) else subject.name
     if everywhere and subject.file and subject.file.info.language in IR_LANGUAGES and name.startswith("@"):
         subject = Subject(name[1:].strip('"'))
     selection = _select(reader, subject, everywhere, calls_only)
@@ -140,18 +143,22 @@ def _select(reader: Reader, subject: Subject, everywhere: bool, calls_only: bool
     own = Keys((origin.key,))
     if subject.binding or origin.language in IR_LANGUAGES:
         return _Selection([own])
+    if subject.imported and not names_definition(subject):
+        for _, file in imported_files(reader, origin, subject.imported.target)[:1]:
+            importers = every([plan_importers(file.info), written_in(family_of(origin.language))])
+            return _Selection([] if calls_only else _in_turn(importers, [own]), importers=Importers(reader, file.info))
     best = next(iter(ranked(reader, subject, 1).candidates), None)
-    if best and best.rank.is_out_of_reach:
+    if best and (best.rank.is_out_of_reach or best.rank.misfit):
         best = None
     project = tag("project", origin.project)
     order = [own, Keys((best.file.info.key,)) if best else NOTHING, every([project, defining]), project]
     if everywhere:
         return _Selection(_in_turn(named, order))
     kin = written_in(family_of(origin.language))
-    if best and is_private(best.file, best.definition):
+    if best and is_private(best.file, best.definition) and best.definition.kind != "method":
         home = best.file.info
-        includers = reader.find(every([named, kin, plan_includers(home)])).files
-        near = Keys((origin.key, home.key, *(file.info.key for file in includers if _includes(file, home))))
+        includers = reader.find(every([named, kin, plan_importers(home)])).files
+        near = Keys((origin.key, home.key, *(file.info.key for file in includers if Imports([file]).may_name(home))))
         return _Selection(_in_turn(every([named, near]), order), reader.count(every([named], [near])), home)
     return _Selection(_in_turn(every([named, kin]), order), reader.count(every([named], [kin])), None, bool(best))
 
@@ -159,10 +166,6 @@ def _select(reader: Reader, subject: Subject, everywhere: bool, calls_only: bool
 def _in_turn(files: Plan, firsts: list[Plan]) -> list[Plan]:
     """`files`, parted into those of each of `firsts` and then the rest."""
     return [every([files, first], [some(firsts[:at])]) for at, first in enumerate([*firsts, EVERYTHING])]
-
-
-def _includes(file: StoredFile, other: FileInfo) -> bool:
-    return any(guess.fits(other) for each in file.symbols().imports() for guess in guesses(file.info, each.target))
 
 
 def _files(reader: Reader, plans: list[Plan], skip: int, expect: int | None) -> Iterator[StoredFile]:
@@ -173,6 +176,8 @@ def _files(reader: Reader, plans: list[Plan], skip: int, expect: int | None) -> 
 
 
 def _places_in(file: StoredFile, subject: Subject, selection: _Selection) -> list[Occurrence]:
+    if selection.importers:
+        return [Occurrence(each.start, each.end, None) for each in selection.importers.imports_in(file)]
     if binding := subject.binding:
         own = binding.definition
         return [Occurrence(*span, own if span == own[:2] else None) for span in sorted({own[:2], *binding.spans})]
@@ -180,8 +185,8 @@ def _places_in(file: StoredFile, subject: Subject, selection: _Selection) -> lis
         return [Occurrence(subject.start, subject.end, file.symbols().definition_at(subject.start))]
     found = occurrences(file, subject.name)
     is_own = subject.file is not None and file.info.key == subject.file.info.key
-    if selection.skips_private and not is_own:
-        rivals = (each.definition for each in found if each.definition and each.definition.kind != "macro")
+    if selection.skips_private and not is_own and file.info.language == "c":  # In C++ it may be an overload.
+        rivals = (each.definition for each in found if each.definition and each.definition.kind in _SHADOWING)
         if any(is_private(file, rival) for rival in rivals):
             return []
     return found

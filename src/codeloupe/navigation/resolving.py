@@ -5,31 +5,37 @@ the search stops after a ring once no later one could better what has been found
 tens of thousands of files, nearly always as a local, so each ring is read only so far, and the result says so.
 """
 
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
 from codeloupe.languages import model
 from codeloupe.languages.llvm.names import key_of, shown
-from codeloupe.navigation.families import C_LANGUAGES, written_in
-from codeloupe.navigation.imports import imported_files, plan_guesses
+from codeloupe.navigation.families import C_LANGUAGES, family_of, written_in
+from codeloupe.navigation.imports import imported_files
+from codeloupe.navigation.nearness import Nearness, Surroundings
 from codeloupe.navigation.occurrences import having, shared_definitions
 from codeloupe.navigation.positions import Locator
-from codeloupe.navigation.ranking import Candidate, Form, Nearness, Rank, Ranker, folder_of
+from codeloupe.navigation.ranking import Candidate, Form, Rank, Ranker
 from codeloupe.navigation.results import Definition, Definitions
 from codeloupe.navigation.subjects import Subject, subject_in
-from codeloupe.navigation.usage import Usage, type_words, usage_of
+from codeloupe.navigation.usage import Home, Usage, type_words, usage_of, words_after
 from codeloupe.search.shape_terms import IR_LANGUAGES
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.store.terms import tag
 from codeloupe.text.quantities import counted
+from codeloupe.text.words import fold
 
 MOST_DEFINITIONS = 100
 # A file takes about half a millisecond to read.
 _FILES_IN_RING = 60
+_FEW_FILES = 12
+_MOST_ANCESTORS = 4
 _LONGEST_CHAIN = 3
 """How many receivers of `a->b->c->d` are followed."""
 _IMPORTS_NAMES = ("java", "kotlin", "scala", "rust", "php")
@@ -49,10 +55,10 @@ def definitions(reader: Reader, subject: Subject, *, limit: int | None = MOST_DE
     if subject.file and subject.imported and (found := _of_import(reader, subject, subject.file, subject.imported)):
         return _limited(found, limit)
     candidates, unread_files = ranked(reader, subject, limit)
-    locators = {file.info.key: Locator(file) for _, file, _ in candidates[:limit]}
+    locators = {each.file.info.key: Locator(each.file) for each in candidates[:limit]}
     result = Definitions(
         name=subject.name,
-        locations=[locators[file.info.key].definition(each) for _, file, each in candidates[:limit]],
+        locations=[locators[each.file.info.key].definition(each.definition) for each in candidates[:limit]],
         best=sum(each.rank == candidates[0].rank for each in candidates),
         omitted=len(candidates[limit:]) if limit else 0,
         unread_files=unread_files,
@@ -71,9 +77,17 @@ def _limited(result: Definitions, limit: int | None) -> Definitions:
     return result
 
 
+def names_definition(subject: Subject) -> bool:
+    """Whether it is the `List` of `import java.util.List`, as against an import that names only a file."""
+    file, imported = subject.file, subject.imported
+    if not (file and imported) or file.info.language not in _IMPORTS_NAMES:
+        return False
+    return subject.end == imported.end and subject.name != imported.target
+
+
 def _of_import(reader: Reader, subject: Subject, file: StoredFile, imported: model.Import) -> Definitions | None:
     found = imported_files(reader, file.info, imported.target)
-    if file.info.language in _IMPORTS_NAMES and subject.end == imported.end:
+    if names_definition(subject):
         named = [(key, each, one) for key, each in found for one in shared_definitions(each, subject.name)]
         if named := [row for row in named if row[2].parent < 0] or named:
             locations = [Locator(each).definition(one) for _, each, one in named]
@@ -84,90 +98,120 @@ def _of_import(reader: Reader, subject: Subject, file: StoredFile, imported: mod
     return Definitions(name=imported.target, locations=files, best=sum(key == found[0][0] for key, _ in found))
 
 
-def ranked(reader: Reader, subject: Subject, limit: int | None, *, depth: int = 0) -> Ranked:
-    file, binding = subject.file, subject.binding
-    if file and binding:
-        own = Candidate(Rank(False, 0, Form.BODY, Nearness.ITSELF, ()), file, binding.definition)
-        return _beyond_module(reader, subject, own, limit) if binding.definition.is_declaration else Ranked([own])
-    if file and file.info.language in IR_LANGUAGES:
-        own_definition = file.symbols().definition_at(subject.start)
-        own_rank = Rank(False, 0, Form.BODY, Nearness.ITSELF, ())
-        return Ranked([Candidate(own_rank, file, own_definition)] if own_definition else [])
-    usage = usage_of(subject)
-    if (
-        file
-        and usage.receiver is not None
-        and depth < _LONGEST_CHAIN
-        and (receiver := subject_in(file, usage.receiver))
-    ):
-        for _, home, declaration in ranked(reader, receiver, 1, depth=depth + 1).candidates[:1]:
-            usage = usage._replace(owners=usage.owners | type_words(home, declaration))
-    return _search(reader, subject, subject.name, Ranker(subject, subject.name, usage), usage, limit)
+def ranked(reader: Reader, subject: Subject, limit: int | None) -> Ranked:
+    return _Resolver(reader, subject.file).ranked(subject, limit)
 
 
-def _beyond_module(reader: Reader, subject: Subject, declaration: Candidate, limit: int | None) -> Ranked:
-    """A use leads to its `declare`, and that to the bodies in other modules, or in C."""
-    is_asked = subject.start == declaration.definition.start
-    if limit == 1 and not is_asked:
-        return Ranked([declaration])
-    name, usage = shown(key_of(subject.name.encode())), Usage(kind=declaration.definition.kind)
-    ranker = Ranker(subject, name, usage, (*IR_LANGUAGES, *C_LANGUAGES))
-    found = _search(reader, subject, name, ranker, usage, limit, bodies_only=True)
-    bodies = [each for each in found.candidates if each.rank[:3] == (False, 0, Form.BODY)]
-    return found._replace(candidates=[*bodies, declaration] if is_asked else [declaration, *bodies])
+class _Resolver:
+    """Resolves names that stand in one file, or in none."""
+
+    def __init__(self, reader: Reader, file: StoredFile | None) -> None:
+        self._reader, self._file = reader, file
+        self._around = Surroundings(reader, file) if file else None
+        self._languages = family_of(file.info.language) if file else None
+
+    def ranked(self, subject: Subject, limit: int | None, depth: int = 0) -> Ranked:
+        file = self._file
+        if file and (subject.binding or file.info.language in IR_LANGUAGES):
+            exact = subject.binding.definition if subject.binding else file.symbols().definition_at(subject.start)
+            if exact is None:
+                return Ranked([])
+            own = Candidate(Rank(), file, exact, Home())
+            return self._beyond_module(subject, own, limit) if exact.is_declaration else Ranked([own])
+        usage = usage_of(subject)
+        if file and usage.receiver is not None and depth < _LONGEST_CHAIN:
+            receiver = subject_in(file, usage.receiver)
+            for each in self.ranked(receiver, 1, depth + 1).candidates[:1] if receiver else ():
+                usage = usage._replace(owners=usage.owners | type_words(each.file, each.definition))
+        scope = tag("project", subject.project) if subject.project and not file else EVERYTHING
+        return self._search(subject.name, subject.start, usage, limit, scope, self._languages)
+
+    def _beyond_module(self, subject: Subject, declaration: Candidate, limit: int | None) -> Ranked:
+        """A use leads to its `declare`, and that to the bodies in other modules, or in C."""
+        is_asked = subject.start == declaration.definition.start
+        if limit == 1 and not is_asked:
+            return Ranked([declaration])
+        name, usage = shown(key_of(subject.name.encode())), Usage(kind=declaration.definition.kind)
+        found = self._search(name, -1, usage, limit, having("principal", name), (*IR_LANGUAGES, *C_LANGUAGES))
+        bodies = [each for each in found.candidates if each.rank[:3] == (False, 0, Form.BODY)]
+        return found._replace(candidates=[*bodies, declaration] if is_asked else [declaration, *bodies])
+
+    def _search(
+        self, name: str, start: int, usage: Usage, limit: int | None, scope: Plan, languages: tuple[str, ...] | None
+    ) -> Ranked:
+        ranker = Ranker(name, self._around, languages, start)
+        defining = every([having("defs", name), scope])
+        read: list[str] = []
+        kin = written_in(languages) if languages else EVERYTHING
+        most = None if limit is None else max(_FILES_IN_RING, limit)
+
+        def unread(ring: Plan) -> Plan:
+            return every([defining, ring], [Keys(tuple(read))] if read else [])
+
+        def read_ring(ring: Plan) -> None:
+            for file in islice(self._reader.find(unread(ring), "rank", expect=most).files, most):
+                read.append(file.info.key)
+                ranker.read(file)
+
+        def is_settled(nearest: Nearness) -> bool:
+            """Whether no file as far away as that could change the answer."""
+            best = ranker.ranked(usage)[:limit]
+            return len(best) == limit and best[-1].rank[:4] < (False, 0, Form.BODY, nearest)
+
+        if self._file:
+            read.append(self._file.info.key)
+            ranker.read(self._file)
+        # Where few files define the name, one query for all of them is quicker than one for each ring.
+        if not is_settled(Nearness.IMPORTED) and self._reader.count(unread(EVERYTHING)) <= _FEW_FILES:
+            read_ring(EVERYTHING)
+        for nearest, ring in self._rings(name, usage, kin):
+            if is_settled(nearest) or not self._reader.count(unread(EVERYTHING)):
+                break
+            read_ring(ring())
+        bases = usage.owners
+        for _ in range(_MOST_ANCESTORS):
+            found = ranker.ranked(usage)
+            if not found or found[0].rank.misfit != 1 or usage.kind or not (bases := self._bases(bases) - usage.owners):
+                break
+            usage = usage._replace(owners=usage.owners | bases)
+            read_ring(every([kin, _any_of("principal", bases)]))
+        return Ranked(ranker.ranked(usage), self._reader.count(unread(EVERYTHING)))
+
+    def _bases(self, classes: frozenset[str]) -> frozenset[str]:
+        """Words among which are the names of the classes that these derive from."""
+        if not self._file or self._file.info.language == "c":
+            return frozenset()
+        bases: frozenset[str] = frozenset()
+        for name in sorted(classes)[:_MOST_ANCESTORS]:
+            found = self._search(name, -1, Usage("tag"), 1, having("principal", name), self._languages).candidates
+            if found and not found[0].rank.misfit:
+                bases |= words_after(found[0].file, found[0].definition)
+        return bases
+
+    def _rings(self, name: str, usage: Usage, kin: Plan) -> Iterator[tuple[Nearness, Callable[[], Plan]]]:
+        """Plans for ever more files. No file that is still unread when one comes up is nearer than its nearness."""
+        principal, around = having("principal", name), self._around
+        likely = [
+            every([kin, _any_of("principal", usage.owners)]),
+            every([kin, principal, some([tag("stem", fold(name)), _any_of("refs", usage.owners)])]),
+        ]
+        if around is None:
+            rings = [(Nearness.SAME_PROJECT, plan) for plan in (*likely, principal, EVERYTHING)]
+        else:
+            for nearness in (Nearness.IMPORTED, Nearness.IMPORTED_IN_TURN):
+                yield nearness, partial(around.plan, nearness)
+            project = every([kin, tag("project", around.origin.project)])
+            folder = every([kin, within(Place(around.origin.project, posixpath.dirname(around.origin.path)))])
+            rings = [
+                *((Nearness.SAME_FOLDER, plan) for plan in (*likely, every([folder, principal]), folder)),
+                (Nearness.SAME_PROJECT, every([project, principal])),
+                (Nearness.SAME_PROJECT, every([project], [principal])),
+                (Nearness.ELSEWHERE, every([kin, principal], [project])),
+                (Nearness.ELSEWHERE, every([kin], [project, principal])),
+                (Nearness.ELSEWHERE, every([], [kin])),
+            ]
+        yield from ((nearness, partial(every, [plan])) for nearness, plan in rings)
 
 
-def _search(
-    reader: Reader,
-    subject: Subject,
-    name: str,
-    ranker: Ranker,
-    usage: Usage,
-    limit: int | None,
-    *,
-    bodies_only: bool = False,
-) -> Ranked:
-    defining = every([having("defs", name), having("principal", name) if bodies_only else EVERYTHING])
-    if subject.file is None and subject.project is not None:
-        defining = every([defining, tag("project", subject.project)])
-    found = ranker.candidates_in(subject.file) if subject.file else []
-    read = [subject.file.info.key] if subject.file else []
-    most = None if limit is None else max(_FILES_IN_RING, limit)
-    for nearest, ring in _rings(subject, name, ranker, usage):
-        unbeatable = (False, 0, Form.BODY, nearest)
-        if limit is not None and sum(each.rank[:4] < unbeatable for each in found) >= limit:
-            break
-        plan = every([defining, ring], [Keys(tuple(read))] if read else [])
-        for file in islice(reader.find(plan, "rank", expect=most).files, most):
-            read.append(file.info.key)
-            found += ranker.candidates_in(file)
-    unread_files = reader.count(every([defining], [Keys(tuple(read))] if read else []))
-    found.sort(key=lambda each: each.rank)
-    reachable = [each for each in found if not each.rank.is_out_of_reach]
-    return Ranked(reachable or found, unread_files)
-
-
-def _rings(subject: Subject, name: str, ranker: Ranker, usage: Usage) -> Iterator[tuple[Nearness, Plan]]:
-    """Plans for ever more files. No file that is still unread when one comes up is nearer than its nearness."""
-    principal = having("principal", name)
-    kin = written_in(ranker.languages) if ranker.languages else EVERYTHING
-    owned = some(having("principal", owner) for owner in sorted(usage.owners))
-    if subject.file is None:
-        mentioned = some(having("refs", owner) for owner in sorted(usage.owners))
-        plans = [owned, every([mentioned, principal]), principal, EVERYTHING]
-        yield from ((Nearness.SAME_PROJECT, plan) for plan in plans)
-        return
-    origin = subject.file.info
-    project = every([kin, tag("project", origin.project)])
-    folder = every([kin, within(Place(origin.project, folder_of(origin)))])
-    yield Nearness.IMPORTED, plan_guesses(ranker.guesses)
-    if usage.owners:
-        yield Nearness.SAME_FOLDER, every([kin, owned])
-        yield Nearness.SAME_FOLDER, every([kin, principal, some(having("refs", each) for each in sorted(usage.owners))])
-    yield Nearness.SAME_FOLDER, every([folder, principal])
-    yield Nearness.SAME_FOLDER, folder
-    yield Nearness.SAME_PROJECT, every([project, principal])
-    yield Nearness.SAME_PROJECT, every([project], [principal])
-    yield Nearness.ELSEWHERE, every([kin, principal], [project])
-    yield Nearness.ELSEWHERE, every([kin], [project, principal])
-    yield Nearness.ELSEWHERE, every([principal], [kin])
+def _any_of(field: Literal["refs", "principal"], names: frozenset[str]) -> Plan:
+    return some(having(field, name) for name in sorted(names))

@@ -6,7 +6,7 @@ No types are worked out. Each answer here only orders definitions, and rules non
 import re
 from typing import NamedTuple
 
-from codeloupe.languages import model
+from codeloupe.languages import keywords, model
 from codeloupe.navigation.families import C_LANGUAGES
 from codeloupe.navigation.positions import bytes_between, enclosing, name_of
 from codeloupe.navigation.subjects import Subject
@@ -15,17 +15,30 @@ from codeloupe.text.words import split_words
 
 CLASS_KINDS = frozenset({"class", "struct", "union", "enum", "interface", "trait"})
 _MEMBER_KINDS = frozenset({"field", "property", "method"})
+_CALLABLE_KINDS = frozenset({"function", "method", "macro"})
+_EXPLICIT_SELF = ("python", "javascript", "typescript", "tsx", "go", "rust", "php")
+"""These languages reach a member only through `self` or the like."""
 _LOOK_BACK_BYTES = 200
-_NAME = rb"([\w\x80-\xff]+)"
-_QUALIFIER = re.compile(_NAME + rb"\s*(?:<[^(){};]*>\s*)?::\s*\Z")
+_NAME = rb"(?<![\w\x80-\xff])([\w\x80-\xff]++)"
+_QUALIFIER = re.compile(_NAME + rb"\s*+(?:<[^(){};]*>\s*)?::\s*\Z")
 _ACCESS = re.compile(rb"(?:(?<!\.)\??\.|->)\s*\Z")
-_RECEIVER = re.compile(_NAME + rb"\s*(?:\[[^][]*\]|\([^()]*\))?\s*\Z")
+_RECEIVER = re.compile(_NAME + rb"\s*+(?:\[[^][]*\]|\([^()]*\))?\s*\Z")
+
+
+class Home(NamedTuple):
+    """Where a definition belongs."""
+
+    owner: str = ""
+    """The class that it lies in or is qualified with."""
+    namespace: str = ""
+    is_qualified: bool = False
+    enum: str = ""
+    """Of an enumerator. Its `owner` is what must stand before it: the class around the enum, or an `enum class`."""
 
 
 class Usage(NamedTuple):
     form: str = ""
     """`member` after `.` or `->`, `qualified` after `::`, `tag` after `struct`, `bare`, or nothing if unknown."""
-    is_call: bool = False
     kind: str | None = None
     """Of the definition or declaration that the name itself is."""
     owners: frozenset[str] = frozenset()
@@ -33,77 +46,98 @@ class Usage(NamedTuple):
     receiver: int | None = None
     """The offset of `p` in `p->name`, whose declaration has more such words."""
 
-    def misfit(self, language: str, found: model.Definition, owner: set[str]) -> int:
+    def misfit(self, language: str, found: model.Definition, home: Home) -> int:
         """0 if `found` is just what this usage needs, 1 if it could be, and 2 if it hardly can."""
-        is_member = found.kind in _MEMBER_KINDS
+        is_member, is_owned = found.kind in _MEMBER_KINDS, home.owner in self.owners
         if self.kind:
-            is_alike = found.kind == self.kind or {found.kind, self.kind} <= {"function", "method", "macro"}
-            return (
-                2 if not is_alike else int(bool(self.owners) != bool(owner) or bool(owner and not owner & self.owners))
-            )
+            if found.kind != self.kind and not {found.kind, self.kind} <= _CALLABLE_KINDS:
+                return 2
+            return int(not is_owned and bool(home.owner or self.owners - {home.namespace}))
         if self.form == "tag":
             return 0 if found.kind in CLASS_KINDS else 2
-        if self.form == "bare" and language == "c" and (is_member or found.kind in CLASS_KINDS):
-            return 2
+        if self.form == "bare":
+            if language == "c":
+                return 2 if is_member or found.kind in CLASS_KINDS else 0
+            return 0 if is_owned or not (is_member or home.owner) else 1
         if self.form == "member" and language in C_LANGUAGES and not is_member:
             return 2
-        if self.form == "bare" and found.kind == "method" and language in C_LANGUAGES and not owner & self.owners:
-            return 2
-        if self.owners & owner:
-            return 0
-        return int(is_member if self.form == "bare" else bool(self.owners))
+        if self.owners:
+            return 0 if is_owned or self.owners & {home.namespace, home.enum} else 1
+        return int(not self.form and found.kind in ("field", "property", "section", "other"))
 
 
 def usage_of(subject: Subject) -> Usage:
     file = subject.file
     if file is None:
-        return Usage(owners=frozenset([subject.owner] if subject.owner else []))
+        return Usage(owners=_some(subject.owner))
     if (own := file.symbols().shared_definition_at(subject.start)) and not subject.imported:
-        return Usage(kind=own.kind, owners=frozenset(owners_of(file, own)))
-    is_call = file.symbols().is_call(subject.start)
+        return Usage(kind=own.kind, owners=_some(home_of(file, own).owner))
     before = _before(file, subject.start)
     if qualifier := _QUALIFIER.search(before):
-        return Usage("qualified", is_call, owners=frozenset([qualifier[1].decode(errors="ignore")]))
+        return Usage("qualified", owners=_some(qualifier[1].decode(errors="ignore")))
     if re.search(rb"\b(?:struct|union|enum)\s+\Z", before):
         return Usage("tag")
     access = _ACCESS.search(before)
     if access and file.symbols().region_at(subject.start - len(before) + access.start()) is None:
         receiver = _RECEIVER.search(before, 0, access.start())
-        if receiver and receiver[1] in (b"this", b"self", b"cls"):
-            return Usage("member", is_call, owners=_classes_around(file, subject.start))
-        offset = subject.start - len(before) + receiver.start() if receiver else None
-        owners = frozenset([receiver[1].decode(errors="ignore")] if receiver and receiver[1][:1].isupper() else [])
-        return Usage("member", is_call, owners=owners, receiver=offset)
-    # These languages reach a member only through `self`.
-    is_explicit = file.info.language in ("python", "javascript", "typescript", "tsx", "go", "rust", "php")
-    return Usage("bare", is_call, owners=frozenset() if is_explicit else _classes_around(file, subject.start))
+        if receiver is None:
+            return Usage("member")
+        if receiver[1] in (b"this", b"self", b"cls"):
+            return Usage("member", owners=_class_around(file, subject.start))
+        is_class = receiver[1][:1].isupper() and file.info.language not in C_LANGUAGES
+        owners = _some(receiver[1].decode(errors="ignore") if is_class else None)
+        return Usage("member", owners=owners, receiver=subject.start - len(before) + receiver.start())
+    is_explicit = file.info.language in _EXPLICIT_SELF
+    return Usage("bare", owners=frozenset() if is_explicit else _class_around(file, subject.start))
 
 
-def owners_of(file: StoredFile, definition: model.Definition) -> set[str]:
-    """The class that a definition lies in or is qualified with; for a method of Go, the words of its receiver."""
+def home_of(file: StoredFile, definition: model.Definition) -> Home:
     if qualifier := _QUALIFIER.search(_before(file, definition.start)):
-        return {qualifier[1].decode(errors="ignore")}
-    if file.info.language == "go" and definition.kind == "method" and definition.parent < 0:
-        return set(split_words(bytes_between(file, definition.extent_start, definition.start).decode())[-1:])
+        return Home(qualifier[1].decode(errors="ignore"), is_qualified=True)
     parent = file.symbols().shared_definition_at(definition.parent) if definition.parent >= 0 else None
-    return {name_of(file, parent)} if parent and parent.kind not in ("namespace", "module") else set()
+    if parent is None:
+        if file.info.language == "go" and definition.kind == "method":  # func (r *Ring) push
+            return Home(
+                "".join(split_words(bytes_between(file, definition.extent_start, definition.start).decode())[-1:])
+            )
+        return Home()
+    name = name_of(file, parent)
+    if parent.kind in ("namespace", "module"):
+        return Home(namespace=name)
+    if parent.kind == "enum" and file.info.language in C_LANGUAGES:
+        is_scoped = re.search(rb"\b(?:class|struct)\s*\Z", bytes_between(file, parent.extent_start, parent.start))
+        return Home(name, enum=name) if is_scoped else home_of(file, parent)._replace(enum=name)
+    return Home(name) if parent.kind in CLASS_KINDS or parent.kind in ("type", "record") else Home()
 
 
 def type_words(file: StoredFile, definition: model.Definition) -> frozenset[str]:
     """The words of a declaration, among which is its type."""
-    end = min(max(definition.signature_end, definition.end), definition.end + _LOOK_BACK_BYTES)
     start = max(definition.extent_start, definition.start - _LOOK_BACK_BYTES)
-    before, after = bytes_between(file, start, definition.start), bytes_between(file, definition.end, end)
+    before = bytes_between(file, start, definition.start)
     if file.info.language in C_LANGUAGES and b"auto" not in before:
-        after = b""
-    return frozenset(split_words((before + b" " + after).decode(errors="ignore")))
+        return _words(file, before)
+    return _words(file, before) | words_after(file, definition)
 
 
-def _classes_around(file: StoredFile, offset: int) -> frozenset[str]:
-    around = enclosing(file, offset)
-    if around is None:
+def words_after(file: StoredFile, definition: model.Definition) -> frozenset[str]:
+    """The words of a signature that follow the name: a class's bases, a variable's type or first value."""
+    end = min(definition.signature_end, definition.end + _LOOK_BACK_BYTES)
+    return _words(file, bytes_between(file, definition.end, end))
+
+
+def _words(file: StoredFile, text: bytes) -> frozenset[str]:
+    reserved = keywords(file.info.language)
+    return frozenset(word for word in split_words(text.decode(errors="ignore")) if word.encode() not in reserved)
+
+
+def _some(owner: str | None) -> frozenset[str]:
+    return frozenset([owner] if owner else [])
+
+
+def _class_around(file: StoredFile, offset: int) -> frozenset[str]:
+    if (around := enclosing(file, offset)) is None:
         return frozenset()
-    return frozenset([name_of(file, around)] if around.kind in CLASS_KINDS else owners_of(file, around))
+    return _some(name_of(file, around) if around.kind in CLASS_KINDS else home_of(file, around).owner)
 
 
 def _before(file: StoredFile, offset: int) -> bytes:

@@ -26,7 +26,7 @@ _VALUES = re.compile(rb"""\(\s*+(?:["\d&*{-]|(?:true|false|nullptr)\b|[\w:]++(?:
 _ARGUMENT = re.compile(rb"[(,]\s*+(?:(%b)\s*+(?=[,)])|[^,]*+)" % NAME)
 _DEFINES_A_VARIABLE = re.compile(
     rb"(?:DEFINE|DECLARE)_(?:\w*(?:MUTEX|LOCK|SEM|SEMAPHORE|BITMAP|HASHTABLE|QUEUE_HEAD|COMPLETION|WORK|ID[AR]|XARRAY"
-    rb"|TIMER|KEY_TRUE|KEY_FALSE)|(PER_CPU\w*|FLEX_ARRAY))|H?LIST_HEAD"
+    rb"|TIMER|KEY_TRUE|KEY_FALSE)|(PER_CPU\w*|FLEX_ARRAY))|H?LIST_HEAD|\w*STATISTIC"
 )
 _CANDIDATE = re.compile(r"w\(")
 _TAGGED = re.compile(r"s+w")
@@ -81,7 +81,7 @@ class Head:
         pointer = _POINTER.match(self._code, token.start(3))
         if not pointer:
             return False
-        if token[3][1:].lstrip()[0] in b"*^":
+        if token[3][1:].lstrip().startswith((b"*", b"^")):
             return True
         return self._code[token.end() : token.end() + 80].lstrip()[:1] in (b"(", b"[")  # unlike `f(Type *name);`
 

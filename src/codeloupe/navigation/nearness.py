@@ -1,0 +1,67 @@
+"""How near a file is to the one in which a name is used."""
+
+from enum import IntEnum
+from functools import cached_property
+from itertools import islice
+
+from codeloupe.engine.plan import Plan
+from codeloupe.indexing.standing import standing_of
+from codeloupe.navigation.families import C_LANGUAGES, is_header
+from codeloupe.navigation.imports import Imports, shared_depth
+from codeloupe.store.files import FileInfo, StoredFile
+from codeloupe.store.reader import Reader
+
+_MOST_IMPORTS_READ = 150
+
+
+class Nearness(IntEnum):
+    ITSELF = 0
+    SAME_FILE = 1
+    IMPORTED = 2
+    IMPORTED_IN_TURN = 3
+    """By a file that is imported. Following imports to their end would read hundreds of headers for each click."""
+    SAME_FOLDER = 4
+    SAME_PROJECT = 5
+    ELSEWHERE = 6
+
+
+Distance = tuple[Nearness, tuple[int, ...]]
+"""Lower is nearer."""
+
+
+class Surroundings:
+    """Of one file. What its imports import is read only if a definition turns up beyond them."""
+
+    def __init__(self, reader: Reader, file: StoredFile) -> None:
+        self._reader = reader
+        self.origin = file.info
+        self._direct = Imports([file])
+
+    @cached_property
+    def _indirect(self) -> Imports:
+        found = self._reader.find(self._direct.plan(), "rank", expect=_MOST_IMPORTS_READ).files
+        return Imports(self._direct.likeliest(islice(found, _MOST_IMPORTS_READ)))
+
+    def plan(self, nearness: Nearness) -> Plan:
+        """All files that are imported, directly or in turn, and perhaps some more."""
+        return (self._direct if nearness == Nearness.IMPORTED else self._indirect).plan_by_name()
+
+    def distance(self, file: FileInfo) -> Distance:
+        origin, standing = self.origin, standing_of(file.path, b"")
+        if file.key == origin.key:
+            return Nearness.SAME_FILE, ()
+        here, there = origin.path.split("/")[:-1], file.path.split("/")[:-1]
+        shared = shared_depth(here, there)
+        if self._direct.leads_to(self._reader, file):
+            return Nearness.IMPORTED, ()
+        if self._indirect.leads_to(self._reader, file):
+            return Nearness.IMPORTED_IN_TURN, ()
+        if file.project != origin.project:
+            return Nearness.ELSEWHERE, (standing,)
+        if here == there:
+            return Nearness.SAME_FOLDER, (standing,)
+        # A header is of use only if it can be included, as those in an `include` folder above the file mostly can.
+        is_on_path = there[shared : shared + 1] in ([], ["include"])
+        is_astray = origin.language in C_LANGUAGES and is_header(file) and not is_on_path
+        is_beside_import = self._direct.has_neighbour(file)
+        return Nearness.SAME_PROJECT, (standing, is_astray, not is_beside_import, -shared)
