@@ -1,6 +1,5 @@
 """`/history` and `/annotation`."""
 
-from datetime import UTC
 from typing import Any
 
 from fastapi import APIRouter
@@ -11,6 +10,7 @@ from codeloupe.errors import NotFoundError
 from codeloupe.reading.past import line_commits
 from codeloupe.sources.history import Commit
 from codeloupe.web.api.viewing import view_of
+from codeloupe.web.history.gutter import description
 from codeloupe.web.opengrok.rest.parameters import Parameters
 from codeloupe.web.opengrok.rest.spelling import author_of, milliseconds, rooted, short_id
 from codeloupe.web.rendering import json_response
@@ -64,7 +64,9 @@ def annotation(request: Request) -> Response:
 
 
 def _annotation(commit: Commit, version: str | None) -> dict[str, str | None]:
-    date = commit.date.astimezone(UTC).strftime("%a %b %d %H:%M:%S UTC %Y")
-    revision = short_id(commit.id)
-    description = f"changeset: {revision}\nsummary: {commit.summary}\nuser: {author_of(commit)}\ndate: {date}"
-    return {"revision": revision, "author": commit.author, "description": description, "version": version}
+    return {
+        "revision": short_id(commit.id),
+        "author": commit.author,
+        "description": description(commit),
+        "version": version,
+    }
