@@ -2,6 +2,7 @@
 
 Each finder has two paths. For ASCII text, a regex built from the escaped words does everything natively. For other
 text, offsets in a folded copy of the bytes would be wrong, so it works in code points and converts what it finds.
+That is ten times slower, so where it can, a finder takes it only for the lines that need it.
 """
 
 import re
@@ -10,9 +11,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
 
+from stringzilla import find, rfind, translate
+
 from codeloupe.patterns import AllOf, Need
 from codeloupe.search.results import Span
-from codeloupe.text.words import fold, is_boundary, is_word_character, spaced_words, word_spans
+from codeloupe.search.runs import by_script, byte_spans, line_ends_of, script_runs
+from codeloupe.text.words import ASCII_WORD_BYTES, fold, is_boundary, is_word_character, spaced_words, word_spans
+
+_LOWER_CASE = bytes(range(256)).lower()
+_IS_WORD = [byte in ASCII_WORD_BYTES for byte in range(256)]
+_REST_OF_WORD = re.compile(rb"\w+")
+# A search by StringZilla is ten times quicker than a regex's, but a match costs five times as much.
+_BYTES_PER_SPARSE_MATCH = 1000
+_FREE_MATCHES = 12
 
 
 class Finder(Protocol):
@@ -30,28 +41,6 @@ class Finder(Protocol):
 
     def spans(self, text: bytes, start: int = 0, end: int | None = None) -> Iterator[Span]:
         """The matches in the lines `text[start:end]`, lazily; in order, unless the finder is `multiline`."""
-
-
-def line_ends_of(text: bytes, starts: Iterable[int]) -> list[int]:
-    """Where the lines that hold these rising offsets end."""
-    ends = []
-    end = -1
-    for start in starts:
-        if start > end:
-            end = text.find(b"\n", start)
-            if end < 0:
-                end = len(text)
-            ends.append(end)
-    return ends
-
-
-def byte_spans(characters: str, spans: Iterable[Span], base: int) -> Iterator[Span]:
-    """From code points to bytes, for spans whose starts rise."""
-    at = 0
-    for start, end in spans:
-        base += len(characters[at:start].encode())
-        at = start
-        yield base, base + len(characters[start:end].encode())
 
 
 class BaseFinder:
@@ -72,30 +61,71 @@ class WordFinder(BaseFinder):
         self._word = fold(word) if ignore_case else word
         self._ignore_case = ignore_case
         self._is_prefix = is_prefix
-        # The word comes before the look-behind so that the regex engine can skip ahead to it.
-        escaped = re.escape(self._word.encode())
-        self._source = escaped + rb"(?<!\w" + escaped + (rb")\w*" if is_prefix else rb")(?!\w)")
-
-    @cached_property
-    def _regex(self) -> re.Pattern[bytes]:
-        return re.compile(self._source)
+        self._bytes = self._word.encode()
 
     @cached_property
     def _to_line_end(self) -> re.Pattern[bytes]:
-        return re.compile(self._source + rb".*")
+        """The word comes before the look-behind so that the regex engine can skip ahead to it."""
+        escaped = re.escape(self._bytes)
+        return re.compile(escaped + rb"(?<!\w" + escaped + (rb").*" if self._is_prefix else rb")(?!\w).*"))
 
     def line_ends(self, text: bytes) -> list[int]:
-        if not text.isascii():
-            return super().line_ends(text)
-        return [found.end() for found in self._to_line_end.finditer(text.lower() if self._ignore_case else text)]
+        if text.isascii():
+            return self._ascii_line_ends(text)
+        ends: list[int] = []
+        for start, end, is_ascii in script_runs(text):
+            run = text[start:end]
+            starts = (at for at, _ in self._in_characters(run, 0))
+            ends += [start + at for at in (self._ascii_line_ends(run) if is_ascii else line_ends_of(run, starts))]
+        return ends
+
+    def _ascii_line_ends(self, text: bytes) -> list[int]:
+        if self._ignore_case:
+            text = translate(text, _LOWER_CASE)
+        ends: list[int] = []
+        word, tries, at = self._bytes, 0, 0
+        while (at := find(text, word, at)) >= 0:
+            if (tries := tries + 1) > _FREE_MATCHES + at // _BYTES_PER_SPARSE_MATCH:
+                last = text.find(b"\n", rfind(text, word))
+                matches = self._to_line_end.finditer(text, at, last if last >= 0 else len(text))
+                return ends + [found.end() for found in matches]
+            if self._word_end(text, at):
+                at = text.find(b"\n", at)
+                at = len(text) if at < 0 else at
+                ends.append(at)
+            else:
+                at += len(word)
+        return ends
+
+    def _word_end(self, text: bytes, at: int) -> int:
+        """Where the word ends whose spelling was found at `at`; 0 if that is only a part of another."""
+        end = at + len(self._bytes)
+        if at and _IS_WORD[text[at - 1]]:
+            return 0
+        if self._is_prefix:
+            return found.end() if (found := _REST_OF_WORD.match(text, end)) else end
+        return 0 if end < len(text) and _IS_WORD[text[end]] else end
 
     def spans(self, text: bytes, start: int = 0, end: int | None = None) -> Iterator[Span]:
         text = text[start:end]
-        if text.isascii():
-            matches = self._regex.finditer(text.lower() if self._ignore_case else text)
-            return ((start + found.start(), start + found.end()) for found in matches)
+        return (
+            self._in_ascii(text, start)
+            if text.isascii()
+            else by_script(text, start, self._in_ascii, self._in_characters)
+        )
+
+    def _in_ascii(self, text: bytes, base: int) -> Iterator[Span]:
+        if self._ignore_case:
+            text = translate(text, _LOWER_CASE)
+        word, at = self._bytes, 0
+        while (at := find(text, word, at)) >= 0:
+            if end := self._word_end(text, at):
+                yield base + at, base + end
+            at = end or at + len(word)
+
+    def _in_characters(self, text: bytes, base: int) -> Iterator[Span]:
         characters = text.decode()
-        return byte_spans(characters, self._find(fold(characters) if self._ignore_case else characters), start)
+        return byte_spans(characters, self._find(fold(characters) if self._ignore_case else characters), base)
 
     def _find(self, characters: str) -> Iterator[Span]:
         start = characters.find(self._word)
@@ -138,8 +168,7 @@ class SequenceFinder(BaseFinder):
         text = text[start:end]
         matches: Iterable[Span]
         if text.isascii():
-            found = self._regex.finditer(text.lower() if self._ignore_case else text)
-            matches = ((match.start(), match.end(1)) for match in found)
+            matches = self._in_ascii(translate(text, _LOWER_CASE) if self._ignore_case else text)
         else:
             characters = text.decode()
             matches = byte_spans(characters, self._find(fold(characters) if self._ignore_case else characters), 0)
@@ -148,6 +177,12 @@ class SequenceFinder(BaseFinder):
                 yield start + first, start + last
             else:
                 yield from self._by_line(text[first:last].decode(), start + first)
+
+    def _in_ascii(self, text: bytes) -> Iterable[Span]:
+        tokens = [token.encode() for token in self._tokens]
+        if any(find(text, token) < 0 for token in tokens):
+            return ()
+        return ((match.start(), match.end(1)) for match in self._regex.finditer(text, find(text, tokens[0])))
 
     def _find(self, characters: str) -> Iterator[Span]:
         start = characters.find(self._tokens[0])

@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from codeloupe.patterns import AllOf, Need, compile_pattern
+from stringzilla import find, translate
+
+from codeloupe.patterns import AllOf, AnyOf, Need, compile_pattern
 from codeloupe.query.tree import Fuzzy, Wildcard, WordRange, WordRegex, WordSet
-from codeloupe.search.finders import BaseFinder, byte_spans
+from codeloupe.search.finders import BaseFinder
 from codeloupe.search.results import Span
-from codeloupe.text.words import fold, fold_bytes, is_boundary, is_word_character, spaced_words
+from codeloupe.search.runs import by_script, byte_spans
+from codeloupe.text.words import SPACED_FOLDED, fold, fold_bytes, is_boundary, is_word_character, spaced_words
 
 _WILDCARD_PART = re.compile(r"\*+|\?|(?:\\.|[^*?\\]|\\$)+", re.DOTALL)
 # With more words than this, one pass over all words is quicker than one search for each.
@@ -61,7 +64,8 @@ def word_test(leaf: WordSet, *, ignore_case: bool) -> WordTest:
             from rapidfuzz.distance import OSA
 
             wanted = spelled(text)
-            return WordTest(lambda word: OSA.distance(word, wanted, score_cutoff=distance) <= distance)
+            need = _survivors(fold(text), distance)
+            return WordTest(lambda word: OSA.distance(word, wanted, score_cutoff=distance) <= distance, need)
         case WordRange():
             low, high = spelled(leaf.low or ""), None if leaf.high is None else spelled(leaf.high)
             return WordTest(
@@ -70,6 +74,27 @@ def word_test(leaf: WordSet, *, ignore_case: bool) -> WordTest:
                     and (high is None or word < high or (leaf.includes_high and word == high))
                 )
             )
+
+
+def _survivors(word: str, edits: int) -> Need:
+    """Pieces of which one outlives any `edits` edits: `spin_lock` and 1 give `spin` and `lock`.
+
+    A character is left out between pieces, so that not even a swap can touch two.
+    """
+    step = (len(word) + 1) / (edits + 1)
+    pieces = [word[int(number * step) : int((number + 1) * step + 0.01) - 1] for number in range(edits + 1)]
+    return AnyOf(pieces) if step >= 3 else None
+
+
+def _anchors(need: Need) -> set[bytes] | None:
+    """A few literals, of which a word with `need` holds at least one."""
+    if need is None or isinstance(need, str):
+        return {need.encode()} if need and len(need) > 1 else None
+    parts = [_anchors(part) for part in need.parts]
+    if isinstance(need, AllOf):
+        return max(filter(None, parts), key=lambda anchors: min(map(len, anchors)), default=None)
+    anchors = {anchor for part in parts for anchor in part or ()}
+    return anchors if all(parts) and len(anchors) <= _MOST_SEARCHES else None
 
 
 class _Verdicts(dict[bytes, bool]):
@@ -88,34 +113,40 @@ class _Verdicts(dict[bytes, bool]):
 
 
 class WordSetFinder(BaseFinder):
-    """Looks only at words around an anchor: a literal that every member holds, or else the members in this text."""
+    """Looks only at words around anchors: literals of which every member holds one, or else this text's members."""
 
     def __init__(self, test: WordTest, *, ignore_case: bool) -> None:
         self.need = test.need
         self._ignore_case = ignore_case
         self._verdicts = _Verdicts(test.accepts)
-        parts = test.need.parts if isinstance(test.need, AllOf) else [test.need]
-        literals = [part for part in parts if isinstance(part, str) and len(part) > 1]
-        self._anchor = max(literals, key=len).encode() if literals else None
+        self._anchors = _anchors(test.need)
 
     def spans(self, text: bytes, start: int = 0, end: int | None = None) -> Iterator[Span]:
         text = text[start:end]
-        anchors = {self._anchor} if self._anchor else {fold_bytes(word) for word in self._members(text)}
-        if not text.isascii():
-            characters = text.decode()
-            return byte_spans(characters, self._in_characters(characters, anchors), start)
-        folded = spaced_words(text, folded=True)
+        anchors = self._anchors or {fold_bytes(word) for word in self._members(text)}
+        if text.isascii():
+            return self._in_ascii(text, anchors, start)
+        return by_script(
+            text,
+            start,
+            lambda lines, base: self._in_ascii(lines, anchors, base),
+            lambda lines, base: self._in_characters(lines, anchors, base),
+        )
+
+    def _members(self, text: bytes) -> Iterator[bytes]:
+        return filter(self._verdicts.__getitem__, set(spaced_words(text, folded=self._ignore_case).split()))
+
+    def _in_ascii(self, text: bytes, anchors: set[bytes], base: int) -> Iterator[Span]:
+        folded = translate(text, SPACED_FOLDED)
         if len(anchors) > _MOST_SEARCHES:
             words = [found.span() for found in _ASCII_WORD.finditer(folded)]
         else:
             words = sorted({span for anchor in anchors for span in _words_around(folded, anchor)})
         spelled = folded if self._ignore_case else text
-        return ((start + first, start + last) for first, last in words if self._verdicts[spelled[first:last]])
+        return ((base + first, base + last) for first, last in words if self._verdicts[spelled[first:last]])
 
-    def _members(self, text: bytes) -> Iterator[bytes]:
-        return filter(self._verdicts.__getitem__, set(spaced_words(text, folded=self._ignore_case).split()))
-
-    def _in_characters(self, characters: str, anchors: set[bytes]) -> list[Span]:
+    def _in_characters(self, text: bytes, anchors: set[bytes], base: int) -> Iterator[Span]:
+        characters = text.decode()
         folded = fold(characters)
         spelled = folded if self._ignore_case else characters
         words = set()
@@ -128,12 +159,13 @@ class WordSetFinder(BaseFinder):
                 while not is_boundary(folded, last):
                     last += 1
                 words.add((first, last))
-        return [(first, last) for first, last in sorted(words) if self._verdicts[spelled[first:last].encode()]]
+        members = [(first, last) for first, last in sorted(words) if self._verdicts[spelled[first:last].encode()]]
+        return byte_spans(characters, members, base)
 
 
 def _words_around(spaced: bytes, anchor: bytes) -> Iterator[Span]:
     end = 0
-    while b" " not in anchor and (at := spaced.find(anchor, end)) >= 0:
+    while b" " not in anchor and (at := find(spaced, anchor, end)) >= 0:
         end = spaced.find(b" ", at)
         if end < 0:
             end = len(spaced)

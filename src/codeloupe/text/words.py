@@ -19,7 +19,8 @@ _UNSPACED = (
     (0x20000, 0x3FFFF),  # rare Han
 )
 _SPACED = bytes(byte if byte in ASCII_WORD_BYTES or byte > 127 else 32 for byte in range(256))
-_SPACED_FOLDED = _SPACED.lower()
+SPACED_FOLDED = _SPACED.lower()
+"""For ASCII text, the `translate` table that `spaced_words` folds by."""
 _NON_ASCII = re.compile(rb"[\x80-\xff]+")
 # Pairs that are one letter to RE2 but have no one-character form in common.
 _TWINS = {"\u1fd3": "\u0390", "\u1fe3": "\u03b0", "\ufb05": "\ufb06"}
@@ -89,6 +90,6 @@ def split_words(text: str) -> list[str]:
 def spaced_words(text: bytes, *, folded: bool = False) -> bytes:
     """The words of UTF-8 `text` with nothing but spaces between them. For ASCII, every offset holds."""
     if text.isascii():
-        return text.translate(_SPACED_FOLDED if folded else _SPACED)
+        return text.translate(SPACED_FOLDED if folded else _SPACED)
     spaced = _NON_ASCII.sub(lambda run: run[0].decode().translate(_SPACINGS).encode(), text.translate(_SPACED))
     return fold_bytes(spaced) if folded else spaced

@@ -1,0 +1,50 @@
+"""The finders' fast paths against testing every word in turn."""
+
+import random
+
+import pytest
+from rapidfuzz.distance import OSA
+
+from codeloupe.query import tree
+from codeloupe.search.finders import WordFinder
+from codeloupe.search.word_sets import WordSetFinder, word_test
+from codeloupe.text.words import fold, word_spans
+from generated import WORDS, random_text
+
+
+def assert_finds(finder, text, accepts):
+    found = [(start, end) for start, end in word_spans(text) if accepts(text[start:end])]
+    spans = [(len(text[:start].encode()), len(text[:end].encode())) for start, end in found]
+    data = text.encode()
+    assert list(finder.spans(data)) == spans
+    assert finder.line_ends(data) == sorted({(data + b"\n").index(b"\n", start) for start, _ in spans})
+
+
+@pytest.mark.parametrize("ignore_case", [True, False])
+def test_words_and_prefixes_in_long_mixed_text(monkeypatch, ignore_case):
+    monkeypatch.setattr("codeloupe.search.runs._SHORTEST_ASCII_RUN", 30)
+    rng, spelled = random.Random(ignore_case), fold if ignore_case else str
+    for _ in range(150):
+        word = rng.choice(WORDS)
+        text = "\n".join(random_text(rng) + f" {word}" * rng.choice([0, 30]) for _ in range(4))
+        finder = WordFinder(word, ignore_case=ignore_case)
+        assert_finds(finder, text, lambda each, word=word: spelled(each) == spelled(word))
+        finder = WordFinder(word[:2], ignore_case=ignore_case, is_prefix=True)
+        assert_finds(finder, text, lambda each, word=word: spelled(each).startswith(spelled(word[:2])))
+
+
+def edited(rng, word):
+    at, letter = rng.randrange(len(word)), rng.choice("abé_")
+    middle = rng.choice([letter, "", letter + word[at], word[at] + letter])
+    swapped = word[:at] + word[at : at + 2][::-1] + word[at + 2 :]
+    return rng.choice([swapped, word[:at] + middle + word[at + 1 :]]) or word
+
+
+@pytest.mark.parametrize("distance", [1, 2])
+def test_a_fuzzy_word_survives_any_edits(distance):
+    rng = random.Random(distance)
+    for length in range(1, 20):
+        word = "".join(rng.sample("cdefghijklmnopqrstuvwxyzß", length))
+        text = "\n".join(edited(rng, edited(rng, word) if rng.random() < 0.7 else word) for _ in range(150))
+        finder = WordSetFinder(word_test(tree.Fuzzy("full", word, distance), ignore_case=True), ignore_case=True)
+        assert_finds(finder, text, lambda each, word=word: OSA.distance(each, word) <= distance)
