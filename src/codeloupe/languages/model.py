@@ -90,8 +90,8 @@ class Symbols(Protocol):
     def definitions(self, start: int = 0, end: int | None = None) -> Iterator[Definition]:
         """The definitions whose names start in `start:end`, in order, locals and parameters included."""
 
-    def shared_definitions(self) -> Iterator[Definition]:
-        """All that `shared_definition_at` can give, in order."""
+    def shared_definitions(self, start: int = 0, end: int | None = None) -> Iterator[Definition]:
+        """Those of `definitions` that `shared_definition_at` can give."""
 
     def scope_at(self, offset: int) -> Scope | None:
         """The innermost scope around `offset`. Asked for every line shown, so it must be cheap."""

@@ -207,8 +207,8 @@ class PackedSymbols:
     def shared_definition_at(self, offset: int) -> Definition | None:
         return _definition(row) if (row := self._definitions.covering(offset)) else None
 
-    def shared_definitions(self) -> Iterator[Definition]:
-        return map(_definition, self._definitions.rows(0, None))
+    def shared_definitions(self, start: int = 0, end: int | None = None) -> Iterator[Definition]:
+        return map(_definition, self._definitions.starting_in(start, end))
 
     def _local_definition(self, row: _Row) -> Definition:
         start, length, kind, before, after, _, _ = row

@@ -7,21 +7,22 @@ from codeloupe.search.shape_terms import IR_LANGUAGES
 from codeloupe.store.files import StoredFile
 
 
-def ir_text(file: StoredFile) -> bytes:
+def require_ir(file: StoredFile) -> None:
     info = file.info
     if info.language not in IR_LANGUAGES:
         raise UsageError(f"{info.project}/{info.path} is not LLVM IR: its language is {info.language}")
-    return file.text()
 
 
 def control_flow(file: StoredFile, function: str, *, line: int | None = None) -> "llvm.Graph":
     """`line` chooses among the modules of one file that each define `function`."""
-    return llvm.control_flow(ir_text(file), function, line=line)
+    require_ir(file)
+    return llvm.control_flow(file.text(), function, line=line)
 
 
 def value_at(file: StoredFile, line: int, column: int) -> "llvm.Value":
     """The value named at a position, or else the instruction on that line."""
-    text, offset = ir_text(file), offset_of(file, line, column)
+    require_ir(file)
+    text, offset = file.text(), offset_of(file, line, column)
     while text[offset : offset + 1] in (b" ", b"\t"):
         offset += 1
     if value := llvm.value_at(text, offset):

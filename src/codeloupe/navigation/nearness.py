@@ -8,6 +8,7 @@ from codeloupe.engine.plan import Plan
 from codeloupe.indexing.standing import standing_of
 from codeloupe.navigation.families import C_LANGUAGES, is_header
 from codeloupe.navigation.imports import Imports, shared_depth
+from codeloupe.navigation.occurrences import occurrences
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.reader import Reader
 
@@ -34,7 +35,8 @@ class Surroundings:
 
     def __init__(self, reader: Reader, file: StoredFile) -> None:
         self._reader = reader
-        self.origin = file.info
+        self._file, self.origin = file, file.info
+        self._mentions: dict[str, bool] = {}
         self._direct = Imports([file])
 
     @cached_property
@@ -45,6 +47,11 @@ class Surroundings:
     def plan(self, nearness: Nearness) -> Plan:
         """All files that are imported, directly or in turn, and perhaps some more."""
         return (self._direct if nearness == Nearness.IMPORTED else self._indirect).plan_by_name()
+
+    def mentions(self, name: str) -> bool:
+        if name not in self._mentions:
+            self._mentions[name] = bool(occurrences(self._file, name))
+        return self._mentions[name]
 
     def distance(self, file: FileInfo) -> Distance:
         origin, standing = self.origin, standing_of(file.path, b"")

@@ -73,12 +73,18 @@ class Ranker:
             if home.owner and home.owner in namespaces:
                 definition, home = definition._replace(kind="function"), Home(namespace=home.owner)
             if rank.nearness != Nearness.ITSELF:
-                language = (self._around.origin if self._around else file.info).language
-                # A constructor bears the name of its class, and the class leads to all of them.
-                is_constructor = home.owner == self._name and definition.kind == "method" and usage.kind != "method"
-                rank = rank._replace(misfit=2 if is_constructor else usage.misfit(language, definition, home))
+                rank = rank._replace(misfit=self._misfit(usage, file, definition, home))
             ranked.append(_through_declaration(Candidate(rank, file, definition, home), declarations))
         return sorted(ranked, key=lambda each: each.rank)
+
+    def _misfit(self, usage: Usage, file: StoredFile, definition: model.Definition, home: Home) -> int:
+        if home.owner == self._name and definition.kind == "method" and usage.kind != "method":
+            return 2  # A constructor bears the name of its class, and the class leads to all of them.
+        around = self._around
+        misfit = usage.misfit((around.origin if around else file.info).language, definition, home)
+        if around and usage.form == "bare" and home.namespace and not around.mentions(home.namespace):
+            return max(misfit, 1)  # The file neither lies in that namespace nor opens it.
+        return misfit
 
     def _distance(self, file: StoredFile) -> Distance:
         if self._around:

@@ -4,7 +4,7 @@ A local, or a name in IR, has a binding, which lists its places exactly. Any oth
 the files that could mean it: those of related languages, or, if it is private to a file, that file and its includers.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -51,6 +51,7 @@ def references(
     cursor: str | None = None,
     everywhere: bool = False,
     calls_only: bool = False,
+    is_abandoned: Callable[[], bool] = lambda: False,
 ) -> References:
     """A page of `limit` places, definitions included; `None` gives all. `everywhere` goes by the spelling alone."""
     if limit is not None and limit < 1:
@@ -84,7 +85,8 @@ def references(
             result.next_cursor = str(Cursor(search, reader.revision, number, skip + room))
             break
         skip = 0
-        if limit is not None and number + 1 < result.files and number + 1 - start.candidates_passed >= _FILES_FOR_PAGE:
+        is_long = limit is not None and number + 1 - start.candidates_passed >= _FILES_FOR_PAGE
+        if number + 1 < result.files and (is_long or is_abandoned()):
             result.next_cursor = str(Cursor(search, reader.revision, number + 1))
             break
     return result
@@ -97,9 +99,12 @@ def callers(
     limit: int | None = PAGE_LOCATIONS,
     cursor: str | None = None,
     everywhere: bool = False,
+    is_abandoned: Callable[[], bool] = lambda: False,
 ) -> Callers:
     """A page of `limit` calls, by the function that makes them."""
-    found = references(reader, subject, limit=limit, cursor=cursor, everywhere=everywhere, calls_only=True)
+    found = references(
+        reader, subject, limit=limit, cursor=cursor, everywhere=everywhere, calls_only=True, is_abandoned=is_abandoned
+    )
     return Callers(
         name=found.name,
         callers=grouped(found.locations).callers,

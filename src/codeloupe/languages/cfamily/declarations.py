@@ -11,6 +11,8 @@ from codeloupe.languages.findings import Findings
 
 _AGGREGATE = re.compile(r"(s+)((?:w\(?)*w|w\(|)(?::[^=]*)?$")
 _IN_MEMBER_INITIALISERS = re.compile(r"\(w*:.*w$")
+# `class EXPORT_API Name;` declares a class, and no variable.
+_ANNOTATED_CLASS = re.compile(rb"\b(?:class\s++[A-Z_0-9]++\s++\w|struct\s++[A-Z0-9]*+_[A-Z_0-9]++\s++[A-Z])")
 _STATEMENT_GOES_ON = re.compile(rb"\s*+[;,(.)]")
 _OLD_STYLE_PARAMETERS = re.compile(rb"\s*+(?:\w[\w\s*,\[\]]++;\s*+){1,20}+\{")
 # Deeper nesting is left unread, well short of the interpreter's own limit.
@@ -173,6 +175,8 @@ class DeclarationReader:
         if "U" in shape:
             if (at := shape.find("Uw=")) >= 0:
                 self._define((*head.tokens[at + 1].span(2), "type", *extent, container.start, False))
+            return extent[1]
+        if shape == "sww" and self._syntax.is_cpp and _ANNOTATED_CLASS.search(self._code, *extent[:2]):
             return extent[1]
         is_type, is_extern = head.take("T"), head.take("E")
         for name in head.declarators(container.name, has_body=False):

@@ -1,5 +1,6 @@
 """`/api/definitions`, `/api/references` and `/api/callers`."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Depends, Query
@@ -14,6 +15,7 @@ from codeloupe.web.failures import Failure
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import reader_of
 from codeloupe.web.urls import place_of
+from codeloupe.web.waiting import while_connected
 
 router = APIRouter()
 
@@ -59,24 +61,42 @@ def _responses(model: type) -> dict[int | str, dict[str, Any]]:
 
 
 @router.get("/api/definitions", responses=_responses(navigation.Definitions))
-def find_definitions(
+async def find_definitions(
     asked: _Asked, limit: Annotated[int, Query(ge=1, le=500, description="How many of the best to give.")] = 20
 ) -> Response:
     """Where a name is defined, best first, with the first lines of each definition. An import leads to its file."""
-    return json_response(navigation.definitions(*asked.read(), limit=limit))
+    return await while_connected(
+        asked.request, lambda _: json_response(navigation.definitions(*asked.read(), limit=limit))
+    )
 
 
 @router.get("/api/references", responses=_responses(navigation.References))
-def find_references(
+async def find_references(
     asked: _Asked, limit: _Limit = PAGE_LOCATIONS, cursor: _Cursor = None, everywhere: _Everywhere = False
 ) -> Response:
     """A page of the places where a name stands, its definitions included."""
-    return json_response(navigation.references(*asked.read(), limit=limit, cursor=cursor, everywhere=everywhere))
+
+    def answer(is_abandoned: Callable[[], bool]) -> Response:
+        return json_response(
+            navigation.references(
+                *asked.read(), limit=limit, cursor=cursor, everywhere=everywhere, is_abandoned=is_abandoned
+            )
+        )
+
+    return await while_connected(asked.request, answer)
 
 
 @router.get("/api/callers", responses=_responses(navigation.Callers))
-def find_callers(
+async def find_callers(
     asked: _Asked, limit: _Limit = PAGE_LOCATIONS, cursor: _Cursor = None, everywhere: _Everywhere = False
 ) -> Response:
     """A page of the calls of a name, by calling function. Ask again at a caller's position for its own callers."""
-    return json_response(navigation.callers(*asked.read(), limit=limit, cursor=cursor, everywhere=everywhere))
+
+    def answer(is_abandoned: Callable[[], bool]) -> Response:
+        return json_response(
+            navigation.callers(
+                *asked.read(), limit=limit, cursor=cursor, everywhere=everywhere, is_abandoned=is_abandoned
+            )
+        )
+
+    return await while_connected(asked.request, answer)

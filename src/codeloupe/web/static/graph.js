@@ -56,6 +56,8 @@ for (const area of [pane, code]) {
   area?.addEventListener("focusin", light);
 }
 
+// The text gives up some of its room to a wide graph.
+if (code?.offsetParent) code.style.flexBasis = `clamp(24%, 100% - ${Math.ceil(width * LEGIBLE) + 20}px, 42%)`;
 zoom(Math.max(Math.min(pane.clientWidth / width, 1), LEGIBLE));
 const entry = drawing.querySelector(".cfg-entry");
 if (entry) reveal(pane, entry);
