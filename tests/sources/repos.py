@@ -58,7 +58,7 @@ class Repo:
 
 @contextlib.contextmanager
 def serving(repo, credentials=None):
-    """Yields a server of `repo` with a `url`. Set its `state` to "down", "hung" or "stalled" (in mid-pack) to make it fail."""
+    """Yields a server of `repo` with a `url`. Its `state` can be set to "down", "hung" or "stalled" (in mid-pack)."""
     released = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):

@@ -60,7 +60,7 @@ def test_what_is_too_large_is_refused(repo, history, monkeypatch):
         history.diff("long", None, head)
     assert history.patch("long", None, head).count(b"+x\n") == 100
     for ask in (lambda: history.diff("wide", None, head), lambda: history.blame("wide")):
-        with pytest.raises(UsageError, match="over 1.0 kB"):
+        with pytest.raises(UsageError, match=r"over 1\.0 kB"):
             ask()
 
 

@@ -71,7 +71,8 @@ def gutter_of(request: Request, place: Place, text: bytes) -> Gutter | None:
         return Gutter(url, place, history.blame(place.path, revision_of(request), text=text))
     except CodeloupeError as error:
         is_new = isinstance(error, NotFoundError) and history.is_versioned(place.path)
-        return Gutter(url, place, (), f"No blame: {'this file is not committed yet' if is_new else error.message}.")
+        cause = "this file is not committed yet." if is_new else f"{error.message}. {error.hint or ''}"
+        return Gutter(url, place, (), f"No blame: {cause}".strip())
 
 
 def description(commit: Commit) -> str:

@@ -45,6 +45,8 @@ def log_page(request: Request, path: str) -> Response:
         request,
         "history/log.html",
         versions=versions_of(request, place, is_folder=page.is_folder),
+        place=place,
+        is_folder=page.is_folder,
         page=page,
         start=start,
         size=size,
