@@ -7,14 +7,16 @@ loosest, is one scan of that text in native code, which stops once it has enough
 import re
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, permutations
+from itertools import islice, permutations, product
 from typing import Any, NamedTuple
 
 import re2
+import stringzilla
 
 from codeloupe.errors import UsageError
+from codeloupe.search.alignment import align
 from codeloupe.search.results import Span
 from codeloupe.store.reader import Reader
 from codeloupe.text.decoding import compose
@@ -22,7 +24,8 @@ from codeloupe.text.words import fold
 
 MOST_CHARACTERS = 500
 # So many loose matches are weighed against each other. The rest have longer paths.
-_WEIGHED = 200
+_WEIGHED = 120
+_MOST_INITIALS = 6
 _MOST_PERMUTED_WORDS = 3
 _LINE_NUMBER = re.compile(r"[:#]L?([0-9]{1,9})(?::[0-9]*)*$")
 _ASIDE = re.compile(r"(?:^|/)(?:tests?|testing|unittests|selftests|vendor|third[_-]party|node_modules)/")
@@ -49,18 +52,19 @@ class _Lines:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._text = "\n".join(["", *texts, ""]).encode()
+        self._searchable = stringzilla.Str(self._text)
 
     def matching(self, pattern: Any) -> Iterator[int]:
         """The numbers, from 0, of the lines with a match of bytes or an RE2 regex, which may take in a line feed."""
         text, at, number = self._text, 0, 0
         while True:
             if isinstance(pattern, bytes):
-                start = text.find(pattern, at)
+                start = self._searchable.find(pattern, at)
             else:
                 start = found.start() if (found := pattern.search(text, at)) else -1
             if not 0 <= start < len(text) - 1:
                 return
-            number += text.count(b"\n", at, start + 1)
+            number += self._searchable.count(b"\n", at, start + 1)
             yield number - 1
             at = text.index(b"\n", start + 1)
 
@@ -84,8 +88,17 @@ class _Paths:
 
 class _Kind(NamedTuple):
     in_name: bool
-    pattern: Any
+    patterns: list[Any]
     is_loose: bool = False
+
+
+class _Ranked(NamedTuple):
+    kind: int
+    cost: int
+    likelihood: tuple[bool, int, str]
+    project: str
+    path: str
+    words: list[str]
 
 
 class FileFinder:
@@ -95,8 +108,8 @@ class FileFinder:
         self._projects: dict[tuple[str, str | None], _Paths] = {}
         self._lock = threading.Lock()
 
-    def find(self, reader: Reader, text: str, limit: int, *, loosely: bool = True) -> FoundFiles:
-        """`text` is words of the path in any order or, if `loosely`, any of its letters in their order."""
+    def find(self, reader: Reader, text: str, limit: int) -> FoundFiles:
+        """`text` is words of the path in any order or any of its letters in their order."""
         if len(text) > MOST_CHARACTERS:
             raise UsageError(f"a path to look for can have {MOST_CHARACTERS} characters at most")
         text = _folded(text).strip()
@@ -107,10 +120,10 @@ class FileFinder:
             below = text.removeprefix("./").lstrip("/").removeprefix(f"{_folded(project)}/")
             asked.setdefault(below, []).append(project)
         ranked = sorted(
-            hit for below, names in asked.items() for hit in self._ranked(reader, names, below, limit + 1, loosely)
+            hit for below, names in asked.items() for hit in self._ranked(reader, names, below.split(), limit + 1)
         )
         files = [
-            FoundFile(project=project, path=path, spans=_spans(path, words))
+            FoundFile(project=project, path=path, spans=align(path, words).spans)
             for *_, project, path, words in ranked[:limit]
         ]
         return FoundFiles(files=files, has_more=len(ranked) > limit, line=int(line[1]) if line else None)
@@ -133,20 +146,19 @@ class FileFinder:
         for project in reader.projects:
             self._paths(reader, project)
 
-    def _ranked(self, reader: Reader, projects: list[str], text: str, wanted: int, loosely: bool) -> list[Any]:
-        words = text.split()
-        found: dict[tuple[str, str], Any] = {}
-        for order, kind in enumerate(_kinds(words, loosely)):
-            for project in projects:
+    def _ranked(self, reader: Reader, projects: list[str], words: list[str], wanted: int) -> Iterable[_Ranked]:
+        found: dict[tuple[str, str], _Ranked] = {}
+        for order, kind in enumerate(_kinds(words)):
+            most = max(_WEIGHED // len(projects) * kind.is_loose, wanted + len(found))
+            for project, pattern in product(projects, kind.patterns):
                 paths = self._paths(reader, project)
-                numbers = (paths.names if kind.in_name else paths.whole).matching(kind.pattern)
-                for number in islice(numbers, max(_WEIGHED * kind.is_loose, wanted + len(found))):
+                for number in islice((paths.names if kind.in_name else paths.whole).matching(pattern), most):
                     if (project, path := paths.paths[number]) not in found:
-                        cost = _cost(path, words) if kind.is_loose else 0
-                        found[project, path] = (order, cost, _likeliest_first(path), project, path, words)
+                        cost = align(path, words).cost if kind.is_loose else 0
+                        found[project, path] = _Ranked(order, cost, _likeliest_first(path), project, path, words)
             if len(found) >= wanted:
                 break
-        return list(found.values())
+        return found.values()
 
     def _paths(self, reader: Reader, project: str) -> _Paths:
         key, revision = (project, reader.branch), reader.project(project).revision
@@ -159,23 +171,24 @@ class FileFinder:
         return paths
 
 
-def _kinds(words: list[str], loosely: bool) -> Iterator[_Kind]:
+def _kinds(words: list[str]) -> Iterator[_Kind]:
     if not words:
-        yield _Kind(True, b"\n")
+        yield _Kind(True, [b"\n"])
         return
     text = " ".join(words)
     in_name, edge = (False, "/") if "/" in text else (True, "\n")
     for needle in (f"{edge}{text}\n", f"{edge}{text}.", f"{edge}{text}", text):
-        yield _Kind(in_name, needle.encode())
+        yield _Kind(in_name, [needle.encode()])
     if len(words) > 1:
         orders = permutations(words) if len(words) <= _MOST_PERMUTED_WORDS else [tuple(words)]
         either = "|".join(".*".join(map(_quoted, order)) for order in orders)
-        yield _Kind(False, _regex(f"(?:{either})[^/\n]*\n"), is_loose=True)
-        yield _Kind(False, _regex(either), is_loose=True)
+        yield _Kind(False, [_regex(either)], is_loose=True)
     elif in_name:
-        yield _Kind(False, text.encode())
-    if loosely:
-        yield _Kind(False, _regex(".*".join(map(_quoted, "".join(words)))), is_loose=True)
+        yield _Kind(False, [text.encode()])
+    letters = [_quoted(letter) for letter in "".join(words)]
+    # A few letters fit too many paths for all to be weighed, so those where they start words are sought out.
+    initials = ["[/_.-]" + "(?:.*[/_.-])?".join(letters)] if len(letters) <= _MOST_INITIALS else []
+    yield _Kind(False, [_regex(pattern) for pattern in (*initials, ".*".join(letters))], is_loose=True)
 
 
 def _regex(pattern: str) -> Any:
@@ -192,41 +205,3 @@ def _folded(path: str) -> str:
 
 def _likeliest_first(path: str) -> tuple[bool, int, str]:
     return bool(_ASIDE.search(path)), len(path), path
-
-
-def _spans(path: str, words: list[str]) -> list[Span]:
-    """Where the words are, or else their letters, in runs that are as long and as near the end as they can be."""
-    folded = fold(path)
-    spans = [(at, at + len(word)) for word in words if (at := folded.rfind(word)) >= 0]
-    if len(spans) < len(words):
-        spans = _runs(folded, "".join(words))
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            start, end = joined[-1][0], max(end, joined.pop()[1])
-        joined.append((start, end))
-    return joined
-
-
-def _runs(path: str, letters: str) -> list[Span]:
-    earliest = [0]  # Where the first N letters end at the soonest.
-    for letter in letters:
-        earliest.append(path.find(letter, earliest[-1]) + 1)
-        if not earliest[-1]:
-            return []
-    runs, end, rest = [], len(path), len(letters)
-    while rest:
-        first = rest - 1
-        while first and path.find(letters[first - 1 : rest], earliest[first - 1], end) >= 0:
-            first -= 1
-        end = path.rfind(letters[first:rest], earliest[first], end)
-        runs.append((end, end + rest - first))
-        rest = first
-    return runs
-
-
-def _cost(path: str, words: list[str]) -> int:
-    """Low for a match in few runs that start words, the last of them in the file's name."""
-    spans = _spans(path, words)
-    inside_words = sum(start > 0 and path[start - 1].isalnum() and path[start].islower() for start, _ in spans)
-    return len(spans) + inside_words + (not spans or "/" in path[spans[-1][1] :])

@@ -142,7 +142,7 @@ def remember(request: Request, asked: Asked, response: Response) -> None:
     """Keeps the choices that the address makes for later searches that make none."""
     given, cookies = request.query_params, {}
     if asked.has_choice and not {"project", "group", "searchall", "nn"}.isdisjoint(given):
-        cookies[_PROJECT_COOKIE] = quote(",".join(asked.projects), safe="")
+        cookies[_PROJECT_COOKIE] = quote("/".join(asked.projects), safe="")  # A name may hold a comma.
     if given.get("sort") == asked.sort:
         cookies[_SORT_COOKIE] = asked.sort
     path = urls_of(request).prefix or "/"
@@ -165,7 +165,8 @@ def _projects(request: Request, in_path: str, around: str, notes: list[str]) -> 
     notes += [f"No group is named '{name}', so it was ignored." for name in named_groups if name not in groups]
     chosen = {*named, *(name for group in named_groups for name in groups.get(group, ()))} & known.keys()
     if not chosen and not around and given.get("nn") != "0":
-        chosen = set(_names([unquote_plus(request.cookies.get(_PROJECT_COOKIE, ""))], known)) & known.keys()
+        remembered = unquote_plus(request.cookies.get(_PROJECT_COOKIE, "")).split("/")
+        chosen = set(_names(remembered, known)) & known.keys()
     return [] if len(chosen) == len(known) else sorted(chosen)
 
 

@@ -1,0 +1,166 @@
+"""Search in a real browser. The `page` fixture fails a test on any console error."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+MARKUP = '<img src=x onerror="console.error(1)">'
+ODD_NAMES = ["a b#c?d%20&e.txt", f"{MARKUP}.txt", "größe 数量 😀.txt", "line\nfeed.txt"]
+FILES = {
+    "src/net.c": "// one\n// two\nint socket_open(void) { return 0; }\n// four\n" + "\n" * 9 + "int socket_close;\n",
+    "src/use.c": "int run(void) {\n  return socket_open();\n}\n",
+    "doc/notes.md": "Call socket_open first.\n",
+    **{f"odd/{name}": f"peculiar{number} {MARKUP}\n" for number, name in enumerate(ODD_NAMES)},
+}
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def site(app_of, serve):
+    return serve(app_of(FILES, other={"o.txt": "socket_open elsewhere\n"})) + "/source"
+
+
+def names(page):
+    return page.locator("td.f > a")
+
+
+def searched(page):
+    return page.locator(".pagetitle b").first
+
+
+def test_typing_then_the_keyboard_opens_a_hit_and_back_returns(page, site):
+    page.goto(site)
+    page.keyboard.type("socket_o")
+    expect(searched(page)).to_have_text("full:socket_o*")
+    expect(page.get_by_role("option", name="socket_open")).to_be_visible()
+    page.keyboard.press("Tab")
+    expect(searched(page)).to_have_text("full:socket_open")
+    expect(names(page).first).to_have_text("net.c")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("x")
+    expect(page.locator(".hit").first.locator("a.s .l")).to_have_text(["1", "2", "3", "4", "5", "6"])
+    page.keyboard.type("jk")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{site}/xref/proj/src/net.c?full=socket_open#3")
+    page.go_back()
+    expect(page.locator("#full")).to_have_value("socket_open")
+    expect(names(page)).to_have_count(4)
+
+
+def test_typing_rewrites_the_history_and_a_pause_adds_to_it(page, site):
+    page.clock.install()
+    page.goto(site)
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+    for text, then_ms in (("one", 0), ("two", 5000), ("elsewhere", 0)):
+        page.fill("#full", text)
+        page.clock.run_for(100)
+        expect(page).to_have_url(re.compile(f"full={text}"))
+        page.clock.run_for(then_ms)
+    page.go_back()
+    expect(searched(page)).to_have_text("full:two")
+    expect(page.locator("#full")).to_have_value("two")
+    page.go_back()
+    expect(page.locator(".examples")).to_be_visible()
+    page.go_forward()
+    expect(searched(page)).to_have_text("full:two")
+    page.reload()  # One hit, which must not redirect now.
+    expect(names(page)).to_have_text(["net.c"])
+
+
+def test_a_late_reply_is_dropped_and_a_failure_is_told(page, site, console_errors):
+    held = []
+    page.route("**/part/results?full=four*", lambda route: held.append(route))
+    page.goto(f"{site}/search?full=one&xrd=1")
+    with page.expect_request("**/part/results?full=four*"):
+        page.fill("#full", "four")
+    expect(searched(page)).to_have_text("full:one")
+    with page.expect_event("requestfailed", lambda request: "results?full=four" in request.url):
+        page.fill("#full", "two")
+    expect(searched(page)).to_have_text("full:two")
+    page.route("**/part/results*", lambda route: route.abort())
+    page.fill("#full", "one")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    console_errors[:] = [error for error in console_errors if "ERR_FAILED" not in error]
+
+
+def test_switches_filters_and_the_advanced_form(page, site):
+    page.goto(site)
+    page.get_by_label("Regex").check()
+    page.fill("#full", "socket_(")
+    expect(page.locator(".fault u")).to_be_visible()
+    page.fill("#full", "socket_(open)")
+    expect(names(page)).to_have_count(4)
+    page.locator("#filters a", has_text="src").click()
+    expect(names(page)).to_have_text(["net.c", "use.c"])
+    page.get_by_text("Advanced").click()
+    page.get_by_label("Definition").fill("ru")
+    page.get_by_role("option", name="run").click()
+    expect(names(page)).to_have_text(["use.c"])
+    page.get_by_label("Definition").fill("")
+    expect(names(page)).to_have_count(2)
+    page.locator(".chip").click()
+    expect(names(page)).to_have_count(4)
+    page.select_option("#project", "other")
+    expect(names(page)).to_have_text(["o.txt"])
+    page.select_option("#project", [])
+    expect(names(page)).to_have_count(4)
+
+
+def test_markup_and_odd_names_stay_text(page, site):
+    page.goto(site)
+    page.get_by_label("Exact").check()
+    page.fill("#full", MARKUP)
+    expect(page.locator("a.s b")).to_have_text([MARKUP] * len(ODD_NAMES))
+    assert sorted(names(page).all_text_contents()) == sorted(ODD_NAMES)
+    assert page.locator("main img").count() == 0
+    for address in page.locator("a.s").evaluate_all("links => links.map((link) => link.href)"):
+        assert "peculiar" in page.request.get(address).text()
+    page.locator("#full").blur()
+    for number, text in enumerate(["c?d%", "<img", "😀", "line feed"]):
+        page.keyboard.press("t")
+        page.get_by_role("combobox", name="Go to a file").fill(text)
+        page.keyboard.press("Enter")
+        expect(page.locator("#src")).to_contain_text(f"peculiar{number}")
+        page.wait_for_load_state()
+
+
+def test_a_file_page_searches_its_directory(page, site):
+    page.goto(f"{site}/xref/proj/src/use.c")
+    page.get_by_label("Only in this directory").check()
+    page.keyboard.press("/")
+    page.keyboard.type("socket_")
+    expect(page.get_by_role("option")).to_have_count(2)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(names(page)).to_have_text(["net.c", "use.c"])
+
+
+def test_single_letter_keys_can_be_turned_off(page, site):
+    page.goto(f"{site}/search?full=socket_open")
+    page.keyboard.press("?")
+    expect(page.locator("#key-list")).to_contain_text("Next hit")
+    page.get_by_label("Use single-letter keys").uncheck()
+    page.reload()
+    page.keyboard.type("tj")
+    assert page.evaluate("document.activeElement.tagName") == "BODY"
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("a.s").first).to_be_focused()
+
+
+def test_works_without_scripts_and_fits_a_phone(browser, site):
+    with browser.new_context(java_script_enabled=False, viewport={"width": 360, "height": 700}) as context:
+        page = context.new_page()
+        page.goto(site)
+        page.fill("#full", "socket_open")
+        page.get_by_text("Advanced").click()
+        page.get_by_label("File Path").fill("src")
+        page.keyboard.press("Enter")
+        expect(names(page)).to_have_text(["net.c", "use.c"])
+        page.locator("#open-finder").click()
+        page.get_by_label("Parts of a path").fill("notes")
+        page.keyboard.press("Enter")
+        expect(page.locator("#found-files a")).to_have_text(["doc/notes.md proj"])
+        for address in ("/", "/help", "/find", "/search?full=img&path=odd", "/more/proj/src/net.c?full=int"):
+            page.goto(site + address)
+            assert page.evaluate("document.documentElement.scrollWidth") == 360, address
