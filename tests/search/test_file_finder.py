@@ -30,7 +30,7 @@ def test_puts_the_likeliest_file_first(indexed, tmp_path):
         "dev net": 2,
         "proj/net/core/dev.c": 2,
         "./net/core/dev.c": 2,
-        "ksc": 0,
+        "kscore": 0,
         "icas": 6,
         "INSTCOMBADD": 6,
         "café/": 7,

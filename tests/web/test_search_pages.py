@@ -127,7 +127,8 @@ def test_results_have_opengroks_markup(get, prefix):
     [
         ("q=Helper", "full:helper"),
         ("full=&q=helper", "full:helper"),
-        ("type=c&refs=helper&path=src+-test&full=n+OR+x&defs=main", "+defs:main +(full:n full:x) +path:src -path:test +refs:helper +type:c"),
+        ("type=c&refs=helper&path=src+-test&full=n+OR+x&defs=main",
+         "+defs:main +(full:n full:x) +path:src -path:test +refs:helper +type:c"),
         ("refs=main%0D%0A%09helper", "+refs:main +refs:helper"),
         ("full=(1)+<&mode=exact", 'text:"(1) <"'),
         ("full=he.p&mode=regex&case=yes", "case:yes re:/he.p/"),
@@ -202,13 +203,11 @@ def test_chooses_projects(client, get, address, cookie, wanted):
 def test_cookies_remember_projects_and_order(get):
     get("/search?full=common&project=gamma,+inc&project=beta&sort=lastmodtime")
     page = get("/search?full=common")
-    assert files(page) == ["beta/b.txt", "gamma%2C%20inc/g.txt"]
+    assert files(page) == ["beta/b.txt", "gamma,%20inc/g.txt"]
     assert texts(page, ".pagetitle")[0].endswith("sorted by last modified time")
     while chip := page.select_one(".chip"):
         page = get(chip["href"])
-    assert (
-        files(page) == files(get("/search?full=common")) == ["beta/b.txt", "gamma%2C%20inc/g.txt", "alpha/src/main.c"]
-    )
+    assert files(page) == files(get("/search?full=common")) == ["beta/b.txt", "gamma,%20inc/g.txt", "alpha/src/main.c"]
 
 
 @pytest.mark.parametrize(

@@ -70,10 +70,8 @@ class _Lines:
 
 
 class _Paths:
-    def __init__(self, reader: Reader, project: str) -> None:
-        self.revision = reader.project(project).revision
-        self.paths = [path for path, row in reader.manifest(project).items() if row.key]
-        self.paths.sort(key=_likeliest_first)
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.paths = sorted(paths, key=_likeliest_first)
         folded = [_folded(path) for path in self.paths]
         self.whole = _Lines([f"/{path}" for path in folded])
         self.names = _Lines([path.rpartition("/")[2] for path in folded])
@@ -105,7 +103,8 @@ class FileFinder:
     """Safe to share between threads and between readers: it looks only in the projects of the reader it is given."""
 
     def __init__(self) -> None:
-        self._projects: dict[tuple[str, str | None], _Paths] = {}
+        self._projects: dict[tuple[str, str | None], tuple[str, _Paths]] = {}
+        """By project and branch, with the revision that they were read at."""
         self._lock = threading.Lock()
 
     def find(self, reader: Reader, text: str, limit: int) -> FoundFiles:
@@ -162,13 +161,17 @@ class FileFinder:
 
     def _paths(self, reader: Reader, project: str) -> _Paths:
         key, revision = (project, reader.branch), reader.project(project).revision
-        paths = self._projects.get(key)
-        if paths is None or paths.revision != revision:
-            with self._lock:
-                paths = self._projects.get(key)
-                if paths is None or paths.revision != revision:
-                    paths = self._projects[key] = _Paths(reader, project)
-        return paths
+        if (kept := self._projects.get(key)) and kept[0] == revision:
+            return kept[1]
+        with self._lock:
+            if (kept := self._projects.get(key)) and kept[0] == revision:
+                return kept[1]
+            names = {path for path, row in reader.manifest(project).items() if row.key}
+            # Most commits only change the text of files, and most branches have the work tree's paths.
+            kept = kept or self._projects.get((project, None))
+            paths = kept[1] if kept and names == set(kept[1].paths) else _Paths(names)
+            self._projects[key] = revision, paths
+            return paths
 
 
 def _kinds(words: list[str]) -> Iterator[_Kind]:
