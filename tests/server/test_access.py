@@ -1,0 +1,175 @@
+import json
+import re
+
+import pytest
+from fastapi.routing import iter_route_contexts
+from prometheus_client.parser import text_string_to_metric_families
+
+from codeloupe import Index
+from server.configured import ADMIN, ADMIN_TOKEN, READER, TOKENS, app_with, bearer, client_for
+from trees import write_tree
+
+PROXY = "[access]\nuser_header = 'X-User'\ntrusted_proxies = ['10.1.0.0/16']\n"
+LISTS = """
+[projects.own]
+allow = ["ann"]
+[projects.closed]
+allow = []
+[groups.some]
+projects = ["own", "group*"]
+allow = ["bob"]
+[groups.more]
+projects = ["grouped"]
+allow = ["zoë"]
+[projects.staff]
+allow = ["*"]
+"""
+NAMES = {"open", "own", "closed", "grouped", "staff"}
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    root = tmp_path_factory.mktemp("access")
+    Index(root / "index").update(*(write_tree(root / name, {"a.txt": "needle"}) for name in NAMES), workers=0)
+    return root / "index"
+
+
+def seen_by(client, **options):
+    reply = client.get("/api/search?q=needle", **options)
+    return {file["project"] for file in reply.json()["files"]} if reply.status_code == 200 else reply.status_code
+
+
+def test_only_known_host_names_are_answered(index):
+    client = client_for(app_with(index, "[server]\nallowed_hosts = ['Code.example', '*.corp.example']"))
+    good = ["localhost:80", "127.0.0.1:8080", "[::1]:1", "[::1]", "CODE.example.", "a.corp.example:1", "a.localhost"]
+    bad = ["other.example", "localhost.example", "127.0.0.1.example", "xcorp.example", "a/b.corp.example", "", "a:b"]
+    assert {host: seen_by(client, headers={"Host": host}) for host in good + bad} == {
+        **dict.fromkeys(good, NAMES),
+        **dict.fromkeys(bad, 400),
+    }
+
+
+def test_other_sites_can_neither_read_nor_change_anything(index):
+    client = client_for(app_with(index, TOKENS), ADMIN)
+    reply = client.get("/api/v1/search?full=needle", headers={"Origin": "http://other.example"})
+    assert reply.status_code == 200
+    assert not [name for name in reply.headers if name.startswith("access-control")]
+    for headers, status in [
+        ({"Origin": "http://other.example"}, 403),
+        ({"Origin": "http://localhost:81"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "same-site", "Origin": "http://localhost"}, 403),
+        ({"Sec-Fetch-Site": "same-origin", "Origin": "https://proxy.example"}, 201),
+        ({"Origin": "http://localhost"}, 201),
+    ]:
+        assert client.post("/api/v1/messages", json={"text": "a"}, headers=headers).status_code == status, headers
+
+
+def test_a_token_is_a_bearer_or_a_password(index):
+    client = client_for(app_with(index, TOKENS))
+    assert seen_by(client, headers=bearer(READER)) == seen_by(client, auth=("anyone", READER)) == NAMES
+    for wrong in ("", "Bearer", f"Bearer {READER}x", "Basic !", f"Digest {READER}", "Basic é".encode()):
+        assert seen_by(client, headers={"Authorization": wrong}) == 401
+    assert "Basic" in client.get("/").headers["www-authenticate"]
+    assert "private" in client.get("/", headers=bearer(READER)).headers["cache-control"]
+
+
+def test_every_route_refuses_a_stranger_and_only_an_admin_changes_anything(index):
+    app = app_with(index, LISTS + TOKENS)
+    stranger, reader, let_in = client_for(app), client_for(app, READER), set()
+    for route in iter_route_contexts(app.routes):
+        path = re.sub("{.*?}", "open", route.path_format)
+        for method in route.methods or {"GET"}:
+            reply = stranger.request(method, f"/source{path}")
+            assert "grouped" not in reply.text
+            if reply.status_code != 401:
+                let_in.add(route.path)
+            if method not in ("GET", "HEAD") and path != "/mcp":
+                assert reader.request(method, path).status_code in (403, 501), route.path
+    assert let_in == {"/healthz", "/static/{version}"}
+
+
+def test_an_admin_token_alone_leaves_reading_open(index):
+    client = client_for(app_with(index, ADMIN_TOKEN))
+    assert seen_by(client) == seen_by(client, auth=("ann", "the proxy's password")) == NAMES
+    assert client.delete("/api/v1/messages").status_code == 401
+    assert client_for(app_with(index, "")).delete("/api/v1/messages").status_code == 401
+
+
+def test_the_user_header_counts_only_from_a_trusted_proxy(index):
+    app = app_with(index, LISTS + PROXY)
+    for peer in ("10.1.2.3", "::ffff:10.1.2.3"):
+        assert seen_by(client_for(app, peer=peer), headers={"X-User": "ann"}) == {"open", "own", "staff"}
+    for peer in ("10.2.0.1", "127.0.0.1"):
+        assert seen_by(client_for(app, peer=peer), headers={"X-User": "ann", "X-Forwarded-For": "10.1.2.3"}) == 401
+    proxy = client_for(app, peer="10.1.2.3")
+    assert seen_by(proxy) == seen_by(proxy, headers=[("X-User", "ann"), ("X-User", "bob")]) == 401
+
+
+def test_allow_lists(index):
+    client = client_for(app_with(index, f"{LISTS}{PROXY}anonymous = true\n{TOKENS}"), peer="10.1.0.1")
+    assert seen_by(client) == {"open"}
+    assert seen_by(client, headers={"X-User": "eve"}) == {"open", "staff"}
+    for name in ("bob", "zoë", "zoe\u0308"):
+        assert seen_by(client, headers={"X-User": name.encode()}) == {"open", "grouped", "staff"}
+    assert seen_by(client, headers={"X-User": "ops"}) == {"open", "staff"}
+    assert seen_by(client, headers=bearer(READER)) == {"open", "own", "staff"}
+    assert seen_by(client, headers=bearer(ADMIN)) == NAMES
+    assert seen_by(client, headers=bearer("mistyped")) == 401
+    assert [client.get("/login", auth=auth).status_code for auth in (None, ("", READER))] == [401, 303]
+
+
+def test_a_body_past_the_limit_is_refused(index):
+    client = client_for(app_with(index, f"[limits]\nrequest_size = 100\n{TOKENS}"), ADMIN)
+    for size, status in ((100, 201), (101, 413)):
+        body = b'{"text": "a"}'.ljust(size)
+        assert client.post("/api/v1/messages", content=body).status_code == status
+        assert client.post("/api/v1/messages", content=iter([body[:50], body[50:]])).status_code == status
+
+
+def test_the_log_cannot_be_forged_and_holds_no_secret(index, tmp_path):
+    log = tmp_path / "access.log"
+    app = app_with(index, f"[server]\naccess_log = '{log}'\n{PROXY}{TOKENS}")
+    client = client_for(app, peer="10.1.0.1")
+    client.get("/xref/a%0A%1B[2J?q=%0D%0A{%22user%22:%22ops%22}%E2%80%A8", headers={"X-User": 'a"\x1b'})
+    client.head(f"/{READER}?x={ADMIN.replace('-', '%2D')}&access_token=another-secret", auth=(ADMIN, READER))
+    client.get("/healthz", headers={"X-Forwarded-For": "192.0.2.1, 192.0.2.7, 10.1.0.2"})
+    client_for(app).get("/", headers={"X-Forwarded-For": "192.0.2.1"})
+    lines = log.read_text().splitlines()
+    assert all(line.isascii() and line.isprintable() and "secret" not in line for line in lines)
+    assert [[json.loads(line)[key] for key in ("client", "user", "method", "status")] for line in lines] == [
+        ["10.1.0.1", 'a"\x1b', "GET", 404],
+        ["10.1.0.1", "ann", "HEAD", 404],
+        ["192.0.2.7", None, "GET", 200],
+        ["127.0.0.1", None, "GET", 401],
+    ]
+    assert json.loads(lines[0])["query"] == 'q=\r\n{"user":"ops"}\u2028'
+
+
+def test_metrics_count_requests_by_route_and_faults_too(index):
+    app = app_with(index, "")
+    app.get("/fault")(lambda: 1 / 0)
+    client = client_for(app, raise_server_exceptions=False)
+    for path in ("/api/search?q=a", "/api/search?q=b", "/api/search?q=a&limit=x", "/raw/open/a.txt", "/fault"):
+        client.get(path)
+    families = text_string_to_metric_families(client.get("/metrics/prometheus").text)
+    samples = {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+    assert {key[1:]: count for key, count in samples.items() if key[0] == "codeloupe_requests_total"} == {
+        ("/api/search", "2xx"): 2,
+        ("/api/search", "4xx"): 1,
+        ("/raw/{path}", "2xx"): 1,
+        ("none", "5xx"): 1,
+    }
+    assert samples["codeloupe_request_seconds_count", "/api/search"] == 3
+    assert samples["codeloupe_project_files", "open"] == samples["codeloupe_requests_in_progress",] == 1
+
+
+def test_a_damaged_index_fails_the_health_check_and_gives_no_500(tmp_path):
+    client = client_for(app_with(tmp_path / "index", ""))
+    assert client.get("/healthz").text == "ok\n"
+    Index(tmp_path / "index").update(write_tree(tmp_path / "proj", {"a": "b"}), workers=0)
+    (tmp_path / "index/engine/meta.json").write_text("{")
+    for path in ("/healthz", "/", "/api/search?q=a", "/xref/proj/a"):
+        assert (client.get(path).status_code, client.get(path).headers["retry-after"]) == (503, "5")
+    assert str(tmp_path) not in client.get("/healthz").text
+    assert "codeloupe_index_readable 0" in client.get("/metrics").text

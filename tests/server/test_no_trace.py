@@ -1,0 +1,209 @@
+"""Walks the application's own routes and MCP tools as a user who may see `alpha` but not `bravo`.
+
+Every answer must be just what a server that never had `bravo` gives. A new route is walked with no change here; if
+no request below gets an answer from it, the walk fails and says so.
+"""
+
+import asyncio
+import json
+import re
+import shutil
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+import pytest
+from fastapi.routing import iter_route_contexts
+from starlette.requests import Request
+
+from codeloupe import Index
+from codeloupe.indexing.reports import Progress
+from codeloupe.mcp.tools import TOOLS
+from codeloupe.web.banners import Banner
+from codeloupe.web.site import reader_of, site_of
+from server.configured import ADMIN, READER, TOKENS, app_with
+from sources.repos import Repo, needs_git
+
+pytestmark = needs_git
+
+SETTINGS = f"""
+source_roots = ["."]
+[groups.team]
+projects = ["alpha", "bravo"]
+[groups.zebras]
+projects = ["bravo"]
+allow = ["bob"]
+{TOKENS}
+"""
+# Everything that only `bravo` has is named after this animal.
+PRIVATE = ("zebra", "bravo")
+REFUSALS = (403, 410, 501)
+VOLATILE = re.compile(
+    r'"(?:took_ms|time)":[\d.]+|"(?:identifier|queryText)":"[^"]*"|[\d.,]+\s*(?:ms|milliseconds)\b'
+    r"|\b(?:just now|\w+ \w+ ago)|^codeloupe_request.*\n|/(?:with|without)/index",
+    re.MULTILINE,
+)
+
+
+class Call(NamedTuple):
+    route: str
+    method: str
+    path: str
+    parameters: dict
+    body: dict | None = None
+
+
+def make_project(folder, own):
+    repo = Repo(folder)
+    code = f'#include "{own}.h"\nint shared(int x) {{ return x; }}\nint shared_{own}(void) {{ return shared(1); }}\n'
+    first = repo.commit({"src/main.c": code, f"src/{own}.h": "int shared(int x);\n"}, f"Add shared {own}")
+    repo.git("branch", "stable"), repo.git("branch", own), repo.git("tag", f"{own}-1")
+    ir = f"\ndefine i32 @shared(i32 %{own}) {{\n  ret i32 %{own}\n}}\n"
+    files = {"src/main.c": code + f"// {own}\n", "a.ll": ir, "README.md": own, f"{own}.bin": b"\0"}
+    if own == "zebra":
+        files["zebra.py"] = "def shared(): pass\n"
+    return first, repo.commit(files, f"Change shared {own}", author=f"Author {own}")
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    root = tmp_path_factory.mktemp("world")
+    commits = {name: make_project(root / name, own) for name, own in (("alpha", "otter"), ("bravo", "zebra"))}
+    Index(root / "without/index").update(root / "alpha", branches=["*"], workers=0)
+    shutil.copytree(root / "without", root / "with")
+    Index(root / "with/index").update(root / "bravo", branches=["*"], workers=0)
+    return root, commits
+
+
+def apps_of(root):
+    apps = [app_with(root / name / "index", SETTINGS) for name in ("with", "without")]
+    times = {"created_at": 1e9, "expires_at": 1e10}
+    for app, tags in zip(apps, [("alpha", "bravo", "zebras"), ("alpha",)], strict=True):
+        app.state.site.shared_banners.add(Banner(text="For both", tags=tags, **times))
+    for tag in ("bravo", "zebras"):
+        apps[0].state.site.shared_banners.add(Banner(text="A zebra is loose", tags=(tag,), **times))
+    apps[0].state.site.shared_activity.report(Progress(project="bravo", stage="indexing", files_total=7))
+    return apps
+
+
+def questions(commits):
+    """`(path, parameters)`. Routes pass over parameters that they do not know, so all get them all."""
+    for query in ("shared", "sha", "defs:shared", "sharex", "hist:shared", "zebr", "re:/s.a/", "branch:* path:main"):
+        yield "", {"q": query, "query": query, "full": query, "field": "full", "name": query, "pattern": query}
+    for query in ("project:", "project:bravo", "branch:", "branch:zebra", "lang:", "path:", "shared~"):
+        yield "", {"q": query, "query": query}
+    yield "", {"q": "shared", "query": "shared", "branch": "zebra", "tag": "zebras", "group": "zebras"}
+    yield "", {"freetext": "shared", "group": "team", "tag": "main"}
+    for name, (first, last) in commits.items():
+        words = {"q": "shared", "query": "shared", "pattern": "shared", "full": "shared", "function": "shared"}
+        yield name, {"project": name, "projects": name, "tag": name, "repository": f"/{name}"}
+        yield f"{name}/src", {**words, "project": name, "projects": name, "within": name}
+        yield f"{name}/src/main.c", {**words, "line": 2, "column": 5, "a": "true"}
+        yield f"{name}/a.ll", {**words, "line": 3, "column": 12}
+        old, new = (f"/{name}/src/main.c@{commit}" for commit in (first, last))
+        yield f"{name}/src/main.c", {"r": last, "revision": last, "r1": old, "r2": new, "line": 4}
+    theirs = commits["bravo"][1]
+    yield "alpha/src/main.c", {"r": theirs, "revision": theirs, "r1": old, "r2": new}
+    yield "alpha/../bravo/src/main.c", {"q": "shared", "line": 2, "column": 5}
+    yield "base.css", {}
+
+
+def calls_of(app, commits):
+    asked = list(questions(commits))
+    for route in iter_route_contexts(app.routes):
+        for method in sorted((route.methods or {"GET"}) - {"HEAD"}):
+            # A route with a path in its address has no use for most of the questions that name none.
+            for path, given in (
+                [asked[0], *(each for each in asked if each[0])] if "{path}" in route.path_format else asked
+            ):
+                project = path.partition("/")[0] or "bravo"
+                parts = {"path": path, "project": project, "group": given.get("group", "team")}
+                parts["name"] = "name" if "{project}" in route.path_format else "type"
+                filled = re.sub(r"{(\w+)}", lambda found, parts=parts: parts.get(found[1], "x"), route.path_format)
+                parameters = {"path": path, **given} if path and "{path}" not in route.path_format else given
+                yield Call(f"{method} {route.path_format}", method, filled, parameters if method == "GET" else {})
+    for name, tool in TOOLS.items():
+        known = tool.model_json_schema()["properties"]
+        for path, given in asked:
+            arguments = {key: value for key, value in {"path": path, **given}.items() if value and key in known}
+            call = {"name": name, "arguments": arguments}
+            body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+            yield Call(f"MCP {name}", "POST", "/mcp", {}, body)
+
+
+async def answer_to(app, token, call):
+    """The status, and all that was said. It calls the application directly, since a client would take most of the time."""
+    body, sent = json.dumps(call.body).encode() if call.body else b"", []
+    headers = {"host": "localhost", "authorization": f"Bearer {token}", "content-length": str(len(body))}
+    if body:
+        headers |= {"accept": "application/json, text/event-stream", "content-type": "application/json"}
+    scope = {"type": "http", "method": call.method, "path": call.path, "scheme": "http"}
+    scope["query_string"] = urlencode(call.parameters).encode()
+    scope["headers"] = [(name.encode(), value.encode()) for name, value in headers.items()]
+    incoming = asyncio.Queue()
+    incoming.put_nowait({"type": "http.request", "body": body})
+
+    async def send(message):
+        sent.append(message)
+
+    await app(scope, incoming.get, send)
+    text = b"".join(message.get("body", b"") for message in sent).decode(errors="replace")
+    headers = sorted(header for header in sent[0]["headers"] if header[0] != b"content-length")
+    return 400 if '"isError":true' in text else sent[0]["status"], f"{sent[0]['status']} {headers}\n{text}"
+
+
+async def walk(with_bravo, without_bravo, calls):
+    """The calls that leak, by route, and the routes that were open to the user and never gave an answer."""
+    leaks, tried, answered = {}, set(), set()
+    for call in {repr(call): call for call in calls}.values():
+        if "alpha" not in repr(call) and (call.method == "GET" or call.body):
+            await answer_to(with_bravo, ADMIN, call)  # Fills any cache with what the user must not get.
+        status, seen = await answer_to(with_bravo, READER, call)
+        _, expected = await answer_to(without_bravo, READER, call)
+        tried.update([call.route] * (status not in REFUSALS))
+        answered.update([call.route] * (status < 400))
+        if seen != expected and (seen := VOLATILE.sub("", seen)) != (expected := VOLATILE.sub("", expected)):
+            leaks.setdefault(call.route, (call, first_difference(seen, expected)))
+        elif told := {word for word in PRIVATE if word in seen.lower() and word not in repr(call)}:
+            leaks.setdefault(call.route, (call, told))
+    return leaks, tried - answered
+
+
+def first_difference(seen, expected):
+    at = next((n for n, (a, b) in enumerate(zip(seen, expected, strict=False)) if a != b), 0)
+    return [text[max(at - 80, 0) : at + 80] for text in (seen, expected)]
+
+
+def test_no_route_or_tool_shows_a_trace_of_a_forbidden_project(world):
+    root, commits = world
+    apps = apps_of(root)
+    leaks, never_answered = asyncio.run(walk(*apps, calls_of(apps[0], commits)))
+    assert not leaks, "\n".join(map(str, leaks.values()))
+    assert never_answered == set(), "add a question that these can answer"
+
+
+def test_the_walk_finds_routes_that_leak_or_escape_it(world):
+    def names(request: Request):
+        return list(site_of(request)._handle.reader().projects)
+
+    def count(request: Request):
+        return len(names(request))
+
+    def exists(request: Request, project: str):
+        return project in names(request)
+
+    def cached(request: Request):
+        return vars(request.app.state).setdefault("cache", len(reader_of(request).projects))
+
+    def picky(request: Request):
+        return reader_of(request).project(request.query_params.get("unheard_of", "")).name
+
+    root, commits = world
+    apps = apps_of(root)
+    added = {"/new/names": names, "/new/count": count, "/new/{project}/exists": exists, "/new/cached": cached}
+    for app in apps:
+        for path, endpoint in {**added, "/new/picky": picky}.items():
+            app.get(path)(endpoint)
+    calls = [call for call in calls_of(apps[0], commits) if "/new/" in call.route]
+    leaks, never_answered = asyncio.run(walk(*apps, calls))
+    assert set(leaks) == {f"GET {path}" for path in added}
+    assert never_answered == {"GET /new/picky"}
