@@ -25,6 +25,8 @@ from codeloupe.web.opengrok.parameters import Boxes, boxes_of
 from codeloupe.web.rendering import render
 from codeloupe.web.urls import urls_of
 
+_MOST_OUTLINED = 5000
+
 
 def file_page(asked: Asked, file: StoredFile) -> Response:
     request, info, given = asked.request, file.info, asked.request.query_params
@@ -78,7 +80,10 @@ def _text_values(asked: Asked, file: StoredFile, boxes: Boxes) -> dict[str, Any]
 
     gutter = gutter_of(asked.request, asked.place, file.text()) if given.get("a") else None
     can_be_whole = excerpts.fits_a_page(info, on_request=True)
-    entries = outline(file) if can_be_whole else []
+    entries = outline(file, piece)
+    # Beside a part of a file the outline of all of it is worth having, unless the file is little but definitions.
+    if len(shown) < info.lines and can_be_whole and len(entries) * info.lines < _MOST_OUTLINED * len(shown):
+        entries = outline(file)
     return {
         "code": code_rows(lines, shown, classes, focus and min(focus, info.lines), gutter.cell if gutter else None),
         "outline": outline_items(asked, entries, shown, has_graphs=is_indexed and info.language == "llvm"),

@@ -24,8 +24,7 @@ def code_rows(
         f"{' autofocus' * (n == focus)}>{n}</a>{cell(n) if cell else ''}{line}\n</span>"
         for n, line in zip(shown, lines, strict=True)
     ]
-    blocks = ("".join(rows[at : at + _BLOCK_LINES]) for at in range(0, len(rows), _BLOCK_LINES))
-    return Markup("".join([f'<span class="rows">{block}</span>' for block in blocks]))
+    return _in_blocks(rows, '<span class="rows">', "</span>")
 
 
 def outline_items(asked: Asked, entries: Iterable[OutlineEntry], shown: range, *, has_graphs: bool) -> Markup:
@@ -43,4 +42,9 @@ def outline_items(asked: Asked, entries: Iterable[OutlineEntry], shown: range, *
             f'data-kind="{entry.kind}" data-lines="{line}-{entry.last_line}">'
             f'<a href="{address}">{escape(entry.name)}</a>{graph}</li>'
         )
-    return Markup("".join(items))
+    return _in_blocks(items, "<ul>", "</ul>")
+
+
+def _in_blocks(items: Sequence[str], opening: str, closing: str) -> Markup:
+    blocks = ("".join(items[at : at + _BLOCK_LINES]) for at in range(0, len(items), _BLOCK_LINES))
+    return Markup("".join([f"{opening}{block}{closing}" for block in blocks]))

@@ -56,7 +56,11 @@ function follow(anchor, scrolls) {
   if (anchor && isPart && parameters.get("fi") !== wanted) location.replace(addressOfPart(anchor, wanted));
 }
 
+/** Back should return to where the reader was, and a browser would return to the anchor. */
+const rememberPlace = () => history.replaceState({ ...history.state, place: { top: scrollY } }, "");
+
 export function goTo(anchor) {
+  rememberPlace();
   if (anchorInAddress() === String(anchor)) follow(String(anchor), true);
   else location.hash = encodeURIComponent(anchor);
 }
@@ -64,7 +68,7 @@ export function goTo(anchor) {
 /** Puts lines into the address without moving the page. */
 export function choose(first, last = first) {
   select(first, last);
-  history.replaceState(history.state, "", `#${first === last ? first : `${first}-${last}`}`);
+  history.replaceState(null, "", `#${first === last ? first : `${first}-${last}`}`);
 }
 
 source.addEventListener("click", (event) => {
@@ -76,10 +80,11 @@ source.addEventListener("click", (event) => {
   choose(Math.min(origin, line), Math.max(origin, line));
 });
 
-// Back and Reload return to where the reader was, which need not be the anchor.
-let isReturning = false;
-window.navigation?.addEventListener("navigate", (event) => (isReturning = event.navigationType === "traverse"));
-addEventListener("hashchange", () => follow(anchorInAddress(), !isReturning));
+addEventListener("click", ({ target }) => target.closest("a[href^='#']:not(.l, .hl)") && rememberPlace(), true);
+addEventListener("hashchange", () => {
+  follow(anchorInAddress(), !history.state?.place);
+  if (history.state?.place) scrollTo(history.state.place);
+});
 const arrival = performance.getEntriesByType("navigation")[0]?.type ?? "navigate";
 follow(anchorInAddress() || parameters.get("fi") || parameters.get("h"), arrival === "navigate");
 

@@ -123,5 +123,13 @@ source.addEventListener("click", (event) => {
   const isSelecting = event.detail > 0 && !getSelection().isCollapsed;
   if (!isSelecting) open(name);
 });
+// A drag cannot select text if it starts on a link, so a name is none while the button is down.
+source.addEventListener("mousedown", (event) => {
+  const name = event.target.closest(NAMES);
+  const address = name?.getAttribute("href");
+  if (!address || event.button || event.ctrlKey || event.metaKey) return;
+  name.removeAttribute("href");
+  addEventListener("mouseup", () => name.setAttribute("href", address), { once: true });
+});
 addEventListener("pointerdown", (event) => menu && !menu.contains(event.target) && close());
 addEventListener("pagehide", close);

@@ -55,10 +55,10 @@ function follow() {
   here = item;
   if (!item) return;
   item.classList.add("here");
-  const list = item.parentNode;
-  const offset = item.offsetTop - list.scrollTop;
+  const list = item.closest(".entries");
+  const offset = item.getBoundingClientRect().top - list.getBoundingClientRect().top;
   if (!list.matches(":hover") && (offset < 0 || offset > list.clientHeight - 30)) {
-    list.scrollTop = item.offsetTop - list.clientHeight / 2;
+    list.scrollTop += offset - list.clientHeight / 2;
   }
 }
 
