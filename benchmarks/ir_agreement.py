@@ -167,7 +167,9 @@ def llvm_functions(text):
 
 
 def leaf(reference, values):
-    value = values[address(reference)] = Value(reference.value_kind.name)
+    value = values[address(reference)] = Value("constant")
+    with contextlib.suppress(ValueError):  # llvmlite has no names for the newest kinds of constant.
+        value.kind = reference.value_kind.name
     if value.kind in ("function", "global_variable", "global_alias", "global_ifunc"):
         value.name = reference.name or "unnamed"
     elif value.kind == "constant_int" and (type_ := str(reference.type)).startswith("i"):
@@ -305,6 +307,8 @@ def work(connection):
             connection.send(compare(text, file, analysis))
         except (RuntimeError, UnicodeError):
             connection.send(None)
+        except Exception as error:
+            connection.send((Counter(), [(f"crash in comparing: {error!r}", 0)]))
 
 
 class Worker:
@@ -321,11 +325,9 @@ class Worker:
         return self.connection.recv()
 
     def end(self):
-        """The exit code: 1 after an exception in Python, and negative after a signal."""
         self._process.join(0.5)
         self._process.kill()
         self._process.join()
-        return self._process.exitcode
 
 
 def run(paths, counts, faults):
@@ -339,7 +341,8 @@ def run(paths, counts, faults):
             is_analysed = True
             result = worker.receive()
         except EOFError:
-            if worker.end() < 0 and is_analysed:
+            worker.end()
+            if is_analysed:
                 counts["aborted"] += 1
             else:
                 faults["crash or hang"].append(str(path))
@@ -379,7 +382,7 @@ def main():
         print(f"{source:34} {figures}")
     for cause, places in sorted(faults.items()):
         print(f"\n{cause}: {len(places)}", *places, sep="\n  ")
-    return 0 if share >= REQUIRED_SHARE and "crash or hang" not in faults else 1
+    return 0 if share >= REQUIRED_SHARE and all(cause.startswith("function:") for cause in faults) else 1
 
 
 if __name__ == "__main__":

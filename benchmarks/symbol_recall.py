@@ -16,6 +16,7 @@ import sys
 import time
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import zstandard
@@ -24,6 +25,8 @@ from codeloupe.languages import Analyser, detect_language, load_symbols
 from codeloupe.languages.ctags import find_ctags
 
 SUFFIXES = {".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp"}
+# Linux has millions of tags, too many to hold at once.
+BATCH_FILES = 200
 TARGETS = (
     ("c", ("function",), 0.99),
     ("c", ("macro",), 0.99),
@@ -32,12 +35,12 @@ TARGETS = (
 )
 
 
-def tags_of(ctags: str, language: str, paths: list[Path]) -> list[dict]:
+def tags_of(ctags: str, language: str, paths: list[str]) -> Iterator[dict]:
     command = [ctags, "--options=NONE", "--output-format=json", "--fields=NFnKst", "--sort=no", "-L", "-", "-f", "-"]
     command.insert(2, f"--language-force={'C++' if language == 'cpp' else 'C'}")
-    listing = "\n".join(map(str, paths)).encode()
+    listing = "\n".join(paths).encode()
     output = subprocess.run(command, input=listing, capture_output=True, check=True).stdout
-    return [json.loads(line) for line in output.splitlines()]
+    return map(json.loads, output.splitlines())
 
 
 def kind_of(tag: dict) -> str:
@@ -72,29 +75,29 @@ def main() -> int:
     if options.sample:
         paths = random.Random(options.seed).sample(paths, min(options.sample, len(paths)))
 
-    ours: dict[str, dict[Path, set[tuple[str, int]]]] = {"c": {}, "cpp": {}}
-    size = stored = seconds = 0
-    with Analyser() as analyser:
-        for path in paths:
-            text = path.read_bytes().decode(errors="replace").encode()
-            language = detect_language(path.name, text)
-            began = time.process_time()
-            packed = analyser.analyse(language, path.name, text).packed
-            seconds += time.process_time() - began
-            size += len(text)
-            stored += len(zstandard.compress(packed))
-            ours[language][path] = defined_in(text, language, packed)
-
     wanted: Counter[tuple[str, str]] = Counter()
     found: Counter[tuple[str, str]] = Counter()
-    for language, files in ours.items():
-        for tag in tags_of(ctags, language, list(files)) if files else ():
-            key = language, kind_of(tag)
-            is_found = ("".join(tag["name"].split()), tag["line"]) in files[Path(tag["path"])]
-            wanted[key] += 1
-            found[key] += is_found
-            if options.misses and not is_found and not key[1].startswith("("):
-                print("missed", *key, tag["name"], f"{tag['path']}:{tag['line']}")
+    size = stored = seconds = 0
+    with Analyser() as analyser:
+        for first in range(0, len(paths), BATCH_FILES):
+            ours: dict[str, dict[str, set[tuple[str, int]]]] = {"c": {}, "cpp": {}}
+            for path in paths[first : first + BATCH_FILES]:
+                text = path.read_bytes().decode(errors="replace").encode()
+                language = detect_language(path.name, text)
+                began = time.process_time()
+                packed = analyser.analyse(language, path.name, text).packed
+                seconds += time.process_time() - began
+                size += len(text)
+                stored += len(zstandard.compress(packed))
+                ours[language][str(path)] = defined_in(text, language, packed)
+            for language, files in ours.items():
+                for tag in tags_of(ctags, language, list(files)) if files else ():
+                    key = language, kind_of(tag)
+                    is_found = ("".join(tag["name"].split()), tag["line"]) in files[tag["path"]]
+                    wanted[key] += 1
+                    found[key] += is_found
+                    if options.misses and not is_found and not key[1].startswith("("):
+                        print("missed", *key, tag["name"], f"{tag['path']}:{tag['line']}")
 
     print(f"{len(paths):,} files, {size / 1e6:.1f} MB, {size / 1e6 / seconds:.1f} MB per CPU second")
     print(f"compressed symbols: {stored / size:.3f} of the text\n")

@@ -118,3 +118,8 @@ def test_two_thousand_blocks():
     chance = random.Random(0)
     graph = function_with([[block + 1, chance.randrange(2000)] for block in range(1999)] + [[]])
     assert to_svg(graph).count('class="cfg-box"') == 2000
+
+
+def test_a_use_list_order_is_no_branch():
+    text = b"define void @f() {\na:\n  br label %b\nb:\n  br label %b\n  uselistorder label %a, { 1, 0 }\n}\n"
+    assert [block.successors for block in control_flow(text, "f").blocks] == [["b"], ["b"]]

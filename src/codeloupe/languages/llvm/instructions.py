@@ -160,6 +160,8 @@ class InstructionReader:
         targets: list[Target] = []
         for found in _TARGET.finditer(self._classes, self.at, following.start() if following else self.at):
             at = found.start()
+            if b"uselistorder" in self._words[self.at : at]:  # It may follow the last terminator, and name a label.
+                break
             self.at = at + 1
             label = "unwind" if self._classes[at - 1] == "u" else label_of(len(targets), at)
             targets.append(Target(self._value(b"label"), label))
