@@ -14,6 +14,7 @@ from codeloupe.sources.diff import diff_texts
 from codeloupe.web.history import commit_page, diff_page
 from codeloupe.web.history.diff_view import view_of
 from codeloupe.web.history.jumps import line_before
+from codeloupe.web.history.versions import in_menu_order
 from sources.repos import Repo, needs_git, write
 from web.history_site import LINES, MARKUP, sample_site, site_on
 
@@ -287,6 +288,10 @@ def test_blame_and_search_agree_on_line_numbers(repo, tmp_path):
         assert lines[file.lines[0].number] == (second, "needle")
         assert [revision for revision, _ in lines.values()] == ["Not committed yet", first, first, second, first]
         assert site.client.get(f"/pin/proj/{file.path}?format=json").json()["differs"]
+
+
+def test_the_switcher_lists_the_highest_version_first():
+    assert in_menu_order(["main", "topic", "v1.10", "v1.2", "v2"]) == ["main", "topic", "v2", "v1.10", "v1.2"]
 
 
 def test_a_pinned_link_without_scripts(site):

@@ -66,9 +66,8 @@ class BranchUpdate:
             for finished in outcomes:
                 if finished:
                     entry, (row, record, retry) = finished[0].entry, finished[1]
-                    self._apart[entry.path, entry.stamp] = row if retry else row._replace(reading=reading(row))
-                    if record:
-                        self._writer.put(record)
+                    row = row if retry else row._replace(reading=reading(row))
+                    self._apart[entry.path, entry.stamp] = self._writer.put_file(row, record) if record else row
                     done, bytes_done = done + 1, bytes_done + entry.size
                     self._writer.commit_if_due()
                 counts = {"files_done": done, "files_total": len(tasks), "bytes_done": bytes_done, "bytes_total": total}

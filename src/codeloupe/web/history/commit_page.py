@@ -11,7 +11,7 @@ from codeloupe.errors import CodeloupeError
 from codeloupe.sources.history import Change
 from codeloupe.sources.project_history import FileDiff
 from codeloupe.web.history.diff_view import FORMATS, DiffView, format_of, view_of
-from codeloupe.web.history.parameters import locate, number, revision_of
+from codeloupe.web.history.parameters import limited, locate, number, revision_of
 from codeloupe.web.rendering import render
 
 PAGE_FILES = 50
@@ -31,6 +31,7 @@ class Section(NamedTuple):
 
 
 @router.get("/commit/{path:path}")
+@limited
 def commit_page(request: Request, path: str) -> Response:
     """The path chooses among a project's repositories, and the files at or under it come first."""
     place, history = locate(request, path)
@@ -44,6 +45,7 @@ def commit_page(request: Request, path: str) -> Response:
         request,
         "history/commit.html",
         place=place,
+        is_folder=not place.path or any(change.path.startswith(f"{place.path}/") for change in changes[:1]),
         commit=commit,
         sections=list(_sections(changes[start : start + PAGE_FILES], history.diffs_of(place.path, commit), format)),
         start=start,

@@ -12,7 +12,7 @@ from codeloupe.sources.diff import TooLargeError
 from codeloupe.sources.history import Version
 from codeloupe.store.reader import Place
 from codeloupe.web.history.diff_view import FORMATS, format_of, view_of
-from codeloupe.web.history.parameters import locate, number, revision_of
+from codeloupe.web.history.parameters import limited, locate, number, revision_of
 from codeloupe.web.rendering import render
 from codeloupe.web.urls import place_of, urls_of
 
@@ -22,6 +22,7 @@ router = APIRouter()
 
 
 @router.get("/diff/{path:path}")
+@limited
 def diff_page(request: Request, path: str) -> Response:
     """Without `r1`, what commit `r2` did to the file. Without either, its last change."""
     (place, history), given = locate(request, path), request.query_params

@@ -11,7 +11,7 @@ from codeloupe.sources.diff import Hunk
 from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.store.reader import Place
 from codeloupe.text.decoding import decode
-from codeloupe.web.history.parameters import locate, number, revision_of, version_parameters
+from codeloupe.web.history.parameters import limited, locate, number, revision_of, version_parameters
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import reader_of
 from codeloupe.web.urls import urls_of
@@ -20,6 +20,7 @@ router = APIRouter()
 
 
 @router.get("/pin/{path:path}")
+@limited
 def pin(request: Request, path: str) -> Response:
     """The same place under its commit's id. With `format=json`, that id, and whether the commit has the same text."""
     place, history = locate(request, path)
@@ -46,6 +47,7 @@ def _differs(request: Request, history: ProjectHistory, place: Place, commit: st
 
 
 @router.get("/before/{path:path}")
+@limited
 def before(request: Request, path: str) -> Response:
     """The blame of a file just before commit `r`, at the place where that commit's `line` came to be."""
     place, history = locate(request, path)

@@ -9,7 +9,7 @@ from fastapi import APIRouter
 from starlette.requests import Request
 from starlette.responses import Response
 
-from codeloupe.web.history.parameters import locate, number, revision_of, version_parameters
+from codeloupe.web.history.parameters import limited, locate, number, revision_of, version_parameters
 from codeloupe.web.history.versions import versions_of
 from codeloupe.web.rendering import render
 from codeloupe.web.urls import urls_of
@@ -27,6 +27,7 @@ router = APIRouter()
 
 
 @router.get("/history/{path:path}")
+@limited
 def log_page(request: Request, path: str) -> Response:
     """`r1` and `r2` are the rows chosen for comparing, counted from 0 over all pages."""
     (place, history), revision = locate(request, path), revision_of(request)
@@ -58,6 +59,7 @@ def log_page(request: Request, path: str) -> Response:
 
 
 @router.get("/rss/{path:path}")
+@limited
 def feed(request: Request, path: str) -> Response:
     place, history = locate(request, path)
     page = history.log(place.path, revision_of(request), limit=FEED_COMMITS, changes=True)

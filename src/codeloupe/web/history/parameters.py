@@ -1,12 +1,26 @@
-"""What the addresses of history pages have in common."""
+"""What the routes of history have in common."""
+
+from collections.abc import Awaitable, Callable
 
 from starlette.requests import Request
+from starlette.responses import Response
 
 from codeloupe.errors import NotFoundError
 from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.store.reader import Place
 from codeloupe.web.site import history_of
 from codeloupe.web.urls import place_of
+from codeloupe.web.waiting import while_connected
+
+
+def limited(answer: Callable[[Request, str], Response]) -> Callable[[Request, str], Awaitable[Response]]:
+    """Git can take long, so a route counts against the limit on searches, past which it is refused."""
+
+    async def route(request: Request, path: str) -> Response:
+        return await while_connected(request, lambda _: answer(request, path))
+
+    route.__name__ = answer.__name__
+    return route
 
 
 def locate(request: Request, path: str) -> tuple[Place, ProjectHistory]:

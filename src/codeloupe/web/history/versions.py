@@ -1,5 +1,7 @@
 """Which version of a file or folder is shown, and which others there are: what `history/controls.html` draws."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -38,7 +40,7 @@ def versions_of(request: Request, place: Place, *, is_folder: bool) -> Versions:
     """Starts git only if the address has a revision."""
     reader, history, keep = reader_of(request), history_of(request, place.project), version_parameters(request)
     project = reader.project(place.project)
-    names = [None, *project.branches] if project.branches else []
+    names = [None, *in_menu_order(project.branches)] if project.branches else []
     keys = None if is_folder or not names else _record_keys(reader, place)
     shown = None if keys is None or "r" in keep else keys.get(keep.get("branch"))
 
@@ -55,6 +57,18 @@ def versions_of(request: Request, place: Place, *, is_folder: bool) -> Versions:
         "HEAD" if project.is_bare else "Work tree",
         history.describe(place.path, keep["r"]) if "r" in keep else None,
         [Choice(name, likeness(name)) for name in names],
+    )
+
+
+def in_menu_order(names: Sequence[str]) -> list[str]:
+    """Names with no number in them first, then the others from the highest down: `main`, `v1.10`, `v1.9`."""
+
+    def numerically(name: str) -> list[str]:
+        return [part.zfill(20) if at % 2 else part for at, part in enumerate(re.split("([0-9]+)", name))]
+
+    numbered = {name for name in names if re.search("[0-9]", name)}
+    return [name for name in names if name not in numbered] + sorted(
+        numbered, key=lambda name: (numerically(name), name), reverse=True
     )
 
 
