@@ -98,6 +98,7 @@ class References(_AboutName):
             reader, subject, limit=limit, cursor=self.cursor, everywhere=self.everywhere, calls_only=self.calls_only
         )
         rows = [f"{counted(len(found.locations), 'call' if self.calls_only else 'reference')} to {found.name}"]
+        rows[0] += " in this reply" * bool(self.cursor or found.next_cursor)
         rows += noted(found.notes)
         for place, locations in groupby(found.locations, lambda each: Place(each.project, each.path)):
             rows += str(place), *dict.fromkeys(map(_reference_row, locations))

@@ -209,6 +209,17 @@ def test_mistakes_are_explained(api, tool, arguments, said):
     assert said in call(api, tool, is_error=True, **arguments)
 
 
+def test_a_cursor_from_before_an_update_says_so(indexed, tmp_path):
+    index = indexed({"a.txt": "one\none\n"})
+    client = TestClient(create_app(Handle(tmp_path / "index")), base_url="http://localhost")
+    cursor = CUT.search(call(client, "grep", pattern="one", limit=1))[1]
+    (tmp_path / "proj/a.txt").write_text("one\none more\n")
+    index.update(workers=0)
+    reply = call(client, "grep", pattern="one", cursor=cursor)
+    assert reply.startswith("[The index has changed")
+    assert reply.endswith("\n2: one more")
+
+
 def test_the_server_starts_without_the_sdk():
     check = "import sys, codeloupe.web.app; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

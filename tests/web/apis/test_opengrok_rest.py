@@ -1,7 +1,9 @@
 """Each read call of OpenGrok's REST API: its shapes, escaping, paging and status codes."""
 
+import itertools
 import re
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 from starlette.testclient import TestClient
@@ -108,6 +110,21 @@ def test_search_that_runs_out_of_time_does_not_pass_for_complete(sample):
     assert response.status_code == 503
     assert "not finished" in response.json()["message"]
     assert client.get("/api/v1/search?full=needle&maxresults=1").json()["resultCount"] == 30
+
+
+def test_a_count_that_runs_out_of_time_says_so(get, monkeypatch):
+    seconds = itertools.count()
+    monkeypatch.setattr("codeloupe.search.searching.time", SimpleNamespace(perf_counter=lambda: next(seconds)))
+    reply = get("search", full="re:/nee+dle/", maxresults=2)
+    assert (len(reply["results"]), reply["partialResult"]) == (2, True)
+    assert 2 < reply["resultCount"] < 30
+
+
+@pytest.mark.parametrize("query", ["needle", "re:/nee+dle/"])
+def test_search_takes_the_largest_numbers(get, query):
+    most = 2**31 - 1
+    assert len(get("search", full=query, maxresults=most, maxhitsperfile=most)["results"]) == 30
+    assert get("search", full=query, maxresults=most, page=most)["results"] == {}
 
 
 @pytest.mark.parametrize("call", PATH_CALLS)
