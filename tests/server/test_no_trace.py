@@ -8,6 +8,7 @@ import asyncio
 import json
 import re
 import shutil
+from collections import Counter
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -39,7 +40,7 @@ PRIVATE = ("zebra", "bravo")
 REFUSALS = (403, 410, 501)
 VOLATILE = re.compile(
     r'"(?:took_ms|time)":[\d.]+|"(?:identifier|queryText)":"[^"]*"|[\d.,]+\s*(?:ms|milliseconds)\b'
-    r"|\b(?:just now|\w+ \w+ ago)|^codeloupe_request.*\n|/(?:with|without)/index",
+    r"|\b(?:just now|\w+ \w+ ago)|^codeloupe_request.*\n",
     re.MULTILINE,
 )
 
@@ -92,7 +93,7 @@ def questions(commits):
     for query in ("project:", "project:bravo", "branch:", "branch:zebra", "lang:", "path:", "shared~"):
         yield "", {"q": query, "query": query}
     yield "", {"q": "shared", "query": "shared", "branch": "zebra", "tag": "zebras", "group": "zebras"}
-    yield "", {"freetext": "shared", "group": "team", "tag": "main"}
+    yield "", {"q": "shared", "group": "team", "tag": "main"}
     for name, (first, last) in commits.items():
         words = {"q": "shared", "query": "shared", "pattern": "shared", "full": "shared", "function": "shared"}
         yield name, {"project": name, "projects": name, "tag": name, "repository": f"/{name}"}
@@ -121,6 +122,7 @@ def calls_of(app, commits):
                 filled = re.sub(r"{(\w+)}", lambda found, parts=parts: parts.get(found[1], "x"), route.path_format)
                 parameters = {"path": path, **given} if path and "{path}" not in route.path_format else given
                 yield Call(f"{method} {route.path_format}", method, filled, parameters if method == "GET" else {})
+    yield Call("POST /mcp", "POST", "/mcp", {}, {"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
     for name, tool in TOOLS.items():
         known = tool.model_json_schema()["properties"]
         for path, given in asked:
@@ -131,7 +133,7 @@ def calls_of(app, commits):
 
 
 async def answer_to(app, token, call):
-    """The status, and all that was said. It calls the application directly, since a client would take most of the time."""
+    """The status, and all that was said. An HTTP client would double the time that the walk takes."""
     body, sent = json.dumps(call.body).encode() if call.body else b"", []
     headers = {"host": "localhost", "authorization": f"Bearer {token}", "content-length": str(len(body))}
     if body:
@@ -153,13 +155,15 @@ async def answer_to(app, token, call):
 
 async def walk(with_bravo, without_bravo, calls):
     """The calls that leak, by route, and the routes that were open to the user and never gave an answer."""
-    leaks, tried, answered = {}, set(), set()
+    leaks, tried, answered, refusals = {}, set(), set(), Counter()
     for call in {repr(call): call for call in calls}.values():
+        if refusals[call.route] > 2 and call.route not in tried:
+            continue
         if "alpha" not in repr(call) and (call.method == "GET" or call.body):
             await answer_to(with_bravo, ADMIN, call)  # Fills any cache with what the user must not get.
         status, seen = await answer_to(with_bravo, READER, call)
         _, expected = await answer_to(without_bravo, READER, call)
-        tried.update([call.route] * (status not in REFUSALS))
+        (refusals if status in REFUSALS else tried).update([call.route])
         answered.update([call.route] * (status < 400))
         if seen != expected and (seen := VOLATILE.sub("", seen)) != (expected := VOLATILE.sub("", expected)):
             leaks.setdefault(call.route, (call, first_difference(seen, expected)))

@@ -23,7 +23,7 @@ def read_settings(path: "str | os.PathLike[str] | None" = None) -> Settings:
     except OSError as error:
         raise UsageError(f"cannot read the settings in {path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:
-        hint = "Text needs straight quotes, and 'single' ones if it holds a backslash."
+        hint = "Text needs straight quotes, and 'single' ones if it holds a backslash. Spaces must be plain ones."
         raise UsageError(f"{path} is not valid TOML: {error}", hint=hint) from None
     except UsageError as error:
         raise UsageError(f"{path}: {error.message}", hint=error.hint) from None

@@ -9,6 +9,7 @@ from codeloupe.store.handle import Handle
 from codeloupe.web import api, browsing, failures, history, navigating, operating, search_api, searching
 from codeloupe.web.access_log import AccessLog
 from codeloupe.web.activity import Activity
+from codeloupe.web.api.describing import FAILURES
 from codeloupe.web.assets import Assets
 from codeloupe.web.gate import Gate
 from codeloupe.web.jobs import Jobs
@@ -54,6 +55,7 @@ def create_app(
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        responses=FAILURES,
     )
     assets = Assets()
     app.state.site = site = Site(handle, make_templates(assets.version), settings, activity or Activity(), jobs)

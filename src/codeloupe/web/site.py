@@ -132,7 +132,10 @@ def history_of(request: HTTPConnection, project: str) -> ProjectHistory:
 
 def status_of(request: HTTPConnection) -> Status:
     """Reads every manifest, so call it off the event loop."""
-    status = read_status(site_of(request)._handle.engine, reader_of(request))
+    site = site_of(request)
+    status = read_status(site._handle.engine, reader_of(request))
+    if site.settings.has_access_rules and not visitor_of(request).is_admin:
+        status = replace(status, location="")  # A cluster's address may be a way around the rules.
     return replace(status, size_bytes=index_bytes_of(request) or 0)
 
 
