@@ -9,7 +9,7 @@ from starlette.responses import RedirectResponse
 from codeloupe.errors import NotFoundError
 from codeloupe.indexing.revisions import file_at
 from codeloupe.sources.project_history import ProjectHistory
-from codeloupe.store.files import StoredFile
+from codeloupe.store.files import StoredFile, file_key
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.text.decoding import compose
 from codeloupe.web.site import history_of, reader_of
@@ -47,9 +47,12 @@ class Asked:
         if not self.place.path:
             return None
         if self.revision:
-            history = self.history()
-            if history.entry(self.place.path, self.revision).kind == "folder":
+            history, indexed = self.history(), self.indexed_file()
+            entry = history.entry(self.place.path, self.revision)
+            if entry.kind == "folder":
                 return None
+            if indexed and indexed.info.key == file_key(*self.place, entry.id):  # As with most pinned links.
+                return indexed
             return file_at(self.reader.project(self.place.project), history, self.place.path, self.revision)
         if (file := self.indexed_file()) or self.reader.holds(self.place):
             return file

@@ -37,6 +37,7 @@ class Painter:
     def __init__(self, file: StoredFile, piece: Piece, links: Links | None) -> None:
         self._file, self._piece, self._text = file, piece, piece.text
         self._starts = excerpts.line_starts(piece.text)
+        self._is_ascii = piece.text.isascii()
         self._runs = list(self._shown_runs())
         offset, symbols = piece.offset, file.symbols()
         self._definitions = [
@@ -84,7 +85,8 @@ class Painter:
         for start, end, _ in self._file.symbols().imports():
             start, end = start - offset, end - offset
             if 0 <= start < end <= len(self._text):
-                yield start, end, self._placed(names.imported(self._text[start:end]), start)
+                markup = names.imported(self._text[start:end])
+                yield start, end, markup if isinstance(markup, bytes) else self._placed(markup, start)
         for name, definition in self._definitions:
             yield definition.start - offset, definition.end - offset, names.definition(name, definition)
 
@@ -125,11 +127,10 @@ class Painter:
 
         return names.pattern.sub(markup_of, self._text[start:end])
 
-    def _placed(self, markup: bytes | Placed, offset: int) -> bytes:
-        if isinstance(markup, bytes):
-            return markup
+    def _placed(self, markup: Placed, offset: int) -> bytes:
         row = bisect_right(self._starts, offset) - 1
-        column = len(self._text[self._starts[row] : offset].decode(errors="replace")) + 1
+        start = self._starts[row]
+        column = 1 + (offset - start if self._is_ascii else len(self._text[start:offset].decode(errors="replace")))
         return b"%bline=%d&amp;column=%d%b" % (markup.before, self._piece.first_line + row, column, markup.after)
 
 

@@ -14,7 +14,7 @@ _ON_REQUEST_BYTES = 5 << 20
 _ON_REQUEST_LINES = 120_000
 # A part reaches this far to each side of its line.
 _PART_BYTES = 150_000
-_PART_LINES = 2000
+_PART_LINES = 1500
 
 LOCAL_KINDS = frozenset({"parameter", "local", "label"})
 

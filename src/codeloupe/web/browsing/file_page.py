@@ -26,6 +26,8 @@ from codeloupe.web.rendering import render
 from codeloupe.web.urls import urls_of
 
 _MOST_OUTLINED = 5000
+# Finding prefixes reads the whole file for every page. IR that is larger is a dump, and no test.
+_LARGEST_TEST_BYTES = 32 << 20
 
 
 def file_page(asked: Asked, file: StoredFile) -> Response:
@@ -69,14 +71,14 @@ def _text_values(asked: Asked, file: StoredFile, boxes: Boxes) -> dict[str, Any]
 
     indexed = asked.indexed_file() if asked.revision else file
     is_indexed = indexed is not None and indexed.info.key == info.key
-    checks = checks_of(file, piece) if info.language in IR_LANGUAGES else None
+    checks = checks_of(file, piece) if info.language in IR_LANGUAGES and info.size <= _LARGEST_TEST_BYTES else None
     lines = Painter(file, piece, _links(asked, is_indexed)).lines(checks.inlays if checks else ())
     shown = range(piece.first_line, piece.first_line + len(lines))
-    classes = dict.fromkeys(checks.foldable if checks else (), " check")
+    classes = dict.fromkeys(checks.foldable if checks else (), "check")
     matches_shown, matching_lines = matches.within(piece) if matches else (range(0), [])
     for match in matching_lines:
         lines[match.number - shown.start] = with_marks(lines[match.number - shown.start], match.spans)
-        classes[match.number] = classes.get(match.number, "") + " match"
+        classes[match.number] = "check match" if match.number in classes else "match"
 
     gutter = gutter_of(asked.request, asked.place, file.text()) if given.get("a") else None
     can_be_whole = excerpts.fits_a_page(info, on_request=True)
@@ -93,7 +95,7 @@ def _text_values(asked: Asked, file: StoredFile, boxes: Boxes) -> dict[str, Any]
         "checks": checks,
         "matches": matches,
         "matches_shown": matches_shown,
-        "notice": gutter and gutter.notice,
+        "gutter": gutter,
     }
 
 

@@ -54,7 +54,8 @@ def folder_page(request: Request, asked: Asked | None) -> Response:
     return render(
         request,
         "browsing/folder.html",
-        place=asked.place if asked else Place("", ""),
+        folder=asked.place if asked else Place("", ""),
+        place=asked and asked.place,
         is_folder=True,
         keep=asked.version if asked else {},
         versions=asked and versions_of(request, asked.place, is_folder=True),

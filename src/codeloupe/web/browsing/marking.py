@@ -55,7 +55,7 @@ def with_marks(markup: str, spans: Sequence[tuple[int, int]]) -> str:
         if not pending:
             break
         text = unescape(parts[number])
-        pieces, done = [], 0
+        pieces, done = list[str](), 0
         while pending and text and pending[-1][0] < at + len(text):
             start, end = (edge - at for edge in pending[-1])
             tag = '<mark class="more">' if start < 0 else "<mark>"

@@ -23,7 +23,8 @@ _PROSE_LANGUAGES = frozenset({"asciidoc", "markdown", "rst", "tex", "text", "tro
 URL = rb"https?://(?:[\w#%&+,./:;=?@~!*-]|\([\w%.-]*\))+(?<![.,:;!?*])"
 _NUMBER = rb"\d\w*+(?:\.\d\w*+)*+"
 _WORD = rb"[\w\x80-\xff]++\(?"
-_CODE = re.compile(rb"[<>&]|%s|%s" % (_NUMBER, _WORD))
+_DIRECTIVE = rb"#(?:define|elif|else|endif|error|if|ifn?def|include|pragma|undef)\b"
+_CODE = re.compile(rb"(?=[\w\x80-\xff<>&#])(?:%s|%s|[<>&]|%s)" % (_NUMBER, _WORD, _DIRECTIVE))
 _PROSE = re.compile(rb"[<>&]|%s|%s" % (URL, _WORD))
 _IR = re.compile(rb"[<>&]|[%%@$](?:%s++|%s)|[!^](?:%s|\\)++|#\d++|%s++" % (NAME_BYTE, QUOTED, NAME_BYTE, NAME_BYTE))
 _IR_NUMBER = re.compile(r"-?\d[\w.-]*")
@@ -94,11 +95,11 @@ class Names(dict[bytes, bytes | Placed]):
     def _definition(self, name: str, kind: str, is_anchored: bool) -> str:
         style = _KIND_CLASSES.get(kind, "d")
         if not self._links:
-            return f'<span class="{style}">{escape(name)}</span>'
-        anchor = f' name="{escape(anchor_name(name))}"' if is_anchored and not name.isdigit() else ""
+            return f'<span class="{style}">{_escaped(name)}</span>'
+        anchor = f' name="{_escaped(anchor_name(name))}"' if is_anchored and not name.isdigit() else ""
         return (
             f'<a class="{style} intelliWindow-symbol"{anchor} href="{self._search("refs", name)}" '
-            f'data-definition-place="def">{escape(name)}</a>'
+            f'data-definition-place="def">{_escaped(name)}</a>'
         )
 
     def imported(self, target: bytes) -> bytes | Placed:
@@ -126,7 +127,7 @@ class Names(dict[bytes, bytes | Placed]):
         if self._is_ir:
             is_keyword = word.encode() in self._keywords
             return "n" if _IR_NUMBER.fullmatch(word) else "t" if _IR_TYPE.fullmatch(word) else "k" * is_keyword
-        if word.encode() in self._keywords:
+        if word.encode() in self._keywords or word[0] == "#":
             return "k tag" if word in _BEFORE_A_TYPE else "k"
         if self._is_prose and not after and not _LIKE_A_NAME.search(word):
             return ""
@@ -136,7 +137,7 @@ class Names(dict[bytes, bytes | Placed]):
 
     def _name(self, name: str, after: str) -> bytes | Placed:
         defined = self._defined.get(name, [])
-        style, shown = self._name_style(name, after, defined), escape(name)
+        style, shown = self._name_style(name, after, defined), _escaped(name)
         if not self._links:
             return f'<span class="{style}">{shown}</span>{after}'.encode()
         is_value = self._is_ir and name[0] == "%"
@@ -145,15 +146,16 @@ class Names(dict[bytes, bytes | Placed]):
         rest = f'" data-definition-place="{place}">{shown}</a>{after}'
         if is_value or not self._is_whole or (defined and not _anchor_is_enough(name, defined)):
             return Placed((before + self._links.locate).encode(), rest.encode())
-        address = f"#{quote(anchor_name(name))}" if defined else self._search("defs", name)
+        address = f"#{_quoted(anchor_name(name))}" if defined else self._search("defs", name)
         return (before + address + rest).encode()
 
     def _name_style(self, name: str, after: str, defined: list[Definition]) -> str:
-        if defined and all(each.kind in _TYPE_KINDS for each in defined):
+        kinds = {each.kind for each in defined}
+        if kinds and kinds <= _TYPE_KINDS:
             return " t"
         if self._is_ir:
             return _SIGIL_CLASSES[name[0]]
-        if any(each.kind in LOCAL_KINDS for each in defined):
+        if kinds & LOCAL_KINDS:
             return " f" if after else ""
         if len(name) > 2 and name.isupper():
             return " m"
@@ -165,13 +167,22 @@ class Names(dict[bytes, bytes | Placed]):
         assert self._links
         if not name.isidentifier() and not self._is_ir:  # A heading or an operator would be read as a query.
             field, name = "full", quote_text(name)
-        return f"{self._links.search}{field}={quote(name, safe='')}{self._links.in_project}"
+        return f"{self._links.search}{field}={_quoted(name)}{self._links.in_project}"
 
 
 def _anchor_is_enough(name: str, defined: list[Definition]) -> bool:
-    bodies = sum(not each.is_declaration for each in defined)
-    is_placed = any(each.kind in _PLACED_KINDS for each in defined)
-    return bodies == 1 and not is_placed and anchor_name(name) not in _TAKEN_ANCHORS
+    if anchor_name(name) in _TAKEN_ANCHORS or not _PLACED_KINDS.isdisjoint([each.kind for each in defined]):
+        return False
+    return [each.is_declaration for each in defined].count(False) == 1
+
+
+# Nearly every name needs neither, and that is quicker to find out than to do.
+def _escaped(name: str) -> str:
+    return name if name.isidentifier() else escape(name)
+
+
+def _quoted(name: str) -> str:
+    return name if name.isidentifier() and name.isascii() else quote(name, safe="")
 
 
 def url_link(address: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
+from itertools import repeat
 
 from markupsafe import Markup
 
@@ -18,12 +19,17 @@ def code_rows(
     lines: Sequence[str], shown: range, classes: Mapping[int, str], focus: int | None, cell: Callable[[int], str] | None
 ) -> Markup:
     """`classes` are added to their lines' own, and `cell` gives what stands between a line's number and its text."""
-    # A browser scrolls to the element that has `autofocus`, which is how `fi` works without a script.
+    cells = map(cell, shown) if cell else repeat("")
     rows = [
-        f'<span class="row{classes.get(n, "")}"><a class="{"l" if n % 10 else "hl"}" name="{n}" href="#{n}"'
-        f"{' autofocus' * (n == focus)}>{n}</a>{cell(n) if cell else ''}{line}\n</span>"
-        for n, line in zip(shown, lines, strict=True)
+        f'<span class="row"><a class="{"hl" if n[-1] == "0" else "l"}" name="{n}" href="#{n}">{n}</a>'
+        f"{blame}{line}\n</span>"
+        for n, blame, line in zip(map(str, shown), cells, lines, strict=False)
     ]
+    for line, style in classes.items():
+        rows[line - shown.start] = rows[line - shown.start].replace('"row"', f'"row {style}"', 1)
+    if focus is not None and focus in shown:
+        # A browser scrolls to the element that has `autofocus`, which is how `fi` works without a script.
+        rows[focus - shown.start] = rows[focus - shown.start].replace(f'"#{focus}"', f'"#{focus}" autofocus', 1)
     return _in_blocks(rows, '<span class="rows">', "</span>")
 
 

@@ -50,7 +50,7 @@ function item(target, ...children) {
 /** Says where the name is defined. A single definition in this file is then reached without loading the page again. */
 async function addDefinitions(name, to) {
   const found = await places.definitionsOf(name);
-  if (menu !== to || !found?.locations.length) return;
+  if (menu !== to || !found) return;
   const addressOf = (each) => (places.isInThisFile(each) ? `#${each.line}` : places.pageOf(each));
   if (found.best === 1) to.querySelector("[data-key=d]").href = addressOf(found.locations[0]);
   const listed = found.locations.slice(0, Math.max(found.best, 1));
@@ -62,11 +62,9 @@ async function addDefinitions(name, to) {
   if (found.best > listed.length) {
     list.append(item(places.definitionAddress(name), element("small", {}, `All ${found.best} definitions`)));
   }
+  if (!listed.length) list.append(element("small", {}, "No definition is in the index"));
   to.append(list);
-  // A menu that opened downwards stays where the pointer expects it.
-  if (to.getBoundingClientRect().top < name.getBoundingClientRect().top || to.getBoundingClientRect().right > innerWidth) {
-    places.showBeside(name, to);
-  }
+  places.keepInWindow(to);
 }
 
 function onKey(event) {

@@ -77,6 +77,9 @@ function setUp() {
     if (key === "Enter") entries.find(({ item }) => !item.hidden)?.item.firstChild.click();
     if (key === "Enter" || key === "Escape") filter.blur();
   });
+  outline.addEventListener("mouseover", ({ target }) => {
+    if (target.matches("a") && target.scrollWidth > target.clientWidth) target.title = target.textContent;
+  });
   bindKey("o", "Show or hide the outline", () => flip.click());
   bindKey("f", "Find a name in the outline", () => {
     if (!outline.offsetWidth) flip.click();

@@ -39,10 +39,15 @@ export function previewOf({ project, path, preview, preview_line: from }) {
 
 /** Puts a popup under a name, or above it if there is no room. */
 export function showBeside(name, popup) {
-  if (!popup.isConnected) document.body.append(popup);
+  document.body.append(popup);
   const box = name.getBoundingClientRect();
   const goesUp = box.bottom + popup.offsetHeight + 12 > innerHeight && box.top > popup.offsetHeight + 12;
-  const left = Math.min(box.left - 10, document.documentElement.clientWidth - popup.offsetWidth - 8);
-  popup.style.left = `${scrollX + Math.max(8, left)}px`;
   popup.style.top = `${scrollY + (goesUp ? box.top - popup.offsetHeight - 6 : box.bottom + 6)}px`;
+  keepInWindow(popup, box.left - 10);
+}
+
+/** Moves a popup only sideways, so that what the pointer aims at stays under it. */
+export function keepInWindow(popup, left = popup.getBoundingClientRect().left) {
+  const most = document.documentElement.clientWidth - popup.offsetWidth - 8;
+  popup.style.left = `${scrollX + Math.max(8, Math.min(left, most))}px`;
 }
