@@ -188,6 +188,13 @@ def test_file_defs(get):
     assert get("file/defs", path="/proj/logo.png") == []
 
 
+def test_file_defs_of_macros_and_long_lines(client_of):
+    client = client_of({"a.c": "#define A (1)\n#define B(x) (x)\n" + "".join(f"int v{n};" for n in range(500))})
+    found = client.get("/api/v1/file/defs?path=/proj/a.c").json()
+    assert [each["signature"] for each in found if each["type"] == "macro"] == [None, "(x)"]
+    assert (found[-1]["text"], found[-1]["lineStart"]) == ("v499;", 4385)
+
+
 def test_list(get, sample):
     assert get("list", path="proj/src")[0] == {
         "path": "/proj/src/main.c",

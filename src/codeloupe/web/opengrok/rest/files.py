@@ -16,6 +16,7 @@ from codeloupe.web.opengrok.rest.spelling import ctags_kind, rooted
 from codeloupe.web.rendering import json_response
 
 _TEXT, _OCTETS = "text/plain", "application/octet-stream"
+_CALLED = ("function", "method")
 _BLOCK_BYTES = 1 << 18
 # A minified file has thousands of definitions on its one line, and each would repeat it.
 _MOST_TEXT_BYTES = 1000
@@ -94,7 +95,8 @@ def _definitions(file: StoredFile) -> Iterator[dict[str, Any]]:
 
 def _parameters(text: bytes, definition: Definition) -> str | None:
     """What Ctags calls a signature: `(int a, int b)`."""
-    if definition.kind not in ("function", "method", "macro"):
+    is_called = text.startswith(b"(", definition.end) if definition.kind == "macro" else definition.kind in _CALLED
+    if not is_called:
         return None
     rest = " ".join(text[definition.end : definition.signature_end].decode(errors="ignore").split())
     depth = 0
