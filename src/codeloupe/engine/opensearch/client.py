@@ -96,7 +96,9 @@ class Client:
     def failure(self, status: int, details: object) -> Exception:
         """For a request, or for one item of a bulk request, that was answered with `status`."""
         kind, reason = _cause(details) if isinstance(details, dict) else ("", "")
-        said = f"{kind}: {reason}"[:_LONGEST_REASON] if kind else f"status {status}"
+        said = ": ".join(filter(None, (kind, reason)))[:_LONGEST_REASON] or f"status {status}"
+        if kind == "time_exceeded_exception" or reason == "Time exceeded":
+            return self.timed_out()
         if status in (408, 429) or (status >= 500 and not kind.startswith("too_many_")):
             return UnavailableError(said)
         if status == 401:
@@ -109,6 +111,9 @@ class Client:
         }
         return RefusedError(f"the cluster at {self.location} refused a request ({said})", kind, hint=hints.get(status))
 
+    def timed_out(self) -> UnavailableError:
+        return UnavailableError(f"a request took over {self.options.timeout_s:g} s (timeout_s)")
+
     def close(self) -> None:
         self._connected[1].close()
 
@@ -116,7 +121,7 @@ class Client:
         from opensearchpy import exceptions
 
         if isinstance(error, exceptions.ConnectionTimeout):
-            return UnavailableError(f"no reply within {self.options.timeout_s:g} s")
+            return self.timed_out()
         cause = error.args[-1]
         while inner := cause.__cause__ or next((each for each in cause.args if isinstance(each, Exception)), None):
             cause = inner
@@ -133,7 +138,7 @@ def _cause(error: Mapping[str, Any]) -> tuple[str, str]:
     """The kind and the reason of the innermost failure."""
     shards = error.get("failed_shards") or [{}]
     inner = error.get("caused_by") or shards[0].get("reason")
-    return _cause(inner) if isinstance(inner, dict) else (str(error.get("type", "")), str(error.get("reason", "")))
+    return _cause(inner) if isinstance(inner, dict) else (str(error.get("type", "")), str(error.get("reason") or ""))
 
 
 def _connect(address: Address, options: Options) -> "Transport":

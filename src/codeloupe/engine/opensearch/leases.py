@@ -45,6 +45,10 @@ class Tenure:
         if self._lost:
             raise self._lost
 
+    def confirm(self) -> None:
+        """Asks the ledger. Whoever takes a lease deletes what its last holder had not committed."""
+        self._own(self._ledger.read(WRITE_PATIENCE_S) or State())
+
     def commit(self, written: int, replaced: list[Span]) -> None:
         """Reveals the transaction's documents in place of `replaced`, and begins the next one."""
 

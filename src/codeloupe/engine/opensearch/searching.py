@@ -15,7 +15,7 @@ def search(client: Client, index: str | None, request: Json) -> Json:
     path = f"/{index}/_search" if index else "/_search"
     answer: Json = client.send("POST", path, request | limits, allow_partial_search_results="false")
     if answer["timed_out"]:
-        raise UnavailableError(f"the search took over {client.options.timeout_s:g} s")
+        raise client.timed_out()
     require_all_shards(answer)
     return answer
 

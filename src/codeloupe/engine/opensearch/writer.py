@@ -1,7 +1,7 @@
 """Writing to an index on a cluster. `ledger` tells how a commit is made atomic."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from codeloupe.engine.opensearch.bulk import Bulk
@@ -55,7 +55,7 @@ class ClusterWriter:
             return
         done.bulk.flush()
         number = done.tenure.transaction
-        self._index.settle({"term": {"transaction": number}}, done.written)
+        self._index.settle({"term": {"transaction": number}}, done.written, done.tenure.confirm)
         kept = set(each_of(filter(None, done.latest.values())))
         replaced = to_spans(set(self._index.serials(done.touched(self._index.state()))) - kept)
         done.tenure.commit(done.written, replaced)
@@ -115,7 +115,7 @@ class _LiveIndex:
 
         return list(serials_of(query, send))
 
-    def settle(self, query: Json, expected: int | None) -> None:
+    def settle(self, query: Json, expected: int | None, on_miscount: Callable[[], None] = lambda: None) -> None:
         """Makes all that was written searchable on every copy, and makes sure that `query` finds what it should."""
 
         def attempt() -> None:
@@ -123,6 +123,7 @@ class _LiveIndex:
                 raise UnavailableError(f"{failed} shards were not refreshed")
             found = total_of(search(self._client, self._name, counting(query)))
             if expected not in (None, found):
+                on_miscount()
                 raise UnavailableError(f"it shows {found:,} documents where {expected:,} were written")
 
         self._client.patiently(attempt, WRITE_PATIENCE_S)

@@ -1,0 +1,158 @@
+"""Copies the projects of one index into another, whichever engines they use. No source is read.
+
+Every commit leaves a true, if partial, project behind, as in an update.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+from codeloupe.engine.protocol import Engine, Snapshot, Writer
+from codeloupe.errors import DamagedIndexError, RecordTooLargeError, StorageError, UsageError
+from codeloupe.indexing.copied_records import Original, copied_records
+from codeloupe.indexing.mirrors import mirror_folder
+from codeloupe.indexing.project_writer import ProjectWriter
+from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
+from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
+from codeloupe.indexing.spare import SpareCatalog
+from codeloupe.indexing.tasks import for_tasks
+from codeloupe.store.branches import BranchTable, FileVersion, read_state, table_record
+from codeloupe.store.commits import Account, account_record, commit_record, commits_of, read_account, read_commit
+from codeloupe.store.files import StoredFile
+from codeloupe.store.manifest import Row, read_manifest
+from codeloupe.store.projects import Project
+from codeloupe.store.reader import Place, Reader, open_reader, within
+from codeloupe.text.paths import path_bytes
+from codeloupe.text.quantities import counted
+
+# Starting a worker costs as much as copying this much source.
+_BYTES_PER_WORKER = 4 << 20
+_COMMITS_PER_BATCH = 100_000
+
+
+def copy_index(
+    source: Engine, target: Engine, *, replace: bool, workers: int, on_progress: Callable[[Progress], None]
+) -> UpdateResult:
+    """The target keeps its other projects. One of the same name is an error, unless `replace`."""
+    started = time.monotonic()
+    if os.path.realpath(source.folder) == os.path.realpath(target.folder):
+        raise UsageError(f"{source.location} cannot be copied to itself")
+    projects = open_reader(source).projects
+    known = Reader(snapshot).projects if (snapshot := target.snapshot()) else {}
+    if not replace and (clashes := [name for name in projects if name in known]):
+        more = f" and {counted(len(clashes) - 1, 'more project')}" * (len(clashes) > 1)
+        raise UsageError(f"{target.location} already has {clashes[0]}{more}", hint="Add --replace to overwrite.")
+    slots = new_slots({name: each.slot for name, each in (known or projects).items()}, projects, PROJECT_SLOT_BITS)
+    reports = []
+    with target.writer() as writer:
+        for name in projects:
+            with writer.lease(name):
+                snapshot = source.snapshot()
+                if snapshot and (project := Reader(snapshot).projects.get(name)):
+                    project = _with_mirror(project._replace(slot=slots[name]), target)
+                    SpareCatalog(target.folder).save(project)
+                    reports.append(_ProjectCopy(snapshot, writer, project, on_progress).run(workers))
+    return UpdateResult(projects=reports, took_s=time.monotonic() - started)
+
+
+def _with_mirror(project: Project, target: Engine) -> Project:
+    """A git URL's mirror belongs to the index. If it is not on this machine, the next update fetches it."""
+    if not project.url:
+        return project
+    moved = project._replace(source=mirror_folder(target.folder, project.name))
+    old, new = (os.fsdecode(path_bytes(each.source)) for each in (project, moved))
+    if os.path.isdir(old) and old != new:
+        try:
+            shutil.rmtree(new, ignore_errors=True)
+            shutil.copytree(old, new, symlinks=True)
+        except OSError as error:
+            raise StorageError(
+                f"cannot copy the mirror of {project.name} to {new}: {error.strerror or error}"
+            ) from None
+    return moved
+
+
+class _ProjectCopy:
+    def __init__(
+        self, snapshot: Snapshot, writer: Writer, project: Project, on_progress: Callable[[Progress], None]
+    ) -> None:
+        self._snapshot = snapshot
+        self._writer = writer
+        self._project = project
+        self._on_progress = on_progress
+        self._report = ProjectUpdate(project=project.name)
+        self._changes = ProjectWriter(writer, project._replace(updated_at=None), {})
+        self._rows = read_manifest(snapshot, project.name)
+        branches = read_state(snapshot, project)
+        self._waiting: dict[str, tuple[str, Row, bool]] = {
+            **{row.key: (path, row, False) for (path, _), row in branches.apart.items() if row.key},
+            **{row.key: (path, row, True) for path, row in self._rows.items() if row.key},
+        }
+        """The records still to be copied, each with its path, its row, and whether the work tree has it."""
+        self._apart: dict[FileVersion, Row] = {version: row for version, row in branches.apart.items() if not row.key}
+        if project.branches:
+            table = BranchTable(snapshot, project)
+            for path, row in self._rows.items():
+                if row.key and (mask := table.mask_of(row.key)):
+                    branches.masks[path, row.content_id] = mask
+            state = branches._replace(apart=self._apart)
+            self._changes.before_commit = lambda: writer.put(table_record(project.name, state, self._changes.rows))
+
+    def run(self, workers: int) -> ProjectUpdate:
+        self._writer.delete_project(self._project.name)
+        for path, row in self._rows.items():
+            if not row.key:
+                self._changes.set(path, row)
+        self._copy_files(workers)
+        self._copy_commits()
+        self._on_progress(Progress(project=self._project.name, stage="saving"))
+        self._changes.project = self._changes.project._replace(updated_at=self._project.updated_at)
+        self._changes.commit()
+        return self._report
+
+    def _copy_files(self, workers: int) -> None:
+        report, files = self._report, len(self._waiting)
+        size = sum(row.size for _, row, _ in self._waiting.values())
+        workers = min(workers, size // _BYTES_PER_WORKER)
+        with closing(copied_records(for_tasks(self._project), self._originals(), workers)) as records:
+            for record in records:
+                path, row, is_current = self._waiting.pop(record.key)
+                try:
+                    self._changes.put(record)
+                    report.added += 1
+                except RecordTooLargeError as error:
+                    row = Row(slot=row.slot, content_id=row.content_id, problem=error.message)
+                    report.left_out.append(FileProblem(path=path, reason=error.message))
+                if is_current:
+                    self._changes.set(path, row)
+                else:
+                    self._apart[path, row.content_id] = row
+                report.bytes_read += row.size
+                done = {"files_done": files - len(self._waiting), "bytes_done": report.bytes_read}
+                self._on_progress(
+                    Progress(project=report.project, stage="copying", files_total=files, bytes_total=size, **done)
+                )
+                self._changes.commit_if_due()
+        if self._waiting:
+            raise DamagedIndexError(f"{report.project} has lost {counted(len(self._waiting), 'file')}")
+
+    def _originals(self) -> Iterator[Original]:
+        for hit in self._snapshot.find(within(Place(self._project.name, ""))).hits:
+            if entry := self._waiting.get(StoredFile(hit).info.key):
+                yield Original.read(hit, entry[1].slot, is_current=entry[2])
+
+    def _copy_commits(self) -> None:
+        name, count = self._project.name, 0
+        account = read_account(self._snapshot, name)
+        # Until the last commit is in, the records fit no marker, and an update would start afresh.
+        self._writer.put(account_record(name, Account(dict.fromkeys(account.markers, ""), [])))
+        for folder in account.markers:
+            for hit in self._snapshot.find(commits_of(name, folder)).hits:
+                self._writer.put(commit_record(name, folder, read_commit(hit)))
+                if (count := count + 1) % _COMMITS_PER_BATCH == 0:
+                    self._changes.commit()
+                if count % 1000 == 0:
+                    self._on_progress(Progress(project=name, stage="history", commits_done=count))
+        self._writer.put(account_record(name, account))
