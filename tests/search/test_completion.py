@@ -75,6 +75,7 @@ def test_names_are_the_commonest_by_a_plain_count(reader_on, monkeypatch, shelf_
 @pytest.mark.parametrize("shelf_names", [1, 1000])
 def test_follows_commits(indexed, tmp_path, monkeypatch, shelf_names):
     monkeypatch.setattr(vocabulary, "_SHELF_NAMES", shelf_names)
+    monkeypatch.setattr(vocabulary, "_RECOUNT_AFTER_S", 0)
     index, handle, completer = indexed({"old.c": "int value_old;"}), Handle(tmp_path / "index"), Completer()
     completer.prepare(handle.reader())
     (tmp_path / "proj/old.c").unlink()

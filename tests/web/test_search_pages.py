@@ -141,7 +141,7 @@ def test_reads_the_boxes(get, query, read_as):
 
 def test_a_definition_is_shown_however_far_down_it_is(get):
     page = get("/search?full=late")
-    assert texts(page, "a.s .l") == [*map(str, range(1, 10)), "15"]
+    assert texts(page, "a.s .l") == ["15", *map(str, range(1, 10))]
     assert texts(page, ".con i, .con .all") == ["function", "all 15 lines"]
     assert len(get(page.select_one(".all")["href"]).select("#more a.s")) == 15
 

@@ -6,6 +6,7 @@ from it, with the same answer; any other is rare, and the engine is asked.
 """
 
 import threading
+import time
 from bisect import bisect_left
 from collections import OrderedDict
 from contextlib import suppress
@@ -22,6 +23,8 @@ NameField: TypeAlias = Literal["refs", "defs"]
 _SHELF_NAMES = 6000
 # A full shelf takes about 1 MB, and a set of projects needs 27 for each field.
 _MOST_SHELVES = 200
+# Recounting a letter takes up to a second, and a work tree that is being edited commits every few.
+_RECOUNT_AFTER_S = 60
 
 
 class Name(NamedTuple):
@@ -43,6 +46,7 @@ class _Shelf:
         listed = [_listed(reader, key.field, letter, _SHELF_NAMES) for letter in _spellings(key.letter)]
         names = sorted((name for each in listed for name in each), key=_commonest_first)
         self.revision = reader.revision
+        self.counted_at = time.monotonic()
         self.is_whole = len(names) < _SHELF_NAMES
         self._names = names[:_SHELF_NAMES]
         self._ranks = sorted(range(len(self._names)), key=lambda rank: fold(self._names[rank].text))
@@ -91,7 +95,8 @@ class Vocabulary:
         if shelf is None or (shelf.is_whole and shelf.revision != reader.revision):
             return self._fill(reader, key)
         # A commit hardly changes which of so many names are the commonest, so nobody waits for the recount.
-        if shelf.revision != reader.revision and not is_filling:
+        is_due = shelf.revision != reader.revision and time.monotonic() >= shelf.counted_at + _RECOUNT_AFTER_S
+        if is_due and not is_filling:
             threading.Thread(target=self._refill, args=(reader, key), daemon=True).start()
         return shelf
 

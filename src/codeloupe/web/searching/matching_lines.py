@@ -1,6 +1,7 @@
 """The "Lines Matching" page, and the lines around a result's matches."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from fastapi import APIRouter
 from markupsafe import Markup
@@ -37,7 +38,7 @@ async def more_page(request: Request, path: str) -> Response:
         file = reader.file(place)
         if not boxes.texts:
             return RedirectResponse(urls_of(request)("xref", place, branch=branch), 302)
-        values = {"place": place, "boxes": boxes, "branch": branch}
+        values: dict[str, Any] = {"place": place, "boxes": boxes, "branch": branch}
         try:
             result = lines_matching(reader, boxes.query(), file)
         except QueryError as error:

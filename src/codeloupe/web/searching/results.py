@@ -145,12 +145,12 @@ def arrange(request: Request, outcome: Outcome) -> None:
 
 
 def _with_definitions(outcome: Outcome, file: StoredFile, lines: list[Line], found: list[DefiningLine]) -> list[Line]:
-    """A file that ranks first for a definition should show it, however far down it is."""
+    """A file that ranks first for a definition shows it first, however far down it is."""
     later = {each.number for each in found[:_LIFTED_DEFINITIONS] if each.number > lines[-1].number}
     if not later or len(lines) < PAGE_LINES:
         return lines
     lifted = [line for line in lines_matching(outcome.reader, outcome.query, file).lines if line.number in later]
-    return lines[: PAGE_LINES - len(lifted)] + lifted
+    return lifted + lines[: PAGE_LINES - len(lifted)]
 
 
 def _replaced(text: str, word: str, other: str) -> str:

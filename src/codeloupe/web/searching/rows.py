@@ -37,7 +37,7 @@ class Rows:
         for line in lines:
             number = line.number
             link = f"{address}{joint}fi={number}#{number}" if number > _LINES_IN_FIRST_PART else f"{address}#{number}"
-            if self.has_context and before and before.number + 1 < number:
+            if before and (number < before.number or (self.has_context and before.number + 1 < number)):
                 parts.append('<span class="gap"></span>')
             style = "s near" if self.has_context and not line.spans else "s"
             text = marked(line if self.whole else _clipped(line))
