@@ -32,7 +32,7 @@ def make_repository(tree: str, root: Path, branches: int) -> None:
     git("commit", "-qm", "Import")
     rng = random.Random(0)
     for number in range(branches):
-        git("switch", "-qc", f"topic/{number}", "main")
+        git("switch", "-qc", f"topic/{number:03}", "main")
         for path in rng.sample(files, round(len(files) / 100)):
             with path.open("a") as file:
                 file.write(f"/* only_on_topic_{number} */\n")

@@ -27,7 +27,7 @@ from urllib.parse import urlencode
 
 TARGET_S = 3.0
 PATIENCE_S = 120.0
-KINDS = ("in place", "by rename", "same file again", "new file", "new folder")
+KINDS = ("in place", "by rename", "same file again", "new file", "new folder", "in a sweep")
 COMMON = ("return", '"static int"', "text:error", "defs:main")
 
 
@@ -82,7 +82,7 @@ class Editor:
         if not self._files:
             sys.exit(f"{tree} has no C files to edit")
         self._last = self._files[0]
-        self._count = 0
+        self._tree, self._count = tree, 0
         self.marker = f"edit{os.urandom(6).hex()}"
 
     def save(self, kind: str) -> str:
@@ -90,6 +90,11 @@ class Editor:
         word = f"{self.marker}n{self._count}"
         line = f"\nint {word}; /* {self.marker} */\n".encode()
         path = self._last = self._last if kind == "same file again" else self._rng.choice(self._files)
+        if kind == "in a sweep":  # As a commit does, this makes the server look at the whole tree.
+            if not (rules := self._tree / ".gitignore").exists():
+                self._undo.callback(rules.unlink)
+            rules.write_bytes(rules.read_bytes() if rules.exists() else b"")
+            time.sleep(0.5)
         if kind == "new folder":
             (folder := path.with_name(word)).mkdir()
             self._undo.callback(shutil.rmtree, folder)

@@ -41,8 +41,10 @@ class Following:
         eventually(lambda: hits(self.index, query), list(expected))
 
 
-@pytest.fixture
-def following(tmp_path, monkeypatch):
+@pytest.fixture(params=["swept", "surveyed"])
+def following(request, tmp_path, monkeypatch):
+    if request.param == "surveyed":
+        monkeypatch.setattr(follower, "_SURVEYED_FILES", 0)
     monkeypatch.setattr(follower, "_POLL_INTERVAL_S", 0.1)
     monkeypatch.setattr(follower, "_REFS_INTERVAL_S", 0.1)
     following = Following(tmp_path / "index")
@@ -126,3 +128,28 @@ def test_a_url_is_fetched_on_an_interval(following, repo):
         server.state = "up"
         following.sees("two", "a:1")
         eventually(lambda: following.index.status().projects[0].error, None)
+
+
+@pytest.mark.parametrize("following", ["surveyed"], indirect=True)
+def test_an_edit_does_not_wait_for_the_sweep_of_a_large_project(following, repo, monkeypatch):
+    repo.commit({"a.txt": "one", ".gitignore": "build/\n"})
+    write(repo.path, {"build/made.txt": "forced"})
+    began, may_end, survey = threading.Event(), threading.Event(), follower.survey
+
+    def slow_survey(*arguments):
+        began.set()
+        may_end.wait(2 * PATIENCE_S)
+        return survey(*arguments)
+
+    monkeypatch.setattr(follower, "survey", slow_survey)
+    following.start(repo.path)
+    repo.git("add", "-f", "build/made.txt")
+    repo.git("commit", "-qm", "Track it")
+    assert began.wait(PATIENCE_S)
+    write(repo.path, {"a.txt": "two"})
+    following.sees("two", "a.txt:1")
+    assert hits(following.index, "forced") == []
+    may_end.set()
+    following.sees("hist:track", "build/made.txt")
+    write(repo.path, {"build/made.txt": "watched"})
+    following.sees("watched", "build/made.txt:1")

@@ -10,11 +10,15 @@ import time
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 from codeloupe.engine.protocol import Engine
 from codeloupe.errors import CodeloupeError, IndexBusyError, SourceError
 from codeloupe.indexing.mirrors import fetch_project
+from codeloupe.indexing.project_update import update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate
+from codeloupe.indexing.survey import survey
 from codeloupe.indexing.update import Updater
 from codeloupe.sources.folder import scan_folder
 from codeloupe.sources.git.layout import is_bare, refs_stamp, work_tree_around
@@ -22,6 +26,8 @@ from codeloupe.sources.watcher import Watcher
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Reader, open_reader
 from codeloupe.text.paths import path_bytes, path_text
+
+T = TypeVar("T")
 
 FETCH_INTERVAL_S = 300.0
 _TICK_S = 0.2
@@ -33,6 +39,10 @@ _POLL_INTERVAL_S = 2.0
 _REST_PER_SWEEP = 4
 # A burst this large may have overflowed the system's queue, which loses events without a word.
 _BURST_PATHS = 1000
+# A sweep takes a second for 25,000 files, and edits must not wait for it: a larger project is surveyed in a thread...
+_SURVEYED_FILES = 10_000
+# ...and sweeps of many small ones stop this often to look for edits.
+_SWEEPING_S = 0.5
 
 
 class _Stopped(Exception):
@@ -48,6 +58,11 @@ class _Followed:
     """Paths that are pending."""
     sweep_at: float = 0.0
     """When all of the project is next looked at, by `time.monotonic`."""
+    surveying: Future[set[str] | None] | None = None
+    may_survey: bool = False
+    """The last update went well, so a sweep may leave out the files that have not changed."""
+    lacks_history: bool = False
+    """A survey has ended, and the rest of its sweep is pending."""
     refs: object = None
     fetch_at: float = 0.0
     fetching: Future[str | None] | None = None
@@ -76,7 +91,7 @@ def follow(
         on_progress(step)
 
     updater = Updater(engine, workers=workers, on_progress=progress)
-    _Follower(engine, updater, stop, fetch_interval_s, on_update, on_problem).run()
+    _Follower(engine, updater, stop, fetch_interval_s, progress, on_update, on_problem).run()
 
 
 class _Follower:
@@ -86,12 +101,13 @@ class _Follower:
         updater: Updater,
         stopping: threading.Event,
         fetch_interval_s: float,
+        on_progress: Callable[[Progress], None],
         on_update: Callable[[ProjectUpdate], None],
         on_problem: Callable[[str], None],
     ) -> None:
         self._engine, self._updater, self._stopping = engine, updater, stopping
         self._fetch_interval_s = fetch_interval_s
-        self._on_update, self._on_problem = on_update, on_problem
+        self._on_progress, self._on_update, self._on_problem = on_progress, on_update, on_problem
         self._reader: Reader | None = None
         self._followed: dict[str, _Followed] = {}
         self._watcher: Watcher | None = None
@@ -105,9 +121,7 @@ class _Follower:
         while not self._stopping.is_set():
             try:
                 self._notice()
-                for followed in self._followed.values():
-                    self._fetch_if_due(followed)
-                    self._update(followed)
+                self._update_all()
             except _Stopped:
                 break
             except IndexBusyError:
@@ -169,25 +183,65 @@ class _Follower:
             if len(paths) > _BURST_PATHS:
                 followed.sweep_at = 0.0
 
-    def _update(self, followed: _Followed) -> None:
+    def _update_all(self) -> None:
+        for followed in self._followed.values():
+            self._fetch_if_due(followed)
+            self._survey_if_due(followed)
+            if followed.changed or followed.lacks_history:
+                self._update(followed)
         started = time.monotonic()
-        if started < followed.sweep_at and not followed.changed:
-            return
+        for followed in sorted(self._followed.values(), key=lambda each: each.sweep_at):
+            if followed.sweep_at <= started and not self._is_surveyed(followed):
+                self._update(followed)
+                if time.monotonic() - started > _SWEEPING_S:
+                    break
+
+    def _is_surveyed(self, followed: _Followed) -> bool:
+        return followed.may_survey and followed.project.files >= _SURVEYED_FILES and followed.root in self._watched
+
+    def _survey_if_due(self, followed: _Followed) -> None:
+        if followed.surveying and followed.surveying.done():
+            surveyed, followed.surveying = followed.surveying, None
+            paths = None if surveyed.exception() else surveyed.result()
+            if paths is None:
+                followed.may_survey, followed.sweep_at = False, 0.0
+            else:
+                followed.changed |= paths
+                followed.lacks_history = True
+        elif not followed.surveying and self._is_surveyed(followed) and time.monotonic() >= followed.sweep_at:
+            assert self._reader
+            followed.sweep_at = time.monotonic() + _SWEEP_INTERVAL_S
+            known = followed.folders & self._watched
+            followed.surveying = _in_thread(
+                partial(survey, self._reader, followed.project.name, self._engine.folder, known)
+            )
+
+    def _pending(self, followed: _Followed) -> set[str] | None:
+        """The paths to look at, or None for all."""
+        return None if time.monotonic() >= followed.sweep_at and not self._is_surveyed(followed) else followed.changed
+
+    def _update(self, followed: _Followed) -> None:
+        started, only = time.monotonic(), self._pending(followed)
         if self._watcher or started >= self._watch_at:
-            self._watch(followed)
-        only = None if time.monotonic() >= followed.sweep_at else followed.changed
+            self._watch(followed, is_whole=only is None)
+        only = None if only is None else self._pending(followed)
         report = self._updater.refresh(followed.project.name, only, fetch_error=followed.fetch_error)
         followed.changed, followed.fetch_error = set(), None
+        followed.may_survey = not report.error and (only is None or followed.may_survey)
+        if followed.lacks_history and only is not None:
+            with self._engine.writer() as writer, writer.lease(followed.project.name):
+                update_history(self._engine, writer, report, self._on_progress)
+        followed.lacks_history = False
         if only is None or report.error:
             is_polled = not (followed.project.is_bare or followed.project.url or followed.root in self._watched)
             rest_s = max(_POLL_INTERVAL_S, _REST_PER_SWEEP * (time.monotonic() - started))
             followed.sweep_at = time.monotonic() + (rest_s if is_polled else _SWEEP_INTERVAL_S)
         self._on_update(report)
 
-    def _watch(self, followed: _Followed) -> None:
+    def _watch(self, followed: _Followed, *, is_whole: bool) -> None:
         """Watches the folders that are pending, until none has appeared while the watches were being set."""
         while not self._stopping.is_set():
-            followed.folders = self._folders(followed)
+            followed.folders = self._folders(followed, None if is_whole else self._pending(followed))
             if followed.folders <= self._watched:
                 return
             if time.monotonic() < self._watch_at:
@@ -211,11 +265,10 @@ class _Follower:
                     self._sweep_all()
                 old.close()
 
-    def _folders(self, followed: _Followed) -> set[str]:
+    def _folders(self, followed: _Followed, only: set[str] | None) -> set[str]:
         """The project's folders, looking again at those that are pending."""
         if is_bare(followed.root):
             return set()
-        only = None if time.monotonic() >= followed.sweep_at else followed.changed
         try:
             listing = scan_folder(
                 followed.root, excludes=followed.project.excludes, skip=[self._engine.folder], only=only
@@ -246,16 +299,21 @@ class _Follower:
             followed.fetch_at = time.monotonic() + self._fetch_interval_s
             followed.fetch_error = fetched.result() or ""
         elif followed.project.url and not followed.fetching and time.monotonic() >= followed.fetch_at:
-            followed.fetching = Future()
-            # A daemon, unlike a pool's thread, does not keep a server that was told to stop from ending.
-            threading.Thread(target=_fetch, args=(followed.project, followed.fetching), daemon=True).start()
+            followed.fetching = _in_thread(partial(fetch_project, followed.project))
 
 
-def _fetch(project: Project, outcome: Future[str | None]) -> None:
-    try:
-        outcome.set_result(fetch_project(project))
-    except Exception as error:
-        outcome.set_exception(error)
+def _in_thread(work: Callable[[], T]) -> Future[T]:
+    """A daemon, unlike a pool's thread, does not keep a server that was told to stop from ending."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome
 
 
 def _refs(followed: _Followed) -> object:

@@ -7,6 +7,7 @@ and links are not followed. Elsewhere one watch covers a whole tree.
 import os
 import sys
 from collections.abc import Collection
+from functools import partial
 
 from codeloupe.errors import SourceError
 
@@ -15,6 +16,7 @@ _QUIET_MS = 50
 # ...or after this long, if changes keep coming.
 _LONGEST_BATCH_MS = 500
 _IDLE_MS = 200
+_TRIES = 5
 
 
 class Watcher:
@@ -24,7 +26,8 @@ class Watcher:
         import watchfiles
 
         one_by_one = sys.platform == "linux"
-        self._batches = watchfiles.watch(
+        watch = partial(
+            watchfiles.watch,
             *(folders if one_by_one else roots),
             recursive=not one_by_one,
             watch_filter=None,
@@ -35,7 +38,15 @@ class Watcher:
             force_polling=False,
             ignore_permission_denied=False,
         )
-        self._early = self._next()  # the watches are set up by the first request
+        for tries_left in reversed(range(_TRIES)):
+            self._batches = watch()
+            try:
+                self._early = self._next()  # the watches are set up by the first request
+                return
+            except SourceError as error:
+                # A change to a name that is not UTF-8 ends a watch, but says nothing against the next.
+                if "Unable to decode path" not in error.message or not tries_left:
+                    raise
 
     def changes(self) -> set[str]:
         """The absolute paths that changed since the last call. Waits a fifth of a second if there are none yet."""

@@ -1,5 +1,6 @@
 """A difference as the rows of a table, in each format. Only the rows that are shown are marked."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -58,7 +59,7 @@ def format_of(request: Request, default: str, among: str = "sutno") -> str:
 
 def view_of(hunks: Sequence[Hunk], format: str, start: int, limit: int) -> DiffView:
     """Rows `start` to `start + limit`. A `start` beyond the end gives the last page."""
-    kinds = [line.kind for hunk in hunks for line in hunk.lines]
+    kinds = Counter(line.kind for hunk in hunks for line in hunk.lines)
     planned: list[_Planned] = [(line, None) for line in _classic(hunks)] if format == "t" else list(_planned(hunks))
     if format in "on":
         planned = [row for row in planned if isinstance(row, Gap) or row[format == "n"]]
@@ -66,7 +67,7 @@ def view_of(hunks: Sequence[Hunk], format: str, start: int, limit: int) -> DiffV
         start = max(len(planned) - 1, 0) // limit * limit
     window = [row if isinstance(row, Gap) else marked(row) for row in planned[start : start + limit]]
     shown = range(start, start + len(window))
-    return DiffView(format, list(_items(window, format)), shown, len(planned), *map(kinds.count, ("added", "removed")))
+    return DiffView(format, list(_items(window, format)), shown, len(planned), kinds["added"], kinds["removed"])
 
 
 def _planned(hunks: Sequence[Hunk]) -> Iterator[_Planned]:
