@@ -17,6 +17,7 @@ int second(struct ring *r, struct disk *d) {
     count += here() + ordered() + linked() + stubbed() + deep() + io() + hidden() + unknown();
     return r->size + d->size + d->cache->size + ring(1);
 }
+struct disk disks[] = { { .cache = 0, .size = 1 } };
 """,
     "app/api.h": """#include "../base/deep.h"
 int linked(void);
@@ -63,6 +64,7 @@ int geo::scale(int n) { return n; }
 using namespace geo;
 int f(Shape &s) { return s.area() + s.name() + scale(2) + Other::area(); }
 """,
+    "box.h": "struct T {};\ntemplate <class T, int N = (1, 2)> struct Box { T item; };\nvoid put(int count);\n",
     "shape_test.cpp": "TEST(Geo, scale) { scale(1); }\n",
     "pkg/__init__.py": "from .core import run\n",
     "pkg/core.py": "def run(): pass\nclass A:\n    def go(self): self.stop()\n    def stop(self): pass\n"
@@ -93,6 +95,7 @@ def tree(tree_of):
         ("app/main.c", "r->^size", "app/api.h:9"),
         ("app/main.c", "d->^size", "app/api.h:12"),
         ("app/main.c", "cache->^size", "app/api.h:9"),
+        ("app/main.c", ".^size = 1", "app/api.h:12"),
         ("app/main.c", "struct ^ring", "app/api.h:9"),
         ("app/main.c", "^ring(1)", "app/api.h:14"),
         ("app/api.h", "^linked", "far/away.c:2"),
@@ -103,6 +106,8 @@ def tree(tree_of):
         ("user.cpp", "^scale", "shape.cpp:4"),
         ("user.cpp", "Other::^area", "shape.h:8"),
         ("shape.cpp", "return ^name", "shape.cpp:2"),
+        ("box.h", "^T item", "box.h:2"),
+        ("box.h", "int ^count", "box.h:3"),
         ("pkg/core.py", "self.^stop", "pkg/core.py:4"),
         ("main.py", "^run()", "pkg/core.py:1"),
         ("main.py", "ét^é, ", "main.py:2"),
@@ -128,7 +133,7 @@ def test_a_local_has_no_namesakes_and_a_global_no_locals(tree):
 
 
 def test_what_a_definition_carries(tree):
-    (disk,) = definitions(*tree.at("app/main.c", "struct ^disk")).locations
+    (disk,) = definitions(*tree.at("app/main.c", "struct ^disk *")).locations
     assert (disk.kind, disk.signature, disk.column, disk.end_column) == ("struct", "struct disk", 8, 12)
     assert (disk.preview_line, disk.last_line, disk.preview) == (10, 13, C["app/api.h"].split("\n")[9:13])
 
@@ -168,7 +173,7 @@ def test_a_common_name_is_found_among_many_locals_and_the_rest_is_owned_up_to(tr
     [
         ("app/main.c", 7, 14, "in a comment"),
         ("app/main.c", 3, 1, "no name at proj/app/main.c:3:1"),
-        ("app/main.c", 12, 1, "the last is 11"),
+        ("app/main.c", 13, 1, "the last is 12"),
         ("app/main.c", 3, 40, "no column 40"),
         ("logo.png", 1, 1, "has no text"),
     ],

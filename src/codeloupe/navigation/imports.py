@@ -143,12 +143,12 @@ def plan_importers(file: FileInfo) -> Plan:
     """The files that may import this one: they name it, or its folder, or lie in that folder."""
     folder, name = posixpath.split(compose(f"{file.project}/{file.path}"))
     if file.language in C_LANGUAGES:
-        return _plan_mentions(name)
+        return plan_mentions(name)
     stem = name.partition(".")[0]
     is_for_folder = stem in ("__init__", "index", "init", "mod") or file.language in PACKAGE_SUFFIXES
-    return some([_plan_mentions(posixpath.basename(folder) if is_for_folder else stem), tag("within", folder)])
+    return some([plan_mentions(posixpath.basename(folder) if is_for_folder else stem), tag("within", folder)])
 
 
-def _plan_mentions(name: str) -> Plan:
+def plan_mentions(name: str) -> Plan:
     words = split_words(fold(name))
     return plan_words("words", words) if words else EVERYTHING

@@ -1,5 +1,6 @@
 """Where a name that files share stands in one of them, and which files may have it."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -42,34 +43,36 @@ def shared_definitions(file: StoredFile, name: str) -> list[model.Definition]:
     symbols, size = file.symbols(), len(name.encode())
     if file.info.language in IR_LANGUAGES:
         return [each.definition for each in _everywhere(file, name) if each.definition]
-    found = ((at, symbols.shared_definition_at(at)) for at, _ in _spellings(file, name))
+    found = ((at, symbols.shared_definition_at(at)) for at in _spellings(file, name))
     return [each for at, each in found if each and (each.start, each.end) == (at, at + size)]
 
 
 def _everywhere(file: StoredFile, name: str) -> Iterator[Occurrence]:
     symbols, written = file.symbols(), name.encode()
-    for start, is_whole in _spellings(file, name):
+    for start in _spellings(file, name):
         end = start + len(written)
         if file.info.language in IR_LANGUAGES:
             span = symbols.name_at(file.text(), start)
             if not span or file.text()[span[0] : span[1]] not in (b"@" + written, b'@"%s"' % written):
                 continue
             start, end = span
-        elif not (is_whole and symbols.is_reference(written, start)):
+        elif not symbols.is_reference(written, start):
             continue
         definition = symbols.definition_at(start)
         yield Occurrence(start, end, definition if definition and definition[:2] == (start, end) else None)
 
 
-def _spellings(file: StoredFile, name: str) -> Iterator[tuple[int, bool]]:
-    """Each offset of these characters, and whether no word runs across either of their ends."""
+def _spellings(file: StoredFile, name: str) -> Iterator[int]:
+    """Each offset at which these characters stand, with no word running across either of their ends."""
     written = name.encode()
+    # The literal comes first, so that the regex engine leaps from one to the next.
+    pattern = re.escape(written) + rb"(?!\w)" * bool(re.search(rb"\w\Z", written))
+    pattern += rb"(?<!\w%b)" % re.escape(written) * bool(re.match(rb"\w", written))
     for piece in file.pieces(fold(name)):
-        text = piece.text
-        at = text.find(written)
-        while at >= 0:
-            yield piece.offset + at, _is_edge(text, at) and _is_edge(text, at + len(written))
-            at = text.find(written, at + len(written))
+        text, is_ascii = piece.text, piece.text.isascii()
+        for found in re.finditer(pattern, text):
+            if is_ascii or (_is_edge(text, found.start()) and _is_edge(text, found.end())):
+                yield piece.offset + found.start()
 
 
 def _is_edge(text: bytes, at: int) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from codeloupe.engine.plan import EVERYTHING, NOTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
 from codeloupe.navigation.families import family_of, is_private, written_in
-from codeloupe.navigation.imports import Importers, Imports, imported_files, plan_importers
+from codeloupe.navigation.imports import Importers, Imports, imported_files, plan_importers, plan_mentions
 from codeloupe.navigation.occurrences import Occurrence, having, occurrences
 from codeloupe.navigation.positions import Locator
 from codeloupe.navigation.resolving import names_definition, ranked
@@ -151,7 +151,10 @@ def _select(reader: Reader, subject: Subject, everywhere: bool, calls_only: bool
     if subject.imported and not names_definition(subject):
         for _, file in imported_files(reader, origin, subject.imported.target)[:1]:
             importers = every([plan_importers(file.info), written_in(family_of(origin.language))])
-            return _Selection([] if calls_only else _in_turn(importers, [own]), importers=Importers(reader, file.info))
+            return _Selection(
+                [] if calls_only else _in_turn(importers, [own, plan_mentions(subject.imported.target)]),
+                importers=Importers(reader, file.info),
+            )
     best = next(iter(ranked(reader, subject, 1).candidates), None)
     if best and (best.rank.is_out_of_reach or best.rank.misfit):
         best = None

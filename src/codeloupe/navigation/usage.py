@@ -19,6 +19,7 @@ _CALLABLE_KINDS = frozenset({"function", "method", "macro"})
 _EXPLICIT_SELF = ("python", "javascript", "typescript", "tsx", "go", "rust", "php")
 """These languages reach a member only through `self` or the like."""
 _LOOK_BACK_BYTES = 200
+_LONGEST_INITIALISER_BYTES = 32_000
 _NAME = rb"(?<![\w\x80-\xff])([\w\x80-\xff]++)"
 _QUALIFIER = re.compile(_NAME + rb"\s*+(?:<[^(){};]*>\s*)?::\s*\Z")
 _ACCESS = re.compile(rb"(?:(?<!\.)\??\.|->)\s*\Z")
@@ -81,7 +82,7 @@ def usage_of(subject: Subject) -> Usage:
     if access and file.symbols().region_at(subject.start - len(before) + access.start()) is None:
         receiver = _RECEIVER.search(before, 0, access.start())
         if receiver is None:
-            return Usage("member")
+            return Usage("member", receiver=_initialised(file, subject.start))
         if receiver[1] in (b"this", b"self", b"cls"):
             return Usage("member", owners=_class_around(file, subject.start))
         is_class = receiver[1][:1].isupper() and file.info.language not in C_LANGUAGES
@@ -128,6 +129,13 @@ def words_after(file: StoredFile, definition: model.Definition) -> frozenset[str
 def _words(file: StoredFile, text: bytes) -> frozenset[str]:
     reserved = keywords(file.info.language)
     return frozenset(word for word in split_words(text.decode(errors="ignore")) if word.encode() not in reserved)
+
+
+def _initialised(file: StoredFile, offset: int) -> int | None:
+    """Where the `ops` of `struct file_ops ops = { .read = ... }` stands."""
+    before = file.symbols().definitions(max(0, offset - _LONGEST_INITIALISER_BYTES), offset)
+    around = [each for each in before if each.kind in ("variable", "local") and offset < each.extent_end]
+    return around[-1].start if around else None
 
 
 def _some(owner: str | None) -> frozenset[str]:

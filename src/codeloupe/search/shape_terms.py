@@ -23,7 +23,7 @@ def compile_shape_term(leaf: Shape, setting: Setting) -> Compiled:
         raise
 
     def find(file: StoredFile) -> Iterator[Span]:
-        if file.info.language in IR_LANGUAGES and setting.region in (None, "code"):
+        if file.info.language in IR_LANGUAGES:  # `in:` is for the other terms: `in:run licm ir:load.atomic`.
             yield from pattern.find(file.symbols())
 
     plan = every(some(Term("shapes", term.decode()) for term in terms) for terms in pattern.need)

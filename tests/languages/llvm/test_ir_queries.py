@@ -14,7 +14,7 @@ ANSWERS = {
     "ir:icmp.eq path:old": "old.ll:14",
     "ir:MALLOC case:no": "old.ll:12",
     "ir:malloc in:code": "old.ll:12",
-    "ir:malloc in:comment": "",
+    "ir:malloc in:comment": "old.ll:12",
     "refs:incdec": "modern.ll:29 modern.ll:30",
     "refs:%incdec.ptr": "",
     "refs:%incdec.ptr.1": "modern.ll:29 modern.ll:30",

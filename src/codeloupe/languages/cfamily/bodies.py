@@ -3,16 +3,20 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 
 from codeloupe.languages.cfamily.heads import macro_arguments
-from codeloupe.languages.cfamily.syntax import NAME, Dialect
+from codeloupe.languages.cfamily.syntax import NAME, PARENS, Dialect
 from codeloupe.languages.findings import Findings
 
 NAMES = re.compile(NAME)
 _ELSE = re.compile(rb"\s*+else\b")
 _TO_BLOCK_OR_END = re.compile(rb"[^;{}()]*+(.?)", re.DOTALL)
+_TEMPLATE_MARK = re.compile(rb"[<>,;{]|%b" % PARENS)
+_LAST_NAME = re.compile(rb"[\w>](?:[\s*&]|\.\.\.)++(%b)\Z" % NAME)
+_LONGEST_PARAMETER = 200
 # Brackets passed in search of a statement's end. Without a bound, loops nested in each other take quadratic time.
 _MOST_STEPS = 200
 
@@ -58,6 +62,21 @@ class BodyReader:
             start, end = parameter.span(group)
             if start >= 0 and parameter[group] not in self._syntax.keywords:
                 self._define((start, end, "parameter", *parameter.span("whole"), start, visible_end))
+
+    def read_template_parameters(self, opening: int, visible_end: int) -> None:
+        """`opening` is just after the `<` of a `template`."""
+        depth, start = 0, opening
+        for mark in islice(_TEMPLATE_MARK.finditer(self._code, opening, visible_end), _MOST_STEPS):
+            if depth == 0 and mark[0] in b",>":
+                whole = self._code[start : mark.start()].partition(b"=")[0].rstrip()
+                name = _LAST_NAME.search(whole[-_LONGEST_PARAMETER:])
+                if name and name[1] not in self._syntax.keywords:
+                    first, end = start + len(whole) - len(whole.lstrip()), start + len(whole)
+                    self._define((end - len(name[1]), end, "parameter", first, end, opening, visible_end))
+                start = mark.end()
+            depth += (mark[0] == b"<") - (mark[0] == b">")
+            if depth < 0 or mark[0] in b";{":
+                return
 
     def read_names(self, start: int, end: int, kind: str, visible_end: int) -> None:
         for name in NAMES.finditer(self._code, start, end):

@@ -13,6 +13,7 @@ _AGGREGATE = re.compile(r"(s+)((?:w\(?)*w|w\(|)(?::[^=]*)?$")
 _IN_MEMBER_INITIALISERS = re.compile(r"\(w*:.*w$")
 # `class EXPORT_API Name;` declares a class, and no variable.
 _ANNOTATED_CLASS = re.compile(rb"\b(?:class\s++[A-Z_0-9]++\s++\w|struct\s++[A-Z0-9]*+_[A-Z_0-9]++\s++[A-Z])")
+_TEMPLATE = re.compile(rb"[\s;]*+(?:(?:public|protected|private)\s*+:\s*+)*+template\s*+<")
 _STATEMENT_GOES_ON = re.compile(rb"\s*+[;,(.)]")
 _OLD_STYLE_PARAMETERS = re.compile(rb"\s*+(?:\w[\w\s*,\[\]]++;\s*+){1,20}+\{")
 # Deeper nesting is left unread, well short of the interpreter's own limit.
@@ -45,7 +46,10 @@ class DeclarationReader:
                 start, at = field.span(1)
                 self._define((*field.span(2), "field", start, at, at - 1, container.start, False))
             else:
+                template = _TEMPLATE.match(self._code, at, end) if self._syntax.is_cpp else None
                 at = self._read_statement(at, end, container)
+                if template:
+                    self._bodies.read_template_parameters(template.end(), at)
 
     def _read_statement(self, at: int, end: int, container: _Container) -> int:
         """Returns where the next statement starts."""
@@ -194,5 +198,6 @@ class DeclarationReader:
             else:
                 kind = self._function_kind(name, container)
                 is_declaration = not shape.endswith("=") or b"0" in head.tokens[-1][3]
+                self._bodies.read_parameters(name.parameters, extent[1])
             self._define((name.start, name.end, kind, *extent, container.start, is_declaration))
         return extent[1]
