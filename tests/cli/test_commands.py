@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from codeloupe.cli import main
-from trees import write_tree
+from trees import run_command, write_tree
 
 
 @pytest.fixture
@@ -102,3 +102,12 @@ def test_a_closed_pipe_is_quiet_and_a_search_imports_nothing_heavy(run):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "tantivy" in imported
     assert not imported & {"numpy", "fastapi", "rich", "tree_sitter", "pygments"}
+
+
+def test_explain_shows_the_plan_and_the_work(indexed, tmp_path):
+    indexed({"a": "abcd", "b": "abc bcd", "c": "abc"})
+    done = run_command(tmp_path / "index", "search", "--explain", "-l", "text:abcd")
+    rows = [" ".join(row.split()) for row in done.stderr.splitlines()]
+    assert rows[2:5] == ["2 all of", "3 trigrams: 'abc'", "2 trigrams: 'bcd'"]
+    assert rows[5].startswith("Work: 2 candidates, 2 examined, 11 B of text read")
+    assert done.stdout.endswith("/proj/a\n")

@@ -94,6 +94,23 @@ def test_ranking(indexed):
     assert index.search("flush").files[1].lines[0].scope == "other"
 
 
+def test_a_constant_is_found_and_ranked_though_it_is_listed_once(indexed):
+    name = "LONG_CONSTANT_NAME"
+    index = indexed(
+        {"a.c": f"int a = {name} + {name};\n", "b.c": "int long_constant_name();", "z.h": f"#define {name} 1\n"}
+    )
+    for query in (name, name.lower()):
+        assert index.search(query).files[0].path == "z.h"
+    for query in (name, "LONG_CON*", "LONG_CONSTANT_NAM~1", "[LONG TO LONH]", "LONG_C?NSTANT_*"):
+        assert hits(index, f"refs:{query}") == ["a.c:1", "z.h:1"]
+    assert index._handle.reader().terms("refs", "LONG", index._handle.reader().view, 5) == [(name, 2)]
+
+
+def test_the_start_of_a_name_puts_its_definition_first(indexed):
+    index = indexed({"a.c": "int a(void) { return flush_all(); }", "z.c": "int flush_all(void) { return 0; }"})
+    assert [file.path for file in index.search("flush_*").files] == ["z.c", "a.c"]
+
+
 def test_a_boost_changes_the_order(indexed):
     index = indexed({"a.txt": "one\n", "b.txt": "two\n"})
     for query in ("one OR two^3", "on* OR tw*^3"):

@@ -31,6 +31,7 @@ def parser() -> Parser:
     parser.add_argument("--sort", choices=get_args(Sort), default="relevancy")
     parser.add_argument("--cursor", help="go on from the next_cursor of the page before")
     parser.add_argument("--timeout", metavar="SECONDS", type=seconds, help="stop early, and say so")
+    parser.add_argument("--explain", action="store_true", help="also show the plan and the work done, on stderr")
     return parser
 
 
@@ -39,7 +40,7 @@ def main(argv: list[str]) -> int:
     text = " ".join(args.query)
     lines = 0 if args.files_with_matches and not args.json else PAGE_LINES if args.limit else None
     options = Options(limit=args.limit or None, lines=lines, sort=args.sort, cursor=args.cursor, timeout_s=args.timeout)
-    in_batches = not (args.limit or args.json or args.timeout is not None)
+    in_batches = not (args.limit or args.json or args.explain or args.timeout is not None)
     if in_batches:
         options = replace(options, limit=_FILES_PER_BATCH)
     with pointing_into(text):
@@ -47,6 +48,11 @@ def main(argv: list[str]) -> int:
         reader = Handle(args.index).reader().on_branch(args.branch)
         result = search(reader, query, options)
     code = 0 if result.files else 2 if result.stopped_by else 1
+    if args.explain:
+        from codeloupe.search.explaining import explain
+
+        for row in explain(reader, query, result):
+            warn(row, prefix="")
     if args.json:
         print_json(result.to_json())
         return code

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from codeloupe.engine.protocol import Record, Writer
+from codeloupe.errors import RecordTooLargeError
 from codeloupe.store.manifest import Row, manifest_records
 from codeloupe.store.projects import Project, project_record
 
@@ -42,17 +43,25 @@ class ProjectWriter:
     def set(self, path: str, row: Row | None, record: Record | None = None) -> None:
         """Makes `row` the path's row, or removes the path."""
         old = self.rows.get(path)
+        if row and record:
+            row = self.put_file(row, record)
+            self._files_taken += 1
         if old and old.key and (row is None or row.key != old.key):
             self.delete(old.key)
-        if record:
-            self.put(record)
-            self._files_taken += 1
         if row is None:
             del self.rows[path]
         else:
             self.rows[path] = row
         if row != old:
             self._changed.add(path)
+
+    def put_file(self, row: Row, record: Record) -> Row:
+        """Gives `row`, or one that says why the engine would not take the file."""
+        try:
+            self.put(record)
+        except RecordTooLargeError as error:
+            return Row(slot=row.slot, problem=error.message)
+        return row
 
     def put(self, record: Record, *, changes_files: bool = True) -> None:
         self._writer.put(record)

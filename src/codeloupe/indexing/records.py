@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from stringzilla import contains, translate
+
 from codeloupe.engine.plan import Field
 from codeloupe.engine.protocol import Record
 from codeloupe.indexing import trigrams
@@ -17,7 +19,7 @@ from codeloupe.store.compression import compress
 from codeloupe.store.files import FileInfo, Form, file_key
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
-from codeloupe.store.terms import CURRENT, MAX_TERM_BYTES, OVERSIZE, searchable_path, tag_text, word_term
+from codeloupe.store.terms import CURRENT, MAX_TERM_BYTES, OVERSIZE, is_constant, searchable_path, tag_text, word_term
 from codeloupe.text.decoding import compose, decode
 from codeloupe.text.paths import path_words
 from codeloupe.text.words import fold_bytes, spaced_words
@@ -112,15 +114,16 @@ def _path_terms(project: str, path: str) -> tuple[dict[Field, bytes], list[str]]
 def _word_terms(text: bytes, analysis: Analysis) -> dict[Field, bytes]:
     words = spaced_words(text, folded=True)
     # Few files have a word to cut, and this is ten times quicker than the regex. Folding shrinks by 3 at most.
-    has_long = b"x" * (MAX_TERM_BYTES // 3) in words.translate(_NOT_SPACE)
+    has_long = contains(translate(words, _NOT_SPACE), b"x" * (MAX_TERM_BYTES // (1 if text.isascii() else 3)))
 
     def cut(spaced: bytes) -> bytes:
         return _LONG_WORD.sub(lambda word: word_term(word[0]), spaced) if has_long else spaced
 
+    defined = set(analysis.definitions)
     lists: dict[Field, Collection[bytes]] = {
-        "refs": analysis.references,
+        "refs": [word for word in analysis.references if word not in defined],
         "defs": analysis.definitions,
-        "principal": [fold_bytes(word) for word in analysis.principal],
+        "principal": [fold_bytes(word) for word in analysis.principal if not is_constant(word)],
         "calls": analysis.calls,
         "shapes": analysis.shapes,
     }

@@ -10,7 +10,7 @@ from codeloupe.search.matchers import FinderMatcher
 from codeloupe.search.symbol_tests import accepts_for
 from codeloupe.search.terms import Compiled, Setting, are_whole_terms
 from codeloupe.search.word_sets import WordSetFinder, prefix_of, wildcard_parts, wildcard_regex, word_test
-from codeloupe.store.narrowing import plan_need, plan_words
+from codeloupe.store.narrowing import fields_holding, plan_need, plan_run, plan_words
 from codeloupe.text.words import fold, is_word_character, split_words
 
 _NAME_FIELDS: dict[WordField, Field] = {"defs": "defs", "refs": "refs", "calls": "calls"}
@@ -54,7 +54,7 @@ def plan_sequence(field: WordField, words: Sequence[str], setting: Setting) -> P
     """Files with these words in a row, one of them in `field`, scored by how often they occur."""
     if not words:
         return EVERYTHING
-    in_text = Scored(plan_words("words", [fold(word) for word in words]), setting.weight)
+    in_text = Scored(plan_run("words", [fold(word) for word in words]), setting.weight)
     names, _ = _terms_of(field, setting.ignore_case)
     if names == "words":
         return in_text
@@ -77,20 +77,22 @@ def _word_set(leaf: WordSet, ignore_case: bool) -> tuple[Finder, Plan, bool]:
 
     field, is_exact = _terms_of(leaf.field, ignore_case)
     spelled = fold if field == "words" else str
-    prefix = prefix_of(leaf)
+    fields, prefix = fields_holding(field), prefix_of(leaf)
     if prefix and len(split_words(prefix)) == 1 and are_whole_terms(prefix, spelled(prefix)):
-        return WordFinder(prefix, ignore_case=ignore_case, is_prefix=True), Prefix(field, spelled(prefix)), is_exact
+        plan = some(Prefix(each, spelled(prefix)) for each in fields)
+        return WordFinder(prefix, ignore_case=ignore_case, is_prefix=True), plan, is_exact
 
     test = word_test(leaf, ignore_case=ignore_case)
     finder = WordSetFinder(test, ignore_case=ignore_case)
     if isinstance(leaf, Fuzzy) and are_whole_terms(leaf.text, spelled(leaf.text)):
-        return finder, Near(field, spelled(leaf.text), leaf.distance), is_exact
+        return finder, some(Near(each, spelled(leaf.text), leaf.distance) for each in fields), is_exact
     if isinstance(leaf, WordRange) and (ignore_case or field != "words"):  # Folding does not keep the order.
         low, high = (None if bound is None else spelled(bound) for bound in (leaf.low, leaf.high))
         if are_whole_terms(low, high) and all(
             split_words(bound) == [bound] for bound in (low, high) if bound is not None
         ):
-            return finder, Between(field, low, high, leaf.includes_low, leaf.includes_high), is_exact
+            ranges = (Between(each, low, high, leaf.includes_low, leaf.includes_high) for each in fields)
+            return finder, some(ranges), is_exact
     # The engines' own wildcards and regexes walk the whole dictionary, which takes seconds.
     plan = plan_need(test.need)
     if (
@@ -98,7 +100,7 @@ def _word_set(leaf: WordSet, ignore_case: bool) -> tuple[Finder, Plan, bool]:
         and (head := wildcard_parts(leaf.pattern)[0])[0]
         and are_whole_terms(spelled(head[1]))
     ):
-        plan = plan if len(head[1]) < 3 else every([plan, Prefix(field, spelled(head[1]))])
+        plan = plan if len(head[1]) < 3 else every([plan, some(Prefix(each, spelled(head[1])) for each in fields)])
     return finder, plan, False
 
 

@@ -5,8 +5,9 @@ ordinary file, 2 for a test, 1 for vendored or generated code. The bonuses are f
 defines the word comes before every file that only uses it, whatever their standing.
 """
 
-from codeloupe.engine.plan import Bonus, some
-from codeloupe.query.tree import Code, Leaf, Name, Text, Word
+from codeloupe.engine.plan import Bonus, Prefix, some
+from codeloupe.query.tree import Code, Leaf, Name, Text, Wildcard, Word
+from codeloupe.search.word_sets import prefix_of
 from codeloupe.store.narrowing import plan_words
 from codeloupe.store.terms import tag
 from codeloupe.text.words import fold, split_words
@@ -14,9 +15,13 @@ from codeloupe.text.words import fold, split_words
 _PRINCIPAL_DEFINITION = 4000.0
 _ANY_DEFINITION = 400.0
 _FILE_NAME = 60.0
+# Fewer letters start too many names to say which is meant, and are slow to look up.
+_SHORTEST_START = 5
 
 
 def bonuses(leaf: Leaf, weight: float) -> list[Bonus]:
+    if isinstance(leaf, Wildcard) and leaf.field == "full" and len(start := prefix_of(leaf) or "") >= _SHORTEST_START:
+        return [Bonus(Prefix("principal", fold(start)), _ANY_DEFINITION * weight)]
     if not isinstance(leaf, Word | Code | Name | Text) or getattr(leaf, "field", "full") == "hist":
         return []
     words = split_words(leaf.text)

@@ -185,5 +185,6 @@ class _Page:
         if is_scored(plan):
             return [(every([plan], optional=compiled.bonuses), "score")]
         # Sorting by score would leave most candidates in one great tie, which is slow to break.
-        lifted: list[tuple[Plan, Order]] = [(every([plan, some(compiled.bonuses)]), "score")] * bool(compiled.bonuses)
+        order = "score" if len(compiled.bonuses) > 1 else "rank"
+        lifted: list[tuple[Plan, Order]] = [(every([plan, some(compiled.bonuses)]), order)] * bool(compiled.bonuses)
         return [*lifted, (every([plan], without=compiled.bonuses), "rank")]

@@ -2,7 +2,7 @@
 
 from codeloupe.engine.plan import EVERYTHING, Field, Plan, Run, Term, every, some
 from codeloupe.patterns.need import AllOf, Need
-from codeloupe.store.terms import trigram_term, trigrams, word_term
+from codeloupe.store.terms import is_constant, trigram_term, trigrams, word_term
 from codeloupe.text.words import word_spans
 
 # Past this many, a literal's trigrams and words cost more to look up than they rule out.
@@ -20,10 +20,22 @@ def plan_need(need: Need, field: Field = "trigrams") -> Plan:
     return every(parts) if isinstance(need, AllOf) else some(parts)
 
 
-def plan_words(field: Field, words: list[str]) -> Term | Run:
-    """These words, one after the other."""
+def plan_run(field: Field, words: list[str]) -> Term | Run:
+    """These words, one after the other, in a field with positions."""
     terms = tuple(word_term(word.encode()).decode() for word in words)
     return Term(field, terms[0]) if len(terms) == 1 else Run(field, terms)
+
+
+def plan_words(field: Field, words: list[str]) -> Plan:
+    """As `plan_run`, and for one word in any field."""
+    if field == "principal" and words[0].isascii() and is_constant((upper := words[0].upper()).encode()):
+        return some([plan_run(field, words), Term("defs", upper)])
+    return some([plan_run(each, words) for each in fields_holding(field)])
+
+
+def fields_holding(field: Field) -> tuple[Field, ...]:
+    """Where the words of a field are listed. No file lists one in two of them."""
+    return ("refs", "defs") if field == "refs" else (field,)
 
 
 def _plan_literal(literal: str, field: Field) -> Plan:
@@ -34,5 +46,5 @@ def _plan_literal(literal: str, field: Field) -> Plan:
         # Large files hold nearly every trigram, but few of them hold `b` of `a.b(c` as a word.
         inner = [literal[start:end] for start, end in word_spans(literal) if start > 0 and end < len(literal)]
         if inner:
-            parts.append(plan_words("words", inner[:_MOST_WORDS]))
+            parts.append(plan_run("words", inner[:_MOST_WORDS]))
     return every(parts)

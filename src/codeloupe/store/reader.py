@@ -1,6 +1,7 @@
 """The one way to read an index. Everything it gives comes from a single commit."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +10,7 @@ from codeloupe.engine.plan import EVERYTHING, Field, Keys, Plan, every, some
 from codeloupe.engine.protocol import Engine, Hit, Order, Snapshot
 from codeloupe.errors import NotFoundError
 from codeloupe.store.files import FileInfo, StoredFile
+from codeloupe.store.narrowing import fields_holding
 from codeloupe.store.projects import Project, read_project
 from codeloupe.store.terms import CURRENT, PROJECTS, digest, tag
 from codeloupe.text.decoding import compose
@@ -158,7 +160,11 @@ class Reader:
         return self._snapshot.count(every([plan, self.view if view is None else view, self._allowed]))
 
     def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
-        return self._snapshot.terms(field, prefix, every([within, self._allowed]), limit)
+        """See `Snapshot.terms`. Where not all are listed, the counts for `refs` may be a little low."""
+        counts: Counter[str] = Counter()
+        for each in fields_holding(field):
+            counts.update(dict(self._snapshot.terms(each, prefix, every([within, self._allowed]), limit)))
+        return sorted(counts.items(), key=lambda term: (-term[1], term[0]))[:limit]
 
     def manifest(self, project: str) -> Mapping[str, "Row"]:
         """Every path of a project. The first call for a large project takes a few tenths of a second."""

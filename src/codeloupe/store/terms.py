@@ -1,4 +1,9 @@
-"""How words, trigrams and a file's attributes are spelled as terms. Indexing and planning must agree on all of it."""
+"""How words, trigrams and a file's attributes are spelled as terms. Indexing and planning must agree on all of it.
+
+A distinct term costs an engine several microseconds and its bytes in each field, and generated headers define
+millions of names. So no name is listed where `defs` implies it: `refs` leaves out all that a file defines, and
+`principal` leaves out constants, each definition of which counts as principal. `narrowing` puts them back.
+"""
 
 from binascii import b2a_base64
 from typing import Literal, TypeAlias
@@ -11,6 +16,8 @@ from codeloupe.text.words import fold
 MAX_TERM_BYTES = 200
 # A word this short cannot be confused with a cut one, even by a prefix, a range or two edits of four bytes each.
 EXACT_TERM_BYTES = MAX_TERM_BYTES - 16
+# A shorter name in capitals is often a local or a template's parameter.
+_CONSTANT_LENGTHS = range(12, EXACT_TERM_BYTES)
 
 TagKind: TypeAlias = Literal["is", "project", "lang", "within", "suffix", "stem", "kind"]
 """`within` is the file's `PROJECT/PATH` and each folder above it; `suffix` and `stem` are folded parts of names."""
@@ -20,6 +27,10 @@ def word_term(word: bytes) -> bytes:
     if len(word) <= MAX_TERM_BYTES:
         return word
     return word[:MAX_TERM_BYTES].decode(errors="ignore").encode() + b"~"
+
+
+def is_constant(name: bytes) -> bool:
+    return name.isupper() and len(name) in _CONSTANT_LENGTHS and name.isascii()
 
 
 def tag_text(kind: TagKind, value: str) -> str:
