@@ -23,6 +23,8 @@ Json: TypeAlias = dict[str, Any]
 READ_PATIENCE_S = 3.0
 WRITE_PATIENCE_S = 180.0
 
+# However slowly a busy cluster fails, this many are needed to get past a lost node.
+_FEWEST_TRIES = 4
 _FIRST_PAUSE_S = 0.02
 _LONGEST_PAUSE_S = 4.0
 _CONNECTIONS_PER_NODE = 32
@@ -33,6 +35,10 @@ _TIMEOUT_MARGIN_S = 2.0
 
 class UnavailableError(Exception):
     """A failure that may pass. It never leaves this package: `Client.patiently` ends with an `IncompleteError`."""
+
+
+class _TimedOutError(UnavailableError):
+    pass
 
 
 class RefusedError(StorageError):
@@ -82,11 +88,14 @@ class Client:
     def patiently(self, attempt: Callable[[], T], patience_s: float, stop: threading.Event | None = None) -> T:
         """Repeats `attempt`, with growing pauses, while the cluster is unavailable. It must be safe to repeat."""
         give_up, pause_s, stop = time.monotonic() + patience_s, _FIRST_PAUSE_S, stop or threading.Event()
+        tries = 0
         while True:
             try:
                 return attempt()
             except UnavailableError as error:
-                if time.monotonic() > give_up or stop.wait(pause_s * random.uniform(0.5, 1)):
+                tries += 1
+                is_over = time.monotonic() > give_up and (tries >= _FEWEST_TRIES or isinstance(error, _TimedOutError))
+                if is_over or stop.wait(pause_s * random.uniform(0.5, 1)):
                     raise IncompleteError(
                         f"the answer from {self.location} is incomplete: {error}",
                         hint="Try again. If it lasts, look at the cluster's health.",
@@ -112,7 +121,7 @@ class Client:
         return RefusedError(f"the cluster at {self.location} refused a request ({said})", kind, hint=hints.get(status))
 
     def timed_out(self) -> UnavailableError:
-        return UnavailableError(f"a request took over {self.options.timeout_s:g} s (timeout_s)")
+        return _TimedOutError(f"a request took over {self.options.timeout_s:g} s (timeout_s)")
 
     def close(self) -> None:
         self._connected[1].close()
@@ -148,12 +157,16 @@ def _connect(address: Address, options: Options) -> "Transport":
         hint = "Install it with `pip install 'codeloupe[opensearch]'`."
         raise UsageError("an index on a cluster needs the package opensearch-py", hint=hint) from None
 
+    class Connection(Urllib3HttpConnection):
+        def log_request_fail(self, *details: Any, **more: Any) -> None:
+            """Most failures are expected or tried again, and the rest are raised."""
+
     headers = {}
     if options.username is not None:  # The library would encode them as Latin-1, and OpenSearch reads UTF-8.
         headers["authorization"] = "Basic " + b64encode(os.fsencode(f"{options.username}:{options.password}")).decode()
     return Transport(
         [{"host": host, "port": port} for host, port in address.nodes],
-        connection_class=Urllib3HttpConnection,
+        connection_class=Connection,
         url_prefix=address.prefix,
         use_ssl=address.scheme == "https",
         ssl_context=_tls(options) if address.scheme == "https" else None,

@@ -42,11 +42,15 @@ class View:
         with self._lock:
             point = self._point = self._point or self._open()
         try:
-            return point.search(request)
+            answer = point.search(request)
         except UnavailableError:
-            if self._point is point:
+            # One failure is more often a dropped connection or a full queue than a lost point.
+            if point.has_just_failed and self._point is point:
                 self._point = None
+            point.has_just_failed = True
             raise
+        point.has_just_failed = False
+        return answer
 
     def _open(self) -> "_Point":
         point = _Point(self.client, self.revision)
@@ -58,6 +62,7 @@ class View:
 
 class _Point:
     def __init__(self, client: Client, revision: str) -> None:
+        self.has_just_failed = False
         self._client = client
         name = client.address.name
         try:
