@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from clusters import on_both_engines
 from codeloupe.errors import UsageError
 from codeloupe.navigation import callers, definitions, grouped, references, referring, subject_at
 from codeloupe.store.reader import Place
@@ -51,6 +52,24 @@ def test_everywhere_goes_by_spelling(tree):
 def test_a_parameter_stays_in_its_function(tree):
     found = references(*tree.at("a.c", "return ^work;"))
     assert [(each.line, each.column, each.role) for each in found.locations] == [(5, 16, "definition"), (5, 31, "use")]
+
+
+def test_a_nested_function_is_a_local_too(tree_of):
+    text = "def a():\n    def go(): pass\n    go(1)\ndef b():\n    def go(): pass\n    go(2)\ngo(3)\n"
+    tree = tree_of({"a.py": text, "far/b.py": "def go(): pass\n"})
+    assert places(references(*tree.at("a.py", "^go(2)")).locations) == ["a.py:5", "a.py:6"]
+    assert definitions(*tree.at("a.py", "^go(2)")).best == 1
+    assert places(definitions(*tree.at("a.py", "^go(2)")).locations)[0] == "a.py:5"
+    assert places(definitions(*tree.at("a.py", "^go(3)")).locations) == ["far/b.py:1"]
+
+
+@on_both_engines
+def test_each_engine_answers_alike(indexed):
+    index = indexed(FILES)
+    assert places(index.definitions("proj/b.c", 1, 34).locations) == ["a.c:3", "a.h:1"]
+    first = index.references("proj/b.c", 1, 34, limit=3)
+    rest = index.references("proj/b.c", 1, 34, cursor=first.next_cursor)
+    assert places(first.locations + rest.locations) == ["b.c:1", "a.c:3", "a.c:4", "a.c:4", "a.c:6", "a.h:1", "a.h:3"]
 
 
 def test_a_static_function_stays_in_its_file_and_those_that_include_it(tree):

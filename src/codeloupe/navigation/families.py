@@ -17,6 +17,7 @@ _FAMILIES = (
     IR_LANGUAGES,
 )
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".m", ".mm")
+_NESTING_DEFINES_GLOBALS = ("lua", "php", "ruby", "shell")
 _HEAD_BYTES = 300
 
 
@@ -51,6 +52,18 @@ def is_private(file: StoredFile, definition: model.Definition) -> bool:
     parent = file.symbols().shared_definition_at(definition.parent) if definition.parent >= 0 else None
     is_test_case = re.search(rb"TEST\w*\(", _head(file, definition)) is not None
     return is_test_case or is_static(file, definition) or (parent is not None and parent.kind != "namespace")
+
+
+def confinement(file: StoredFile, definition: model.Definition) -> range | None:
+    """The offsets of the function that a nested function or type cannot be named outside of."""
+    if (
+        definition.parent < 0
+        or definition.kind in ("field", "property", "method")
+        or file.info.language in _NESTING_DEFINES_GLOBALS
+    ):
+        return None
+    parent = file.symbols().shared_definition_at(definition.parent)
+    return range(parent.extent_start, parent.extent_end) if parent and parent.kind in ("function", "method") else None
 
 
 def _head(file: StoredFile, definition: model.Definition) -> bytes:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from codeloupe.indexing.standing import standing_of
 from codeloupe.languages import model
-from codeloupe.navigation.families import is_header, is_private, is_static
+from codeloupe.navigation.families import confinement, is_header, is_private, is_static
 from codeloupe.navigation.imports import Imports
 from codeloupe.navigation.nearness import Distance, Nearness, Surroundings
 from codeloupe.navigation.occurrences import shared_definitions
@@ -58,6 +58,9 @@ class Ranker:
             is_hidden = self._around is not None and nearness > Nearness.IMPORTED_IN_TURN and is_private(file, each)
             form = Form.STAND_IN if has_prototype and is_static(file, each) else Form.BODY
             rank = Rank(is_foreign or is_hidden, 0, Form.DECLARATION if each.is_declaration else form, nearness, detail)
+            if self._around and (inside := confinement(file, each)):
+                is_inside = nearness == Nearness.SAME_FILE and self._start in inside
+                rank = Rank(detail=(len(inside),)) if is_inside else rank._replace(is_out_of_reach=True)
             if nearness == Nearness.SAME_FILE and each.start == self._start and not each.is_declaration:
                 rank = Rank()
             self._found.append(Candidate(rank, file, each, home_of(file, each)))
@@ -72,7 +75,7 @@ class Ranker:
         for rank, file, definition, home in reachable:
             if home.owner and home.owner in namespaces:
                 definition, home = definition._replace(kind="function"), Home(namespace=home.owner)
-            if rank.nearness != Nearness.ITSELF:
+            if rank != Rank():
                 rank = rank._replace(misfit=self._misfit(usage, file, definition, home))
             ranked.append(_through_declaration(Candidate(rank, file, definition, home), declarations))
         return sorted(ranked, key=lambda each: each.rank)

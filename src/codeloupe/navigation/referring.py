@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from codeloupe.engine.plan import EVERYTHING, NOTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
-from codeloupe.navigation.families import family_of, is_private, written_in
+from codeloupe.navigation.families import confinement, family_of, is_private, written_in
 from codeloupe.navigation.imports import Importers, Imports, imported_files, plan_importers, plan_mentions
+from codeloupe.navigation.nearness import Nearness
 from codeloupe.navigation.occurrences import Occurrence, having, occurrences
 from codeloupe.navigation.positions import Locator
 from codeloupe.navigation.resolving import names_definition, ranked
@@ -39,6 +40,8 @@ class _Selection(NamedTuple):
     """The file that the name is private to."""
     skips_private: bool = False
     """A file with a private definition of its own means that one."""
+    inside: range | None = None
+    """The function that the name is nested in."""
     importers: Importers | None = None
     """Set if the imports of a file are wanted, in place of a name."""
 
@@ -162,6 +165,8 @@ def _select(reader: Reader, subject: Subject, everywhere: bool, calls_only: bool
     order = [own, Keys((best.file.info.key,)) if best else NOTHING, every([project, defining]), project]
     if everywhere:
         return _Selection(_in_turn(named, order))
+    if best and best.rank.nearness == Nearness.ITSELF and (inside := confinement(best.file, best.definition)):
+        return _Selection([own], inside=inside)
     kin = written_in(family_of(origin.language))
     if best and is_private(best.file, best.definition) and best.definition.kind != "method":
         home = best.file.info
@@ -192,6 +197,8 @@ def _places_in(file: StoredFile, subject: Subject, selection: _Selection) -> lis
     if subject.file and file.info.language in IR_LANGUAGES and file.info.key == subject.file.info.key:
         return [Occurrence(subject.start, subject.end, file.symbols().definition_at(subject.start))]
     found = occurrences(file, subject.name)
+    if selection.inside:
+        return [each for each in found if each.start in selection.inside]
     is_own = subject.file is not None and file.info.key == subject.file.info.key
     if selection.skips_private and not is_own and file.info.language == "c":  # In C++ it may be an overload.
         rivals = (each.definition for each in found if each.definition and each.definition.kind in _SHADOWING)

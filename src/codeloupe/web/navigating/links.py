@@ -15,14 +15,14 @@ from codeloupe.web.urls import Urls, Value, urls_of
 class Links:
     def __init__(self, request: Request, branch: str | None) -> None:
         self._url: Urls = urls_of(request)
-        self._branch = branch
+        self.branch = branch
 
     def page(self, route: str, place: Place, **parameters: Value) -> str:
-        return self._url(route, place, anchor=None, **parameters, branch=self._branch)
+        return self._url(route, place, anchor=None, **parameters, branch=self.branch)
 
     def lines(self, project: str, path: str, first: int, last: int | None = None) -> str:
         anchor = f"{first}-{last}" if last and last != first else first
-        return self._url("xref", project, path, fi=first, branch=self._branch, anchor=anchor)
+        return self._url("xref", project, path, fi=first, branch=self.branch, anchor=anchor)
 
     def to(self, location: Location) -> str:
         if location.kind == "file":
