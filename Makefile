@@ -1,5 +1,6 @@
 # make run [SRC=some/tree] [PORT=8080]   install, index and serve
 # make test                              install and run the tests
+# make test-long                         the fault tests, with many more rounds
 # make lint                              ruff, mypy and import-linter
 PYTHON ?= python3
 SRC ?= .
@@ -7,13 +8,16 @@ PORT ?= 8080
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --only-binary :all: -c constraints.txt
 
-.PHONY: run test lint constraints
+.PHONY: run test test-long lint constraints
 
 run: .venv/installed
 	$(BIN)/codeloupe serve --port $(PORT) -- '$(subst ','\'',$(SRC))'
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto --dist loadfile
+
+test-long: .venv/installed-dev
+	CODELOUPE_TESTS_LONG=1 $(BIN)/pytest -n auto tests/faults
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,10 +1,17 @@
 """At each limit an answer, and past it a refusal that names it; both under a cap on memory and processor time."""
 
 import resource
+from pathlib import Path
 
 import pytest
 
 from codeloupe import Index
+from codeloupe.languages import readers
+from codeloupe.languages.llvm import pattern_syntax
+from codeloupe.patterns import parser, program
+from codeloupe.query import limits
+from codeloupe.settings.model import Limits
+from codeloupe.store.projects import DEFAULT_MAX_FILE_BYTES
 from faults.harness import sources
 from trees import run_command, write_tree
 
@@ -50,3 +57,22 @@ def test_a_query_at_a_limit_and_past_it(index, within, past, cause):
     assert (refused.returncode, refused.stdout, cause in refused.stderr) == (2, "", True), refused.stderr
     assert len(refused.stderr.splitlines()) <= 2
     assert len(refused.stderr) < 500
+
+
+def test_the_manual_states_each_limit():
+    table = (Path(__file__).parents[2] / "docs/reliability.md").read_text().partition("| Past it |")[2]
+    stated = [row.split(" | ")[1] for row in table.partition("\n\n")[0].splitlines()[2:]]
+    sizes = DEFAULT_MAX_FILE_BYTES, readers.LARGEST_PARSED_BYTES, readers.LARGEST_C_BYTES
+    real = [
+        *(limits.MAX_LENGTH, limits.MAX_TERMS, limits.MAX_NESTING, limits.MAX_SLOP, limits.MAX_BOOST),
+        *(
+            parser.MAX_LENGTH,
+            parser.MAX_REPEAT,
+            program.MAX_SIZE,
+            pattern_syntax.MAX_CHARACTERS,
+            pattern_syntax.MAX_DEPTH,
+        ),
+        *(size >> 20 for size in sizes),
+        *(readers.TIME_LIMIT_S, Limits().search_timeout_s, Limits().concurrent_searches, Limits().request_size >> 20),
+    ]
+    assert [int(value.replace(",", "")) for value in stated if value != "None"] == real

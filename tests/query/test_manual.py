@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from codeloupe.query import format_query, limits, parse_query
+from codeloupe.query import format_query, parse_query
 from codeloupe.query.parser import PREFIXES
 
 MANUAL = (Path(__file__).parents[2] / "docs/queries.md").read_text(encoding="utf-8")
@@ -26,6 +26,5 @@ def test_readings():
         assert format_query(parse_query(typed)) == printed
 
 
-def test_every_prefix_and_limit_is_described():
+def test_every_prefix_is_described():
     assert [prefix for prefix in PREFIXES if f"{prefix}:" not in MANUAL] == []
-    assert [name for name, value in vars(limits).items() if name.isupper() and f"| {value:,} |" not in MANUAL] == []

@@ -27,6 +27,8 @@ COMMANDS = {
 
 _MODULES = {"def": "definition", "refs": "references"}
 _EXIT_INTERRUPTED = 130
+# At Python's usual 700, a third of an update that finds no change goes to looking for garbage in its lists of files.
+_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -59,6 +61,7 @@ def _run(argv: list[str], *, owns_process: bool) -> int:
         module = __import__(f"codeloupe.cli.{_MODULES.get(command, command)}", fromlist=["main"])
         if owns_process:
             gc.freeze()
+            gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
             gc.enable()
         code: int = module.main(argv[1:])
         return code

@@ -1,5 +1,6 @@
 """A worker process: it answers each task on its connection, and ends when that closes."""
 
+import gc
 import os
 import signal
 import sys
@@ -15,10 +16,13 @@ from codeloupe.sources.git.blobs import Blobs
 _PARENT_POLL_S = 0.5
 # Indexing gives way to searches on the same machine.
 _NICENESS = 5
+# A file's symbols are many small objects, and none of them is garbage until the file is done.
+_ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 def serve(descriptor: int, parent: int) -> None:
     os.nice(_NICENESS)
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     blobs = Blobs()  # its git process ends with this one
     with Connection(descriptor) as connection, Analyser() as analyser, suppress(EOFError, ConnectionError):

@@ -1,0 +1,90 @@
+"""Shows that time and memory grow in step with the input: each case runs at one size and at ten times that.
+
+    python -m benchmarks.growth
+
+Times are processor time, less that of the same command on a trivial input. It fails if a case grows over 20 times.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed.processes import CODELOUPE
+from benchmarks.speed.report import table
+
+_MOST_GROWTH = 20
+# Differences smaller than these are noise.
+_FLOORS = (0.1, 10.0)
+
+
+def repeated(form, count):
+    return "".join(form.format(number) for number in range(count))
+
+
+FILES = {
+    "C functions": ("a.c", 8000, lambda n: repeated("int f{0}(int a) {{ return g{0}(a) + 1; }}\n", n)),
+    "One C function": ("a.c", 10_000, lambda n: "void f(void) {\n" + repeated("int a{0} = g(b);\n", n) + "}\n"),
+    "Open comments": ("a.c", 100_000, lambda n: "/* a " * n),
+    "Python": ("a.py", 4000, lambda n: repeated("def f{0}(a):\n    return g{0}(a)\n", n)),
+    "IR blocks": (
+        "a.ll",
+        4000,
+        lambda n: "define void @f() {\n" + repeated("b{0}:\n  %v{0} = add i32 %a, 1\n  br label %b0\n", n) + "}\n",
+    ),
+    "One line": ("a.txt", 200_000, lambda n: repeated("a w{} ", n)),
+    "One line, not ASCII": ("a.txt", 100_000, lambda n: repeated("a é{} ", n)),
+}
+SEARCHES = ["a", '"a w1"~5', "*1", r"re:/\w+1 /", "refs:a"]
+QUERIES = {
+    "Terms": (100, lambda n: " OR ".join(f"*{number}x*" for number in range(n))),
+    "Exact text": (1900, lambda n: f'text:"{repeated("{}", n)[:n]}"'),
+    "Regex": (250, lambda n: "re:/" + "|".join(f"f{number}x." for number in range(n)) + "/"),
+}
+
+
+def cost(index, *arguments):
+    """Processor seconds, and peak megabytes."""
+    command = [CODELOUPE, *arguments, "--index", index]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, 1):
+        sys.exit(f"{arguments[0]} failed with status {process.returncode}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def index_and_search(folder, name, text):
+    (folder / "tree").mkdir(parents=True)
+    (folder / "tree" / name).write_text(text)
+    indexing = cost(folder / "index", "index", "--workers", "0", folder / "tree")
+    times, peaks = zip(*(cost(folder / "index", "search", query) for query in SEARCHES), strict=True)
+    return indexing, (sum(times), max(peaks))
+
+
+def measure(scratch):
+    """Each case's cost on a trivial, a usual and a tenfold input."""
+    for case, (name, size, make) in FILES.items():
+        costs = [index_and_search(scratch / f"{case}{n}", name, make(n)) for n in (1, size, size * 10)]
+        yield from zip((f"{case}: index", f"{case}: search"), zip(*costs, strict=True), strict=True)
+    index = scratch / f"C functions{FILES['C functions'][1]}" / "index"
+    for case, (size, make) in QUERIES.items():
+        yield f"Query: {case.lower()}", [cost(index, "search", make(n)) for n in (1, size, size * 10)]
+
+
+def main():
+    rows, worst = [], 0
+    with tempfile.TemporaryDirectory() as scratch:
+        for case, costs in measure(Path(scratch)):
+            rows.append([case])
+            for floor, (trivial, usual, tenfold) in zip(_FLOORS, zip(*costs, strict=True), strict=True):
+                growth = max(tenfold - trivial, floor) / max(usual - trivial, floor)
+                worst = max(worst, growth)
+                rows[-1] += [f"{tenfold:,.1f}", f"{growth:.1f}×"]
+    table("Ten times the input", ["", "Seconds", "Growth", "Megabytes", "Growth"], rows)
+    return int(worst > _MOST_GROWTH)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
