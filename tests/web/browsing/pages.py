@@ -10,6 +10,7 @@ PNG = base64.b64decode(
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
 ODD_NAMES = ["a b.c", "a#b?c=d&e.c", "100%.c", "<b>'x\".c", "größe.c", "line\nfeed.c", "back\\slash.c", "a;b+c.c"]
 HUGE_LINES = 25_000
+HUGE = [f"// line {n}" if n % 100 else f"#define REGISTER_{n} {n}" for n in range(1, HUGE_LINES + 1)]
 
 MAIN = (
     """\
@@ -66,7 +67,7 @@ FILES = {
     "picture.png": PNG,
     "blob.bin": b"\0\1\2\xff",
     "empty.txt": "",
-    "huge.h": "".join(f"#define REGISTER_{n} {n}\n" for n in range(1, HUGE_LINES + 1)),
+    "huge.h": "".join(f"{line}\n" for line in HUGE),
     "deep/er/est/leaf.txt": "leaf\n",
     "README.md": f"# Title\n\n{SCRIPT}\n\n[main](src/main.c#4) [bad](javascript:alert(1)) [out](https://example.org/)\n"
     "![far](https://example.org/a.png) ![near](picture.png) [up](../../../etc) [top](#title)\n\n| a |\n|--:|\n| 1 |\n",

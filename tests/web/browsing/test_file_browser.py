@@ -9,7 +9,7 @@ from web.browsing.pages import FILES, MAIN, ODD_NAMES
 
 @pytest.fixture(scope="module")
 def site(app_of, serve):
-    return serve(app_of(FILES)) + "/source"
+    return serve(app_of(FILES | {"odd/%2F.c": FILES["odd/a b.c"]})) + "/source"
 
 
 def row(page, line):
@@ -143,11 +143,12 @@ def test_a_drag_from_a_name_selects_text(page, site):
 def test_a_huge_file_opens_at_an_anchor(page, site):
     page.goto(f"{site}/xref/proj/huge.h#21000")
     expect(row(page, 21000)).to_be_in_viewport()
-    page.goto(f"{site}/xref/proj/huge.h?full=REGISTER_9+OR+REGISTER_15000#REGISTER_14999")
-    expect(row(page, 14999)).to_contain_class("selected")
-    page.keyboard.type("nn")
+    page.goto(f"{site}/xref/proj/huge.h?full=REGISTER_100+OR+REGISTER_15000#REGISTER_14900")
+    expect(row(page, 14900)).to_contain_class("selected")
+    with page.expect_navigation(url=re.compile("#100$")):
+        page.keyboard.type("nn")
     expect(page.locator("#match-count")).to_have_text("1 of 2")
-    expect(row(page, 9)).to_be_in_viewport()
+    expect(row(page, 100)).to_be_in_viewport()
 
 
 def test_without_javascript(browser, site):
@@ -158,7 +159,8 @@ def test_without_javascript(browser, site):
         expect(row(page, 14)).to_be_in_viewport()
         page.goto(f"{site}/xref/proj/huge.h")
         page.get_by_label("Line or name").fill("21000")
-        page.get_by_label("Line or name").press("Enter")
+        with page.expect_navigation():
+            page.get_by_label("Line or name").press("Enter")
         expect(row(page, 21000)).to_be_in_viewport()
         page.goto(f"{site}/xref/proj/test/sum.ll")
         page.get_by_label("Fold checks").check()
@@ -166,7 +168,7 @@ def test_without_javascript(browser, site):
 
 
 def test_odd_names(page, site):
-    for odd in ODD_NAMES[1:6]:
+    for odd in ["%2F.c", *ODD_NAMES[1:2], *ODD_NAMES[3:6]]:
         page.goto(f"{site}/xref/proj/odd/{quote(odd)}")
         name(page, 1, "helper").click()
         expect(page.get_by_role("menu")).to_contain_text("src/util.c:3")

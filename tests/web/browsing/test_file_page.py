@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from web.browsing.pages import FILES, HUGE_LINES, IR, MAIN, ODD_NAMES, lines_of, links_of, parsed, row_of
+from web.browsing.pages import FILES, HUGE, HUGE_LINES, IR, MAIN, ODD_NAMES, lines_of, links_of, parsed, row_of
 
 FIXTURES = Path(__file__).parents[2] / "languages"
 SAMPLES = {
@@ -150,7 +150,7 @@ def test_every_line_of_a_huge_file_is_reached_by_links(client):
 def test_a_huge_file_opens_at_its_line(client, parameters):
     lines = lines_of(parsed(client.get(f"/xref/proj/huge.h?{parameters}")))
     assert len(lines) < 5000
-    assert all(text == f"#define REGISTER_{number} {number}" for number, text in lines.items())
+    assert all(text == HUGE[number - 1] for number, text in lines.items())
     assert {20_900, 21_100} <= lines.keys()
 
 
