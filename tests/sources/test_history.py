@@ -378,4 +378,5 @@ def test_the_cache_drops_what_was_used_longest_ago():
     cache.put("b", 2, 2)
     cache.get("a")
     cache.put("c", 3, 1)
-    assert [cache.get(key) for key in "abc"] == [1, None, 3]
+    cache.put("d", 4, 5)
+    assert [cache.get(key) for key in "abcd"] == [1, None, 3, None]

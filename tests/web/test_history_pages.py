@@ -238,9 +238,30 @@ def test_pages_say_why_there_is_no_history(repo, tmp_path, monkeypatch, lack):
     assert "needle" in page and "No blame" in page and lack in page
 
 
+def test_a_bare_repository_a_subfolder_and_a_submodule(repo, tmp_path):
+    inner = Repo(repo.path / "app/module")
+    pointer = inner.commit({"in.txt": "inner\n"}, "Inner work")
+    first = repo.commit({"app/a.txt": "one\n", "outside.txt": "hidden\n"}, "Both")
+    elsewhere = repo.commit({"outside.txt": "hidden still\n"}, "Elsewhere")
+    site = site_on(repo.path / "app", tmp_path / "index")
+    assert [row[-1] for row in log_rows(get(site, "/history/proj"))] == ["Both"]
+    assert [row[-1] for row in log_rows(get(site, "/history/proj/module"))] == ["Inner work"]
+    page = get(site, f"/commit/proj?r={first}")
+    assert cells(page) == [(1, "one"), (1, f"Subproject commit {pointer}")] and "/diff/proj/module" not in page
+    get(site, f"/commit/proj?r={elsewhere}", 404)
+    for address in (f"/xref/proj/a.txt?r={elsewhere}&a=true", f"/diff/proj/a.txt?r1={first}&r2=main", "/rss/proj"):
+        assert not re.search("Elsewhere|outside", get(site, address))
+
+    site = site_on(repo.clone(tmp_path / "bare.git", "--bare").path, tmp_path / "other")
+    assert blamed(get(site, "/xref/proj/app/a.txt?a=true")) == {1: (first[:8], "one")}
+    assert cells(get(site, "/diff/proj/outside.txt")) == [(1, "hidden"), (1, "hidden still")]
+
+
 def blamed(page):
     """For each line's number, its revision and its text."""
-    rows = re.findall(r'name="(\d+)"[^\n]*?class="r"[^>]*>(.*?)</a>(?:[^\n]*?</time>)?.*?</span>(.*?)\n', page, re.DOTALL)
+    rows = re.findall(
+        r'name="(\d+)"[^\n]*?class="r"[^>]*>(.*?)</a>(?:[^\n]*?</time>)?.*?</span>(.*?)\n', page, re.DOTALL
+    )
     return {int(number): (revision, plain(text)) for number, revision, text in rows}
 
 

@@ -12,7 +12,7 @@ class Cache(Generic[_Value]):
     """Keeps the most recently used values whose weights add up to at most `capacity`."""
 
     def __init__(self, capacity: int) -> None:
-        self._room = capacity
+        self._capacity = self._room = capacity
         self._items: OrderedDict[Hashable, tuple[_Value, int]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -25,6 +25,8 @@ class Cache(Generic[_Value]):
 
     def put(self, key: Hashable, value: _Value, weight: int) -> None:
         weight = max(weight, 1)
+        if weight > self._capacity:
+            return  # It would push out all the others, and then itself.
         with self._lock:
             if key in self._items:
                 self._room += self._items.pop(key)[1]

@@ -1,6 +1,7 @@
 """One commit: its message, its files, and as many of their differences as a page can carry."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from fastapi import APIRouter
@@ -26,8 +27,10 @@ class Section(NamedTuple):
 
     change: Change
     diff: FileDiff | None = None
+    """Without its hunks, which may be far more than `view` shows."""
     view: DiffView | None = None
     problem: str | None = None
+    is_submodule: bool = False
 
 
 @router.get("/commit/{path:path}")
@@ -64,8 +67,9 @@ def _sections(changes: Sequence[Change], diff_of: Callable[[Change], FileDiff], 
         try:
             diff = diff_of(change)
         except CodeloupeError as error:
+            rows += FILE_ROWS  # Finding a difference too large is work too.
             yield Section(change, problem=error.message)
             continue
         view = view_of(diff.hunks, format, 0, FILE_ROWS)
         rows += len(view.items)
-        yield Section(change, diff, view)
+        yield Section(change, replace(diff, hunks=()), view, is_submodule=diff.is_submodule)
