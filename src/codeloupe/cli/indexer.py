@@ -76,7 +76,8 @@ class Indexer:
         try:
             with progress_bar() as show:
                 result = self._when_free(partial(self._updater(show).update, request))
-            print_summary(result, self.engine.size_bytes())
+            with suppress(OSError):  # No one reads the output any more, which is no reason to stop.
+                print_summary(result, self.engine.size_bytes())
         except CodeloupeError as error:
             warn(f"the index was not updated: {error.message}")
             return False

@@ -115,7 +115,8 @@ class Supervisor:
         had_settled = time.monotonic() - child.start_at > _LONGEST_PAUSE_S
         child.pause_s = 0 if had_settled else min(2 * child.pause_s or 0.25, _LONGEST_PAUSE_S)
         child.start_at = time.monotonic() + child.pause_s
-        self._on_problem(f"{child.name} {reason}; starting it again")
+        with suppress(OSError):  # A full disk may be why it died, and must not end the server.
+            self._on_problem(f"{child.name} {reason}; starting it again")
 
     def _end_children(self) -> None:
         for number in (signal.SIGTERM, signal.SIGKILL):
