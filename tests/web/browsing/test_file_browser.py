@@ -53,6 +53,8 @@ def test_back_returns_to_where_the_reader_was(page, site):
     page.goto(f"{site}/xref/proj/src/main.c#9")
     name(page, 265, "sum").click()
     expect(page.get_by_role("menu")).to_contain_text("src/main.c:14")
+    menu, clicked = page.get_by_role("menu").bounding_box(), name(page, 265, "sum").bounding_box()
+    assert 0 < menu["y"] < menu["y"] + menu["height"] <= clicked["y"], "at the window's foot, the menu opens upwards"
     page.keyboard.press("d")
     expect(row(page, 14)).to_be_in_viewport()
     page.go_back()
@@ -99,6 +101,7 @@ def test_keyboard(page, site):
     expect(page.locator("#file-outline")).to_be_hidden()
 
     name(page, 8, "helper").press("Enter")
+    expect(page.get_by_role("menu")).to_contain_text("src/util.c:3")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("ArrowDown")
     expect(page.get_by_role("menuitem", name="Find references")).to_be_focused()

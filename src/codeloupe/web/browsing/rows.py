@@ -52,5 +52,7 @@ def outline_items(asked: Asked, entries: Iterable[OutlineEntry], shown: range, *
 
 
 def _in_blocks(items: Sequence[str], opening: str, closing: str) -> Markup:
-    blocks = ("".join(items[at : at + _BLOCK_LINES]) for at in range(0, len(items), _BLOCK_LINES))
-    return Markup("".join([f"{opening}{block}{closing}" for block in blocks]))
+    parts: list[str] = []
+    for at in range(0, len(items), _BLOCK_LINES):
+        parts += opening, *items[at : at + _BLOCK_LINES], closing
+    return Markup("".join(parts))

@@ -8,6 +8,7 @@ import { enclosing } from "./outline.js";
 import * as places from "./places.js";
 import { lineOf, source } from "./rows.js";
 
+const PLACES_HEIGHT = 100; // Room for two definitions, which arrive after the menu has opened.
 let menu = null;
 let owner = null;
 
@@ -63,7 +64,9 @@ async function addDefinitions(name, to) {
     list.append(item(places.definitionAddress(name), element("small", {}, `All ${found.best} definitions`)));
   }
   if (!listed.length) list.append(element("small", {}, "No definition is in the index"));
-  to.append(list);
+  // The choices must not move under the pointer.
+  if (to.matches(".above")) to.prepend(list);
+  else to.append(list);
   places.keepInWindow(to);
 }
 
@@ -71,7 +74,8 @@ function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const items = [...menu.querySelectorAll("[role=menuitem]")];
   const at = items.indexOf(document.activeElement);
-  const chosen = event.key === "Enter" && at < 0 ? items[0] : items.find(({ dataset }) => dataset.key === event.key);
+  const key = event.key === "Enter" && at < 0 ? "d" : event.key;
+  const chosen = items.find(({ dataset }) => dataset.key === key);
   if (chosen) chosen.click();
   else if (event.key === "ArrowDown") items[(at + 1) % items.length].focus();
   else if (event.key === "ArrowUp") items.at(Math.max(at, 0) - 1).focus();
@@ -109,7 +113,7 @@ function open(name) {
   });
   owner = name;
   name.classList.add("open");
-  places.showBeside(name, menu);
+  places.showBeside(name, menu, PLACES_HEIGHT);
   menu.focus({ preventScroll: true });
   addDefinitions(name, menu);
 }

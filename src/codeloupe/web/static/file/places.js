@@ -1,7 +1,7 @@
 // Where a name leads. The index knows nothing of an old revision's lines, so there a name is looked up by its spelling.
 
 import { url } from "../urls.js";
-import { columnOf, lineOf, source } from "./rows.js";
+import { columnOf, coveredHeight, lineOf, source } from "./rows.js";
 
 const { project, branch } = source.dataset;
 const place = decodeURIComponent(source.dataset.place);
@@ -37,12 +37,14 @@ export function previewOf({ project, path, preview, preview_line: from }) {
   return reply.then((response) => (response.ok ? response.text() : null)).catch(() => null);
 }
 
-/** Puts a popup under a name, or above it if there is no room. */
-export function showBeside(name, popup) {
+/** Puts a popup under a name, or above it if there is no room. It grows away from the name, by about `growth`. */
+export function showBeside(name, popup, growth = 0) {
   document.body.append(popup);
   const box = name.getBoundingClientRect();
-  const goesUp = box.bottom + popup.offsetHeight + 12 > innerHeight && box.top > popup.offsetHeight + 12;
-  popup.style.top = `${scrollY + (goesUp ? box.top - popup.offsetHeight - 6 : box.bottom + 6)}px`;
+  const needed = popup.offsetHeight + growth + 12;
+  const goesUp = box.bottom + needed > innerHeight && box.top - needed > coveredHeight() / 2;
+  popup.classList.toggle("above", goesUp);
+  popup.style.top = `${scrollY + (goesUp ? box.top - 6 : box.bottom + 6)}px`;
   keepInWindow(popup, box.left - 10);
 }
 
