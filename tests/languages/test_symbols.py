@@ -40,6 +40,23 @@ def test_exact_symbols(analyser, path, line_end):
     assert listing(analyser, path.name, text) == Path(f"{path}.symbols").read_text("utf-8")
 
 
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("template <class T> class LIB_API Box;", ["T"]),
+        ('STATISTIC(NumHoisted, "moved");', ["NumHoisted"]),
+    ],
+)
+def test_odd_declarations(analyser, source, expected):
+    _, symbols = read(analyser, "cpp", source.encode())
+    assert [source[each.start : each.end] for each in symbols.definitions()] == expected
+
+
+def test_a_block_literal_in_parentheses_does_not_end_the_reading(analyser):
+    text = b"int size = sizeof(^int (*[5])(long) {return p;});\nint after;"
+    assert b"after" in read(analyser, "c", text)[0].definitions
+
+
 def mutated(text, chance):
     for _ in range(chance.randrange(1, 8)):
         at = chance.randrange(len(text) + 1)

@@ -65,6 +65,7 @@ using namespace geo;
 int f(Shape &s) { return s.area() + s.name() + scale(2) + Other::area(); }
 """,
     "box.h": "struct T {};\ntemplate <class T, int N = (1, 2)> struct Box { T item; };\nvoid put(int count);\n",
+    "body.c": "for (int i = 0; i < 4; i++)\n  for (int j = 0; j < i; j++)\n    f(j);\n",
     "shape_test.cpp": "TEST(Geo, scale) { scale(1); }\n",
     "pkg/__init__.py": "from .core import run\n",
     "pkg/core.py": "def run(): pass\nclass A:\n    def go(self): self.stop()\n    def stop(self): pass\n"
@@ -108,6 +109,8 @@ def tree(tree_of):
         ("shape.cpp", "return ^name", "shape.cpp:2"),
         ("box.h", "^T item", "box.h:2"),
         ("box.h", "int ^count", "box.h:3"),
+        ("body.c", "j < ^i", "body.c:1"),
+        ("body.c", "f(^j", "body.c:2"),
         ("pkg/core.py", "self.^stop", "pkg/core.py:4"),
         ("main.py", "^run()", "pkg/core.py:1"),
         ("main.py", "ét^é, ", "main.py:2"),

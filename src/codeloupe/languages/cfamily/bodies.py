@@ -42,8 +42,9 @@ class Blocks:
         return self._ends.get(opening, self._size)
 
     def around(self, offset: int) -> int:
-        """The end of the innermost block around `offset`, which must follow a brace."""
-        return self._ends.get(self._open_after[bisect_right(self._braces, offset) - 1], self._size)
+        """The end of the innermost block around `offset`, or of the text."""
+        passed = bisect_right(self._braces, offset)
+        return self._ends.get(self._open_after[passed - 1], self._size) if passed else self._size
 
 
 class BodyReader:
@@ -88,6 +89,12 @@ class BodyReader:
             start = self._blocks.end_of(head.end() - 1)
             self.read_parameters(head.span(1), start)
             self.read_body(head.end() - 1, start, lambda at: at + 1)
+
+    def read_loop(self, opening: int, end: int) -> None:
+        """Reads the variables of a `for` outside any function, as in a file that is included into one."""
+        statement = self._syntax.in_body.match(self._code, opening, end)
+        if statement and statement.lastgroup == "rest":
+            self._read_declaration(statement)
 
     def read_body(self, opening: int, end: int, read_type: Callable[[int], int]) -> None:
         """`read_type` takes the start of a statement that defines a type, and returns its end."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from codeloupe.languages.cfamily.bodies import NAMES, Blocks, BodyReader
 from codeloupe.languages.cfamily.heads import Declarator, Head
-from codeloupe.languages.cfamily.syntax import Dialect
+from codeloupe.languages.cfamily.syntax import PARENS, Dialect
 from codeloupe.languages.findings import Findings
 
 _AGGREGATE = re.compile(r"(s+)((?:w\(?)*w|w\(|)(?::[^=]*)?$")
@@ -14,6 +14,7 @@ _IN_MEMBER_INITIALISERS = re.compile(r"\(w*:.*w$")
 # `class EXPORT_API Name;` declares a class, and no variable.
 _ANNOTATED_CLASS = re.compile(rb"\b(?:class\s++[A-Z_0-9]++\s++\w|struct\s++[A-Z0-9]*+_[A-Z_0-9]++\s++[A-Z])")
 _TEMPLATE = re.compile(rb"[\s;]*+(?:(?:public|protected|private)\s*+:\s*+)*+template\s*+<")
+_LOOP_HEAD = re.compile(rb"[\s;]*+for ?(\()(?:[^(){}]++|%b){0,200}+\)" % PARENS)
 _STATEMENT_GOES_ON = re.compile(rb"\s*+[;,(.)]")
 _OLD_STYLE_PARAMETERS = re.compile(rb"\s*+(?:\w[\w\s*,\[\]]++;\s*+){1,20}+\{")
 # Deeper nesting is left unread, well short of the interpreter's own limit.
@@ -45,6 +46,9 @@ class DeclarationReader:
             if field and field[2] not in self._syntax.keywords:
                 start, at = field.span(1)
                 self._define((*field.span(2), "field", start, at, at - 1, container.start, False))
+            elif loop := _LOOP_HEAD.match(self._code, at, end):
+                self._bodies.read_loop(loop.start(1), end)
+                at = loop.end()
             else:
                 template = _TEMPLATE.match(self._code, at, end) if self._syntax.is_cpp else None
                 at = self._read_statement(at, end, container)
