@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from clusters import on_both_engines
 from codeloupe.query import parse_query
 from codeloupe.search import vocabulary
 from codeloupe.search.completion import Completer
@@ -21,10 +22,11 @@ FILES = {
 
 
 @pytest.fixture
-def reader_on(indexed, tmp_path):
-    return lambda files: (indexed(files), Handle(tmp_path / "index").reader())[1]
+def reader_on(indexed):
+    return lambda files: Handle(indexed(files).status().location).reader()
 
 
+@on_both_engines
 def test_completes_what_is_at_the_caret(reader_on):
     reader, completer = reader_on(FILES), Completer()
     for typed, wanted in {
@@ -60,6 +62,7 @@ def test_a_completed_path_finds_its_files(reader_on):
         assert [file.path for file in files] == ["src/my dir (old)/a*b.c"]
 
 
+@on_both_engines
 @pytest.mark.parametrize("shelf_names", [5, 1000])
 def test_names_are_the_commonest_by_a_plain_count(reader_on, monkeypatch, shelf_names):
     monkeypatch.setattr(vocabulary, "_SHELF_NAMES", shelf_names)

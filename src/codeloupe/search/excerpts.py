@@ -1,23 +1,28 @@
 """What a page of results shows besides the first matching lines: definitions, and the lines around a match."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from codeloupe.engine.plan import Plan, every, some
 from codeloupe.query import Query, respects_case
 from codeloupe.query.tree import Word
-from codeloupe.search.lines import WINDOW_CHARACTERS
+from codeloupe.search.compiling import compile_query
+from codeloupe.search.lines import WINDOW_CHARACTERS, matching_line_ends, read_lines
+from codeloupe.search.matchers import Examination
 from codeloupe.search.results import FileMatch, Line
 from codeloupe.search.spelling import wanted_leaves
 from codeloupe.store.files import StoredFile
 from codeloupe.store.narrowing import plan_words
 from codeloupe.store.reader import Place, Reader, within
-from codeloupe.text.words import fold
+from codeloupe.text.words import ASCII_WORD_BYTES, fold
 
 _MOST_WORDS = 4
 # A longer file is generated, and reading all of it would cost more than the search did.
 _MOST_LINES = 20_000
-_SIGILS = b"%@!#$^"
+# A word that one file has more often than this is some local variable's name, like `dev`.
+_MOST_OCCURRENCES = 150
+_SPACED = bytes(byte if byte in ASCII_WORD_BYTES or byte > 127 else 32 for byte in range(256))
 _PRIVATE_KINDS = ("local", "parameter", "label", "block")
 
 
@@ -47,17 +52,38 @@ def defining_lines(
 
 def _defining(file: StoredFile, exact: set[str], folded: set[str]) -> Iterator[DefiningLine]:
     text, symbols = file.text(), file.symbols()
-    lowered = text.lower()  # Only ASCII changes, so offsets hold.
+    spaced = b" %b " % text.translate(_SPACED)  # A word's offset in `text` is that of the space before it here.
     for word in exact | folded:
-        haystack, needle = (text if word in exact else lowered), word.encode()
-        at, number, counted_to = haystack.find(needle), 1, 0
-        while at >= 0:
+        haystack, needle = (spaced if word in exact else spaced.lower()), f" {word} ".encode()
+        at, number, counted_to = -1, 1, 0
+        for _ in range(_MOST_OCCURRENCES):
+            if (at := haystack.find(needle, at + 1)) < 0:
+                break
             found = symbols.definition_at(at)
-            is_whole = found and haystack[found.start : found.end].lstrip(_SIGILS) == needle
+            # The name is the whole word, after a sigil at most.
+            is_whole = found and found.start >= at - 1 and found.end == at + len(needle) - 2
             if found and is_whole and found.kind not in _PRIVATE_KINDS:
                 number, counted_to = number + text.count(b"\n", counted_to, at), at
                 yield DefiningLine(number, found.kind, found.is_declaration)
-            at = haystack.find(needle, at + len(needle))
+
+
+class MatchingLines:
+    """What `searching.lines_matching` gives, but a line is read only when it is asked for."""
+
+    def __init__(self, reader: Reader, query: Query, file: StoredFile) -> None:
+        compiled, examination = compile_query(query, reader), Examination(file, wants_lines=True)
+        self._file = file
+        self._marks = [found for matcher in compiled.listed if (found := examination.marks(matcher)).line_ends]
+        self._ends = matching_line_ends(self._marks)
+        self.count = len(self._ends)
+        self.notes = compiled.notes
+
+    def read(self, start: int = 0, stop: int | None = None) -> Iterator[Line]:
+        """A slice of them, whole."""
+        return read_lines(self._file, self._marks, self._ends[start:stop], whole=True)
+
+    def up_to(self, number: int) -> Iterator[Line]:
+        return takewhile(lambda line: line.number <= number, self.read())
 
 
 def lines_around(file: StoredFile, numbers: Iterable[int], reach: int, *, whole: bool) -> Iterator[Line]:

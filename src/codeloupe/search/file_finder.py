@@ -24,7 +24,7 @@ from codeloupe.text.words import fold
 
 MOST_CHARACTERS = 500
 # So many loose matches are weighed against each other. The rest have longer paths.
-_WEIGHED = 120
+_WEIGHED = 70
 _MOST_INITIALS = 6
 _MOST_PERMUTED_WORDS = 3
 _LINE_NUMBER = re.compile(r"[:#]L?([0-9]{1,9})(?::[0-9]*)*$")

@@ -1,6 +1,6 @@
 """The "Lines Matching" page, and the lines around a result's matches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from fastapi import APIRouter
@@ -9,9 +9,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from codeloupe.errors import QueryError
-from codeloupe.search.excerpts import lines_around
+from codeloupe.query import format_query
+from codeloupe.search.excerpts import MatchingLines, lines_around
 from codeloupe.search.results import Line
-from codeloupe.search.searching import lines_matching
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place
 from codeloupe.web.opengrok.parameters import boxes_of, number_of
@@ -40,16 +40,19 @@ async def more_page(request: Request, path: str) -> Response:
             return RedirectResponse(urls_of(request)("xref", place, branch=branch), 302)
         values: dict[str, Any] = {"place": place, "boxes": boxes, "branch": branch}
         try:
-            result = lines_matching(reader, boxes.query(), file)
+            matching = MatchingLines(reader, query := boxes.query(), file)
         except QueryError as error:
             return render(request, "searching/more.html", status=400, fault=fault_of(boxes, error), **values)
         size, whole = PAGE_ROWS // (2 * context + 1), given.get("whole") == "yes"
-        numbers = [line.number for line in result.lines[start : start + size]]
+        before = min(start, context)  # Matches of the pages around this one can stand in its context.
+        lines = list(matching.read(start - before, start + size + context))
+        numbers = [line.number for line in lines[before : before + size]]
         return render(
             request,
             "searching/more.html",
-            result=result,
-            rows=_rows(request, file, result.lines, numbers, whole=whole),
+            query=format_query(query),
+            matching=matching,
+            rows=_rows(request, file, lines, numbers, whole=whole),
             page=range(start, start + len(numbers)),
             size=size,
             whole=whole,
@@ -69,7 +72,8 @@ async def context_part(request: Request, path: str) -> Response:
         file = reader.file(place_of(path))
         given = request.query_params.get("around", "").split(",")
         numbers = sorted({int(text) for text in given if text.isascii() and text.isdigit() and len(text) < 10})
-        matches = lines_matching(reader, boxes_of(request).query(), file).lines
+        last = max(numbers, default=0) + _context(request)
+        matches = MatchingLines(reader, boxes_of(request).query(), file).up_to(last)
         return Response(_rows(request, file, matches, numbers, whole=False), media_type="text/html")
 
     return await while_connected(request, answer)
@@ -79,7 +83,7 @@ def _context(request: Request) -> int:
     return min(number_of(request, "context"), MOST_CONTEXT)
 
 
-def _rows(request: Request, file: StoredFile, matches: Sequence[Line], numbers: list[int], *, whole: bool) -> Markup:
+def _rows(request: Request, file: StoredFile, matches: Iterable[Line], numbers: list[int], *, whole: bool) -> Markup:
     context, by_number = _context(request), {line.number: line for line in matches}
     if context:
         lines = [by_number.get(line.number, line) for line in lines_around(file, numbers, context, whole=whole)]

@@ -10,10 +10,10 @@ from starlette.requests import Request
 from codeloupe.errors import QueryError
 from codeloupe.query import Query
 from codeloupe.search.cursors import read_cursor
-from codeloupe.search.excerpts import DefiningLine, defining_lines
+from codeloupe.search.excerpts import DefiningLine, MatchingLines, defining_lines
 from codeloupe.search.facets import Facets, tally
 from codeloupe.search.results import FileMatch, Line, SearchResult
-from codeloupe.search.searching import PAGE_LINES, Options, lines_matching, search
+from codeloupe.search.searching import PAGE_LINES, Options, search
 from codeloupe.search.spelling import respellings
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader
@@ -149,7 +149,8 @@ def _with_definitions(outcome: Outcome, file: StoredFile, lines: list[Line], fou
     later = {each.number for each in found[:_LIFTED_DEFINITIONS] if each.number > lines[-1].number}
     if not later or len(lines) < PAGE_LINES:
         return lines
-    lifted = [line for line in lines_matching(outcome.reader, outcome.query, file).lines if line.number in later]
+    matching = MatchingLines(outcome.reader, outcome.query, file)
+    lifted = [line for line in matching.up_to(max(later)) if line.number in later]
     return lifted + lines[: PAGE_LINES - len(lifted)]
 
 

@@ -94,15 +94,14 @@ function showMoreContext(button) {
   }, (message) => lines.append(element("span", { class: "problem", role: "alert" }, message)));
 }
 
-document.addEventListener("input", ({ target, isComposing }) => {
+document.addEventListener("input", ({ target }) => {
   if (target.form !== form) return;
   if (target.id === "full") $("full-twin").value = target.value;
   if (target.id === "full-twin") $("full").value = target.value;
   const typing = target.type === "text";
   if (!typing) isSettled = true;
-  if (!isComposing) later("typing", typing ? TYPING_MS : 0, () => search({ typing }));
+  later("typing", typing ? TYPING_MS : 0, () => search({ typing }));
 });
-document.addEventListener("compositionend", ({ target }) => target.form === form && later("typing", TYPING_MS, () => search({ typing: true })));
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   search({ typing: false });
