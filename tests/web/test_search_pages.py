@@ -296,7 +296,10 @@ def test_lines_matching_pages_a_long_list(get, monkeypatch):
 
 def test_context_crosses_chunks(client_of):
     lines = [f"line {number} {'hit' if number % 3 == 0 else 'pad'} {'.' * 60}" for number in range(1, 2501)]
-    text = client_of({"big.txt": "\r\n".join(lines)}).get("/more/proj/big.txt?full=hit&context=2").text
+    client = client_of({"big.txt": "\r\n".join(lines)})
+    text = client.get("/more/proj/big.txt?full=hit&context=2").text
+    around = ",".join(map(str, range(3, 2501, 3)))
+    assert client.get(f"/part/context/proj/big.txt?full=hit&context=2&around={around},0,99999").text in text
     assert [re.sub("</?b>", "", line) for line in re.findall("</span> (line.*?)</a>", text)] == lines
 
 

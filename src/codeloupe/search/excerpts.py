@@ -1,7 +1,7 @@
 """What a page of results shows besides the first matching lines: definitions, and the lines around a match."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
 from typing import NamedTuple
 
 from codeloupe.engine.plan import Plan, every, some
@@ -23,7 +23,7 @@ _MOST_LINES = 20_000
 # A word that one file has more often than this is some local variable's name, like `dev`.
 _MOST_OCCURRENCES = 150
 _SPACED = bytes(byte if byte in ASCII_WORD_BYTES or byte > 127 else 32 for byte in range(256))
-_PRIVATE_KINDS = ("local", "parameter", "label", "block")
+PRIVATE_KINDS = ("local", "parameter", "label", "block")
 
 
 class DefiningLine(NamedTuple):
@@ -62,7 +62,7 @@ def _defining(file: StoredFile, exact: set[str], folded: set[str]) -> Iterator[D
             found = symbols.definition_at(at)
             # The name is the whole word, after a sigil at most.
             is_whole = found and found.start >= at - 1 and found.end == at + len(needle) - 2
-            if found and is_whole and found.kind not in _PRIVATE_KINDS:
+            if found and is_whole and found.kind not in PRIVATE_KINDS:
                 number, counted_to = number + text.count(b"\n", counted_to, at), at
                 yield DefiningLine(number, found.kind, found.is_declaration)
 
@@ -78,12 +78,16 @@ class MatchingLines:
         self.count = len(self._ends)
         self.notes = compiled.notes
 
-    def read(self, start: int = 0, stop: int | None = None) -> Iterator[Line]:
+    def read(self, start: int = 0, stop: int | None = None) -> list[Line]:
         """A slice of them, whole."""
-        return read_lines(self._file, self._marks, self._ends[start:stop], whole=True)
+        return read_lines(self._file, self._marks, self._ends[start:stop], whole=True, definitions=True)
 
-    def up_to(self, number: int) -> Iterator[Line]:
-        return takewhile(lambda line: line.number <= number, self.read())
+    def near(self, numbers: Iterable[int]) -> list[Line]:
+        """Those that share a chunk with any of these lines."""
+        found = (self._file.piece_of_line(number) for number in numbers if 0 < number <= self._file.info.lines)
+        bounds = sorted({(piece.offset, piece.offset + len(piece.text)) for piece in found})
+        slices = ((bisect_left(self._ends, start), bisect_left(self._ends, stop)) for start, stop in bounds)
+        return [line for start, stop in slices for line in self.read(start, stop)]
 
 
 def lines_around(file: StoredFile, numbers: Iterable[int], reach: int, *, whole: bool) -> Iterator[Line]:

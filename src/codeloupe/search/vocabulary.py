@@ -21,6 +21,8 @@ from codeloupe.text.words import fold
 NameField: TypeAlias = Literal["refs", "defs"]
 
 _SHELF_NAMES = 6000
+# Uses and definitions are listed apart and then added up, so a short list of each would miscount.
+_RARE_NAMES = 200
 # A full shelf takes about 1 MB, and a set of projects needs 27 for each field.
 _MOST_SHELVES = 200
 # Recounting a letter takes up to a second, and a work tree that is being edited commits every few.
@@ -75,7 +77,7 @@ class Vocabulary:
         found = set(shelf.starting(fold(start), limit))
         if len(found) < limit and not shelf.is_whole:
             for spelling in _spellings(start):
-                fresh = _listed(reader, field, spelling, limit)
+                fresh = _listed(reader, field, spelling, max(limit, _RARE_NAMES))
                 found = {name for name in found if not name.text.startswith(spelling)}.union(fresh)
                 if len(found) >= limit:
                     break

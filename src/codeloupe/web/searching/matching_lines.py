@@ -72,8 +72,8 @@ async def context_part(request: Request, path: str) -> Response:
         file = reader.file(place_of(path))
         given = request.query_params.get("around", "").split(",")
         numbers = sorted({int(text) for text in given if text.isascii() and text.isdigit() and len(text) < 10})
-        last = max(numbers, default=0) + _context(request)
-        matches = MatchingLines(reader, boxes_of(request).query(), file).up_to(last)
+        reach = range(-_context(request), _context(request) + 1)
+        matches = MatchingLines(reader, boxes_of(request).query(), file).near(n + by for n in numbers for by in reach)
         return Response(_rows(request, file, matches, numbers, whole=False), media_type="text/html")
 
     return await while_connected(request, answer)

@@ -85,6 +85,7 @@ def run(request: Request, asked: Asked, is_abandoned: Callable[[], bool], *, cou
     reader, query = reader_for(request, asked), asked.boxes.query()
     options = Options(
         limit=asked.files,
+        definitions=True,
         sort=asked.sort,
         cursor=asked.cursor,
         skip=0 if asked.cursor else asked.start,
@@ -150,7 +151,7 @@ def _with_definitions(outcome: Outcome, file: StoredFile, lines: list[Line], fou
     if not later or len(lines) < PAGE_LINES:
         return lines
     matching = MatchingLines(outcome.reader, outcome.query, file)
-    lifted = [line for line in matching.up_to(max(later)) if line.number in later]
+    lifted = [line for line in matching.near(later) if line.number in later]
     return lifted + lines[: PAGE_LINES - len(lifted)]
 
 

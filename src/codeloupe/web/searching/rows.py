@@ -6,6 +6,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from codeloupe.search.excerpts import PRIVATE_KINDS
 from codeloupe.search.lines import clipped
 from codeloupe.search.results import Line
 from codeloupe.store.reader import Place
@@ -23,7 +24,7 @@ class Rows:
     parameters: Mapping[str, Any]
     """Of the links to the file."""
     kinds: Mapping[int, str] = field(default_factory=dict)
-    """What is defined, by line."""
+    """What is defined, by line, where more is known than `Line.defines` says."""
     whole: bool = False
     has_context: bool = False
     """Lines with no match stand among the others, so a gap is worth showing."""
@@ -42,8 +43,8 @@ class Rows:
             style = "s near" if self.has_context and not line.spans else "s"
             text = marked(line if self.whole else _clipped(line))
             parts.append(f'<a class="{style}" href="{link}"><span class="l">{number}</span> {text}</a>')
-            if number in self.kinds:
-                parts.append(f"<i>{escape(self.kinds[number])}</i>")
+            if (kind := self.kinds.get(number, line.defines)) and kind not in PRIVATE_KINDS:
+                parts.append(f"<i>{escape(kind)}</i>")
             elif line.scope:
                 style, scope = "scope again" if line.scope == scope else "scope", line.scope
                 parts.append(f'<a class="{style}" href="{link}" tabindex="-1">in {escape(scope)}</a>')
