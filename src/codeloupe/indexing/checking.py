@@ -1,11 +1,12 @@
 """Finding damage in an index, and rebuilding what is damaged from its sources."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.engine.protocol import Engine
-from codeloupe.errors import DamagedIndexError
+from codeloupe.errors import DamagedIndexError, IncompleteError
 from codeloupe.indexing.reports import Progress, UpdateResult
 from codeloupe.indexing.spare import SpareCatalog
 from codeloupe.indexing.update import Updater
@@ -32,8 +33,10 @@ def check_index(engine: Engine, on_progress: Callable[[Progress], None]) -> Find
     if SpareCatalog(engine.folder).is_repairing:
         return Findings(damage="a repair was begun and has not ended")
     try:
-        reader = open_reader(engine)
+        with suppress(IncompleteError):  # Only `verify` can tell whether what a cluster lacks is lost for good.
+            open_reader(engine)
         engine.verify()
+        reader = open_reader(engine)
     except DamagedIndexError as error:
         return Findings(damage=error.damage)
     findings = Findings()
@@ -50,12 +53,10 @@ def repair_index(engine: Engine, findings: Findings, updater: Updater, warn: Cal
         known = open_reader(engine).projects
         return updater.rebuild([known[name] for name in findings.damaged_projects])
     spare = SpareCatalog(engine.folder)
-    try:
+    with suppress(DamagedIndexError):
         engine.verify()  # Settings that are read from a damaged file cannot be trusted.
         for project in open_reader(engine).projects.values() if engine.snapshot() else ():
             spare.save(project)
-    except DamagedIndexError:
-        pass
     projects, unreadable = spare.read()
     for path in unreadable:
         warn(f"the settings of one project are lost, since {path} is damaged too; add it again with `codeloupe index`")

@@ -23,6 +23,8 @@ from codeloupe.text.paths import path_bytes
 
 # Some file systems keep times to two seconds, so a file this young may change again under the same stamp.
 _YOUNG_NS = 2_000_000_000
+# Up to this many, trying each as a path's start is quicker than looking up each of its folders.
+_FEW_PLACES = 50
 
 
 class FolderUpdate:
@@ -39,6 +41,8 @@ class FolderUpdate:
     ) -> ProjectUpdate:
         """With `only`, just those files and folders are looked at. The caller commits."""
         self._on_progress(Progress(project=self._report.project, stage="scanning"))
+        if self._writer.project.url and not is_bare(repositories.root):
+            raise SourceError(f"{self._writer.project.url} has yet to be fetched")
         self._writer.project = self._writer.project._replace(is_bare=is_bare(repositories.root))
         if self._writer.project.is_bare:
             listing, only = list_bare(repositories, self._writer.rows), None
@@ -77,7 +81,12 @@ class FolderUpdate:
         unknown = {item.path for item in listing.left_out if item.unreadable}
         notes = {item.path: item.reason for item in listing.left_out}
         places = set(only or ())
-        looked_at = rows.keys() if only is None else {path for path in rows if _lies_in(path, places)}
+        starts = tuple(places) if len(places) < _FEW_PLACES else ""
+        looked_at = (
+            rows.keys()
+            if only is None
+            else {path for path in rows if path.startswith(starts) and _lies_in(path, places)}
+        )
         for path in looked_at - {entry.path for entry in listing.entries}:
             if rows[path].key and unknown and _lies_in(path, unknown):
                 notes.pop(path, None)
@@ -97,7 +106,9 @@ class FolderUpdate:
                 stale.append((entry, None))
             elif row.stamp != entry.stamp:
                 stale.append((entry, row))
-        taken = {path: row.slot for path, row in rows.items() if row.key} if stale else {}
+        taken = {entry.path: row.slot for entry, _ in stale if (row := rows.get(entry.path)) and row.key}
+        if len(taken) < len(stale):
+            taken = {path: row.slot for path, row in rows.items() if row.key}
         slots = new_slots(taken, [entry.path for entry, _ in stale], FILE_SLOT_BITS)
         return [Task(project, entry, slots[entry.path], known) for entry, known in stale]
 
