@@ -65,6 +65,8 @@ def test_every_route_is_listed_here_and_has_a_model(schema):
 
 def call_and_check(case):
     response = case.call_and_validate(checks=[not_a_server_error, status_code_conformance])
+    if len(response.request.url) > 65_535:  # Refused in plain text, before the application sees it.
+        return response.status_code
     # Schemathesis rewrites `prefixItems` into a form that its own check of replies then refuses.
     described, status = case.operation.schema.raw_schema, str(response.status_code)
     replies = described["paths"][case.path]["get"]["responses"]
