@@ -104,7 +104,10 @@ class Searcher(threading.Thread):
 
 
 def holds_a_lease(cluster, indexer):
-    leases = cluster.ask("/faults.ledger/_doc/state")["_source"]["leases"].values()
+    try:
+        leases = cluster.ask("/faults.ledger/_doc/state")["_source"]["leases"].values()
+    except OSError:
+        return False
     return any(lease["holder"].startswith(f"process {indexer.pid} ") for lease in leases)
 
 

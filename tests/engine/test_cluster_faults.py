@@ -4,12 +4,16 @@ import gc
 import random
 import threading
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
 from clusters import ask, cluster_address, documents_in, on_a_cluster
 from codeloupe.engine import open_engine
+from codeloupe.engine.opensearch.bulk import Bulk
 from codeloupe.engine.opensearch.leases import Tenure
+from codeloupe.engine.opensearch.schema import documents
+from codeloupe.engine.opensearch.serials import first_serial
 from codeloupe.engine.opensearch.writer import _LiveIndex
 from codeloupe.engine.plan import Near, Scored, Some, Term
 from codeloupe.errors import DamagedIndexError, IncompleteError, IndexBusyError, RecordTooLargeError, StorageError
@@ -121,6 +125,16 @@ def test_every_request_can_lose_its_reply(engine, monkeypatch):
     assert keys(write(engine, [record("c")])) == ["b", "a", "c"]
 
 
+def test_a_request_that_arrives_late_brings_nothing_back(engine):
+    first = record("a", parts=[b"old"])
+    write(engine, [first])
+    write(engine, [record("a", parts=[b"new"])])
+    with closing(Bulk(engine._client)) as late:
+        late.add(*documents(first, first_serial(1)))
+        late.flush()
+    assert documents_in(engine.location) == 1
+
+
 def test_items_refused_with_429_are_sent_again(engine):
     def block(value):
         ask("PUT", f"{engine.location}/_settings", {"index.blocks.read_only_allow_delete": value})
@@ -198,7 +212,7 @@ def test_a_search_that_times_out_is_incomplete(engine, impatient, monkeypatch):
 
 def test_lost_documents_and_indices_are_damage(engine, impatient):
     write(engine, [record("a"), record("b")])
-    ask("DELETE", f"{engine.location}/_doc/{1 << 32}?refresh=true")
+    ask("DELETE", f"{engine.location}/_doc/{first_serial(1)}?refresh=true")
     with pytest.raises(IncompleteError, match="shows 1 documents"):
         open_engine(engine.location).snapshot()
     with pytest.raises(DamagedIndexError, match="shows 1 documents"):

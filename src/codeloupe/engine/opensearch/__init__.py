@@ -19,7 +19,7 @@ from codeloupe.engine.opensearch.snapshot import ClusterSnapshot
 from codeloupe.engine.opensearch.view import MiscountError, View
 from codeloupe.engine.opensearch.writer import ClusterWriter
 from codeloupe.engine.protocol import Snapshot, Writer
-from codeloupe.errors import DamagedIndexError
+from codeloupe.errors import DamagedIndexError, IncompleteError
 
 if TYPE_CHECKING:
     from codeloupe.settings import Cluster
@@ -59,18 +59,20 @@ class OpenSearchEngine:
 
     def verify(self) -> None:
         """OpenSearch checks its own files. What it cannot know is whether it still has every document."""
+        before = self._ledger.read()
+        try:
+            self._client.patiently(self._try_view, READ_PATIENCE_S)
+        except IncompleteError as error:
+            now = self._ledger.read()
+            if isinstance(error.__cause__, MiscountError) and before and now and before.revision == now.revision:
+                raise DamagedIndexError(str(error.__cause__), self.location) from None
+            raise
 
-        def attempt() -> None:
-            if (state := self._ledger.read()) is None:
-                return self._indices.refuse_orphans()
-            try:
-                View(self._client, state)
-            except MiscountError as error:
-                if (now := self._ledger.read()) and now.revision == state.revision:
-                    raise DamagedIndexError(str(error), self.location) from None
-                raise
-
-        self._client.patiently(attempt, READ_PATIENCE_S)
+    def _try_view(self) -> None:
+        if state := self._ledger.read():
+            View(self._client, state)
+        else:
+            self._indices.refuse_orphans()
 
     def clear(self) -> None:
         self._indices.remove()

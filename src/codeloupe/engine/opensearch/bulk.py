@@ -64,7 +64,8 @@ class Bulk:
         again, failure = [], None
         for action, item in zip(actions, answer["items"], strict=True):
             [outcome] = item.values()
-            if "error" in outcome:  # To delete what is not there has status 404, and no error.
+            # 409 means that it arrived before. To delete what is not there has status 404, and no error.
+            if "error" in outcome and outcome["status"] != 409:
                 failure = self._client.failure(outcome["status"], outcome["error"])
                 if not isinstance(failure, UnavailableError):
                     raise failure

@@ -31,6 +31,8 @@ _CONNECTIONS_PER_NODE = 32
 _LONGEST_REASON = 300
 # The cluster's own time limit should strike first, since it also ends the work.
 _TIMEOUT_MARGIN_S = 2.0
+# To send a large request again, while a busy node still works on it, would only make the node busier.
+_TIMEOUT_S_PER_BYTE = 5e-6
 
 
 class UnavailableError(Exception):
@@ -69,8 +71,9 @@ class Client:
         data = json.dumps(body, separators=(",", ":")).encode() if isinstance(body, dict) else body
         # In `params`, the library would take `timeout` for its own.
         query = "?" * bool(params) + "&".join(f"{name}={value}" for name, value in params.items())
+        timeout_s = self.options.timeout_s + _TIMEOUT_MARGIN_S + len(data or b"") * _TIMEOUT_S_PER_BYTE
         try:
-            answer = self._connected[1].perform_request(method, path + query, body=data, headers=headers)
+            answer = self._connected[1].perform_request(method, path + query, None, data, timeout_s, headers=headers)
         except exceptions.ConnectionError as error:
             raise self._connection_failure(error) from None
         except exceptions.TransportError as error:
@@ -99,7 +102,7 @@ class Client:
                     raise IncompleteError(
                         f"the answer from {self.location} is incomplete: {error}",
                         hint="Try again. If it lasts, look at the cluster's health.",
-                    ) from None
+                    ) from error
                 pause_s = min(2 * pause_s, _LONGEST_PAUSE_S, patience_s / 4)
 
     def failure(self, status: int, details: object) -> Exception:
@@ -171,7 +174,6 @@ def _connect(address: Address, options: Options) -> "Transport":
         use_ssl=address.scheme == "https",
         ssl_context=_tls(options) if address.scheme == "https" else None,
         headers=headers,
-        timeout=options.timeout_s + _TIMEOUT_MARGIN_S,
         pool_maxsize=_CONNECTIONS_PER_NODE,
         max_retries=len(address.nodes) - 1,
         retry_on_status=(),

@@ -105,4 +105,4 @@ def _clauses(query: Json | list[Json]) -> int:
     if kind not in ("bool", "constant_score"):
         return 1
     # Clauses that only exclude get one more, which matches everything.
-    return sum(_clauses(each) for name, each in inner.items() if name != "boost") + (inner.keys() == {"must_not"})
+    return sum(_clauses(each) for name, each in inner.items() if name != "boost") + (set(inner) == {"must_not"})

@@ -25,6 +25,8 @@ BLOCK_BYTES = 64 * 1024
 IS_RECORD = {"term": {"is_record": True}}
 MARK = "codeloupe_format"
 
+# Writers refresh when they commit. A deletion is remembered for longer than a request that timed out can linger.
+_RECORD_SETTINGS = {"refresh_interval": -1, "gc_deletes": "15m"}
 # The tokenizer cuts longer terms in two, by default at 255 UTF-16 units. Lucene's own limit is 32,766 bytes.
 _LONGEST_TERM = 8_000
 # The quicker tokenizer also splits at Unicode's other spaces, which no word or trigram holds.
@@ -40,14 +42,15 @@ def records_index(alias: str, options: Options) -> Json:
     fields |= {name: {"type": "long"} for name in ("serial", "transaction")}
     fields |= {name: {"type": "binary", "doc_values": True} for name in ("head", "block")}
     fields["is_record"] = {"type": "boolean", "doc_values": False}
-    tokenizers = {"default": {"type": "whitespace"}, "exact": {"type": "char_group", "tokenize_on_chars": [r"\u0020"]}}
+    exact: Json = {"type": "char_group", "tokenize_on_chars": [r"\u0020"]}
+    tokenizers = {"default": {"type": "whitespace"}, "exact": exact}
     analysis = {
         "tokenizer": {name: kind | {"max_token_length": _LONGEST_TERM} for name, kind in tokenizers.items()},
         "analyzer": {name: {"type": "custom", "tokenizer": name} for name in tokenizers},
     }
     return {
         "aliases": {alias: {}},
-        "settings": {**_copies(options.shards, options), "refresh_interval": -1, "analysis": analysis},
+        "settings": {**_copies(options.shards, options), **_RECORD_SETTINGS, "analysis": analysis},
         "mappings": {"_meta": {MARK: FORMAT}, "_source": {"enabled": False}, "dynamic": "strict", "properties": fields},
     }
 
@@ -96,7 +99,8 @@ def _action(record: Record, serial: int, block: bytes, more: Json) -> bytes:
     if block:
         document["block"] = _base64(block)
     source = json.dumps(document | more, ensure_ascii=False, separators=(",", ":")).encode()
-    return b'{"index":{"_id":"%d"}}\n%s\n' % (serial, source)
+    # With a version, a second delivery is refused, even once the document has been deleted.
+    return b'{"index":{"_id":"%d","version":1,"version_type":"external"}}\n%s\n' % (serial, source)
 
 
 def deletion(serial: int) -> bytes:
