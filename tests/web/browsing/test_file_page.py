@@ -18,6 +18,7 @@ SAMPLES = {
     "a.yaml": 'é: "ü <a>"  # c\nlist:\n  - 1\n  - |\n    text\n',
     "a.rst": "Title\n=====\n\n.. code-block:: c\n\n   int x;\n",
     "Makefile": "all: $(OBJ)\n\t$(CC) -o $@ $^ # link\n",
+    "a.S": "\tlwz r4,(2f-1b)(r5)\n",
     "a.html": FILES["page.html"],
     "a.txt": "plain\x0c text\rwith snake_case &amp; <i>\n\n",
 }
@@ -100,6 +101,7 @@ def test_links_lead_to_the_right_definition_without_a_script(client):
         ("texts/a.mlir", "// done", "c"),
         ("texts/a.mir", "bb.0", "xlbl"),
         ("texts/a.yaml", "# c", "c"),
+        ("texts/a.S", "2f", "n"),
         ("texts/a.yaml", "é", "f"),
     ],
 )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from codeloupe.languages import keywords, language_named
 from codeloupe.store.files import StoredFile
+from codeloupe.text.words import is_boundary
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -77,6 +78,9 @@ def _lexed(lexer: "Lexer", text: bytes) -> Iterator[Stretch]:
         style, holds_names = _style_of(token)
         # A lexer that hands part of its text to another may report places that are not the text's.
         if style and start >= done and (value := value.rstrip("\n")) and characters.startswith(value, start):
+            # Colouring the `2` of assembly's `2f` would leave an `f` that looks like a name.
+            if style != b"s" and not (is_boundary(characters, start) and is_boundary(characters, start + len(value))):
+                continue
             first = start if is_ascii else offset + len(characters[done:start].encode())
             done, offset = start + len(value), first + len(value.encode())
             yield Stretch(first, offset, style, holds_names)
