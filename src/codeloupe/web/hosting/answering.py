@@ -10,6 +10,7 @@ from fastapi import FastAPI
 
 from codeloupe.web.hosting.connection import Connection
 from codeloupe.web.hosting.dealing import Hand
+from codeloupe.web.hosting.memory import share_heaps
 
 IDLE_S = 75
 """Longer than a proxy keeps an idle connection (nginx: 60), so that it never sends on one that is just closing."""
@@ -19,6 +20,7 @@ _SWITCH_INTERVAL_S = 0.0005
 
 
 def answer(app: FastAPI, process: int, hand: Hand) -> None:
+    share_heaps()
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     app.state.metrics.become(process)
     hand.pick_up()

@@ -13,6 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
+from codeloupe.web.hosting.memory import keep_trimming
+
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 _SIGNALS = (*_STOPS, signal.SIGCHLD)
 _PATIENCE_S = 4.0
@@ -95,6 +97,7 @@ class Supervisor:
             for parents in (listener, self._alive, self._woken, self._waker):
                 parents.close()
             threading.Thread(target=_end_with, args=(self._lifeline,), daemon=True).start()
+            keep_trimming()
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
             child.task()
             status = 0
