@@ -47,7 +47,7 @@ QUERIES = {
 def cost(index, *arguments):
     """Processor seconds, and peak megabytes."""
     command = [CODELOUPE, *arguments, "--index", index]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):

@@ -13,7 +13,7 @@ from benchmarks.speed.processes import our_server
 from benchmarks.speed.queries import Drawer
 from benchmarks.speed.report import ms
 
-PARTS = ("build", "tenth", "update", "answers", "pages", "completion", "load", "grep")
+PARTS = ("build", "tenth", "update", "answers", "pages", "completion", "views", "load", "grep")
 
 
 def read_arguments():
@@ -51,6 +51,8 @@ def measure(args, work):
                 serving.time_first_pages(port, client, cases, scan_s, args.verbose)
         if "completion" in args.only:
             serving.time_completion(port, drawer, scan_s)
+        if "views" in args.only:
+            serving.time_file_views(port, tree, drawer, scan_s)
         if "load" in args.only:
             serving.time_load(port, cases)
     if "grep" in args.only:

@@ -94,10 +94,20 @@ def server(command_for_port):
             with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                 break
             time.sleep(0.1)
+        _wait_until_idle(psutil.Process(process.pid))
         yield port
     finally:
         process.terminate()
         process.wait()
+
+
+def _wait_until_idle(process):
+    """Both servers answer at once, and go on loading for some seconds."""
+    used, before = 0, -1
+    while used - before > 0.05:
+        time.sleep(1)
+        family = [process, *process.children(recursive=True)]
+        before, used = used, sum(sum(each.cpu_times()[:2]) for each in family)
 
 
 def our_server(index):

@@ -4,7 +4,7 @@ import statistics
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from benchmarks.speed.peers import Zoekt
 from benchmarks.speed.processes import Client, percentile_95
@@ -13,6 +13,7 @@ from benchmarks.speed.report import ms, ratio, table
 _REPEATS = 5
 _LOAD_S = 8
 _CLIENTS = 8
+_LONG_FILES = ["kernel/sched/core.c", "llvm/lib/Analysis/ScalarEvolution.cpp"]
 # No index narrows it and little matches it, so it reads the whole tree.
 _SLOW_QUERY = r"re:/[g-k]{9}[0-9]{9}/"
 
@@ -55,6 +56,16 @@ def time_completion(port, drawer, scan_s):
         slow = percentile_95(times)
         rows.append([name, ms(times[0]), ms(statistics.median(times)), ms(slow), ratio(slow, scan_s)])
     table("From one letter up", ["", "First request", "Median", "95th percentile", "/ ripgrep's scan"], rows)
+
+
+def time_file_views(port, tree, drawer, scan_s):
+    """Coloured and linked pages of a few files that users of these trees open, and of the largest file."""
+    largest = max(drawer.paths, key=lambda path: (tree / path).stat().st_size)
+    rows = []
+    for path in [*(path for path in _LONG_FILES if (tree / path).exists()), largest]:
+        took = Client(port).median(quote(f"/xref/{tree.name}/{path}"), repeats=_REPEATS)
+        rows.append([f"`{path}`", f"{(tree / path).stat().st_size / 1e6:.1f} MB", ms(took), ratio(took, scan_s)])
+    table("File view", ["", "Size", "Time", "/ ripgrep's scan"], rows)
 
 
 def time_load(port, cases):

@@ -13,7 +13,7 @@ from codeloupe.indexing.history_update import HistoryUpdate
 from codeloupe.indexing.project_writer import ProjectWriter
 from codeloupe.indexing.reports import Progress, ProjectUpdate
 from codeloupe.store.histories import repositories_of
-from codeloupe.store.manifest import read_manifest
+from codeloupe.store.manifest import Manifests
 from codeloupe.store.projects import Project, find_project, project_record
 
 # A routine update that finds nothing commits only to keep the project's age honest, and only this often.
@@ -35,11 +35,14 @@ def update_files(
     on_progress: Callable[[Progress], None],
     only: Collection[str] | None = None,
     *,
-    is_routine: bool = False,
+    routine: Manifests | None = None,
 ) -> ProjectUpdate:
-    """The work tree and the branches or, with `only`, those files and folders."""
+    """The work tree and the branches or, with `only`, those files and folders.
+
+    `routine` marks one of a long series of small updates, and keeps what they read.
+    """
     snapshot = engine.snapshot()
-    changes = ProjectWriter(writer, project, read_manifest(snapshot, project.name) if snapshot else {})
+    changes = ProjectWriter(writer, project, (routine or Manifests()).read(snapshot, project.name) if snapshot else {})
     branches, repositories = BranchUpdate(changes, snapshot), repositories_of(project)
     try:
         try:
@@ -54,7 +57,7 @@ def update_files(
         except SourceError as error:
             report = ProjectUpdate(project=project.name, error=project.fetch_error or error.message)
             changes.project = changes.project._replace(error=report.error)
-        if not (is_routine and _is_idle(changes, find_project(snapshot, project.name))):
+        if not (routine and _is_idle(changes, find_project(snapshot, project.name))):
             on_progress(Progress(project=project.name, stage="saving"))
             changes.commit()
     except (DamagedIndexError, IndexBusyError):

@@ -14,6 +14,7 @@ from codeloupe.indexing.project_update import Unsaved, update_files, update_hist
 from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.requests import Request, requested_projects
 from codeloupe.indexing.spare import SpareCatalog
+from codeloupe.store.manifest import Manifests
 from codeloupe.store.projects import Project, find_project, project_record, settings_of
 from codeloupe.store.reader import Reader, open_reader
 from codeloupe.text.quantities import counted
@@ -43,6 +44,7 @@ class Updater:
         self._wait_s = wait_s
         self._on_progress = on_progress or (lambda _: None)
         self._on_wait = on_wait or (lambda _: None)
+        self._manifests = Manifests()
         self._spare = SpareCatalog(engine.folder)
 
     def check(self, request: Request) -> list[Project]:
@@ -76,11 +78,13 @@ class Updater:
         Nothing is fetched. A caller that has fetched passes how that went as `fetch_error`, empty if it went well.
         """
         with self._writer() as writer, self._patiently(partial(writer.lease, name)):
-            project = open_reader(self._engine).project(name)
+            reader = open_reader(self._engine)
+            project = reader.project(name)
+            self._manifests.keep_only(reader.projects)
             if fetch_error is not None:
                 project = project._replace(fetch_error=fetch_error or None)
             report = update_files(
-                self._engine, writer, project, self._workers, self._on_progress, only, is_routine=True
+                self._engine, writer, project, self._workers, self._on_progress, only, routine=self._manifests
             )
             if only is None:
                 update_history(self._engine, writer, report, self._on_progress)

@@ -41,11 +41,30 @@ class Row(NamedTuple):
         return not self.key or self.form == "oversize"
 
 
+class Manifests:
+    """Keeps the shards that it has read, since a commit changes few and reading one is slow. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._shards: dict[str, dict[bytes, dict[str, Row]]] = {}
+
+    def read(self, snapshot: Snapshot, project: str) -> dict[str, Row]:
+        """A new dictionary, which the caller may change."""
+        known, shards, rows = self._shards.get(project, {}), {}, {}
+        for hit in snapshot.find(Keys(tuple(_key(project, shard) for shard in range(_SHARDS)))).hits:
+            (packed,) = hit.parts([0])
+            shards[packed] = known.get(packed) or {
+                path: Row(*fields) for path, fields in json.loads(decompress(packed)).items()
+            }
+            rows.update(shards[packed])
+        self._shards[project] = shards
+        return rows
+
+    def keep_only(self, projects: Collection[str]) -> None:
+        self._shards = {name: shards for name, shards in list(self._shards.items()) if name in projects}
+
+
 def read_manifest(snapshot: Snapshot, project: str) -> dict[str, Row]:
-    rows: dict[str, Row] = {}
-    for hit in snapshot.find(Keys(tuple(_key(project, shard) for shard in range(_SHARDS)))).hits:
-        rows.update((path, Row(*fields)) for path, fields in json.loads(decompress(hit.parts([0])[0])).items())
-    return rows
+    return Manifests().read(snapshot, project)
 
 
 def manifest_records(project: str, rows: Mapping[str, Row], changed: Collection[str]) -> Iterator[Record]:

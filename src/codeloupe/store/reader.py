@@ -10,6 +10,7 @@ from codeloupe.engine.plan import EVERYTHING, Field, Keys, Plan, every, some
 from codeloupe.engine.protocol import Engine, Hit, Order, Snapshot
 from codeloupe.errors import NotFoundError
 from codeloupe.store.files import FileInfo, StoredFile
+from codeloupe.store.manifest import Manifests, Row
 from codeloupe.store.narrowing import fields_holding
 from codeloupe.store.projects import Project, read_project
 from codeloupe.store.terms import CURRENT, PROJECTS, digest, tag
@@ -19,7 +20,6 @@ from codeloupe.text.paths import path_bytes, path_text
 if TYPE_CHECKING:
     from codeloupe.store.branches import BranchTable, FileVersion
     from codeloupe.store.commits import StoredCommit
-    from codeloupe.store.manifest import Row
 
 
 class Files(Iterator[StoredFile]):
@@ -55,12 +55,15 @@ class Place(NamedTuple):
 class Reader:
     """Safe to share between threads, though the files that it returns are not."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, previous: "Reader | None" = None) -> None:
+        """What `previous`, a reader of an earlier commit, has read is used again where it still holds."""
         self._snapshot = snapshot
         self._allowed: Plan = EVERYTHING
         projects = sorted(map(read_project, snapshot.find(PROJECTS).hits), key=lambda project: project.name)
         self.projects: Mapping[str, Project] = {project.name: project for project in projects}
         self._manifests: dict[tuple[str, str | None], dict[str, Row]] = {}
+        self._shards: Manifests = previous._shards if previous else Manifests()
+        self._shards.keep_only(self.projects)
         self._branch_tables: dict[str, BranchTable] = {}
         self.branch: str | None = None
         self.view: Plan = CURRENT
@@ -120,7 +123,7 @@ class Reader:
             self._branch_tables[project] = BranchTable(self._snapshot, self.project(project))
         return self._branch_tables[project]
 
-    def branch_versions(self, project: str) -> Mapping["FileVersion", "Row"]:
+    def branch_versions(self, project: str) -> Mapping["FileVersion", Row]:
         """The versions of a project's files that only its branches have."""
         from codeloupe.store.branches import read_state
 
@@ -166,7 +169,7 @@ class Reader:
             counts.update(dict(self._snapshot.terms(each, prefix, every([within, self._allowed]), limit)))
         return sorted(counts.items(), key=lambda term: (-term[1], term[0]))[:limit]
 
-    def manifest(self, project: str) -> Mapping[str, "Row"]:
+    def manifest(self, project: str) -> Mapping[str, Row]:
         """Every path of a project. The first call for a large project takes a few tenths of a second."""
         from codeloupe.store.branches import branch_manifest
 
@@ -176,11 +179,9 @@ class Reader:
             self._manifests[project, self.branch] = rows
         return self._manifests[project, self.branch]
 
-    def work_tree_manifest(self, project: str) -> Mapping[str, "Row"]:
-        from codeloupe.store.manifest import read_manifest
-
+    def work_tree_manifest(self, project: str) -> Mapping[str, Row]:
         if (self.project(project).name, None) not in self._manifests:
-            self._manifests[project, None] = read_manifest(self._snapshot, project)
+            self._manifests[project, None] = self._shards.read(self._snapshot, project)
         return self._manifests[project, None]
 
     def file(self, place: Place) -> StoredFile:
@@ -242,4 +243,4 @@ def open_reader(engine: Engine, previous: Reader | None = None) -> Reader:
     snapshot = engine.snapshot()
     if snapshot is None:
         raise NotFoundError(f"there is no index in {engine.location}", hint="Make one with `codeloupe index FOLDER`.")
-    return previous if previous and previous.reads(snapshot) else Reader(snapshot)
+    return previous if previous and previous.reads(snapshot) else Reader(snapshot, previous)
