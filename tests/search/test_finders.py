@@ -48,3 +48,10 @@ def test_a_fuzzy_word_survives_any_edits(distance):
         text = "\n".join(edited(rng, edited(rng, word) if rng.random() < 0.7 else word) for _ in range(150))
         finder = WordSetFinder(word_test(tree.Fuzzy("full", word, distance), ignore_case=True), ignore_case=True)
         assert_finds(finder, text, lambda each, word=word: OSA.distance(each, word) <= distance)
+
+
+@pytest.mark.parametrize("letter", "eé")
+def test_a_wildcard_with_many_words_in_one_text(letter):
+    text = " ".join(f"{letter}{number}" for number in range(400))
+    finder = WordSetFinder(word_test(tree.Wildcard("full", "*1"), ignore_case=True), ignore_case=True)
+    assert_finds(finder, text, lambda word: word.endswith("1"))

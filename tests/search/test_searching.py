@@ -106,6 +106,13 @@ def test_a_constant_is_found_and_ranked_though_it_is_listed_once(indexed):
     assert index._handle.reader().terms("refs", "LONG", index._handle.reader().view, 5) == [(name, 2)]
 
 
+@pytest.mark.parametrize("stub", ["static inline int\nflush(void) { return 0; }", "#define flush() 0"])
+def test_a_body_comes_before_a_headers_stub(indexed, stub):
+    header = f"#if ON\nint flush(void);\n#else\n{stub}\n#endif\n"
+    index = indexed({"flush.h": header, "z.c": "int flush(void) { return 1; }\n" + "int padding;\n" * 50})
+    assert [file.path for file in index.search("flush").files] == ["z.c", "flush.h"]
+
+
 def test_the_start_of_a_name_puts_its_definition_first(indexed):
     index = indexed({"a.c": "int a(void) { return flush_all(); }", "z.c": "int flush_all(void) { return 0; }"})
     assert [file.path for file in index.search("flush_*").files] == ["z.c", "a.c"]

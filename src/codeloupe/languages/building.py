@@ -36,6 +36,7 @@ def _kind_set(kinds: str) -> bytes:
 _SCOPE_KINDS = _kind_set("function method class struct union enum interface trait record")
 _MINOR_KINDS = _kind_set("field property parameter local label section namespace other block metadata attribute")
 _LONGEST_SCOPE_NAME = 200
+_LONGEST_RETURN_TYPE = 100
 
 
 def build_analysis(
@@ -64,6 +65,7 @@ def build_analysis(
     is_major = ~np.frombuffer(_MINOR_KINDS, np.bool_)[shared[2]] & (shared[7] == 0)
     principal = _words_in(text, shared[:, is_major])
     defined = principal | _words_in(text, shared[:, ~is_major]) | _words_in(text, private)
+    principal -= _stand_ins(text, shared, is_major)
     call_words = _words_in(text, called)
     references = _code_words(text, hidden, keywords)
     references.update(defined, call_words)
@@ -82,6 +84,23 @@ def build_analysis(
     data = packed.HEADER.pack(packed.FORMAT, *map(len, sections)) + b"".join(sections) if any(sections) else b""
     kinds = {packed.KINDS[code] for code in {*shared[2].tolist(), *private[2].tolist()}}
     return Analysis(data, references, defined, call_words, principal, (), kinds, problem)
+
+
+def _stand_ins(text: bytes, shared: _Matrix, is_major: NDArray[np.bool_]) -> set[bytes]:
+    """Functions whose real body is elsewhere: a C header has the prototype and, under `#else`, a stub or a macro."""
+    prototypes = shared[:2, (shared[2] == _KIND_CODES["function"]) & (shared[7] != 0)]
+    if not prototypes.size or b"#else" not in text:
+        return set()
+
+    def is_static(start: int) -> bool:
+        return b"static" in text[max(0, start - _LONGEST_RETURN_TYPE) : start].rpartition(b";")[2].rpartition(b"}")[2]
+
+    external = {text[start:end] for start, end in prototypes.T.tolist() if not is_static(start)}
+    return {
+        text[start:end]
+        for start, end, kind in shared[:3, is_major].T.tolist()
+        if text[start:end] in external and (kind == _KIND_CODES["macro"] or is_static(start))
+    }
 
 
 def _matrix(rows: Sequence[tuple[Any, ...]], width: int, codes: dict[Any, int] | None = None) -> _Matrix:

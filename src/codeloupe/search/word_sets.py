@@ -1,7 +1,7 @@
 """Wildcards, fuzzy words, word regexes and ranges: each is a set of words."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from stringzilla import find, translate
@@ -11,7 +11,15 @@ from codeloupe.query.tree import Fuzzy, Wildcard, WordRange, WordRegex, WordSet
 from codeloupe.search.finders import BaseFinder
 from codeloupe.search.results import Span
 from codeloupe.search.runs import by_script, byte_spans
-from codeloupe.text.words import SPACED_FOLDED, fold, fold_bytes, is_boundary, is_word_character, spaced_words
+from codeloupe.text.words import (
+    SPACED_FOLDED,
+    fold,
+    fold_bytes,
+    is_boundary,
+    is_word_character,
+    spaced_words,
+    word_spans,
+)
 
 _WILDCARD_PART = re.compile(r"\*+|\?|(?:\\.|[^*?\\]|\\$)+", re.DOTALL)
 # With more words than this, one pass over all words is quicker than one search for each.
@@ -149,17 +157,12 @@ class WordSetFinder(BaseFinder):
         characters = text.decode()
         folded = fold(characters)
         spelled = folded if self._ignore_case else characters
-        words = set()
-        for anchor in map(bytes.decode, anchors):
-            last = 0
-            while is_word_character(anchor[0]) and (first := folded.find(anchor, last)) >= 0:
-                last = first + 1
-                while not is_boundary(folded, first):
-                    first -= 1
-                while not is_boundary(folded, last):
-                    last += 1
-                words.add((first, last))
-        members = [(first, last) for first, last in sorted(words) if self._verdicts[spelled[first:last].encode()]]
+        words: Iterable[Span]
+        if len(anchors) > _MOST_SEARCHES:
+            words = word_spans(characters)
+        else:
+            words = sorted({span for anchor in anchors for span in _characters_around(folded, anchor.decode())})
+        members = [(first, last) for first, last in words if self._verdicts[spelled[first:last].encode()]]
         return byte_spans(characters, members, base)
 
 
@@ -170,3 +173,14 @@ def _words_around(spaced: bytes, anchor: bytes) -> Iterator[Span]:
         if end < 0:
             end = len(spaced)
         yield spaced.rfind(b" ", 0, at) + 1, end
+
+
+def _characters_around(folded: str, anchor: str) -> Iterator[Span]:
+    last = 0
+    while is_word_character(anchor[0]) and (first := folded.find(anchor, last)) >= 0:
+        last = first + 1
+        while not is_boundary(folded, first):
+            first -= 1
+        while not is_boundary(folded, last):
+            last += 1
+        yield first, last
