@@ -35,7 +35,7 @@ _NAMES = 30
 _SLOW_QUERY = "re:/[g-k]{9}[0-9]{9}/"
 _FLOOD_CLIENTS = 300
 _SAMPLES = 10
-# From the middle of the run to its end. The first half fills caches.
+# From the first half's peak to the second's. Memory rises and falls as the index gains segments and merges them.
 _MOST_GROWTH = 1.25
 _NAME = re.compile(rb"\b[a-z]{3,}_[a-z_]{5,}\b")
 
@@ -196,9 +196,10 @@ def put_under_load(port, checks, edited, args):
     editor.result()
     outcomes = sum((client.result()[0] for client in clients), Counter())
     times = [took for client in clients for took in client.result()[1]]
+    half = _SAMPLES // 2
     for column, name in enumerate(("memory", "file handles")):
-        middle, end = (statistics.median(each[column] for each in part) for part in (samples[3:6], samples[-3:]))
-        outcomes[f"FAULT {name} grew from {middle} to {end}"] += end > _MOST_GROWTH * middle
+        first, second = (max(each[column] for each in part) for part in (samples[:half], samples[half:]))
+        outcomes[f"FAULT {name} grew from {first} to {second}"] += second > _MOST_GROWTH * first
     outcomes["FAULT the last edits never showed"] += not becomes_current(port, edited)
 
     rows = [[f"{n * args.seconds / _SAMPLES:.0f}", *map(str, sample)] for n, sample in enumerate(samples, 1)]
