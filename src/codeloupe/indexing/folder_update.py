@@ -4,13 +4,14 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Collection
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import cache
 
 from codeloupe.errors import SourceError
 from codeloupe.indexing.branch_update import list_bare
 from codeloupe.indexing.pool import run_tasks
 from codeloupe.indexing.project_writer import ProjectWriter
+from codeloupe.indexing.read_ahead import ReadAhead
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate
 from codeloupe.indexing.slots import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.tasks import Outcome, Task, for_tasks
@@ -124,7 +125,7 @@ class FolderUpdate:
         report, done, total = self._report, 0, sum(task.entry.size for task in tasks)
         self._writer.files_waiting = len(tasks)
         with closing(run_tasks(tasks, workers)) as outcomes:
-            for finished in outcomes:
+            for finished in (ahead := ReadAhead(outcomes)):
                 if finished:
                     self._take(*finished)
                     done += 1
@@ -140,7 +141,7 @@ class FolderUpdate:
                     )
                 )
                 if finished and done < len(tasks):
-                    self._writer.commit_if_due()
+                    self._writer.commit_if_due(ahead.meanwhile if workers else nullcontext)
 
     def _take(self, task: Task, outcome: Outcome) -> None:
         path, row, report = task.entry.path, outcome.row, self._report

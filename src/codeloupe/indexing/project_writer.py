@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 from codeloupe.engine.protocol import Record, Writer
 from codeloupe.errors import RecordTooLargeError
@@ -73,10 +74,11 @@ class ProjectWriter:
         self._writer.delete(key)
         self._has_written = self._files_changed = True
 
-    def commit_if_due(self) -> None:
+    def commit_if_due(self, meanwhile: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
         if self._pending_bytes > _COMMIT_BYTES or time.monotonic() - self._committed_at > self._interval_s:
             self._interval_s = min(self._interval_s * _COMMIT_GROWTH, _LONGEST_COMMIT_S)
-            self.commit()
+            with meanwhile():
+                self.commit()
 
     def commit(self) -> None:
         self.before_commit()
