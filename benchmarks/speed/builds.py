@@ -20,10 +20,19 @@ def compare_builds(tree, index, peers):
     builds = {"codeloupe": build_ours(tree, index), **{peer.name: peer.build(tree) for peer in peers}}
     size, ours = size_of(tree), builds["codeloupe"]
     rows = [
-        [name, f"{seconds:.0f} s", ratio(ours.seconds, seconds), f"{peak / 1e9:.2f} GB", f"{stored / size:.2f}"]
-        for name, (seconds, peak, stored) in builds.items()
+        [
+            name,
+            f"{seconds:.0f} s",
+            ratio(ours.seconds, seconds),
+            f"{used:.0f} s",
+            f"{peak / 1e9:.2f} GB",
+            f"{stored / size:.2f}",
+        ]
+        for name, (seconds, used, peak, stored) in builds.items()
     ]
-    table(f"Build of {size / 1e9:.2f} GB", ["", "Time", "Ours / theirs", "Peak memory", "Index / tree"], rows)
+    table(
+        f"Build of {size / 1e9:.2f} GB", ["", "Time", "Ours / theirs", "Processor", "Peak memory", "Index / tree"], rows
+    )
     return ours
 
 

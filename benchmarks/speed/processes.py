@@ -22,6 +22,7 @@ ENV = {name: value for name, value in os.environ.items() if name != "PYTHONDONTW
 
 class Build(NamedTuple):
     seconds: float
+    processor_seconds: float
     peak_bytes: int
     index_bytes: int
 
@@ -46,7 +47,7 @@ def size_of(path):
 
 def build(command, index, **options):
     """Runs an indexer, sampling the resident memory of all its processes five times a second."""
-    started, peak = time.perf_counter(), 0
+    started, used, peak = time.perf_counter(), sum(os.times()[2:4]), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = psutil.Popen(command, **{"env": ENV, **quiet, **options})
     while process.poll() is None:
@@ -55,7 +56,7 @@ def build(command, index, **options):
         time.sleep(0.2)
     if process.returncode:
         sys.exit(f"{command} failed with status {process.returncode}")
-    return Build(time.perf_counter() - started, peak, size_of(index))
+    return Build(time.perf_counter() - started, sum(os.times()[2:4]) - used, peak, size_of(index))
 
 
 class Client:
