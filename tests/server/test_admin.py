@@ -54,7 +54,7 @@ def test_messages_are_added_shown_removed_and_expire(index, monkeypatch):
     for message in (
         {"text": "<i>one"},
         {"text": "two", "messageLevel": "warning", "duration": "PT1H", "tags": ["main", "declared"]},
-        {"text": "three", "tags": ["declared"]},
+        {"text": "three", "messageLevel": "ERROR", "tags": ["declared"]},
     ):
         assert admin.post("/api/v1/messages", json=message).status_code == 201
     assert (texts("main"), texts("declared")) == (["&lt;i&gt;one", "two"], ["two", "three"])

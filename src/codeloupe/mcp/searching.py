@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from codeloupe.errors import NotFoundError
 from codeloupe.mcp.calling import Caller, Tool
@@ -108,6 +108,11 @@ class Grep(Tool):
     """Rows."""
     branch: str | None = None
     cursor: str | None = None
+
+    @field_validator("glob", mode="before")
+    @classmethod
+    def _one_or_more(cls, glob: object) -> object:
+        return [glob] if isinstance(glob, str) else glob
 
     def answer(self, caller: Caller) -> str:
         reader, place = caller.view.at(branch=self.branch).reader, caller.place(self.path)

@@ -17,6 +17,7 @@ METHOD = "codeloupe.method"
 """The key in a request's scope of its method as it was sent. Routes see HEAD as GET."""
 
 _OPENGROK_CONTEXT = "/source"
+_OPENGROK_API = "/api/v1/"
 _PREFIX = re.compile(r"(?:/(?!\.\.?(?:/|$))[A-Za-z0-9._~@+-]+)*")
 _SLASHES = re.compile("//+")
 _HEADERS = (
@@ -63,6 +64,8 @@ class Mounting:
             path = path[len(prefix) :]
         if _is_under(path, _OPENGROK_CONTEXT):
             prefix, path = prefix + _OPENGROK_CONTEXT, path[len(_OPENGROK_CONTEXT) :]
+        if path.startswith(_OPENGROK_API):
+            path = _OPENGROK_API + path[len(_OPENGROK_API) :].removesuffix("/")  # OpenGrok's calls may end in one.
         # The server, which keeps the scope as it was, drops the body of an answer to HEAD.
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
         routed = {**scope, "method": method, "root_path": prefix, "path": prefix + (path or "/")}

@@ -152,6 +152,7 @@ def test_search_of_one_file_gives_all_its_lines(api):
     [
         ({"pattern": r"needle 1\d|limit|comma", "context": 1}, [r"needle 1\d|limit|comma", "-C1"]),
         ({"pattern": "NEEDLE", "ignore_case": True, "glob": ["2*", "!21*"]}, ["-i", "needle", "-g2*", "-g!21*"]),
+        ({"pattern": "needle", "glob": "2*"}, ["needle", "-g2*"]),
         ({"pattern": "n", "word": True, "type": "c"}, ["-w", "n", "-tc"]),
         ({"pattern": "(n", "fixed": True, "path": "proj/src"}, ["-F", "(n"]),
     ],

@@ -268,6 +268,7 @@ def test_suggest(get):
 def test_suggest_config_and_popularity(get):
     config = get("suggest/config")
     assert len(config) == 14
+    assert config["allowedFields"] == ["full", "defs", "refs", "path", "hist", "type"]
     assert (config["enabled"], config["maxResults"], config["allowMostPopular"]) == (True, 10, False)
     assert get("suggest/popularity/proj") == []
     get("suggest/popularity/unknown", 404)
@@ -277,7 +278,9 @@ def test_suggest_config_and_popularity(get):
     ("address", "reply"),
     [
         ("projects", ["a,b", "other", "proj"]),
+        ("projects/", ["a,b", "other", "proj"]),
         ("projects/indexed", ["a,b", "other", "proj"]),
+        ("projects/proj/repositories/", ["/proj"]),
         ("projects/a,b/files", ["/a,b/x.txt"]),
         ("projects/proj/repositories", ["/proj"]),
         ("projects/other/repositories", []),

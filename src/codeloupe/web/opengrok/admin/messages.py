@@ -4,7 +4,7 @@ import time
 from datetime import timedelta
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -23,6 +23,11 @@ class _Message(BaseModel):
     tags: list[str] = Field([MAIN], min_length=1, max_length=1000)
     level: Level = Field("info", alias="messageLevel")
     duration: timedelta = Field(timedelta(minutes=10), gt=timedelta(0), le=timedelta(days=3660))
+
+    @field_validator("level", mode="before")
+    @classmethod
+    def _in_any_case(cls, level: object) -> object:
+        return level.lower() if isinstance(level, str) else level
 
 
 @router.post("/messages")

@@ -93,7 +93,7 @@ async def configuration() -> Response:
             "minChars": 0,
             "allowedProjects": None,
             "maxProjects": 32767,
-            "allowedFields": BOXES,
+            "allowedFields": list(BOXES),
             "allowComplexQueries": True,
             "allowMostPopular": False,
             "showScores": False,
