@@ -6,6 +6,7 @@ from fastapi.routing import iter_route_contexts
 from prometheus_client.parser import text_string_to_metric_families
 
 from codeloupe import Index
+from codeloupe.store.handle import Handle
 from server.configured import ADMIN, ADMIN_TOKEN, READER, TOKENS, app_with, bearer, client_for
 from trees import write_tree
 
@@ -173,3 +174,34 @@ def test_a_damaged_index_fails_the_health_check_and_gives_no_500(tmp_path):
         assert (client.get(path).status_code, client.get(path).headers["retry-after"]) == (503, "5")
     assert str(tmp_path) not in client.get("/healthz").text
     assert "codeloupe_index_readable 0" in client.get("/metrics").text
+
+
+def test_only_an_admin_learns_where_the_index_and_the_sources_are(tmp_path):
+    index = Index(tmp_path / "index")
+    index.update(write_tree(tmp_path / "proj", {"a": b"\0"}), workers=0)
+    (tmp_path / "proj").rename(tmp_path / "unmounted")
+    index.update(workers=0)
+    app = app_with(tmp_path / "index", TOKENS)
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "list"}}
+
+    def told(token, *paths):
+        client = client_for(app, token)
+        client.headers["accept"] = "application/json, text/event-stream"
+        replies = {path: client.post(path, json=call) if path == "/mcp" else client.get(path) for path in paths}
+        return [path for path, reply in replies.items() if str(tmp_path) in reply.text]
+
+    assert (told(READER, "/api/status"), told(ADMIN, "/api/status")) == ([], ["/api/status"])
+    [project] = client_for(app, READER).get("/api/status").json()["projects"]
+    assert project["source"] == ""
+    assert project["error"].startswith("cannot read the folder [hidden]")
+    (tmp_path / "index/engine/meta.json").write_text("{")
+    paths = ["/", "/api/search?q=a", "/api/v1/projects", "/mcp"]
+    assert (told(READER, *paths), told(ADMIN, *paths)) == ([], paths)
+
+
+def test_an_error_page_shows_its_banner_without_reading_the_index(index, monkeypatch):
+    app = app_with(index, LISTS + TOKENS)
+    client_for(app, ADMIN).post("/api/v1/messages", json={"text": "Down at noon"})
+    monkeypatch.setattr(Handle, "reader", None)
+    assert "Down at noon" in client_for(app, READER).get("/nowhere").text
+    assert "Down at noon" not in client_for(app).get("/nowhere").text

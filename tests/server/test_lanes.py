@@ -7,6 +7,9 @@ import pytest
 from starlette.requests import Request
 
 from codeloupe import Index
+from codeloupe.errors import NotFoundError
+from codeloupe.web import waiting
+from codeloupe.web.api import viewing
 from codeloupe.web.waiting import while_connected
 from server.configured import app_with, client_for, eventually
 from trees import write_tree
@@ -62,3 +65,33 @@ def test_every_search_of_a_crowd_gets_its_turn_whether_or_not_others_fail(index)
 def test_the_deadline_comes_from_the_settings(index):
     result = client_for(app_with(index, "[limits]\nsearch_timeout_s = 1e-9")).get("/api/search?q=needle").json()
     assert (result["stopped_by"], len(result["files"])) == ("deadline", 1)
+
+
+def test_pages_that_fill_every_thread_are_refused_and_hold_up_no_search_or_monitor(index, monkeypatch):
+    threads, entered, release = 40, [], threading.Event()
+
+    def stuck(request, project):
+        entered.append(project)
+        release.wait(60)
+        raise NotFoundError("no history")
+
+    monkeypatch.setattr(viewing, "history_of", stuck)
+    monkeypatch.setattr(waiting, "MOST_OTHER_REQUESTS", threads + 2)
+    app = app_with(index, "")
+    with (
+        serving(app) as address,
+        httpx.Client(base_url=address, trust_env=False, timeout=20) as client,
+        ThreadPoolExecutor(threads + 2) as pool,
+    ):
+        try:
+            replies = [pool.submit(client.get, "/api/history?path=proj") for _ in range(threads + 2)]
+            eventually(lambda: (len(entered), app.state.site.other_requests) == (threads, threads + 2))
+            refused = client.get("/xref/proj/a")
+            assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
+            for path in ("/healthz", "/metrics", "/api/search?q=needle", "/search?full=needle"):
+                assert client.get(path).status_code == 200, path
+        finally:
+            release.set()
+        assert {reply.result().status_code for reply in replies} == {404}
+        assert client.get("/xref/proj/a").status_code == 200
+        assert app.state.site.other_requests == 0

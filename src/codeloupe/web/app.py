@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 
 from codeloupe.settings import Settings
 from codeloupe.store.handle import Handle
@@ -19,9 +19,9 @@ from codeloupe.web.opengrok import admin, rest
 from codeloupe.web.recording import Recording
 from codeloupe.web.rendering import make_templates
 from codeloupe.web.site import Site
+from codeloupe.web.waiting import unless_crowded
 
 _ROUTERS: list[APIRouter] = [
-    search_api.router,
     searching.router,
     browsing.router,
     navigating.router,
@@ -29,7 +29,6 @@ _ROUTERS: list[APIRouter] = [
     api.router,
     admin.router,
     rest.router,
-    operating.router,
 ]
 
 
@@ -59,8 +58,10 @@ def create_app(
     )
     assets = Assets()
     app.state.site = site = Site(handle, make_templates(assets.version), settings, activity or Activity(), jobs)
+    app.include_router(search_api.router)
     for router in _ROUTERS:
-        app.include_router(router)
+        app.include_router(router, dependencies=[Depends(unless_crowded, scope="function")])
+    app.include_router(operating.router)
     app.mount("/static/{version}", assets)
     failures.install(app)
     app.state.metrics = metrics = RequestMetrics(app.routes, settings.server.processes or 1)

@@ -8,10 +8,11 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import Response
 
-from codeloupe.errors import CodeloupeError, NotFoundError, QueryError, UsageError
+from codeloupe.errors import CodeloupeError, NotFoundError, QueryError, SourceError, StorageError, UsageError
 from codeloupe.web.rendering import json_response, render
+from codeloupe.web.site import without_locations
 from codeloupe.web.urls import route_path
 
 _STATUSES = ((NotFoundError, 404), (QueryError, 400), (UsageError, 400))
@@ -45,18 +46,11 @@ def failure_response(
     elif path.startswith(_FOR_PROGRAMS):
         response = json_response(failure, status)
     else:
-        response = _page(request, status, failure)
+        response = render(request, "error.html", status=status, heading=HTTPStatus(status).phrase, failure=failure)
     if status == _UNAVAILABLE:
         response.headers["Retry-After"] = str(_RETRY_AFTER_S)
     response.headers.update(headers or {})
     return response
-
-
-def _page(request: Request, status: int, failure: Failure) -> Response:
-    try:
-        return render(request, "error.html", status=status, heading=HTTPStatus(status).phrase, failure=failure)
-    except CodeloupeError:  # A page's frame reads the index, which may be the very thing that fails.
-        return PlainTextResponse("\n".join(filter(None, (failure.error, failure.hint))), status)
 
 
 def unidentified(message: str = "this server needs to know who you are") -> HTTPException:
@@ -65,10 +59,15 @@ def unidentified(message: str = "this server needs to know who you are") -> HTTP
     return HTTPException(401, detail, {"WWW-Authenticate": 'Basic realm="codeloupe", Bearer realm="codeloupe"'})
 
 
+def message_of(request: Request, error: CodeloupeError) -> str:
+    """Other errors name no location, and repeat what was asked, which would let a visitor try guesses."""
+    return without_locations(request, error.message) if isinstance(error, SourceError | StorageError) else error.message
+
+
 async def _own_error(request: Request, error: CodeloupeError) -> Response:
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), _UNAVAILABLE)
     span = error.span if isinstance(error, QueryError) else None
-    return failure_response(request, status, Failure(error.message, error.hint, span))
+    return failure_response(request, status, Failure(message_of(request, error), error.hint, span))
 
 
 async def _http_error(request: Request, error: HTTPException) -> Response:

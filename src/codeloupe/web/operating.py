@@ -1,5 +1,9 @@
-"""Routes for those who run the server: health, metrics, and a way to make a browser ask for a token."""
+"""Routes for those who run the server: health, metrics, and a way to make a browser ask for a token.
 
+Health and metrics run on asyncio's threads, so that they do not wait behind the pages that have FastAPI's.
+"""
+
+import asyncio
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -19,10 +23,10 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/healthz")
-def health(request: Request) -> Response:
+async def health(request: Request) -> Response:
     """Open to all, so it tells no more than whether the index can be read."""
     try:
-        reader_of(request)
+        await asyncio.to_thread(reader_of, request)
     except StorageError:
         raise StorageError("the index cannot be read", hint="`codeloupe status` says why.") from None
     return PlainTextResponse("ok\n", headers={"cache-control": "no-store"})
@@ -37,10 +41,11 @@ async def log_in(request: Request) -> Response:
 
 @router.get("/metrics")
 @router.get("/metrics/prometheus")
-def metrics(request: Request) -> Response:
+async def metrics(request: Request) -> Response:
     from prometheus_client import generate_latest
 
-    return Response(generate_latest(_Collector(request)), media_type="text/plain; version=0.0.4")
+    text = await asyncio.to_thread(generate_latest, _Collector(request))
+    return Response(text, media_type="text/plain; version=0.0.4")
 
 
 class _Collector:

@@ -29,6 +29,7 @@ SITE, VISITOR, _READER = "codeloupe.site", "codeloupe.visitor", "codeloupe.reade
 
 _VIEWS_KEPT = 256
 _WARM_UP_POLL_S = 0.5
+_UNTOLD = "[hidden]"
 
 
 class _NoCommit:
@@ -72,6 +73,8 @@ class Site:
         self.jobs = jobs
         """`None` if nothing here writes to the index."""
         self.lanes = Lanes(settings.limits.concurrent_searches)
+        self.other_requests = 0
+        """Those that are no searches, and have or wait for a thread."""
         self.search_timeout_s = settings.limits.search_timeout_s
         """A search that takes longer gives what it has, and a cursor to go on from."""
         self.completer = Completer()
@@ -132,11 +135,37 @@ def history_of(request: HTTPConnection, project: str) -> ProjectHistory:
 
 def status_of(request: HTTPConnection) -> Status:
     """Reads every manifest, so call it off the event loop."""
-    site = site_of(request)
-    status = read_status(site._handle.engine, reader_of(request))
-    if site.settings.has_access_rules and not visitor_of(request).is_admin:
-        status = replace(status, location="")  # A cluster's address may be a way around the rules.
+    reader = reader_of(request)
+    status = read_status(site_of(request)._handle.engine, reader)
+    if not _may_know_locations(request):
+        projects = [
+            replace(
+                each,
+                source=reader.project(each.name).url,
+                error=each.error and without_locations(request, each.error),
+                history_error=each.history_error and without_locations(request, each.history_error),
+            )
+            for each in status.projects
+        ]
+        status = replace(status, location="", projects=projects)
     return replace(status, size_bytes=index_bytes_of(request) or 0)
+
+
+def without_locations(request: HTTPConnection, message: str) -> str:
+    """A failure of the index or of a source, as this visitor may read it. It reads nothing from the index."""
+    if _may_know_locations(request):
+        return message
+    engine, reader = site_of(request)._handle.engine, request.scope.get(_READER)
+    projects = reader.projects.values() if reader else ()
+    locations = {engine.location, engine.folder, *(project.source for project in projects)} - {"/"}
+    for location in sorted(locations, key=len, reverse=True):
+        message = message.replace(location, _UNTOLD)
+    return message
+
+
+def _may_know_locations(request: HTTPConnection) -> bool:
+    """A cluster's address may be a way around the rules, and a folder's path may name a hidden project."""
+    return not site_of(request).settings.has_access_rules or visitor_of(request).is_admin
 
 
 def index_bytes_of(request: HTTPConnection) -> int | None:
@@ -175,8 +204,10 @@ def banners_of(request: HTTPConnection, tags: Collection[str] | None = None) -> 
 
 def page_banners(request: HTTPConnection, projects: Iterable[str] = ()) -> list[Banner]:
     """What a page about these projects shows: the main banners, the projects' own, and their groups'."""
-    if not site_of(request).shared_banners.current():
+    banners, names = site_of(request).shared_banners.current(), set(projects)
+    if not banners or not request.scope.get(VISITOR):
         return []
-    names = set(projects)
+    if not names:  # An error page asks on the event loop, and perhaps because the index does not answer.
+        return [replace(banner, tags=(MAIN,)) for banner in banners if MAIN in banner.tags]
     groups = [group for group, members in groups_of(request).items() if not names.isdisjoint(members)]
     return banners_of(request, {MAIN, *names, *groups})

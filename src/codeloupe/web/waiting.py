@@ -1,15 +1,20 @@
-"""Runs slow work off the event loop, and tells it when its client has gone."""
+"""Runs slow work off the event loop, tells it when its client has gone, and refuses what would wait too long."""
 
 import asyncio
+import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import TypeVar
 
 from starlette.requests import Request
 
+from codeloupe.web.lanes import overloaded
 from codeloupe.web.site import site_of
 
 T = TypeVar("T")
+
+MOST_OTHER_REQUESTS = 200
+"""In each process. FastAPI runs 40 at a time, and would let any number wait."""
 
 
 async def while_connected(request: Request, work: Callable[[Callable[[], bool]], T]) -> T:
@@ -29,3 +34,15 @@ async def while_connected(request: Request, work: Callable[[Callable[[], bool]],
         return await site_of(request).lanes.run(work, gone.is_set)
     finally:
         watcher.cancel()
+
+
+async def unless_crowded(request: Request) -> AsyncIterator[None]:
+    """A dependency that bounds the routes which are plain functions, such as blame. The others bound themselves."""
+    site, threads = site_of(request), int(not inspect.iscoroutinefunction(request.scope["endpoint"]))
+    if site.other_requests + threads > MOST_OTHER_REQUESTS:
+        raise overloaded("the server is busy with other requests; try again in a moment")
+    site.other_requests += threads
+    try:
+        yield
+    finally:
+        site.other_requests -= threads

@@ -13,6 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from codeloupe.errors import CodeloupeError
 from codeloupe.web.api.viewing import view_of
+from codeloupe.web.failures import message_of
 from codeloupe.web.site import limits_of
 from codeloupe.web.waiting import while_connected
 
@@ -48,3 +49,5 @@ class _Exchange(Response):
             return await while_connected(request, lambda gone: tool(Caller(view_of(request), timeout_s, gone)))
         except HTTPException as busy:
             raise CodeloupeError(busy.detail) from None
+        except CodeloupeError as error:
+            raise CodeloupeError(message_of(request, error), hint=error.hint) from None
