@@ -32,5 +32,6 @@ def main(argv: list[str]) -> int:
         if not result.locations:
             warn(f"no definition of {result.name} was found")
         if result.notes:
-            warn(" ".join([*result.notes, "--limit 0 lists all."]), prefix="note: ")
+            remedy = ["--limit 0 lists all."] if result.omitted or result.unread_files else []
+            warn(" ".join([*result.notes, *remedy]), prefix="note: ")
     return 0 if result.locations else 1

@@ -10,6 +10,8 @@ from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.terms import tag
 
 C_LANGUAGES = ("c", "cpp", "objc")
+PACKAGE_LANGUAGES = ("go", "java", "kotlin", "scala", "csharp", "swift")
+"""Their files see the names of the others in their folder without an import."""
 _FAMILIES = (
     (*C_LANGUAGES, "asm", "lex", "yacc", "linker", "devicetree"),
     ("javascript", "typescript", "tsx", "html"),

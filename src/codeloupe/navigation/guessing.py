@@ -94,4 +94,9 @@ def _rust_guesses(importer: FileInfo, folder: str, target: str) -> list[Guess]:
                 found.append(Guess(posixpath.normpath(f"{module}/{path}") + end, is_whole=True))
             if length > 1 and names[0] not in (".", "..", "std", "core", "alloc"):
                 found.append(Guess(path.partition("/")[2] + end))
+    for root in ("lib.rs", "main.rs"):
+        if names[0] == "crate" and len(names) <= 2:
+            found.append(Guess(root))
+        elif names[0] == "..":
+            found.append(Guess(posixpath.normpath(f"{module}/{'../' * names.count('..')}{root}"), is_whole=True))
     return found

@@ -5,6 +5,7 @@ does, the nearest first.
 """
 
 import posixpath
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -30,9 +31,23 @@ def imported_files(reader: Reader, importer: FileInfo, target: str) -> list[tupl
     for guess in guesses(importer, target):
         found = reader.find(guess.plan(), "rank").files
         files = [file for file in found if guess.fits(file.info) and file.info.key != importer.key]
+        if importer.language == "python" and target.partition(".")[0] in sys.stdlib_module_names:
+            files = [file for file in files if not _lies_in_package(reader, file.info, guess)]
         if files:
             return sorted(((remoteness(importer, file.info, guess), file) for file in files), key=lambda pair: pair[0])
     return []
+
+
+def nearest_files(reader: Reader, importer: FileInfo, target: str) -> list[StoredFile]:
+    """Those of `imported_files` that tie for first place."""
+    found = imported_files(reader, importer, target)
+    return [file for key, file in found if key == found[0][0]]
+
+
+def _lies_in_package(reader: Reader, file: FileInfo, guess: Guess) -> bool:
+    """`import typing` does not mean `flask/typing.py`."""
+    root = file.path.split("/")[: -guess.path.count("/") - 1]
+    return reader.holds(Place(file.project, "/".join([*root, "__init__.py"])))
 
 
 def remoteness(importer: FileInfo, file: FileInfo, guess: Guess) -> tuple[int, ...]:
@@ -135,8 +150,7 @@ class Importers:
 
 
 def _best_keys(reader: Reader, importer: FileInfo, target: str) -> set[str]:
-    found = imported_files(reader, importer, target)
-    return {file.info.key for key, file in found if key == found[0][0]}
+    return {file.info.key for file in nearest_files(reader, importer, target)}
 
 
 def plan_importers(file: FileInfo) -> Plan:

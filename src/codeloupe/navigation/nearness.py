@@ -6,7 +6,7 @@ from itertools import islice
 
 from codeloupe.engine.plan import Plan
 from codeloupe.indexing.standing import standing_of
-from codeloupe.navigation.families import C_LANGUAGES, is_header
+from codeloupe.navigation.families import C_LANGUAGES, PACKAGE_LANGUAGES, is_header
 from codeloupe.navigation.imports import Imports, shared_depth
 from codeloupe.navigation.occurrences import occurrences
 from codeloupe.store.files import FileInfo, StoredFile
@@ -18,12 +18,16 @@ _MOST_IMPORTS_READ = 150
 class Nearness(IntEnum):
     ITSELF = 0
     SAME_FILE = 1
-    IMPORTED = 2
-    IMPORTED_IN_TURN = 3
+    NAMED = 2
+    """An import says that this very name, or its class, comes from there."""
+    SAME_PACKAGE = 3
+    """The same folder, in a language whose packages need no import."""
+    IMPORTED = 4
+    IMPORTED_IN_TURN = 5
     """By a file that is imported. Following imports to their end would read hundreds of headers for each click."""
-    SAME_FOLDER = 4
-    SAME_PROJECT = 5
-    ELSEWHERE = 6
+    SAME_FOLDER = 6
+    SAME_PROJECT = 7
+    ELSEWHERE = 8
 
 
 Distance = tuple[Nearness, tuple[int, ...]]
@@ -59,6 +63,8 @@ class Surroundings:
             return Nearness.SAME_FILE, ()
         here, there = origin.path.split("/")[:-1], file.path.split("/")[:-1]
         shared = shared_depth(here, there)
+        if origin.language in PACKAGE_LANGUAGES and (file.project, there) == (origin.project, here):
+            return Nearness.SAME_PACKAGE, (standing,)
         if self._direct.leads_to(self._reader, file):
             return Nearness.IMPORTED, ()
         if self._indirect.leads_to(self._reader, file):

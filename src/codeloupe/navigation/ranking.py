@@ -46,10 +46,11 @@ class Ranker:
         self._name, self._around, self._languages, self._start = name, around, languages, start
         self._found: list[Candidate] = []
 
-    def read(self, file: StoredFile) -> None:
+    def read(self, file: StoredFile, *, is_named: bool = False) -> None:
+        """`is_named`: an import says that the name, or its class, comes from this file."""
         if not (found := shared_definitions(file, self._name)):
             return
-        nearness, detail = self._distance(file)
+        nearness, detail = (Nearness.NAMED, ()) if is_named else self._distance(file)
         is_foreign = self._languages is not None and file.info.language not in self._languages
         has_prototype = is_header(file.info) and any(
             each.is_declaration and each.kind == "function" and not is_static(file, each) for each in found
@@ -76,7 +77,8 @@ class Ranker:
             if home.owner and home.owner in namespaces:
                 definition, home = definition._replace(kind="function"), Home(namespace=home.owner)
             if rank != Rank():
-                rank = rank._replace(misfit=self._misfit(usage, file, definition, home))
+                is_rival = usage.form == "exported" and rank.nearness != Nearness.NAMED
+                rank = rank._replace(misfit=max(self._misfit(usage, file, definition, home), int(is_rival)))
             ranked.append(_through_declaration(Candidate(rank, file, definition, home), declarations))
         return sorted(ranked, key=lambda each: each.rank)
 

@@ -6,7 +6,7 @@ tens of thousands of files, nearly always as a local, so each ring is read only 
 """
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -15,15 +15,16 @@ from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
 from codeloupe.languages import model
 from codeloupe.languages.llvm.names import key_of, shown
-from codeloupe.navigation.families import C_LANGUAGES, family_of, written_in
+from codeloupe.navigation.families import C_LANGUAGES, PACKAGE_LANGUAGES, family_of, written_in
 from codeloupe.navigation.imports import imported_files
 from codeloupe.navigation.nearness import Nearness, Surroundings
 from codeloupe.navigation.occurrences import having, shared_definitions
+from codeloupe.navigation.origins import Origin, local_name, member_of, origin_of
 from codeloupe.navigation.positions import Locator
 from codeloupe.navigation.ranking import Candidate, Form, Rank, Ranker
 from codeloupe.navigation.results import Definition, Definitions
 from codeloupe.navigation.subjects import Subject, subject_in
-from codeloupe.navigation.usage import Home, Usage, type_words, usage_of, words_after
+from codeloupe.navigation.usage import Home, Usage, home_of, type_words, usage_of, words_after
 from codeloupe.search.shape_terms import IR_LANGUAGES
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader, within
@@ -36,6 +37,7 @@ MOST_DEFINITIONS = 100
 _FILES_IN_RING = 60
 _FEW_FILES = 12
 _MOST_ANCESTORS = 4
+_MOST_TYPE_WORDS = 8
 _LONGEST_CHAIN = 3
 """How many receivers of `a->b->c->d` are followed."""
 _IMPORTS_NAMES = ("java", "kotlin", "scala", "rust", "php")
@@ -46,6 +48,8 @@ class Ranked(NamedTuple):
     candidates: list[Candidate]
     """Best first."""
     unread_files: int = 0
+    origin: Origin | None = None
+    """Set if an import binds the name to a module, or to something outside the index."""
 
 
 def definitions(reader: Reader, subject: Subject, *, limit: int | None = MOST_DEFINITIONS) -> Definitions:
@@ -54,7 +58,10 @@ def definitions(reader: Reader, subject: Subject, *, limit: int | None = MOST_DE
         raise UsageError("the limit must be at least 1")
     if subject.file and subject.imported and (found := _of_import(reader, subject, subject.file, subject.imported)):
         return _limited(found, limit)
-    candidates, unread_files = ranked(reader, subject, limit)
+    candidates, unread_files, origin = ranked(reader, subject, limit)
+    if origin and origin.files:
+        files = [Locator(each).whole_file() for each in origin.files]
+        return _limited(Definitions(name=subject.name, locations=files, best=len(files)), limit)
     locators = {each.file.info.key: Locator(each.file) for each in candidates[:limit]}
     result = Definitions(
         name=subject.name,
@@ -63,6 +70,12 @@ def definitions(reader: Reader, subject: Subject, *, limit: int | None = MOST_DE
         omitted=len(candidates[limit:]) if limit else 0,
         unread_files=unread_files,
     )
+    if candidates and origin and not origin.may_lie_in(candidates[0].file.info):
+        result.best = 0
+        result.notes.append(f"These may be mere namesakes: no indexed file fits the import of {origin.target}.")
+    elif candidates and candidates[0].rank.is_out_of_reach:
+        result.best = 0
+        result.notes.append("These may be mere namesakes: they are private to other code, or in other languages.")
     return _limited(result, None)
 
 
@@ -119,12 +132,37 @@ class _Resolver:
             own = Candidate(Rank(), file, exact, Home())
             return self._beyond_module(subject, own, limit) if exact.is_declaration else Ranked([own])
         usage = usage_of(subject)
-        if file and usage.receiver is not None and depth < _LONGEST_CHAIN:
-            receiver = subject_in(file, usage.receiver)
-            for each in self.ranked(receiver, 1, depth + 1).candidates[:1] if receiver else ():
-                usage = usage._replace(owners=usage.owners | type_words(each.file, each.definition))
-        scope = tag("project", subject.project) if subject.project and not file else EVERYTHING
-        return self._search(subject.name, subject.start, usage, limit, scope, self._languages)
+        if file:
+            return self._in_file(file, subject, usage, limit, depth)
+        scope = tag("project", subject.project) if subject.project else EVERYTHING
+        return self._search(subject.name, subject.start, usage, limit, scope, None)
+
+    def _in_file(self, file: StoredFile, subject: Subject, usage: Usage, limit: int | None, depth: int) -> Ranked:
+        def search(name: str, usage: Usage, named: Sequence[StoredFile]) -> Ranked:
+            return self._search(name, subject.start, usage, limit, EVERYTHING, self._languages, named)
+
+        reader, is_bare = self._reader, usage.form in ("bare", "tag")
+        receiver = subject_in(file, usage.receiver) if usage.receiver is not None else None
+        if is_bare and (origin := origin_of(reader, file, local_name(file, subject.name, subject.end))):
+            own = [each for each in shared_definitions(file, subject.name) if not home_of(file, each).owner]
+            # A variable that holds what `require` gave is not where the thing is defined, but a function would be.
+            if origin.name and all(each.kind in ("variable", "constant") or each.is_declaration for each in own):
+                return search(origin.name, Usage("exported"), origin.files)
+            is_told = not own and (origin.is_module or not origin.files)
+            return search(subject.name, usage, origin.files)._replace(origin=origin if is_told else None)
+        origin = origin_of(reader, file, usage.prefix) if usage.prefix and not (receiver and receiver.binding) else None
+        if origin and not origin.name and (member := member_of(reader, origin, subject.name)) and member.name:
+            return search(member.name, Usage("exported"), member.files)
+        named = list(origin.files) if origin else []
+        if origin and origin.name:
+            usage = usage._replace(owners=usage.owners | {origin.name})
+        if receiver and depth < _LONGEST_CHAIN:
+            for each in self.ranked(receiver, 1, depth + 1).candidates[:1]:
+                words = type_words(each.file, each.definition)
+                usage = usage._replace(owners=usage.owners | words)
+                for found in (origin_of(reader, each.file, word) for word in sorted(words)[:_MOST_TYPE_WORDS]):
+                    named += found.files if found else []
+        return search(subject.name, usage, named)._replace(origin=origin if origin and not origin.files else None)
 
     def _beyond_module(self, subject: Subject, declaration: Candidate, limit: int | None) -> Ranked:
         """A use leads to its `declare`, and that to the bodies in other modules, or in C."""
@@ -137,7 +175,14 @@ class _Resolver:
         return found._replace(candidates=[*bodies, declaration] if is_asked else [declaration, *bodies])
 
     def _search(
-        self, name: str, start: int, usage: Usage, limit: int | None, scope: Plan, languages: tuple[str, ...] | None
+        self,
+        name: str,
+        start: int,
+        usage: Usage,
+        limit: int | None,
+        scope: Plan,
+        languages: tuple[str, ...] | None,
+        named: Sequence[StoredFile] = (),
     ) -> Ranked:
         ranker = Ranker(name, self._around, languages, start)
         defining = every([having("defs", name), scope])
@@ -161,8 +206,12 @@ class _Resolver:
         if self._file:
             read.append(self._file.info.key)
             ranker.read(self._file)
+        for file in named:
+            if file.info.key not in read:
+                read.append(file.info.key)
+                ranker.read(file, is_named=True)
         # Where few files define the name, one query for all of them is quicker than one for each ring.
-        if not is_settled(Nearness.IMPORTED) and self._reader.count(unread(EVERYTHING)) <= _FEW_FILES:
+        if not is_settled(Nearness.SAME_PACKAGE) and self._reader.count(unread(EVERYTHING)) <= _FEW_FILES:
             read_ring(EVERYTHING)
         for nearest, ring in self._rings(name, usage, kin):
             if is_settled(nearest) or not self._reader.count(unread(EVERYTHING)):
@@ -198,10 +247,12 @@ class _Resolver:
         if around is None:
             rings = [(Nearness.SAME_PROJECT, plan) for plan in (*likely, principal, EVERYTHING)]
         else:
-            for nearness in (Nearness.IMPORTED, Nearness.IMPORTED_IN_TURN):
-                yield nearness, partial(around.plan, nearness)
             project = every([kin, tag("project", around.origin.project)])
             folder = every([kin, within(Place(around.origin.project, posixpath.dirname(around.origin.path)))])
+            if around.origin.language in PACKAGE_LANGUAGES:
+                yield Nearness.SAME_PACKAGE, partial(every, [folder, principal])
+            for nearness in (Nearness.IMPORTED, Nearness.IMPORTED_IN_TURN):
+                yield nearness, partial(around.plan, nearness)
             rings = [
                 *((Nearness.SAME_FOLDER, plan) for plan in (*likely, every([folder, principal]), folder)),
                 (Nearness.SAME_PROJECT, every([project, principal])),

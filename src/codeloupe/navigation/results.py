@@ -58,7 +58,7 @@ class Definitions:
     locations: list[Definition]
     """Best first."""
     best: int
-    """How many tie for first place: 1 if the answer is clear."""
+    """How many tie for first place: 1 if the answer is clear, and 0 if all may be mere namesakes."""
     omitted: int = 0
     """Definitions that were found, and are beyond the limit."""
     unread_files: int = 0

@@ -20,6 +20,11 @@ _EXPLICIT_SELF = ("python", "javascript", "typescript", "tsx", "go", "rust", "ph
 """These languages reach a member only through `self` or the like."""
 _LOOK_BACK_BYTES = 200
 _LONGEST_INITIALISER_BYTES = 32_000
+_EXTENSIONS = {
+    "rust": rb"^[ \t]*(?:unsafe )?impl\b([^{;]{0,1000})\{",
+    "swift": rb"^[ \t]*(?:@?\w+ ){0,3}extension\b([^{;]{0,1000})\{",
+}
+_DEEPEST_GENERICS = 4
 _NAME = rb"(?<![\w\x80-\xff])([\w\x80-\xff]++)"
 _QUALIFIER = re.compile(_NAME + rb"\s*+(?:<[^(){};]*>\s*)?::\s*\Z")
 _ACCESS = re.compile(rb"(?:(?<!\.)\??\.|->)\s*\Z")
@@ -39,13 +44,18 @@ class Home(NamedTuple):
 
 class Usage(NamedTuple):
     form: str = ""
-    """`member` after `.` or `->`, `qualified` after `::`, `tag` after `struct`, `bare`, or nothing if unknown."""
+    """`member` after `.` or `->`, `qualified` after `::`, `tag` after `struct`, `bare`, or nothing if unknown.
+
+    `exported` is a name whose definition an import has led to.
+    """
     kind: str | None = None
     """Of the definition or declaration that the name itself is."""
     owners: frozenset[str] = frozenset()
     """Words of which one probably names the class that it belongs to."""
     receiver: int | None = None
     """The offset of `p` in `p->name`, whose declaration has more such words."""
+    prefix: str = ""
+    """The `p` of `p.name` or `p::name`, which an import may bind."""
 
     def misfit(self, language: str, found: model.Definition, home: Home) -> int:
         """0 if `found` is just what this usage needs, 1 if it could be, and 2 if it hardly can."""
@@ -54,6 +64,8 @@ class Usage(NamedTuple):
             if found.kind != self.kind and not {found.kind, self.kind} <= _CALLABLE_KINDS:
                 return 2
             return int(not is_owned and bool(home.owner or self.owners - {home.namespace}))
+        if self.form == "exported":
+            return int(bool(home.owner))
         if self.form == "tag":
             return 0 if found.kind in CLASS_KINDS else 2
         if self.form == "bare":
@@ -75,7 +87,10 @@ def usage_of(subject: Subject) -> Usage:
         return Usage(kind=own.kind, owners=_some(home_of(file, own).owner))
     before = _before(file, subject.start)
     if qualifier := _QUALIFIER.search(before):
-        return Usage("qualified", owners=_some(qualifier[1].decode(errors="ignore")))
+        if qualifier[1] in (b"Self", b"self", b"static") and file.info.language in ("rust", "php"):
+            return Usage("qualified", owners=_class_around(file, subject.start))
+        prefix = qualifier[1].decode(errors="ignore")
+        return Usage("qualified", owners=_some(prefix), prefix=prefix)
     if re.search(rb"\b(?:struct|union|enum)\s+\Z", before):
         return Usage("tag")
     access = _ACCESS.search(before)
@@ -86,8 +101,9 @@ def usage_of(subject: Subject) -> Usage:
         if receiver[1] in (b"this", b"self", b"cls"):
             return Usage("member", owners=_class_around(file, subject.start))
         is_class = receiver[1][:1].isupper() and file.info.language not in C_LANGUAGES
-        owners = _some(receiver[1].decode(errors="ignore") if is_class else None)
-        return Usage("member", owners=owners, receiver=subject.start - len(before) + receiver.start())
+        word, at = receiver[1].decode(errors="ignore"), subject.start - len(before) + receiver.start()
+        is_plain = receiver[0].strip() == receiver[1]
+        return Usage("member", owners=_some(word if is_class else None), receiver=at, prefix=word * is_plain)
     is_explicit = file.info.language in _EXPLICIT_SELF
     return Usage("bare", owners=frozenset() if is_explicit else _class_around(file, subject.start))
 
@@ -101,7 +117,7 @@ def home_of(file: StoredFile, definition: model.Definition) -> Home:
             return Home(
                 "".join(split_words(bytes_between(file, definition.extent_start, definition.start).decode())[-1:])
             )
-        return Home()
+        return Home(_extended_type(file, definition))
     name = name_of(file, parent)
     if parent.kind in ("namespace", "module"):
         return Home(namespace=name)
@@ -109,6 +125,20 @@ def home_of(file: StoredFile, definition: model.Definition) -> Home:
         is_scoped = re.search(rb"\b(?:class|struct)\s*\Z", bytes_between(file, parent.extent_start, parent.start))
         return Home(name, enum=name) if is_scoped else home_of(file, parent)._replace(enum=name)
     return Home(name) if parent.kind in CLASS_KINDS or parent.kind in ("type", "record") else Home()
+
+
+def _extended_type(file: StoredFile, definition: model.Definition) -> str:
+    """The `Ring` of the `impl Ring` or `extension Ring` that a member lies in. Those blocks define no name."""
+    pattern = _EXTENSIONS.get(file.info.language)
+    if not pattern or definition.kind not in _MEMBER_KINDS:
+        return ""
+    heads = re.findall(pattern, bytes_between(file, 0, definition.start), re.MULTILINE)
+    if not heads:
+        return ""
+    head = heads[-1].decode(errors="ignore").replace("->", "")
+    for _ in range(_DEEPEST_GENERICS):
+        head = re.sub(r"<[^<>]*>", "", head)
+    return "".join(split_words(re.split(r"\bwhere\b|(?<!:):(?!:)", head)[0])[-1:])
 
 
 def type_words(file: StoredFile, definition: model.Definition) -> frozenset[str]:
