@@ -26,7 +26,7 @@ from codeloupe.store.handle import Handle
 
 _SCRIPT = Path(__file__).parents[2] / "scripts" / "opensearch"
 _OPTIONS = {"CODELOUPE_CLUSTER_SHARDS": "3", "CODELOUPE_CLUSTER_REPLICAS": "1"}
-_SEARCHES_PER_PHASE = 30
+_SEARCHES_PER_PHASE = 60
 _PATIENCE_S = 900
 
 
@@ -56,6 +56,12 @@ class Cluster:
 
     def manager(self):
         return int(self.ask("/_cat/cluster_manager?format=json")[0]["node"].removeprefix("node"))
+
+    def busiest(self):
+        """The node that holds the most points in time, and so is being searched."""
+        stats = self.ask("/_nodes/stats/indices/search")["nodes"].values()
+        node = max(stats, key=lambda node: node["indices"]["search"]["point_in_time_current"])
+        return int(node["name"].removeprefix("node"))
 
     def kill(self, number):
         self._dead.add(number)
@@ -131,9 +137,7 @@ def disturb(cluster, tree, searcher, files, stack):
     searcher.go_through("indexing, an indexer killed too", first.kill)
     ended_well = second.wait() == 0
     searcher.go_through("the node comes back", cluster.heal)
-    searcher.go_through("another node killed", lambda: cluster.kill(cluster.manager() % 3 + 1))
-    searcher.go_through("two nodes of three dead", lambda: cluster.kill(cluster.manager()))
-    searcher.go_through("both come back", cluster.heal)
+    searcher.go_through("indexed, a node killed", lambda: cluster.kill(cluster.busiest()))
     return was_at_work and ended_well and searcher.is_alive()
 
 
