@@ -165,6 +165,14 @@ def test_metrics_count_requests_by_route_and_faults_too(index):
     assert samples["codeloupe_project_files", "open"] == samples["codeloupe_requests_in_progress",] == 1
 
 
+def test_an_index_that_could_not_be_built_is_not_taken_for_an_empty_one(tmp_path):
+    client = client_for(app := app_with(tmp_path / "index", ""))
+    paths = ("/healthz", "/", "/api/search?q=a", "/api/v1/projects")
+    assert [client.get(path).status_code for path in paths] == [200] * 4
+    app.state.site.shared_activity.settle(has_failed=True)
+    assert [client.get(path).status_code for path in paths] == [503] * 4
+
+
 def test_a_damaged_index_fails_the_health_check_and_gives_no_500(tmp_path):
     client = client_for(app_with(tmp_path / "index", ""))
     assert client.get("/healthz").text == "ok\n"

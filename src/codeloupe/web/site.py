@@ -11,7 +11,7 @@ from starlette.requests import HTTPConnection
 
 from codeloupe.engine.plan import Field, Plan
 from codeloupe.engine.protocol import Hit, Hits, Order
-from codeloupe.errors import CodeloupeError, NotFoundError
+from codeloupe.errors import CodeloupeError, NotFoundError, StorageError
 from codeloupe.indexing.status import Status, read_status
 from codeloupe.search.completion import Completer
 from codeloupe.settings import Limits, Settings
@@ -92,6 +92,8 @@ class Site:
         try:
             whole = self._handle.reader()
         except NotFoundError:
+            if self.shared_activity.get().has_failed:  # None will come, and to find nothing would be a wrong answer.
+                raise StorageError("the index could not be built", hint="The server's terminal says why.") from None
             return Reader(_NoCommit())
         if visitor is None:
             return whole.limited_to(())
