@@ -6,8 +6,14 @@ from fastapi.routing import iter_route_contexts
 from prometheus_client.parser import text_string_to_metric_families
 
 from codeloupe import Index
+from codeloupe.cli.serve import _warn_of_rules
+from codeloupe.indexing.reports import Progress
+from codeloupe.indexing.requests import Request
+from codeloupe.indexing.spare import SpareCatalog
+from codeloupe.indexing.update import Updater
+from codeloupe.settings import read_settings
 from codeloupe.store.handle import Handle
-from server.configured import ADMIN, ADMIN_TOKEN, READER, TOKENS, app_with, bearer, client_for
+from server.configured import ADMIN, ADMIN_TOKEN, READER, TOKENS, app_with, bearer, client_for, settings_file
 from trees import write_tree
 
 PROXY = "[access]\nuser_header = 'X-User'\ntrusted_proxies = ['10.1.0.0/16']\n"
@@ -213,3 +219,42 @@ def test_an_error_page_shows_its_banner_without_reading_the_index(index, monkeyp
     monkeypatch.setattr(Handle, "reader", None)
     assert "Down at noon" in client_for(app, READER).get("/nowhere").text
     assert "Down at noon" not in client_for(app).get("/nowhere").text
+
+
+@pytest.mark.parametrize("rule", ["[projects.pay]\nallow = ['ann']", "[groups.g]\nprojects = ['p*']\nallow = ['ann']"])
+def test_a_project_that_loses_its_list_stays_closed_until_it_is_made_public(tmp_path, capsys, rule):
+    index = tmp_path / "index"
+    updater = Updater(Handle(index).engine, workers=0)
+
+    def update(text, *sources):
+        updater.update(Request(sources=sources, settings=read_settings(settings_file(tmp_path, text))))
+
+    def warnings(text):
+        _warn_of_rules(read_settings(settings_file(tmp_path, text)), Handle(index).reader().projects.values())
+        return capsys.readouterr().err
+
+    update("", str(write_tree(tmp_path / "open", {"a": "needle"})))
+    started_before = app_with(index, ADMIN_TOKEN)
+    assert seen_by(client := client_for(started_before)) == {"open"}
+    update(rule, str(write_tree(tmp_path / "pay", {"a": "needle"})))
+    update("")
+    updater.rebuild(SpareCatalog(str(index)).read()[0])
+    assert seen_by(client) == seen_by(client_for(app_with(index, ""))) == {"open"}
+    assert seen_by(client_for(started_before, ADMIN)) == {"open", "pay"}
+    assert seen_by(client_for(app_with(index, f"{rule}\n{TOKENS}"), READER)) == {"open", "pay"}
+    started_before.state.site.shared_activity.report(Progress(project="pay", stage="indexing"))
+    client_for(started_before, ADMIN).post("/api/v1/messages", json={"text": "a", "tags": ["main", "pay"]})
+    for path in ("/", "/metrics", "/api/status", "/api/v1/messages"):
+        assert "pay" not in client.get(path).text, path
+
+    public = "[projects.pay]\npublic = true"
+    assert "pay had an allow list" in warnings("")
+    assert warnings(rule) == warnings(public) == ""
+    assert seen_by(client_for(app_with(index, public))) == {"open", "pay"}
+    update(public)
+    assert seen_by(client) == {"open", "pay"}
+
+
+def test_a_group_can_close_all_but_the_public_projects(index):
+    text = "[groups.all]\nprojects = ['*']\nallow = []\n[projects.open]\npublic = true"
+    assert seen_by(client_for(app_with(index, text))) == {"open"}

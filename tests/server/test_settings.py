@@ -79,6 +79,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
         ("[limits]\nrequest_size = 0", "limits.request_size must be a size"),
         ("[projects.a]\nallow = 'ann'", "projects.a.allow must be a list"),
         ("[projects.'a.b']\nencoding = 'klingon'", 'projects."a.b".encoding must be the name of an encoding'),
+        ("[projects.a]\npublic = true\nallow = []", "projects.a is public and has an allow list"),
         ("[projects.'a/b']", "a name in projects"),
         ("projects = ['a']", "projects must be tables with names"),
         ("[groups.a]", "groups.a needs projects"),

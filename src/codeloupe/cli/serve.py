@@ -6,6 +6,7 @@ import ipaddress
 import os
 import signal
 import socket
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from codeloupe.indexing.requests import Request
 from codeloupe.indexing.update import Updater
 from codeloupe.settings import MOST_PROCESSES, Settings, read_settings, values
 from codeloupe.store.handle import Handle
+from codeloupe.store.projects import Project
 from codeloupe.text.decoding import compose
 
 # Each holds its own caches, and few teams keep more than this busy.
@@ -91,23 +93,27 @@ def _first_updates(args: argparse.Namespace, settings: Settings) -> list[Request
     if args.no_update:
         if request != Request(sources=[], settings=settings):
             raise UsageError("--no-update indexes nothing, so it takes no SRC and no options for one")
-        _warn_of_stray_rules(settings, set(handle.reader().projects))
+        _warn_of_rules(settings, handle.reader().projects.values())
         return []
-    names: set[str] = set()
+    projects: list[Project] = []
     with suppress(NotFoundError):
-        names.update(handle.reader().projects)
+        projects += handle.reader().projects.values()
     has_declared = any(project.source for project in settings.projects.values())
-    if settings.source_roots and not (request.sources or names or has_declared):
+    if settings.source_roots and not (request.sources or projects or has_declared):
         return []  # An admin will add some.
     requests = [request, *[Request(settings=settings)] * bool(request.sources and has_declared)]
-    names.update(project.name for each in requests for project in Updater(handle.engine).check(each))
-    _warn_of_stray_rules(settings, names)
+    projects += (project for each in requests for project in Updater(handle.engine).check(each))
+    _warn_of_rules(settings, projects)
     return requests
 
 
-def _warn_of_stray_rules(settings: Settings, names: set[str]) -> None:
-    """A misspelt name would leave the project that was meant open to all."""
-    names = set(map(compose, names))
+def _warn_of_rules(settings: Settings, projects: Collection[Project]) -> None:
+    """Of projects that have lost their rule, and of rules for no project: a misspelt name protects nothing."""
+    for name in sorted({project.name for project in projects if project.is_restricted}):
+        if settings.allowed(name) is None and not settings.project(name).public:
+            warn(f"warning: {name} had an allow list and has none now, so only admins see it")
+            warn("Give it `allow` or `public = true` in a --settings file, or `codeloupe forget` it.", prefix="")
+    names = {compose(project.name) for project in projects}
     for name in settings.projects.keys() - names:
         warn(f"warning: the settings have projects.{name}, and there is no such project")
     for name, group in settings.groups.items():

@@ -141,7 +141,8 @@ def _with_settings(request: Request, name: str) -> Request:
 
 
 def _with_options(project: Project, request: Request) -> Project:
-    request = _with_settings(request, project.name)
+    is_restricted = request.settings.allowed(project.name, was_restricted=project.is_restricted) is not None
+    project, request = project._replace(is_restricted=is_restricted), _with_settings(request, project.name)
     if request.encoding is not None:
         project = project._replace(encoding=_encoding(request.encoding))
     if request.excludes is not None:

@@ -25,6 +25,7 @@ class ProjectSettings:
     excludes: tuple[str, ...] | None = setting(_texts, None)
     max_file_size: int | None = setting(values.size, None)
     allow: tuple[str, ...] | None = setting(_texts, None)
+    public: bool = setting(values.flag, False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +107,17 @@ class Settings:
 
     def project(self, name: str) -> ProjectSettings:
         return self.projects.get(compose(name)) or ProjectSettings()
+
+    def allowed(self, project: str, *, was_restricted: bool = False) -> tuple[str, ...] | None:
+        """The users who may see a project, or `None` for all who are let in.
+
+        Its own settings decide, or else its groups' lists together. One that has lost its list is closed, not opened.
+        """
+        own = self.project(project)
+        if own.public or own.allow is not None:
+            return own.allow
+        lists = [group.allow for group in self.groups.values() if group.allow is not None and group.holds(project)]
+        return tuple(user for users in lists for user in users) if lists or was_restricted else None
 
     @property
     def has_allow_lists(self) -> bool:

@@ -38,5 +38,8 @@ def _check_together(settings: Settings) -> None:
         )
     if not (access.admits_anonymous or access.tokens or access.user_header):
         raise UsageError("access.anonymous is false, and there is no token or user_header to get in with")
+    for name, project in settings.projects.items():
+        if project.public and project.allow is not None:
+            raise UsageError(f"projects.{name} is public and has an allow list", hint="Keep one.")
     if settings.cluster.password and not settings.cluster.username:
         raise UsageError("cluster.password needs cluster.username")

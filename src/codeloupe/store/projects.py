@@ -20,6 +20,8 @@ class Project(NamedTuple):
     encoding: str | None = None
     excludes: tuple[str, ...] = ()
     max_file_bytes: int = DEFAULT_MAX_FILE_BYTES
+    is_restricted: bool = False
+    """Settings have given it an allow list, so a server whose settings give it none must not show it to all."""
 
     root_identity: str = ""
     """The source folder's device and inode at the last update."""
@@ -48,7 +50,7 @@ class Project(NamedTuple):
     """Why commits could not be read at the last update."""
 
 
-_SETTINGS = ("name", "source", "slot", "encoding", "excludes", "max_file_bytes", "url", "branch_globs")
+_SETTINGS = ("name", "source", "slot", "encoding", "excludes", "max_file_bytes", "url", "branch_globs", "is_restricted")
 
 
 def settings_of(project: Project) -> dict[str, Any]:

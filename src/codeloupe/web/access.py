@@ -26,7 +26,6 @@ class Rules:
         self._settings = settings
         self._access = access = settings.access
         self._user_header = (access.user_header or "").encode()
-        self.hides_projects = settings.has_allow_lists
         self.secrets = [token.secret.reveal() for token in access.tokens]
         # Looked up by digest, so that the time taken tells nothing of a secret.
         self._tokens: dict[bytes, Visitor] = {}
@@ -52,12 +51,9 @@ class Rules:
             return None
         return Visitor() if self._access.admits_anonymous else None
 
-    def may_see(self, visitor: Visitor, project: str) -> bool:
-        """A project's own list decides; without one, any of its groups' lists admits; with none, all may see it."""
-        own = self._settings.project(project).allow
-        groups = (group.allow for group in self._settings.groups.values() if group.holds(project))
-        lists = [own] if own is not None else [allow for allow in groups if allow is not None]
-        return not lists or any(is_listed(visitor, allow) for allow in lists)
+    def may_see(self, visitor: Visitor, project: str, *, is_restricted: bool) -> bool:
+        allow = self._settings.allowed(project, was_restricted=is_restricted)
+        return allow is None or is_listed(visitor, allow)
 
     def _is_trusted_proxy(self, peer: str) -> bool:
         try:

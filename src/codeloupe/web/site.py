@@ -53,10 +53,14 @@ class _Views:
 
     def __init__(self, whole: Reader, rules: Rules) -> None:
         self.whole = whole
+        self.restricted = restricted = {name for name, project in whole.projects.items() if project.is_restricted}
         limited = lru_cache(_VIEWS_KEPT)(whole.limited_to)
-        self.of = lru_cache(_VIEWS_KEPT)(
-            lambda visitor: limited(frozenset(name for name in whole.projects if rules.may_see(visitor, name)))
-        )
+
+        def view(visitor: Visitor) -> Reader:
+            names = (name for name in whole.projects if rules.may_see(visitor, name, is_restricted=name in restricted))
+            return limited(frozenset(names))
+
+        self.of = lru_cache(_VIEWS_KEPT)(view)
 
 
 class Site:
@@ -79,7 +83,7 @@ class Site:
         """A search that takes longer gives what it has, and a cursor to go on from."""
         self.completer = Completer()
         self._handle = handle
-        self._views: _Views | None = None
+        self._views = _Views(Reader(_NoCommit()), self.rules)
 
     def warm_up(self) -> None:
         """Once the first update has ended, does what the first keystrokes would have to wait for."""
@@ -97,10 +101,8 @@ class Site:
             return Reader(_NoCommit())
         if visitor is None:
             return whole.limited_to(())
-        if not self.rules.hides_projects:
-            return whole
         views = self._views
-        if views is None or views.whole is not whole:
+        if views.whole is not whole:
             self._views = views = _Views(whole, self.rules)
         return views.of(visitor)
 
@@ -167,13 +169,19 @@ def without_locations(request: HTTPConnection, message: str) -> str:
 
 def _may_know_locations(request: HTTPConnection) -> bool:
     """A cluster's address may be a way around the rules, and a folder's path may name a hidden project."""
-    return not site_of(request).settings.has_access_rules or visitor_of(request).is_admin
+    has_rules = site_of(request).settings.has_access_rules or _may_miss_projects(request)
+    return not has_rules or visitor_of(request).is_admin
 
 
 def index_bytes_of(request: HTTPConnection) -> int | None:
     """`None` where the size could tell of projects that are hidden."""
+    return None if _may_miss_projects(request) else site_of(request)._handle.engine.size_bytes()
+
+
+def _may_miss_projects(request: HTTPConnection) -> bool:
+    """As of the last commit that was read."""
     site = site_of(request)
-    return None if site.rules.hides_projects and not visitor_of(request).is_admin else site._handle.engine.size_bytes()
+    return (site.settings.has_allow_lists or bool(site._views.restricted)) and not visitor_of(request).is_admin
 
 
 def groups_of(request: HTTPConnection) -> dict[str, list[str]]:
@@ -189,17 +197,19 @@ def groups_of(request: HTTPConnection) -> dict[str, list[str]]:
 def activity_of(request: HTTPConnection) -> Activity:
     site, visitor = site_of(request), request.scope.get(VISITOR)
     activity = site.shared_activity.get()
-    if activity.progress and not (visitor and site.rules.may_see(visitor, activity.progress.project)):
-        return replace(activity, progress=None)
-    return activity
+    if not activity.progress:
+        return activity
+    name = activity.progress.project  # It may have no commit yet, so the reader cannot decide.
+    is_visible = visitor and site.rules.may_see(visitor, name, is_restricted=name in site._views.restricted)
+    return activity if is_visible else replace(activity, progress=None)
 
 
 def banners_of(request: HTTPConnection, tags: Collection[str] | None = None) -> list[Banner]:
     """The banners with any of `tags`, or all, oldest first. Each keeps only the tags that the visitor may know of."""
     site, visitor = site_of(request), request.scope.get(VISITOR)
     banners = site.shared_banners.current() if visitor else []
-    if banners and site.rules.hides_projects and not visitor_of(request).is_admin:
-        known = {MAIN, *reader_of(request).projects, *groups_of(request)}
+    known = {MAIN, *reader_of(request).projects, *groups_of(request)} if banners else set()
+    if _may_miss_projects(request):
         banners = [replace(banner, tags=tuple(filter(known.__contains__, banner.tags))) for banner in banners]
     return [banner for banner in banners if any(tags is None or tag in tags for tag in banner.tags)]
 
