@@ -90,3 +90,37 @@ def test_no_page_is_wider_than_a_phone(page, site):
     for address in ("history/proj/src/main.c", "commit/proj", "diff/proj/src/main.c", "xref/proj/src/main.c?a=true"):
         page.goto(f"{site.url}/{address}")
         assert page.evaluate("document.documentElement.scrollWidth") == 360, address
+
+
+def test_a_phone_shows_a_side_by_side_diff_in_one_column(page, site):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{site.url}/diff/proj/src/old.c?r2={site.changed}")
+    expect(page.locator("#difftable td:visible")).to_have_text(
+        [re.compile(name) for name in ("_7", "_8", "_9", "= 10", "compute", "extra", "_11", "_12", "_13")]
+    )
+    assert page.locator("#difftable td.removed").bounding_box()["width"] == 360
+
+
+def test_blame_opens_at_the_lines_that_were_in_view(page, site):
+    page.set_viewport_size({"width": 1100, "height": 300})
+    page.goto(f"{site.url}/xref/proj/src/main.c#2")
+    line = page.locator('#src a[name="22"]')
+    line.evaluate("line => line.scrollIntoView({ block: 'center' })")
+    before = line.bounding_box()["y"]
+    page.keyboard.press("b")
+    page.wait_for_url(re.compile("a=true"))
+    assert line.bounding_box()["y"] == pytest.approx(before, abs=25)
+
+
+def test_the_keys_of_results_work_in_a_log_and_among_references(page, site):
+    page.goto(f"{site.url}/history/proj/src/main.c?n=2")
+    page.keyboard.press("]")
+    page.wait_for_url(re.compile("start=2"))
+    for key in ("j", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("h1")).to_contain_text("Compute the tenth")
+
+    page.goto(f"{site.url}/refs/proj/src/main.c?line=11&column=5")
+    for key in ("j", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_url("**/main.c?fi=11#11")

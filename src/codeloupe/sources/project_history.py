@@ -5,7 +5,7 @@ NotFoundError, and no result names a path that may not be shown.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -81,6 +81,10 @@ class ProjectHistory:
         """Whether it is worth offering the history of `path`. Quick enough for every page."""
         return self._repositories.is_versioned(path)
 
+    def top(self, path: str) -> str:
+        """The folder within which the revisions of `path` mean something: empty, unless its repository is nested."""
+        return self._repositories.top(path)
+
     def resolve(self, path: str, revision: str | None = None) -> str:
         """The id of a commit of the repository that holds `path`: what a permanent link carries."""
         return self._locate(path, revision)[1].commit
@@ -150,6 +154,16 @@ class ProjectHistory:
         # The project is a folder of a larger repository, whose other commits are none of its readers' business.
         return self.log(mount.folder.removesuffix("/"), version.commit, limit=1).entries[0].commit
 
+    def parents(self, path: str, commit: Commit) -> list[str]:
+        """In a folder of a larger repository, each parent gives way to its last commit that touched the project."""
+        if not self._locate(path, commit.id)[0].below:
+            return list(commit.parents)
+        found = []
+        for parent in commit.parents:
+            with suppress(NotFoundError):
+                found.append(self.describe(path, parent).id)
+        return list(dict.fromkeys(found))
+
     def _with_shown_changes(self, mount: Mount, commits: list[Commit]) -> list[Commit]:
         paths = {path for commit in commits for change in commit.changes for path in change[1:] if path}
         names = self._repositories.shown(mount, paths)
@@ -171,6 +185,16 @@ class ProjectHistory:
         if entry is None:
             raise _absent(path, version)
         return entry._replace(path=path)
+
+    def nearest_entry(self, path: str, revision: str | None = None) -> TreeEntry:
+        """As `entry`, but where the revision lacks `path`, the deepest folder above it that it has."""
+        mount, version = self._locate(path, revision)
+        top = mount.folder.removesuffix("/")
+        while path != top:
+            if entry := mount.history.entry(Version(version.commit, mount.inner(path))):
+                return entry._replace(path=path)
+            path = path.rpartition("/")[0]
+        return TreeEntry(top, "folder", version.commit)
 
     def list_folder(self, path: str, revision: str | None = None) -> list[TreeEntry]:
         """A folder's children at a revision."""

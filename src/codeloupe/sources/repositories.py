@@ -71,8 +71,16 @@ class Repositories:
 
     def is_versioned(self, path: str) -> bool:
         """Whether a repository on this machine lies around `path`. Starts no process."""
-        place = os.path.join(self.root, os.fsdecode(path_bytes(path))).rstrip(os.sep)
-        return os.path.isdir(self.root) and "\0" not in path and (is_bare(self.root) or bool(work_tree_around(place)))
+        return os.path.isdir(self.root) and "\0" not in path and (is_bare(self.root) or bool(self._around(path)))
+
+    def top(self, path: str) -> str:
+        """The folder of the nested repository that holds `path`, or else empty. Starts no process."""
+        around = self._around(path)
+        depth = path.count("/") + 1 - around[1].count("/") if around else 0
+        return "/".join(path.split("/")[: max(depth, 0)])
+
+    def _around(self, path: str) -> tuple[Git, str] | None:
+        return work_tree_around(os.path.join(self.root, os.fsdecode(path_bytes(path))).rstrip(os.sep))
 
     def mounts(self, nested: Iterable[str]) -> list[Mount]:
         """The repository at or around the root, if any, and those that a listing found in the `nested` folders."""

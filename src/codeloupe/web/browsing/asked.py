@@ -12,6 +12,7 @@ from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.store.files import StoredFile, file_key
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.text.decoding import compose
+from codeloupe.web.history.parameters import version_parameters
 from codeloupe.web.site import history_of, reader_of
 from codeloupe.web.urls import Value, place_of, urls_of
 
@@ -76,13 +77,9 @@ class Asked:
 
 
 def asked_of(request: Request, path: str) -> Asked:
-    place, given = place_of(path), request.query_params
-    reader = reader_of(request)
+    place, reader, version = place_of(path), reader_of(request), version_parameters(request)
     reader.project(place.project)
-    revision = given.get("r", "").strip()
-    if revision not in ("", "unknown"):  # OpenGrok has put both into links to the current file.
-        return Asked(request, reader, place, revision)
-    return Asked(request, reader.on_branch(given.get("branch") or None), place, None)
+    return Asked(request, reader.on_branch(version.get("branch")), place, version.get("r"))
 
 
 def redirect(address: str) -> RedirectResponse:

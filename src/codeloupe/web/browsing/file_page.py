@@ -2,7 +2,6 @@
 
 import posixpath
 from typing import Any
-from urllib.parse import quote
 
 from starlette.responses import Response
 
@@ -102,7 +101,8 @@ def _text_values(asked: Asked, file: StoredFile, boxes: Boxes) -> dict[str, Any]
 def _links(asked: Asked, is_indexed: bool) -> Links:
     url, place = urls_of(asked.request), asked.place
     locate = url("def", place, branch=asked.reader.branch) if is_indexed else url("xref", place, r=asked.revision)
-    return Links(locate + ("&" if "?" in locate else "?"), url("s") + "?", f"&project={quote(place.project, safe='')}")
+    in_project = url(project=place.project, branch=asked.reader.branch).partition("?")[2]
+    return Links(locate + ("&" if "?" in locate else "?"), url("s") + "?", f"&{in_project}")
 
 
 def _definition_at_revision(asked: Asked, file: StoredFile, line: int, column: int) -> str:

@@ -60,11 +60,19 @@ def folder_page(request: Request, asked: Asked | None) -> Response:
         keep=asked.version if asked else {},
         versions=asked and versions_of(request, asked.place, is_folder=True),
         children=children,
+        submodules=_submodules(asked) if asked and any(child.kind == "submodule" for child in children) else {},
         sorted_by=column,
         is_falling=is_falling,
         readme=asked and _readme(asked, children),
         day=_day,
     )
+
+
+def _submodules(folder: Asked) -> dict[str, str]:
+    """For each that is checked out, its own commit at the folder's revision."""
+    history = folder.history()
+    entries = history.list_folder(folder.place.path, folder.revision)
+    return {each.path: each.id for each in entries if each.kind == "submodule" and history.top(each.path) == each.path}
 
 
 def _readme(folder: Asked, children: list[Child]) -> Readme | None:

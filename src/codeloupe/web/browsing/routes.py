@@ -4,6 +4,8 @@ from fastapi import APIRouter
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from codeloupe.errors import NotFoundError
+from codeloupe.web.browsing.absent_page import absent_page
 from codeloupe.web.browsing.asked import asked_of, number_in, redirect
 from codeloupe.web.browsing.colouring import coloured_lines
 from codeloupe.web.browsing.file_page import file_page
@@ -29,7 +31,10 @@ def all_projects(request: Request) -> Response:
 @router.get("/xref/{path:path}")
 def browse(request: Request, path: str) -> Response:
     asked = asked_of(request, path)
-    file = asked.file()
+    try:
+        file = asked.file()
+    except NotFoundError as error:
+        return absent_page(asked, error)
     if (file is None) != path.endswith("/"):
         return redirect(asked.address(is_folder=file is None))
     return folder_page(request, asked) if file is None else file_page(asked, file)

@@ -11,6 +11,7 @@ from starlette.responses import Response
 from codeloupe.errors import CodeloupeError
 from codeloupe.sources.history import Change
 from codeloupe.sources.project_history import FileDiff
+from codeloupe.store.reader import Place
 from codeloupe.web.history.diff_view import FORMATS, DiffView, format_of, view_of
 from codeloupe.web.history.parameters import limited, locate, number, revision_of
 from codeloupe.web.rendering import render
@@ -44,11 +45,15 @@ def commit_page(request: Request, path: str) -> Response:
     changes = sorted(commit.changes, key=lambda change: not f"{change.path}/".startswith(f"{place.path}/"))
     start = min(number(request, "start", 0), max(len(changes) - 1, 0))
     format = format_of(request, "u", among="su")
+    shown = history.nearest_entry(place.path, commit.id)
     return render(
         request,
         "history/commit.html",
         place=place,
-        is_folder=not place.path or any(change.path.startswith(f"{place.path}/") for change in changes[:1]),
+        shown=Place(place.project, shown.path),
+        is_folder=shown.kind == "folder",
+        top=history.top(place.path),
+        parents=history.parents(place.path, commit),
         commit=commit,
         sections=list(_sections(changes[start : start + PAGE_FILES], history.diffs_of(place.path, commit), format)),
         start=start,

@@ -48,10 +48,14 @@ def diff_page(request: Request, path: str) -> Response:
     except TooLargeError as error:
         problem = error.message
     before = before or (diff.old if diff else None)
+    newest = (diff.new or diff.old or after) if diff else after
     return render(
         request,
         "history/diff.html",
         place=place,
+        shown=Place(place.project, newest.path),
+        revision=newest.commit,
+        top=history.top(newest.path),
         sides=[side and (side, history.describe(side.path, side.commit)) for side in (before, after)],
         diff=diff,
         view=view,

@@ -13,19 +13,20 @@ from codeloupe.errors import CodeloupeError, NotFoundError
 from codeloupe.sources.history import Commit
 from codeloupe.sources.project_history import BlameLine
 from codeloupe.store.reader import Place
-from codeloupe.web.history.parameters import revision_of
+from codeloupe.web.history.parameters import revision_of, version_parameters
 from codeloupe.web.site import history_of
-from codeloupe.web.urls import Urls, urls_of
+from codeloupe.web.urls import urls_of
 
 _AGE_STEPS = 6
 """As many as history.css has colours for."""
 
 
 class Gutter:
-    def __init__(self, url: Urls, place: Place, lines: Sequence[BlameLine], notice: str | None = None) -> None:
+    def __init__(self, request: Request, place: Place, lines: Sequence[BlameLine], notice: str | None = None) -> None:
         self.notice = notice
         """Why there is no blame."""
-        self._url, self._place, self._lines = url, place, lines
+        self._url, self._place, self._lines = urls_of(request), place, lines
+        self._branch = version_parameters(request).get("branch")
         commits = {line.commit.id: line.commit for line in lines if line.commit}
         oldest_first = sorted(commits, key=lambda each: commits[each].date)
         self._ages = {each: (rank + 1) * (_AGE_STEPS - 1) // len(commits) for rank, each in enumerate(oldest_first)}
@@ -53,7 +54,7 @@ class Gutter:
     def _commit_links(self, commit: Commit, path: str | None) -> tuple[str, str]:
         url, project, path = self._url, self._place.project, path or self._place.path
         page = escape(url("commit", project, path, r=commit.id))
-        search = escape(url("search", hist=commit.id, project=project))
+        search = escape(url("search", hist=commit.id, project=project, branch=self._branch))
         links = (
             f'<a class="r" href="{page}" title="{escape(description(commit))}">{commit.id[:8]}</a>'
             f'<a class="search" href="{search}">S</a><span class="a">{escape(_one_line(commit.author))}</span>'
@@ -66,13 +67,13 @@ def gutter_of(request: Request, place: Place, text: bytes) -> Gutter | None:
     """The blame of the decoded `text`, if the address asks for one. A file is worth showing even where it fails."""
     if request.query_params.get("a", "").lower() != "true":
         return None
-    url, history = urls_of(request), history_of(request, place.project)
+    history = history_of(request, place.project)
     try:
-        return Gutter(url, place, history.blame(place.path, revision_of(request), text=text))
+        return Gutter(request, place, history.blame(place.path, revision_of(request), text=text))
     except CodeloupeError as error:
         is_new = isinstance(error, NotFoundError) and history.is_versioned(place.path)
         cause = "this file is not committed yet." if is_new else f"{error.message}. {error.hint or ''}"
-        return Gutter(url, place, (), f"No blame: {cause}".strip())
+        return Gutter(request, place, (), f"No blame: {cause}".strip())
 
 
 def description(commit: Commit) -> str:

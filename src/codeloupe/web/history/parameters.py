@@ -33,8 +33,9 @@ def locate(request: Request, path: str) -> tuple[Place, ProjectHistory]:
 def version_parameters(request: Request) -> dict[str, str]:
     """`r` or else `branch`, if either is given: what a link keeps to stay on this version."""
     given = request.query_params
-    if given.get("r", "") not in ("", "unknown"):  # OpenGrok wrote both of these into links to the current file.
-        return {"r": given["r"]}
+    revision = given.get("r", "").strip()
+    if revision not in ("", "unknown"):  # OpenGrok wrote both of these into links to the current file.
+        return {"r": revision}
     return {"branch": given["branch"]} if given.get("branch") else {}
 
 

@@ -29,6 +29,8 @@ class Versions:
     is_folder: bool
     keep: dict[str, str]
     """The parameters that a link needs to stay on this version."""
+    top: str
+    """The folder above which `keep` no longer holds."""
     has_history: bool
     current_name: str
     commit: Commit | None
@@ -53,6 +55,7 @@ def versions_of(request: Request, place: Place, *, is_folder: bool) -> Versions:
         place,
         is_folder,
         keep,
+        history.top(place.path) if "r" in keep else "",
         history.is_versioned(place.path),
         "HEAD" if project.is_bare else "Work tree",
         history.describe(place.path, keep["r"]) if "r" in keep else None,

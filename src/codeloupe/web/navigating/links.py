@@ -36,7 +36,7 @@ class Links:
         return self.page("refs", Place(project, path), line=line, column=column, only="calls")
 
     def search(self, **parameters: Value) -> str:
-        return self._url("search", anchor=None, **parameters)
+        return self._url("search", anchor=None, **parameters, branch=self.branch)
 
 
 def excerpt(locations: list[Location]) -> Markup:

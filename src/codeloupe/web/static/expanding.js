@@ -1,6 +1,8 @@
 // Opens a caller's callers, or a value's operands or users, in place. The server renders each level.
 
 import { element } from "./dom.js";
+import "./hits.js";
+import { bindKey } from "./keys.js";
 
 const page = document.querySelector(".nav-page");
 
@@ -46,3 +48,10 @@ page?.addEventListener("click", async ({ target }) => {
   level.hidden = !opens;
   button.ariaExpanded = String(opens);
 });
+
+if (page?.querySelector(".nav-expand")) {
+  bindKey("x", "Open or close the next level under this hit", () => {
+    const button = document.activeElement.closest("li")?.querySelector(":scope > * > .nav-expand");
+    return button ? button.click() : false;
+  });
+}

@@ -40,17 +40,7 @@ async function pin() {
 }
 
 function setUpControls() {
-  const [blame, log, pinning] = ["blame", "history", "pin"].map(control);
-  if (blame) {
-    // The address may have changed since the page was made: a line was chosen, or the link pinned.
-    blame.addEventListener("click", () => {
-      const url = new URL(location);
-      if (blame.ariaCurrent) url.searchParams.delete("a");
-      else url.searchParams.set("a", "true");
-      blame.href = url;
-    });
-    bindKey("b", "Show or hide blame", () => blame.click());
-  }
+  const [log, pinning] = ["history", "pin"].map(control);
   if (log) bindKey("h", "Show the history", () => log.click());
   if (pinning) {
     pinning.addEventListener("click", (event) => {

@@ -2,11 +2,12 @@
 
 import { bindKey } from "./keys.js";
 
-const STOPS = "a.s:not(.near), a.all, a.commit, .hit:not(:has(a.s)) .f > a, #found-files a";
+const STOPS = `a.s:not(.near), a.all, a.commit, .hit:not(:has(a.s)) .f > a, #found-files a,
+  a.nav-row, a.nav-preview, a.nav-code, #revisions a.summary`;
 
 /** Returns false if there is no hit to go to. */
 export function stepThroughHits(step) {
-  const stops = [...document.querySelectorAll(STOPS)];
+  const stops = [...document.querySelectorAll(STOPS)].filter((stop) => !stop.closest("[hidden]"));
   if (!stops.length) return false;
   const at = stops.indexOf(document.activeElement);
   if (at === 0 && step < 0) return document.querySelector(".finder .field, body.live #full")?.focus();

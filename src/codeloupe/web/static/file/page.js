@@ -5,6 +5,7 @@ import "./outline.js";
 import "./menu.js";
 import "./hover.js";
 import "./matches.js";
+import "./blame.js";
 import { bindKey } from "../keys.js";
 
 bindKey("u", "The folder of this file", () => document.querySelector(".crumbs a:nth-last-of-type(2)").click());
