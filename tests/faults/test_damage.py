@@ -8,6 +8,7 @@ from codeloupe.cli import main
 from codeloupe.engine.protocol import FORMAT
 from codeloupe.store.reader import Place
 from faults.harness import IS_LONG, files_in, sources
+from sources.repos import Repo, needs_git
 from trees import hits, write_tree
 
 
@@ -108,3 +109,14 @@ def test_someone_elses_folder_is_never_touched(tmp_path, files):
 def test_a_copied_index_works(sound, tmp_path):
     copy = shutil.copytree(sound, tmp_path / "copy", copy_function=shutil.copyfile)
     assert hits(Index(copy), "common") == hits(Index(sound), "common") != []
+
+
+@needs_git
+def test_a_moved_index_is_repaired_in_its_new_place(tmp_path):
+    repo = Repo(tmp_path / "widget")
+    repo.commit({"a": "word"})
+    Index(tmp_path / "old").update(repo.path.as_uri(), workers=0)
+    index = (tmp_path / "old").rename(tmp_path / "new")
+    (index / "engine" / "meta.json").write_text("{")
+    assert main(["check", "--repair", "--workers", "0", "--index", str(index)]) == 0
+    assert (hits(Index(index), "word"), (tmp_path / "old").exists()) == (["a:1"], False)

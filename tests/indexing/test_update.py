@@ -119,6 +119,8 @@ def test_a_missing_or_unmounted_folder_does_not_empty_its_project(indexed, tmp_p
     assert "cannot read" in index.update(workers=0).projects[0].error
     (tmp_path / "proj").mkdir()
     assert "not be mounted" in index.update(workers=0).projects[0].error
+    (tmp_path / "proj" / ".unmounted").touch()
+    assert "not be mounted" in index.update(workers=0).projects[0].error
     assert hits(index, "word") == ["a:1"]
     shutil.rmtree(tmp_path / "proj")
     index.update(f"proj={tmp_path / 'away'}", workers=0)

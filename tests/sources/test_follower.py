@@ -9,7 +9,7 @@ import time
 import pytest
 import watchfiles
 
-from codeloupe import Index
+from codeloupe import Index, IndexBusyError, StorageError
 from codeloupe.indexing import follower
 from codeloupe.store.handle import Handle
 from sources.repos import serving, write
@@ -153,3 +153,19 @@ def test_an_edit_does_not_wait_for_the_sweep_of_a_large_project(following, repo,
     following.sees("hist:track", "build/made.txt")
     write(repo.path, {"build/made.txt": "watched"})
     following.sees("watched", "build/made.txt:1")
+
+
+@pytest.mark.parametrize("error", [IndexBusyError("taken"), StorageError("broken")])
+def test_a_project_that_cannot_be_updated_holds_up_no_other(following, tmp_path, monkeypatch, error):
+    def lease(_, project, *, wait_s=0):
+        if project == "a":
+            raise error
+        return contextlib.nullcontext()
+
+    write(tmp_path, {"a/f": "old", "b/f": "old"})
+    following.index.update(tmp_path / "a", workers=0)
+    monkeypatch.setattr("codeloupe.engine.embedded.writer._EmbeddedWriter.lease", lease)
+    following.start(tmp_path / "b")
+    write(tmp_path, {"a/f": "new", "b/g": "new"})
+    following.sees("new", "g:1")
+    assert following.problems == ["a cannot be kept up to date: broken"] * (error.message == "broken")

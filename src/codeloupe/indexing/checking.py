@@ -60,6 +60,8 @@ def repair_index(engine: Engine, findings: Findings, updater: Updater, warn: Cal
     projects, unreadable = spare.read()
     for path in unreadable:
         warn(f"the settings of one project are lost, since {path} is damaged too; add it again with `codeloupe index`")
+    if not projects:
+        warn("no list of projects is left, so the index will be empty; add them again with `codeloupe index`")
     with spare.repairing():
         engine.clear()
         return updater.rebuild(sorted(projects, key=lambda project: project.name))

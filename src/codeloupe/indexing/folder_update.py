@@ -64,14 +64,19 @@ class FolderUpdate:
         root = os.fsdecode(path_bytes(project.source))
         listing = scan_folder(root, excludes=project.excludes, skip=[index_folder], only=only)
         try:
-            status, is_empty = os.stat(root), not os.listdir(root)
+            status, names = os.stat(root), os.listdir(root)
         except OSError as error:
             raise SourceError(f"cannot read the folder {project.source}: {error.strerror}") from None
         identity = f"{status.st_dev}:{status.st_ino}"
-        if is_empty and project.files and identity != project.root_identity:
-            raise SourceError(
-                f"{project.source} is empty and is not the folder that was indexed; its disk may not be mounted"
-            )
+        if project.files and identity != project.root_identity:
+            # A bare mount point is on another device, and may hold a note or a dot file.
+            is_elsewhere = not project.root_identity.startswith(f"{status.st_dev}:")
+            tops = {path_bytes(path.partition("/")[0]) for path in self._writer.rows}
+            if tops.isdisjoint(map(os.fsencode, names)) and (is_elsewhere or all(name[0] == "." for name in names)):
+                raise SourceError(
+                    f"{project.source} is not the folder that was indexed, and has none of its files; "
+                    "its disk may not be mounted (`codeloupe forget` lets it start afresh)"
+                )
         elsewhere = [folder for folder in project.repositories if only is not None and not _lies_in(folder, set(only))]
         nested = tuple(sorted({*elsewhere, *listing.repositories}))
         self._writer.project = project._replace(root_identity=identity, repositories=nested)

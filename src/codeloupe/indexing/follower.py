@@ -63,6 +63,8 @@ class _Followed:
     """The last update went well, so a sweep may leave out the files that have not changed."""
     lacks_history: bool = False
     """A survey has ended, and the rest of its sweep is pending."""
+    retry_at: float = 0.0
+    """Until then it is left alone, since its last update was refused or failed."""
     refs: object = None
     fetch_at: float = 0.0
     fetching: Future[str | None] | None = None
@@ -115,7 +117,7 @@ class _Follower:
         self._watch_at = 0.0
         """When to try watching again, after a failure."""
         self._refs_at = 0.0
-        self._problem = ""
+        self._problems: dict[str, str] = {}
 
     def run(self) -> None:
         while not self._stopping.is_set():
@@ -124,18 +126,19 @@ class _Follower:
                 self._update_all()
             except _Stopped:
                 break
-            except IndexBusyError:
-                self._stopping.wait(_TICK_S)
             except Exception as error:  # a full disk, say: serving goes on, and so must following
-                cause = error.message if isinstance(error, CodeloupeError) else repr(error)
-                self._report(f"the index cannot be kept up to date: {cause}")
+                self._report_failure("the index", error)
                 self._stopping.wait(_POLL_INTERVAL_S)
         if self._watcher:
             self._watcher.close()
 
-    def _report(self, problem: str) -> None:
-        if problem != self._problem:
-            self._problem = problem
+    def _report_failure(self, subject: str, error: Exception) -> None:
+        cause = error.message if isinstance(error, CodeloupeError) else repr(error)
+        self._report(subject, f"{subject} cannot be kept up to date: {cause}")
+
+    def _report(self, subject: str, problem: str) -> None:
+        if problem != self._problems.get(subject):
+            self._problems[subject] = problem
             self._on_problem(problem)
 
     def _notice(self) -> None:
@@ -188,13 +191,29 @@ class _Follower:
             self._fetch_if_due(followed)
             self._survey_if_due(followed)
             if followed.changed or followed.lacks_history:
-                self._update(followed)
+                self._try_update(followed)
         started = time.monotonic()
         for followed in sorted(self._followed.values(), key=lambda each: each.sweep_at):
             if followed.sweep_at <= started and not self._is_surveyed(followed):
-                self._update(followed)
+                self._try_update(followed)
                 if time.monotonic() - started > _SWEEPING_S:
                     break
+
+    def _try_update(self, followed: _Followed) -> None:
+        """A project that another indexer has, or that keeps failing, must not hold up the others."""
+        if time.monotonic() < followed.retry_at:
+            return
+        try:
+            self._update(followed)
+        except _Stopped:
+            raise
+        except IndexBusyError:
+            followed.retry_at = time.monotonic() + _TICK_S
+        except Exception as error:
+            self._report_failure(followed.project.name, error)
+            followed.retry_at = time.monotonic() + _POLL_INTERVAL_S
+        else:
+            self._problems.pop(followed.project.name, None)
 
     def _is_surveyed(self, followed: _Followed) -> bool:
         return followed.may_survey and followed.project.files >= _SURVEYED_FILES and followed.root in self._watched
@@ -256,7 +275,7 @@ class _Follower:
                     self._drop_watcher()  # two sets of watches may be too many where one is not
                 elif all(map(os.path.isdir, folders)):  # otherwise one has just gone, and another try will do
                     self._watch_at = time.monotonic() + _SWEEP_INTERVAL_S
-                    self._report(f"{error.message}; polling instead")
+                    self._report("watching files", f"{error.message}; polling instead")
                 continue
             if old:
                 try:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from codeloupe.engine.protocol import Engine, Writer
 from codeloupe.errors import CodeloupeError, IndexBusyError
-from codeloupe.indexing.mirrors import fetch_project, remove_mirror
+from codeloupe.indexing.mirrors import fetch_project, mirror_folder, remove_mirror
 from codeloupe.indexing.pool import default_workers
 from codeloupe.indexing.project_update import Unsaved, update_files, update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
@@ -61,6 +61,11 @@ class Updater:
     def rebuild(self, projects: Sequence[Project]) -> UpdateResult:
         """Drops all that the index holds of these projects but their settings, and reads them anew."""
         started = time.monotonic()
+        # The index may have been moved, and its mirrors with it.
+        projects = [
+            each._replace(source=mirror_folder(self._engine.folder, each.name)) if each.url else each
+            for each in projects
+        ]
         with self._writer() as writer:
             for project in projects:
                 with self._patiently(partial(writer.lease, project.name)):

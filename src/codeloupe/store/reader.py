@@ -186,14 +186,14 @@ class Reader:
 
     def file(self, place: Place) -> StoredFile:
         self.project(place.project)
-        total, files = self.find(within(place), "rank", expect=1)
+        _, files = self.find(within(place), "rank", expect=1)
         # Several files share the tag only if it is a folder's, or if their names differ in how accents are encoded.
         alike = None
         for file in files:
             if file.info.path == place.path:
                 return file
             if compose(file.info.path) != compose(place.path):
-                raise NotFoundError(f"{place} is a folder of {total:,} files, not a file")
+                raise NotFoundError(f"{place} is a folder, not a file")
             alike = file
         if alike is None:
             raise NotFoundError(f"no file {place} in the index")
