@@ -46,14 +46,14 @@ def size_of(path):
 
 
 def build(command, index, **options):
-    """Runs an indexer, sampling the resident memory of all its processes five times a second."""
+    """Runs an indexer, sampling the resident memory of all its processes twice a second."""
     started, used, peak = time.perf_counter(), sum(os.times()[2:4]), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = psutil.Popen(command, **{"env": ENV, **quiet, **options})
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-        time.sleep(0.2)
+        time.sleep(0.5)
     if process.returncode:
         sys.exit(f"{command} failed with status {process.returncode}")
     return Build(time.perf_counter() - started, sum(os.times()[2:4]) - used, peak, size_of(index))
