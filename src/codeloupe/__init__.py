@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from codeloupe.indexing.status import ProjectStatus, Status
     from codeloupe.navigation.results import Definition, Definitions, Location, References
     from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
-    from codeloupe.sources.project_history import ProjectHistory
 
 __all__ = [
     "CodeloupeError",
@@ -36,7 +35,6 @@ __all__ = [
     "Location",
     "NotFoundError",
     "Progress",
-    "ProjectHistory",
     "ProjectStatus",
     "ProjectUpdate",
     "QueryError",
@@ -57,7 +55,6 @@ _HOMES = (
     "indexing.reports",
     "indexing.status",
     "navigation.results",
-    "sources.project_history",
 )
 
 if not TYPE_CHECKING:

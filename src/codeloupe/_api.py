@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from codeloupe.errors import UsageError
 from codeloupe.query import Query, exact_query, parse_query
 from codeloupe.search.lines import clipped
 from codeloupe.search.results import LinesResult, SearchResult
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from codeloupe.indexing.reports import Progress, UpdateResult
     from codeloupe.indexing.status import Status
     from codeloupe.navigation import Definitions, References
-    from codeloupe.sources.project_history import ProjectHistory
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -49,6 +49,8 @@ class Index:
         from codeloupe.indexing.requests import Request
         from codeloupe.indexing.update import Updater
 
+        if workers is not None and workers < 0:
+            raise UsageError("the number of workers cannot be negative")
         request = Request(
             sources=[os.fspath(source) for source in sources],
             children_are_projects=projects,
@@ -70,10 +72,6 @@ class Index:
 
         return read_status(self._handle.engine, self._handle.reader())
 
-    def history(self, project: str) -> "ProjectHistory":
-        """A project's logs, commits, old files, diffs and blame, read from git when they are asked for."""
-        return self._handle.history(self._handle.reader().project(project))
-
     def search(
         self,
         query: str,
@@ -84,6 +82,7 @@ class Index:
         sort: Sort = "relevancy",
         cursor: str | None = None,
         timeout_s: float | None = None,
+        branch: str | None = None,
     ) -> SearchResult:
         """A page of `limit` files with 10 lines of each; 0 or `None` gives every file and every line.
 
@@ -92,7 +91,7 @@ class Index:
         """
         lines = PAGE_LINES if limit else None
         options = Options(limit=limit or None, lines=lines, sort=sort, cursor=cursor, timeout_s=timeout_s)
-        return search(self._handle.reader(), _read(query, exact, strict), options)
+        return search(self._handle.reader().on_branch(branch), _read(query, exact, strict), options)
 
     def lines(
         self,

@@ -15,6 +15,7 @@ from codeloupe.indexing.checking import check_index
 from codeloupe.indexing.copying import copy_index
 from codeloupe.indexing.project_writer import ProjectWriter
 from codeloupe.languages import Analyser
+from codeloupe.store.handle import Handle
 from generated import random_files
 from sources.repos import Repo, needs_git, serving, write
 from trees import hits, run_command, write_tree
@@ -133,7 +134,8 @@ def test_a_mirror_moves_with_its_project(repo, new_location):
         Index(source).update(server.url, workers=0)
     copy(source, target)
     shutil.rmtree(source)
-    assert Index(target).history("widget").read("both.c", None) == b"int shared;\n"
+    handle = Handle(target)
+    assert handle.history(handle.reader().project("widget")).read("both.c", None) == b"int shared;\n"
 
 
 def test_the_command_keeps_other_projects_and_overwrites_only_if_told(new_location, tmp_path):

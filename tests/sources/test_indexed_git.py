@@ -131,7 +131,8 @@ def test_a_bare_repository(repo, index, tmp_path):
     repo.git("push", "-q", str(bare.path), "main")
     assert (update(index).changed, update(index).bytes_read) == (1, 0)
     assert hits(index, "one OR two") == ["a.c:1"]
-    assert index.history("bare").read("a.c", "main^") == b"int one;\r\n"
+    handle = Handle(tmp_path / "index")
+    assert handle.history(handle.reader().project("bare")).read("a.c", "main^") == b"int one;\r\n"
     assert run_command(tmp_path / "index", "grep", "--fresh", "two", cwd=tmp_path).stdout == "bare/a.c:int two;\n"
 
 
