@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # Raise it whenever a change here would give a stored file other symbols.
 _REVISION = 2
 # The same for changes that only touch the languages with a grammar.
-_QUERIES_REVISION = 1
+_QUERIES_REVISION = 2
 
 
 def _own_reader(language: str) -> ModuleType | None:

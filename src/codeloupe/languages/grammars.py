@@ -66,6 +66,7 @@ class Grammar:
         names = (language.queries or language.name).split()
         self._query = tree_sitter.Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in names))
         self._parser = tree_sitter.Parser(grammar)
+        self._is_kotlin = language.name == "kotlin"
 
     def read(self, text: bytes, deadline: float) -> Findings:
         """Raises `TimeoutError` once the thread's CPU clock passes `deadline`."""
@@ -73,7 +74,14 @@ class Grammar:
         def is_late(_offset: int = 0) -> bool:
             return time.thread_time() > deadline
 
-        tree = self._parser.parse(lambda at, _: b"" if is_late() else text[at : at + _CHUNK_BYTES])
+        def parse(source: bytes) -> tree_sitter.Tree:
+            return self._parser.parse(lambda at, _: b"" if is_late() else source[at : at + _CHUNK_BYTES])
+
+        tree = parse(text)
+        if self._is_kotlin and tree.root_node.has_error:
+            # Its grammar fails on `class A { fun f() }`, and may then lose the whole file. No offset moves.
+            mended = parse(re.sub(rb"(?<=[^\s{;>]) \}", b";}", text))
+            tree = tree if mended.root_node.has_error else mended
         matches = tree_sitter.QueryCursor(self._query).matches(tree.root_node, progress_callback=is_late)
         if is_late():
             raise TimeoutError

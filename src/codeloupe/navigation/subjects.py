@@ -52,6 +52,8 @@ def subject_in(file: StoredFile, offset: int) -> Subject | None:
     symbols, text, project = file.symbols(), file.text(), file.info.project
     imported = next((each for each in symbols.imports() if each.start <= offset < each.end), None)
     if span := symbols.name_at(text, offset):
+        if file.info.language == "ruby" and text.endswith(b"@", 0, span[0]):
+            span = span[0] - 1, span[1]  # An instance variable is defined with its sigil.
         binding = None if imported else symbols.binding_at(text, offset)
         return Subject(bytes_between(file, *span).decode(), project, file, *span, binding, imported)
     return imported and Subject(imported.target, project, file, imported.start, imported.end, None, imported)

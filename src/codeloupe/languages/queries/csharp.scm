@@ -29,6 +29,7 @@
 ] @function
 [(block) (for_statement) (foreach_statement) (catch_clause) (using_statement) (switch_expression_arm)] @block
 
+(type_parameter name: (_) @parameter.block)
 (parameter name: (_) @parameter) @whole
 (parameter_list name: (_) @parameter)
 (implicit_parameter) @parameter
@@ -38,6 +39,7 @@
 (catch_declaration name: (_) @local)
 (declaration_expression name: (_) @local)
 (declaration_pattern name: (_) @local)
+(let_clause . (identifier) @local)
 (from_clause name: (_) @local)
 (argument name: (_) @namesake)
 

@@ -17,6 +17,7 @@
 (lambda_expression) @function
 [(block) (for_statement) (enhanced_for_statement) (catch_clause) (try_with_resources_statement) (switch_block)] @block
 
+(type_parameter (type_identifier) @parameter)
 (formal_parameter name: (_) @parameter) @whole
 (spread_parameter (variable_declarator name: (_) @parameter)) @whole
 (lambda_expression parameters: (identifier) @parameter)
@@ -28,6 +29,7 @@
 (catch_formal_parameter name: (_) @local) @whole
 (resource name: (_) @local) @whole
 (instanceof_expression name: (_) @local)
+(record_pattern_component (identifier) @local)
 (type_pattern (identifier) @local)
 (method_reference "::" (identifier) @namesake)
 

@@ -18,6 +18,9 @@
 [(lambda_literal) (anonymous_function) (secondary_constructor) (setter) (function_type)] @function
 [(block) (for_statement) (catch_block) (when_expression)] @block
 
+(type_alias) @block
+
+(type_parameter (identifier) @parameter)
 (parameter . (identifier) @parameter) @whole
 (class_parameter (identifier) @parameter ":") @whole
 (setter "(" . (identifier) @parameter)

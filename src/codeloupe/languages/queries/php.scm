@@ -19,7 +19,7 @@
 
 (simple_parameter name: (_) @parameter) @whole
 (variadic_parameter name: (_) @parameter) @whole
-(property_promotion_parameter name: (_) @parameter) @whole
+(property_promotion_parameter name: (_) @member) @whole
 (assignment_expression left: [(variable_name) (list_literal)] @variable.function) @whole
 (static_variable_declaration name: (_) @variable.function) @whole
 (foreach_statement "as" . (variable_name) @variable.function)

@@ -16,11 +16,14 @@
 (default_parameter name: (_) @parameter) @whole @after
 (typed_default_parameter name: (_) @parameter) @whole @after
 
+(_ type_parameters: (_ (type [(identifier) @parameter (constrained_type . (type (identifier) @parameter))])))
 (assignment left: (_) @variable.function) @whole
 (named_expression name: (_) @variable.function) @whole
 (for_statement left: (_) @variable.function)
 (as_pattern_target) @variable.function
 (case_pattern (dotted_name . (identifier) @variable.function .))
+(splat_pattern (identifier) @variable.function)
+(as_pattern (case_pattern) (identifier) @variable.function)
 (for_in_clause left: (_) @local.block)
 (assignment left: (attribute object: (identifier) @_self attribute: (identifier) @member) (#eq? @_self "self")) @whole
 (global_statement (identifier) @outer)

@@ -19,9 +19,10 @@
 
 (impl_item) @class
 [(closure_expression) (function_type)] @function
-[(block) (match_arm) (for_expression) (while_expression)] @block
+[(block) (match_arm) (for_expression) (while_expression) (type_item) (associated_type)] @block
 (if_expression consequence: (_) @until) @block
 
+(type_parameter name: (_) @parameter)
 (parameter pattern: (_) @parameter) @whole
 (closure_parameters (_) @parameter)
 (let_declaration pattern: (_) @case) @whole @after

@@ -18,10 +18,15 @@
 [(lambda_literal) (subscript_declaration) (computed_property)] @function
 [(statements) (for_statement) (if_statement) (while_statement) (switch_entry) (catch_block)] @block
 
+(typealias_declaration) @block
+
+(type_parameter . (type_identifier) @parameter)
 (parameter name: (simple_identifier) @parameter) @whole
 (lambda_parameter name: (simple_identifier) @parameter) @whole
 (property_declaration name: (pattern) @variable) @whole @after
 (for_statement item: (pattern) @local collection: (_) @after)
+(if_statement bound_identifier: (_) @local . "=" . (_) @after)
+(guard_statement bound_identifier: (_) @local . "=" . (_) @after)
 (if_statement bound_identifier: (_) @local)
 (guard_statement bound_identifier: (_) @local) @after
 (while_statement bound_identifier: (_) @local)

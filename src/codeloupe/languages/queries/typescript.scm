@@ -14,9 +14,12 @@
 (method_signature name: (property_identifier) @name) @declaration.method
 (abstract_method_signature name: (property_identifier) @name) @declaration.method
 (property_signature name: (property_identifier) @name) @definition.field
+(required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @member) @whole
 (public_field_definition name: (_) @variable) @whole
 
 [(function_type) (constructor_type) (call_signature) (construct_signature)] @function
 (required_parameter pattern: (_) @parameter) @whole
 (optional_parameter pattern: (_) @parameter) @whole
-(type_identifier) @namesake
+(type_alias_declaration) @block
+(type_parameter name: (_) @parameter)
+((type_identifier) @namesake (#match? @namesake "^[^A-Z]"))
