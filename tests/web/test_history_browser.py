@@ -26,6 +26,7 @@ def test_from_blame_to_commit_to_diff(page, site):
     card = page.get_by_role("dialog", name="Commit")
     expect(card).to_contain_text("It was wrong.")
     expect(page.locator(".blame.lit")).to_have_count(2)
+    expect(page.locator(".blame.lit").last).to_have_css("box-shadow", "none")  # A lit name has one.
     page.keyboard.press("Escape")
     expect(card).to_have_count(0)
 

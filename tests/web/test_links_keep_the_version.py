@@ -56,6 +56,11 @@ def test_a_parent_is_the_last_commit_that_touched_the_project(site):
     assert links(site, f"/commit/proj?r={site.moved}", ".facts a") == [f"/commit/proj?r={site.first}"]
 
 
+def test_a_commit_that_lacks_the_path_shows_the_nearest_folder(site):
+    found = links(site, f"/commit/proj/src/x/y.c?r={site.moved}", ".crumbs a")
+    assert found == [f"/xref/proj/?r={site.moved}", f"/xref/proj/src/?r={site.moved}"]
+
+
 def test_searches_from_a_branch_search_that_branch(site):
     blamed = "/xref/proj/new/b.c?branch=topic&a=true"
     [far, _] = links(site, blamed, "[data-definition-place=undefined-in-file]")

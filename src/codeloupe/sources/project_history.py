@@ -4,6 +4,7 @@ Paths and revisions come straight from requests. What does not exist and what ma
 NotFoundError, and no result names a path that may not be shown.
 """
 
+import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -189,12 +190,17 @@ class ProjectHistory:
     def nearest_entry(self, path: str, revision: str | None = None) -> TreeEntry:
         """As `entry`, but where the revision lacks `path`, the deepest folder above it that it has."""
         mount, version = self._locate(path, revision)
-        top = mount.folder.removesuffix("/")
-        while path != top:
-            if entry := mount.history.entry(Version(version.commit, mount.inner(path))):
-                return entry._replace(path=path)
-            path = path.rpartition("/")[0]
-        return TreeEntry(top, "folder", version.commit)
+        if entry := mount.history.entry(version):
+            return entry._replace(path=path)
+        # From the top down, so that git is asked as often as the tree is deep, however long the path.
+        nearest = TreeEntry(mount.folder.removesuffix("/"), "folder", version.commit)
+        for name in path[len(mount.folder) :].split("/")[:-1]:
+            folder = posixpath.join(nearest.path, name)
+            entry = mount.history.entry(Version(version.commit, mount.inner(folder)))
+            if entry is None or entry.kind != "folder":
+                break
+            nearest = entry._replace(path=folder)
+        return nearest
 
     def list_folder(self, path: str, revision: str | None = None) -> list[TreeEntry]:
         """A folder's children at a revision."""
