@@ -170,3 +170,7 @@ def test_unknown_filter_values_get_a_note_and_strict_refuses_pasted_code(indexed
     ]
     with pytest.raises(QueryError):
         index.search("grow()", strict=True)
+
+
+def test_a_path_may_be_typed_as_a_shell_shows_it(indexed):
+    assert hits(indexed({"src/a.c": "", "a.c": ""}), "path:./src/a.c") == ["src/a.c"]

@@ -38,7 +38,7 @@ def read_phrase(field: WordField, text: str, slop: int = 0) -> Node | None:
         return Name(field, compose(text))
     text = compose(_SPACES.sub(" ", text).strip())
     if field == "path":
-        return _in_order(field, path_words(text), slop)
+        return _in_order(field, path_words(text.removeprefix("./")), slop)
     words = split_words(text)
     if words == text.split() or (slop and words):
         return _in_order(field, words, slop)
