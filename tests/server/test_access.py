@@ -204,7 +204,7 @@ def test_only_an_admin_learns_where_the_index_and_the_sources_are(tmp_path):
         replies = {path: client.post(path, json=call) if path == "/mcp" else client.get(path) for path in paths}
         return [path for path, reply in replies.items() if str(tmp_path) in reply.text]
 
-    assert (told(READER, "/api/status"), told(ADMIN, "/api/status")) == ([], ["/api/status"])
+    assert (told(READER, "/", "/api/status"), told(ADMIN, "/", "/api/status")) == ([], ["/", "/api/status"])
     [project] = client_for(app, READER).get("/api/status").json()["projects"]
     assert project["source"] == ""
     assert project["error"].startswith("cannot read the folder [hidden]")

@@ -13,6 +13,7 @@ from codeloupe.errors import CodeloupeError, NotFoundError
 from codeloupe.sources.history import Commit
 from codeloupe.sources.project_history import BlameLine
 from codeloupe.store.reader import Place
+from codeloupe.web.failures import message_of
 from codeloupe.web.history.parameters import revision_of, version_parameters
 from codeloupe.web.site import history_of
 from codeloupe.web.urls import urls_of
@@ -72,7 +73,7 @@ def gutter_of(request: Request, place: Place, text: bytes) -> Gutter | None:
         return Gutter(request, place, history.blame(place.path, revision_of(request), text=text))
     except CodeloupeError as error:
         is_new = isinstance(error, NotFoundError) and history.is_versioned(place.path)
-        cause = "this file is not committed yet." if is_new else f"{error.message}. {error.hint or ''}"
+        cause = "this file is not committed yet." if is_new else f"{message_of(request, error)}. {error.hint or ''}"
         return Gutter(request, place, (), f"No blame: {cause}".strip())
 
 

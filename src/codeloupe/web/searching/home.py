@@ -1,5 +1,6 @@
 """The home page and the help page."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter
@@ -10,7 +11,7 @@ from codeloupe.languages import KINDS
 from codeloupe.search.completion import escaped, language_sizes
 from codeloupe.web.opengrok.parameters import BOXES, Asked, asked_of
 from codeloupe.web.rendering import render
-from codeloupe.web.site import activity_of, groups_of, page_banners, reader_of
+from codeloupe.web.site import activity_of, groups_of, page_banners, reader_of, without_locations
 
 router = APIRouter()
 
@@ -71,6 +72,7 @@ def _overview(request: Request) -> dict[str, Any]:
     if "llvm" in languages:
         examples[2] = Example('ir:"getelementptr(_, zext)"', "LLVM instructions by shape")
     return {
+        "without_locations": partial(without_locations, request),
         "projects": reader.projects,
         "sections": _sections(request),
         "activity": activity_of(request),

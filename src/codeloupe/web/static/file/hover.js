@@ -18,7 +18,7 @@ function hidePreview() {
 
 async function preview(name) {
   const found = await definitionsOf(name);
-  const best = found?.locations[0];
+  const best = found?.best ? found.locations[0] : null;
   const markup = best && (await previewOf(best));
   if (!markup || pointed !== name || isMenuOpen()) return;
   hidePreview();
