@@ -25,7 +25,8 @@ HARMS = {
     "deleted": lambda path, _: path.unlink(),
 }
 TARGETS = ["*.idx", "*.pos", "*.term", "*.store", "*.fast", "*.fieldnorm", "*.del", "meta.json", "codeloupe-format"]
-CASES = [(target, harm) for target in TARGETS for harm in HARMS if (target, harm) != ("meta.json", "flipped")]
+HARMLESS = [("meta.json", "flipped"), ("codeloupe-format", "truncated")]  # These may hit only white space.
+CASES = [(target, harm) for target in TARGETS for harm in HARMS if (target, harm) not in HARMLESS]
 
 
 @pytest.fixture(scope="module")

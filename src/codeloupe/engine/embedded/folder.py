@@ -12,6 +12,7 @@ A folder that holds other things and no mark is someone else's, and is never wri
 
 import fcntl
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +20,7 @@ from contextlib import contextmanager, suppress
 import tantivy
 
 from codeloupe.engine.embedded.failures import is_denial, storage_error, storage_errors
-from codeloupe.engine.embedded.integrity import Verifier
+from codeloupe.engine.embedded.integrity import Verifier, read_segments, segment_files
 from codeloupe.engine.protocol import FORMAT
 from codeloupe.errors import DamagedIndexError, IndexBusyError, StorageError
 
@@ -127,9 +128,10 @@ class IndexFolder:
             os.unlink(self._reserve)
 
     def remove_leftovers(self) -> None:
-        """Of a writer that was killed while it replaced a file. Tantivy clears up the rest."""
-        for name in self._engine_files():
-            if name.startswith(".tmp"):
+        """What no commit names. Tantivy removes it only after a commit, for which a full disk has no room."""
+        used = {name for segment in read_segments(self.commit_file) for name in segment_files(segment)}
+        for name in set(self._engine_files()) - used:
+            if re.match(r"\.tmp|[0-9a-f]{32}\.", name):
                 os.unlink(os.path.join(self.engine, name))
 
     def clear(self) -> None:

@@ -29,12 +29,12 @@ def open_writer(folder: IndexFolder, wait_s: float) -> Iterator[Writer]:
         writer = _EmbeddedWriter(folder)
         try:
             yield writer
+            writer.close()
         except BaseException:
-            folder.release_reserve()
             writer.abandon()
+            folder.release_reserve()
             raise
         folder.keep_reserve()
-        writer.close()
 
 
 @contextmanager
@@ -59,12 +59,12 @@ class _EmbeddedWriter:
         self._folder = folder
         self._call: threading.Thread | None = None
         with storage_errors(folder.path, "write to"):
-            folder.remove_leftovers()
             if folder.commit_stamp() is None:
                 create_index(folder.engine)
                 folder.keep_reserve()
             self._index = folder.open()
             self._open()
+            folder.remove_leftovers()
 
     def lease(self, project: str, *, wait_s: float = 0) -> AbstractContextManager[None]:
         return nullcontext()  # The folder's lock covers every project.
@@ -100,18 +100,26 @@ class _EmbeddedWriter:
                 self._interruptibly(self._writer.wait_merging_threads)
             if merging.is_heavy(tier := merging.lowest_tier(merging.list_segments(self._folder.commit_file))):
                 self._merge(tier)
+            self._folder.remove_leftovers()  # Of a merge that failed.
 
     def abandon(self) -> None:
         """Drops what is not committed. If that takes long it is left to finish alone, or to the next writer."""
 
         def roll_back() -> None:
-            self._writer.rollback()
-            self._writer.commit()  # Tantivy deletes unused files only after a commit.
-            self._writer.wait_merging_threads()
+            try:
+                self._writer.rollback()
+            finally:
+                self._writer.wait_merging_threads()  # This alone gives up tantivy's own lock.
 
-        if not (self._call and self._call.is_alive()):
-            with suppress(StorageError, RuntimeError), storage_errors(self._folder.path, "write to"):
+        if not self._is_busy():
+            with suppress(StorageError, RuntimeError), self._writing():
                 self._interruptibly(roll_back, _ROLLBACK_WAIT_S)
+        if not self._is_busy():
+            with suppress(StorageError), self._writing():
+                self._folder.remove_leftovers()
+
+    def _is_busy(self) -> bool:
+        return self._call is not None and self._call.is_alive()
 
     def _writing(self) -> AbstractContextManager[None]:
         return storage_errors(self._folder.path, "write to")
