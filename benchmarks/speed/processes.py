@@ -18,6 +18,7 @@ CODELOUPE = str(Path(sys.executable).with_name("codeloupe"))
 RIPGREP = ["rg", "--no-config", "--no-ignore", "--hidden", "--glob", "!.git"]
 # Installed programs run from compiled bytecode, so the timed ones must be allowed to write it.
 ENV = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+_LONG_S = 3
 
 
 class Build(NamedTuple):
@@ -77,10 +78,11 @@ class Client:
         return time.perf_counter() - started, content
 
     def median(self, path, body=None, *, repeats):
-        with suppress(ConnectionError):  # The server may have dropped an idle connection.
-            self.timed(path, body)
-        self._connection.close()
+        """After one request to warm up, unless that takes so long that warming is no part of it."""
+        self._connection.close()  # The server may have dropped it for being idle.
         self._connection.connect()
+        if (first := self.timed(path, body)[0]) > _LONG_S:
+            return first
         return statistics.median(self.timed(path, body)[0] for _ in range(repeats))
 
 

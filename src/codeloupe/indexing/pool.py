@@ -32,6 +32,8 @@ PATIENCE_S = 120.0
 _PATIENCE_S_PER_BYTE = 2e-6
 _MOST_DEATHS_IN_A_ROW = 20
 _CRASHED = "crashed"
+# Left to itself, glibc gives each file's buffers back to the system, and faults them in again for the next.
+_WORKER_ENV = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": "8388608", "MALLOC_TRIM_THRESHOLD_": "33554432"}
 
 
 def default_workers() -> int:
@@ -68,7 +70,7 @@ class _Worker:
                 pass_fds=[theirs.fileno()],
                 # Its own group keeps Ctrl-C from it, and lets us end its children with it.
                 process_group=0,
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                env={**os.environ, **_WORKER_ENV, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             )
         self.connection = Connection(ours.detach())
         self.tasks: deque[Task] = deque()

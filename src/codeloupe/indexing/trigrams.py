@@ -1,5 +1,6 @@
 """A text's distinct trigrams, as terms and as a filter per chunk. NumPy's twin of `store.terms.trigrams`."""
 
+import threading
 from binascii import b2a_base64
 
 import numpy as np
@@ -8,10 +9,12 @@ from numpy.typing import NDArray
 from codeloupe.store.chunks import FILTER_BITS, FILTER_ROWS, HASH_MULTIPLIER
 
 Trigrams = NDArray[np.uint32]
-"""Sorted and distinct; each is its three bytes read as a big-endian number."""
+"""Distinct; each is its three bytes read as a big-endian number."""
 
 # Bounds the working memory for a chunk that is one enormous line.
 _SLICE_BYTES = 1 << 20
+_SLOTS = np.empty(1 << 24, np.uint32)
+_SLOTS_LOCK = threading.Lock()
 
 
 def distinct_trigrams(folded: bytes) -> Trigrams:
@@ -20,13 +23,13 @@ def distinct_trigrams(folded: bytes) -> Trigrams:
         return union([distinct_trigrams(folded[start : start + _SLICE_BYTES + 2]) for start in starts])
     # Four bytes at every offset, of which the shift drops the last.
     windows = np.ndarray((max(len(folded) - 2, 0),), ">u4", folded + b"\0", strides=(1,))
-    found = _distinct(windows.astype(np.uint32) >> np.uint32(8))
+    found = _distinct(np.right_shift(windows, 8, dtype=np.intp))
     within_lines: Trigrams = found[(found >> 16 != 10) & (found >> 8 & 255 != 10) & (found & 255 != 10)]
     return within_lines
 
 
 def union(sets: list[Trigrams]) -> Trigrams:
-    return sets[0] if len(sets) == 1 else _distinct(np.concatenate(sets))
+    return sets[0] if len(sets) == 1 else _distinct(np.concatenate(sets, dtype=np.intp))
 
 
 def trigram_terms(trigrams: Trigrams) -> bytes:
@@ -44,8 +47,12 @@ def chunk_filter(chunks: list[Trigrams]) -> bytes:
     return np.packbits(bits, bitorder="little").tobytes()
 
 
-def _distinct(values: Trigrams) -> Trigrams:
-    values.sort()
-    first = np.ones(len(values), np.bool_)
-    np.not_equal(values[1:], values[:-1], out=first[1:])
-    return values[first]
+def _distinct(values: NDArray[np.intp]) -> Trigrams:
+    """Each writes its place into its slot of a table, and one of those that share a slot finds it there afterwards.
+
+    That takes 5 ns a value, and sorting 20. Only the slots that are used take memory, and none needs clearing.
+    """
+    places = np.arange(len(values), dtype=np.uint32)
+    with _SLOTS_LOCK:
+        _SLOTS[values] = places
+        return values[_SLOTS.take(values) == places].astype(np.uint32)

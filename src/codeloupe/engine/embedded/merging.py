@@ -4,6 +4,7 @@ Segments of up to 16,817 live documents all share the lowest tier, and a tier is
 update adds one, so every seventh would rewrite whatever else lies there: for most trees, the whole index. So when
 that tier grows heavy we have it merged, together with enough empty *filler* documents to lift the result out of it.
 When much of the index is dead, deleting the fillers drops such segments back, to be merged and so purged.
+The later commits of a large build get their fillers at once, which spares it a last merge on one core.
 """
 
 import os
@@ -16,6 +17,7 @@ SEGMENTS_PER_MERGE = 8
 LOWEST_TIER_DOCUMENTS = 16_817  # 10,000 * 2**0.75
 # A merge rewrites about 15 MB a second, and fillers take 0.3 MB.
 _HEAVY_BYTES = 8 << 20
+_LARGE_COMMIT_BYTES = 32 << 20
 _MOST_DEAD_SHARE = 0.15
 
 
@@ -40,6 +42,19 @@ def lowest_tier(segments: list[Segment]) -> list[Segment]:
 
 def is_heavy(tier: list[Segment]) -> bool:
     return sum(segment.size_bytes for segment in tier) > _HEAVY_BYTES
+
+
+def fillers_for(documents: int) -> int:
+    """Enough to lift this many out of the lowest tier, with room for a fifth of them to die."""
+    return max(0, LOWEST_TIER_DOCUMENTS - documents * 4 // 5)
+
+
+def is_worth_lifting(commit_file: str, size_bytes: int) -> bool:
+    """Whether a commit with so many bytes of terms is large, and the small first ones have had their merge."""
+    if size_bytes < _LARGE_COMMIT_BYTES:
+        return False
+    segments = read_segments(commit_file)
+    return len(segments) >= SEGMENTS_PER_MERGE or any(each["max_doc"] > LOWEST_TIER_DOCUMENTS for each in segments)
 
 
 def can_purge_much(segments: list[Segment], fillers: int) -> bool:

@@ -58,12 +58,15 @@ class _EmbeddedWriter:
     def __init__(self, folder: IndexFolder) -> None:
         self._folder = folder
         self._call: threading.Thread | None = None
+        self._keys: set[str] = set()
+        self._pending_documents = self._pending_bytes = 0
         with storage_errors(folder.path, "write to"):
             if folder.commit_stamp() is None:
                 create_index(folder.engine)
                 folder.keep_reserve()
             self._index = folder.open()
             self._open()
+            self._before = self._index.searcher()
             folder.remove_leftovers()
 
     def lease(self, project: str, *, wait_s: float = 0) -> AbstractContextManager[None]:
@@ -71,9 +74,14 @@ class _EmbeddedWriter:
 
     def put(self, record: Record) -> None:
         with self._writing():
-            self._writer.delete_documents_by_term("owner", record.key)
+            # Each deletion is looked up again in every segment that is written or merged after it.
+            if record.key in self._keys or self._before.doc_freq("owner", record.key):
+                self._writer.delete_documents_by_term("owner", record.key)
+            self._keys.add(record.key)
             for document in documents(record):
                 self._writer.add_document(document)
+                self._pending_documents += 1
+            self._pending_bytes += sum(map(len, record.terms.values()))
 
     def delete(self, key: str) -> None:
         with self._writing():
@@ -85,6 +93,9 @@ class _EmbeddedWriter:
 
     def commit(self) -> None:
         with self._writing():
+            if merging.is_worth_lifting(self._folder.commit_file, self._pending_bytes):
+                self._add_fillers(merging.fillers_for(self._pending_documents))
+            self._pending_documents = self._pending_bytes = 0
             self._interruptibly(self._writer.commit)
             self._folder.share_commit()
 
@@ -129,16 +140,19 @@ class _EmbeddedWriter:
         self._writer = self._index.writer(_HEAP_BYTES_PER_THREAD * threads, threads)
 
     def _merge(self, tier: list[merging.Segment]) -> None:
-        """Fills the tier with segments of fillers. Their number leaves room for a fifth of the rest to die."""
+        """Fills the tier with segments of fillers."""
         live = sum(segment.live for segment in tier)
         commits = max(1, merging.SEGMENTS_PER_MERGE - len(tier))
-        each = max(0, merging.LOWEST_TIER_DOCUMENTS - live * 4 // 5) // commits + 1
+        each = merging.fillers_for(live) // commits + 1
         self._open()
         for _ in range(commits):
-            for _ in range(each):
-                self._writer.add_document(tantivy.Document(owner=merging.FILLER))
+            self._add_fillers(each)
             self.commit()
         self._interruptibly(self._writer.wait_merging_threads)
+
+    def _add_fillers(self, count: int) -> None:
+        for _ in range(count):
+            self._writer.add_document(tantivy.Document(owner=merging.FILLER))
 
     def _interruptibly(self, call: Callable[[], object], timeout_s: float | None = None) -> None:
         """A commit or a merge can take many seconds, and a signal is handled only while this thread runs Python."""
