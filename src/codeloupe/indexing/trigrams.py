@@ -55,4 +55,5 @@ def _distinct(values: NDArray[np.intp]) -> Trigrams:
     places = np.arange(len(values), dtype=np.uint32)
     with _SLOTS_LOCK:
         _SLOTS[values] = places
-        return values[_SLOTS.take(values) == places].astype(np.uint32)
+        distinct: Trigrams = values[_SLOTS.take(values) == places].astype(np.uint32)
+    return distinct
