@@ -2,6 +2,8 @@ import os
 import resource
 import signal
 import subprocess
+import threading
+import time
 
 import psutil
 import pytest
@@ -148,3 +150,21 @@ def test_many_small_updates_leave_the_index_small(indexed, tmp_path):
     assert index.status().size_bytes <= 1.3 * indexed({}).status().size_bytes
     assert len(list_segments(str(tmp_path / "index" / "engine" / "meta.json"))) <= 16
     assert files_in(tmp_path / "index") == files_in(tmp_path / "index2")
+
+
+def test_an_interrupt_during_a_commit_takes_none_of_its_files(indexed, tmp_path):
+    engine, may_end = indexed(sources(1))._handle.engine, threading.Event()
+    being_written = tmp_path / "index" / "engine" / f"{'0' * 32}.store"
+
+    def slow_commit():
+        being_written.touch()
+        time.sleep(0.1)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        may_end.wait()
+
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt), engine.writer() as writer:
+        writer._interruptibly(slow_commit)
+    signal.signal(signal.SIGUSR1, before)
+    may_end.set()
+    assert being_written.exists()

@@ -129,8 +129,8 @@ class FolderUpdate:
     def _read(self, tasks: list[Task], workers: int) -> None:
         report, done, total = self._report, 0, sum(task.entry.size for task in tasks)
         self._writer.files_waiting = len(tasks)
-        with closing(run_tasks(tasks, workers)) as outcomes:
-            for finished in (ahead := ReadAhead(outcomes)):
+        with closing(ReadAhead(run_tasks(tasks, workers))) as outcomes:
+            for finished in outcomes:
                 if finished:
                     self._take(*finished)
                     done += 1
@@ -146,7 +146,7 @@ class FolderUpdate:
                     )
                 )
                 if finished and done < len(tasks):
-                    self._writer.commit_if_due(ahead.meanwhile if workers else nullcontext)
+                    self._writer.commit_if_due(outcomes.meanwhile if workers else nullcontext)
 
     def _take(self, task: Task, outcome: Outcome) -> None:
         path, row, report = task.entry.path, outcome.row, self._report

@@ -57,7 +57,9 @@ def _keeping_readable(folder: IndexFolder) -> Iterator[None]:
 class _EmbeddedWriter:
     def __init__(self, folder: IndexFolder) -> None:
         self._folder = folder
-        self._call: threading.Thread | None = None
+        self._idle = threading.Event()
+        """Unset while a call runs in another thread. `Thread.is_alive` is wrong once a `join` was interrupted."""
+        self._idle.set()
         self._keys: set[str] = set()
         self._pending_documents = self._pending_bytes = 0
         with storage_errors(folder.path, "write to"):
@@ -122,15 +124,12 @@ class _EmbeddedWriter:
             finally:
                 self._writer.wait_merging_threads()  # This alone gives up tantivy's own lock.
 
-        if not self._is_busy():
+        if self._idle.is_set():
             with suppress(StorageError, RuntimeError), self._writing():
                 self._interruptibly(roll_back, _ROLLBACK_WAIT_S)
-        if not self._is_busy():
+        if self._idle.is_set():
             with suppress(StorageError), self._writing():
                 self._folder.remove_leftovers()
-
-    def _is_busy(self) -> bool:
-        return self._call is not None and self._call.is_alive()
 
     def _writing(self) -> AbstractContextManager[None]:
         return storage_errors(self._folder.path, "write to")
@@ -163,9 +162,10 @@ class _EmbeddedWriter:
                 call()
             except BaseException as error:
                 failures.append(error)
+            self._idle.set()
 
-        self._call = threading.Thread(target=run, daemon=True)
-        self._call.start()
-        self._call.join(timeout_s)
+        self._idle.clear()
+        threading.Thread(target=run, daemon=True).start()
+        self._idle.wait(timeout_s)
         if failures:
             raise failures[0]
