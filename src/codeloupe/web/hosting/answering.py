@@ -28,6 +28,7 @@ def answer(app: FastAPI, process: int, hand: Hand) -> None:
     config = uvicorn.Config(
         app,
         ws="none",
+        lifespan="off",  # The application needs none, and a signal during its start leaves a traceback.
         log_level="error",  # Its warnings are about bad requests, with which any client could fill the log.
         access_log=False,
         proxy_headers=False,
