@@ -73,12 +73,12 @@ def compare_answers(locations, cases):
 def compare_pages(tree, locations, cases):
     """The two servers take turns, so that they meet the same noise."""
     folder, address = locations.values()
+    scan_s = time_scan(tree)  # Before the servers start, and keep the node busy for a while.
     with our_server(folder) as first, our_server(address) as second:
         clients = Client(first), Client(second)
         for case in cases * _WARM_UP_ROUNDS:
             if case.kind != "regex, no literal":
                 clients[1].timed(search_url(case.query))
-        scan_s = time_scan(tree)
         times = {case: [each.median(search_url(case.query), repeats=_REPEATS) for each in clients] for case in cases}
 
     def row(name, chosen, summary):
