@@ -97,22 +97,22 @@ def draw_checks(client, tree, originals, edited):
     checks = []
 
     def same_files(query):
-        expected = client.files(query := f"project:tree {query}")
+        expected = client.files(query := f"project:{tree.name} {query}")
         checks.append((search_url(query), lambda body: json.loads(body)["files"] == expected))
 
     for name in random.Random(0).sample(names, min(_NAMES, len(names))):
         scanned = run([*RIPGREP, "--no-messages", "-lF", "--", name, "."], cwd=tree)[1].decode().splitlines()
-        found = [f"./{file['path']}" for file in client.files(f'project:tree case:yes text:"{name}"', 1000)]
+        found = [f"./{file['path']}" for file in client.files(f'project:{tree.name} case:yes text:"{name}"', 1000)]
         if not set(found) <= set(scanned) or len(found) < min(len(scanned), 1000):
             sys.exit(f"{name}: the server and ripgrep differ on {sorted(set(found) ^ set(scanned))[:5]}")
         for form in ("{}", 'case:yes text:"{}"', "defs:{}", "refs:{}", "{}*", r"re:/{}\s*\(/"):
             same_files(form.format(name))
-        checks.append((f"/search?project=tree&n=10&q={name}", lambda body, name=name: name.encode() in body))
+        checks.append((f"/search?project={tree.name}&n=10&q={name}", lambda body, name=name: name.encode() in body))
         checks.append((f"/api/complete?q={name[:3]}", lambda body: json.loads(body)["items"]))
     for path in originals[:_NAMES]:
         url = quote(str(path.relative_to(tree)))
-        checks.append((f"/raw/tree/{url}", lambda body, path=path: body == path.read_bytes()))
-        checks.append((f"/xref/tree/{url}", lambda body: b'id="src"' in body))
+        checks.append((f"/raw/{tree.name}/{url}", lambda body, path=path: body == path.read_bytes()))
+        checks.append((f"/xref/{tree.name}/{url}", lambda body: b'id="src"' in body))
     checks += [(search_url(edited.QUERY, 1000), lambda body: edited.versions_in(json.loads(body)["files"]))] * 10
     return checks
 
@@ -215,9 +215,7 @@ def main():
     parser.add_argument("tree", type=lambda path: Path(path).resolve())
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--clients", type=int, default=16)
-    parser.add_argument(
-        "--index", help="keep the index here, to save building it next time; TREE is its project `tree`"
-    )
+    parser.add_argument("--index", help="keep the index here, to save building it next time")
     args = parser.parse_args()
     if not shutil.which(RIPGREP[0]):
         sys.exit("this needs ripgrep")
@@ -229,7 +227,7 @@ def main():
     with tempfile.TemporaryDirectory(prefix="codeloupe-load-") as scratch:
         index = ["--index", args.index or f"{scratch}/index"]
         edited = Edited(Path(scratch, "edited"), originals)
-        run([CODELOUPE, "index", *index, f"tree={args.tree}", f"edited={edited.folder}"])
+        run([CODELOUPE, "index", *index, args.tree, f"edited={edited.folder}"])
         with server(lambda port: [CODELOUPE, "serve", *index, "--port", str(port)]) as port:
             with closing(Client(port)) as client:
                 checks = draw_checks(client, args.tree, originals, edited)
