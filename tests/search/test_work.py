@@ -1,0 +1,43 @@
+"""Speed is guarded by the work that a search counts, which repeats exactly."""
+
+import pytest
+
+from codeloupe import Index
+from codeloupe.store.chunks import CHUNK_BYTES
+from trees import write_tree
+
+FILLER = "".join(f"#define REGISTER_{number} {number}\n" for number in range(20_000))
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    files = {f"common/{number}.c": "int shared;\n" for number in range(60)}
+    files["huge.h"] = FILLER + "int unusual_name(int value);\n" + FILLER
+    files["decoy.txt"] = "t unusual_names_ xunusual_name(int"
+    root = tmp_path_factory.mktemp("work")
+    index = Index(root / "index")
+    index.update(write_tree(root / "proj", files), workers=0)
+    return index
+
+
+@pytest.mark.parametrize("query", ["shared", "shar*", "shered~1", '"int shared"', "defs:shared", "path:common"])
+def test_an_exact_plan_reads_only_its_page(index, query):
+    result = index.search(query)
+    assert (result.total, result.total_is_exact, result.work.examined) == (60, True, 25)
+
+
+def test_an_inexact_plan_stops_one_match_past_its_page(index):
+    assert index.search("re:/int.shared/").work.examined == 26
+
+
+@pytest.mark.parametrize(
+    "query", ["unusual_name", "*sual_name", "unusal_name~1", r"re:/unusual_\w+\(/", "defs:unusual*"]
+)
+def test_only_the_chunk_with_the_match_is_read(index, query):
+    result = index.search(f"{query} path:huge")
+    assert [line.number for file in result.files for line in file.lines] == [20_001]
+    assert result.work.bytes_read < 2 * CHUNK_BYTES
+
+
+def test_whole_words_inside_a_literal_rule_out_false_candidates(index):
+    assert index.search('text:"t unusual_name(int"').work.candidates == 1
