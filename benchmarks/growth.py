@@ -5,6 +5,7 @@
 Times are processor time, less that of the same command on a trivial input. It fails if a case grows over 20 times.
 """
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -55,9 +56,12 @@ def cost(index, *arguments):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def index_and_search(folder, name, text):
+def index_and_search(folder, name, make, size):
     (folder / "tree").mkdir(parents=True)
-    (folder / "tree" / name).write_text(text)
+    # A command's peak memory counts that of this process, which must therefore never hold the text.
+    writer = multiprocessing.get_context("fork").Process(target=lambda: (folder / "tree" / name).write_text(make(size)))
+    writer.start()
+    writer.join()
     indexing = cost(folder / "index", "index", "--workers", "0", folder / "tree")
     times, peaks = zip(*(cost(folder / "index", "search", query) for query in SEARCHES), strict=True)
     return indexing, (sum(times), max(peaks))
@@ -66,7 +70,7 @@ def index_and_search(folder, name, text):
 def measure(scratch):
     """Each case's cost on a trivial, a usual and a tenfold input."""
     for case, (name, size, make) in FILES.items():
-        costs = [index_and_search(scratch / f"{case}{n}", name, make(n)) for n in (1, size, size * 10)]
+        costs = [index_and_search(scratch / f"{case}{n}", name, make, n) for n in (1, size, size * 10)]
         yield from zip((f"{case}: index", f"{case}: search"), zip(*costs, strict=True), strict=True)
     index = scratch / f"C functions{FILES['C functions'][1]}" / "index"
     for case, (size, make) in QUERIES.items():
