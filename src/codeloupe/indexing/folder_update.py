@@ -42,9 +42,10 @@ class FolderUpdate:
     ) -> ProjectUpdate:
         """With `only`, just those files and folders are looked at. The caller commits."""
         self._on_progress(Progress(project=self._report.project, stage="scanning"))
-        if self._writer.project.url and not is_bare(repositories.root):
+        is_repository = is_bare(repositories.root)
+        if self._writer.project.url and not is_repository:
             raise SourceError(f"{self._writer.project.url} has yet to be fetched")
-        self._writer.project = self._writer.project._replace(is_bare=is_bare(repositories.root))
+        self._writer.project = self._writer.project._replace(is_bare=is_repository)
         if self._writer.project.is_bare:
             listing, only = list_bare(repositories, self._writer.rows), None
         else:

@@ -28,7 +28,6 @@ class ProjectWriter:
         self.files_waiting = 0
         """To be read, or read and not yet committed."""
         self._writer = writer
-        self._has_written = False
         self._files_taken = 0
         self._changed: set[str] = set()
         self._files_changed = False
@@ -38,8 +37,8 @@ class ProjectWriter:
 
     @property
     def has_changes(self) -> bool:
-        """Whether anything is written but not committed, the project's own record aside."""
-        return self._has_written or bool(self._changed)
+        """Whether any file's record or row has changed since the last commit."""
+        return self._files_changed or bool(self._changed)
 
     def set(self, path: str, row: Row | None, record: Record | None = None) -> None:
         """Makes `row` the path's row, or removes the path."""
@@ -66,13 +65,12 @@ class ProjectWriter:
 
     def put(self, record: Record, *, changes_files: bool = True) -> None:
         self._writer.put(record)
-        self._has_written = True
         self._files_changed |= changes_files
         self._pending_bytes += sum(map(len, record.terms.values()))
 
     def delete(self, key: str) -> None:
         self._writer.delete(key)
-        self._has_written = self._files_changed = True
+        self._files_changed = True
 
     def commit_if_due(self, meanwhile: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
         if self._pending_bytes > _COMMIT_BYTES or time.monotonic() - self._committed_at > self._interval_s:
@@ -96,7 +94,7 @@ class ProjectWriter:
         self._writer.put(project_record(self.project))
         self._writer.commit()
         self._changed.clear()
-        self._has_written = self._files_changed = False
+        self._files_changed = False
         self.files_waiting, self._files_taken = max(0, self.files_waiting - self._files_taken), 0
         self._pending_bytes = 0
         self._committed_at = time.monotonic()

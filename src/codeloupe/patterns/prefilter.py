@@ -12,7 +12,7 @@ from stringzilla import find, translate
 from codeloupe.patterns.literals import required_literals
 from codeloupe.patterns.need import AllOf, Need
 from codeloupe.patterns.tree import Assertion, Literal, Node, leaves
-from codeloupe.text.words import fold
+from codeloupe.text.words import LOWER_CASE, fold
 
 # Each alternative costs a pass over the text; beyond these, one pass of RE2 is no slower.
 _MAX_ALTERNATIVES = 12
@@ -24,7 +24,6 @@ _WEAK_OUTLINE_BYTES = 3
 _BYTES_PER_MISS = 1000
 _FREE_MISSES = 6
 
-_LOWER_CASE = bytes(range(256)).lower()
 # The only characters outside ASCII that fold into it, which lowering bytes does not reach.
 _FOLD_TO_ASCII = tuple(character.encode() for character in "\u0130\u017f\u212a")
 _NON_ASCII_TO_NUL = bytes(range(128)) + bytes(128)
@@ -46,7 +45,7 @@ class Prefilter:
         if self._choices and not self._folded:
             ends = _filter_lines(text, text, self._choices, confirm)
         elif self._choices and (text.isascii() or all(find(text, odd) < 0 for odd in _FOLD_TO_ASCII)):
-            ends = _filter_lines(text, translate(text, _LOWER_CASE), self._choices, confirm)
+            ends = _filter_lines(text, translate(text, LOWER_CASE), self._choices, confirm)
         if ends is None and confirm and self._outline and text.isascii():
             table, choices = self._outline
             ends = _filter_lines(text, translate(text, table), choices, confirm)

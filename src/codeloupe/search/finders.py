@@ -16,9 +16,16 @@ from stringzilla import find, rfind, translate
 from codeloupe.patterns import AllOf, Need
 from codeloupe.search.results import Span
 from codeloupe.search.runs import by_script, byte_spans, line_ends_of, script_runs
-from codeloupe.text.words import ASCII_WORD_BYTES, fold, is_boundary, is_word_character, spaced_words, word_spans
+from codeloupe.text.words import (
+    ASCII_WORD_BYTES,
+    LOWER_CASE,
+    fold,
+    is_boundary,
+    is_word_character,
+    spaced_words,
+    word_spans,
+)
 
-_LOWER_CASE = bytes(range(256)).lower()
 _IS_WORD = [byte in ASCII_WORD_BYTES for byte in range(256)]
 _REST_OF_WORD = re.compile(rb"\w+")
 # A search by StringZilla is ten times quicker than a regex's, but a match costs five times as much.
@@ -81,7 +88,7 @@ class WordFinder(BaseFinder):
 
     def _ascii_line_ends(self, text: bytes) -> list[int]:
         if self._ignore_case:
-            text = translate(text, _LOWER_CASE)
+            text = translate(text, LOWER_CASE)
         ends: list[int] = []
         word, tries, at = self._bytes, 0, 0
         while (at := find(text, word, at)) >= 0:
@@ -116,7 +123,7 @@ class WordFinder(BaseFinder):
 
     def _in_ascii(self, text: bytes, base: int) -> Iterator[Span]:
         if self._ignore_case:
-            text = translate(text, _LOWER_CASE)
+            text = translate(text, LOWER_CASE)
         word, at = self._bytes, 0
         while (at := find(text, word, at)) >= 0:
             if end := self._word_end(text, at):
@@ -153,11 +160,12 @@ class SequenceFinder(BaseFinder):
         self._tokens = [fold(token) for token in tokens] if ignore_case else list(tokens)
         self._ignore_case = ignore_case
         self._skips_punctuation = skips_punctuation
+        self._bytes = [token.encode() for token in self._tokens]
 
     @cached_property
     def _regex(self) -> re.Pattern[bytes]:
         """All but the first token is a look-ahead, so that matches may overlap."""
-        first, *rest = (re.escape(token.encode()) for token in self._tokens)
+        first, *rest = (re.escape(token) for token in self._bytes)
         ends = [rb"(?!\w)" if is_word_character(token[0]) else b"" for token in self._tokens]
         gap = rb"\W*+" if self._skips_punctuation else rb"[\s\x1c-\x1f]*+"
         head = first + (rb"(?<!\w" + first + rb")(?!\w)" if ends[0] else b"")
@@ -168,7 +176,7 @@ class SequenceFinder(BaseFinder):
         text = text[start:end]
         matches: Iterable[Span]
         if text.isascii():
-            matches = self._in_ascii(translate(text, _LOWER_CASE) if self._ignore_case else text)
+            matches = self._in_ascii(translate(text, LOWER_CASE) if self._ignore_case else text)
         else:
             characters = text.decode()
             matches = byte_spans(characters, self._find(fold(characters) if self._ignore_case else characters), 0)
@@ -179,10 +187,10 @@ class SequenceFinder(BaseFinder):
                 yield from self._by_line(text[first:last].decode(), start + first)
 
     def _in_ascii(self, text: bytes) -> Iterable[Span]:
-        tokens = [token.encode() for token in self._tokens]
-        if any(find(text, token) < 0 for token in tokens):
+        first = find(text, self._bytes[0])
+        if first < 0 or any(find(text, token) < 0 for token in self._bytes[1:]):
             return ()
-        return ((match.start(), match.end(1)) for match in self._regex.finditer(text, find(text, tokens[0])))
+        return ((match.start(), match.end(1)) for match in self._regex.finditer(text, first))
 
     def _find(self, characters: str) -> Iterator[Span]:
         start = characters.find(self._tokens[0])

@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Callable, Iterator
 
 ASCII_WORD_BYTES = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
+LOWER_CASE = bytes(range(256)).lower()
+"""The `translate` table that folds ASCII."""
 
 _UNSPACED = (
     (0x1100, 0x11FF),  # Hangul letters
