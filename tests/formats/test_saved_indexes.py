@@ -18,6 +18,8 @@ ANSWERS = {
     "why in:comment": ["main.c:2"],
     '"return size"': ["main.c:4"],
     "re:/ne+dle/": ["long.txt:12001"],
+    r"re:/[^\t -~]/": ["russian.txt:1"],
+    "re:/ne+dle|[0-9]{9}/": ["long.txt:12001"],
     "привет": ["russian.txt:1"],
     'ir:"or(arg, 2)"': ["a.ll:3"],
     "refs:%a.b": ["a.ll:2", "a.ll:3"],

@@ -1,17 +1,25 @@
 import random
+import re
 
 import pytest
 import re2
 
-from codeloupe.patterns import AllOf, AnyOf, compile_pattern
+from codeloupe.indexing.streaks import streaks_in
+from codeloupe.patterns import AllOf, AnyOf, Bounded, Streak, compile_pattern
+from codeloupe.text.streaks import STREAKS
 from codeloupe.text.words import fold
 from patterns.regex_samples import COMMON_ITEMS, random_lines, random_regex
 
 
-def is_met(need, folded):
+def is_met(need, line):
     if need is None or isinstance(need, str):
-        return (need or "") in folded
-    return (all if isinstance(need, AllOf) else any)(is_met(part, folded) for part in need.parts)
+        return (need or "") in fold(line)
+    if isinstance(need, Bounded):
+        regex = r"(?:(?<!\w)|(?!\w))".join(map(re.escape, need.text.split("\0")))
+        return not line.isascii() or re.search(regex, fold(line))
+    if isinstance(need, Streak):
+        return streaks_in(line.encode()) >> STREAKS.index(need) & 1
+    return (all if isinstance(need, AllOf) else any)(is_met(part, line) for part in need.parts)
 
 
 def count_literals(need):
@@ -24,7 +32,8 @@ def count_literals(need):
         ("", None),
         ("x", "x"),
         ("Spin_Lock", "spin_lock"),
-        (r"^\bfoo\b(bar)$", "foobar"),
+        (r"^\bfoo\b(-bar)$", AllOf(["foo-bar", Bounded("\0\0foo\0-bar\0")])),
+        (r"\Bfoo", "foo"),
         (r"spin_\w+\(", AllOf(["spin_", "("])),
         ("foo.*food", "food"),
         ("foo|food", "foo"),
@@ -50,6 +59,15 @@ def count_literals(need):
         ("STRAẞE", "straße"),
         ("ΟΔΟΣ|οδος", "οδοσ"),
         ("e\u0301", "é"),
+        (r"\w{70,}", Streak("word", 64)),
+        (r"^\s{40,}\S", Streak("blank", 40)),
+        (r"[^\x00-\x7f]", Streak("foreign", 1)),
+        (r"\p{Han}", Streak("foreign", 1)),
+        (r"[0-9a-f]{4}\b\d{5}", AllOf([Streak("digit", 4), Streak("hex", 8)])),
+        (r"(\d{3}-\d{3}){2}", AllOf(["-", Streak("digit", 6)])),
+        (r"\d{3}-?\d{3}", None),
+        (r"\d{3}\d*\d{3}", Streak("digit", 6)),
+        (r"foo|.{100}", AnyOf(["foo", Streak("any", 96)])),
     ],
 )
 def test_need_of_a_regex(source, need):
@@ -93,7 +111,7 @@ def test_whatever_re2_takes_as_the_same_letter_meets_the_need():
         others = {other.decode() for other in re2.findall(f"(?i){letter}".encode(), text)}
         for source in (letter, f"[{letter}]") if len({fold(other) for other in others}) > 1 else ():
             need = compile_pattern([source], ignore_case=True).need
-            assert all(is_met(need, fold(other)) for other in others), ascii(letter)
+            assert all(is_met(need, other) for other in others), ascii(letter)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -103,10 +121,52 @@ def test_a_need_never_drops_a_match(seed):
     narrowed_matches = 0
     for _ in range(150):
         source, ignore_case = random_regex(rng, [*COMMON_ITEMS, r"(\b)"]), rng.random() < 0.4
-        need = compile_pattern([source], ignore_case=ignore_case).need
-        oracle = re2.compile((("(?i)" if ignore_case else "") + source).encode())
+        is_word = rng.random() < 0.2
+        need = compile_pattern([source], ignore_case=ignore_case, whole_word=is_word).need
+        oracle = re2.compile(("(?i)" * ignore_case + (rf"(^|\W)({source})(\W|$)" if is_word else source)).encode())
         for line in lines:
             if need is not None and oracle.search(line.encode()):
                 narrowed_matches += 1
-                assert is_met(need, fold(line)), (source, ignore_case, line)
+                assert is_met(need, line), (source, ignore_case, line)
     assert narrowed_matches > 500
+
+
+def test_white_space_across_lines_is_no_streak():
+    assert compile_pattern([r"\s{10}"], multiline=True).need is None
+
+
+@pytest.mark.parametrize("source", [r"\d", r"\s", "(?i)[a-z]"])
+def test_all_that_re2_finds_outside_ascii_counts_toward_a_streak(source):
+    everything = "".join(chr(code) for code in range(128, 0x110000) if not 0xD800 <= code < 0xE000).encode()
+    members = [everything[start:end].decode() for start, end in compile_pattern([source]).spans(everything)]
+    need = compile_pattern([source + "{20}"]).need
+    assert need is not None
+    assert members
+    assert [member for member in members if not is_met(need, member * 20)] == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_streak_never_drops_a_match(seed):
+    rng = random.Random(seed)
+    alphabets = ["01", "0٣", "aF7", "AZ9", "kK\u212a", "x+/", "_é語", " \t\xa0", "-"]
+    items = [r"\d", r"\w", r"\s", r"\S", r"\pL", ".", "[0-9a-f]", "[A-Z]", "[a-z+/]", "[^ -~]", "k", "0", " ", "é", "-"]
+    counts = ["", "?", "*", "+", "{2}", "{4}", "{9,}", "{0,5}", "{17}", "{33,40}"]
+
+    def regex(depth):
+        groups = [f"({regex(depth - 1)}|{regex(depth - 1)})", f"({regex(depth - 1)})"] if depth else []
+        pieces = [rng.choice(items) + rng.choice(counts) for _ in range(2)]
+        pieces += [group + rng.choice(counts[:6]) for group in groups]
+        return "".join(rng.sample(pieces, rng.randint(1, 2)))
+
+    def line():
+        return "".join("".join(rng.choices(rng.choice(alphabets), k=rng.randint(1, 42))) for _ in range(2))
+
+    lines, narrowed_matches = [line() for _ in range(80)], 0
+    for _ in range(100):
+        source = regex(1)
+        pattern = compile_pattern([source], ignore_case=rng.random() < 0.3)
+        for each in lines if "Streak" in repr(pattern.need) else ():
+            if any(pattern.spans(each.encode())):
+                narrowed_matches += 1
+                assert is_met(pattern.need, each), (source, each)
+    assert narrowed_matches > 50

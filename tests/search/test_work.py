@@ -12,7 +12,7 @@ FILLER = "".join(f"#define REGISTER_{number} {number}\n" for number in range(20_
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
     files = {f"common/{number}.c": "int shared;\n" for number in range(60)}
-    files["huge.h"] = FILLER + "int unusual_name(int value);\n" + FILLER
+    files["huge.h"] = FILLER + "int unusual_name(int value); // 0123456789abcdef\n" + FILLER
     files["decoy.txt"] = "t unusual_names_ xunusual_name(int"
     root = tmp_path_factory.mktemp("work")
     index = Index(root / "index")
@@ -31,12 +31,22 @@ def test_an_inexact_plan_stops_one_match_past_its_page(index):
 
 
 @pytest.mark.parametrize(
-    "query", ["unusual_name", "*sual_name", "unusal_name~1", r"re:/unusual_\w+\(/", "defs:unusual*"]
+    "query",
+    ["unusual_name", "*sual_name", "unusal_name~1", r"re:/unusual_\w+\(/", "defs:unusual*", "re:/[0-9a-f]{16}/"],
 )
 def test_only_the_chunk_with_the_match_is_read(index, query):
     result = index.search(f"{query} path:huge")
     assert [line.number for file in result.files for line in file.lines] == [20_001]
     assert result.work.bytes_read < 2 * CHUNK_BYTES
+
+
+def test_a_regex_with_no_literal_is_narrowed_by_its_streaks(index):
+    assert index.search("re:/[0-9a-f]{16}/").work.candidates == 1
+
+
+def test_a_word_between_boundaries_is_looked_up_as_a_word(index):
+    assert index.search(r"re:/\bunusual_names_?\b/").work.candidates == 1
+    assert index.search(r"re:/\bunusual_name\b/").work.candidates == 1
 
 
 def test_whole_words_inside_a_literal_rule_out_false_candidates(index):

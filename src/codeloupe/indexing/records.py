@@ -3,13 +3,15 @@
 import hashlib
 import re
 from collections.abc import Collection
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from stringzilla import contains, translate
 
 from codeloupe.engine.plan import Field
 from codeloupe.engine.protocol import Record
-from codeloupe.indexing import trigrams
+from codeloupe.indexing import streaks, trigrams
 from codeloupe.indexing.slots import FILE_SLOT_BITS, PROJECT_SLOT_BITS
 from codeloupe.indexing.standing import standing_of
 from codeloupe.languages import Analyser, binary_language, detect_language
@@ -83,9 +85,9 @@ def assemble_record(project: Project, info: FileInfo, slot: int, read: Reading, 
     chunks, table, packed = [], b"", b""
     if read.analysis:
         chunks, packed = split_chunks(read.text), read.analysis.packed
-        terms["trigrams"], table = _trigram_terms_and_table(chunks)
+        terms["trigrams"], streak_tags, table = _filters(chunks)
         terms.update(_word_terms(read.text, read.analysis))
-        tags += [tag_text("kind", kind) for kind in read.analysis.kinds]
+        tags += [*streak_tags, *(tag_text("kind", kind) for kind in read.analysis.kinds)]
     if info.form == "oversize":
         tags.append(OVERSIZE.text)
     terms["tags"] = " ".join([*tags, tag_text("lang", info.language), *[CURRENT.text] * is_current]).encode()
@@ -130,7 +132,9 @@ def _word_terms(text: bytes, analysis: Analysis) -> dict[Field, bytes]:
     return {"words": cut(words), **{field: cut(b" ".join(listed)) for field, listed in lists.items() if listed}}
 
 
-def _trigram_terms_and_table(chunks: list[bytes]) -> tuple[bytes, bytes]:
-    per_chunk = [trigrams.distinct_trigrams(fold_bytes(chunk)) for chunk in chunks]
-    table = pack_table(chunks, trigrams.chunk_filter(per_chunk)) if len(chunks) > 1 else b""
-    return trigrams.trigram_terms(trigrams.union(per_chunk)), table
+def _filters(chunks: list[bytes]) -> tuple[bytes, list[str], bytes]:
+    """What rules out a file, and then its chunks: trigram terms, streak tags, and the table of both."""
+    grams = [trigrams.distinct_trigrams(fold_bytes(chunk)) for chunk in chunks]
+    found = [streaks.streaks_in(chunk) for chunk in chunks]
+    table = pack_table(chunks, trigrams.chunk_filter(grams) + streaks.streak_rows(found)) if len(chunks) > 1 else b""
+    return trigrams.trigram_terms(trigrams.union(grams)), streaks.streak_tags(reduce(or_, found)), table

@@ -7,7 +7,7 @@ ends the exactness and leaves that set as what a match starts with; so the need 
 from collections.abc import Callable
 from functools import reduce
 
-from codeloupe.patterns.need import Need, all_of, any_of
+from codeloupe.patterns.need import AllOf, AnyOf, Bounded, Need, all_of, any_of
 from codeloupe.patterns.tree import Alternation, Assertion, CharacterClass, Literal, Node, Repeat
 
 # A class of digits is still spelled out; one of letters would say next to nothing.
@@ -54,9 +54,21 @@ def required_literals(tree: Node, spell: Callable[[str], str], max_strings: int)
     return _Summarizer(spell, max_strings).summarize(tree).need()
 
 
+def bounded_literals(tree: Node, spell: Callable[[str], str], max_strings: int) -> Need:
+    r"""Those of `required_literals` that touch a word's edge, which `\b`, `^` and `$` all stand for in ASCII text."""
+    return _only_bounded(_Summarizer(spell, max_strings, edge="\0").summarize(tree).need())
+
+
+def _only_bounded(need: Need) -> Need:
+    if isinstance(need, AllOf | AnyOf):
+        return (all_of if isinstance(need, AllOf) else any_of)(map(_only_bounded, need.parts))
+    return Bounded(need) if isinstance(need, str) and "\0" in need and need.strip("\0") else None
+
+
 class _Summarizer:
-    def __init__(self, spell: Callable[[str], str], max_strings: int) -> None:
+    def __init__(self, spell: Callable[[str], str], max_strings: int, edge: str = "") -> None:
         self._spell = spell
+        self._edge = frozenset([edge])
         self._max_strings = max_strings
 
     def summarize(self, node: Node) -> _Summary:
@@ -65,7 +77,7 @@ class _Summarizer:
         if isinstance(node, CharacterClass):
             return self._class(node)
         if isinstance(node, Assertion):
-            return _exactly(_EMPTY)
+            return _exactly(_EMPTY if node.symbol == r"\B" else self._edge)
         if isinstance(node, Repeat):
             return self._repeat(node)
         parts = [self.summarize(part) for part in node.parts]

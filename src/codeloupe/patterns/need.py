@@ -1,10 +1,11 @@
 """What a text must contain for a pattern to match in it.
 
 A need may let through a text with no match, but never stops one that has a match. A `str` is a literal that must
-occur, None rules nothing out, and an `AnyOf` with no parts rules everything out.
+occur once the text is folded, None rules nothing out, and an `AnyOf` with no parts rules everything out.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 # Asking for less is always safe, and literals beyond the longest few narrow a search no further.
 _MAX_REQUIRED_LITERALS = 32
@@ -40,7 +41,20 @@ class AnyOf(_Group):
     __slots__ = ()
 
 
-Need = str | AllOf | AnyOf | None
+class Streak(NamedTuple):
+    """One of `text.streaks.STREAKS` is needed."""
+
+    kind: str
+    length: int
+
+
+class Bounded(NamedTuple):
+    """A literal with a NUL wherever no word may run across. It is needed only of a text that is all ASCII."""
+
+    text: str
+
+
+Need = str | Streak | Bounded | AllOf | AnyOf | None
 
 
 def all_of(needs: Iterable[Need]) -> Need:
@@ -65,10 +79,10 @@ def any_of(needs: Iterable[Need]) -> Need:
     return parts[0] if len(parts) == 1 else AnyOf(parts)
 
 
-def _sort_out(needs: Iterable[Need], kind: type[_Group]) -> tuple[set[str], list[AllOf | AnyOf]]:
-    """The distinct literals and groups, with groups of `kind` opened up and None as the empty literal."""
+def _sort_out(needs: Iterable[Need], kind: type[_Group]) -> tuple[set[str], list[Need]]:
+    """The distinct literals and other needs, with groups of `kind` opened up and None as the empty literal."""
     literals: set[str] = set()
-    groups: dict[AllOf | AnyOf, None] = {}
+    groups: dict[Need, None] = {}
     for need in needs:
         for part in need.parts if isinstance(need, kind) else (need,):
             if part is None or isinstance(part, str):

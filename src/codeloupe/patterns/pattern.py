@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from codeloupe.errors import QueryError
-from codeloupe.patterns.literals import required_literals
-from codeloupe.patterns.need import Need
+from codeloupe.patterns.literals import bounded_literals, required_literals
+from codeloupe.patterns.need import Need, all_of, any_of
 from codeloupe.patterns.parser import Parser, line_break_error
 from codeloupe.patterns.prefilter import Prefilter
 from codeloupe.patterns.program import MAX_SIZE, Program, size
-from codeloupe.patterns.tree import Alternation, Assertion, CharacterClass, Concatenation, Literal, Node, leaves
+from codeloupe.patterns.tree import Alternation, Assertion, CharacterClass, Concatenation, Literal, Node, Repeat, leaves
 from codeloupe.text.decoding import compose
 from codeloupe.text.words import fold
 
@@ -38,8 +38,23 @@ class Pattern:
 
     @cached_property
     def need(self) -> Need:
-        """What every matching line (or text, if `multiline`) contains once it is folded."""
-        return required_literals(self._tree, fold, _MAX_NEED_ALTERNATIVES)
+        """What every matching line (or text, if `multiline`) contains."""
+        tree = self._tree
+        if isinstance(tree, Alternation) and any(map(_is_loose, tree.parts)):
+            return any_of(map(self._need_of, tree.parts))
+        return self._need_of(tree)
+
+    def _need_of(self, tree: Node) -> Need:
+        needs = [required_literals(tree, fold, _MAX_NEED_ALTERNATIVES)]
+        if self._whole_word or any(isinstance(leaf, Assertion) for leaf in leaves(tree)):
+            # What lies around a whole word is no word character, so no word runs across either end.
+            edged = Concatenation([Assertion(r"\b"), tree, Assertion(r"\b")]) if self._whole_word else tree
+            needs.append(bounded_literals(edged, fold, _MAX_NEED_ALTERNATIVES))
+        if _is_loose(tree):
+            from codeloupe.patterns.streaks import required_streaks
+
+            needs += required_streaks(tree, multiline=self.multiline)
+        return all_of(needs)
 
     def line_ends(self, text: bytes) -> list[int]:
         """For each line that a match touches, in order, the offset of its LF, or `len(text)` if it has none."""
@@ -182,6 +197,15 @@ def _read(source: str, *, fixed: bool = False, ignore_case: bool = False, multil
         Parser(source, multiline=multiline).parse()  # so that an error points into the source as it was given
     parser = Parser(composed, ignore_case=ignore_case, multiline=multiline)
     return parser.parse(), "".join(parser.characters)
+
+
+def _is_loose(node: Node) -> bool:
+    """Whether a match must hold what its trigrams say little about: a member of a class, or a counted repetition."""
+    if isinstance(node, Repeat):
+        return node.least > 1 or (node.least == 1 and _is_loose(node.part))
+    if isinstance(node, Concatenation | Alternation):
+        return any(map(_is_loose, node.parts))
+    return isinstance(node, CharacterClass)
 
 
 def _sees_past_a_line(leaf: Literal | CharacterClass | Assertion) -> bool:

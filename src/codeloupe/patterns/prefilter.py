@@ -10,7 +10,7 @@ from functools import cached_property
 from stringzilla import find, translate
 
 from codeloupe.patterns.literals import required_literals
-from codeloupe.patterns.need import AllOf, Need
+from codeloupe.patterns.need import AllOf, AnyOf, Need
 from codeloupe.patterns.tree import Assertion, Literal, Node, leaves
 from codeloupe.text.words import LOWER_CASE, fold
 
@@ -106,13 +106,13 @@ def _rarest_choice(choices: list[list[bytes]], haystack: bytes) -> list[bytes]:
 
 def _alternatives(need: Need, folded: bool) -> list[bytes] | None:
     """Literals of which a text that meets `need` holds at least one, if there are few enough."""
-    if need is None:
-        return None
     if isinstance(need, str):
         literal = need.encode()
         if folded:
             literal = max(literal.translate(_NON_ASCII_TO_NUL).split(b"\0"), key=len)
         return [literal] if literal else None
+    if not isinstance(need, AllOf | AnyOf):
+        return None
     parts = [_alternatives(part, folded) for part in need.parts]
     if isinstance(need, AllOf):
         return max(filter(None, parts), key=_selectivity, default=None)

@@ -5,7 +5,7 @@ millisecond to compile. RE2 is imported on first use: a search for plain text do
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from codeloupe.patterns.tree import (
@@ -77,6 +77,20 @@ def is_unicode_class(name: str) -> bool:
     return True
 
 
+def ascii_members(node: CharacterClass, *, multiline: bool) -> bytes:
+    """The ASCII characters that a class matches. LF is one only if matches may cross lines."""
+    members = b"".join(_runs_matching(_write(node, ascii_only=True), bytes(range(128))))
+    return members if multiline else members.replace(b"\n", b"")
+
+
+def _runs_matching(written_class: str, text: bytes) -> Iterator[bytes]:
+    search, _ = _compile(f"{written_class}+")
+    end = 0
+    while (span := search(text, end, len(text))[0])[0] >= 0:
+        start, end = span
+        yield text[start:end]
+
+
 def _compile(source: str, *, multiline: bool = True, memory_bytes: int = _BASE_MEMORY_BYTES) -> tuple[Match, Match]:
     # The package's Python wrapper takes several times as long per call as this core does.
     from re2._re2 import RE2
@@ -134,10 +148,5 @@ def _non_word() -> Ranges:
 
     codes = array("I", range(0xD800)) + array("I", range(0xE000, LAST_CODE_POINT + 1))
     everything = codes.tobytes().decode(f"utf-32-{sys.byteorder[0]}e").encode()
-    search, _ = _compile(f"[{_WORD}]+")
-    words, end = [], 0
-    while (span := search(everything, end, len(everything))[0])[0] >= 0:
-        start, end = span
-        run = everything[start:end].decode()
-        words.append((ord(run[0]), ord(run[-1])))
-    return complement(words)
+    runs = map(bytes.decode, _runs_matching(f"[{_WORD}]", everything))
+    return complement([(ord(run[0]), ord(run[-1])) for run in runs])

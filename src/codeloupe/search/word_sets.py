@@ -96,8 +96,8 @@ def _survivors(word: str, edits: int) -> Need:
 
 def _anchors(need: Need) -> set[bytes] | None:
     """A few literals, of which a word with `need` holds at least one."""
-    if need is None or isinstance(need, str):
-        return {need.encode()} if need and len(need) > 1 else None
+    if not isinstance(need, AllOf | AnyOf):
+        return {need.encode()} if isinstance(need, str) and len(need) > 1 else None
     parts = [_anchors(part) for part in need.parts]
     if isinstance(need, AllOf):
         return max(filter(None, parts), key=lambda anchors: min(map(len, anchors)), default=None)

@@ -2,15 +2,16 @@
 
 The table exists only for text of more than one chunk. With N chunks it is, in little-endian order:
 
-    u64[N] the offset of each chunk, u64[N] the number of its first line, then a filter of FILTER_ROWS * N bits
+    u64[N] the offset of each chunk, u64[N] the number of its first line, then rows of N bits
 
-Bit `row * N + chunk` is set if the folded chunk holds a trigram that hashes to `row`. So a trigram's row, read as
-one integer, is the set of chunks that may hold it, and a few ANDs spare a search most of a 20 MB header.
+In the first FILTER_ROWS rows, bit `row * N + chunk` is set if the folded chunk holds a trigram that hashes to `row`.
+So a trigram's row, read as one integer, is the set of chunks that may hold it, and a few ANDs spare a search most of
+a 20 MB header. A row for each of `text.streaks.STREAKS` follows; where those are absent, any chunk may have any.
 """
 
 import struct
 
-from codeloupe.patterns.need import AllOf, Need
+from codeloupe.patterns.need import AllOf, AnyOf, Need, Streak
 from codeloupe.store.terms import trigrams
 
 CHUNK_BYTES = 64 * 1024
@@ -55,16 +56,25 @@ class ChunkTable:
         chunks = self._all
         if isinstance(need, str):
             for trigram in trigrams(need):
-                row = (int.from_bytes(trigram) * HASH_MULTIPLIER & 0xFFFFFFFF) >> (32 - FILTER_BITS)
-                byte, shift = divmod(self._count * (128 + row), 8)
-                chunks &= int.from_bytes(self._packed[byte : byte + self._count // 8 + 2], "little") >> shift
+                chunks &= self._row((int.from_bytes(trigram) * HASH_MULTIPLIER & 0xFFFFFFFF) >> (32 - FILTER_BITS))
                 if not chunks:
                     break
+        elif isinstance(need, Streak):
+            from codeloupe.text.streaks import STREAKS
+
+            chunks &= self._row(FILTER_ROWS + STREAKS.index(need))
         elif isinstance(need, AllOf):
             for part in need.parts:
                 chunks &= self._allowed(part)
-        elif need is not None:
+        elif isinstance(need, AnyOf):
             chunks = 0
             for part in need.parts:
                 chunks |= self._allowed(part)
         return chunks
+
+    def _row(self, row: int) -> int:
+        """In its lowest bits. The two lists of numbers take as much room as 128 rows."""
+        byte, shift = divmod(self._count * (128 + row), 8)
+        if byte >= len(self._packed):
+            return self._all
+        return int.from_bytes(self._packed[byte : byte + self._count // 8 + 2], "little") >> shift

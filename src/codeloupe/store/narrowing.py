@@ -1,8 +1,8 @@
 """From what a matching line must contain to the files that may hold one."""
 
 from codeloupe.engine.plan import EVERYTHING, Field, Plan, Run, Term, every, some
-from codeloupe.patterns.need import AllOf, Need
-from codeloupe.store.terms import is_constant, trigram_term, trigrams, word_term
+from codeloupe.patterns.need import AllOf, AnyOf, Bounded, Need, Streak
+from codeloupe.store.terms import MEASURED, is_constant, streak_tag, trigram_term, trigrams, word_term
 from codeloupe.text.words import word_spans
 
 # Past this many, a literal's trigrams and words cost more to look up than they rule out.
@@ -16,8 +16,14 @@ def plan_need(need: Need, field: Field = "trigrams") -> Plan:
         return EVERYTHING
     if isinstance(need, str):
         return _plan_literal(need, field)
-    parts = [plan_need(part, field) for part in need.parts]
-    return every(parts) if isinstance(need, AllOf) else some(parts)
+    if isinstance(need, AllOf | AnyOf):
+        parts = [plan_need(part, field) for part in need.parts]
+        return every(parts) if isinstance(need, AllOf) else some(parts)
+    if field != "trigrams":
+        return EVERYTHING
+    if isinstance(need, Bounded):
+        return some([_plan_inner_words(need.text), plan_need(Streak("foreign", 1))])
+    return some([streak_tag(*need), every([], without=[MEASURED])])
 
 
 def plan_run(field: Field, words: list[str]) -> Term | Run:
@@ -42,9 +48,10 @@ def _plan_literal(literal: str, field: Field) -> Plan:
     grams = trigrams(literal)
     step = -(-len(grams) // _MOST_TRIGRAMS) or 1
     parts: list[Plan] = [Term(field, trigram_term(trigram)) for trigram in grams[::step]]
-    if field == "trigrams":
-        # Large files hold nearly every trigram, but few of them hold `b` of `a.b(c` as a word.
-        inner = [literal[start:end] for start, end in word_spans(literal) if start > 0 and end < len(literal)]
-        if inner:
-            parts.append(plan_run("words", inner[:_MOST_WORDS]))
-    return every(parts)
+    return every([*parts, _plan_inner_words(literal)] if field == "trigrams" else parts)
+
+
+def _plan_inner_words(literal: str) -> Plan:
+    """Large files hold nearly every trigram, but few of them hold `b` of `a.b(c` as a word."""
+    inner = [literal[start:end] for start, end in word_spans(literal) if start > 0 and end < len(literal)]
+    return plan_run("words", inner[:_MOST_WORDS]) if inner else EVERYTHING

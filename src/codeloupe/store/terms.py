@@ -19,7 +19,7 @@ EXACT_TERM_BYTES = MAX_TERM_BYTES - 16
 # A shorter name in capitals is often a local or a template's parameter.
 _CONSTANT_LENGTHS = range(12, EXACT_TERM_BYTES)
 
-TagKind: TypeAlias = Literal["is", "project", "lang", "within", "suffix", "stem", "kind"]
+TagKind: TypeAlias = Literal["is", "project", "lang", "within", "suffix", "stem", "kind", "streak"]
 """`within` is the file's `PROJECT/PATH` and each folder above it; `suffix` and `stem` are folded parts of names."""
 
 
@@ -42,6 +42,10 @@ def tag_text(kind: TagKind, value: str) -> str:
 
 def tag(kind: TagKind, value: str) -> Term:
     return Term("tags", tag_text(kind, value))
+
+
+def streak_tag(kind: str, length: int) -> Term:
+    return tag("streak", f"{kind}:{length}")
 
 
 def digest(*texts: str) -> str:
@@ -71,3 +75,5 @@ CURRENT = Term("tags", "is=current")
 
 PROJECTS = Term("tags", "is=project")
 OVERSIZE = tag("is", "oversize")
+MEASURED = tag("is", "measured")
+"""The files whose tags list their streaks. A file without it may have any."""
