@@ -14,7 +14,7 @@ from codeloupe.patterns.tree import Alternation, Assertion, CharacterClass, Lite
 _MAX_CLASS_MEMBERS = 10
 # Literals stop growing here: they are rare enough long before, and joining them again and again is quadratic.
 _MAX_JOINED_LENGTH = 512
-_MAX_COPIES = 32
+_MAX_COPIES = 128
 
 _Strings = frozenset[str]
 _EMPTY: _Strings = frozenset([""])

@@ -40,7 +40,7 @@ class Pattern:
     def need(self) -> Need:
         """What every matching line (or text, if `multiline`) contains."""
         tree = self._tree
-        if isinstance(tree, Alternation) and any(map(_is_loose, tree.parts)):
+        if isinstance(tree, Alternation) and any(map(_may_have_streak, tree.parts)):
             return any_of(map(self._need_of, tree.parts))
         return self._need_of(tree)
 
@@ -50,7 +50,7 @@ class Pattern:
             # What lies around a whole word is no word character, so no word runs across either end.
             edged = Concatenation([Assertion(r"\b"), tree, Assertion(r"\b")]) if self._whole_word else tree
             needs.append(bounded_literals(edged, fold, _MAX_NEED_ALTERNATIVES))
-        if _is_loose(tree):
+        if _may_have_streak(tree):
             from codeloupe.patterns.streaks import required_streaks
 
             needs += required_streaks(tree, multiline=self.multiline)
@@ -75,7 +75,7 @@ class Pattern:
                 start = found + len(plain)
                 yield found, start
             return
-        search = self._program(text[start:end], exact_spans=self._whole_word).search
+        search = self._program(self._is_loose_right(text[start:end]), exact_spans=self._whole_word).search
         last_start = end - 1 if end > start and text[end - 1] == _LF else end
         previous_end = -1
         while start <= last_start:
@@ -91,19 +91,22 @@ class Pattern:
                 start += 1
 
     def matches_whole(self, word: bytes) -> bool:
-        return self._program(word, exact_spans=self._whole_word).match_whole(word, 0, len(word))[-1] == (0, len(word))
+        program = self._program(self._is_loose_right(word), exact_spans=self._whole_word)
+        return program.match_whole(word, 0, len(word))[-1] == (0, len(word))
 
     @cached_property
     def _prefilter(self) -> Prefilter:
         return Prefilter(self._tree)
 
-    def _program(self, text: bytes, exact_spans: bool = False) -> Program:
-        ascii_only = not self._has_unicode_program or text.isascii()
-        program = self._programs.get((ascii_only, exact_spans))
+    def _is_loose_right(self, text: bytes) -> bool:
+        return not self._has_unicode_program or text.isascii()
+
+    def _program(self, loose: bool, exact_spans: bool = False) -> Program:
+        program = self._programs.get((loose, exact_spans))
         if program is None:
-            program = self._programs[ascii_only, exact_spans] = Program(
+            program = self._programs[loose, exact_spans] = Program(
                 self._tree,
-                ascii_only=ascii_only,
+                loose=loose,
                 multiline=self.multiline,
                 whole_word=self._whole_word,
                 exact_spans=exact_spans,
@@ -111,12 +114,14 @@ class Pattern:
         return program
 
     def _matches_line(self, line: bytes) -> bool:
-        return self._program(line).search(line, 0, len(line))[0][0] >= 0
+        if self._program(loose=True).search(line, 0, len(line))[0][0] < 0:
+            return False
+        return self._is_loose_right(line) or self._program(loose=False).search(line, 0, len(line))[0][0] >= 0
 
     def _scan(self, text: bytes) -> list[int]:
         if not text:
             return []
-        search, find = self._program(text).search, text.find
+        search, find = self._program(loose=True).search, text.find
         last_end = len(text) - (text[-1] == _LF)
         ends = []
         end = -1
@@ -125,7 +130,10 @@ class Pattern:
             if end < 0:
                 end = last_end
             ends.append(end)
-        return ends
+        if not ends or self._is_loose_right(text):
+            return ends
+        lines = ((end, text[text.rfind(b"\n", 0, end) + 1 : end]) for end in ends)
+        return [end for end, line in lines if line.isascii() or self._matches_line(line)]
 
     def _touched_line_ends(self, text: bytes) -> list[int]:
         ends = []
@@ -199,12 +207,12 @@ def _read(source: str, *, fixed: bool = False, ignore_case: bool = False, multil
     return parser.parse(), "".join(parser.characters)
 
 
-def _is_loose(node: Node) -> bool:
+def _may_have_streak(node: Node) -> bool:
     """Whether a match must hold what its trigrams say little about: a member of a class, or a counted repetition."""
     if isinstance(node, Repeat):
-        return node.least > 1 or (node.least == 1 and _is_loose(node.part))
+        return node.least > 1 or (node.least == 1 and _may_have_streak(node.part))
     if isinstance(node, Concatenation | Alternation):
-        return any(map(_is_loose, node.parts))
+        return any(map(_may_have_streak, node.parts))
     return isinstance(node, CharacterClass)
 
 

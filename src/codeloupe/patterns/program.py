@@ -1,7 +1,8 @@
 r"""From a tree to an RE2 program over UTF-8 bytes. The only module that knows RE2's syntax and calls.
 
-A tree has two programs. The one for ASCII text leaves out the rest of Unicode, because each `\w` costs RE2 a
-millisecond to compile. RE2 is imported on first use: a search for plain text does without it.
+A tree has two programs, because each Unicode `\w` costs RE2 a millisecond to compile. In the *loose* one such classes
+take every character outside ASCII: it is right for ASCII text, and misses no match in any other. RE2 is imported on
+first use: a search for plain text does without it.
 """
 
 import sys
@@ -44,11 +45,11 @@ class Program:
 
     __slots__ = ("match_whole", "search")
 
-    def __init__(self, tree: Node, *, ascii_only: bool, multiline: bool, whole_word: bool, exact_spans: bool) -> None:
+    def __init__(self, tree: Node, *, loose: bool, multiline: bool, whole_word: bool, exact_spans: bool) -> None:
         """RE2 cannot look around, so `whole_word` takes in a character on each side; `exact_spans` leaves them out."""
-        source = _write(tree, ascii_only)
+        source = _write(tree, loose)
         if whole_word:
-            edge = _write(CharacterClass([], [r"\W"]), ascii_only)
+            edge = _write(CharacterClass([], [r"\W"]), loose)
             source = f"(?:^|{edge})({'' if exact_spans else '?:'}{source})(?:{edge}|$)"
         memory = _BASE_MEMORY_BYTES + _MEMORY_BYTES_PER_INSTRUCTION * size(tree)
         self.search, self.match_whole = _compile(f"(?m){source}", multiline=multiline, memory_bytes=memory)
@@ -79,7 +80,7 @@ def is_unicode_class(name: str) -> bool:
 
 def ascii_members(node: CharacterClass, *, multiline: bool) -> bytes:
     """The ASCII characters that a class matches. LF is one only if matches may cross lines."""
-    members = b"".join(_runs_matching(_write(node, ascii_only=True), bytes(range(128))))
+    members = b"".join(_runs_matching(_write(node, loose=True), bytes(range(128))))
     return members if multiline else members.replace(b"\n", b"")
 
 
@@ -105,30 +106,31 @@ def _compile(source: str, *, multiline: bool = True, memory_bytes: int = _BASE_M
     return partial(compiled.Match, RE2.Anchor.UNANCHORED), partial(compiled.Match, RE2.Anchor.ANCHOR_BOTH)
 
 
-def _write(node: Node, ascii_only: bool) -> str:
+def _write(node: Node, loose: bool) -> str:
     if isinstance(node, Literal):
         text = "".join(character if character.isalnum() else _code(ord(character)) for character in node.text)
         return f"(?i:{text})" if node.ignore_case else text
     if isinstance(node, CharacterClass):
-        written = _write_class(node, ascii_only)
-        return f"(?i:{written})" if node.ignore_case else written
+        written = _write_class(node, loose)
+        written = f"(?i:{written})" if node.ignore_case else written
+        return rf"(?:{written}|[^\x00-\x7F])" if loose and node.named else written
     if isinstance(node, Assertion):
         return node.symbol
     if isinstance(node, Repeat):
         most = "" if node.most is None else node.most
         operator = {(0, ""): "*", (1, ""): "+", (0, 1): "?"}.get((node.least, most), f"{{{node.least},{most}}}")
-        return f"(?:{_write(node.part, ascii_only)}){operator}{'?' if node.lazy else ''}"
-    parts = [_write(part, ascii_only) for part in node.parts]
+        return f"(?:{_write(node.part, loose)}){operator}{'?' if node.lazy else ''}"
+    parts = [_write(part, loose) for part in node.parts]
     if isinstance(node, Alternation):
         return f"(?:{'|'.join(parts)})" if parts else f"[^{_write_ranges([(0, LAST_CODE_POINT)])}]"
     return "".join(parts)
 
 
-def _write_class(node: CharacterClass, ascii_only: bool) -> str:
+def _write_class(node: CharacterClass, loose: bool) -> str:
     named, negated = list(dict.fromkeys(node.named)), node.negated
     if named == [r"\W"] and not node.ranges:
         named, negated = [r"\w"], not negated
-    if not ascii_only:  # RE2's own \w and \d are ASCII
+    if not loose:  # RE2's own \w and \d are ASCII
         named = [_write_ranges(_non_word()) if name == r"\W" else _UNICODE_FORMS.get(name, name) for name in named]
     return f"[{'^' if negated else ''}{_write_ranges(node.ranges)}{''.join(named)}]"
 

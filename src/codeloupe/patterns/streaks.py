@@ -82,5 +82,6 @@ def _join(left: _Reach, right: _Reach) -> _Reach:
 
 def _repeated(reach: _Reach, least: int) -> _Reach:
     if reach.is_pure:
-        return _Reach(*[reach.longest * least] * 3, True)
+        length = reach.longest * least
+        return _Reach(length, length, length, True)
     return _OTHER if least == 0 else reach if least == 1 else _join(reach, reach)

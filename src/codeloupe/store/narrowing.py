@@ -22,7 +22,7 @@ def plan_need(need: Need, field: Field = "trigrams") -> Plan:
     if field != "trigrams":
         return EVERYTHING
     if isinstance(need, Bounded):
-        return some([_plan_inner_words(need.text), plan_need(Streak("foreign", 1))])
+        return some([_plan_inner(_inner_words(need.text)), plan_need(Streak("foreign", 1))])
     return some([streak_tag(*need), every([], without=[MEASURED])])
 
 
@@ -45,13 +45,17 @@ def fields_holding(field: Field) -> tuple[Field, ...]:
 
 
 def _plan_literal(literal: str, field: Field) -> Plan:
-    grams = trigrams(literal)
+    words = _inner_words(literal) if field == "trigrams" else []
+    implied = set(trigrams("\n".join(words)))
+    grams = [trigram for trigram in trigrams(literal) if trigram not in implied]
     step = -(-len(grams) // _MOST_TRIGRAMS) or 1
-    parts: list[Plan] = [Term(field, trigram_term(trigram)) for trigram in grams[::step]]
-    return every([*parts, _plan_inner_words(literal)] if field == "trigrams" else parts)
+    return every([*(Term(field, trigram_term(trigram)) for trigram in grams[::step]), _plan_inner(words)])
 
 
-def _plan_inner_words(literal: str) -> Plan:
+def _inner_words(literal: str) -> list[str]:
     """Large files hold nearly every trigram, but few of them hold `b` of `a.b(c` as a word."""
-    inner = [literal[start:end] for start, end in word_spans(literal) if start > 0 and end < len(literal)]
-    return plan_run("words", inner[:_MOST_WORDS]) if inner else EVERYTHING
+    return [literal[start:end] for start, end in word_spans(literal) if start > 0 and end < len(literal)][:_MOST_WORDS]
+
+
+def _plan_inner(words: list[str]) -> Plan:
+    return plan_run("words", words) if words else EVERYTHING

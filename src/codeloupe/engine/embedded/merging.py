@@ -4,10 +4,14 @@ Segments of up to 16,817 live documents all share the lowest tier, and a tier is
 update adds one, so every seventh would rewrite whatever else lies there: for most trees, the whole index. So when
 that tier grows heavy we have it merged, together with enough empty *filler* documents to lift the result out of it.
 When much of the index is dead, deleting the fillers drops such segments back, to be merged and so purged.
-The later commits of a large build get their fillers at once, which spares it a last merge on one core.
+
+A merge maps all that it reads into memory. So a large build has its small first commits merged early, and the later
+ones get their fillers at once, which also spares it a last merge on one core. Merging nothing at all would make
+searches a tenth slower.
 """
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from codeloupe.engine.embedded.integrity import read_segments, segment_files
@@ -18,6 +22,7 @@ LOWEST_TIER_DOCUMENTS = 16_817  # 10,000 * 2**0.75
 # A merge rewrites about 15 MB a second, and fillers take 0.3 MB.
 _HEAVY_BYTES = 8 << 20
 _LARGE_COMMIT_BYTES = 32 << 20
+_FIRST_MERGE_BYTES = 192 << 20
 _MOST_DEAD_SHARE = 0.15
 
 
@@ -31,8 +36,9 @@ def list_segments(commit_file: str) -> list[Segment]:
     folder, segments = os.path.dirname(commit_file), []
     for segment in read_segments(commit_file):
         dead = segment["deletes"]["num_deleted_docs"] if segment["deletes"] else 0
-        size = sum(os.path.getsize(os.path.join(folder, name)) for name in segment_files(segment))
-        segments.append(Segment(segment["max_doc"] - dead, dead, size))
+        with suppress(FileNotFoundError):  # A merge has just replaced it.
+            size = sum(os.path.getsize(os.path.join(folder, name)) for name in segment_files(segment))
+            segments.append(Segment(segment["max_doc"] - dead, dead, size))
     return segments
 
 
@@ -49,10 +55,17 @@ def fillers_for(documents: int) -> int:
     return max(0, LOWEST_TIER_DOCUMENTS - documents * 4 // 5)
 
 
-def is_worth_lifting(commit_file: str, size_bytes: int) -> bool:
-    """Whether a commit with so many bytes of terms is large, and the small first ones have had their merge."""
-    if size_bytes < _LARGE_COMMIT_BYTES:
-        return False
+def is_large(term_bytes: int) -> bool:
+    return term_bytes >= _LARGE_COMMIT_BYTES
+
+
+def is_due_for_first_merge(tier: list[Segment]) -> bool:
+    """Whether it holds enough bytes, and too few segments for tantivy to have begun."""
+    return len(tier) < SEGMENTS_PER_MERGE and sum(segment.size_bytes for segment in tier) >= _FIRST_MERGE_BYTES
+
+
+def has_had_first_merge(commit_file: str) -> bool:
+    """Or is having it."""
     segments = read_segments(commit_file)
     return len(segments) >= SEGMENTS_PER_MERGE or any(each["max_doc"] > LOWEST_TIER_DOCUMENTS for each in segments)
 

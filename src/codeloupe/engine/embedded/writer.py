@@ -95,11 +95,17 @@ class _EmbeddedWriter:
 
     def commit(self) -> None:
         with self._writing():
-            if merging.is_worth_lifting(self._folder.commit_file, self._pending_bytes):
+            commit_file, is_large = self._folder.commit_file, merging.is_large(self._pending_bytes)
+            lifts = is_large and merging.has_had_first_merge(commit_file)
+            if lifts:
                 self._add_fillers(merging.fillers_for(self._pending_documents))
             self._pending_documents = self._pending_bytes = 0
             self._interruptibly(self._writer.commit)
             self._folder.share_commit()
+            if is_large and not lifts:
+                tier = merging.lowest_tier(merging.list_segments(commit_file))
+                if merging.is_due_for_first_merge(tier):
+                    self._start_merge(tier)
 
     def close(self) -> None:
         with self._writing():
@@ -112,7 +118,9 @@ class _EmbeddedWriter:
                 self.commit()
                 self._interruptibly(self._writer.wait_merging_threads)
             if merging.is_heavy(tier := merging.lowest_tier(merging.list_segments(self._folder.commit_file))):
-                self._merge(tier)
+                self._open()
+                self._start_merge(tier)
+                self._interruptibly(self._writer.wait_merging_threads)
             self._folder.remove_leftovers()  # Of a merge that failed.
 
     def abandon(self) -> None:
@@ -138,16 +146,14 @@ class _EmbeddedWriter:
         threads = min(_MOST_THREADS, 1 + (os.cpu_count() or 1) // _CORES_PER_THREAD)
         self._writer = self._index.writer(_HEAP_BYTES_PER_THREAD * threads, threads)
 
-    def _merge(self, tier: list[merging.Segment]) -> None:
+    def _start_merge(self, tier: list[merging.Segment]) -> None:
         """Fills the tier with segments of fillers."""
         live = sum(segment.live for segment in tier)
         commits = max(1, merging.SEGMENTS_PER_MERGE - len(tier))
         each = merging.fillers_for(live) // commits + 1
-        self._open()
         for _ in range(commits):
             self._add_fillers(each)
             self.commit()
-        self._interruptibly(self._writer.wait_merging_threads)
 
     def _add_fillers(self, count: int) -> None:
         for _ in range(count):
