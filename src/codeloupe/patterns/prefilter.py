@@ -6,6 +6,7 @@ runs an automaton. The prefilter may give up on a text, but never passes over a 
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import TypeAlias
 
 from stringzilla import find, translate
 
@@ -18,8 +19,8 @@ from codeloupe.text.words import LOWER_CASE, fold
 _MAX_ALTERNATIVES = 12
 _MAX_CHOICES = 4
 _MAX_MULTIPLIED = 4
-# An outline's literal stands for many texts, so one this short turns up on too many lines.
-_WEAK_OUTLINE_BYTES = 3
+# A literal this short turns up on too many lines.
+_WEAK_BYTES = 2
 # Asking RE2 about one line takes as long as its scan of this many bytes, so denser misses are not worth filtering.
 _BYTES_PER_MISS = 1000
 _FREE_MISSES = 6
@@ -27,6 +28,8 @@ _FREE_MISSES = 6
 # The only characters outside ASCII that fold into it, which lowering bytes does not reach.
 _FOLD_TO_ASCII = tuple(character.encode() for character in "\u0130\u017f\u212a")
 _NON_ASCII_TO_NUL = bytes(range(128)) + bytes(128)
+
+_Confirm: TypeAlias = Callable[[bytes], bool] | None
 
 
 class Prefilter:
@@ -36,20 +39,30 @@ class Prefilter:
         self._tree = tree
         self._folded = any(not isinstance(leaf, Assertion) and leaf.ignore_case for leaf in leaves(tree))
         self._choices = _best_choices(tree, folded=self._folded)
+        self._is_weak = _shortest(self._choices) <= _WEAK_BYTES
         whole = tree.text.encode() if isinstance(tree, Literal) else b""
         self.decides = self._choices == [[whole.lower() if self._folded else whole]]
 
-    def line_ends(self, text: bytes, confirm: Callable[[bytes], bool] | None) -> list[int] | None:
+    def line_ends(self, text: bytes, confirm: _Confirm) -> list[int] | None:
         """The ends of the lines that hold the literals and pass `confirm`; None if RE2 had better read all."""
-        ends = None
+        first, second = (
+            (self._by_outline, self._by_literals) if self._is_weak else (self._by_literals, self._by_outline)
+        )
+        ends = first(text, confirm)
+        return second(text, confirm) if ends is None else ends
+
+    def _by_literals(self, text: bytes, confirm: _Confirm) -> list[int] | None:
         if self._choices and not self._folded:
-            ends = _filter_lines(text, text, self._choices, confirm)
-        elif self._choices and (text.isascii() or all(find(text, odd) < 0 for odd in _FOLD_TO_ASCII)):
-            ends = _filter_lines(text, translate(text, LOWER_CASE), self._choices, confirm)
-        if ends is None and confirm and self._outline and text.isascii():
+            return _filter_lines(text, text, self._choices, confirm)
+        if self._choices and (text.isascii() or all(find(text, odd) < 0 for odd in _FOLD_TO_ASCII)):
+            return _filter_lines(text, translate(text, LOWER_CASE), self._choices, confirm)
+        return None
+
+    def _by_outline(self, text: bytes, confirm: _Confirm) -> list[int] | None:
+        if confirm and self._outline and text.isascii():
             table, choices = self._outline
-            ends = _filter_lines(text, translate(text, table), choices, confirm)
-        return ends
+            return _filter_lines(text, translate(text, table), choices, confirm)
+        return None
 
     @cached_property
     def _outline(self) -> tuple[bytes, list[list[bytes]]] | None:
@@ -58,12 +71,10 @@ class Prefilter:
 
         outlined, table = outline(self._tree)
         choices = _best_choices(outlined, folded=False)
-        return (table, choices) if _shortest(choices) > max(_shortest(self._choices), _WEAK_OUTLINE_BYTES) else None
+        return (table, choices) if _shortest(choices) > max(_shortest(self._choices), _WEAK_BYTES) else None
 
 
-def _filter_lines(
-    text: bytes, haystack: bytes, choices: list[list[bytes]], confirm: Callable[[bytes], bool] | None
-) -> list[int] | None:
+def _filter_lines(text: bytes, haystack: bytes, choices: list[list[bytes]], confirm: _Confirm) -> list[int] | None:
     """`haystack` is `text`, or its byte-for-byte translation, in which the literals are looked for."""
     literals = _rarest_choice(choices, haystack)
     ends: list[int] = []

@@ -10,6 +10,7 @@ a 20 MB header. A row for each of `text.streaks.STREAKS` follows; where those ar
 """
 
 import struct
+from functools import lru_cache
 
 from codeloupe.patterns.need import AllOf, AnyOf, Need, Streak
 from codeloupe.store.terms import trigrams
@@ -19,6 +20,8 @@ CHUNK_BYTES = 64 * 1024
 FILTER_BITS = 14
 FILTER_ROWS = 1 << FILTER_BITS
 HASH_MULTIPLIER = 0x9E3779B1
+# More of a literal's trigrams rule out no more chunks.
+_MOST_ROWS = 64
 
 
 def split_chunks(text: bytes) -> list[bytes]:
@@ -38,6 +41,13 @@ def pack_table(chunks: list[bytes], filter_bits: bytes) -> bytes:
     return struct.pack(f"<{2 * len(chunks)}Q", *offsets, *first_lines) + filter_bits
 
 
+@lru_cache(256)
+def _rows_of(literal: str) -> list[int]:
+    """A search asks the same of every large file."""
+    hashes = (int.from_bytes(trigram) * HASH_MULTIPLIER & 0xFFFFFFFF for trigram in trigrams(literal)[:_MOST_ROWS])
+    return [hashed >> (32 - FILTER_BITS) for hashed in hashes]
+
+
 class ChunkTable:
     def __init__(self, packed: bytes, count: int) -> None:
         numbers = struct.unpack_from(f"<{2 * count}Q", packed)
@@ -55,8 +65,8 @@ class ChunkTable:
     def _allowed(self, need: Need) -> int:
         chunks = self._all
         if isinstance(need, str):
-            for trigram in trigrams(need):
-                chunks &= self._row((int.from_bytes(trigram) * HASH_MULTIPLIER & 0xFFFFFFFF) >> (32 - FILTER_BITS))
+            for row in _rows_of(need):
+                chunks &= self._row(row)
                 if not chunks:
                     break
         elif isinstance(need, Streak):

@@ -79,20 +79,18 @@ class StoredFile:
     def pieces(self, need: Need = None) -> Iterator[Piece]:
         """In order, the chunks that may hold a line with `need`."""
         if self.info.chunks == 1:
-            yield self._pieces.get(0) or self._read([0])[0]
+            yield self._piece(0)
         elif self.info.chunks:
             numbers = self._chunk_table().chunks_for(need)
             for at in range(0, len(numbers), _CHUNKS_PER_READ):
                 yield from self._read(numbers[at : at + _CHUNKS_PER_READ])
 
     def piece_at(self, offset: int) -> Piece:
-        number = bisect_right(self._chunk_table().offsets, offset) - 1 if self.info.chunks > 1 else 0
-        return self._pieces.get(number) or self._read([number])[0]
+        return self._piece(bisect_right(self._chunk_table().offsets, offset) - 1 if self.info.chunks > 1 else 0)
 
     def piece_of_line(self, line: int) -> Piece:
         """The chunk that holds this line, counted from 1."""
-        number = bisect_right(self._chunk_table().first_lines, line) - 1 if self.info.chunks > 1 else 0
-        return self._pieces.get(number) or self._read([number])[0]
+        return self._piece(bisect_right(self._chunk_table().first_lines, line) - 1 if self.info.chunks > 1 else 0)
 
     def text(self) -> bytes:
         if self._text is None:
@@ -120,11 +118,19 @@ class StoredFile:
     def _read(self, numbers: list[int]) -> list[Piece]:
         missing = [number for number in numbers if number not in self._pieces]
         for number, part in zip(missing, self._hit.parts([FIRST_CHUNK_PART + n for n in missing]), strict=True):
-            text = decompress(part)
-            self.bytes_read += len(text)
-            if number:
-                table = self._chunk_table()
-                self._pieces[number] = Piece(table.offsets[number], table.first_lines[number], text)
-            else:
-                self._pieces[0] = Piece(0, 1, text)
+            self._keep(number, part)
         return [self._pieces[number] for number in numbers]
+
+    def _piece(self, number: int) -> Piece:
+        return self._pieces.get(number) or self._keep(number, self._hit.parts([FIRST_CHUNK_PART + number])[0])
+
+    def _keep(self, number: int, part: bytes) -> Piece:
+        text = decompress(part)
+        self.bytes_read += len(text)
+        if number:
+            table = self._chunk_table()
+            piece = Piece(table.offsets[number], table.first_lines[number], text)
+        else:
+            piece = Piece(0, 1, text)
+        self._pieces[number] = piece
+        return piece

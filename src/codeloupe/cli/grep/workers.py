@@ -25,6 +25,7 @@ _MAX_BATCH_FILES = 64
 _MIN_BATCHES_PER_WORKER = 8
 # A worker can run this far ahead of the one whose turn it is. It is the most that Linux grants by default.
 _PIPE_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 16
 
 # A frame is a kind, a length in 8 bytes, and that many bytes.
 _OUTPUT, _END_OF_BATCH, _ERROR = b"o", b"b", b"e"
@@ -98,7 +99,7 @@ def _open_pipe() -> tuple[BinaryIO, BinaryIO]:
 
         with suppress(OSError):  # over the user's quota, the usual size will do
             fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    return open(reading, "rb"), open(writing, "wb", buffering=1 << 16)
+    return open(reading, "rb"), open(writing, "wb", buffering=_BLOCK_BYTES)
 
 
 def _share(candidates: Candidates, turns: range, batch_files: int) -> Iterator[Iterator[Candidate]]:
@@ -115,9 +116,8 @@ def _work(batches: Iterator[Iterator[Candidate]], render: Render, pipe: BinaryIO
         for inherited in others:
             inherited.close()
         for batch in batches:
-            for candidate in batch:
-                for block in render(candidate):
-                    _send(pipe, _OUTPUT, block)
+            for block in _joined(block for candidate in batch for block in render(candidate)):
+                _send(pipe, _OUTPUT, block)
             _send(pipe, _END_OF_BATCH, b"")
             pipe.flush()
     except Exception as error:
@@ -126,6 +126,22 @@ def _work(batches: Iterator[Iterator[Candidate]], render: Render, pipe: BinaryIO
         pipe.flush()
     finally:
         os._exit(0)
+
+
+def _joined(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Each block costs the parent a write, and most are one line."""
+    waiting, size = [], 0
+    try:
+        for block in blocks:
+            waiting.append(block)
+            if (size := size + len(block)) >= _BLOCK_BYTES:
+                yield b"".join(waiting)
+                waiting, size = [], 0
+    except CodeloupeError:
+        yield from waiting
+        raise
+    if waiting:
+        yield b"".join(waiting)
 
 
 def _send(pipe: BinaryIO, kind: bytes, payload: bytes) -> None:

@@ -39,25 +39,32 @@ class EmbeddedSnapshot:
         return int(found.count)
 
     def get(self, key: str) -> Hit | None:
-        data = self.lookup(key)
-        return None if data is None else _EmbeddedHit(self, data)
+        address = self._find_one(key)
+        return None if address is None else _EmbeddedHit(self, address)
 
     def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
         with storage_errors(self._folder, "search"):
             query = None if is_everything(within) else to_query(within, self._schema)
             return self._searcher.terms_with_prefix(field, prefix, query, limit)
 
-    def lookup(self, term: str) -> bytes | None:
+    def part(self, key: str, number: int) -> bytes:
+        address = self._find_one(f"{key}/{number}")
+        if address is None:
+            raise DamagedIndexError(f"record {key} has lost a part", self._folder)
+        return self.data(address)
+
+    def data(self, address: tantivy.DocAddress) -> bytes:
+        try:
+            data: Any = self._searcher.doc(address).get_first("data")
+        except ValueError as error:
+            raise storage_error(self._folder, "read", error) from error
+        return bytes(data)
+
+    def _find_one(self, term: str) -> tantivy.DocAddress | None:
         with storage_errors(self._folder, "read"):
             query = tantivy.Query.term_query(self._schema, "lookup", term, "basic")
             hits = self._searcher.search(query, 1, count=False).hits
-        return self._data(hits[0][1]) if hits else None
-
-    def part(self, key: str, number: int) -> bytes:
-        data = self.lookup(f"{key}/{number}")
-        if data is None:
-            raise DamagedIndexError(f"record {key} has lost a part", self._folder)
-        return data
+        return hits[0][1] if hits else None
 
     def _hits(
         self, query: tantivy.Query, order: Order, at: int, limit: int, total: int, addresses: list[tantivy.DocAddress]
@@ -66,7 +73,7 @@ class EmbeddedSnapshot:
             while at >= len(addresses):
                 limit *= _GROWTH
                 addresses = self._top(query, order, limit)[1]
-            yield _UnreadHit(self, addresses[at])
+            yield _EmbeddedHit(self, addresses[at])
             at += 1
 
     def _top(self, query: tantivy.Query, order: Order, limit: int) -> tuple[int, list[tantivy.DocAddress]]:
@@ -93,52 +100,30 @@ class EmbeddedSnapshot:
         keys = [(-score, rank) for (score, _), rank in zip(hits, ranks, strict=True)]
         return [addresses[at] for at in sorted(range(len(keys)), key=keys.__getitem__)]
 
-    def _data(self, address: tantivy.DocAddress) -> bytes:
-        try:
-            data: Any = self._searcher.doc(address).get_first("data")
-        except ValueError as error:
-            raise storage_error(self._folder, "read", error) from error
-        return bytes(data)
 
-
-class _UnreadHit:
+class _EmbeddedHit:
     """Reads its record on first use, so that passing over a hit costs next to nothing."""
 
-    __slots__ = ("_address", "_hit", "_snapshot")
+    __slots__ = ("_address", "_data", "_snapshot")
 
     def __init__(self, snapshot: EmbeddedSnapshot, address: tantivy.DocAddress) -> None:
         self._snapshot = snapshot
         self._address = address
-        self._hit: _EmbeddedHit | None = None
+        self._data = b""
 
     @property
     def head(self) -> bytes:
-        return self._read().head
-
-    def parts(self, numbers: Sequence[int]) -> list[bytes]:
-        return self._read().parts(numbers)
-
-    def _read(self) -> "_EmbeddedHit":
-        if self._hit is None:
-            self._hit = _EmbeddedHit(self._snapshot, self._snapshot._data(self._address))
-        return self._hit
-
-
-class _EmbeddedHit:
-    __slots__ = ("_data", "_ends", "_key_at", "_parts_at", "_snapshot", "head")
-
-    def __init__(self, snapshot: EmbeddedSnapshot, data: bytes) -> None:
+        data = self._data = self._data or self._snapshot.data(self._address)
         head_length, key_length, inline = HEADER.unpack_from(data)
-        self._snapshot = snapshot
-        self._data = data
-        self._ends = (0, *struct.unpack_from(f"<{inline}I", data, HEADER.size))
-        self._key_at = HEADER.size + 4 * inline
-        self._parts_at = self._key_at + key_length + head_length
-        self.head = data[self._key_at + key_length : self._parts_at]
+        start = HEADER.size + 4 * inline + key_length
+        return data[start : start + head_length]
 
     def parts(self, numbers: Sequence[int]) -> list[bytes]:
-        data, ends, base = self._data, self._ends, self._parts_at
-        if len(ends) > 1:
-            return [data[base + ends[number] : base + ends[number + 1]] for number in numbers]
-        key = data[self._key_at : base - len(self.head)].decode()
-        return [self._snapshot.part(key, number) for number in numbers]
+        data = self._data = self._data or self._snapshot.data(self._address)
+        head_length, key_length, inline = HEADER.unpack_from(data)
+        if not inline:
+            key = data[HEADER.size : HEADER.size + key_length].decode()
+            return [self._snapshot.part(key, number) for number in numbers]
+        ends = (0, *struct.unpack_from(f"<{inline}I", data, HEADER.size))
+        base = HEADER.size + 4 * inline + key_length + head_length
+        return [data[base + ends[number] : base + ends[number + 1]] for number in numbers]
