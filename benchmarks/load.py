@@ -32,7 +32,7 @@ from benchmarks.speed.report import ms, table
 _EDITED_FILES = 200
 _EDIT_INTERVAL_S = 0.25
 _NAMES = 30
-_SLOW_QUERY = "re:/[g-k]{9}[0-9]{9}/"
+_SLOW_QUERY = "re:/[g-k]{9}[0-9]{3}[g-k]/"
 _FLOOD_CLIENTS = 300
 _SAMPLES = 10
 # From the first half's peak to the second's. Memory rises and falls as the index gains segments and merges them.

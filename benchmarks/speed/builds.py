@@ -1,5 +1,6 @@
 """Building and updating an index."""
 
+import json
 import os
 import shutil
 import statistics
@@ -9,6 +10,7 @@ from benchmarks.speed.report import ms, ratio, table
 from benchmarks.speed.serving import search_url
 
 _UPDATES = 5
+_WORDS = 100
 
 
 def build_ours(tree, index):
@@ -62,16 +64,21 @@ def compare_with_a_tenth(tree, index, drawer, full, make_drawer):
         shutil.copy2(tree / path, tenth / path)
     small = build_ours(tenth, tenth_index)
     small_drawer = make_drawer(tenth)
-    words = [small_drawer.name() for _ in range(20)]
-    pages = []
-    for each in (tenth_index, index):
-        with our_server(each) as port:
-            pages.append(statistics.median(Client(port).median(search_url(word), repeats=7) for word in words))
+    urls = [search_url(small_drawer.name()) for _ in range(_WORDS)]
+    with our_server(tenth_index) as small_port, our_server(index) as port:
+        # The two take turns, so that they meet the same noise.
+        pages = {url: [1000 * Client(each).median(url, repeats=7) for each in (small_port, port)] for url in urls}
+        rare = [url for url in pages if json.loads(Client(port).timed(url)[1])["next_cursor"] is None]
+
+    def medians(chosen):
+        return map(statistics.median, zip(*map(pages.get, chosen), strict=True))
+
     measures = [
         ("Tree, MB", size_of(tenth) / 1e6, size_of(tree) / 1e6),
         ("Build, s", small.seconds, full.seconds),
         ("Peak memory, MB", small.peak_bytes / 1e6, full.peak_bytes / 1e6),
-        ("A rare word's page, ms", pages[0] * 1000, pages[1] * 1000),
+        (f"A rare word's page, ms: the {len(rare)} names whose files fit one page", *medians(rare)),
+        (f"The page of any of the {len(pages)} names drawn, ms", *medians(pages)),
     ]
     rows = [[name, f"{part:,.1f}", f"{whole:,.1f}", f"{whole / part:.2f}×"] for name, part, whole in measures]
     table("Ten times the data", ["", "Every tenth file", "All", "Growth"], rows)

@@ -30,7 +30,9 @@ _COMMON = ["return", "struct", "stack", "lock", "size", "error", "value", "buffe
 _WITHOUT_LITERAL = [r"[A-Z]{12}[0-9]{3}", r"\b[a-f0-9]{40}\b", r"\w{70,}", r"^\s{40,}\S", r"[a-z]{3}[0-9]{4}[a-z]{3}"]
 _SHAPES = ["or(phi, 2)", "xor($x, $x)", "getelementptr(_, zext:i64)", "select(icmp.slt($a, $b), $a, $b)", "add.nsw"]
 _SHAPES += ["call.@llvm.memcpy*", "shl(zext, const)", "store(load, ...)", "sub(0, mul)", "and(lshr(_, const), 255)"]
-UNNARROWED = _WITHOUT_LITERAL[:3]
+# The first three have streaks, which the index narrows by. The others make it read most of the tree, and the last
+# three of those have a short literal, along which ripgrep skips at nearly the speed of its scan.
+BROAD = [*_WITHOUT_LITERAL[:3], _WITHOUT_LITERAL[4], r"\s+$", r"(\w+\s){9}", r"\w+@\w+\.\w+", r"\d+(\.\d+){3}", "zq"]
 
 
 def is_plain(path):

@@ -5,7 +5,7 @@ import statistics
 
 import codeloupe
 from benchmarks.speed.processes import CODELOUPE, RIPGREP, median_time, run
-from benchmarks.speed.queries import UNNARROWED, is_plain
+from benchmarks.speed.queries import BROAD, is_plain
 from benchmarks.speed.report import ms, ratio, table
 
 _SELECTIVE = ("literal", "literal, any case", "regex", "no hit", "refs")
@@ -51,5 +51,5 @@ def time_greps(tree, index, codesearch, cases, verbose):
     for name, summary in (("median", statistics.median), ("geometric mean", statistics.geometric_mean)):
         summed = [summary(column) if column[0] else None for column in columns]
         rows.append(row(f"{len(selective)} selective patterns, {name}", *summed))
-    rows += [row(f"`{regex}`", *times(regex, False)) for regex in UNNARROWED]
+    rows += [row(f"`{regex}`", *times(regex, False)) for regex in BROAD]
     table("`grep`, whole process", ["", "Ours", "ripgrep", "/ ripgrep", "codesearch", "/ codesearch"], rows)

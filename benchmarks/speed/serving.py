@@ -15,7 +15,7 @@ _LOAD_S = 8
 _CLIENTS = 8
 _LONG_FILES = ["kernel/sched/core.c", "llvm/lib/Analysis/ScalarEvolution.cpp"]
 # No index narrows it and little matches it, so it reads the whole tree.
-_SLOW_QUERY = r"re:/[g-k]{9}[0-9]{9}/"
+_SLOW_QUERY = r"re:/[g-k]{9}[0-9]{3}[g-k]/"
 
 
 def search_url(query):

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
@@ -95,31 +96,26 @@ class _EmbeddedWriter:
 
     def commit(self) -> None:
         with self._writing():
-            commit_file, is_large = self._folder.commit_file, merging.is_large(self._pending_bytes)
-            lifts = is_large and merging.has_had_first_merge(commit_file)
-            if lifts:
-                self._add_fillers(merging.fillers_for(self._pending_documents))
+            is_large = merging.is_large(self._pending_bytes)
+            if is_large and merging.is_past_first_commits(segments := self._segments()):
+                self._add_fillers(merging.fillers_for(self._pending_documents, segments))
             self._pending_documents = self._pending_bytes = 0
             self._interruptibly(self._writer.commit)
             self._folder.share_commit()
-            if is_large and not lifts:
-                tier = merging.lowest_tier(merging.list_segments(commit_file))
-                if merging.is_due_for_first_merge(tier):
-                    self._start_merge(tier)
+            if is_large and merging.is_due_during_a_build(segments := self._segments()):
+                self._start_merge(segments)
 
     def close(self) -> None:
         with self._writing():
             self._interruptibly(self._writer.wait_merging_threads)
-            self._index.reload()
-            fillers = self._index.searcher().doc_freq("owner", merging.FILLER)
-            if merging.can_purge_much(merging.list_segments(self._folder.commit_file), fillers):
+            if self._can_purge_much():
                 self._open()
                 self.delete(merging.FILLER)
                 self.commit()
                 self._interruptibly(self._writer.wait_merging_threads)
-            if merging.is_heavy(tier := merging.lowest_tier(merging.list_segments(self._folder.commit_file))):
+            if merging.is_heavy(merging.lowest_tier(segments := self._segments())):
                 self._open()
-                self._start_merge(tier)
+                self._start_merge(segments)
                 self._interruptibly(self._writer.wait_merging_threads)
             self._folder.remove_leftovers()  # Of a merge that failed.
 
@@ -146,11 +142,24 @@ class _EmbeddedWriter:
         threads = min(_MOST_THREADS, 1 + (os.cpu_count() or 1) // _CORES_PER_THREAD)
         self._writer = self._index.writer(_HEAP_BYTES_PER_THREAD * threads, threads)
 
-    def _start_merge(self, tier: list[merging.Segment]) -> None:
-        """Fills the tier with segments of fillers."""
-        live = sum(segment.live for segment in tier)
+    def _segments(self) -> list[merging.Segment]:
+        return merging.list_segments(self._folder.commit_file)
+
+    def _can_purge_much(self) -> bool:
+        self._index.reload()
+        searcher, segments = self._index.searcher(), self._segments()
+        count = searcher.doc_freq("owner", merging.FILLER)
+        if not (count and merging.is_much_dead(sum(segment.dead for segment in segments), segments, count)):
+            return False
+        found = searcher.search(tantivy.Query.term_query(self._index.schema, "owner", merging.FILLER), count)
+        fillers = Counter(address.segment_ord for _, address in found.hits)
+        return merging.is_much_dead(merging.dead_held_up(segments, fillers), segments, fillers.total())
+
+    def _start_merge(self, segments: list[merging.Segment]) -> None:
+        """Fills the lowest tier with segments of fillers."""
+        tier = merging.lowest_tier(segments)
         commits = max(1, merging.SEGMENTS_PER_MERGE - len(tier))
-        each = merging.fillers_for(live) // commits + 1
+        each = merging.fillers_for(sum(segment.live for segment in tier), segments) // commits + 1
         for _ in range(commits):
             self._add_fillers(each)
             self.commit()
