@@ -13,10 +13,9 @@ from patterns.regex_samples import COMMON_ITEMS, random_lines, random_regex
 
 def is_met(need, line):
     if need is None or isinstance(need, str):
-        return (need or "") in fold(line)
+        return re.search(r"(?:(?<!\w)|(?!\w))".join(map(re.escape, (need or "").split("\0"))), fold(line))
     if isinstance(need, Bounded):
-        regex = r"(?:(?<!\w)|(?!\w))".join(map(re.escape, need.text.split("\0")))
-        return not line.isascii() or re.search(regex, fold(line))
+        return not line.isascii() or is_met(need.need, line)
     if isinstance(need, Streak):
         return streaks_in(line.encode()) >> STREAKS.index(need) & 1
     return (all if isinstance(need, AllOf) else any)(is_met(part, line) for part in need.parts)

@@ -5,12 +5,13 @@ commit rewrites the table of `store.branches`, so that it is true of the records
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import cache
 
 from codeloupe.engine.protocol import Snapshot
 from codeloupe.indexing.pool import run_tasks
 from codeloupe.indexing.project_writer import ProjectWriter
+from codeloupe.indexing.read_ahead import ReadAhead
 from codeloupe.indexing.reports import Progress
 from codeloupe.indexing.slots import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.tasks import Task, for_tasks
@@ -62,14 +63,14 @@ class BranchUpdate:
         ]
         tasks = self._tasks(sorted(stale), mounts, [max(ref.time_s for _, ref in refs) for refs in branches.values()])
         done, bytes_done, total = 0, 0, sum(task.entry.size for task in tasks)
-        with closing(run_tasks(tasks, workers)) as outcomes:
+        with closing(ReadAhead(run_tasks(tasks, workers))) as outcomes:
             for finished in outcomes:
                 if finished:
                     entry, (row, record, retry) = finished[0].entry, finished[1]
                     row = row if retry else row._replace(reading=reading(row))
                     self._apart[entry.path, entry.stamp] = self._writer.put_file(row, record) if record else row
                     done, bytes_done = done + 1, bytes_done + entry.size
-                    self._writer.commit_if_due()
+                    self._writer.commit_if_due(outcomes.meanwhile if workers else nullcontext)
                 counts = {"files_done": done, "files_total": len(tasks), "bytes_done": bytes_done, "bytes_total": total}
                 on_progress(Progress(project=project.name, stage="branches", **counts))
 

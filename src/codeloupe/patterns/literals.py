@@ -56,13 +56,14 @@ def required_literals(tree: Node, spell: Callable[[str], str], max_strings: int)
 
 def bounded_literals(tree: Node, spell: Callable[[str], str], max_strings: int) -> Need:
     r"""Those of `required_literals` that touch a word's edge, which `\b`, `^` and `$` all stand for in ASCII text."""
-    return _only_bounded(_Summarizer(spell, max_strings, edge="\0").summarize(tree).need())
+    need = _only_bounded(_Summarizer(spell, max_strings, edge="\0").summarize(tree).need())
+    return None if need is None else Bounded(need)
 
 
 def _only_bounded(need: Need) -> Need:
     if isinstance(need, AllOf | AnyOf):
         return (all_of if isinstance(need, AllOf) else any_of)(map(_only_bounded, need.parts))
-    return Bounded(need) if isinstance(need, str) and "\0" in need and need.strip("\0") else None
+    return need if isinstance(need, str) and "\0" in need and need.strip("\0") else None
 
 
 class _Summarizer:

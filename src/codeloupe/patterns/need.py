@@ -49,9 +49,9 @@ class Streak(NamedTuple):
 
 
 class Bounded(NamedTuple):
-    """A literal with a NUL wherever no word may run across. It is needed only of a text that is all ASCII."""
+    """Asked only of a text that is all ASCII. In its literals, a NUL marks a place that no word runs across."""
 
-    text: str
+    need: "Need"
 
 
 Need = str | Streak | Bounded | AllOf | AnyOf | None

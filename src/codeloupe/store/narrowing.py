@@ -1,5 +1,7 @@
 """From what a matching line must contain to the files that may hold one."""
 
+from collections.abc import Callable
+
 from codeloupe.engine.plan import EVERYTHING, Field, Plan, Run, Term, every, some
 from codeloupe.patterns.need import AllOf, AnyOf, Bounded, Need, Streak
 from codeloupe.store.terms import MEASURED, is_constant, streak_tag, trigram_term, trigrams, word_term
@@ -12,18 +14,25 @@ _MOST_WORDS = 16
 
 def plan_need(need: Need, field: Field = "trigrams") -> Plan:
     """Every file whose text (or path, for `path_trigrams`) has `need`, and probably few others."""
-    if need is None:
+
+    def plan_leaf(leaf: Need) -> Plan:
+        if isinstance(leaf, str):
+            return _plan_literal(leaf, field)
+        if isinstance(leaf, Streak) and field == "trigrams":
+            return some([streak_tag(*leaf), every([], without=[MEASURED])])
+        if isinstance(leaf, Bounded) and field == "trigrams":
+            in_ascii = _plan_groups(leaf.need, _plan_bounded)
+            return some([in_ascii, plan_leaf(Streak("foreign", 1))])
         return EVERYTHING
-    if isinstance(need, str):
-        return _plan_literal(need, field)
-    if isinstance(need, AllOf | AnyOf):
-        parts = [plan_need(part, field) for part in need.parts]
-        return every(parts) if isinstance(need, AllOf) else some(parts)
-    if field != "trigrams":
-        return EVERYTHING
-    if isinstance(need, Bounded):
-        return some([_plan_inner(_inner_words(need.text)), plan_need(Streak("foreign", 1))])
-    return some([streak_tag(*need), every([], without=[MEASURED])])
+
+    return _plan_groups(need, plan_leaf)
+
+
+def _plan_groups(need: Need, plan_leaf: Callable[[Need], Plan]) -> Plan:
+    if not isinstance(need, AllOf | AnyOf):
+        return plan_leaf(need)
+    parts = [_plan_groups(part, plan_leaf) for part in need.parts]
+    return every(parts) if isinstance(need, AllOf) else some(parts)
 
 
 def plan_run(field: Field, words: list[str]) -> Term | Run:
@@ -55,6 +64,10 @@ def _plan_literal(literal: str, field: Field) -> Plan:
 def _inner_words(literal: str) -> list[str]:
     """Large files hold nearly every trigram, but few of them hold `b` of `a.b(c` as a word."""
     return [literal[start:end] for start, end in word_spans(literal) if start > 0 and end < len(literal)][:_MOST_WORDS]
+
+
+def _plan_bounded(literal: Need) -> Plan:
+    return _plan_inner(_inner_words(literal)) if isinstance(literal, str) else EVERYTHING
 
 
 def _plan_inner(words: list[str]) -> Plan:
