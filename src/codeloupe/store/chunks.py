@@ -20,8 +20,10 @@ CHUNK_BYTES = 64 * 1024
 FILTER_BITS = 14
 FILTER_ROWS = 1 << FILTER_BITS
 HASH_MULTIPLIER = 0x9E3779B1
-# More of a literal's trigrams rule out no more chunks.
-_MOST_ROWS = 64
+# More of a literal rules out no more chunks.
+_MOST_CHARACTERS = 64
+# Asking the filter about this many literals takes as long as reading a chunk.
+_LITERALS_PER_CHUNK = 50
 
 
 def split_chunks(text: bytes) -> list[bytes]:
@@ -41,10 +43,10 @@ def pack_table(chunks: list[bytes], filter_bits: bytes) -> bytes:
     return struct.pack(f"<{2 * len(chunks)}Q", *offsets, *first_lines) + filter_bits
 
 
-@lru_cache(256)
+@lru_cache(4096)
 def _rows_of(literal: str) -> list[int]:
     """A search asks the same of every large file."""
-    hashes = (int.from_bytes(trigram) * HASH_MULTIPLIER & 0xFFFFFFFF for trigram in trigrams(literal)[:_MOST_ROWS])
+    hashes = (int.from_bytes(trigram) * HASH_MULTIPLIER & 0xFFFFFFFF for trigram in trigrams(literal))
     return [hashed >> (32 - FILTER_BITS) for hashed in hashes]
 
 
@@ -65,7 +67,7 @@ class ChunkTable:
     def _allowed(self, need: Need) -> int:
         chunks = self._all
         if isinstance(need, str):
-            for row in _rows_of(need):
+            for row in _rows_of(need[:_MOST_CHARACTERS]):
                 chunks &= self._row(row)
                 if not chunks:
                     break
@@ -76,7 +78,7 @@ class ChunkTable:
         elif isinstance(need, AllOf):
             for part in need.parts:
                 chunks &= self._allowed(part)
-        elif isinstance(need, AnyOf):
+        elif isinstance(need, AnyOf) and len(need.parts) < _LITERALS_PER_CHUNK * self._count:
             chunks = 0
             for part in need.parts:
                 chunks |= self._allowed(part)
