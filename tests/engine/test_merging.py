@@ -34,6 +34,38 @@ def test_the_lowest_tier_is_what_tantivy_merges_with_tiny_segments(tmp_path, oth
     assert len(sizes(engine)) == len(others) - tier + 1
 
 
+def test_the_dead_count_for_the_order_of_segments_and_not_for_their_tier(tmp_path):
+    engine = EmbeddedEngine(str(tmp_path))
+    with engine.writer() as writer:
+        put(writer, range(14_000))
+        writer._add_fillers(16_000)
+        writer.commit()
+        writer._add_fillers(25_000)
+        writer.commit()
+        for key in range(14_000):
+            writer.delete(str(key))
+        writer.commit()
+        assert len(merging.lowest_tier(writer._segments())) == 2
+        for _ in range(merging.SEGMENTS_PER_MERGE - 2):
+            writer._add_fillers(1)
+            writer.commit()
+    assert sizes(engine) == [41_006]
+
+
+@pytest.mark.parametrize("small", range(1, merging.SEGMENTS_PER_MERGE))
+def test_a_heavy_lowest_tier_is_lifted_alone_however_many_segments_it_has(tmp_path, monkeypatch, small):
+    engine = EmbeddedEngine(str(tmp_path))
+    write_segments(engine, [20_000])
+    with engine.writer() as writer:
+        for key in range(small):
+            put(writer, [key])
+            writer.commit()
+        monkeypatch.setattr(merging, "_HEAVY_BYTES", 1)
+    assert len(sizes(engine)) == 2
+    assert 20_000 in sizes(engine)
+    assert merging.lowest_tier(merging.list_segments(engine._folder.commit_file)) == []
+
+
 def test_a_large_build_merges_its_first_commits_and_then_nothing_until_it_has_many(tmp_path, monkeypatch):
     monkeypatch.setattr(merging, "_LARGE_COMMIT_BYTES", 1)
     monkeypatch.setattr(merging, "_FIRST_MERGE_BYTES", 1)

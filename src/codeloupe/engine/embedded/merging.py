@@ -1,10 +1,10 @@
 """Steering tantivy's merges, whose policy its Python binding does not let us set.
 
-Tantivy sorts segments into tiers by their live documents, and merges a tier once it has eight. The lowest can hold
-segments of up to 16,817. Each small update adds one to it, so every seventh would rewrite whatever else lies there: for
-most trees, the whole index. So when that tier grows heavy we have it merged, together with enough empty *filler*
-documents to lift the result out of it. When much of the index is dead, deleting the fillers drops such segments back,
-to be merged and so purged.
+Tantivy sorts segments into tiers by their documents, and merges a tier once it has eight. The lowest can hold segments
+of up to 16,817. Each small update adds one to it, so every seventh would rewrite whatever else lies there: for most
+trees, the whole index. So when that tier grows heavy we have it merged, together with enough empty *filler* documents
+to lift the result out of it. When much of the index is dead, deleting the fillers drops such segments back, to be
+merged and so purged.
 
 A merge takes one core, and maps all that it reads into memory. So a large build has only its small first commits
 merged, and the later ones get their fillers at once. Merging nothing at all would make searches a tenth slower.
@@ -34,8 +34,8 @@ _MOST_LIFTED = 12
 
 class Segment(NamedTuple):
     live: int
-    dead: int
-    size_bytes: int
+    dead: int = 0
+    size_bytes: int = 0
 
 
 def list_segments(commit_file: str) -> list[Segment]:
@@ -50,17 +50,16 @@ def list_segments(commit_file: str) -> list[Segment]:
 
 def lowest_tier(segments: list[Segment]) -> list[Segment]:
     """Those that a tiny segment would join."""
-    top = _tiers([0, *(segment.live for segment in segments)])[-1][0]
-    return [segment for segment in segments if segment.live <= top]
+    return _tiers([*segments, Segment(0)])[-1][:-1]
 
 
-def _tiers(sizes: list[int]) -> list[list[int]]:
-    """Each starts at the largest segment that is in none yet, and reaches down by a fixed ratio."""
-    tiers: list[list[int]] = []
-    for size in sorted(sizes, reverse=True):
-        if not tiers or max(size, _LEAST_DOCUMENTS) * _TIER_RATIO < tiers[-1][0]:
+def _tiers(segments: list[Segment]) -> list[list[Segment]]:
+    """Each reaches down from its first segment by a fixed ratio. The dead count for the order, not for the ratio."""
+    tiers: list[list[Segment]] = []
+    for segment in sorted(segments, key=lambda segment: -segment.live - segment.dead):
+        if not tiers or max(segment.live, _LEAST_DOCUMENTS) * _TIER_RATIO < tiers[-1][0].live:
             tiers.append([])
-        tiers[-1].append(size)
+        tiers[-1].append(segment)
     return tiers
 
 
@@ -73,7 +72,7 @@ def is_large(term_bytes: int) -> bool:
 
 
 def is_past_first_commits(segments: list[Segment]) -> bool:
-    """Whether a segment has left the lowest tier, or a merge of that tier is under way."""
+    """Whether a segment has left the lowest tier, or is about to: eight segments in it are being merged."""
     return len(segments) >= SEGMENTS_PER_MERGE or len(lowest_tier(segments)) < len(segments)
 
 
@@ -85,22 +84,33 @@ def is_due_during_a_build(segments: list[Segment]) -> bool:
 
 
 def fillers_for(documents: int, segments: list[Segment]) -> int:
-    """Enough to lift this many out of the lowest tier, with room for a fifth of them to die.
+    """The fillers that lift a new segment of `documents` out of the lowest tier, with room for a fifth to die.
 
-    Where that would fill the tier above, and so have most of the index rewritten, they are lifted over that too.
+    Where it would then be the eighth of a tier, and so have most of the index rewritten, it is lifted over that too.
     """
     least = max(0, _LOWEST_TIER_DOCUMENTS - documents * 4 // 5)
     tier = lowest_tier(segments)
-    lifted = [segment.live for segment in segments if segment not in tier]
+    lifted = [segment for segment in segments if segment not in tier]
     if len(tier) >= SEGMENTS_PER_MERGE:  # It is being merged into one more.
-        lifted.append(sum(segment.live for segment in tier))
+        lifted.append(Segment(sum(segment.live for segment in tier)))
     if len(lifted) < _MOST_LIFTED:
         for fillers in range(least, 3 * _LOWEST_TIER_DOCUMENTS, _LOWEST_TIER_DOCUMENTS // 4):
             # A segment comes out a little smaller if records are replaced within its commit.
-            outcomes = [_tiers([*lifted, documents * tenths // 10 + fillers]) for tenths in (9, 10)]
+            outcomes = [_tiers([*lifted, Segment(documents * tenths // 10 + fillers)]) for tenths in (9, 10)]
             if all(len(each) < SEGMENTS_PER_MERGE for tiers in outcomes for each in tiers):
                 return fillers
     return least
+
+
+def filler_segments(segments: list[Segment]) -> list[int]:
+    """The sizes of the segments of fillers that complete the lowest tier, and so start its merge.
+
+    Each must be small enough to join that tier. If it lacks only one, the result may stay in it and need another merge.
+    """
+    tier = lowest_tier(segments)
+    missing = max(1, SEGMENTS_PER_MERGE - len(tier))
+    each = fillers_for(sum(segment.live for segment in tier), segments) // missing + 1
+    return [min(each, _LEAST_DOCUMENTS)] * missing
 
 
 def is_much_dead(dead: int, segments: list[Segment], fillers: int) -> bool:

@@ -21,6 +21,8 @@ _CORES_PER_THREAD = 4
 _MOST_THREADS = 4
 _SHARE_POLL_S = 0.05
 _ROLLBACK_WAIT_S = 2.0
+# Two always do, unless they fail, as on a full disk.
+_MOST_LIFTING_MERGES = 2
 
 
 @contextmanager
@@ -96,13 +98,11 @@ class _EmbeddedWriter:
 
     def commit(self) -> None:
         with self._writing():
-            is_large = merging.is_large(self._pending_bytes)
-            if is_large and merging.is_past_first_commits(segments := self._segments()):
+            is_building = merging.is_large(self._pending_bytes)
+            if is_building and merging.is_past_first_commits(segments := self._segments()):
                 self._add_fillers(merging.fillers_for(self._pending_documents, segments))
-            self._pending_documents = self._pending_bytes = 0
-            self._interruptibly(self._writer.commit)
-            self._folder.share_commit()
-            if is_large and merging.is_due_during_a_build(segments := self._segments()):
+            self._commit()
+            if is_building and merging.is_due_during_a_build(segments := self._segments()):
                 self._start_merge(segments)
 
     def close(self) -> None:
@@ -111,12 +111,13 @@ class _EmbeddedWriter:
             if self._can_purge_much():
                 self._open()
                 self.delete(merging.FILLER)
-                self.commit()
+                self._commit()
                 self._interruptibly(self._writer.wait_merging_threads)
-            if merging.is_heavy(merging.lowest_tier(segments := self._segments())):
-                self._open()
-                self._start_merge(segments)
-                self._interruptibly(self._writer.wait_merging_threads)
+            for _ in range(_MOST_LIFTING_MERGES):
+                if merging.is_heavy(merging.lowest_tier(segments := self._segments())):
+                    self._open()
+                    self._start_merge(segments)
+                    self._interruptibly(self._writer.wait_merging_threads)
             self._folder.remove_leftovers()  # Of a merge that failed.
 
     def abandon(self) -> None:
@@ -155,14 +156,15 @@ class _EmbeddedWriter:
         fillers = Counter(address.segment_ord for _, address in found.hits)
         return merging.is_much_dead(merging.dead_held_up(segments, fillers), segments, fillers.total())
 
+    def _commit(self) -> None:
+        self._pending_documents = self._pending_bytes = 0
+        self._interruptibly(self._writer.commit)
+        self._folder.share_commit()
+
     def _start_merge(self, segments: list[merging.Segment]) -> None:
-        """Fills the lowest tier with segments of fillers."""
-        tier = merging.lowest_tier(segments)
-        commits = max(1, merging.SEGMENTS_PER_MERGE - len(tier))
-        each = merging.fillers_for(sum(segment.live for segment in tier), segments) // commits + 1
-        for _ in range(commits):
-            self._add_fillers(each)
-            self.commit()
+        for count in merging.filler_segments(segments):
+            self._add_fillers(count)
+            self._commit()
 
     def _add_fillers(self, count: int) -> None:
         for _ in range(count):
