@@ -137,7 +137,7 @@ def _joined(blocks: Iterator[bytes]) -> Iterator[bytes]:
             if (size := size + len(block)) >= _BLOCK_BYTES:
                 yield b"".join(waiting)
                 waiting, size = [], 0
-    except CodeloupeError:
+    except Exception:
         yield from waiting
         raise
     if waiting:
