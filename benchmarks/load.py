@@ -27,12 +27,12 @@ from urllib.parse import quote, urlencode
 import psutil
 
 from benchmarks.speed.processes import CODELOUPE, RIPGREP, percentile_95, run, server
+from benchmarks.speed.queries import SLOW_QUERY
 from benchmarks.speed.report import ms, table
 
 _EDITED_FILES = 200
 _EDIT_INTERVAL_S = 0.25
 _NAMES = 30
-_SLOW_QUERY = "re:/[g-k]{9}[0-9]{3}[g-k]/"
 _FLOOD_CLIENTS = 300
 _SAMPLES = 10
 # From the first half's peak to the second's. Memory rises and falls as the index gains segments and merges them.
@@ -159,7 +159,7 @@ def flood(port):
     """Slow searches from more clients than the server takes. The clients leave without waiting for them."""
     connections = [http.client.HTTPConnection("127.0.0.1", port, timeout=30) for _ in range(_FLOOD_CLIENTS)]
     for connection in connections:
-        connection.request("GET", search_url(_SLOW_QUERY))
+        connection.request("GET", search_url(SLOW_QUERY))
     time.sleep(2)
     outcomes = Counter()
     for connection in connections:

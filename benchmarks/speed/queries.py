@@ -33,6 +33,8 @@ _SHAPES += ["call.@llvm.memcpy*", "shl(zext, const)", "store(load, ...)", "sub(0
 # The first three have streaks, which the index narrows by. The others make it read most of the tree, and the last
 # three of those have a short literal, along which ripgrep skips at nearly the speed of its scan.
 BROAD = [*_WITHOUT_LITERAL[:3], _WITHOUT_LITERAL[4], r"\s+$", r"(\w+\s){9}", r"\w+@\w+\.\w+", r"\d+(\.\d+){3}", "zq"]
+# No index narrows it and little matches it, so it reads the whole tree.
+SLOW_QUERY = r"re:/[g-k]{9}[0-9]{3}[g-k]/"
 
 
 def is_plain(path):

@@ -8,14 +8,13 @@ from urllib.parse import quote, urlencode
 
 from benchmarks.speed.peers import Zoekt
 from benchmarks.speed.processes import Client, percentile_95
+from benchmarks.speed.queries import SLOW_QUERY
 from benchmarks.speed.report import ms, ratio, table
 
 _REPEATS = 5
 _LOAD_S = 8
 _CLIENTS = 8
 _LONG_FILES = ["kernel/sched/core.c", "llvm/lib/Analysis/ScalarEvolution.cpp"]
-# No index narrows it and little matches it, so it reads the whole tree.
-_SLOW_QUERY = r"re:/[g-k]{9}[0-9]{3}[g-k]/"
 
 
 def search_url(query):
@@ -80,7 +79,7 @@ def time_load(port, cases):
     def keep_slow(stop):
         client = Client(port)
         while not stop.is_set():
-            client.timed(search_url(_SLOW_QUERY))
+            client.timed(search_url(SLOW_QUERY))
 
     with ThreadPoolExecutor(_CLIENTS) as pool:
         list(pool.map(keep_asking, range(_CLIENTS)))  # Warms every server process.
