@@ -20,8 +20,8 @@ from contextlib import closing
 from functools import partial
 
 from codeloupe import Index
-from codeloupe.sources.project_history import ProjectHistory
-from codeloupe.sources.repositories import Repositories
+from codeloupe.history.project import ProjectHistory
+from codeloupe.sources.vcs.repositories import Repositories
 from codeloupe.text.decoding import is_binary
 
 SIGNS = {"same": " ", "removed": "-", "added": "+"}

@@ -15,11 +15,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["codeloupe.sources", "codeloupe.text"]):
-    from codeloupe.sources.diff import marked, read_hunks
-    from codeloupe.sources.git.blame import listed_revisions, read_runs
-    from codeloupe.sources.git.command import GitError
-    from codeloupe.sources.git.listings import read_objects, read_refs, read_tree
-    from codeloupe.sources.git.log import read_commits
+    from codeloupe.history.diff import marked, read_hunks
+    from codeloupe.sources.vcs.git.blame import listed_revisions, read_runs
+    from codeloupe.sources.vcs.git.command import GitError
+    from codeloupe.sources.vcs.git.listings import read_objects, read_refs, read_tree
+    from codeloupe.sources.vcs.git.log import read_commits
     from codeloupe.text.paths import path_bytes
 
 from codeloupe.web.history.gutter import description

@@ -4,11 +4,11 @@ import random
 import pytest
 
 from codeloupe.errors import NotFoundError, SourceError, UsageError
+from codeloupe.history.diff import changed_spans, diff_texts, patch
+from codeloupe.history.project import ProjectHistory
 from codeloupe.sources.cache import Cache
-from codeloupe.sources.diff import changed_spans, diff_texts, patch
-from codeloupe.sources.history import Change, Version
-from codeloupe.sources.project_history import ProjectHistory
-from codeloupe.sources.repositories import Repositories
+from codeloupe.sources.vcs.protocol import Change, Version
+from codeloupe.sources.vcs.repositories import Repositories
 from sources.repos import Repo, needs_git, write
 
 BODY = "".join(f"line {number}\n" for number in range(20))

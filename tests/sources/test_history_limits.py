@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from codeloupe.errors import SourceError, UsageError
-from codeloupe.sources import diff, project_history
-from codeloupe.sources.project_history import ProjectHistory
-from codeloupe.sources.repositories import Repositories
+from codeloupe.history import diff, project
+from codeloupe.history.project import ProjectHistory
+from codeloupe.sources.vcs.repositories import Repositories
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_a_missing_folder_does_not_borrow_the_repository_above_it(repo):
 def test_what_is_too_large_is_refused(repo, history, monkeypatch):
     head = repo.commit({"long": "x\n" * 100, "wide": "x" * 1001})
     monkeypatch.setattr(diff, "MAX_DIFF_LINES", 99)
-    monkeypatch.setattr(project_history, "MAX_COMPARED_BYTES", 1000)
+    monkeypatch.setattr(project, "MAX_COMPARED_BYTES", 1000)
     with pytest.raises(UsageError, match="over 99 lines"):
         history.diff("long", None, head)
     assert history.patch("long", None, head).count(b"+x\n") == 100

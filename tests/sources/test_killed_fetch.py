@@ -9,11 +9,11 @@ import psutil
 import pytest
 
 from codeloupe.errors import SourceError
-from codeloupe.sources.git.mirror import Remote, fetch
+from codeloupe.sources.vcs.git.mirror import Remote, fetch
 from sources.repos import Repo, serving, write
 from sources.test_follower import eventually
 
-FETCH = "import sys; from codeloupe.sources.git.mirror import *; fetch(Remote(sys.argv[1]), sys.argv[2])"
+FETCH = "import sys; from codeloupe.sources.vcs.git.mirror import *; fetch(Remote(sys.argv[1]), sys.argv[2])"
 
 
 def is_alive(process):

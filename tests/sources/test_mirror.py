@@ -1,7 +1,7 @@
 import pytest
 
 from codeloupe.errors import SourceError, UsageError
-from codeloupe.sources.git.mirror import Remote, fetch, is_url
+from codeloupe.sources.vcs.git.mirror import Remote, fetch, is_url
 from sources.repos import Repo, serving
 
 

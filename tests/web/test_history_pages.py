@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from codeloupe.sources.diff import diff_texts
+from codeloupe.history.diff import diff_texts
 from codeloupe.web.history import commit_page, diff_page
 from codeloupe.web.history.diff_view import view_of
 from codeloupe.web.history.jumps import line_before
@@ -184,7 +184,7 @@ def test_large_differences_are_paged_and_say_so(repo, tmp_path, monkeypatch):
     page = get(site, link(page, "next"))
     assert "Files 4 to 4 of 4" in page and "<mark>new</mark>" in page
     assert re.findall(r"([\d,]+) more characters", page) == ["9,800", "8,204"] * 2
-    monkeypatch.setattr("codeloupe.sources.diff.MAX_DIFF_LINES", 10)
+    monkeypatch.setattr("codeloupe.history.diff.MAX_DIFF_LINES", 10)
     assert "Not shown: the difference is over 10 lines" in get(site, "/diff/proj/b?full=1")
 
 

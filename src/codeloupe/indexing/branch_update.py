@@ -16,8 +16,8 @@ from codeloupe.indexing.reports import Progress
 from codeloupe.indexing.slots import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.tasks import Task, for_tasks
 from codeloupe.sources.folder import Entry, Listing
-from codeloupe.sources.history import Ref
-from codeloupe.sources.repositories import Mount, Repositories
+from codeloupe.sources.vcs.protocol import Ref
+from codeloupe.sources.vcs.repositories import Mount, Repositories
 from codeloupe.store.branches import BranchState, BranchTable, FileVersion, read_state, table_key, table_record
 from codeloupe.store.manifest import Row
 from codeloupe.store.terms import digest

@@ -17,8 +17,8 @@ from codeloupe.indexing.slots import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.tasks import Outcome, Task, for_tasks
 from codeloupe.languages import analyser_version
 from codeloupe.sources.folder import Entry, Listing, scan_folder
-from codeloupe.sources.git.layout import is_bare
-from codeloupe.sources.repositories import Repositories
+from codeloupe.sources.vcs.git.layout import is_bare
+from codeloupe.sources.vcs.repositories import Repositories
 from codeloupe.store.manifest import Row
 from codeloupe.text.paths import path_bytes
 

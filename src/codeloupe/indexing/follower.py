@@ -21,7 +21,7 @@ from codeloupe.indexing.reports import Progress, ProjectUpdate
 from codeloupe.indexing.survey import survey
 from codeloupe.indexing.update import Updater
 from codeloupe.sources.folder import scan_folder
-from codeloupe.sources.git.layout import is_bare, refs_stamp, work_tree_around
+from codeloupe.sources.vcs.git.layout import is_bare, refs_stamp, work_tree_around
 from codeloupe.sources.watcher import Watcher
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Reader, open_reader

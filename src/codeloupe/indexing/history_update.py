@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from codeloupe.engine.protocol import Snapshot, Writer
 from codeloupe.indexing.reports import Progress
-from codeloupe.sources.history import CommitDelta
-from codeloupe.sources.repositories import Mount, Repositories
+from codeloupe.sources.vcs.protocol import CommitDelta
+from codeloupe.sources.vcs.repositories import Mount, Repositories
 from codeloupe.store.commits import (
     Account,
     StoredCommit,

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 
 from codeloupe.errors import SourceError
-from codeloupe.sources.git.mirror import Remote, fetch
+from codeloupe.sources.vcs.git.mirror import Remote, fetch
 from codeloupe.store.projects import Project
 from codeloupe.store.terms import digest
 from codeloupe.text.paths import path_bytes, path_text

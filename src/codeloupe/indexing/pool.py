@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection, wait
 
 from codeloupe.errors import CodeloupeError
 from codeloupe.indexing.tasks import Outcome, Task, run_task
-from codeloupe.sources.git.blobs import Blobs
+from codeloupe.sources.vcs.git.blobs import Blobs
 from codeloupe.store.manifest import Row
 
 # Two batches must fit a socket's buffer, or parent and worker could both block on sending.

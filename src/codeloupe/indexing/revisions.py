@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from codeloupe.engine.protocol import Record
 from codeloupe.errors import NotFoundError
+from codeloupe.history.project import ProjectHistory
 from codeloupe.languages import Analyser
-from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.store.files import Form, StoredFile
 from codeloupe.store.projects import Project
 from codeloupe.text.decoding import is_binary

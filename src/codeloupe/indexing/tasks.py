@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from codeloupe.engine.protocol import Record
 from codeloupe.errors import SourceError
 from codeloupe.sources.folder import Entry, open_file, read_link
-from codeloupe.sources.git.blobs import Blobs
+from codeloupe.sources.vcs.git.blobs import Blobs
 from codeloupe.store.files import Form
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 
 from codeloupe.indexing.tasks import run_task
 from codeloupe.languages import Analyser
-from codeloupe.sources.git.blobs import Blobs
+from codeloupe.sources.vcs.git.blobs import Blobs
 
 _PARENT_POLL_S = 0.5
 # Indexing gives way to searches on the same machine.

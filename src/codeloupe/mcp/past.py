@@ -10,7 +10,7 @@ from codeloupe.mcp.replies import Position, cut, excerpt, fitting, line_range
 from codeloupe.reading.past import LoggedCommit, line_commits, read_log
 from codeloupe.reading.ranges import line_numbers
 from codeloupe.reading.view import View
-from codeloupe.sources.history import Commit
+from codeloupe.sources.vcs.protocol import Commit
 from codeloupe.store.reader import Place
 from codeloupe.text.quantities import counted
 

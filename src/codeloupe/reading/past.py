@@ -7,7 +7,7 @@ from itertools import groupby
 from codeloupe.errors import UsageError
 from codeloupe.reading.ranges import first_result, line_numbers
 from codeloupe.reading.view import View
-from codeloupe.sources.history import Commit
+from codeloupe.sources.vcs.protocol import Commit
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place
 

@@ -6,8 +6,8 @@ from io import BytesIO
 from typing import BinaryIO
 
 from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.history.project import ProjectHistory
 from codeloupe.indexing.revisions import file_at
-from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.store.files import StoredFile
 from codeloupe.store.listing import Child, list_folder, list_folder_at
 from codeloupe.store.originals import open_original

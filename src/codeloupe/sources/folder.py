@@ -13,10 +13,10 @@ from operator import itemgetter
 from typing import BinaryIO, NamedTuple
 
 from codeloupe.errors import SourceError
-from codeloupe.sources.git.command import Git, GitError
-from codeloupe.sources.git.ignored import ignored_paths
-from codeloupe.sources.git.layout import work_tree_around, work_tree_at
 from codeloupe.sources.globs import Globs
+from codeloupe.sources.vcs.git.command import Git, GitError
+from codeloupe.sources.vcs.git.ignored import ignored_paths
+from codeloupe.sources.vcs.git.layout import work_tree_around, work_tree_at
 from codeloupe.text.paths import path_bytes, path_text
 
 VERSION_CONTROL_FOLDERS = frozenset(

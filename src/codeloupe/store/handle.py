@@ -7,8 +7,8 @@ from codeloupe.engine import open_engine
 from codeloupe.store.reader import Reader, open_reader
 
 if TYPE_CHECKING:
+    from codeloupe.history.project import ProjectHistory
     from codeloupe.settings import Settings
-    from codeloupe.sources.project_history import ProjectHistory
     from codeloupe.store.histories import Histories
     from codeloupe.store.projects import Project
 

@@ -3,8 +3,8 @@
 import os
 import weakref
 
-from codeloupe.sources.project_history import ProjectHistory
-from codeloupe.sources.repositories import Repositories
+from codeloupe.history.project import ProjectHistory
+from codeloupe.sources.vcs.repositories import Repositories
 from codeloupe.store.projects import Project
 from codeloupe.text.paths import path_bytes
 

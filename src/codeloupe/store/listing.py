@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, cast
 
 from codeloupe.errors import NotFoundError
-from codeloupe.sources.project_history import ProjectHistory
+from codeloupe.history.project import ProjectHistory
 from codeloupe.store.manifest import Row
 from codeloupe.store.reader import Place, Reader
 from codeloupe.text.decoding import compose

@@ -6,8 +6,8 @@ from io import BytesIO
 from typing import BinaryIO
 
 from codeloupe.errors import NotFoundError, SourceError
+from codeloupe.history.project import ProjectHistory
 from codeloupe.sources.folder import open_file
-from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Reader
 from codeloupe.text.paths import path_bytes

@@ -12,10 +12,10 @@ from starlette.requests import HTTPConnection
 from codeloupe.engine.plan import Field, Plan
 from codeloupe.engine.protocol import Hit, Hits, Order
 from codeloupe.errors import CodeloupeError, NotFoundError, StorageError
+from codeloupe.history.project import ProjectHistory
 from codeloupe.indexing.status import Status, read_status
 from codeloupe.search.completion import Completer
 from codeloupe.settings import Limits, Settings
-from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Reader
 from codeloupe.web.access import Rules, Visitor, is_listed

@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse
 
 from codeloupe.errors import NotFoundError
+from codeloupe.history.project import ProjectHistory
 from codeloupe.indexing.revisions import file_at
-from codeloupe.sources.project_history import ProjectHistory
 from codeloupe.store.files import StoredFile, file_key
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.text.decoding import compose

@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import CodeloupeError
-from codeloupe.sources.history import Change
-from codeloupe.sources.project_history import FileDiff
+from codeloupe.history.project import FileDiff
+from codeloupe.sources.vcs.protocol import Change
 from codeloupe.store.reader import Place
 from codeloupe.web.history.diff_view import FORMATS, DiffView, format_of, view_of
 from codeloupe.web.history.parameters import limited, locate, number, revision_of

@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from codeloupe.errors import UsageError
-from codeloupe.sources.diff import TooLargeError
-from codeloupe.sources.history import Version
+from codeloupe.history.diff import TooLargeError
+from codeloupe.sources.vcs.protocol import Version
 from codeloupe.store.reader import Place
 from codeloupe.web.history.diff_view import FORMATS, format_of, view_of
 from codeloupe.web.history.parameters import limited, locate, number, revision_of

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from markupsafe import Markup
 from starlette.requests import Request
 
-from codeloupe.sources.diff import DiffLine, Hunk, Row, marked
+from codeloupe.history.diff import DiffLine, Hunk, Row, marked
 
 FORMATS = {"s": "Side by side", "u": "Unified", "t": "Text", "o": "Old", "n": "New"}
 LINE_CHARACTERS = 2000

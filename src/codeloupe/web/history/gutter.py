@@ -10,8 +10,8 @@ from html import escape
 from starlette.requests import Request
 
 from codeloupe.errors import CodeloupeError, NotFoundError
-from codeloupe.sources.history import Commit
-from codeloupe.sources.project_history import BlameLine
+from codeloupe.history.project import BlameLine
+from codeloupe.sources.vcs.protocol import Commit
 from codeloupe.store.reader import Place
 from codeloupe.web.failures import message_of
 from codeloupe.web.history.parameters import revision_of, version_parameters

@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from codeloupe.errors import NotFoundError
-from codeloupe.sources.diff import Hunk
-from codeloupe.sources.project_history import ProjectHistory
+from codeloupe.history.diff import Hunk
+from codeloupe.history.project import ProjectHistory
 from codeloupe.store.reader import Place
 from codeloupe.text.decoding import decode
 from codeloupe.web.history.parameters import limited, locate, number, revision_of, version_parameters

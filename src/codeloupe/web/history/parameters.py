@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import NotFoundError
-from codeloupe.sources.project_history import ProjectHistory
+from codeloupe.history.project import ProjectHistory
 from codeloupe.store.reader import Place
 from codeloupe.web.site import history_of
 from codeloupe.web.urls import place_of

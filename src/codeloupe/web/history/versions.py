@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from starlette.requests import Request
 
 from codeloupe.engine.plan import EVERYTHING
-from codeloupe.sources.history import Commit
+from codeloupe.sources.vcs.protocol import Commit
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.web.history.parameters import version_parameters
 from codeloupe.web.site import history_of, reader_of

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from codeloupe.errors import NotFoundError
 from codeloupe.reading.past import line_commits
-from codeloupe.sources.history import Commit
+from codeloupe.sources.vcs.protocol import Commit
 from codeloupe.web.api.viewing import view_of
 from codeloupe.web.history.gutter import description
 from codeloupe.web.opengrok.rest.parameters import Parameters

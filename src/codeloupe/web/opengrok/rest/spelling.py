@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from codeloupe.sources.history import Commit
+from codeloupe.sources.vcs.protocol import Commit
 from codeloupe.store.reader import Place
 
 _CTAGS_KINDS = {"type": "typedef", "parameter": "argument"}

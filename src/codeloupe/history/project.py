@@ -12,10 +12,10 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.history.diff import Hunk, TooLargeError, diff_texts, patch
 from codeloupe.sources.cache import Cache
-from codeloupe.sources.diff import Hunk, TooLargeError, diff_texts, patch
-from codeloupe.sources.history import BlameRun, Change, Commit, History, TreeEntry, Version
-from codeloupe.sources.repositories import Mount, Repositories
+from codeloupe.sources.vcs.protocol import BlameRun, Change, Commit, History, TreeEntry, Version
+from codeloupe.sources.vcs.repositories import Mount, Repositories
 from codeloupe.text.decoding import decode, is_binary
 from codeloupe.text.quantities import size_text
 

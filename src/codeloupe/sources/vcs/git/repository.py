@@ -8,13 +8,13 @@ from collections.abc import Collection, Generator, Iterable, Sequence
 
 from codeloupe.sources.cache import Cache
 from codeloupe.sources.folder import read_file
-from codeloupe.sources.git.blame import blame, listed_revisions
-from codeloupe.sources.git.blobs import BlobReader
-from codeloupe.sources.git.command import Git, GitError
-from codeloupe.sources.git.ignored import ignored_among
-from codeloupe.sources.git.listings import REF_FORMAT, read_objects, read_refs, read_tree
-from codeloupe.sources.git.log import read_log
-from codeloupe.sources.history import BlameRun, Commit, CommitDelta, Ref, TreeEntry, Version
+from codeloupe.sources.vcs.git.blame import blame, listed_revisions
+from codeloupe.sources.vcs.git.blobs import BlobReader
+from codeloupe.sources.vcs.git.command import Git, GitError
+from codeloupe.sources.vcs.git.ignored import ignored_among
+from codeloupe.sources.vcs.git.listings import REF_FORMAT, read_objects, read_refs, read_tree
+from codeloupe.sources.vcs.git.log import read_log
+from codeloupe.sources.vcs.protocol import BlameRun, Commit, CommitDelta, Ref, TreeEntry, Version
 from codeloupe.text.paths import path_bytes, path_text
 
 # A name or id, then steps to ancestors. Left out: options, ranges, `REV:PATH`, `:/TEXT`, reflogs and `^{TYPE}`.

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Literal
 
-from codeloupe.sources.git.command import reading
-from codeloupe.sources.history import Commit, Ref, TreeEntry
+from codeloupe.sources.vcs.git.command import reading
+from codeloupe.sources.vcs.protocol import Commit, Ref, TreeEntry
 from codeloupe.text.paths import path_text
 
 # A starred field is that of the commit behind an annotated tag.

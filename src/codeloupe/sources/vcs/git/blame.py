@@ -10,8 +10,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from codeloupe.sources.git.command import Git, reading
-from codeloupe.sources.history import BlameRun, Version
+from codeloupe.sources.vcs.git.command import Git, reading
+from codeloupe.sources.vcs.protocol import BlameRun, Version
 from codeloupe.text.paths import path_bytes, path_text
 
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
@@ -31,7 +31,7 @@ def blame(git: Git, version: Version, raw: bytes, passed_over: Sequence[bytes]) 
         command = ["blame", "--incremental", "--no-ignore-revs-file", f"--ignore-revs-file={listing}"]
         if raw.startswith(_WIDE_MARKS) or (b"\r" in raw and b"\n" not in raw):
             git = _decoding_view(git, Path(scratch, "view"), len(version.commit))
-            converter = shlex.join([sys.executable, "-P", "-m", "codeloupe.sources.git.textconv"])
+            converter = shlex.join([sys.executable, "-P", "-m", "codeloupe.sources.vcs.git.textconv"])
             command = ["-c", f"diff.codeloupe.textconv={converter}", *command, "--textconv"]
         else:
             command.append("--no-textconv")

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from codeloupe.errors import UsageError
-from codeloupe.sources.git.command import Git, reading
+from codeloupe.sources.vcs.git.command import Git, reading
 from codeloupe.text.paths import path_bytes
 from codeloupe.text.quantities import size_text
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 
-from codeloupe.sources.git.command import Git
+from codeloupe.sources.vcs.git.command import Git
 
 # With more names than this, asking about the whole folder is as quick, and keeps the command line short.
 _MAX_PATHSPECS = 64

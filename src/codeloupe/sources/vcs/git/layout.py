@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from codeloupe.sources.git.command import Git
+from codeloupe.sources.vcs.git.command import Git
 
 
 def work_tree_at(folder: str) -> Git | None:

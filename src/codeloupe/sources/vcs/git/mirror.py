@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from codeloupe.errors import SourceError, UsageError
-from codeloupe.sources.git.command import Git, GitError
-from codeloupe.sources.git.layout import is_bare
+from codeloupe.sources.vcs.git.command import Git, GitError
+from codeloupe.sources.vcs.git.layout import is_bare
 
 # The first fetch of a repository the size of Linux can take most of an hour. One that stalls is dropped much sooner.
 FETCH_TIMEOUT_S = 3600.0

@@ -4,7 +4,7 @@ import contextlib
 import subprocess
 import threading
 
-from codeloupe.sources.git.command import Git, GitError, stop
+from codeloupe.sources.vcs.git.command import Git, GitError, stop
 
 
 class BlobReader:

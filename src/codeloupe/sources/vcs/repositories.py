@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 from codeloupe.errors import NotFoundError, SourceError
 from codeloupe.sources.folder import VERSION_CONTROL_FOLDERS
-from codeloupe.sources.git.command import Git
-from codeloupe.sources.git.layout import is_bare, work_tree_around, work_tree_at
-from codeloupe.sources.git.repository import GitHistory
 from codeloupe.sources.globs import Globs, name_matcher
-from codeloupe.sources.history import History, Ref, TreeEntry, Version
+from codeloupe.sources.vcs.git.command import Git
+from codeloupe.sources.vcs.git.layout import is_bare, work_tree_around, work_tree_at
+from codeloupe.sources.vcs.git.repository import GitHistory
+from codeloupe.sources.vcs.protocol import History, Ref, TreeEntry, Version
 from codeloupe.text.paths import path_bytes, path_text
 
 

@@ -5,8 +5,8 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta, timezone
 from itertools import islice
 
-from codeloupe.sources.git.command import Argument, Git, reading
-from codeloupe.sources.history import Change, Commit
+from codeloupe.sources.vcs.git.command import Argument, Git, reading
+from codeloupe.sources.vcs.protocol import Change, Commit
 from codeloupe.text.decoding import decode
 from codeloupe.text.paths import path_text
 

@@ -1,0 +1,1 @@
+"""What happened to a project's files: logs, commits, diffs and blame."""

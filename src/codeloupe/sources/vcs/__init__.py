@@ -1,0 +1,1 @@
+"""Version-control systems, each behind the `History` protocol."""
