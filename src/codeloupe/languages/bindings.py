@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 
 from codeloupe.languages.model import Local
+from codeloupe.text import Span
 from codeloupe.text.words import word_spans
 
-_Span = tuple[int, int]
 _WORD_BYTE = rb"[\w\x80-\xff]"
 # How far a word, or the white space after a `.`, is followed back.
 _LOOK_BACK_BYTES = 1024
 
 
-def word_at(text: bytes, offset: int) -> _Span | None:
+def word_at(text: bytes, offset: int) -> Span | None:
     """The span of the word that covers `offset`."""
     run = re.compile(_WORD_BYTE + b"*")
     after = run.match(text, offset)
@@ -64,7 +64,7 @@ class Rivals:
             index -= 1
         return None
 
-    def places_of(self, local: Local) -> list[_Span]:
+    def places_of(self, local: Local) -> list[Span]:
         name = self._text[local.start : local.end]
         found = _occurrences(self._text, name, local.visible_start, local.visible_end)
         starts = {local.start, *(at for at in found if self.meant_at(at) == local)}

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from codeloupe.languages import packed
 from codeloupe.languages.model import Analysis, RegionKind
+from codeloupe.text import Span
 from codeloupe.text.words import ASCII_WORD_BYTES, spaced_words
 
-Span: TypeAlias = tuple[int, int]
 RegionRow: TypeAlias = tuple[int, int, RegionKind]
 DefinitionRow: TypeAlias = tuple[int, int, str, int, int, int, int, bool]
 LocalRow: TypeAlias = tuple[int, int, str, int, int, int, int]

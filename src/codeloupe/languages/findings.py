@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from codeloupe.languages.building import DefinitionRow, ImportRow, LocalRow, RegionRow, Span
+from codeloupe.languages.building import DefinitionRow, ImportRow, LocalRow, RegionRow
+from codeloupe.text import Span
 
 
 @dataclass(slots=True)

@@ -32,10 +32,11 @@ from operator import itemgetter
 import tree_sitter
 from tree_sitter import Node
 
-from codeloupe.languages.building import RegionRow, Span
+from codeloupe.languages.building import RegionRow
 from codeloupe.languages.findings import Findings
 from codeloupe.languages.scoping import Construct, Scoping, Variable
 from codeloupe.languages.table import Language
+from codeloupe.text import Span
 
 # The parser asks for text this often, which is the only moment when it can be stopped.
 _CHUNK_BYTES = 1 << 14

@@ -6,8 +6,8 @@ One sweep through the file, in order, keeps the scopes that are open.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from codeloupe.languages.building import Span
 from codeloupe.languages.findings import Findings
+from codeloupe.text import Span
 
 _CLASS_KINDS = ("class", "struct", "union", "enum", "interface", "trait")
 

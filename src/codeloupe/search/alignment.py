@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from codeloupe.search.results import Span
+from codeloupe.text import Span
 from codeloupe.text.words import fold
 
 # A word starts after punctuation, at a capital after a small letter, and at the last capital of `DAGTo`.

@@ -17,8 +17,8 @@ import stringzilla
 
 from codeloupe.errors import UsageError
 from codeloupe.search.alignment import align
-from codeloupe.search.results import Span
 from codeloupe.store.reader import Reader
+from codeloupe.text import Span
 from codeloupe.text.decoding import compose
 from codeloupe.text.words import fold
 

@@ -14,8 +14,8 @@ from typing import Protocol
 from stringzilla import find, rfind, translate
 
 from codeloupe.patterns import AllOf, Need
-from codeloupe.search.results import Span
 from codeloupe.search.runs import by_script, byte_spans, line_ends_of, script_runs
+from codeloupe.text import Span
 from codeloupe.text.words import (
     ASCII_WORD_BYTES,
     LOWER_CASE,

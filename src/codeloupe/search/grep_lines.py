@@ -11,8 +11,7 @@ from stringzilla import count
 
 from codeloupe.patterns import Need, Pattern
 from codeloupe.store.files import Piece, StoredFile
-
-Span = tuple[int, int]
+from codeloupe.text import Span
 
 
 class GrepRequest(NamedTuple):

@@ -7,8 +7,9 @@ from itertools import chain, islice
 from stringzilla import count
 
 from codeloupe.search.matchers import Marks
-from codeloupe.search.results import Line, Span
+from codeloupe.search.results import Line
 from codeloupe.store.files import StoredFile
+from codeloupe.text import Span
 from codeloupe.text.clipping import clip
 
 WINDOW_CHARACTERS = 2000

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeAlias
 
 from codeloupe.search.finders import Finder
-from codeloupe.search.results import Span
 from codeloupe.search.runs import line_ends_of
 from codeloupe.store.files import Piece, StoredFile
+from codeloupe.text import Span
 
 Accept: TypeAlias = Callable[[StoredFile, int, bytes], bool]
 """Whether a match counts, given the file, the match's offset in it, and its text."""

@@ -11,7 +11,6 @@ from codeloupe.patterns import compile_pattern
 from codeloupe.query.tree import Code, Name, Wildcard, Word
 from codeloupe.search.content_terms import compile_content, plan_sequence
 from codeloupe.search.matchers import FinderMatcher, SpanMatcher, TextMatcher
-from codeloupe.search.results import Span
 from codeloupe.search.shape_terms import IR_LANGUAGES
 from codeloupe.search.symbol_tests import accepts_for
 from codeloupe.search.terms import Compiled, Setting
@@ -19,6 +18,7 @@ from codeloupe.search.word_sets import wildcard_parts, wildcard_regex
 from codeloupe.store.files import StoredFile
 from codeloupe.store.narrowing import plan_need
 from codeloupe.store.terms import tag
+from codeloupe.text import Span
 from codeloupe.text.words import is_word_character, split_words
 
 _SIGILS = "%@!#$^"

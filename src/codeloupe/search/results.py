@@ -1,9 +1,9 @@
 """What a search gives. These classes and their JSON are public: fields may be added, never changed."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
-Span: TypeAlias = tuple[int, int]
+from codeloupe.text import Span
 
 
 @dataclass(slots=True, kw_only=True)

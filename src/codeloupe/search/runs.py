@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from stringzilla import find, translate
 
-from codeloupe.search.results import Span
+from codeloupe.text import Span
 
 _MARK_NON_ASCII = bytes(128) + b"\1" * 128
 # Changing paths costs as much as this much text on the slow one.

@@ -7,9 +7,9 @@ from codeloupe.errors import QueryError
 from codeloupe.languages import llvm
 from codeloupe.query.tree import Shape
 from codeloupe.search.matchers import SpanMatcher
-from codeloupe.search.results import Span
 from codeloupe.search.terms import Compiled, Setting
 from codeloupe.store.files import StoredFile
+from codeloupe.text import Span
 
 IR_LANGUAGES = ("llvm", "mir")
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from codeloupe.cli.grep.flags import Options
 from codeloupe.search.grep import Candidate
-from codeloupe.search.grep_lines import GrepLine, GrepRequest, Span, count_lines, count_matches, grep_lines, selections
+from codeloupe.search.grep_lines import GrepLine, GrepRequest, count_lines, count_matches, grep_lines, selections
+from codeloupe.text import Span
 from codeloupe.text.paths import path_text
 
 _RESET = b"\x1b[0m"

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from codeloupe.engine.opensearch.client import READ_PATIENCE_S, WRITE_PATIENCE_S, Client
 from codeloupe.engine.opensearch.ledger import Lease, Ledger, State
-from codeloupe.engine.opensearch.serials import Span
 from codeloupe.errors import IndexBusyError, StorageError
+from codeloupe.text import Span
 
 _POLL_S = 0.25
 # Two renewals in a row may fail.

@@ -6,12 +6,9 @@ used twice, so a document never changes, and any write can be repeated.
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TypeAlias
 
 from codeloupe.engine.opensearch.client import Json
-
-Span: TypeAlias = tuple[int, int]
-"""The first of some consecutive serials, and the one after the last."""
+from codeloupe.text import Span
 
 _TRANSACTION_BITS = 32
 # The default of `index.max_terms_count`.
@@ -29,6 +26,7 @@ def transaction_of(serial: int) -> int:
 
 
 def to_spans(serials: Iterable[int]) -> list[Span]:
+    """The runs of consecutive serials."""
     spans: list[Span] = []
     for serial in sorted(serials):
         spans.append((spans.pop()[0] if spans and spans[-1][1] == serial else serial, serial + 1))

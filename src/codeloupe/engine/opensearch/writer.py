@@ -10,9 +10,10 @@ from codeloupe.engine.opensearch.leases import Tenure
 from codeloupe.engine.opensearch.ledger import Ledger, State
 from codeloupe.engine.opensearch.schema import deletion, documents
 from codeloupe.engine.opensearch.searching import counting, search, serials_of, total_of
-from codeloupe.engine.opensearch.serials import Span, among, any_of, each_of, first_serial, in_spans, to_spans
+from codeloupe.engine.opensearch.serials import among, any_of, each_of, first_serial, in_spans, to_spans
 from codeloupe.engine.protocol import Record
 from codeloupe.errors import RecordTooLargeError
+from codeloupe.text import Span
 
 # A writer that lost its lease while it was suspended may yet send a batch. Until then its transaction stays hidden.
 _ABANDONED_KEPT_S = 7 * 24 * 3600

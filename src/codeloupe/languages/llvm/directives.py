@@ -8,6 +8,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from codeloupe.text import Span
+
 SUFFIX = rb"(?:-(?:NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d++))?(?:\{LITERAL\})?:"
 """What follows the prefix of a directive."""
 
@@ -22,8 +24,6 @@ _COMMAND_PART = re.compile(
 _LISTED = re.compile(rb"[^,\s]+")
 _PREFIX = re.compile(rb"[\w-]+")
 _NOT_PREFIXES = frozenset(b"TODO FIXME NOTE XXX REQUIRES UNSUPPORTED XFAIL RUN COM DEFINE REDEFINE".split())
-
-Span = tuple[int, int]
 
 
 class Prefix(NamedTuple):

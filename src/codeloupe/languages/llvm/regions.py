@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from codeloupe.languages.llvm import directives
-from codeloupe.languages.llvm.directives import SUFFIX, Prefix, Span
+from codeloupe.languages.llvm.directives import SUFFIX, Prefix
 from codeloupe.languages.model import Region, RegionKind
+from codeloupe.text import Span
 
 _CHECKS = rb"[ \t]*+([\w-]+?)%s[^\n]*+(?:\n[ \t]*+[;#]++[ \t]*+\1%s[^\n]*+)*+" % (SUFFIX, SUFFIX)
 # A string may span lines, as inline assembly does. It is believed only if it then ends like an operand, so that a

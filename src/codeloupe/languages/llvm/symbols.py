@@ -9,8 +9,7 @@ from codeloupe.languages.llvm.names import NAME_BYTE, QUOTED, key_of
 from codeloupe.languages.llvm.stored import SILENT_KINDS, Section, Sections
 from codeloupe.languages.model import Binding, Definition
 from codeloupe.languages.packed import PackedSymbols
-
-Span = tuple[int, int]
+from codeloupe.text import Span
 
 # The last two branches only step over labels and other words, in which a sigil opens no name.
 _NAME = rb"""([%%@](?:%(name)s++|%(quoted)s)|\$(?:%(name)s++|%(quoted)s)(?!:)|[!^](?:%(name)s|\\)++|\#\d++)
