@@ -1,0 +1,47 @@
+"""Coloured code as HTML, in the classes of `code.css`. Put it inside an element of the class `code`."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from markupsafe import Markup
+
+# fmt: off
+STYLE_CLASSES = {
+    "": "", "comment": "c", "string": "s", "run": "run", "check": "chk", "keyword": "k", "number": "n", "type": "t",
+    "function": "f", "macro": "m", "heading": "head", "deleted": "gone",
+}
+# fmt: on
+
+
+def coloured(
+    text: str, colours: Iterable[tuple[int, int, str]], marks: Sequence[tuple[int, int]] = (), tag: str = "b"
+) -> Markup:
+    """A line with its `colours`, and each of its `marks` in one `tag` element. Both are in order and apart."""
+    pending, parts = list(colours)[::-1], list[str]()
+
+    def add(at: int, end: int) -> None:
+        while pending and pending[-1][0] < end:
+            start, stop, style = pending[-1]
+            if max(start, at) < min(stop, end):
+                inner = escaped(text[max(start, at) : min(stop, end)])
+                parts.append(f'{escaped(text[at:start])}<span class="{STYLE_CLASSES[style]}">{inner}</span>')
+                at = min(stop, end)
+            if stop > end:
+                break
+            pending.pop()
+        parts.append(escaped(text[at:end]))
+
+    done = 0
+    for start, end in marks:
+        add(done, start)
+        parts.append(f"<{tag}>")
+        add(start, end)
+        parts.append(f"</{tag}>")
+        done = end
+    add(done, len(text))
+    return Markup("".join(parts))
+
+
+def escaped(text: str) -> str:
+    """Text between tags. An HTML parser would end a line at a CR, and drop a NUL."""
+    return escape(text, quote=False).replace("\r", "&#13;").replace("\0", "\ufffd")
