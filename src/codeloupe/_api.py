@@ -1,30 +1,32 @@
-"""The Python API. Each method takes plain values, and translates them for the packages below."""
+"""The Python API. Each method takes plain values, and translates them for the service."""
 
 import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from codeloupe.errors import UsageError
-from codeloupe.query import Query, exact_query, parse_query
-from codeloupe.search.lines import clipped
-from codeloupe.search.results import LinesResult, SearchResult
-from codeloupe.search.searching import PAGE_FILES, PAGE_LINES, Options, Sort, lines_matching, search
-from codeloupe.store.handle import Handle
+from codeloupe.service import OpenIndex, Place, Service, Version
+from codeloupe.service.search import PAGE_FILES, PAGE_LINES, LinesResult, SearchResult, Sort
 
 if TYPE_CHECKING:
     from codeloupe.indexing.reports import Progress, UpdateResult
-    from codeloupe.indexing.status import Status
-    from codeloupe.navigation import Definitions, References
+    from codeloupe.service.navigation import Definitions, References
+    from codeloupe.service.projects import Status
 
 _Path: TypeAlias = str | os.PathLike[str]
 
 
 class Index:
-    """An index of one or more projects. Threads may share one, and it sees what other processes commit."""
+    """An index of one or more projects. Threads may share one, and it sees what other processes commit.
+
+    Questions are answered for the files as they are now. `fresh=False` asks for the index as it stands, which is
+    quicker. `branch` names an indexed branch or tag to read in place of the work trees.
+    """
 
     def __init__(self, location: _Path | None = None) -> None:
         """`location` defaults to `$CODELOUPE_INDEX`, or else the user's data directory. `update` creates it."""
-        self._handle = Handle(location)
+        self._index = OpenIndex(location)
+        self._handle = self._index.handle
 
     def update(
         self,
@@ -68,9 +70,8 @@ class Index:
         Updater(self._handle.engine, wait_s=wait_s).forget(project)
 
     def status(self) -> "Status":
-        from codeloupe.indexing.status import read_status
-
-        return read_status(self._handle.engine, self._handle.reader())
+        """What the index holds as of its last update, and each file that it lacks."""
+        return self._service(fresh=False).projects.status()
 
     def search(
         self,
@@ -83,6 +84,7 @@ class Index:
         cursor: str | None = None,
         timeout_s: float | None = None,
         branch: str | None = None,
+        fresh: bool = True,
     ) -> SearchResult:
         """A page of `limit` files with 10 lines of each; 0 or `None` gives every file and every line.
 
@@ -90,8 +92,9 @@ class Index:
         as text.
         """
         lines = PAGE_LINES if limit else None
-        options = Options(limit=limit or None, lines=lines, sort=sort, cursor=cursor, timeout_s=timeout_s)
-        return search(self._handle.reader().on_branch(branch), _read(query, exact, strict), options)
+        return self._service(branch, fresh=fresh, timeout_s=timeout_s).search.files(
+            query, exact=exact, strict=strict, limit=limit or None, lines=lines, sort=sort, cursor=cursor
+        )
 
     def lines(
         self,
@@ -102,27 +105,30 @@ class Index:
         strict: bool = False,
         clip: bool = False,
         branch: str | None = None,
+        fresh: bool = True,
     ) -> LinesResult:
         """Every matching line of `file`: `PROJECT/PATH`, or an ordinary path. `clip` cuts lines to 100 columns."""
-        reader = self._handle.reader().on_branch(branch)
-        result = lines_matching(reader, _read(query, exact, strict), reader.file(reader.locate(os.fspath(file))))
-        if clip:
-            result.lines = [clipped(line) for line in result.lines]
-        return result
+        service = self._service(branch, fresh=fresh)
+        return service.search.lines(query, _locate(service, file), exact=exact, strict=strict, clip=clip)
 
     def definitions(
-        self, file: _Path, line: int, column: int, *, limit: int | None = 20, branch: str | None = None
+        self,
+        file: _Path,
+        line: int,
+        column: int,
+        *,
+        limit: int | None = 20,
+        branch: str | None = None,
+        fresh: bool = True,
     ) -> "Definitions":
         """Where the name at a position is defined, best first; a `limit` of 0 or `None` gives all.
 
         `line` and `column` count from 1, and columns count code points.
         """
-        from codeloupe.navigation import definitions, subject_at
+        from codeloupe.service.navigation import Position
 
-        reader = self._handle.reader().on_branch(branch)
-        return definitions(
-            reader, subject_at(reader, reader.locate(os.fspath(file)), line, column), limit=limit or None
-        )
+        service = self._service(branch, fresh=fresh)
+        return service.navigation.definitions(Position(_locate(service, file), line, column), limit=limit or None)
 
     def references(
         self,
@@ -135,26 +141,29 @@ class Index:
         limit: int | None = None,
         cursor: str | None = None,
         branch: str | None = None,
+        fresh: bool = True,
     ) -> "References":
         """Every place where the name at a position stands, or a page of `limit`. `everywhere` goes by spelling."""
-        from codeloupe.navigation import references, subject_at
+        from codeloupe.service.navigation import Position
 
-        reader = self._handle.reader().on_branch(branch)
-        subject = subject_at(reader, reader.locate(os.fspath(file)), line, column)
-        return references(
-            reader, subject, limit=limit or None, cursor=cursor, everywhere=everywhere, calls_only=calls_only
+        service = self._service(branch, fresh=fresh)
+        target = Position(_locate(service, file), line, column)
+        return service.navigation.references(
+            target, calls_only=calls_only, everywhere=everywhere, limit=limit or None, cursor=cursor
         )
 
     def control_flow(
-        self, file: _Path, function: str, *, line: int | None = None, branch: str | None = None
+        self, file: _Path, function: str, *, line: int | None = None, branch: str | None = None, fresh: bool = True
     ) -> dict[str, Any]:
         """The graph of an LLVM IR function, as `codeloupe cfg` prints it. `line` chooses among several modules."""
-        from codeloupe.languages.llvm import to_json
-        from codeloupe.navigation.ir import control_flow
+        from codeloupe.service.ir import to_json
 
-        reader = self._handle.reader().on_branch(branch)
-        return to_json(control_flow(reader.file(reader.locate(os.fspath(file))), function, line=line))
+        service = self._service(branch, fresh=fresh)
+        return to_json(service.ir.graph(_locate(service, file), function, line=line))
+
+    def _service(self, branch: str | None = None, *, fresh: bool, timeout_s: float | None = None) -> Service:
+        return Service(self._index, fresh=fresh, timeout_s=timeout_s).at(Version(branch))
 
 
-def _read(query: str, exact: bool, strict: bool) -> Query:
-    return exact_query(query) if exact else parse_query(query, strict=strict)
+def _locate(service: Service, file: _Path) -> Place:
+    return service.projects.locate(os.fspath(file))

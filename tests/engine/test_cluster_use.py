@@ -16,7 +16,6 @@ from codeloupe.engine import open_engine
 from codeloupe.engine.opensearch.options import Options
 from codeloupe.engine.opensearch.schema import records_index
 from codeloupe.errors import StorageError, UsageError
-from codeloupe.store.handle import Handle
 from codeloupe.web.app import create_app
 from engine.gateway import gateway
 from engine.records import keys, record, write
@@ -132,7 +131,7 @@ def test_pages_are_the_same_and_need_no_source(new_location, tmp_path):
     for location in locations:
         Index(location).update(tree, workers=0)
     shutil.rmtree(tree)
-    embedded, cluster = (TestClient(create_app(Handle(each)), base_url="http://localhost") for each in locations)
+    embedded, cluster = (TestClient(create_app(each), base_url="http://localhost") for each in locations)
     for url, shown in {
         "/xref/proj/src/": "stack.c",
         "/xref/proj/src/stack.c": "push",
@@ -152,7 +151,7 @@ def test_pages_are_the_same_and_need_no_source(new_location, tmp_path):
 def test_a_lost_shard_is_reported_by_every_front_end(indexed, monkeypatch):
     monkeypatch.setattr("codeloupe.engine.opensearch.view.READ_PATIENCE_S", 0.1)
     location = indexed(FILES).status().location
-    client = TestClient(create_app(Handle(location)), base_url="http://localhost")
+    client = TestClient(create_app(location), base_url="http://localhost")
     assert client.get("/api/search?q=push").json()["total"] == 2
 
     # In place of the records, an index whose shards no node may hold.

@@ -11,7 +11,6 @@ import httpx
 from starlette.testclient import TestClient
 
 from codeloupe.settings import read_settings
-from codeloupe.store.handle import Handle
 from codeloupe.web.app import create_app
 
 READER, ADMIN = "reader-secret-0123456789", "admin-secret-0123456789"
@@ -29,7 +28,7 @@ def settings_file(folder, text):
 
 
 def app_with(index, text, **options):
-    return create_app(Handle(index), read_settings(settings_file(index.parent, text)), **options)
+    return create_app(index, read_settings(settings_file(index.parent, text)), **options)
 
 
 def client_for(app, token=None, *, peer="127.0.0.1", **options):

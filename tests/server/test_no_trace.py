@@ -187,7 +187,7 @@ def test_no_route_or_tool_shows_a_trace_of_a_forbidden_project(world):
 
 def test_the_walk_finds_routes_that_leak_or_escape_it(world):
     def names(request: Request):
-        return list(site_of(request)._handle.reader().projects)
+        return list(site_of(request).index.handle.reader().projects)
 
     def count(request: Request):
         return len(names(request))

@@ -5,7 +5,6 @@ import pytest
 from starlette.testclient import TestClient
 
 from codeloupe import Index
-from codeloupe.store.handle import Handle
 from codeloupe.web.app import create_app
 from trees import write_tree
 from web.serving import serving
@@ -20,7 +19,7 @@ def app_of(tmp_path_factory):
         if files is not None:
             projects["proj"] = files
         Index(root / "index").update(*(write_tree(root / name, tree) for name, tree in projects.items()), workers=0)
-        return create_app(Handle(root / "index"))
+        return create_app(root / "index")
 
     return build
 

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 from starlette.testclient import TestClient
 
 from codeloupe import Index
-from codeloupe.store.handle import Handle
 from codeloupe.web.app import create_app
 from sources.repos import Repo
 
@@ -16,7 +15,7 @@ MARKUP = '<img src=x onerror="alert(1)"> & \x01'
 def site_on(source, folder, **options):
     index = Index(folder)
     index.update(f"proj={source}", workers=0, **options)
-    app = create_app(Handle(folder))
+    app = create_app(folder)
     client = TestClient(app, base_url="http://localhost", follow_redirects=False)
     return SimpleNamespace(index=index, app=app, client=client)
 

@@ -13,7 +13,6 @@ from codeloupe import Index
 from codeloupe.indexing.reports import Progress
 from codeloupe.search import facets
 from codeloupe.settings import read_settings
-from codeloupe.store.handle import Handle
 from codeloupe.web.app import create_app
 from codeloupe.web.banners import Banner
 from codeloupe.web.searching import matching_lines
@@ -46,7 +45,7 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def app(root):
-    return create_app(Handle(root / "index"), read_settings(root / "settings.toml"))
+    return create_app(root / "index", read_settings(root / "settings.toml"))
 
 
 @pytest.fixture
@@ -94,14 +93,14 @@ def test_every_example_is_a_valid_query(get):
 
 
 def test_home_shows_progress_and_pages_show_banners(root, tmp_path):
-    app = create_app(Handle(root / "index"))
+    app = create_app(root / "index")
     site, client = app.state.site, TestClient(app, base_url="http://localhost")
     site.shared_activity.report(Progress(project="beta", stage="indexing", files_done=1200, files_total=5000))
     site.shared_banners.add(Banner(text="<i>Moving", tags=("beta",), created_at=0, expires_at=time.time() + 600))
     assert "1,200 of 5,000 files" in client.get("/").text
     shown = ("/", "/more/beta/b.txt?full=x", "/search?full=x&project=beta", "/search?full=x&project=alpha")
     assert ["&lt;i&gt;Moving" in client.get(address).text for address in shown] == [True, True, True, False]
-    empty = TestClient(create_app(Handle(tmp_path / "none")), base_url="http://localhost")
+    empty = TestClient(create_app(tmp_path / "none"), base_url="http://localhost")
     assert "no projects" in empty.get("/").text
     assert "did not match" in empty.get("/search?full=word").text
 
@@ -166,7 +165,7 @@ def test_bad_numbers_mean_the_default_and_a_cap_is_told(get):
 
 def test_a_search_that_runs_out_of_time_says_so_and_goes_on(root, tmp_path):
     (tmp_path / "settings.toml").write_text("[limits]\nsearch_timeout_s = 0.000001\n")
-    app = create_app(Handle(root / "index"), read_settings(tmp_path / "settings.toml"))
+    app = create_app(root / "index", read_settings(tmp_path / "settings.toml"))
     client, address, seen = TestClient(app, base_url="http://localhost"), "/search?full=re:/comm.n/", []
     while address:
         page = BeautifulSoup(client.get(address).text, "html.parser")

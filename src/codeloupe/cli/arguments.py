@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from codeloupe.cli import COMMANDS
 from codeloupe.errors import QueryError, UsageError
+from codeloupe.service import OpenIndex, Service, Version
 
 _QUERY_CONTEXT = 30
 
@@ -26,13 +27,23 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(message, hint=f"See `{self.prog} --help`. Put `--` before an argument that starts with `-`.")
 
-    def add_branch_option(self) -> None:
+    def add_fresh_option(self) -> None:
+        meaning = "answer for the files as they are now (the default), or from the index as it stands"
+        self.add_argument("--fresh", action=argparse.BooleanOptionalAction, default=True, help=meaning)
+
+    def add_reading_options(self) -> None:
+        """Those that `service_for` reads."""
         self.add_argument("--branch", metavar="NAME", help="read this indexed branch or tag, not the work tree")
+        self.add_fresh_option()
 
     def add_query_options(self) -> None:
         self.add_argument("-F", "--fixed-strings", action="store_true", help="take QUERY as exact text")
         self.add_argument("--strict", action="store_true", help="refuse an invalid query; do not search for its text")
         self.add_argument("--color", choices=["auto", "always", "never"], default="auto")
+
+
+def service_for(args: argparse.Namespace, *, timeout_s: float | None = None) -> Service:
+    return Service(OpenIndex(args.index), fresh=args.fresh, timeout_s=timeout_s).at(Version(args.branch))
 
 
 def count(text: str) -> int:

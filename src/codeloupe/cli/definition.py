@@ -2,11 +2,10 @@
 
 from dataclasses import asdict
 
-from codeloupe.cli.arguments import Parser, count
-from codeloupe.cli.locations import location_parser, print_locations, subject_of
+from codeloupe.cli.arguments import Parser, count, service_for
+from codeloupe.cli.locations import found_no_name, location_parser, print_locations, target_of
 from codeloupe.cli.terminal import Output, print_json, warn
-from codeloupe.navigation import definitions
-from codeloupe.store.handle import Handle
+from codeloupe.service.navigation import NoNameError
 
 _LIMIT = 20
 
@@ -21,14 +20,15 @@ def parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = parser().read(argv)
-    reader = Handle(args.index).reader().on_branch(args.branch)
-    if not (subject := subject_of(reader, args)):
-        return 1
-    result = definitions(reader, subject, limit=args.limit or None)
+    service = service_for(args)
+    try:
+        result = service.navigation.definitions(target_of(service, args), limit=args.limit or None)
+    except NoNameError as error:
+        return found_no_name(error, args)
     if args.json:
         print_json(asdict(result))
     else:
-        print_locations(Output(args.color), reader, result.locations)
+        print_locations(Output(args.color), service, result.locations)
         if not result.locations:
             warn(f"no definition of {result.name} was found")
         if result.notes:

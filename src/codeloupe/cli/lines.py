@@ -1,7 +1,6 @@
 """`codeloupe lines`: the "Lines Matching" page as text."""
 
-from codeloupe._api import Index
-from codeloupe.cli.arguments import Parser, pointing_into
+from codeloupe.cli.arguments import Parser, pointing_into, service_for
 from codeloupe.cli.terminal import Output, warn
 
 
@@ -10,18 +9,17 @@ def parser() -> Parser:
     parser.add_argument("query", metavar="QUERY")
     parser.add_argument("file", metavar="PROJECT/PATH", help="or an ordinary path to the file")
     parser.add_query_options()
-    parser.add_branch_option()
+    parser.add_reading_options()
     parser.add_argument("--clip", action="store_true", help="cut long lines to 100 columns, as OpenGrok does")
     return parser
 
 
 def main(argv: list[str]) -> int:
     args = parser().read(argv)
-    index = Index(args.index)
+    service = service_for(args)
+    place = service.projects.locate(args.file)
     with pointing_into(args.query):
-        result = index.lines(
-            args.query, args.file, exact=args.fixed_strings, strict=args.strict, clip=args.clip, branch=args.branch
-        )
+        result = service.search.lines(args.query, place, exact=args.fixed_strings, strict=args.strict, clip=args.clip)
     for note in result.notes:
         warn(note, prefix="note: ")
     out = Output(args.color)

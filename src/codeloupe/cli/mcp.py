@@ -6,9 +6,7 @@ from collections.abc import Callable
 from anyio import to_thread
 
 from codeloupe.cli.arguments import Parser, seconds
-from codeloupe.mcp.calling import Caller
-from codeloupe.reading.view import View
-from codeloupe.store.handle import Handle
+from codeloupe.service import OpenIndex, Service
 
 
 def parser() -> Parser:
@@ -16,24 +14,19 @@ def parser() -> Parser:
     parser.add_argument(
         "--timeout", type=seconds, default=10, metavar="SECONDS", help="cut a search short after this (default: 10)"
     )
+    parser.add_fresh_option()
     return parser
 
 
 def main(argv: list[str]) -> int:
     args = parser().read(argv)
-    handle = Handle(args.index)
+    index = OpenIndex(args.index)
 
-    async def run(tool: Callable[[Caller], str]) -> str:
+    async def run(tool: Callable[[Service], str]) -> str:
         ended = threading.Event()
-
-        def call() -> str:
-            # Read for each call, since the index may be made or updated while an agent works.
-            reader = handle.reader()
-            view = View(reader, lambda project: handle.history(reader.project(project)))
-            return tool(Caller(view, args.timeout, ended.is_set, is_local=True))
-
+        service = Service(index, fresh=args.fresh, timeout_s=args.timeout, is_cancelled=ended.is_set)
         try:
-            return await to_thread.run_sync(call, abandon_on_cancel=True)
+            return await to_thread.run_sync(tool, service, abandon_on_cancel=True)
         finally:
             ended.set()
 

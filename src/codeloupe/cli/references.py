@@ -2,11 +2,10 @@
 
 from dataclasses import asdict
 
-from codeloupe.cli.arguments import Parser
-from codeloupe.cli.locations import location_parser, print_locations, subject_of
+from codeloupe.cli.arguments import Parser, service_for
+from codeloupe.cli.locations import found_no_name, location_parser, print_locations, target_of
 from codeloupe.cli.terminal import Output, print_json, warn
-from codeloupe.navigation import references
-from codeloupe.store.handle import Handle
+from codeloupe.service.navigation import NoNameError
 
 # Text is printed in batches, so that it starts at once and `head` can end it.
 _BATCH_LOCATIONS = 5000
@@ -21,20 +20,22 @@ def parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = parser().read(argv)
-    reader = Handle(args.index).reader().on_branch(args.branch)
-    if not (subject := subject_of(reader, args)):
-        return 1
+    service = service_for(args)
+    target = target_of(service, args)
     out, cursor, is_found = Output(args.color), None, False
     limit = None if args.json else _BATCH_LOCATIONS
     while True:
-        page = references(
-            reader, subject, limit=limit, cursor=cursor, everywhere=args.everywhere, calls_only=args.calls
-        )
+        try:
+            page = service.navigation.references(
+                target, calls_only=args.calls, everywhere=args.everywhere, limit=limit, cursor=cursor
+            )
+        except NoNameError as error:
+            return found_no_name(error, args)
         is_found = is_found or bool(page.locations)
         if args.json:
             print_json(asdict(page))
             return 0 if is_found else 1
-        print_locations(out, reader, page.locations)
+        print_locations(out, service, page.locations)
         if not (cursor := page.next_cursor):
             break
     if page.notes:

@@ -1,16 +1,13 @@
 """`codeloupe search`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import get_args
 
-from codeloupe.cli.arguments import Parser, count, pointing_into, seconds
+from codeloupe.cli.arguments import Parser, count, pointing_into, seconds, service_for
 from codeloupe.cli.terminal import Output, openable, print_json, warn
-from codeloupe.query import exact_query, parse_query
-from codeloupe.search.results import CommitMatch, FileMatch, SearchResult
-from codeloupe.search.searching import PAGE_FILES, PAGE_LINES, Options, Sort, search
-from codeloupe.store.handle import Handle
-from codeloupe.store.reader import Place, Reader
+from codeloupe.service import Place, Service
+from codeloupe.service.search import PAGE_FILES, PAGE_LINES, CommitMatch, FileMatch, SearchResult, Sort
+from codeloupe.text.paths import path_bytes
 from codeloupe.text.quantities import counted
 
 # With no limit, text is printed this many files at a time, so that it starts at once and memory stays flat.
@@ -22,7 +19,7 @@ def parser() -> Parser:
     parser = Parser("search")
     parser.add_argument("query", metavar="QUERY", nargs="+", help="several arguments are joined with spaces")
     parser.add_query_options()
-    parser.add_branch_option()
+    parser.add_reading_options()
     parser.add_argument("-l", "--files-with-matches", action="store_true", help="list only the files")
     parser.add_argument("--json", action="store_true", help="print the object that /api/search gives")
     parser.add_argument(
@@ -39,19 +36,20 @@ def main(argv: list[str]) -> int:
     args = parser().read(argv)
     text = " ".join(args.query)
     lines = 0 if args.files_with_matches and not args.json else PAGE_LINES if args.limit else None
-    options = Options(limit=args.limit or None, lines=lines, sort=args.sort, cursor=args.cursor, timeout_s=args.timeout)
     in_batches = not (args.limit or args.json or args.explain or args.timeout is not None)
-    if in_batches:
-        options = replace(options, limit=_FILES_PER_BATCH)
+    limit = _FILES_PER_BATCH if in_batches else args.limit or None
+    service = service_for(args, timeout_s=args.timeout)
+
+    def page(cursor: str | None) -> SearchResult:
+        return service.search.files(
+            text, exact=args.fixed_strings, strict=args.strict, limit=limit, lines=lines, sort=args.sort, cursor=cursor
+        )
+
     with pointing_into(text):
-        query = exact_query(text) if args.fixed_strings else parse_query(text, strict=args.strict)
-        reader = Handle(args.index).reader().on_branch(args.branch)
-        result = search(reader, query, options)
+        result = page(args.cursor)
     code = 0 if result.files else 2 if result.stopped_by else 1
     if args.explain:
-        from codeloupe.search.explaining import explain
-
-        for row in explain(reader, query, result):
+        for row in service.search.explain(text, result, exact=args.fixed_strings):
             warn(row, prefix="")
     if args.json:
         print_json(result.to_json())
@@ -62,18 +60,18 @@ def main(argv: list[str]) -> int:
     out = Output(args.color)
     while True:
         for file in result.files:
-            out.write(_rows(out, reader, file, only_path=args.files_with_matches))
+            out.write(_rows(out, service, file, only_path=args.files_with_matches))
         if not (in_batches and result.next_cursor):
             break
-        result = search(reader, query, replace(options, cursor=result.next_cursor))
+        result = page(result.next_cursor)
     out.flush()
     _say_what_is_not_shown(result, out)
     return code
 
 
-def _rows(out: Output, reader: Reader, file: FileMatch, *, only_path: bool) -> Iterator[str]:
-    branch = None if file.is_current else reader.branch or file.branches[0]
-    path = out.path(openable(reader.disk_path(Place(file.project, file.path), branch)))
+def _rows(out: Output, service: Service, file: FileMatch, *, only_path: bool) -> Iterator[str]:
+    branch = None if file.is_current else service.version.branch or file.branches[0]
+    path = out.path(openable(path_bytes(service.projects.disk_path(Place(file.project, file.path), branch=branch))))
     if only_path or not (file.lines or file.commits):
         yield path
     elif not out.is_terminal:

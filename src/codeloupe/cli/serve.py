@@ -57,7 +57,7 @@ def main(argv: list[str]) -> int:
             settings = _for_a_network(settings)
         handle = Handle(args.index, settings)  # One that has opened nothing, so that the processes share nothing of it.
         jobs = None if args.no_update else Jobs()
-        app = create_app(handle, settings, activity=Activity(is_starting=bool(requests)), jobs=jobs)
+        app = create_app(args.index, settings, activity=Activity(is_starting=bool(requests)), jobs=jobs)
         activity = app.state.site.shared_activity
         indexer = Indexer(handle.engine, settings, requests, args.workers, activity, jobs).run if jobs else None
         _announce(listener)

@@ -4,9 +4,10 @@ import json
 import os
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from codeloupe.search.results import Line
+if TYPE_CHECKING:
+    from codeloupe.service.search import Line
 
 # Control characters become their pictures, one for one, so that spans still hold. Tabs stay.
 _VISIBLE = {code: 0x2400 + code for code in range(32) if code != 9} | {127: 0x2421}
@@ -53,7 +54,7 @@ class Output:
     def dim(self, text: str) -> str:
         return self._paint(self.text(text), _DIM)
 
-    def line(self, line: Line) -> str:
+    def line(self, line: "Line") -> str:
         text, at, pieces = self.text(line.text), 0, ["…" * bool(line.text_start)]
         for start, end in line.spans if self._colors else ():
             pieces += [text[at:start], self._paint(text[start:end], _MATCH)]

@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
-from codeloupe.mcp.calling import Caller, Tool
+from codeloupe.mcp.calling import Tool, place_of
 from codeloupe.mcp.replies import Position, line_range
-from codeloupe.navigation import OutlineEntry, outline
-from codeloupe.reading.ranges import line_numbers, texts_of
-from codeloupe.store.listing import Child
-from codeloupe.store.projects import Project
+from codeloupe.service import Service, Version
+from codeloupe.service.files import Child
+from codeloupe.service.navigation import OutlineEntry
+from codeloupe.service.projects import ProjectSummary
 from codeloupe.text.quantities import counted, size_text
 
 _LINE_CHARACTERS = 2000
@@ -28,18 +28,21 @@ class Read(Tool):
     """Any git revision."""
     cursor: str | None = None
 
-    def answer(self, caller: Caller) -> str:
-        view, place = caller.view.at(branch=self.branch, revision=self.revision), caller.place(self.path)
-        file, position = view.text_file(place), Position(self, self.cursor, view.reader)
-        numbers = line_numbers(file, self.start, self.end)
-        heading = f"{place} ({counted(file.info.lines, 'line')})"
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch, self.revision))
+        place = place_of(service, self.path)
+        position = Position(self, self.cursor, service)
+        first = service.files.read(place, start=self.start, end=min(self.end or self.start, self.start))
+        numbers = range(self.start, min(self.end or first.total_lines, first.total_lines) + 1)
+        heading = f"{place} ({counted(first.total_lines, 'line')})"
         if len(numbers) == 1:
-            [text] = texts_of(file, numbers)
+            [text] = first.lines
             starts = range(0, len(text) or 1, _LINE_CHARACTERS)
             parts = [f"{self.start}{'+' if at else ':'} {text[at : at + _LINE_CHARACTERS]}" for at in starts]
             return position.page(heading, parts, "part")
-        rest = numbers[position.outer :]
-        return position.page_of(heading, map(_numbered, rest, texts_of(file, rest)), len(numbers), "line")
+        rest = numbers[position.outer :]  # One result holds more lines than a reply does.
+        texts = service.files.read(place, start=rest[0], end=rest[-1]).lines if rest else []
+        return position.page_of(heading, map(_numbered, rest, texts), len(numbers), "line")
 
 
 def _numbered(number: int, text: str) -> str:
@@ -58,19 +61,23 @@ class List(Tool):
     revision: str | None = None
     cursor: str | None = None
 
-    def answer(self, caller: Caller) -> str:
-        view, place = caller.view.at(branch=self.branch, revision=self.revision), caller.place(self.path)
-        position = Position(self, self.cursor, view.reader)
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch, self.revision))
+        place = place_of(service, self.path)
+        position = Position(self, self.cursor, service)
         if not place.project:
-            rows = [_project_row(project, caller.is_local) for project in view.reader.projects.values()]
+            rows = list(map(_project_row, service.projects.all().values()))
             return position.page(counted(len(rows), "project"), rows, "project")
-        return position.page(f"{place}/", list(map(_child_row, view.children(place))), "name")
+        return position.page(f"{place}/", list(map(_child_row, service.files.list(place).children)), "name")
 
 
-def _project_row(project: Project, is_local: bool) -> str:
+def _project_row(project: ProjectSummary) -> str:
     languages = sorted(project.languages, key=project.languages.__getitem__, reverse=True)[:3]
     facts = [counted(project.files, "file"), f"mostly {', '.join(languages)}" if languages else ""]
-    facts += f"branches {', '.join(project.branches)}" * bool(project.branches), f"in {project.source}" * is_local
+    facts += (
+        f"branches {', '.join(project.branches)}" * bool(project.branches),
+        f"in {project.folder}" * bool(project.folder),
+    )
     return f"{project.name}: {'; '.join(filter(None, facts))}"
 
 
@@ -96,12 +103,15 @@ class Outline(Tool):
     revision: str | None = None
     cursor: str | None = None
 
-    def answer(self, caller: Caller) -> str:
-        view, place = caller.view.at(branch=self.branch, revision=self.revision), caller.place(self.path)
-        file = view.text_file(place)
-        rows = [_entry_row(entry) for entry in outline(file) if self.depth is None or entry.depth < self.depth]
-        heading = f"{place} ({counted(file.info.lines, 'line')}, {counted(len(rows), 'definition')})"
-        return Position(self, self.cursor, view.reader).page(heading, rows, "definition")
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch, self.revision))
+        place = place_of(service, self.path)
+        entries = service.navigation.outline(place).entries
+        rows = [_entry_row(entry) for entry in entries if self.depth is None or entry.depth < self.depth]
+        heading = (
+            f"{place} ({counted(service.files.describe(place).lines, 'line')}, {counted(len(rows), 'definition')})"
+        )
+        return Position(self, self.cursor, service).page(heading, rows, "definition")
 
 
 def _entry_row(entry: OutlineEntry) -> str:

@@ -1,35 +1,12 @@
-"""What a tool is, and whom it answers."""
+"""What a tool is."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from codeloupe.errors import UsageError
-from codeloupe.reading.view import View
-from codeloupe.store.reader import Place
-
-
-@dataclass(frozen=True)
-class Caller:
-    view: View
-    timeout_s: float
-    is_abandoned: Callable[[], bool] = lambda: False
-    is_local: bool = False
-    """It shares our disk, so it may give ordinary paths. To anyone else they would tell what the disk holds."""
-
-    def place(self, path: str | None) -> Place:
-        """What `path` names. It need not exist."""
-        project, _, below = (path or "").strip("/").partition("/")
-        place = Place(project, "/".join(filter(None, below.split("/"))))
-        reader = self.view.reader
-        if self.is_local and path and "\0" not in path and not reader.holds(place):
-            on_disk = reader.place_on_disk(path)
-            if on_disk and (reader.holds(on_disk) or path.startswith("/")):
-                return on_disk
-        return place
+from codeloupe.service import Place, Service
 
 
 class Tool(BaseModel):
@@ -39,7 +16,7 @@ class Tool(BaseModel):
     name_in_protocol: ClassVar[str]
 
     @abstractmethod
-    def answer(self, caller: Caller) -> str: ...
+    def answer(self, service: Service) -> str: ...
 
     @classmethod
     def read(cls, arguments: dict[str, Any]) -> "Tool":
@@ -60,3 +37,8 @@ class Tool(BaseModel):
             if not each.get("default", True):
                 del each["default"]
         return {key: value for key, value in schema.items() if key not in ("title", "description")}
+
+
+def place_of(service: Service, path: str | None) -> Place:
+    """What a tool's `path` names. It need not exist."""
+    return service.projects.locate(path or "", must_exist=False)

@@ -1,20 +1,15 @@
 """The tools `definition`, `references` and `graph`."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 
 from pydantic import Field
 
-from codeloupe import navigation
-from codeloupe.errors import NotFoundError, UsageError
-from codeloupe.languages import llvm
-from codeloupe.mcp.calling import Caller, Tool
+from codeloupe.errors import UsageError
+from codeloupe.mcp.calling import Tool, place_of
 from codeloupe.mcp.replies import Position, cut, excerpt, fitting, line_range, noted
-from codeloupe.navigation import Location, Subject, subject_at, subject_named
-from codeloupe.reading.ranges import line_numbers, texts_of
-from codeloupe.store.reader import Place, Reader
-from codeloupe.text.decoding import compose
+from codeloupe.service import Place, Service, Version, ir, navigation
+from codeloupe.service.navigation import Location, Target
 from codeloupe.text.quantities import counted
 
 
@@ -28,28 +23,15 @@ class _AboutName(Tool):
     """In place of `name`."""
     branch: str | None = None
 
-    def _subject(self, reader: Reader, place: Place) -> Subject:
+    def _target(self, service: Service) -> Target:
+        place = place_of(service, self.path)
         if self.line and place.path and self.column:
-            return subject_at(reader, place, self.line, self.column)
+            return navigation.Position(place, self.line, self.column)
         if self.line and place.path and self.name:
-            return _named_on_line(reader, place, self.line, self.name)
+            return navigation.NameOnLine(place, self.line, self.name)
         if self.name and not self.line and not self.column:
-            return subject_named(reader, self.name, place.project or None)
+            return navigation.Name(self.name, place.project or None)
         raise UsageError("give a name; or a file's path and a line, with a name or a column")
-
-
-def _named_on_line(reader: Reader, place: Place, line: int, name: str) -> Subject:
-    file, wanted = reader.file(place), subject_named(reader, name).name
-    text = next(texts_of(file, line_numbers(file, line, line)), "")
-    at = -1
-    while (at := text.find(wanted, at + 1)) >= 0:
-        with suppress(NotFoundError):  # It is in a comment or a string.
-            subject = subject_at(reader, place, line, at + 1)
-            if subject.imported or {wanted, compose(name)} & {subject.name, subject.name.lstrip("%@!#$")}:
-                return subject
-    raise NotFoundError(
-        f"the name '{name}' is not in the code at {place}:{line}", hint=f"That line is: {excerpt(text)}"
-    )
 
 
 class Definition(_AboutName):
@@ -59,12 +41,13 @@ class Definition(_AboutName):
     limit: int = Field(5, ge=1, le=50)
     cursor: str | None = None
 
-    def answer(self, caller: Caller) -> str:
-        reader = caller.view.at(branch=self.branch).reader
-        position = Position(self, self.cursor, reader)
-        subject = self._subject(reader, caller.place(self.path))
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch))
+        position = Position(self, self.cursor, service)
+        target = self._target(service)
         # Ranking reads more files for a higher limit, so every page is a part of the same list.
-        found = navigation.definitions(reader, subject)
+        found = service.navigation.definitions(target, limit=navigation.MOST_DEFINITIONS)
+        position.check_below(len(found.locations))
         end = position.outer + self.limit
         heading = f"{counted(len(found.locations), 'definition')} of {found.name}"
         rows = [heading + (f"; the first {found.best} are equally likely" if found.best > 1 else "")]
@@ -88,14 +71,14 @@ class References(_AboutName):
     limit: int = Field(50, ge=1, le=500)
     cursor: str | None = None
 
-    def answer(self, caller: Caller) -> str:
-        reader = caller.view.at(branch=self.branch).reader
-        subject = self._subject(reader, caller.place(self.path))
-        return fitting(self.limit, lambda limit: self._page(reader, subject, limit))
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch))
+        target = self._target(service)
+        return fitting(self.limit, lambda limit: self._page(service, target, limit))
 
-    def _page(self, reader: Reader, subject: Subject, limit: int) -> str:
-        found = navigation.references(
-            reader, subject, limit=limit, cursor=self.cursor, everywhere=self.everywhere, calls_only=self.calls_only
+    def _page(self, service: Service, target: Target, limit: int) -> str:
+        found = service.navigation.references(
+            target, limit=limit, cursor=self.cursor, everywhere=self.everywhere, calls_only=self.calls_only
         )
         rows = [f"{counted(len(found.locations), 'call' if self.calls_only else 'reference')} to {found.name}"]
         rows[0] += " in this reply" * bool(self.cursor or found.next_cursor)
@@ -127,16 +110,17 @@ class Graph(Tool):
     revision: str | None = None
     cursor: str | None = None
 
-    def answer(self, caller: Caller) -> str:
-        view, place = caller.view.at(branch=self.branch, revision=self.revision), caller.place(self.path)
-        graph = llvm.control_flow(view.text_file(place).text(), self.function, line=self.line)
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch, self.revision))
+        place = place_of(service, self.path)
+        graph = service.ir.graph(place, self.function, line=self.line)
         heading = f"{graph.function} at {place}:{graph.line}, {counted(len(graph.blocks), 'block')}"
         if graph.other_lines:
             heading += f"\n[Functions of this name also start at lines {', '.join(map(str, graph.other_lines))}.]"
-        return Position(self, self.cursor, view.reader).page(heading, list(_block_rows(graph)), "block")
+        return Position(self, self.cursor, service).page(heading, list(_block_rows(graph)), "block")
 
 
-def _block_rows(graph: "llvm.Graph") -> Iterator[str]:
+def _block_rows(graph: ir.Graph) -> Iterator[str]:
     targets: list[list[str]] = [[f"{name} (undefined)" for name in block.undefined] for block in graph.blocks]
     for edge in graph.edges:
         said = ", ".join(filter(None, (edge.label, "back" * edge.is_back)))

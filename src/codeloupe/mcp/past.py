@@ -1,17 +1,13 @@
 """The tools `blame` and `history`."""
 
 from collections.abc import Iterator
-from itertools import groupby
 
 from pydantic import Field
 
-from codeloupe.mcp.calling import Caller, Tool
+from codeloupe.mcp.calling import Tool, place_of
 from codeloupe.mcp.replies import Position, cut, excerpt, fitting, line_range
-from codeloupe.reading.past import LoggedCommit, line_commits, read_log
-from codeloupe.reading.ranges import line_numbers
-from codeloupe.reading.view import View
-from codeloupe.sources.vcs.protocol import Commit
-from codeloupe.store.reader import Place
+from codeloupe.service import Place, Service, Version
+from codeloupe.service.history import BlamedRun, CommitSummary, LoggedCommit
 from codeloupe.text.quantities import counted
 
 _ID_DIGITS = 10
@@ -32,21 +28,22 @@ class Blame(Tool):
     revision: str | None = None
     cursor: str | None = None
 
-    def answer(self, caller: Caller) -> str:
-        view, place = caller.view.at(branch=self.branch, revision=self.revision), caller.place(self.path)
-        file, position = view.text_file(place), Position(self, self.cursor, view.reader)
-        numbers, commits = line_numbers(file, self.start, self.end), line_commits(view, file)
-        runs = [(commit, list(lines)) for commit, lines in groupby(numbers, lambda number: commits[number - 1])]
-        return position.page_of(str(place), _run_rows(runs[position.outer :]), len(runs), "run")
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch, self.revision))
+        place = place_of(service, self.path)
+        position, runs, commits = Position(self, self.cursor, service), list[BlamedRun](), dict[str, CommitSummary]()
+        start: int | None = self.start
+        while start:
+            blame = service.history.blame(place, start=start, end=self.end)
+            runs, commits, start = runs + blame.runs, commits | blame.commits, blame.next_start
+        return position.page_of(str(place), _run_rows(runs[position.outer :], commits), len(runs), "run")
 
 
-def _run_rows(runs: list[tuple[Commit | None, list[int]]]) -> Iterator[str]:
-    described = set[str]()
-    for commit, lines in runs:
-        row = f"{line_range(lines[0], lines[-1])} {commit.id[:_ID_DIGITS] if commit else 'not committed'}"
-        if commit and commit.id not in described:
-            described.add(commit.id)
-            row += f" {commit.date.date()} {commit.author}: {excerpt(commit.summary)}"
+def _run_rows(runs: list[BlamedRun], undescribed: dict[str, CommitSummary]) -> Iterator[str]:
+    for run in runs:
+        row = f"{line_range(run.start, run.end)} {run.commit[:_ID_DIGITS] if run.commit else 'not committed'}"
+        if commit := undescribed.pop(run.commit or "", None):
+            row += f" {commit.date[:10]} {commit.author}: {excerpt(commit.message.partition(chr(10))[0])}"
         yield row
 
 
@@ -63,12 +60,13 @@ class History(Tool):
     limit: int = Field(20, ge=1, le=200)
     cursor: str | None = None
 
-    def answer(self, caller: Caller) -> str:
-        view, place = caller.view.at(revision=self.revision), caller.place(self.path)
-        return fitting(self.limit, lambda limit: self._page(view, place, limit))
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(revision=self.revision))
+        place = place_of(service, self.path)
+        return fitting(self.limit, lambda limit: self._page(service, place, limit))
 
-    def _page(self, view: View, place: Place, limit: int) -> str:
-        log = read_log(view, place, limit=limit, cursor=self.cursor, changes=self.details)
+    def _page(self, service: Service, place: Place, limit: int) -> str:
+        log = service.history.log(place, limit=limit, cursor=self.cursor, changes=self.details)
         rows = [str(place), *(row for entry in log.entries for row in _commit_rows(entry, place))]
         if log.next_cursor:
             rows.append(cut("there are older commits", log.next_cursor))

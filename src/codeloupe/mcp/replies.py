@@ -1,11 +1,12 @@
 """Keeps replies short. One that is cut says so in its last line, with the cursor that goes on from there."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
+from hashlib import sha256
 
+from codeloupe.errors import UsageError
 from codeloupe.mcp.calling import Tool
-from codeloupe.search.cursors import Cursor, read_cursor
-from codeloupe.store.reader import Reader
-from codeloupe.store.terms import digest
+from codeloupe.service import Service
 from codeloupe.text.quantities import counted
 
 MOST_CHARACTERS = 20_000
@@ -13,6 +14,8 @@ MOST_CHARACTERS = 20_000
 
 _LINE_CHARACTERS = 200
 _BEFORE_MATCH = 60
+# Digests of the call and of the index, then two counts.
+_CURSOR = re.compile(r"([^.]+)\.([^.]+)\.([0-9]{1,15})\.([0-9]{1,15})")
 
 
 def excerpt(text: str, at: int = 0, *, is_cut_before: bool = False, is_cut_after: bool = False) -> str:
@@ -45,24 +48,32 @@ def fitting(limit: int, page: Callable[[int], str]) -> str:
 class Position:
     """Where a call's cursor points, as two counts whose meaning is the tool's."""
 
-    def __init__(self, call: Tool, cursor: str | None, reader: Reader) -> None:
-        asked = digest(call.name_in_protocol, call.model_dump_json(exclude={"cursor", "limit"}))[:6]
-        self._start = Cursor(asked, reader.revision[:6])
-        given = read_cursor(cursor, asked) if cursor else self._start
-        self.outer, self.inner = given.candidates_passed, given.matches_passed
-        is_stale = given.revision != self._start.revision
+    def __init__(self, call: Tool, cursor: str | None, service: Service) -> None:
+        arguments = call.name_in_protocol + call.model_dump_json(exclude={"cursor", "limit"})
+        self._call, self._revision = sha256(arguments.encode()).hexdigest()[:6], service.projects.revision()[:6]
+        given = _CURSOR.fullmatch(cursor or self.at(0))
+        if not given or given[1] != self._call:
+            raise _bad_cursor()
+        self.outer, self.inner = int(given[3]), int(given[4])
+        self._is_stale = given[2] != self._revision
         self.notes = noted(
-            ["The index has changed since the reply before, so lines may repeat or be missed."] * is_stale
+            ["The index has changed since the reply before, so lines may repeat or be missed."] * self._is_stale
         )
 
     def at(self, outer: int, inner: int = 0) -> str:
-        return str(self._start._replace(candidates_passed=outer, matches_passed=inner))
+        return f"{self._call}.{self._revision}.{outer}.{inner}"
+
+    def check_below(self, total: int) -> None:
+        """No reply gives a cursor at or past the end."""
+        if self.outer and self.outer >= total and not self._is_stale:
+            raise _bad_cursor()
 
     def page(self, heading: str, rows: Sequence[str], noun: str) -> str:
         return self.page_of(heading, rows[self.outer :], len(rows), noun)
 
     def page_of(self, heading: str, rest: Iterable[str], total: int, noun: str) -> str:
         """`rest` are those of `total` rows that start at this position. Only those that fit are asked for."""
+        self.check_below(total)
         lines, size = [heading, *self.notes], 0
         for number, row in enumerate(rest, self.outer):
             if size and size + len(row) > MOST_CHARACTERS:
@@ -71,3 +82,8 @@ class Position:
             lines.append(row)
             size += len(row) + 1
         return "\n".join(lines)
+
+
+def _bad_cursor() -> UsageError:
+    hint = "Pass the cursor as it was given, with the same other arguments."
+    return UsageError("the cursor is not one that this call gave", hint=hint)

@@ -14,11 +14,11 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
 from codeloupe.errors import CodeloupeError, UsageError
-from codeloupe.mcp.calling import Caller
 from codeloupe.mcp.tools import TOOLS
+from codeloupe.service import Service
 
-Runner: TypeAlias = Callable[[Callable[[Caller], str]], Awaitable[str]]
-"""Gives a tool its caller, and runs it off the event loop."""
+Runner: TypeAlias = Callable[[Callable[[Service], str]], Awaitable[str]]
+"""Gives a tool its service, and runs it off the event loop."""
 
 _INSTRUCTIONS = (
     "Searches and reads indexed source trees. Paths are PROJECT/PATH; `list` names the projects. Lines count from 1. "

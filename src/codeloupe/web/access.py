@@ -1,13 +1,13 @@
-"""Who is asking, and which projects may they see? `site.reader_of` applies the answer."""
+"""Who is asking? The service decides what they may see."""
 
 import base64
 import ipaddress
 from collections.abc import Mapping
 from functools import lru_cache
 from hashlib import sha256
-from typing import NamedTuple
 
 from codeloupe.errors import UsageError
+from codeloupe.service import Caller
 from codeloupe.settings import Settings
 from codeloupe.text.decoding import compose
 
@@ -15,45 +15,34 @@ SHORTEST_TOKEN = 16
 """Nothing slows down guessing, so a token must be too long to guess."""
 
 
-class Visitor(NamedTuple):
-    name: str | None = None
-    """A token's name, or what a trusted proxy says. `None` is anonymous."""
-    is_admin: bool = False
-
-
 class Rules:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
         self._access = access = settings.access
         self._user_header = (access.user_header or "").encode()
         self.secrets = [token.secret.reveal() for token in access.tokens]
         # Looked up by digest, so that the time taken tells nothing of a secret.
-        self._tokens: dict[bytes, Visitor] = {}
+        self._tokens: dict[bytes, Caller] = {}
         for token, secret in zip(access.tokens, self.secrets, strict=True):
             if len(secret) < SHORTEST_TOKEN or not all("!" <= character <= "~" for character in secret):
                 message = f"{token.secret.key} must be at least {SHORTEST_TOKEN} ASCII characters, with no spaces"
                 raise UsageError(message, hint="`openssl rand -hex 24` makes one.")
             if (digest := sha256(secret.encode()).digest()) in self._tokens:
                 raise UsageError(f"{token.secret.key} is the same as another token's")
-            self._tokens[digest] = Visitor(token.name, token.admin)
+            self._tokens[digest] = Caller(token.name, token.admin)
         self.is_trusted_proxy = lru_cache(1024)(self._is_trusted_proxy)
 
-    def admit(self, headers: Mapping[bytes, bytes], peer: str) -> Visitor | None:
+    def admit(self, headers: Mapping[bytes, bytes], peer: str) -> Caller | None:
         """`None` if the request must say who it is from, or has said it wrongly."""
         authorization = headers.get(b"authorization")
         if authorization and (holder := self._tokens.get(sha256(_token_in(authorization)).digest())):
             return holder
         if (name := headers.get(self._user_header)) and self.is_trusted_proxy(peer):
             # A header that came twice has a comma, and one of the two is not the proxy's.
-            return None if b"," in name else Visitor(compose(name.decode(errors="replace")))
+            return None if b"," in name else Caller(compose(name.decode(errors="replace")))
         # A mistyped token must not quietly see less. Where readers have no tokens, credentials are a proxy's affair.
         if authorization and self._access.has_reader_tokens:
             return None
-        return Visitor() if self._access.admits_anonymous else None
-
-    def may_see(self, visitor: Visitor, project: str, *, is_restricted: bool) -> bool:
-        allow = self._settings.allowed(project, was_restricted=is_restricted)
-        return allow is None or is_listed(visitor, allow)
+        return Caller() if self._access.admits_anonymous else None
 
     def _is_trusted_proxy(self, peer: str) -> bool:
         try:
@@ -62,10 +51,6 @@ class Rules:
             return False
         address = getattr(address, "ipv4_mapped", None) or address
         return any(address in network for network in self._access.trusted_proxies)
-
-
-def is_listed(visitor: Visitor, allow: tuple[str, ...]) -> bool:
-    return visitor.is_admin or (visitor.name is not None and (visitor.name in allow or "*" in allow))
 
 
 def _token_in(authorization: bytes) -> bytes:

@@ -14,7 +14,7 @@ from starlette.types import Scope
 from codeloupe.errors import UsageError
 from codeloupe.web.access import Rules
 from codeloupe.web.gate import HEADERS
-from codeloupe.web.site import VISITOR
+from codeloupe.web.site import CALLER
 
 _MOST_CHARACTERS = 1000
 _SECRET_PARAMETER = re.compile(r"(?i)((?:token|password|secret|api_?key)=)[^&]*")
@@ -33,7 +33,7 @@ class AccessLog:
         weakref.finalize(self, os.close, self._file)
 
     def write(self, scope: Scope, method: str, status: int, size: int, took_s: float) -> None:
-        visitor = scope.get(VISITOR)
+        visitor = scope.get(CALLER)
         query = _SECRET_PARAMETER.sub(rf"\1{_HIDDEN}", scope["query_string"].decode(errors="replace"))
         entry = {
             "time": datetime.now(UTC).isoformat(timespec="milliseconds"),

@@ -1,11 +1,11 @@
 """Puts the web application together."""
 
 from importlib.metadata import version
+from os import PathLike
 
 from fastapi import APIRouter, Depends, FastAPI
 
 from codeloupe.settings import Settings
-from codeloupe.store.handle import Handle
 from codeloupe.web import api, browsing, failures, history, navigating, operating, search_api, searching
 from codeloupe.web.access_log import AccessLog
 from codeloupe.web.activity import Activity
@@ -33,7 +33,7 @@ _ROUTERS: list[APIRouter] = [
 
 
 def create_app(
-    handle: Handle,
+    location: str | PathLike[str] | None,
     settings: Settings | None = None,
     *,
     activity: Activity | None = None,
@@ -57,7 +57,7 @@ def create_app(
         responses=FAILURES,
     )
     assets = Assets()
-    app.state.site = site = Site(handle, make_templates(assets.version), settings, activity or Activity(), jobs)
+    app.state.site = site = Site(location, make_templates(assets.version), settings, activity or Activity(), jobs)
     app.include_router(search_api.router)
     for router in _ROUTERS:
         app.include_router(router, dependencies=[Depends(unless_crowded, scope="function")])

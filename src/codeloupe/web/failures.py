@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError, SourceError, StorageError, UsageError
 from codeloupe.web.rendering import json_response, render
-from codeloupe.web.site import without_locations
+from codeloupe.web.site import service_of
 from codeloupe.web.urls import route_path
 
 _STATUSES = ((NotFoundError, 404), (QueryError, 400), (UsageError, 400))
@@ -61,7 +61,8 @@ def unidentified(message: str = "this server needs to know who you are") -> HTTP
 
 def message_of(request: Request, error: CodeloupeError) -> str:
     """Other errors name no location, and repeat what was asked, which would let a visitor try guesses."""
-    return without_locations(request, error.message) if isinstance(error, SourceError | StorageError) else error.message
+    has_locations = isinstance(error, SourceError | StorageError)
+    return service_of(request).projects.redact(error.message) if has_locations else error.message
 
 
 async def _own_error(request: Request, error: CodeloupeError) -> Response:

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from codeloupe.text.quantities import size_text
 from codeloupe.web.failures import Failure, failure_response, unidentified
-from codeloupe.web.site import SITE, VISITOR, Site
+from codeloupe.web.site import CALLER, SITE, Site
 
 HEADERS = "codeloupe.headers"
 """The key in a request's scope of its headers by name, with repeated ones joined by commas."""
@@ -54,8 +54,8 @@ class Gate:
     def _admit(self, scope: Scope, headers: Mapping[bytes, bytes]) -> None:
         if scope["method"] != "GET" and _is_from_another_site(headers):
             raise HTTPException(403, "this server takes no such request from a page of another site")
-        scope[VISITOR] = self._site.rules.admit(headers, (scope.get("client") or ("",))[0])
-        if scope[VISITOR] is None and not scope["path"].startswith(_OPEN_TO_ALL, len(scope["root_path"])):
+        scope[CALLER] = self._site.rules.admit(headers, (scope.get("client") or ("",))[0])
+        if scope[CALLER] is None and not scope["path"].startswith(_OPEN_TO_ALL, len(scope["root_path"])):
             raise unidentified()
 
     async def _with_body(self, headers: Mapping[bytes, bytes], receive: Receive) -> Receive:

@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 from codeloupe.errors import StorageError
 from codeloupe.web.failures import unidentified
-from codeloupe.web.site import activity_of, index_bytes_of, reader_of, site_of, visitor_of
+from codeloupe.web.site import activity_of, caller_of, service_of, site_of
 from codeloupe.web.urls import urls_of
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ router = APIRouter(include_in_schema=False)
 async def health(request: Request) -> Response:
     """Open to all, so it tells no more than whether the index can be read."""
     try:
-        await asyncio.to_thread(reader_of, request)
+        await asyncio.to_thread(service_of(request).projects.revision)
     except StorageError:
         raise StorageError("the index cannot be read", hint="`codeloupe status` says why.") from None
     return PlainTextResponse("ok\n", headers={"cache-control": "no-store"})
@@ -34,7 +34,7 @@ async def health(request: Request) -> Response:
 
 @router.get("/login")
 async def log_in(request: Request) -> Response:
-    if visitor_of(request).name is None and site_of(request).settings.access.tokens:
+    if caller_of(request).name is None and site_of(request).settings.access.tokens:
         raise unidentified()
     return RedirectResponse(urls_of(request)(), 303)
 
@@ -55,13 +55,13 @@ class _Collector:
     def collect(self) -> Iterator["Metric"]:
         from prometheus_client.core import GaugeMetricFamily as Gauge
 
-        request = self._request
+        request, service = self._request, service_of(self._request)
         yield from request.app.state.metrics.collect()
         activity = activity_of(request)
         is_indexing = activity.is_starting or activity.progress is not None
         yield Gauge("codeloupe_indexing", "Whether an update is under way.", is_indexing)
         try:
-            projects, size = reader_of(request).projects.values(), index_bytes_of(request)
+            projects, size = service.projects.all().values(), service.projects.index_bytes()
         except StorageError:  # Just when the other figures are wanted most.
             projects = None
         yield Gauge("codeloupe_index_readable", "Whether the index can be read.", projects is not None)

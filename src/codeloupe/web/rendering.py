@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, Response
 from codeloupe.search.results import Line
 from codeloupe.store.reader import Place
 from codeloupe.text.quantities import age_text, counted, size_text
-from codeloupe.web.site import page_banners, reader_of, site_of, visitor_of
+from codeloupe.web.site import caller_of, page_banners, reader_of, site_of
 from codeloupe.web.urls import urls_of
 
 # Clients read this to learn which OpenGrok's pages and API they face. The lone brace is OpenGrok's.
@@ -45,7 +45,7 @@ def render(request: Request, template: str, /, *, status: int = 200, **values: A
     if "banners" not in values:
         values["banners"] = page_banners(request, around)
     values["finder_projects"] = around if around and len(reader_of(request).projects) > 1 else []
-    values["may_sign_in"] = site_of(request).settings.access.has_reader_tokens and visitor_of(request).name is None
+    values["may_sign_in"] = site_of(request).settings.access.has_reader_tokens and caller_of(request).name is None
     url = urls_of(request)
     folder = url("static", str(templates.globals["static_version"]), "/")
     page = templates.get_template(template).render(values, request=request, url=url, static=lambda name: folder + name)

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 from starlette.requests import HTTPConnection
 
-from codeloupe.store.reader import Place
+from codeloupe.service import Place, parse_place
 
 Value: TypeAlias = str | int | Iterable[str] | None
 
@@ -46,5 +46,4 @@ def route_path(request: HTTPConnection) -> str:
 
 def place_of(path: str) -> Place:
     """What a route's `{path:path}`, or a parameter that holds `PROJECT/PATH`, names. It need not exist."""
-    project, _, below = path.replace(ROUTED_LINE_FEED, "\n").strip("/").partition("/")
-    return Place(project, "/".join(filter(None, below.split("/"))))
+    return parse_place(path.replace(ROUTED_LINE_FEED, "\n"))

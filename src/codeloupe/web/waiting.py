@@ -9,7 +9,7 @@ from typing import TypeVar
 from starlette.requests import Request
 
 from codeloupe.web.lanes import overloaded
-from codeloupe.web.site import site_of
+from codeloupe.web.site import IS_CANCELLED, site_of
 
 T = TypeVar("T")
 
@@ -30,8 +30,13 @@ async def while_connected(request: Request, work: Callable[[Callable[[], bool]],
 
     watcher = asyncio.create_task(watch())
     watcher.add_done_callback(lambda _: gone.set())
+
+    def run(is_cancelled: Callable[[], bool]) -> T:
+        request.scope[IS_CANCELLED] = is_cancelled
+        return work(is_cancelled)
+
     try:
-        return await site_of(request).lanes.run(work, gone.is_set)
+        return await site_of(request).lanes.run(run, gone.is_set)
     finally:
         watcher.cancel()
 

@@ -4,7 +4,6 @@ import pytest
 from starlette.testclient import TestClient
 
 from codeloupe.settings import Access, Group, Secret, Settings, Token
-from codeloupe.store.handle import Handle
 from codeloupe.web.app import create_app
 from web.apis.sample import build_sample
 
@@ -20,7 +19,7 @@ def sample(tmp_path_factory):
 def sample_app(sample):
     admin = Token(name="admin", secret=Secret("a-token-of-the-admin"), admin=True)
     settings = Settings(groups={"most": Group(projects=("p*", "other"))}, access=Access(tokens=(admin,)))
-    return create_app(Handle(sample.index), settings)
+    return create_app(sample.index, settings)
 
 
 @pytest.fixture(scope="session")

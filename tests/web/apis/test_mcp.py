@@ -12,7 +12,6 @@ from starlette.testclient import TestClient
 
 from codeloupe.mcp.replies import MOST_CHARACTERS
 from codeloupe.settings import Limits, Settings
-from codeloupe.store.handle import Handle
 from codeloupe.web.app import create_app
 from web.apis.sample import BIG_LINES, WIDE_LINE
 
@@ -165,7 +164,7 @@ def test_grep_gives_what_ripgrep_does(api, sample, arguments, flags):
 
 
 def test_a_deadline_cuts_replies_and_loses_nothing(api, sample):
-    app = create_app(Handle(sample.index), Settings(limits=Limits(search_timeout_s=1e-9)))
+    app = create_app(sample.index, Settings(limits=Limits(search_timeout_s=1e-9)))
     hurried = TestClient(app, base_url="http://localhost")
     assert "[Cut: time ran out." in call(hurried, "search", query="needle")
     arguments = {"pattern": "limit", "count": True}
@@ -212,7 +211,7 @@ def test_mistakes_are_explained(api, tool, arguments, said):
 
 def test_a_cursor_from_before_an_update_says_so(indexed, tmp_path):
     index = indexed({"a.txt": "one\none\n"})
-    client = TestClient(create_app(Handle(tmp_path / "index")), base_url="http://localhost")
+    client = TestClient(create_app(tmp_path / "index"), base_url="http://localhost")
     cursor = CUT.search(call(client, "grep", pattern="one", limit=1))[1]
     (tmp_path / "proj/a.txt").write_text("one\none more\n")
     index.update(workers=0)

@@ -9,7 +9,6 @@ import pytest
 from starlette.testclient import TestClient
 
 from codeloupe.settings import Limits, Settings
-from codeloupe.store.handle import Handle
 from codeloupe.web.app import create_app
 from web.apis.sample import CRLF_UTF16, FIRST_MAIN, MAIN, ODD_NAME, PNG, WIDE_LINE
 
@@ -104,7 +103,7 @@ def test_search_refuses_what_it_cannot_read(get, address):
 
 
 def test_search_that_runs_out_of_time_does_not_pass_for_complete(sample):
-    app = create_app(Handle(sample.index), Settings(limits=Limits(search_timeout_s=1e-9)))
+    app = create_app(sample.index, Settings(limits=Limits(search_timeout_s=1e-9)))
     client = TestClient(app, base_url="http://localhost")
     response = client.get("/api/v1/search?full=needle")
     assert response.status_code == 503

@@ -6,7 +6,6 @@ import pytest
 from starlette.testclient import TestClient
 
 from codeloupe import Index
-from codeloupe.store.handle import Handle
 from codeloupe.web.app import create_app
 from sources.repos import Repo, needs_git
 from trees import write_tree
@@ -18,7 +17,7 @@ BIG = b"text\n" * 4000
 
 
 def client_on(index):
-    return TestClient(create_app(Handle(index)), base_url="http://localhost", follow_redirects=False)
+    return TestClient(create_app(index), base_url="http://localhost", follow_redirects=False)
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from fastapi import APIRouter
 from starlette.concurrency import run_in_threadpool
@@ -12,13 +11,10 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from codeloupe.errors import CodeloupeError
-from codeloupe.web.api.viewing import view_of
+from codeloupe.service import Service
 from codeloupe.web.failures import message_of
-from codeloupe.web.site import limits_of
+from codeloupe.web.site import service_of
 from codeloupe.web.waiting import while_connected
-
-if TYPE_CHECKING:
-    from codeloupe.mcp.calling import Caller
 
 router = APIRouter(include_in_schema=False)
 
@@ -41,12 +37,10 @@ class _Exchange(Response):
 
         await serve_request(self._run, scope, receive, send)
 
-    async def _run(self, tool: "Callable[[Caller], str]") -> str:
-        from codeloupe.mcp.calling import Caller
-
-        request, timeout_s = self._request, limits_of(self._request).search_timeout_s
+    async def _run(self, tool: Callable[[Service], str]) -> str:
+        request = self._request
         try:
-            return await while_connected(request, lambda gone: tool(Caller(view_of(request), timeout_s, gone)))
+            return await while_connected(request, lambda _: tool(service_of(request)))
         except HTTPException as busy:
             raise CodeloupeError(busy.detail) from None
         except CodeloupeError as error:

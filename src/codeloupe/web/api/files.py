@@ -1,6 +1,5 @@
 """What the index holds: a file's lines, outline and graphs, a folder's children, and the status of it all."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -9,36 +8,17 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.indexing.status import Status
-from codeloupe.languages import llvm
-from codeloupe.navigation import OutlineEntry, outline
-from codeloupe.query import parse_query
-from codeloupe.reading.ranges import FileRange, read_range
-from codeloupe.search.results import LinesResult
-from codeloupe.search.searching import lines_matching
-from codeloupe.store.listing import Child
+from codeloupe.service.files import FileRange, Listing
+from codeloupe.service.ir import to_json
+from codeloupe.service.navigation import Outline
+from codeloupe.service.search import LinesResult
 from codeloupe.web.api.describing import Branch, End, FilePath, Revision, Start, replies
-from codeloupe.web.api.viewing import view_of
 from codeloupe.web.rendering import json_response
-from codeloupe.web.site import status_of
+from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
 from codeloupe.web.waiting import while_connected
 
 router = APIRouter(prefix="/api")
-
-
-@dataclass
-class Listing:
-    project: str
-    path: str
-    children: list[Child]
-
-
-@dataclass
-class Outline:
-    project: str
-    path: str
-    language: str
-    entries: list[OutlineEntry]
 
 
 class GraphBlock(BaseModel):
@@ -78,8 +58,8 @@ async def matching_lines(
     """Every line of one file that holds a term of a query, whole."""
 
     def answer(_: object) -> Response:
-        view = view_of(request, branch=branch, revision=revision)
-        return json_response(lines_matching(view.reader, parse_query(q), view.text_file(place_of(path))))
+        service = service_of(request, branch=branch, revision=revision)
+        return json_response(service.search.lines(q, place_of(path)))
 
     return await while_connected(request, answer)
 
@@ -94,8 +74,8 @@ def file_range(
     revision: Revision = None,
 ) -> Response:
     """Up to 10,000 lines of a text file."""
-    file = view_of(request, branch=branch, revision=revision).text_file(place_of(path))
-    return json_response(read_range(file, start, end))
+    service = service_of(request, branch=branch, revision=revision)
+    return json_response(service.files.read(place_of(path), start=start, end=end))
 
 
 @router.get("/list", responses=replies(Listing))
@@ -106,15 +86,15 @@ def listing(
     revision: Revision = None,
 ) -> Response:
     """A folder's children: folders and then files, each by name."""
-    place = place_of(path)
-    return json_response(Listing(*place, view_of(request, branch=branch, revision=revision).children(place)))
+    service = service_of(request, branch=branch, revision=revision)
+    return json_response(service.files.list(place_of(path)))
 
 
 @router.get("/outline", responses=replies(Outline))
 def file_outline(request: Request, path: FilePath, branch: Branch = None, revision: Revision = None) -> Response:
     """What a file defines, in order, without its locals."""
-    file = view_of(request, branch=branch, revision=revision).text_file(place_of(path))
-    return json_response(Outline(file.info.project, file.info.path, file.info.language, outline(file)))
+    service = service_of(request, branch=branch, revision=revision)
+    return json_response(service.navigation.outline(place_of(path)))
 
 
 @router.get("/graph", responses=replies(Graph))
@@ -129,8 +109,8 @@ async def control_flow_graph(
     """The control-flow graph of an LLVM IR function."""
 
     def answer(_: object) -> Response:
-        file = view_of(request, branch=branch, revision=revision).text_file(place_of(path))
-        return json_response(llvm.to_json(llvm.control_flow(file.text(), function, line=line)))
+        service = service_of(request, branch=branch, revision=revision)
+        return json_response(to_json(service.ir.graph(place_of(path), function, line=line)))
 
     return await while_connected(request, answer)
 
@@ -138,4 +118,4 @@ async def control_flow_graph(
 @router.get("/status", responses=replies(Status))
 def status(request: Request) -> Response:
     """The projects, and each file that was left out."""
-    return json_response(status_of(request))
+    return json_response(service_of(request).projects.status())

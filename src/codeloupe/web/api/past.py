@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query
 from starlette.requests import Request
 from starlette.responses import Response
 
-from codeloupe.reading.past import Blame, Log, read_blame, read_log
+from codeloupe.service.history import Blame, Log
 from codeloupe.web.api.describing import Branch, End, FilePath, Revision, Start, replies
-from codeloupe.web.api.viewing import view_of
 from codeloupe.web.rendering import json_response
+from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
 
 router = APIRouter(prefix="/api")
@@ -26,8 +26,8 @@ def history(
     revision: Revision = None,
 ) -> Response:
     """The commits that changed a project, a folder, or a file under any of its names."""
-    view = view_of(request, branch=branch, revision=revision)
-    return json_response(read_log(view, place_of(path), limit=limit, cursor=cursor, changes=changes))
+    service = service_of(request, branch=branch, revision=revision)
+    return json_response(service.history.log(place_of(path), limit=limit, cursor=cursor, changes=changes))
 
 
 @router.get("/blame", responses=replies(Blame))
@@ -40,5 +40,5 @@ def blame(
     revision: Revision = None,
 ) -> Response:
     """Which commit wrote each of up to 10,000 lines."""
-    view = view_of(request, branch=branch, revision=revision)
-    return json_response(read_blame(view, view.text_file(place_of(path)), start, end))
+    service = service_of(request, branch=branch, revision=revision)
+    return json_response(service.history.blame(place_of(path), start=start, end=end))

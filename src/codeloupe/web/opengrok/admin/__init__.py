@@ -6,11 +6,11 @@ from starlette.requests import Request
 
 from codeloupe.web.failures import unidentified
 from codeloupe.web.opengrok.admin import messages, projects, unsupported
-from codeloupe.web.site import visitor_of
+from codeloupe.web.site import caller_of
 
 
 async def _require_admin(request: Request) -> None:
-    visitor = visitor_of(request)
+    visitor = caller_of(request)
     if visitor.name is None:
         raise unidentified()
     if not visitor.is_admin:

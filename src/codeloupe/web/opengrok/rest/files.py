@@ -1,23 +1,25 @@
 """`/file/content`, `/file/genre`, `/file/defs` and `/list`."""
 
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any
 
 from fastapi import APIRouter
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 
+from codeloupe.errors import NotFoundError
 from codeloupe.languages.model import Definition
+from codeloupe.service import Place, Service
+from codeloupe.service.files import FileFacts
 from codeloupe.store.files import StoredFile
-from codeloupe.web.api.viewing import view_of
 from codeloupe.web.opengrok.rest.parameters import Parameters
 from codeloupe.web.opengrok.rest.spelling import ctags_kind, rooted
 from codeloupe.web.rendering import json_response
+from codeloupe.web.site import service_of
 
 _TEXT, _OCTETS = "text/plain", "application/octet-stream"
 _CALLED = ("function", "method")
-_BLOCK_BYTES = 1 << 18
 # A minified file has thousands of definitions on its one line, and each would repeat it.
 _MOST_TEXT_BYTES = 1000
 
@@ -27,16 +29,20 @@ router = APIRouter()
 @router.get("/file/content")
 def content(request: Request) -> Response:
     given = Parameters(request)
-    view = view_of(request, revision=given.text("revision"))
-    file = view.file(given.place())
-    offered = [_OCTETS] if file.info.form == "binary" else [_TEXT, _OCTETS]
+    service, place = service_of(request, revision=given.text("revision")), given.place()
+    offered = [_OCTETS] if _facts(service, place).form == "binary" else [_TEXT, _OCTETS]
     accept = request.headers.get("accept") or "*/*"
     media_type = max(offered, key=lambda each: _preference(accept, each))
     if not _preference(accept, media_type)[0]:
         raise HTTPException(406, f"this file can be sent only as {' or '.join(offered)}")
-    if media_type == _TEXT and file.info.form == "text":
-        return PlainTextResponse(file.text(), headers={"Vary": "Accept"})
-    return StreamingResponse(_blocks(view.original(file)), media_type=media_type, headers={"Vary": "Accept"})
+    blocks = service.files.content(place, as_text=media_type == _TEXT)
+    return StreamingResponse(blocks, media_type=media_type, headers={"Vary": "Accept"})
+
+
+def _facts(service: Service, place: Place) -> FileFacts:
+    if (facts := service.files.describe(place)).form == "folder":
+        raise NotFoundError(f"{place} is a folder, not a file")
+    return facts
 
 
 def _preference(accept: str, media_type: str) -> tuple[float, int]:
@@ -51,21 +57,15 @@ def _preference(accept: str, media_type: str) -> tuple[float, int]:
     return weights[max(weights)], max(weights)
 
 
-def _blocks(stream: BinaryIO) -> Iterator[bytes]:
-    with stream:
-        while block := stream.read(_BLOCK_BYTES):
-            yield block
-
-
 @router.get("/file/genre")
 def genre(request: Request) -> Response:
-    info = view_of(request).file(Parameters(request).place()).info
+    info = _facts(service_of(request), Parameters(request).place())
     return PlainTextResponse("PLAIN" if info.form != "binary" else "IMAGE" if info.language == "image" else "DATA")
 
 
 @router.get("/file/defs")
 def definitions(request: Request) -> Response:
-    file = view_of(request).file(Parameters(request).place())
+    file = service_of(request)._context.file(Parameters(request).place())
     return json_response(list(_definitions(file)) if file.info.form == "text" else [])
 
 
@@ -122,6 +122,6 @@ def listing(request: Request) -> Response:
                 "isDirectory": child.kind == "folder",
                 "size": None if child.kind == "folder" else child.size_bytes or 0,
             }
-            for child in view_of(request).children(place)
+            for child in service_of(request).files.list(place).children
         ]
     )

@@ -7,14 +7,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import NotFoundError
-from codeloupe.reading.past import line_commits
 from codeloupe.sources.vcs.protocol import Commit
-from codeloupe.web.api.viewing import view_of
 from codeloupe.web.history.gutter import description
 from codeloupe.web.opengrok.rest.parameters import Parameters
 from codeloupe.web.opengrok.rest.spelling import author_of, milliseconds, rooted, short_id
 from codeloupe.web.rendering import json_response
-from codeloupe.web.site import history_of, reader_of
+from codeloupe.web.site import history_of, reader_of, service_of
 
 _DEFAULT_COMMITS = 1000
 # As `git blame` says it.
@@ -54,8 +52,11 @@ def _entry(project: str, commit: Commit) -> dict[str, Any]:
 @router.get("/annotation")
 def annotation(request: Request) -> Response:
     given = Parameters(request)
-    place, view = given.place(), view_of(request, revision=given.text("revision"))
-    commits = line_commits(view, view.text_file(place))
+    place, view = given.place(), service_of(request, revision=given.text("revision"))._context
+    commits = [
+        line.commit
+        for line in view.history(place.project).blame(place.path, view.tip, text=view.text_file(place).text())
+    ]
     ids = view.history(place.project).versions(place.path, view.tip)
     versions = {commit_id: f"{len(ids) - age}/{len(ids)}" for age, commit_id in enumerate(ids)}
     distinct = {commit.id: commit for commit in commits if commit}

@@ -1,14 +1,13 @@
-"""The log of a file or folder, and the blame of a file's lines."""
+"""Who changed this, and when?"""
 
 import re
 from dataclasses import dataclass
 from itertools import groupby
 
 from codeloupe.errors import UsageError
-from codeloupe.reading.ranges import first_result, line_numbers
-from codeloupe.reading.view import View
+from codeloupe.service.context import Area
+from codeloupe.service.files import first_result, line_numbers
 from codeloupe.sources.vcs.protocol import Commit
-from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place
 
 # The commit that the first page started from, so that later commits shift no page, and how many have been given.
@@ -74,38 +73,36 @@ class Blame:
     """Where to go on, if more lines were asked for than one result holds."""
 
 
-def read_log(view: View, place: Place, *, limit: int, cursor: str | None = None, changes: bool = False) -> Log:
-    history = view.history(place.project)
-    if not cursor:
-        tip, start = history.resolve(place.path, view.tip), 0
-    elif found := _CURSOR.fullmatch(cursor):
-        tip, start = found[1], int(found[2])
-    else:
-        raise UsageError("the cursor is not one that a history gave", hint="Pass it as it was given.")
-    page = history.log(place.path, tip, start=start, limit=limit, changes=changes)
-    entries = [
-        LoggedCommit(commit=_summary(commit), path=path, changes=_changes(commit) if changes else None)
-        for commit, path in page.entries
-    ]
-    next_cursor = f"{tip}.{start + len(entries)}" if page.has_more else None
-    return Log(project=place.project, path=place.path, entries=entries, next_cursor=next_cursor)
+class History(Area):
+    def log(self, place: Place, *, limit: int = 25, cursor: str | None = None, changes: bool = False) -> Log:
+        """The commits that changed a project, a folder, or a file under any of its names."""
+        history = self._context.history(place.project)
+        if not cursor:
+            tip, start = history.resolve(place.path, self._context.tip), 0
+        elif found := _CURSOR.fullmatch(cursor):
+            tip, start = found[1], int(found[2])
+        else:
+            raise UsageError("the cursor is not one that a history gave", hint="Pass it as it was given.")
+        page = history.log(place.path, tip, start=start, limit=limit, changes=changes)
+        entries = [
+            LoggedCommit(commit=_summary(commit), path=path, changes=_changes(commit) if changes else None)
+            for commit, path in page.entries
+        ]
+        next_cursor = f"{tip}.{start + len(entries)}" if page.has_more else None
+        return Log(project=place.project, path=place.path, entries=entries, next_cursor=next_cursor)
 
-
-def line_commits(view: View, file: StoredFile) -> list[Commit | None]:
-    """The commit that wrote each line of a text file, as the view has it."""
-    lines = view.history(file.info.project).blame(file.info.path, view.tip, text=file.text())
-    return [line.commit for line in lines]
-
-
-def read_blame(view: View, file: StoredFile, start: int = 1, end: int | None = None) -> Blame:
-    numbers, next_start = first_result(line_numbers(file, start, end))
-    runs, commits = list[BlamedRun](), dict[str, CommitSummary]()
-    for commit, lines in groupby(line_commits(view, file)[numbers.start - 1 : numbers.stop - 1]):
-        first = runs[-1].end + 1 if runs else start
-        runs.append(BlamedRun(start=first, end=first + len(list(lines)) - 1, commit=commit.id if commit else None))
-        if commit:
-            commits[commit.id] = _summary(commit)
-    return Blame(project=file.info.project, path=file.info.path, runs=runs, commits=commits, next_start=next_start)
+    def blame(self, place: Place, *, start: int = 1, end: int | None = None) -> Blame:
+        """The commit that wrote each line of a text file, from 1 and inclusive."""
+        context, file = self._context, self._context.text_file(place)
+        numbers, next_start = first_result(line_numbers(file, start, end))
+        blamed = context.history(place.project).blame(file.info.path, context.tip, text=file.text())
+        runs, commits = list[BlamedRun](), dict[str, CommitSummary]()
+        for commit, lines in groupby(line.commit for line in blamed[numbers.start - 1 : numbers.stop - 1]):
+            first = runs[-1].end + 1 if runs else start
+            runs.append(BlamedRun(start=first, end=first + len(list(lines)) - 1, commit=commit.id if commit else None))
+            if commit:
+                commits[commit.id] = _summary(commit)
+        return Blame(project=file.info.project, path=file.info.path, runs=runs, commits=commits, next_start=next_start)
 
 
 def _summary(commit: Commit) -> CommitSummary:

@@ -1,0 +1,94 @@
+"""Everything that a user can ask, as typed calls. Front ends translate to and from these, and reach nothing below.
+
+    service = Service(OpenIndex(location), caller)
+    service.search.files("defs:kmalloc")
+    service.at(Version(branch="stable")).files.read(Place("linux", "Makefile"), end=5)
+
+A call's arguments and result are plain data that can cross HTTP. `calls.py` says which front ends offer each call.
+"""
+
+from collections.abc import Callable
+from copy import copy
+from typing import TYPE_CHECKING
+
+from codeloupe.service.access import OWNER, Caller, OpenIndex
+from codeloupe.service.context import Context, Version, parse_place
+from codeloupe.store.reader import Place
+
+if TYPE_CHECKING:
+    from codeloupe.service.files import Files
+    from codeloupe.service.history import History
+    from codeloupe.service.ir import Ir
+    from codeloupe.service.navigation import Navigation
+    from codeloupe.service.projects import Projects
+    from codeloupe.service.search import Search
+
+__all__ = ["OWNER", "Caller", "OpenIndex", "Place", "Service", "Version", "parse_place"]
+
+
+class Service:
+    """Make one for each request or command: all of its calls see one state of the index.
+
+    The calls are grouped in areas. Each is imported on first use, since imports are most of a quick command's time.
+    """
+
+    def __init__(
+        self,
+        index: OpenIndex,
+        caller: Caller | None = OWNER,
+        *,
+        fresh: bool = True,
+        timeout_s: float | None = None,
+        is_cancelled: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """A `caller` of `None` was not let in, and sees nothing. Without `fresh`, the index is read as it stands.
+
+        A search that passes `timeout_s` gives what it has, and a cursor. Long work stops once `is_cancelled()`.
+        """
+        self._context = Context(index, caller, fresh=fresh, timeout_s=timeout_s, is_cancelled=is_cancelled)
+
+    @property
+    def version(self) -> Version:
+        return self._context.version
+
+    def at(self, version: Version) -> "Service":
+        """The same service, reading a branch or a revision in place of the work trees."""
+        service = copy(self)
+        service._context = self._context.at(version)
+        return service
+
+    @property
+    def search(self) -> "Search":
+        from codeloupe.service.search import Search
+
+        return Search(self._context)
+
+    @property
+    def files(self) -> "Files":
+        from codeloupe.service.files import Files
+
+        return Files(self._context)
+
+    @property
+    def navigation(self) -> "Navigation":
+        from codeloupe.service.navigation import Navigation
+
+        return Navigation(self._context)
+
+    @property
+    def ir(self) -> "Ir":
+        from codeloupe.service.ir import Ir
+
+        return Ir(self._context)
+
+    @property
+    def history(self) -> "History":
+        from codeloupe.service.history import History
+
+        return History(self._context)
+
+    @property
+    def projects(self) -> "Projects":
+        from codeloupe.service.projects import Projects
+
+        return Projects(self._context)

@@ -1,0 +1,121 @@
+"""An open index, and the part of it that each caller may see. Every call reads through `OpenIndex.reader`."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from codeloupe.engine.plan import Field, Plan
+from codeloupe.engine.protocol import Hit, Hits, Order
+from codeloupe.errors import NotFoundError, StorageError
+from codeloupe.store.handle import Handle
+from codeloupe.store.reader import Reader
+
+if TYPE_CHECKING:
+    from codeloupe.settings import Settings
+
+_READERS_KEPT = 256
+
+
+class Caller(NamedTuple):
+    name: str | None = None
+    """A token's name, or what a trusted proxy says. `None` is anonymous."""
+    is_admin: bool = False
+    is_local: bool = False
+    """It runs on this machine with the index's own file permissions, so no rule applies and it may give disk paths."""
+
+    def is_on(self, allow: tuple[str, ...] | None) -> bool:
+        """Whether an allow list lets this caller in. `None` is no list, which lets in all."""
+        return allow is None or self.is_admin or (self.name is not None and (self.name in allow or "*" in allow))
+
+
+OWNER = Caller(is_admin=True, is_local=True)
+"""The caller of the command line, of MCP on standard input, and of the Python API."""
+
+
+class OpenIndex:
+    """What the requests of one process share. It opens nothing until it is read, and threads may share it."""
+
+    def __init__(
+        self,
+        location: "str | os.PathLike[str] | None" = None,
+        settings: "Settings | None" = None,
+        *,
+        is_served: Callable[[str], bool] = lambda project: True,
+        has_build_failed: Callable[[], bool] | None = None,
+    ) -> None:
+        """`location` and `settings` have the defaults of `Handle`. The rest is for servers.
+
+        A project that is not served exists for local callers only. With `has_build_failed`, an index that is still to
+        be built reads as empty rather than as missing.
+        """
+        self.handle = Handle(location, settings)
+        self._settings = settings
+        self._is_served = is_served
+        self._has_build_failed = has_build_failed
+        self._readers: _Readers | None = None
+
+    @cached_property
+    def settings(self) -> "Settings":
+        from codeloupe.settings import Settings
+
+        return self._settings or Settings()
+
+    def reader(self, caller: Caller | None, *, fresh: bool) -> Reader:
+        """The latest state of the index, in which the projects that `caller` may not see do not exist."""
+        try:
+            whole = self.handle.reader()
+        except NotFoundError:
+            if self._has_build_failed is None:
+                raise
+            if self._has_build_failed():  # No commit will come, and to find nothing would be a wrong answer.
+                raise StorageError("the index could not be built", hint="The server's terminal says why.") from None
+            return Reader(_EmptySnapshot())
+        if caller and caller.is_local:
+            return whole
+        readers = self._readers
+        if readers is None or readers.whole is not whole:
+            self._readers = readers = _Readers(whole)
+        return readers.limited_to(frozenset(name for name in whole.projects if self.may_see(caller, name)))
+
+    def may_see(self, caller: Caller | None, project: str) -> bool:
+        """As of the last read. The project need not be in the index yet."""
+        if caller is None:
+            return False
+        allow = self.settings.allowed(project, was_restricted=project in self._restricted)
+        return caller.is_local or (self._is_served(project) and caller.is_on(allow))
+
+    def may_miss_projects(self, caller: Caller | None) -> bool:
+        """Whether the rules could hide a project from `caller`, as of the last read."""
+        return not (caller and caller.is_admin) and (self.settings.has_allow_lists or bool(self._restricted))
+
+    def may_know_locations(self, caller: Caller | None) -> bool:
+        """A cluster's address may be a way around the rules, and a folder's path may name a hidden project."""
+        return bool(caller and caller.is_admin) or not (self.settings.has_access_rules or self._restricted)
+
+    @property
+    def _restricted(self) -> frozenset[str]:
+        return self._readers.restricted if self._readers else frozenset()
+
+
+class _Readers:
+    """One state of the index. Callers who may see the same projects share a reader, and so its caches."""
+
+    def __init__(self, whole: Reader) -> None:
+        self.whole = whole
+        self.restricted = frozenset(name for name, project in whole.projects.items() if project.is_restricted)
+        self.limited_to = lru_cache(_READERS_KEPT)(whole.limited_to)
+
+
+class _EmptySnapshot:
+    def find(self, plan: Plan, order: Order = "any", *, start: int = 0, expect: int | None = None) -> Hits:
+        return Hits(0, iter(()))
+
+    def count(self, plan: Plan) -> int:
+        return 0
+
+    def get(self, key: str) -> Hit | None:
+        return None
+
+    def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
+        return []

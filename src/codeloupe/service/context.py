@@ -1,0 +1,130 @@
+"""What one request sees: the projects that its caller may read, at one version. A file is opened here and only here."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import TYPE_CHECKING, NamedTuple
+
+from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.service.access import Caller, OpenIndex
+from codeloupe.store.files import StoredFile, file_key
+from codeloupe.store.reader import Place, Reader, within
+from codeloupe.text.decoding import compose
+
+if TYPE_CHECKING:
+    from codeloupe.history.project import ProjectHistory
+
+_NOT_TEXT = {"binary": "is binary", "link": "is a symbolic link", "oversize": "is over its project's size limit"}
+
+
+class Version(NamedTuple):
+    """The work trees, or else one of these."""
+
+    branch: str | None = None
+    """An indexed branch or tag."""
+    revision: str | None = None
+    """A commit, branch or tag that is read from the repository. Searches and navigation still read the work trees."""
+
+
+def parse_place(text: str) -> Place:
+    """What `PROJECT/PATH` names. It need not exist."""
+    project, _, below = text.strip("/").partition("/")
+    return Place(project, "/".join(filter(None, below.split("/"))))
+
+
+class Context:
+    def __init__(
+        self,
+        index: OpenIndex,
+        caller: Caller | None,
+        *,
+        fresh: bool,
+        timeout_s: float | None,
+        is_cancelled: Callable[[], bool],
+    ) -> None:
+        self.index = index
+        self.caller = caller
+        self.timeout_s = timeout_s
+        self.is_cancelled = is_cancelled
+        self.version = Version()
+        self._fresh = fresh
+        self._readers: dict[str | None, Reader] = {}
+        """By branch. The contexts that `at` makes share it, so that all read one state of the index."""
+
+    def at(self, version: Version) -> "Context":
+        if version.branch and version.revision:
+            raise UsageError("give a branch or a revision, not both")
+        context = copy(self)
+        context.version = Version(version.branch or None, version.revision or None)
+        return context
+
+    @property
+    def reader(self) -> Reader:
+        """On the version's branch, if it has one."""
+        readers, branch = self._readers, self.version.branch
+        if not readers:
+            readers[None] = self.index.reader(self.caller, fresh=self._fresh)
+        if branch not in readers:
+            readers[branch] = readers[None].on_branch(branch)
+        return readers[branch]
+
+    @property
+    def has_read(self) -> bool:
+        return bool(self._readers)
+
+    @property
+    def tip(self) -> str | None:
+        """Where history starts; `None` is the current commit."""
+        return self.version.revision or self.version.branch
+
+    def history(self, project: str) -> "ProjectHistory":
+        return self.index.handle.history(self.reader.project(project))
+
+    def entry(self, place: Place) -> StoredFile | None:
+        """The file at `place`, or `None` for a folder. If it was left out of the index, the error says why."""
+        reader, revision = self.reader, self.version.revision
+        project = reader.project(place.project)
+        if not place.path:
+            return None
+        file = self._indexed_file(place)
+        if revision:
+            from codeloupe.indexing.revisions import file_at
+
+            history = self.history(place.project)
+            entry = history.entry(place.path, revision)
+            if entry.kind == "folder":
+                return None
+            is_indexed = file and file.info.key == file_key(*place, entry.id)  # As with most pinned links.
+            return file if is_indexed else file_at(project, history, place.path, revision)
+        if file or reader.holds(place):
+            return file
+        rows = reader.manifest(place.project)
+        if row := rows.get(place.path):
+            raise NotFoundError(f"{place} was left out of the index: {row.problem}")
+        below = f"{place.path}/"
+        if any(path.startswith(below) for path in rows):  # A folder whose files were all left out.
+            return None
+        raise NotFoundError(f"no file {place} {f'on the branch {reader.branch}' if reader.branch else 'in the index'}")
+
+    def file(self, place: Place) -> StoredFile:
+        if (file := self.entry(place)) is None:
+            raise NotFoundError(f"{place} is a {'folder' if place.path else 'project'}, not a file")
+        return file
+
+    def text_file(self, place: Place) -> StoredFile:
+        file = self.file(place)
+        if file.info.form != "text":
+            raise UsageError(f"{place} {_NOT_TEXT[file.info.form]}, so it has no lines")
+        return file
+
+    def _indexed_file(self, place: Place) -> StoredFile | None:
+        first = next(self.reader.find(within(place), "rank", expect=1).files, None)
+        if first is None or compose(first.info.path) != compose(place.path):
+            return None
+        return first if first.info.path == place.path else self.reader.file(place)
+
+
+class Area:
+    """A group of the service's calls. Its public methods are the calls."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context

@@ -1,0 +1,140 @@
+"""Where is this name defined and used?"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from codeloupe import navigation
+from codeloupe.errors import NotFoundError
+from codeloupe.navigation import Callers, Definition, Definitions, Location, OutlineEntry, References, Subject
+from codeloupe.navigation.referring import PAGE_LOCATIONS
+from codeloupe.navigation.resolving import MOST_DEFINITIONS
+from codeloupe.navigation.subjects import NoNameError
+from codeloupe.service.context import Area
+from codeloupe.store.reader import Place
+from codeloupe.text.decoding import compose
+
+__all__ = [
+    "MOST_DEFINITIONS",
+    "PAGE_LOCATIONS",
+    "Callers",
+    "Definition",
+    "Definitions",
+    "Location",
+    "Name",
+    "NameOnLine",
+    "Navigation",
+    "NoNameError",
+    "Outline",
+    "OutlineEntry",
+    "Position",
+    "References",
+    "Target",
+]
+
+_QUOTED_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Position:
+    """The name that stands here. Both count from 1, and columns count code points."""
+
+    place: Place
+    line: int
+    column: int
+
+
+@dataclass(frozen=True)
+class NameOnLine:
+    """The first use of a name in the code of one line."""
+
+    place: Place
+    line: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Name:
+    """`area` or `Shape::area`, wherever it stands, or in one project."""
+
+    name: str
+    project: str | None = None
+
+
+Target = Position | NameOnLine | Name
+
+
+@dataclass(slots=True, kw_only=True)
+class Outline:
+    project: str
+    path: str
+    language: str
+    entries: list[OutlineEntry]
+
+
+class Navigation(Area):
+    """`everywhere` goes by a name's spelling alone. A `limit` of `None` gives all."""
+
+    def definitions(self, target: Target, *, limit: int | None = 20) -> Definitions:
+        """Best first. An import leads to its file."""
+        return navigation.definitions(self._context.reader, self._subject(target), limit=limit)
+
+    def references(
+        self,
+        target: Target,
+        *,
+        calls_only: bool = False,
+        everywhere: bool = False,
+        limit: int | None = PAGE_LOCATIONS,
+        cursor: str | None = None,
+    ) -> References:
+        """A page of the places where a name stands, its definitions included."""
+        return navigation.references(
+            self._context.reader,
+            self._subject(target),
+            limit=limit,
+            cursor=cursor,
+            everywhere=everywhere,
+            calls_only=calls_only,
+            is_abandoned=self._context.is_cancelled,
+        )
+
+    def callers(
+        self, target: Target, *, everywhere: bool = False, limit: int = PAGE_LOCATIONS, cursor: str | None = None
+    ) -> Callers:
+        """A page of the calls of a name, by calling function."""
+        return navigation.callers(
+            self._context.reader,
+            self._subject(target),
+            limit=limit,
+            cursor=cursor,
+            everywhere=everywhere,
+            is_abandoned=self._context.is_cancelled,
+        )
+
+    def outline(self, place: Place) -> Outline:
+        """What a file defines, in order, without its locals."""
+        file = self._context.text_file(place)
+        info = file.info
+        return Outline(project=info.project, path=info.path, language=info.language, entries=navigation.outline(file))
+
+    def _subject(self, target: Target) -> Subject:
+        reader = self._context.reader
+        if isinstance(target, Name):
+            return navigation.subject_named(reader, target.name, target.project)
+        if isinstance(target, Position):
+            return navigation.subject_at(reader, target.place, target.line, target.column)
+        from codeloupe.service.files import line_numbers, texts_of
+
+        file, wanted = self._context.text_file(target.place), navigation.subject_named(reader, target.name).name
+        text = next(texts_of(file, line_numbers(file, target.line, target.line)), "")
+        at = -1
+        while (at := text.find(wanted, at + 1)) >= 0:
+            with suppress(NoNameError):  # It is in a comment or a string.
+                subject = navigation.subject_at(reader, target.place, target.line, at + 1)
+                if subject.imported or {wanted, compose(target.name)} & {subject.name, subject.name.lstrip("%@!#$")}:
+                    return subject
+        line = text.strip()
+        raise NotFoundError(
+            f"the name '{target.name}' is not in the code at {target.place}:{target.line}",
+            hint=f"That line is: {line[:_QUOTED_CHARACTERS]}{'…' * (len(line) > _QUOTED_CHARACTERS)}",
+        )

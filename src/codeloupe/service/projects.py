@@ -1,0 +1,138 @@
+"""Which projects are there, where are they, and what does the index hold of them?"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from codeloupe.errors import NotFoundError
+from codeloupe.service.context import Area, parse_place
+from codeloupe.store.projects import Project
+from codeloupe.store.reader import Place
+from codeloupe.text.paths import path_bytes, path_text
+
+if TYPE_CHECKING:
+    from codeloupe.indexing.status import ProjectStatus as ProjectStatus
+    from codeloupe.indexing.status import Status as Status
+
+_HIDDEN = "[hidden]"
+
+
+@dataclass(slots=True, kw_only=True)
+class ProjectSummary:
+    name: str
+    folder: str | None
+    """Where its files are, for a local caller."""
+    url: str
+    """The git URL that it mirrors, if any, without credentials."""
+    files: int
+    size_bytes: int
+    lines: int
+    languages: dict[str, int]
+    """Files by language."""
+    branches: list[str]
+    """The branches and tags that are indexed."""
+    updated_at: float | None
+    """When an update last ran to its end, in seconds since the epoch."""
+    error: str | None
+    """Why the last update failed."""
+
+
+class Projects(Area):
+    def all(self) -> dict[str, ProjectSummary]:
+        """By name, in order."""
+        return {name: self._summary(project) for name, project in self._context.reader.projects.items()}
+
+    def get(self, name: str) -> ProjectSummary:
+        return self._summary(self._context.reader.project(name))
+
+    def groups(self) -> dict[str, list[str]]:
+        """Each group's projects. A group with none, or whose own list leaves the caller out, does not exist."""
+        context = self._context
+        return {
+            name: members
+            for name, group in context.index.settings.groups.items()
+            if context.caller
+            and context.caller.is_on(group.allow)
+            and (members := list(filter(group.holds, context.reader.projects)))
+        }
+
+    def paths(self, project: str) -> list[str]:
+        """Of all its files, in order."""
+        return sorted(path for path, row in self._context.reader.manifest(project).items() if row.key)
+
+    def revision(self) -> str:
+        """Changes whenever any file does."""
+        return self._context.reader.revision
+
+    def status(self) -> "Status":
+        """What the index holds, and each file that it lacks. This reads every manifest."""
+        from codeloupe.indexing.status import read_status
+
+        reader = self._context.reader
+        status = read_status(self._context.index.handle.engine, reader)
+        if not self._may_know_locations():
+            projects = [
+                replace(
+                    each,
+                    source=reader.project(each.name).url,
+                    error=each.error and self.redact(each.error),
+                    history_error=each.history_error and self.redact(each.history_error),
+                )
+                for each in status.projects
+            ]
+            status = replace(status, location="", projects=projects)
+        return replace(status, size_bytes=0) if self._context.index.may_miss_projects(self._context.caller) else status
+
+    def index_bytes(self) -> int | None:
+        """`None` where the size could tell of projects that are hidden."""
+        index = self._context.index
+        return None if index.may_miss_projects(self._context.caller) else index.handle.engine.size_bytes()
+
+    def locate(self, name: str, *, must_exist: bool = True) -> Place:
+        """What `PROJECT/PATH` names or, for a local caller, an ordinary path. Anyone else would learn of our disk."""
+        reader = self._context.reader
+        shown = path_text(path_bytes(name))  # Odd bytes may come escaped, as we print them, or raw from a shell.
+        named = parse_place(shown)
+        on_disk = reader.place_on_disk(name) if self._is_local() and name and "\0" not in name else None
+        for place in (on_disk, named) if name.startswith("/") else (named, on_disk):
+            if place and reader.holds(place):
+                return place
+        if must_exist:
+            hint = "Give PROJECT/PATH, or a path inside an indexed folder; `codeloupe status` lists the projects."
+            raise NotFoundError(f"{shown} is not in the index", hint=hint)
+        return on_disk if on_disk and name.startswith("/") else named
+
+    def disk_path(self, place: Place, *, branch: str | None = None) -> str:
+        """Where a file was read from: a path on disk or, if it came from git, `[BRANCH:]PROJECT/PATH`."""
+        branch = branch or self._context.version.branch
+        return path_text(self._context.reader.disk_path(place, branch)) if self._is_local() else str(place)
+
+    def redact(self, message: str) -> str:
+        """A failure of the index or of a source, as the caller may read it. This reads nothing from the index."""
+        context = self._context
+        if self._may_know_locations():
+            return message
+        engine, projects = context.index.handle.engine, context.reader.projects.values() if context.has_read else ()
+        locations = {engine.location, engine.folder, *(project.source for project in projects)} - {"/"}
+        for location in sorted(locations, key=len, reverse=True):
+            message = message.replace(location, _HIDDEN)
+        return message
+
+    def _is_local(self) -> bool:
+        return bool(self._context.caller and self._context.caller.is_local)
+
+    def _may_know_locations(self) -> bool:
+        return self._context.index.may_know_locations(self._context.caller)
+
+    def _summary(self, project: Project) -> ProjectSummary:
+        return ProjectSummary(
+            name=project.name,
+            folder=project.source if self._is_local() else None,
+            url=project.url,
+            files=project.files,
+            size_bytes=project.size_bytes,
+            lines=project.lines,
+            languages=dict(project.languages),
+            branches=list(project.branches),
+            updated_at=project.updated_at,
+            error=project.error and self.redact(project.error),
+        )
