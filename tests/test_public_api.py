@@ -24,8 +24,9 @@ def test_the_exports_are_the_errors_and_the_types_that_index_leads_to():
             assert dataclasses.is_dataclass(hint)
             visit(list(typing.get_type_hints(hint).values()))
 
-    for _, method in inspect.getmembers(codeloupe.Index, inspect.isfunction):
-        visit(list(typing.get_type_hints(method, localns=exported).values()))
+    for name, method in inspect.getmembers(codeloupe.Index, inspect.isfunction):
+        if not name.startswith("_"):
+            visit(list(typing.get_type_hints(method, localns=exported).values()))
     assert reached == {each for each in exported.values() if not issubclass(each, codeloupe.CodeloupeError)}
 
 

@@ -16,6 +16,8 @@ _LINE_CHARACTERS = 200
 _BEFORE_MATCH = 60
 # Digests of the call and of the index, then two counts.
 _CURSOR = re.compile(r"([^.]+)\.([^.]+)\.([0-9]{1,15})\.([0-9]{1,15})")
+_NOT_OURS = "the cursor is not one that a reply gave"
+_CURSOR_HINT = "Pass the cursor as it was given, with the same other arguments."
 
 
 def excerpt(text: str, at: int = 0, *, is_cut_before: bool = False, is_cut_after: bool = False) -> str:
@@ -52,8 +54,10 @@ class Position:
         arguments = call.name_in_protocol + call.model_dump_json(exclude={"cursor", "limit"})
         self._call, self._revision = sha256(arguments.encode()).hexdigest()[:6], service.projects.revision()[:6]
         given = _CURSOR.fullmatch(cursor or self.at(0))
-        if not given or given[1] != self._call:
-            raise _bad_cursor()
+        if not given:
+            raise UsageError(_NOT_OURS, hint=_CURSOR_HINT)
+        if given[1] != self._call:
+            raise UsageError("the cursor belongs to another call", hint=_CURSOR_HINT)
         self.outer, self.inner = int(given[3]), int(given[4])
         self._is_stale = given[2] != self._revision
         self.notes = noted(
@@ -66,7 +70,7 @@ class Position:
     def check_below(self, total: int) -> None:
         """No reply gives a cursor at or past the end."""
         if self.outer and self.outer >= total and not self._is_stale:
-            raise _bad_cursor()
+            raise UsageError(_NOT_OURS, hint=_CURSOR_HINT)
 
     def page(self, heading: str, rows: Sequence[str], noun: str) -> str:
         return self.page_of(heading, rows[self.outer :], len(rows), noun)
@@ -82,8 +86,3 @@ class Position:
             lines.append(row)
             size += len(row) + 1
         return "\n".join(lines)
-
-
-def _bad_cursor() -> UsageError:
-    hint = "Pass the cursor as it was given, with the same other arguments."
-    return UsageError("the cursor is not one that this call gave", hint=hint)
