@@ -1,7 +1,7 @@
 """Whole answers, in a form that does not depend on the engine."""
 
 from codeloupe.query import parse_query
-from codeloupe.search.searching import Options, search
+from codeloupe.search.executor import Options, search
 
 _EVERY_LINE = Options(limit=None, lines=None, sort="fullpath")
 

@@ -25,9 +25,9 @@ with atheris.instrument_imports(include=["codeloupe"]):
     from codeloupe.languages.llvm.values import value_at
     from codeloupe.patterns import AllOf, compile_pattern
     from codeloupe.query import parse_query
-    from codeloupe.search.compiling import compile_query
+    from codeloupe.search.compiler import compile_query
+    from codeloupe.search.executor import Options, search
     from codeloupe.search.matchers import Examination
-    from codeloupe.search.searching import Options, search
     from codeloupe.text.decoding import decode
     from codeloupe.text.words import fold
 

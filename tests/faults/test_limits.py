@@ -9,7 +9,8 @@ from codeloupe import Index
 from codeloupe.languages import readers
 from codeloupe.languages.llvm import pattern_syntax
 from codeloupe.patterns import parser, program
-from codeloupe.query import limits
+from codeloupe.query import grammar, terms
+from codeloupe.query.parser import MAX_LENGTH
 from codeloupe.settings.model import Limits
 from codeloupe.store.projects import DEFAULT_MAX_FILE_BYTES
 from faults.harness import sources
@@ -64,9 +65,9 @@ def test_the_manual_states_each_limit():
     stated = [row.split(" | ")[1] for row in table.partition("\n\n")[0].splitlines()[2:]]
     sizes = DEFAULT_MAX_FILE_BYTES, readers.LARGEST_PARSED_BYTES, readers.LARGEST_C_BYTES
     real = [
-        *(limits.MAX_LENGTH, limits.MAX_TERMS, limits.MAX_NESTING, limits.MAX_SLOP, limits.MAX_BOOST),
+        *(MAX_LENGTH, grammar.MAX_TERMS, grammar.MAX_NESTING, terms.MAX_SLOP, grammar.MAX_BOOST),
         *(
-            parser.MAX_LENGTH,
+            MAX_LENGTH,
             parser.MAX_REPEAT,
             program.MAX_SIZE,
             pattern_syntax.MAX_CHARACTERS,

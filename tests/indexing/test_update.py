@@ -6,7 +6,7 @@ import pytest
 
 from codeloupe import Index, NotFoundError, SourceError, UsageError
 from codeloupe.engine.plan import EVERYTHING
-from codeloupe.search.searching import Options, search
+from codeloupe.search.executor import Options, search
 from generated import random_content, random_files, random_path, random_query
 from trees import hits, write_tree
 

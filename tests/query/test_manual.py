@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from codeloupe.query import format_query, parse_query
-from codeloupe.query.parser import PREFIXES
+from codeloupe.query.grammar import PREFIXES
 
 MANUAL = (Path(__file__).parents[2] / "docs/queries.md").read_text(encoding="utf-8")
 

@@ -6,9 +6,8 @@ import pytest
 
 from codeloupe.errors import QueryError
 from codeloupe.query import format_query, parse_boxes, parse_query, quote_regex, quote_text
-from codeloupe.query.parser import PREFIXES
-from codeloupe.query.tree import Filter, Regex, Text
-from codeloupe.query.walking import walk
+from codeloupe.query.grammar import PREFIXES
+from codeloupe.query.tree import Filter, Regex, Text, walk
 
 PIECES = [
     *"()[]{}\"\\/+-!*?~^:.,%@#$&|<>='“”’\xa0\n\0\u0301\u200bİé数",

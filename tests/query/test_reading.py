@@ -4,7 +4,9 @@ import pytest
 
 from codeloupe.errors import QueryError
 from codeloupe.query import exact_query, format_query, parse_query, respects_case
-from codeloupe.query.limits import MAX_BOOST, MAX_LENGTH, MAX_NESTING, MAX_SLOP, MAX_TERMS
+from codeloupe.query.grammar import MAX_BOOST, MAX_NESTING, MAX_TERMS
+from codeloupe.query.parser import MAX_LENGTH
+from codeloupe.query.terms import MAX_SLOP
 from codeloupe.query.tree import (
     Code,
     Filter,

@@ -6,10 +6,10 @@ import pytest
 
 from clusters import on_both_engines
 from codeloupe.query import parse_query
-from codeloupe.search import vocabulary
-from codeloupe.search.completion import Completer
-from codeloupe.search.searching import Options, search
-from codeloupe.search.spelling import respellings
+from codeloupe.search.executor import Options, search
+from codeloupe.search.suggest import vocabulary
+from codeloupe.search.suggest.completion import Completer
+from codeloupe.search.suggest.spelling import respellings
 from codeloupe.store.handle import Handle
 from trees import write_tree
 

@@ -1,6 +1,6 @@
 import random
 
-from codeloupe.search.file_finder import FileFinder
+from codeloupe.search.suggest.file_finder import FileFinder
 from codeloupe.store.handle import Handle
 
 PATHS = [

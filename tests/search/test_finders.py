@@ -22,7 +22,7 @@ def assert_finds(finder, text, accepts):
 
 @pytest.mark.parametrize("ignore_case", [True, False])
 def test_words_and_prefixes_in_long_mixed_text(monkeypatch, ignore_case):
-    monkeypatch.setattr("codeloupe.search.runs._SHORTEST_ASCII_RUN", 30)
+    monkeypatch.setattr("codeloupe.search.finders._SHORTEST_ASCII_RUN", 30)
     rng, spelled = random.Random(ignore_case), fold if ignore_case else str
     for _ in range(150):
         word = rng.choice(WORDS)

@@ -8,9 +8,9 @@ import pytest
 from clusters import on_both_engines
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.query import tree
-from codeloupe.search.compiling import compile_query
+from codeloupe.search.compiler import compile_query
+from codeloupe.search.executor import Options, describe, search
 from codeloupe.search.matchers import Examination
-from codeloupe.search.searching import Options, describe, search
 from codeloupe.text.words import fold, word_spans
 from generated import WORDS, random_files, random_query, random_text
 

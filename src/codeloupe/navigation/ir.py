@@ -3,7 +3,7 @@
 from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.languages import llvm
 from codeloupe.navigation.positions import offset_of
-from codeloupe.search.shape_terms import IR_LANGUAGES
+from codeloupe.search.terms import IR_LANGUAGES
 from codeloupe.store.files import StoredFile
 
 

@@ -18,8 +18,8 @@ from codeloupe.navigation.positions import Locator
 from codeloupe.navigation.resolving import names_definition, ranked
 from codeloupe.navigation.results import Caller, Callers, Groups, Location, References
 from codeloupe.navigation.subjects import Subject
-from codeloupe.search.cursors import Cursor, read_cursor
-from codeloupe.search.shape_terms import IR_LANGUAGES
+from codeloupe.search.executor import Cursor, read_cursor
+from codeloupe.search.terms import IR_LANGUAGES
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.reader import Reader
 from codeloupe.store.terms import digest, tag

@@ -25,7 +25,7 @@ from codeloupe.navigation.ranking import Candidate, Form, Rank, Ranker
 from codeloupe.navigation.results import Definition, Definitions
 from codeloupe.navigation.subjects import Subject, subject_in
 from codeloupe.navigation.usage import Home, Usage, home_of, type_words, usage_of, words_after
-from codeloupe.search.shape_terms import IR_LANGUAGES
+from codeloupe.search.terms import IR_LANGUAGES
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.store.terms import tag

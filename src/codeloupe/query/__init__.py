@@ -1,9 +1,8 @@
 """What did the user ask? From text to a tree (`tree`) and back, with no I/O."""
 
-from codeloupe.query.case import respects_case
-from codeloupe.query.printing import format_query, quote_regex, quote_text
-from codeloupe.query.reading import exact_query, parse_boxes, parse_query
-from codeloupe.query.tree import Query
+from codeloupe.query.parser import exact_query, parse_boxes, parse_query
+from codeloupe.query.printer import format_query, quote_regex, quote_text
+from codeloupe.query.tree import Query, respects_case
 
 __all__ = [
     "Query",

@@ -1,218 +1,219 @@
-"""The grammar: clauses, their operators, field prefixes and groups.
+"""From what the user typed, in one box or in OpenGrok's six, to a `Query`. The only exception is `QueryError`.
 
-This is Lucene's classic grammar with AND as the default, so there is no precedence: each level is a flat list, and
-an operator changes only its two neighbours. One pass reads it, with no going back.
+A valid query that probably does not ask what its author meant gets a note.
 """
 
 import re
-from collections.abc import Callable
-from typing import Literal, TypeAlias, cast, get_args
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import cast
 
-from codeloupe.query import values
-from codeloupe.query.limits import MAX_BOOST, MAX_NESTING, MAX_TERMS
-from codeloupe.query.scanner import CLAUSE_END, QUOTES, SPACE, TERM_BREAK, Scanner, definite
-from codeloupe.query.tree import (
-    Boolean,
-    Boost,
-    Case,
-    Clause,
-    Code,
-    Everything,
-    Node,
-    Occur,
-    Region,
-    Wildcard,
-    WordField,
-)
-from codeloupe.query.values import FilterPrefix
-from codeloupe.text.words import split_words
+from codeloupe.errors import QueryError
+from codeloupe.query.grammar import PREFIXES, Parser, Scope, read_pasted
+from codeloupe.query.printer import format_query
+from codeloupe.query.scanner import SPACE, DefiniteError
+from codeloupe.query.tree import Boolean, Case, Clause, Fuzzy, Node, Query, Region, Text, Wildcard, walk
+from codeloupe.text.decoding import compose
+from codeloupe.text.words import is_word_character, split_words
 
-Scope: TypeAlias = WordField | FilterPrefix
-"""A prefix that can cover a group."""
+MAX_LENGTH = 20_000
+"""Code points: several screens of pasted code."""
 
-Conjunction: TypeAlias = Literal["and", "or"]
-
-_WORD_FIELDS: tuple[WordField, ...] = get_args(WordField)
-_VERBATIM: dict[str, Callable[[Scanner], Node]] = {
-    "text": values.read_text,
-    "re": values.read_regex,
-    "ir": values.read_shape,
+_BOXES: dict[Scope, str] = {  # in the order in which OpenGrok joins them
+    "defs": "Definition",
+    "full": "Full Search",
+    "hist": "History",
+    "path": "File Path",
+    "refs": "Symbol",
+    "type": "Type",
 }
-_SETTINGS: dict[str, tuple[str, ...]] = {"case": get_args(Case), "in": get_args(Region)}
-PREFIXES: tuple[str, ...] = (*_WORD_FIELDS, *get_args(FilterPrefix), *_VERBATIM, *_SETTINGS)
-
-PREFIX = re.compile(rf"({'|'.join(PREFIXES)}):(?!:(?!:))")
-"""`type::value` is C++, but `full:::x` is a prefix and `::x`."""
-
-_WORD_END = rf"(?=[{TERM_BREAK}]|\Z)"
-_CONJUNCTION = re.compile(rf"(?:(AND|&&)|OR|\|\|)(?:{_WORD_END}|(?<=[&|])(?=!))")
-_OR_FOLLOWS = re.compile(rf"[{SPACE}]*+(?:OR|\|\|){_WORD_END}")
-_OPERATOR_TERM = rf"(?:[-+!][-+!=<>]*+{CLAUSE_END}|->|[-+!]=)"  # `-`, `++`, `->next` and `!=` are code
-_SIGN = re.compile(rf"NOT{_WORD_END}|(?!{_OPERATOR_TERM})[-+!]")
-_EVERYTHING = re.compile(rf"\*:\*{_WORD_END}")
-_BOOST = re.compile(rf"[{SPACE}]*+\^({values.NUMBER}){CLAUSE_END}")
-_NOTHING_MORE = re.compile(rf"[{SPACE}]*+\Z")
-_SETTING_VALUE = re.compile(f"[^{SPACE})]*")
-_MAYBE_PREFIX = re.compile(rf"([A-Za-z]{{1,12}}):(?![:{SPACE}]|\Z)")
+_BLANK = re.compile(f"[{SPACE}]*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Level:
-    """The clauses of one level, as they are read from left to right."""
+@dataclass
+class _Reading:
+    """One box. It has no `root` if it holds only settings."""
 
-    def __init__(self) -> None:
-        self._clauses: list[Clause] = []
-        self._is_plain = True
-
-    def add(self, conjunction: Conjunction | None, sign: str | None, node: Node) -> None:
-        occur: Occur = "should" if conjunction == "or" else "must"
-        if conjunction and self._clauses and self._clauses[-1].occur != "must_not":
-            self._clauses[-1] = Clause(occur, self._clauses[-1].node)
-        self._clauses.append(Clause(occur if sign in (None, "+") else "must_not", node))
-        self._is_plain = sign is None and len(self._clauses) == 1
-
-    def node(self) -> Node | None:
-        if not self._clauses:
-            return None
-        return self._clauses[0].node if self._is_plain else Boolean(tuple(self._clauses))
+    root: Node | None
+    settings: dict[str, str]
+    notes: list[str] = field(default_factory=list)
 
 
-class Parser:
-    """Reads one text. Without `prefixes` a colon is an ordinary character, and without `regexes` so is a slash.
+def parse_query(text: str, *, strict: bool = False) -> Query:
+    """Reads a query. Unless `strict`, text that is no valid query is searched for as it stands, with a note."""
+    return _join([_read_full(text, strict)], text)
 
-    On the way it gathers the `settings` (`case:` and `in:`) and the evidence for notes.
+
+def exact_query(text: str) -> Query:
+    """The query for exactly these characters."""
+    _check_input(text)
+    if not text:
+        raise _nothing_to_find(text)
+    return Query(Text(compose(text)))
+
+
+def parse_boxes(boxes: Mapping[str, str], *, strict: bool = False) -> Query:
+    """Reads OpenGrok's boxes `full`, `defs`, `refs`, `path`, `hist` and `type`, and ignores other keys.
+
+    An error names its box, and its span lies in that box's text. A box of only spaces is empty, unless `strict`.
     """
+    readings = []
+    for box, label in _BOXES.items():
+        text = boxes.get(box, "")
+        if not text or (not strict and _BLANK.fullmatch(text)):
+            continue
+        try:
+            readings.append(_read_full(text, strict) if box == "full" else _read_box(box, text))
+        except QueryError as error:
+            raise QueryError(f"{label}: {error.message}", span=error.span, hint=error.hint) from None
+    return _join(readings, boxes.get("full", ""))
 
-    def __init__(self, text: str, *, prefixes: bool = True, regexes: bool = True) -> None:
-        self.scanner = Scanner(text)
-        self.settings: dict[str, str] = {}
-        self.unknown_prefixes: list[str] = []
-        self.looks_like_code = False
-        self._prefixes = prefixes
-        self._regexes = regexes
-        self._terms = 0
 
-    def read_all(self, scope: Scope) -> Node | None:
-        """The whole text. `None` if it holds only settings."""
-        node = self._level(scope, 0)
-        if self.scanner.peek():
-            raise self.scanner.error("this ')' closes nothing", r"Remove it, or write \) for the character.")
-        return node
+def _read_full(text: str, strict: bool) -> _Reading:
+    _check_query(text)
+    parser = Parser(text)
+    try:
+        root = parser.read_all("full")
+    except QueryError as error:
+        if strict or isinstance(error, DefiniteError):
+            raise
+        pasted = read_pasted(text)
+        if not pasted.has_text:
+            raise
+        note = f"Searched for the exact text, because this is not a valid query: {error.message}."
+        return _Reading(pasted.root, pasted.settings, [note, *prefix_notes(parser.unknown_prefixes)])
+    notes = list(prefix_notes(parser.unknown_prefixes))
+    if root and (parser.looks_like_code or any(map(spans_words, walk(root))) or _is_lone_exclusion(root)):
+        notes += _offer_exact_search(text)
+    return _Reading(root, parser.settings, notes)
 
-    def take_conjunction(self) -> Conjunction | None:
-        found = self.scanner.take(_CONJUNCTION)
-        self.scanner.skip_space()
-        return None if not found else "and" if found[1] else "or"
 
-    def read_clause(self, level: Level, conjunction: Conjunction | None, scope: Scope, depth: int) -> None:
-        """Adds the clause that starts here to `level`, or records the setting that stands in its place."""
-        scanner, start = self.scanner, self.scanner.at
-        sign = found[0] if (found := scanner.take(_SIGN)) else None
-        scanner.skip_space()
-        self.looks_like_code |= sign == "!" or (sign in ("+", "-") and scanner.peek().isdigit())
-        prefix = scanner.take(PREFIX) if self._prefixes else None
-        if not prefix:
-            if scanner.take(_SIGN) or scanner.take(_CONJUNCTION):
-                raise scanner.error(
-                    "an operator stands where a term should", "Remove it, or put it in quotes to search for it.", start
+def _read_box(box: Scope, text: str) -> _Reading:
+    _check_query(text)
+    regexes = box != "path" or (text.startswith("/") and text.endswith("/"))
+    return _Reading(Parser(text, prefixes=False, regexes=regexes).read_all(box), {})
+
+
+def _is_lone_exclusion(root: Node) -> bool:
+    """`-Wall` is more likely a flag than a query."""
+    return isinstance(root, Boolean) and [clause.occur for clause in root.clauses] == ["must_not"]
+
+
+def _offer_exact_search(text: str) -> list[str]:
+    try:
+        pasted = read_pasted(text)
+    except QueryError:
+        return []  # its field clauses are woven into the rest, so it is a query after all
+    if pasted.root is None or not pasted.has_text:
+        return []
+    exact = format_query(_query(pasted.root, pasted.settings, []))
+    return [f"This looks like code, but was read as a query. To find it exactly, search for {exact}"]
+
+
+def _join(readings: list[_Reading], full_text: str) -> Query:
+    roots = [reading.root for reading in readings if reading.root]
+    if not roots:
+        raise _nothing_to_find(full_text)
+    root = roots[0] if len(roots) == 1 else Boolean(tuple(clause for root in roots for clause in _spliced(root)))
+    settings = {name: value for reading in readings for name, value in reading.settings.items()}
+    return _query(root, settings, [*(note for reading in readings for note in reading.notes), *tree_notes(root)])
+
+
+def _spliced(root: Node) -> tuple[Clause, ...]:
+    """One box's clauses in the joined query. Alternatives stay together, so that one of them is still needed."""
+    if isinstance(root, Boolean):
+        occurs = {clause.occur for clause in root.clauses}
+        if "must" in occurs or "should" not in occurs:
+            return root.clauses
+    return (Clause("must", root),)
+
+
+def _query(root: Node, settings: dict[str, str], notes: list[str]) -> Query:
+    case, region = cast(Case | None, settings.get("case")), cast(Region | None, settings.get("in"))
+    return Query(root, case, region, tuple(dict.fromkeys(notes)))
+
+
+def _check_query(text: str) -> None:
+    _check_input(text)
+    if _BLANK.fullmatch(text):
+        raise _nothing_to_find(text)
+
+
+def _check_input(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise QueryError(
+            f"the query is longer than {MAX_LENGTH:,} characters",
+            span=(MAX_LENGTH, len(text)),
+            hint="Search for a shorter part of it.",
+        )
+    if found := _SURROGATE.search(text):
+        raise QueryError(
+            "the query is not valid Unicode", span=found.span(), hint="Type it in UTF-8, whatever the files' encoding."
+        )
+
+
+def _nothing_to_find(text: str) -> QueryError:
+    return QueryError("there is nothing to search for", span=(0, len(text)), hint="Type a word, or *:* for every file.")
+
+
+# What other search tools, and OpenGrok's API, call our fields.
+_OTHER_NAMES = {
+    "content": "full",
+    "definition": "defs",
+    "ext": "path",
+    "f": "path",
+    "file": "path",
+    "filename": "path",
+    "history": "hist",
+    "language": "lang",
+    "proj": "project",
+    "regex": "re",
+    "regexp": "re",
+    "repo": "project",
+    "sym": "defs",
+    "symbol": "refs",
+}
+_NEAR_MISS = 0.75  # difflib's ratio for one wrong letter in four
+
+
+def prefix_notes(names: Iterable[str]) -> Iterator[str]:
+    """A hint for each of `names`, typed before a colon, that is nearly a field."""
+    for name in dict.fromkeys(names):
+        from difflib import get_close_matches
+
+        spelling = _OTHER_NAMES.get(name.lower(), name.lower())
+        for meant in get_close_matches(spelling, PREFIXES, n=1, cutoff=_NEAR_MISS):
+            yield f"'{name}:' is not a field, so it was searched for as text. Did you mean '{meant}:'?"
+
+
+def tree_notes(root: Node) -> Iterator[str]:
+    """Notes on the parts of a query that match nothing or only rank."""
+    for node in walk(root):
+        if isinstance(node, Boolean):
+            occurs = {clause.occur for clause in node.clauses}
+            if occurs == {"must_not"}:
+                yield (
+                    f"{'A query' if node is root else 'A group'} that only excludes matches nothing. "
+                    "Add a term to it, or *:* for every other file."
                 )
-            level.add(conjunction, sign, self._boosted(self._operand(scope, depth, prefixed=False)))
-            return
-        spaced = scanner.skip_space()  # `type: int` is more often code than a query
-        self.looks_like_code |= spaced
-        with definite(not spaced):
-            if prefix[1] in _SETTINGS:
-                self._setting(prefix[1], start, misplaced=bool(depth or sign or conjunction == "or"))
-            else:
-                level.add(conjunction, sign, self._boosted(self._after_prefix(prefix, depth)))
-
-    def count_term(self) -> None:
-        """Enforces `MAX_TERMS`."""
-        self._terms += 1
-        if self._terms > MAX_TERMS:
-            with definite():
-                raise self.scanner.error(f"the query has more than {MAX_TERMS:,} terms", "Split it into several.")
-
-    def _level(self, scope: Scope, depth: int) -> Node | None:
-        scanner, level, is_first = self.scanner, Level(), True
-        while True:
-            spaced = scanner.skip_space()
-            if scanner.peek() in ("", ")"):
-                return level.node()
-            conjunction = None if is_first else self.take_conjunction()
-            self.looks_like_code |= not (is_first or spaced or conjunction)  # `f(x)`
-            self.read_clause(level, conjunction, scope, depth)
-            is_first = False
-
-    def _after_prefix(self, prefix: re.Match[str], depth: int) -> Node:
-        scanner, name = self.scanner, prefix[1]
-        if scanner.peek() in ("", ")"):
-            raise scanner.error(
-                f"'{name}:' has no value", f'Add one, or write "{name}:" to search for that text.', prefix.start()
+            elif {"must", "should"} <= occurs:
+                yield (
+                    "Beside a required term, terms joined by OR only affect the ranking. "
+                    "To require one of them, use parentheses: a (b OR c)."
+                )
+        elif spans_words(node):
+            yield (
+                f"{format_query(Query(node))} matches nothing: wildcards and ~ apply to one word, "
+                "and this is more than a word. Try re:/…/."
             )
-        if name in _VERBATIM:
-            self.count_term()
-            return _VERBATIM[name](scanner)
-        if scanner.peek() in ("+", "-") and scanner.sees(_SIGN):
-            sign = scanner.peek()
-            raise scanner.error(
-                f"'{sign}' cannot follow '{name}:'", f"Write {sign}{name}:…, or put the value in quotes."
-            )
-        return self._operand(cast(Scope, name), depth, prefixed=True)
-
-    def _operand(self, scope: Scope, depth: int, *, prefixed: bool) -> Node:
-        scanner = self.scanner
-        if scanner.peek() == "(":
-            return self._group(scope, depth + 1)
-        self.count_term()
-        if self._prefixes and not prefixed:
-            if scanner.take(_EVERYTHING):
-                return Everything()
-            if unknown := _MAYBE_PREFIX.match(scanner.text, scanner.at):
-                self.unknown_prefixes.append(unknown[1])
-        if scope not in _WORD_FIELDS:
-            return values.read_filter(scanner, cast(FilterPrefix, scope))
-        start = scanner.at
-        node = values.read_words(scanner, scope, regexes=self._regexes)
-        if scope == "full" and not prefixed and _is_operator(node, scanner.text[start : scanner.at]):
-            self.looks_like_code |= self._terms > 1 or not scanner.sees(_NOTHING_MORE)
-        return node
-
-    def _group(self, scope: Scope, depth: int) -> Node:
-        scanner, start = self.scanner, self.scanner.at
-        if depth > MAX_NESTING:
-            with definite():
-                raise scanner.error(f"groups nest more than {MAX_NESTING} deep", "Remove some parentheses.")
-        scanner.at += 1
-        node = self._level(scope, depth)
-        if not scanner.peek():
-            raise scanner.error("this '(' is never closed", r"Add ')', or write \( for the character.", start)
-        scanner.at += 1
-        if node is None:
-            raise scanner.error("this group is empty", "Put the term in quotes to search for its parentheses.", start)
-        return node
-
-    def _boosted(self, node: Node) -> Node:
-        found = self.scanner.take(_BOOST)
-        if not found:
-            return node
-        if float(found[1]) > MAX_BOOST:
-            raise self.scanner.error(f"a boost is at most {MAX_BOOST:,}", "Use a smaller number.", found.start(1))
-        return Boost(node, float(found[1]))
-
-    def _setting(self, name: str, start: int, *, misplaced: bool) -> None:
-        scanner = self.scanner
-        value = found[0].lower() if (found := scanner.take(_SETTING_VALUE)) else ""
-        if value not in _SETTINGS[name]:
-            choices = ", ".join(f"{name}:{choice}" for choice in _SETTINGS[name])
-            raise scanner.error(f"'{name}:' does not take '{value}'", f"Write one of {choices}.", start)
-        if misplaced or scanner.sees(_OR_FOLLOWS):
-            raise scanner.error(
-                f"'{name}:' applies to the whole query", "Put it first, with no sign, OR or parentheses.", start
-            )
-        if self.settings.setdefault(name, value) != value:
-            raise scanner.error(f"'{name}:' is given twice", "Keep one: it applies to the whole query.", start)
 
 
-def _is_operator(node: Node, typed: str) -> bool:
-    """Whether a term is unquoted punctuation, like the `=` of `x = y` or the `*` of `a * b`."""
-    return isinstance(node, Code | Wildcard) and not split_words(typed) and typed[0] not in QUOTES
+def spans_words(node: Node) -> bool:
+    """Whether `node` must match one word and yet holds punctuation or several words, like `foo.b*` and `数量*`."""
+    if not isinstance(node, Wildcard | Fuzzy) or node.field not in ("full", "hist"):
+        return False
+    text = node.text if isinstance(node, Fuzzy) else node.pattern.replace("*", "").replace("?", "")
+    letters = "".join(filter(is_word_character, text))
+    edits_needed = len(text) - max(map(len, split_words(letters)), default=0)
+    return edits_needed > (node.distance if isinstance(node, Fuzzy) else 0)

@@ -6,8 +6,8 @@ case reads both alike.
 
 import re
 
-from codeloupe.query.limits import MAX_NESTING
 from codeloupe.query.scanner import Scanner
+from codeloupe.query.tree import MAX_NESTING
 
 _SPECIAL = frozenset(r"\.+*?()|[]{}^$-&~#")
 _WILD = {".": ".", "@": "(?:.*)", "#": r"[^\s\S]"}

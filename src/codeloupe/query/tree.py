@@ -5,11 +5,19 @@ Text in a node is as the user typed it, with escapes removed and accents compose
 """
 
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from codeloupe import patterns
+
 WordField: TypeAlias = Literal["full", "defs", "refs", "calls", "path", "hist"]
 """A field made of words. Those of `path` come from `text.paths.path_words`, the rest from `text.words`."""
+
+MAX_NESTING = 50
+"""Groups inside groups. Code that walks a tree may recurse on it without reaching Python's limit."""
+
+NAME_FIELDS = ("defs", "refs", "calls")
 
 FilterField: TypeAlias = Literal["lang", "project", "branch", "kind"]
 Occur: TypeAlias = Literal["must", "should", "must_not"]
@@ -162,3 +170,49 @@ class Query:
     region: Region | None = None
     notes: tuple[str, ...] = ()
     """What the user should know about how the text was read."""
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """`node` and all below it, parents first, left to right."""
+    yield node
+    if isinstance(node, Boost):
+        yield from walk(node.node)
+    elif isinstance(node, Boolean):
+        for clause in node.clauses:
+            yield from walk(clause.node)
+
+
+def wanted_leaves(node: Node) -> Iterator[Leaf]:
+    """The terms that are not prohibited."""
+    if isinstance(node, Boost):
+        yield from wanted_leaves(node.node)
+    elif isinstance(node, Boolean):
+        for clause in node.clauses:
+            if clause.occur != "must_not":
+                yield from wanted_leaves(clause.node)
+    else:
+        yield node
+
+
+def respects_case(query_case: Case | None, leaf: Leaf) -> bool:
+    """Applies a query's `case:` to one leaf. Filters are names, so `case:` leaves them alone."""
+    if isinstance(leaf, Everything):
+        return False
+    if isinstance(leaf, Filter):
+        return leaf.field in ("project", "branch")
+    if query_case in ("yes", "no"):
+        return query_case == "yes"
+    if query_case is None and not isinstance(leaf, Text | Regex):
+        return isinstance(leaf, Shape) or leaf.field in NAME_FIELDS
+    match leaf:
+        case Regex() | WordRegex():
+            return patterns.has_capital(leaf.pattern)
+        case Wildcard() | Shape():
+            typed = leaf.pattern
+        case Phrase():
+            typed = "".join(leaf.words)
+        case WordRange():
+            typed = (leaf.low or "") + (leaf.high or "")
+        case _:
+            typed = leaf.text
+    return any(map(str.isupper, typed))

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from codeloupe.engine.plan import Plan, every
 from codeloupe.query import Query
-from codeloupe.search.compiling import compile_query
+from codeloupe.search.compiler import compile_query
+from codeloupe.search.executor import Options, search
 from codeloupe.search.results import FileMatch
-from codeloupe.search.searching import Options, search
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.store.terms import tag
 

@@ -26,10 +26,9 @@ from codeloupe.engine.plan import (
     some,
 )
 from codeloupe.query.tree import Code, Phrase, Word, WordSet
-from codeloupe.search.content_terms import read_term
 from codeloupe.search.matchers import AttributeMatcher
 from codeloupe.search.results import CommitMatch
-from codeloupe.search.terms import Compiled, Setting
+from codeloupe.search.terms import Compiled, Setting, read_term
 from codeloupe.store.commits import StoredCommit
 from codeloupe.store.files import FileInfo
 from codeloupe.store.reader import Reader

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeAlias
 
-from codeloupe.search.finders import Finder
-from codeloupe.search.runs import line_ends_of
+from codeloupe.search.finders import Finder, line_ends_of
 from codeloupe.store.files import Piece, StoredFile
 from codeloupe.text import Span
 

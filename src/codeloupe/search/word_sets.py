@@ -8,8 +8,7 @@ from stringzilla import find, translate
 
 from codeloupe.patterns import AllOf, AnyOf, Need, compile_pattern
 from codeloupe.query.tree import Fuzzy, Wildcard, WordRange, WordRegex, WordSet
-from codeloupe.search.finders import BaseFinder
-from codeloupe.search.runs import by_script, byte_spans
+from codeloupe.search.finders import BaseFinder, by_script, byte_spans
 from codeloupe.text import Span
 from codeloupe.text.words import (
     SPACED_FOLDED,

@@ -2,9 +2,9 @@
 
 from codeloupe.errors import NotFoundError
 from codeloupe.query import Query, exact_query, parse_query
-from codeloupe.search.lines import clipped
+from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Options, Sort, lines_matching, search
 from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
-from codeloupe.search.searching import PAGE_FILES, PAGE_LINES, Options, Sort, lines_matching, search
+from codeloupe.search.snippets import clipped
 from codeloupe.service.context import Area
 from codeloupe.store.reader import Place
 
@@ -63,7 +63,7 @@ class Search(Area):
 
     def explain(self, query: str, result: SearchResult, *, exact: bool = False) -> list[str]:
         """Lines for people: the query's plan with the files that each part offers, and the work that `result` took."""
-        from codeloupe.search.explaining import explain
+        from codeloupe.search.compiler import explain
 
         return explain(self._context.reader, _read(query, exact, strict=False), result)
 

@@ -9,8 +9,8 @@ from starlette.responses import Response
 
 from codeloupe.errors import UsageError
 from codeloupe.query import parse_query
+from codeloupe.search.executor import PAGE_FILES, Options, Sort, search
 from codeloupe.search.results import SearchResult
-from codeloupe.search.searching import PAGE_FILES, Options, Sort, search
 from codeloupe.web.failures import Failure
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import reader_of, site_of

@@ -11,7 +11,7 @@ from starlette.requests import HTTPConnection
 
 from codeloupe.errors import CodeloupeError
 from codeloupe.history.project import ProjectHistory
-from codeloupe.search.completion import Completer
+from codeloupe.search.suggest.completion import Completer
 from codeloupe.service import Caller, OpenIndex, Service, Version
 from codeloupe.settings import Limits, Settings
 from codeloupe.store.reader import Reader

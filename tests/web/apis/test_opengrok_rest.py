@@ -113,7 +113,7 @@ def test_search_that_runs_out_of_time_does_not_pass_for_complete(sample):
 
 def test_a_count_that_runs_out_of_time_says_so(get, monkeypatch):
     seconds = itertools.count()
-    monkeypatch.setattr("codeloupe.search.searching.time", SimpleNamespace(perf_counter=lambda: next(seconds)))
+    monkeypatch.setattr("codeloupe.search.executor.time", SimpleNamespace(perf_counter=lambda: next(seconds)))
     reply = get("search", full="re:/nee+dle/", maxresults=2)
     assert (len(reply["results"]), reply["partialResult"]) == (2, True)
     assert 2 < reply["resultCount"] < 30

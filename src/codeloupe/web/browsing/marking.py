@@ -7,10 +7,10 @@ from html import escape, unescape
 from typing import NamedTuple
 
 from codeloupe.errors import QueryError
-from codeloupe.search.compiling import compile_query
-from codeloupe.search.lines import matching_line_ends, read_lines
+from codeloupe.search.compiler import compile_query
 from codeloupe.search.matchers import Examination, Marks
 from codeloupe.search.results import Line
+from codeloupe.search.snippets import matching_line_ends, read_lines
 from codeloupe.store.files import Piece, StoredFile
 from codeloupe.store.reader import Reader
 from codeloupe.web.browsing.excerpts import line_at

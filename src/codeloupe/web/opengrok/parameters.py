@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from codeloupe.errors import QueryError
 from codeloupe.query import Query, parse_boxes, parse_query, quote_regex, quote_text
-from codeloupe.search.searching import PAGE_FILES, Sort
+from codeloupe.search.executor import PAGE_FILES, Sort
 from codeloupe.store.reader import Place
 from codeloupe.web.site import groups_of, reader_of
 from codeloupe.web.urls import place_of, urls_of

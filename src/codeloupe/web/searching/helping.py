@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query
 from starlette.requests import Request
 from starlette.responses import Response
 
-from codeloupe.query.limits import MAX_LENGTH
-from codeloupe.search.completion import Completions
-from codeloupe.search.file_finder import FoundFiles
+from codeloupe.query.parser import MAX_LENGTH
 from codeloupe.search.results import Line
+from codeloupe.search.suggest.completion import Completions
+from codeloupe.search.suggest.file_finder import FoundFiles
 from codeloupe.store.reader import Reader
 from codeloupe.web.failures import Failure
 from codeloupe.web.rendering import json_response, marked, render

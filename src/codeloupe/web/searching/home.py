@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.languages import KINDS
-from codeloupe.search.completion import escaped, language_sizes
+from codeloupe.search.suggest.completion import escaped, language_sizes
 from codeloupe.web.opengrok.parameters import BOXES, Asked, asked_of
 from codeloupe.web.rendering import render
 from codeloupe.web.site import activity_of, groups_of, page_banners, reader_of, without_locations

@@ -10,8 +10,8 @@ from starlette.responses import RedirectResponse, Response
 
 from codeloupe.errors import QueryError
 from codeloupe.query import format_query
-from codeloupe.search.excerpts import MatchingLines, lines_around
 from codeloupe.search.results import Line
+from codeloupe.search.snippets import MatchingLines, lines_around
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place
 from codeloupe.web.opengrok.parameters import boxes_of, number_of

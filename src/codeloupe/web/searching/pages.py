@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError, UsageError
+from codeloupe.search.executor import Options
 from codeloupe.search.facets import facets
-from codeloupe.search.searching import Options
 from codeloupe.web.opengrok.parameters import BOXES, Asked, asked_of, remember
 from codeloupe.web.rendering import render
 from codeloupe.web.searching.home import form_values, home_part

@@ -1,7 +1,6 @@
 """OpenGrok's single-hit redirects: a search with one answer goes straight to it."""
 
-from codeloupe.query.tree import Word
-from codeloupe.search.spelling import wanted_leaves
+from codeloupe.query.tree import Word, wanted_leaves
 from codeloupe.web.searching.results import Outcome
 from codeloupe.web.urls import Urls
 

@@ -9,12 +9,11 @@ from starlette.requests import Request
 
 from codeloupe.errors import QueryError
 from codeloupe.query import Query
-from codeloupe.search.cursors import read_cursor
-from codeloupe.search.excerpts import DefiningLine, MatchingLines, defining_lines
+from codeloupe.search.executor import PAGE_LINES, Options, read_cursor, search
 from codeloupe.search.facets import Facets, tally
 from codeloupe.search.results import FileMatch, Line, SearchResult
-from codeloupe.search.searching import PAGE_LINES, Options, search
-from codeloupe.search.spelling import respellings
+from codeloupe.search.snippets import DefiningLine, MatchingLines, defining_lines
+from codeloupe.search.suggest.spelling import respellings
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader
 from codeloupe.text.words import is_word_character, word_spans

@@ -6,9 +6,8 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from codeloupe.search.excerpts import PRIVATE_KINDS
-from codeloupe.search.lines import clipped
 from codeloupe.search.results import Line
+from codeloupe.search.snippets import PRIVATE_KINDS, clipped
 from codeloupe.store.reader import Place
 from codeloupe.web.rendering import marked
 from codeloupe.web.urls import Urls

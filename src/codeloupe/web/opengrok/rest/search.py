@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.query import Query, parse_boxes, quote_regex
+from codeloupe.search.executor import Options, Sort, search
 from codeloupe.search.results import CommitMatch, FileMatch, Line, SearchResult
-from codeloupe.search.searching import Options, Sort, search
 from codeloupe.web.opengrok.rest.parameters import Parameters
 from codeloupe.web.opengrok.rest.spelling import ctags_kind, rooted, short_id
 from codeloupe.web.rendering import json_response

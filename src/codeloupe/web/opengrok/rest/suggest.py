@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from codeloupe.errors import UsageError
 from codeloupe.query import parse_boxes
-from codeloupe.search.searching import Options, search
+from codeloupe.search.executor import Options, search
 from codeloupe.store.reader import Reader
 from codeloupe.web.opengrok.parameters import BOXES
 from codeloupe.web.opengrok.rest.parameters import Parameters

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 from codeloupe.languages import KINDS
-from codeloupe.query.parser import PREFIXES
+from codeloupe.query.grammar import PREFIXES
 from codeloupe.query.tree import Case, Region
-from codeloupe.search.file_finder import MOST_CHARACTERS, FileFinder
-from codeloupe.search.vocabulary import Vocabulary
+from codeloupe.search.suggest.file_finder import MOST_CHARACTERS, FileFinder
+from codeloupe.search.suggest.vocabulary import Vocabulary
 from codeloupe.store.reader import Reader
 from codeloupe.text.decoding import compose
 from codeloupe.text.words import fold, is_word_character

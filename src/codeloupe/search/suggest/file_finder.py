@@ -16,7 +16,7 @@ import re2
 import stringzilla
 
 from codeloupe.errors import UsageError
-from codeloupe.search.alignment import align
+from codeloupe.search.suggest.alignment import align
 from codeloupe.store.reader import Reader
 from codeloupe.text import Span
 from codeloupe.text.decoding import compose

@@ -4,17 +4,16 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from codeloupe.engine.plan import Plan, every, is_scored, some
 from codeloupe.engine.protocol import Order
 from codeloupe.errors import UsageError
 from codeloupe.query import Query, format_query
-from codeloupe.search.compiling import CompiledQuery, compile_query
-from codeloupe.search.cursors import Cursor, read_cursor
-from codeloupe.search.lines import matching_line_ends, read_lines
+from codeloupe.search.compiler import CompiledQuery, compile_query
 from codeloupe.search.matchers import Examination
 from codeloupe.search.results import FileMatch, Line, LinesResult, SearchResult, Work
+from codeloupe.search.snippets import matching_line_ends, read_lines
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.store.terms import digest
@@ -52,6 +51,31 @@ class Options:
             raise UsageError(f"unknown sort order '{self.sort}'", hint=f"Use one of {', '.join(_ORDERS)}.")
         if min(self.limit or 0, self.lines or 0, self.skip) < 0:
             raise UsageError("a number of files or lines cannot be negative")
+
+
+class Cursor(NamedTuple):
+    search: str
+    """Stands for the query, its order and its scope."""
+    revision: str
+    candidates_passed: int = 0
+    matches_passed: int = 0
+
+    def __str__(self) -> str:
+        return ".".join(map(str, self))
+
+
+def read_cursor(text: str, search: str) -> Cursor:
+    hint = "Pass `next_cursor` as it was given, with the same query and order."
+    match text.split("."):
+        case [owner, revision, *counts] if len(counts) == 2 and all(_is_count(count) for count in counts):
+            if owner != search:
+                raise UsageError("the cursor belongs to another search", hint=hint)
+            return Cursor(owner, revision, *map(int, counts))
+    raise UsageError("the cursor is not one that a search gave", hint=hint)
+
+
+def _is_count(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 16
 
 
 def search(reader: Reader, query: Query, options: Options) -> SearchResult:

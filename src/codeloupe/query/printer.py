@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from codeloupe.errors import QueryError
 from codeloupe.query.scanner import SPACE, TERM_BREAK
-from codeloupe.query.terms import NAME_FIELDS, QUOTED_NAME
+from codeloupe.query.terms import QUOTED_NAME
 from codeloupe.query.tree import (
+    NAME_FIELDS,
     Boolean,
     Boost,
     Case,
@@ -33,8 +34,8 @@ from codeloupe.query.tree import (
     WordRange,
     WordRegex,
     WordSet,
+    walk,
 )
-from codeloupe.query.walking import walk
 
 _SIGNS = {"must": "+", "should": "", "must_not": "-"}
 _SYNTAX = rf"[{TERM_BREAK}]|\A[-+/:]"

@@ -7,8 +7,8 @@ from itertools import islice
 from rapidfuzz.distance import OSA
 
 from codeloupe.query import Query
-from codeloupe.query.tree import Boolean, Boost, Code, Fuzzy, Leaf, Node, Phrase, Text, Word, WordField
-from codeloupe.search.searching import Options, search
+from codeloupe.query.tree import Code, Fuzzy, Node, Phrase, Text, Word, WordField, wanted_leaves
+from codeloupe.search.executor import Options, search
 from codeloupe.store.reader import Reader
 from codeloupe.text.words import fold, split_words
 
@@ -36,18 +36,6 @@ def respellings(reader: Reader, query: Query, limit: int = 5) -> list[Respelling
         if is_unknown and (similar := _similar(reader, field, word)[:limit]):
             found.append(Respelling(word, similar))
     return found
-
-
-def wanted_leaves(node: Node) -> Iterator[Leaf]:
-    """The terms that are not prohibited."""
-    if isinstance(node, Boost):
-        yield from wanted_leaves(node.node)
-    elif isinstance(node, Boolean):
-        for clause in node.clauses:
-            if clause.occur != "must_not":
-                yield from wanted_leaves(clause.node)
-    else:
-        yield node
 
 
 def _wanted_words(root: Node) -> Iterator[tuple[WordField, str]]:

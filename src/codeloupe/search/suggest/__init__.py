@@ -1,0 +1,1 @@
+"""What could the user mean? Completion, spelling corrections and the file finder."""
