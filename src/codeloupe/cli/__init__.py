@@ -1,6 +1,6 @@
 """The `codeloupe` command. Exit codes are grep's: 0 found, 1 nothing found, 2 error.
 
-Each command is a module here with `main(argv) -> int`, imported only when it runs, so that none pays for another.
+Each command is a function `(argv) -> int`, in a module that is imported only when it runs, to keep start-up short.
 """
 
 import gc
@@ -25,7 +25,8 @@ COMMANDS = {
     "mcp": "serve coding agents on standard input and output",
 }
 
-_MODULES = {"def": "definition", "refs": "references"}
+_FUNCTIONS = {"def": ("navigation", "definitions"), "refs": ("navigation", "references")}
+"""The module and function of each command that is not the `main` of a module of its name."""
 _EXIT_INTERRUPTED = 130
 # At Python's usual 700, a third of an update that finds no change goes to looking for garbage in its lists of files.
 _ALLOCATIONS_PER_COLLECTION = 50_000
@@ -58,12 +59,13 @@ def _run(argv: list[str], *, owns_process: bool) -> int:
         # Modules are never garbage. Looking for it among them, now and again at exit, is a tenth of a quick search.
         if owns_process:
             gc.disable()
-        module = __import__(f"codeloupe.cli.{_MODULES.get(command, command)}", fromlist=["main"])
+        name, function = _FUNCTIONS.get(command, (command, "main"))
+        module = __import__(f"codeloupe.cli.{name}", fromlist=[function])
         if owns_process:
             gc.freeze()
             gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
             gc.enable()
-        code: int = module.main(argv[1:])
+        code: int = getattr(module, function)(argv[1:])
         return code
     if command in ("-V", "--version"):
         from importlib.metadata import version

@@ -11,9 +11,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.exceptions import MCPError
 from starlette.types import Receive, Scope, Send
 
-from codeloupe.errors import CodeloupeError, UsageError
+from codeloupe.errors import CodeloupeError
 from codeloupe.mcp.tools import TOOLS
 from codeloupe.service import Service
 
@@ -46,13 +47,17 @@ async def serve_request(run: Runner, scope: Scope, receive: Receive, send: Send)
 
 
 def _server(run: Runner) -> Server[Any]:
-    async def list_tools(context: ServerRequestContext[Any], parameters: object) -> types.ListToolsResult:
+    async def list_tools(
+        context: ServerRequestContext[Any], page: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        if page and page.cursor:
+            raise MCPError(types.INVALID_PARAMS, "invalid cursor: all tools come in one page")
         return types.ListToolsResult(tools=_descriptions())
 
     async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
+        if call.name not in TOOLS:
+            raise MCPError(types.INVALID_PARAMS, f"no tool named {call.name!r}. The tools are {', '.join(TOOLS)}.")
         try:
-            if call.name not in TOOLS:
-                raise UsageError(f"no tool named {call.name!r}", hint=f"The tools are {', '.join(TOOLS)}.")
             text, is_error = await run(TOOLS[call.name].read(call.arguments or {}).answer), False
         except CodeloupeError as error:
             text, is_error = "\n".join(filter(None, (error.message, error.hint))), True

@@ -1,5 +1,9 @@
-"""What a file defines, nested."""
+"""What a file defines: nested as an outline, or flat as Ctags lists it."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from codeloupe.languages.model import Definition
 from codeloupe.navigation.occurrences import LOCAL_KINDS
 from codeloupe.navigation.positions import Locator, name_of
 from codeloupe.navigation.results import OutlineEntry
@@ -7,6 +11,24 @@ from codeloupe.store.files import Piece, StoredFile
 
 # A module with debug information has thousands of numbered nodes, which would bury its functions.
 _UNLISTED_KINDS = {*LOCAL_KINDS, "metadata", "attribute"} - {"block"}
+_CALLED = ("function", "method")
+# A minified file has thousands of definitions on its one line, and each would repeat it.
+_MOST_TEXT_BYTES = 1000
+
+
+@dataclass(slots=True, kw_only=True)
+class Tag:
+    name: str
+    kind: str
+    is_declaration: bool
+    line: int
+    column: int
+    text: str
+    """Its line or, of a long one, the part that starts with the name."""
+    parameters: str | None
+    """`(int a, int b)`."""
+    scope: str | None
+    """The definition around it."""
 
 
 def outline(file: StoredFile, piece: Piece | None = None) -> list[OutlineEntry]:
@@ -37,3 +59,40 @@ def outline(file: StoredFile, piece: Piece | None = None) -> list[OutlineEntry]:
             )
         )
     return entries
+
+
+def tags(file: StoredFile) -> Iterator[Tag]:
+    """Every definition in the file's order, locals too."""
+    text, found = file.text(), {each.start: each for each in file.symbols().definitions()}
+    at, number, column, line_start, line_end = 0, 1, 0, 0, -1
+    for each in found.values():
+        if each.start > line_end:
+            number += text.count(b"\n", at, each.start)
+            at = line_start = text.rfind(b"\n", 0, each.start) + 1
+            column, line_end = 0, end if (end := text.find(b"\n", each.start)) >= 0 else len(text)
+        column, at = column + len(text[at : each.start].decode()), each.start
+        is_long, parent = line_end - line_start > _MOST_TEXT_BYTES, found.get(each.parent)
+        shown = text[at : min(line_end, at + _MOST_TEXT_BYTES)] if is_long else text[line_start:line_end]
+        yield Tag(
+            name=text[each.start : each.end].decode(),
+            kind=each.kind,
+            is_declaration=each.is_declaration,
+            line=number,
+            column=column + 1,
+            text=shown.decode(errors="ignore"),
+            parameters=_parameters(text, each),
+            scope=parent and text[parent.start : parent.end].decode(),
+        )
+
+
+def _parameters(text: bytes, definition: Definition) -> str | None:
+    is_called = text.startswith(b"(", definition.end) if definition.kind == "macro" else definition.kind in _CALLED
+    if not is_called:
+        return None
+    rest = " ".join(text[definition.end : definition.signature_end].decode(errors="ignore").split())
+    depth = 0
+    for at, character in enumerate(rest if rest.startswith("(") else ""):
+        depth += (character == "(") - (character == ")")
+        if not depth:
+            return rest[: at + 1]
+    return None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from codeloupe import navigation
 from codeloupe.errors import NotFoundError
 from codeloupe.navigation import Callers, Definition, Definitions, Location, OutlineEntry, References, Subject
+from codeloupe.navigation.outlines import Tag, tags
 from codeloupe.navigation.referring import PAGE_LOCATIONS
 from codeloupe.navigation.resolving import MOST_DEFINITIONS
 from codeloupe.navigation.subjects import NoNameError
@@ -116,6 +117,10 @@ class Navigation(Area):
         file = self._context.text_file(place)
         info = file.info
         return Outline(project=info.project, path=info.path, language=info.language, entries=navigation.outline(file))
+
+    def tags(self, place: Place) -> list[Tag]:
+        """All that a file defines, locals too, as Ctags would list it."""
+        return list(tags(self._context.text_file(place)))
 
     def _subject(self, target: Target) -> Subject:
         reader = self._context.reader

@@ -36,6 +36,18 @@ class ProjectSummary:
     """Why the last update failed."""
 
 
+@dataclass(slots=True, kw_only=True)
+class Checkout:
+    """Where a repository stands."""
+
+    branch: str | None
+    commit: str
+    date: str
+    """In ISO 8601, with the author's time zone."""
+    author: str
+    summary: str
+
+
 class Projects(Area):
     def all(self) -> dict[str, ProjectSummary]:
         """By name, in order."""
@@ -58,6 +70,20 @@ class Projects(Area):
     def paths(self, project: str) -> list[str]:
         """Of all its files, in order."""
         return sorted(path for path, row in self._context.reader.manifest(project).items() if row.key)
+
+    def repositories(self, project: str) -> list[str]:
+        """The folders of a project where a repository starts. The project's own is the empty path."""
+        top = [""] if self._context.history(project).is_versioned("") else []
+        return [*top, *sorted(self._context.reader.project(project).repositories)]
+
+    def checkout(self, place: Place) -> Checkout:
+        """Of the repository that starts at `place`."""
+        if place.path not in self.repositories(place.project):
+            raise NotFoundError(f"no repository starts at {place}")
+        history = self._context.history(place.project)
+        branch, commit = history.branch(place.path), history.describe(place.path)
+        date = commit.date.isoformat()
+        return Checkout(branch=branch, commit=commit.id, date=date, author=commit.author, summary=commit.summary)
 
     def revision(self) -> str:
         """Changes whenever any file does."""

@@ -193,7 +193,7 @@ def test_a_name_on_a_line_means_that_one(api):
 @pytest.mark.parametrize(
     ("tool", "arguments", "said"),
     [
-        ("nothing", {}, "The tools are search, grep"),
+        ("read", {"path": "proj/src/main.c", "cursor": "next"}, "not one that a reply gave"),
         ("read", {"file": "a"}, "The arguments are path, start"),
         ("read", {"path": "proj/src/main.c", "start": 0}, "start: "),
         ("read", {"path": "proj/logo.png"}, "is binary"),
@@ -207,6 +207,25 @@ def test_a_name_on_a_line_means_that_one(api):
 )
 def test_mistakes_are_explained(api, tool, arguments, said):
     assert said in call(api, tool, is_error=True, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("method", "parameters", "said"),
+    [("tools/call", {"name": "nothing"}, "The tools are search, grep"), ("tools/list", {"cursor": "x"}, "cursor")],
+)
+def test_an_unknown_tool_or_list_cursor_is_a_protocol_error(api, method, parameters, said):
+    body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
+    error = api.post("/mcp", json=body, headers={"Accept": "application/json, text/event-stream"}).json()["error"]
+    assert error["code"] == -32602
+    assert said in error["message"]
+
+
+def test_every_tool_refuses_a_cursor_that_it_did_not_give(api, sample):
+    for tool, (arguments, _) in expected_replies(sample).items():
+        assert "cursor" in call(api, tool, is_error=True, cursor="nonsense", **arguments), tool
+    cursor = CUT.search(call(api, "read", path="other/big.txt"))[1]
+    past_the_end = re.sub(r"\d+\.0$", f"{len(BIG_LINES)}.0", cursor)
+    assert "cursor" in call(api, "read", is_error=True, path="other/big.txt", cursor=past_the_end)
 
 
 def test_a_cursor_from_before_an_update_says_so(indexed, tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import datetime
 
 from fastapi import APIRouter
 from starlette.requests import Request
@@ -11,49 +12,43 @@ from codeloupe.errors import NotFoundError
 from codeloupe.web.opengrok.rest.parameters import Parameters
 from codeloupe.web.opengrok.rest.spelling import rooted, short_id
 from codeloupe.web.rendering import json_response
-from codeloupe.web.site import groups_of, history_of, reader_of
+from codeloupe.web.site import service_of
 
 router = APIRouter()
 
 
 @router.get("/projects")
 def projects(request: Request) -> Response:
-    return json_response(list(reader_of(request).projects))
+    return json_response(list(service_of(request).projects.all()))
 
 
 @router.get("/projects/indexed")
 def indexed_projects(request: Request) -> Response:
-    return json_response([name for name, project in reader_of(request).projects.items() if project.updated_at])
+    return json_response([name for name, each in service_of(request).projects.all().items() if each.updated_at])
 
 
 @router.get("/projects/{project}/files")
 def files(request: Request, project: str) -> Response:
-    rows = reader_of(request).manifest(project)
-    return json_response(sorted(rooted(project, path) for path, row in rows.items() if row.key))
+    return json_response([rooted(project, path) for path in service_of(request).projects.paths(project)])
 
 
 @router.get("/projects/{project}/repositories")
 def repositories(request: Request, project: str) -> Response:
-    return json_response([rooted(project, folder) for folder in _repository_folders(request, project)])
+    return json_response([rooted(project, folder) for folder in service_of(request).projects.repositories(project)])
 
 
 @router.get("/projects/{project}/repositories/type")
 def repository_types(request: Request, project: str) -> Response:
-    return json_response(["git"] if _repository_folders(request, project) else [])
-
-
-def _repository_folders(request: Request, project: str) -> list[str]:
-    top = [""] if history_of(request, project).is_versioned("") else []
-    return [*top, *sorted(reader_of(request).project(project).repositories)]
+    return json_response(["git"] if service_of(request).projects.repositories(project) else [])
 
 
 @router.get("/projects/{project}/property/{name}")
 def project_property(request: Request, project: str, name: str) -> Response:
-    has_history = bool(_repository_folders(request, project))
+    has_history = bool(service_of(request).projects.repositories(project))
     properties = {
         "name": project,
         "path": rooted(project),
-        "indexed": reader_of(request).project(project).updated_at is not None,
+        "indexed": service_of(request).projects.get(project).updated_at is not None,
         "tabSize": 0,
         "navigateWindowEnabled": True,
         "historyEnabled": has_history,
@@ -66,16 +61,15 @@ def project_property(request: Request, project: str, name: str) -> Response:
 @router.get("/repositories/property/{name}")
 def repository_property(request: Request, name: str) -> Response:
     place = Parameters(request).place("repository")
-    if place.path not in _repository_folders(request, place.project):
-        raise NotFoundError(f"no repository starts at {place}")
-    history, url = history_of(request, place.project), reader_of(request).project(place.project).url
-    commit = history.describe(place.path)
+    projects = service_of(request).projects
+    head, url = projects.checkout(place), projects.get(place.project).url
+    date = datetime.fromisoformat(head.date)
     properties = {
         "type": "git",
         "directoryNameRelative": rooted(*place),
-        "branch": history.branch(place.path),
+        "branch": head.branch,
         "parent": url if url and not place.path else None,
-        "currentVersion": f"{commit.date:%Y-%m-%d %H:%M %z} {short_id(commit.id)} {commit.author} {commit.summary}",
+        "currentVersion": f"{date:%Y-%m-%d %H:%M %z} {short_id(head.commit)} {head.author} {head.summary}",
         "working": True,
         "remote": False,
         "historyEnabled": True,
@@ -92,7 +86,7 @@ def _property(properties: Mapping[str, object], name: str) -> Response:
 
 @router.get("/groups")
 def groups(request: Request) -> Response:
-    return json_response(sorted(groups_of(request)))
+    return json_response(sorted(service_of(request).projects.groups()))
 
 
 @router.get("/groups/{group}/allprojects")
@@ -107,6 +101,6 @@ def group_pattern(request: Request, group: str) -> Response:
 
 
 def _members(request: Request, group: str) -> list[str]:
-    if (members := groups_of(request).get(group)) is None:
+    if (members := service_of(request).projects.groups().get(group)) is None:
         raise NotFoundError(f"no group named '{group}'")
     return members
