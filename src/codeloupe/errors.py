@@ -4,6 +4,7 @@ CodeloupeError
 ├── QueryError       a query or pattern cannot be read
 ├── UsageError       an argument, option or setting is wrong
 ├── NotFoundError    no such project, file, branch or name
+├── ChangedError     a file no longer has the content that a question is about
 ├── SourceError      a source tree or repository cannot be read
 └── StorageError     the index cannot be opened, read or written
     ├── IndexBusyError      another process is writing to it
@@ -36,6 +37,10 @@ class UsageError(CodeloupeError):
 
 class NotFoundError(CodeloupeError):
     """No such project, file, branch or name."""
+
+
+class ChangedError(CodeloupeError):
+    """A file no longer has the content that a question is about."""
 
 
 class SourceError(CodeloupeError):

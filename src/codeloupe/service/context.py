@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
-from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.errors import ChangedError, NotFoundError, UsageError
 from codeloupe.service.access import Caller, OpenIndex
 from codeloupe.store.files import StoredFile, file_key
 from codeloupe.store.reader import Place, Reader, within
@@ -105,9 +105,10 @@ class Context:
             return None
         raise NotFoundError(f"no file {place} {f'on the branch {reader.branch}' if reader.branch else 'in the index'}")
 
-    def file(self, place: Place) -> StoredFile:
+    def file(self, place: Place, content: str | None = None) -> StoredFile:
         if (file := self.entry(place)) is None:
             raise NotFoundError(f"{place} is a {'folder' if place.path else 'project'}, not a file")
+        require_content(file, content)
         return file
 
     def text_file(self, place: Place) -> StoredFile:
@@ -116,11 +117,23 @@ class Context:
             raise UsageError(f"{place} {_NOT_TEXT[file.info.form]}, so it has no lines")
         return file
 
+    def is_indexed(self, file: StoredFile) -> bool:
+        """False for a revision's file that differs from the one in the index."""
+        indexed = self._indexed_file(Place(file.info.project, file.info.path)) if self.version.revision else file
+        return indexed is not None and indexed.info.key == file.info.key
+
     def _indexed_file(self, place: Place) -> StoredFile | None:
         first = next(self.reader.find(within(place), "rank", expect=1).files, None)
         if first is None or compose(first.info.path) != compose(place.path):
             return None
         return first if first.info.path == place.path else self.reader.file(place)
+
+
+def require_content(file: StoredFile, content: str | None) -> None:
+    """`content` is the `FileInfo.content` that the caller saw. Its lines and columns mean nothing in another."""
+    if content and content != file.info.content:
+        name = f"{file.info.project}/{file.info.path}"
+        raise ChangedError(f"{name} has changed since it was read", hint="Read it again: its lines may have moved.")
 
 
 class Area:

@@ -48,6 +48,11 @@ class FileInfo(NamedTuple):
     form: Form
     encoding: str
 
+    @property
+    def content(self) -> str:
+        """A short name that changes whenever the file's bytes do."""
+        return self.key[:10]
+
     def pack(self) -> bytes:
         return _NUMBERS.pack(*self[:4]) + "\0".join(self[4:]).encode()
 

@@ -10,12 +10,20 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from codeloupe.errors import CodeloupeError, NotFoundError, QueryError, SourceError, StorageError, UsageError
+from codeloupe.errors import (
+    ChangedError,
+    CodeloupeError,
+    NotFoundError,
+    QueryError,
+    SourceError,
+    StorageError,
+    UsageError,
+)
 from codeloupe.web.rendering import json_response, render
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import route_path
 
-_STATUSES = ((NotFoundError, 404), (QueryError, 400), (UsageError, 400))
+_STATUSES = ((NotFoundError, 404), (QueryError, 400), (UsageError, 400), (ChangedError, 409))
 # What remains is the index or a source being unreadable, which is no fault of the request.
 _UNAVAILABLE = 503
 _RETRY_AFTER_S = 5
