@@ -89,8 +89,7 @@ def as_json(record):
 
 
 def without_owner(member):
-    if not member.name.endswith("reserve"):
-        return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
+    return None if member.name.endswith("reserve") else member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 if __name__ == "__main__":

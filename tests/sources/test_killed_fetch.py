@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from codeloupe.errors import SourceError
-from codeloupe.sources.vcs.git.mirror import Remote, fetch
+from codeloupe.sources.vcs.git.mirror import fetch
+from codeloupe.sources.vcs.git.remote import Remote
 from sources.repos import Repo, serving, write
 from sources.test_follower import eventually
 

@@ -1,7 +1,8 @@
 import pytest
 
 from codeloupe.errors import SourceError, UsageError
-from codeloupe.sources.vcs.git.mirror import Remote, fetch, is_url
+from codeloupe.sources.vcs.git.mirror import fetch
+from codeloupe.sources.vcs.git.remote import Remote, is_url
 from sources.repos import Repo, serving
 
 

@@ -2,25 +2,34 @@
 
 A version of a file has one record: the work tree's if the work tree has it, and otherwise one kept *apart*. Each
 commit rewrites the table of `store.branches`, so that it is true of the records beside it even during an update.
+
+The branch that is checked out is always indexed, as it was committed. A submodule's files count as its parent's, at the
+commit that the parent names; one whose commit is not on this machine gets a row that says so.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from functools import cache
+from itertools import chain
 
 from codeloupe.engine.protocol import Snapshot
+from codeloupe.errors import SourceError
 from codeloupe.indexing.pool import run_tasks
 from codeloupe.indexing.project_writer import ProjectWriter
 from codeloupe.indexing.read_ahead import ReadAhead
 from codeloupe.indexing.reports import Progress
 from codeloupe.indexing.slots import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.tasks import Task, for_tasks
-from codeloupe.sources.folder import Entry, Listing
-from codeloupe.sources.vcs.protocol import Ref
+from codeloupe.sources.folder import Entry, LeftOut, Listing
+from codeloupe.sources.vcs.git.submodules import SubmoduleStores
+from codeloupe.sources.vcs.protocol import History, Ref, TreeEntry, Version
 from codeloupe.sources.vcs.repositories import Mount, Repositories
 from codeloupe.store.branches import BranchState, BranchTable, FileVersion, read_state, table_key, table_record
 from codeloupe.store.manifest import Row
 from codeloupe.store.terms import digest
+
+# The `form` of a row that stands for a submodule whose commit is missing.
+_SUBMODULE = "submodule"
 
 
 class BranchUpdate:
@@ -37,31 +46,44 @@ class BranchUpdate:
                         self._links.add((path, row.content_id))
         writer.before_commit = self._write_table
 
-    def run(
+    def follow_refs(self, repositories: Repositories) -> None:
+        """Finds out which branches there are, and which versions they hold."""
+        project = self._writer.project
+        try:
+            mounts = repositories.mounts(project.repositories)
+            branches = _branches(repositories, mounts)
+            self._follow_tips(repositories, branches, _stores(mounts))
+        except SourceError:
+            if project.branch_globs:
+                raise
+            # A work tree is indexed even if git cannot read its repository, and `history_error` says why.
+            mounts, branches = [], {}
+            self._follow_tips(repositories, branches, _stores(mounts))
+        checked_out, notes = tuple(name for name in branches if not repositories.selects(name)), []
+        if project.is_bare and mounts and mounts[0].history.resolve(None) is None:
+            notes.append("the repository is empty: it has no commits")
+        elif project.branch_globs and len(checked_out) == len(branches):
+            notes.append(f"no branch or tag fits {' or '.join(project.branch_globs)}")
+        self._writer.project = self._writer.project._replace(checked_out=checked_out, notes=tuple(notes))
+
+    def read_versions(
         self,
         repositories: Repositories,
         reading: Callable[[Row], str],
         workers: int,
         on_progress: Callable[[Progress], None],
     ) -> None:
-        """`reading` is what a row's field of that name must be for its record to be right."""
-        project = self._writer.project
-        if not project.branch_globs and not project.branches:
-            return
-        mounts = repositories.mounts(project.repositories)
-        branches: dict[str, list[tuple[Mount, Ref]]] = {}
-        for mount in mounts:
-            for ref in repositories.branches(mount):
-                branches.setdefault(ref.name, []).append((mount, ref))
-        self._follow_tips(repositories, branches)
+        """Reads the versions that have no record. `reading` is what that field of a row must be for it to be right."""
         self._release()
         stale = [
             version
             for version in self._masks
             if not self._is_current(version)
-            and ((row := self._apart.get(version)) is None or row.reading != reading(row))
+            and ((row := self._apart.get(version)) is None or (row.form != _SUBMODULE and row.reading != reading(row)))
         ]
-        tasks = self._tasks(sorted(stale), mounts, [max(ref.time_s for _, ref in refs) for refs in branches.values()])
+        if not stale:
+            return
+        project, tasks = self._writer.project, self._tasks(sorted(stale), repositories)
         done, bytes_done, total = 0, 0, sum(task.entry.size for task in tasks)
         with closing(ReadAhead(run_tasks(tasks, workers))) as outcomes:
             for finished in outcomes:
@@ -74,13 +96,20 @@ class BranchUpdate:
                 counts = {"files_done": done, "files_total": len(tasks), "bytes_done": bytes_done, "bytes_total": total}
                 on_progress(Progress(project=project.name, stage="branches", **counts))
 
-    def _follow_tips(self, repositories: Repositories, branches: Mapping[str, Sequence[tuple[Mount, Ref]]]) -> None:
+    def _follow_tips(
+        self, repositories: Repositories, branches: Mapping[str, Sequence[tuple[Mount, Ref]]], stores: SubmoduleStores
+    ) -> None:
         """Lists the trees of tips that are new. A branch at a known tip takes over that tip's files."""
         project = self._writer.project
         tips = [
             digest(*project.excludes, *(f"{mount.folder}/{mount.below}/{ref.commit}" for mount, ref in refs))
             for refs in branches.values()
         ]
+        missing = {version: row for version, row in self._apart.items() if row.form == _SUBMODULE}
+        if stores.find({commit for _, commit in missing}) or any(
+            row.problem != stores.problem(commit) for (_, commit), row in missing.items()
+        ):
+            self._tips = [""] * len(self._tips)  # Their trees are listed again.
         if (tips, tuple(branches)) == (self._tips, project.branches):
             return
         bits: dict[str, int] = {}
@@ -95,36 +124,39 @@ class BranchUpdate:
         for tip, refs in dict(zip(tips, branches.values(), strict=True)).items():
             if tip not in self._tips:
                 # Where repositories overlap, the inner one comes last, and has the path.
-                files = {file.path: file for mount, ref in refs for file in repositories.files(mount, ref.commit)}
+                trees = (_tree(repositories, stores, mount, ref.commit) for mount, ref in refs)
+                files = {file.path: file for file, _ in chain.from_iterable(trees)}
                 for path, kind, content_id in files.values():
                     masks[path, content_id] = masks.get((path, content_id), 0) | bits[tip]
                     if kind == "link":
                         self._links.add((path, content_id))
+                    elif kind == "submodule":
+                        self._apart[path, content_id] = Row(form=_SUBMODULE, problem=stores.problem(content_id))
         self._tips, self._masks = tips, masks
         self._writer.project = project._replace(branches=tuple(branches))
         self._writer.delete(table_key(project.name))
 
-    def _tasks(self, versions: list[FileVersion], mounts: Sequence[Mount], times_s: Sequence[int]) -> list[Task]:
-        if not versions:
-            return []
+    def _tasks(self, versions: list[FileVersion], repositories: Repositories) -> list[Task]:
+        project, paths = self._writer.project, [path for path, _ in versions]
         taken = {path: row.slot for (path, _), row in self._apart.items() if row.key}
         taken |= {path: row.slot for path, row in self._writer.rows.items() if row.key}
-        slots, project = (
-            new_slots(taken, [path for path, _ in versions], FILE_SLOT_BITS),
-            for_tasks(self._writer.project),
-        )
+        slots, task_project = new_slots(taken, paths, FILE_SLOT_BITS), for_tasks(project)
+        around = [folder for folder in project.repositories if any(path.startswith(f"{folder}/") for path in paths)]
+        mounts = repositories.mounts(around)
+        times_s = {ref.name: ref.time_s for mount in reversed(mounts) for ref in mount.history.refs()}
         tasks: dict[FileVersion, Task] = {}
-        for mount in mounts:
+        others = (Mount(history, "", "") for history in _stores(mounts).histories())
+        for mount in chain(mounts, others):
             wanted = [version for version in versions if version not in tasks and version[0].startswith(mount.folder)]
-            sizes = mount.history.sizes({content_id for _, content_id in wanted})
+            sizes, location = mount.history.sizes({content_id for _, content_id in wanted}), mount.history.location
             for version in wanted:
                 path, content_id = version
                 if content_id in sizes:
-                    mtime_ns = times_s[self._masks[version].bit_length() - 1] * 10**9
-                    entry = Entry(
-                        path, sizes[content_id], mtime_ns, content_id, version in self._links, mount.history.location
-                    )
-                    tasks[version] = Task(project, entry, slots[path], is_current=False)
+                    mtime_ns = times_s.get(project.branches[self._masks[version].bit_length() - 1], 0) * 10**9
+                    entry = Entry(path, sizes[content_id], mtime_ns, content_id, version in self._links, location)
+                    tasks[version] = Task(task_project, entry, slots[path], is_current=False)
+            if len(tasks) == len(versions):
+                break
         for version in versions:
             if version not in tasks:
                 self._apart.setdefault(version, Row(problem="its content is missing from the repository"))
@@ -151,16 +183,64 @@ class BranchUpdate:
             self._writer.put(table_record(self._writer.project.name, state, self._writer.rows), changes_files=False)
 
 
+def _branches(repositories: Repositories, mounts: Sequence[Mount]) -> dict[str, list[tuple[Mount, Ref]]]:
+    """The branches to index, each with its ref in every repository that has one of that name, outermost first.
+
+    A branch that one repository has checked out covers the others too. A submodule's own refs do not count on a branch
+    of its parent.
+    """
+    names = {ref.name for mount in mounts for ref in repositories.branches(mount)}
+    branches: dict[str, list[tuple[Mount, Ref]]] = {}
+    for at, mount in enumerate(mounts):
+        parent = next((outer for outer in reversed(mounts[:at]) if mount.folder.startswith(outer.folder)), None)
+        governed = {ref.name for ref in parent.history.refs()} if parent and _is_submodule(mount, parent) else set()
+        for ref in mount.history.refs():
+            if ref.name in names and ref.name not in governed:
+                branches.setdefault(ref.name, []).append((mount, ref))
+    return branches
+
+
+def _is_submodule(mount: Mount, parent: Mount) -> bool:
+    head = parent.history.resolve(None)
+    entry = parent.history.entry(Version(head, parent.inner(mount.folder))) if head else None
+    return entry is not None and entry.kind == "submodule"
+
+
+def _tree(
+    repositories: Repositories, stores: SubmoduleStores, mount: Mount, commit: str
+) -> Iterator[tuple[TreeEntry, History]]:
+    """A commit's files, each with the repository that has it. A submodule is among them only if it is missing."""
+    entries = repositories.files(mount, commit)
+    found = stores.find({entry.id for entry in entries if entry.kind == "submodule"})
+    for entry in entries:
+        if entry.id in found:
+            yield from _tree(repositories, stores, Mount(found[entry.id], f"{entry.path}/", ""), entry.id)
+        else:
+            yield entry, mount.history
+
+
+def _stores(mounts: Sequence[Mount]) -> SubmoduleStores:
+    return SubmoduleStores([mount.history.location for mount in mounts])
+
+
 def list_bare(repositories: Repositories, rows: Mapping[str, Row]) -> Listing:
     """The files of a bare repository's current commit, which stand in for a work tree."""
-    [mount] = repositories.mounts(())
+    [mount], listing = repositories.mounts(()), Listing()
     head = mount.history.resolve(None)
     if head is None:
-        return Listing()
-    files, mtime_ns = repositories.files(mount, head), int(mount.history.commits([head])[0].date.timestamp()) * 10**9
+        return listing
+    mtime_ns = int(mount.history.commits([head])[0].date.timestamp()) * 10**9
+    stores = _stores([mount])
+    files: dict[History, list[TreeEntry]] = {}
+    for file, history in _tree(repositories, stores, mount, head):
+        if file.kind == "submodule":
+            listing.left_out.append(LeftOut(file.path, stores.problem(file.id), unreadable=False))
+        else:
+            files.setdefault(history, []).append(file)
     sizes = {row.content_id: row.size for row in rows.values() if row.key}
-    sizes |= mount.history.sizes({file.id for file in files} - sizes.keys())
-    location = mount.history.location
-    return Listing(
-        [Entry(path, sizes.get(id_, 0), mtime_ns, id_, kind == "link", location) for path, kind, id_ in files]
-    )
+    for history, held in files.items():
+        sizes |= history.sizes({file.id for file in held} - sizes.keys())
+        listing.entries += [
+            Entry(path, sizes.get(id_, 0), mtime_ns, id_, kind == "link", history.location) for path, kind, id_ in held
+        ]
+    return listing

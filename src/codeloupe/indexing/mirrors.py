@@ -2,10 +2,12 @@
 
 import os
 import shutil
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from codeloupe.errors import SourceError
-from codeloupe.sources.vcs.git.mirror import Remote, fetch
+from codeloupe.sources.vcs.git.mirror import fetch, fetch_submodules
+from codeloupe.sources.vcs.git.remote import Remote
+from codeloupe.store.histories import repositories_of
 from codeloupe.store.projects import Project
 from codeloupe.store.terms import digest
 from codeloupe.text.paths import path_bytes, path_text
@@ -18,8 +20,13 @@ def mirror_folder(index_folder: str, name: str) -> str:
 
 def fetch_project(project: Project, credentials: str = "") -> str | None:
     """Updates a project's mirror, and returns why that failed, if it did."""
+    folder = os.fsdecode(path_bytes(project.source))
     try:
-        fetch(Remote(project.url, credentials), os.fsdecode(path_bytes(project.source)))
+        fetch(Remote(project.url, credentials), folder)
+        with closing(repositories_of(project)) as repositories:
+            [mount] = repositories.mounts(())
+            tips = [mount.history.resolve(None), *(ref.commit for ref in repositories.branches(mount))]
+            fetch_submodules(project.url, folder, list(filter(None, tips)), repositories.has_folder)
     except SourceError as error:
         return error.message
     return None

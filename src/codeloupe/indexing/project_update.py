@@ -48,11 +48,12 @@ def update_files(
         try:
             update = FolderUpdate(changes, on_progress)
             report = update.run(repositories, index_folder=engine.folder, workers=workers, only=only)
-            branches.run(repositories, update.reading, workers, on_progress)
+            if only is None:
+                branches.follow_refs(repositories)
+            branches.read_versions(repositories, update.reading, workers, on_progress)
             if project.fetch_error:
                 raise SourceError(project.fetch_error)
-            if project.branch_globs and not changes.project.branches:
-                report.notes.append(f"no branch or tag fits {' or '.join(project.branch_globs)}")
+            report.notes += changes.project.notes
             changes.project = changes.project._replace(updated_at=time.time(), error=None)
         except SourceError as error:
             report = ProjectUpdate(project=project.name, error=project.fetch_error or error.message)
@@ -90,7 +91,6 @@ def update_history(
 def _is_idle(changes: ProjectWriter, stored: Project | None) -> bool:
     return (
         not changes.has_changes
-        and not changes.project.branches  # A branch can move with no record changing.
         and stored is not None
         and stored == changes.project._replace(updated_at=stored.updated_at)
         and (changes.project.updated_at or 0) - (stored.updated_at or 0) < _IDLE_COMMIT_S

@@ -19,7 +19,7 @@ from codeloupe.languages.model import Analysis
 from codeloupe.store.chunks import pack_table, split_chunks
 from codeloupe.store.compression import compress
 from codeloupe.store.files import FileInfo, Form, file_key
-from codeloupe.store.manifest import Row
+from codeloupe.store.manifest import LFS_POINTER, Row
 from codeloupe.store.projects import Project
 from codeloupe.store.terms import CURRENT, MAX_TERM_BYTES, OVERSIZE, is_constant, searchable_path, tag_text, word_term
 from codeloupe.text.decoding import compose, decode
@@ -28,6 +28,11 @@ from codeloupe.text.words import fold_bytes, spaced_words
 
 _NOT_SPACE = bytes(32 if byte == 32 else 120 for byte in range(256))
 _LONG_WORD = re.compile(rb"(?<![^ ])[^ ]{%d,}" % (MAX_TERM_BYTES + 1))
+# As Git LFS specifies them: under this size, with a version first and then other keys in order.
+LFS_POINTER_BYTES = 1024
+_LFS_POINTER = re.compile(
+    rb"version https://(git-lfs|hawser)\.github\.com/spec/v1\r?\n(ext-.*\n)*oid \w+:[0-9a-f]+\r?\nsize [0-9]+\s*"
+)
 
 
 class Content(NamedTuple):
@@ -55,6 +60,10 @@ def content_id(raw: bytes) -> str:
     return digest.hexdigest()
 
 
+def is_lfs_pointer(raw: bytes) -> bool:
+    return len(raw) < LFS_POINTER_BYTES and bool(_LFS_POINTER.fullmatch(raw))
+
+
 def build_record(
     project: Project, path: str, slot: int, content: Content, analyser: Analyser | None, *, is_current: bool = True
 ) -> tuple[Record, Row]:
@@ -69,7 +78,7 @@ def build_record(
             lines=text.count(b"\n") + (not text.endswith(b"\n") and bool(text)),
             language=language,
             fallback_encoding=encoding if fell_through else None,
-            problem=analysis.problem,
+            problem=LFS_POINTER if is_lfs_pointer(content.raw) else analysis.problem,
         )
         read = Reading(text, analysis, b"" if content.raw == text else content.raw)
     else:

@@ -10,7 +10,7 @@ from codeloupe.indexing.mirrors import mirror_folder
 from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
 from codeloupe.settings import Settings
 from codeloupe.sources.folder import VERSION_CONTROL_FOLDERS
-from codeloupe.sources.vcs.git.mirror import Remote, is_url
+from codeloupe.sources.vcs.git.remote import Remote, is_url
 from codeloupe.store.projects import Project
 from codeloupe.text.paths import path_bytes, path_text
 

@@ -7,6 +7,7 @@ from typing import Any
 from codeloupe.engine.protocol import FORMAT, Engine
 from codeloupe.indexing.reports import FileProblem
 from codeloupe.languages import ctags_available, wants_ctags
+from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Reader
 
@@ -37,6 +38,8 @@ class ProjectStatus:
     """The branches and tags that are indexed."""
     history_error: str | None
     """Why commits could not be read, so that `hist:` may miss them."""
+    notes: list[str]
+    """What else the last update had to say about the source."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +64,7 @@ def _project_status(reader: Reader, project: Project) -> ProjectStatus:
     problems += [
         (FileProblem(path=path, reason=f"{row.problem} (a version on a branch)"), row)
         for (path, _), row in sorted(reader.branch_versions(project.name).items())
-        if row.problem
+        if row.problem and (project.listed_branches or not row.key) and row.problem != rows.get(path, Row()).problem
     ]
     return ProjectStatus(
         name=project.name,
@@ -77,6 +80,7 @@ def _project_status(reader: Reader, project: Project) -> ProjectStatus:
         left_out=[problem for problem, row in problems if row.left_out],
         poorer_symbols=[problem for problem, row in problems if not row.left_out],
         would_gain_from_ctags=[] if ctags_available() else list(filter(wants_ctags, project.languages)),
-        branches=list(project.branches),
+        branches=project.listed_branches,
         history_error=project.history_error,
+        notes=list(project.notes),
     )

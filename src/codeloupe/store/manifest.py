@@ -16,6 +16,8 @@ from codeloupe.store.terms import digest
 
 _SHARDS = 64
 
+LFS_POINTER = "a Git LFS pointer: only the pointer is indexed, and not the file that it stands for"
+
 
 class Row(NamedTuple):
     key: str = ""
@@ -38,7 +40,7 @@ class Row(NamedTuple):
     @property
     def left_out(self) -> bool:
         """Whether it may have text, and that cannot be searched."""
-        return not self.key or self.form == "oversize"
+        return not self.key or self.form == "oversize" or self.problem == LFS_POINTER
 
 
 class Manifests:

@@ -44,10 +44,18 @@ class Project(NamedTuple):
     branch_globs: tuple[str, ...] = ()
     branches: tuple[str, ...] = ()
     """The branches and tags that are indexed; see `store.branches`."""
+    checked_out: tuple[str, ...] = ()
+    """Those of `branches` that no glob selects. They answer when they are named, and are not listed."""
+    notes: tuple[str, ...] = ()
+    """What the last update had to say about the source, such as that it has no commits."""
     repositories: tuple[str, ...] = ()
     """The folders below the top where a repository starts."""
     history_error: str | None = None
     """Why commits could not be read at the last update."""
+
+    @property
+    def listed_branches(self) -> list[str]:
+        return [name for name in self.branches if name not in self.checked_out]
 
 
 _SETTINGS = ("name", "source", "slot", "encoding", "excludes", "max_file_bytes", "url", "branch_globs", "is_restricted")

@@ -120,7 +120,7 @@ class Repositories:
     def _hidden(self, mount: Mount, paths: Collection[str]) -> set[str]:
         """Those of a repository's `paths` that the work tree ignores and that no indexed branch tracks."""
         hidden = mount.history.ignored(paths)
-        for commit in {ref.commit for ref in self.branches(mount)} if hidden else ():
+        for commit in {ref.commit for ref in self.branches(mount) if self.selects(ref.name)} if hidden else ():
             if len(hidden) == 1:
                 hidden = {path for path in hidden if not mount.history.entry(Version(commit, path))}
             elif hidden:
@@ -129,14 +129,21 @@ class Repositories:
 
     def branches(self, mount: Mount) -> list[Ref]:
         """The branches and tags that the project's globs select."""
-        return [ref for ref in mount.history.refs() if self._branches(ref.name)] if self._branches else []
+        return [ref for ref in mount.history.refs() if self.selects(ref.name)] if self._branches else []
+
+    def selects(self, branch: str) -> bool:
+        return bool(self._branches and self._branches(branch))
+
+    def has_folder(self, path: str) -> bool:
+        """Whether the project would hold what lies in this folder."""
+        return self._is_listed(path, is_folder=True)
 
     def files(self, mount: Mount, commit: str) -> list[TreeEntry]:
-        """The files and links that `commit` has in the project, under the project's names."""
+        """The files, links and submodules that `commit` has in the project, under the project's names."""
         files = []
         for entry in mount.history.entries(Version(commit, mount.below.removesuffix("/")), recursive=True):
             path = mount.outer(entry.path) if mount.folder or mount.below else entry.path
-            if path and entry.kind != "submodule" and self._is_listed(path):
+            if path and self._is_listed(path, is_folder=entry.kind == "submodule"):
                 files.append(TreeEntry(path, entry.kind, entry.id))
         return files
 

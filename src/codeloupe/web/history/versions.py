@@ -42,7 +42,7 @@ def versions_of(request: Request, place: Place, *, is_folder: bool) -> Versions:
     """Starts git only if the address has a revision."""
     reader, history, keep = reader_of(request), history_of(request, place.project), version_parameters(request)
     project = reader.project(place.project)
-    names = [None, *in_menu_order(project.branches)] if project.branches else []
+    names = [None, *in_menu_order(project.branches)] if project.listed_branches or reader.branch else []
     keys = None if is_folder or not names else _record_keys(reader, place)
     shown = None if keys is None or "r" in keep else keys.get(keep.get("branch"))
 

@@ -1,6 +1,7 @@
 """Reads many files' contents through one `git cat-file` process, since starting one costs more than most reads."""
 
 import contextlib
+import os
 import subprocess
 import threading
 
@@ -60,7 +61,7 @@ class Blobs:
     def read(self, location: str, blob_id: str, *, max_bytes: int | None = None) -> bytes:
         if self._last is None or self._last[0] != location:
             self.close()
-            self._last = location, BlobReader(Git(location))
+            self._last = location, BlobReader(Git(location, os.path.dirname(location)))
         return self._last[1].read(blob_id, max_bytes=max_bytes)[0]
 
     def close(self) -> None:

@@ -11,8 +11,10 @@ import signal
 import subprocess
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import IO
 
+from codeloupe.cancellation import on_cancel
 from codeloupe.errors import SourceError
 
 # Blaming a file with a very long history takes a minute or two; beyond this, git is taken to hang.
@@ -36,15 +38,18 @@ _SETTINGS = (
     f"diff.orderFile={os.devnull}",
 )
 # Inside a hook, variables like GIT_INDEX_FILE point at another repository. Only those about the installation pass.
-_INHERITED = ("GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_SSH", "GIT_SSL_")
+_INHERITED = ("GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "none",  # a partial clone would fetch what it lacks, with programs of its own choosing
     "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",  # replacements and grafts would show commits that no branch reaches
+    "GIT_GRAFT_FILE": os.path.join(os.devnull, "none"),
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
+_NO_CONNECTION = "fatal: Could not read from remote repository."
 
 
 class GitError(SourceError):
@@ -80,7 +85,8 @@ class Git:
         """What the command prints. An exit code outside `ok` is a GitError."""
         with self.start(*arguments, environment=environment) as process, self._tethered(process):
             try:
-                output, complaint = process.communicate(stdin, timeout_s)
+                with on_cancel(partial(stop, process)):
+                    output, complaint = process.communicate(stdin, timeout_s)
             except subprocess.TimeoutExpired:
                 raise GitError(f"git gave no answer within {timeout_s:g} seconds") from None
             finally:
@@ -113,7 +119,7 @@ class Git:
                 with contextlib.suppress(BrokenPipeError), process.stdin:
                     process.stdin.write(stdin)
                 rest = b""
-                while chunk := _next_chunk(process.stdout.fileno()):
+                while chunk := _next_chunk(process):
                     *whole, rest = (rest + chunk).split(b"\0")
                     yield from whole
                 if process.wait():
@@ -137,7 +143,7 @@ class Git:
         command += [f"--work-tree={self.work_tree}"] if self.work_tree else ["-c", "mailmap.blob=HEAD:.mailmap"]
         for setting in _SETTINGS:
             command += ["-c", setting]
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_INHERITED)}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
         folder = self.work_tree or self.git_dir
         try:
             return subprocess.Popen(
@@ -156,12 +162,14 @@ class Git:
             raise GitError(f"cannot run git in {folder}: {error.strerror}") from None
 
 
-def _next_chunk(descriptor: int) -> bytes:
+def _next_chunk(process: subprocess.Popen[bytes]) -> bytes:
+    assert process.stdout
     waiting = select.poll()
-    waiting.register(descriptor, select.POLLIN)
-    if not waiting.poll(TIMEOUT_S * 1000):
-        raise GitError(f"git gave no answer within {TIMEOUT_S:g} seconds")
-    return os.read(descriptor, 1 << 16)
+    waiting.register(process.stdout, select.POLLIN)
+    with on_cancel(partial(stop, process)):
+        if not waiting.poll(TIMEOUT_S * 1000):
+            raise GitError(f"git gave no answer within {TIMEOUT_S:g} seconds")
+        return os.read(process.stdout.fileno(), 1 << 16)
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:
@@ -175,4 +183,6 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 def _failure(complaint: bytes, code: int) -> GitError:
     lines = complaint.decode(errors="replace").strip().splitlines()
     causes = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
+    if _NO_CONNECTION in lines[1:] and len(causes) == 1:  # The line before is from ssh, and says why.
+        causes = [lines[lines.index(_NO_CONNECTION) - 1]]
     return GitError(f"git failed: {(causes or lines or [f'exit code {code}'])[0]}")
