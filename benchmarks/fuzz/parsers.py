@@ -14,10 +14,10 @@ import atheris
 
 with atheris.instrument_imports(include=["codeloupe"]):
     from codeloupe import Index
+    from codeloupe.drawing.svg import to_svg
     from codeloupe.engine.plan import EVERYTHING
     from codeloupe.errors import NotFoundError, QueryError
     from codeloupe.languages.llvm.analysis import analyse
-    from codeloupe.languages.llvm.drawing import to_svg
     from codeloupe.languages.llvm.graph import control_flow
     from codeloupe.languages.llvm.patterns import compile_shape
     from codeloupe.languages.llvm.regions import prefixes

@@ -17,7 +17,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from codeloupe.languages import keywords, language_named
-from codeloupe.languages.llvm.names import NAME_BYTE, QUOTED
+from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED
 from codeloupe.languages.model import Definition
 from codeloupe.store.files import Piece, StoredFile
 from codeloupe.text.words import is_boundary, word_spans

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from codeloupe import Index
-from codeloupe.languages import readers
-from codeloupe.languages.llvm import pattern_syntax
+from codeloupe.languages import analyser
+from codeloupe.languages.llvm import patterns
 from codeloupe.patterns import parser, program
 from codeloupe.query import grammar, terms
 from codeloupe.query.parser import MAX_LENGTH
@@ -63,17 +63,17 @@ def test_a_query_at_a_limit_and_past_it(index, within, past, cause):
 def test_the_manual_states_each_limit():
     table = (Path(__file__).parents[2] / "docs/reliability.md").read_text().partition("| Past it |")[2]
     stated = [row.split(" | ")[1] for row in table.partition("\n\n")[0].splitlines()[2:]]
-    sizes = DEFAULT_MAX_FILE_BYTES, readers.LARGEST_PARSED_BYTES, readers.LARGEST_C_BYTES
+    sizes = DEFAULT_MAX_FILE_BYTES, analyser.LARGEST_PARSED_BYTES, analyser.LARGEST_C_BYTES
     real = [
         *(MAX_LENGTH, grammar.MAX_TERMS, grammar.MAX_NESTING, terms.MAX_SLOP, grammar.MAX_BOOST),
         *(
             MAX_LENGTH,
             parser.MAX_REPEAT,
             program.MAX_SIZE,
-            pattern_syntax.MAX_CHARACTERS,
-            pattern_syntax.MAX_DEPTH,
+            patterns.MAX_CHARACTERS,
+            patterns.MAX_DEPTH,
         ),
         *(size >> 20 for size in sizes),
-        *(readers.TIME_LIMIT_S, Limits().search_timeout_s, Limits().concurrent_searches, Limits().request_size >> 20),
+        *(analyser.TIME_LIMIT_S, Limits().search_timeout_s, Limits().concurrent_searches, Limits().request_size >> 20),
     ]
     assert [int(value.replace(",", "")) for value in stated if value != "None"] == real

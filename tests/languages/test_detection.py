@@ -2,7 +2,7 @@ import pytest
 from pygments.lexers import find_lexer_class_by_name
 
 from codeloupe.languages import binary_language, detect_language, is_generated, languages_matching
-from codeloupe.languages.table import LANGUAGES
+from codeloupe.languages.registry import LANGUAGES
 
 
 @pytest.mark.parametrize(

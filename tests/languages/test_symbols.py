@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from codeloupe.languages import KINDS, Analyser, ctags_available, detect_language, load_symbols, readers
-from codeloupe.languages.table import LANGUAGES
+from codeloupe.languages import KINDS, Analyser, ctags_available, detect_language, load_symbols
+from codeloupe.languages import analyser as limits
+from codeloupe.languages.registry import LANGUAGES
 from languages.symbol_listing import listing, words_of
 
 FIXTURES = sorted(path for path in (Path(__file__).parent / "fixtures").iterdir() if path.suffix != ".symbols")
@@ -111,7 +112,7 @@ def test_references_leave_out_what_is_no_name(analyser):
 def test_a_file_past_a_limit_is_lexed(analyser, monkeypatch, limit, value, cause):
     text = b"def name():  # note\n    pass\n"
     with monkeypatch.context() as patch:
-        patch.setattr(readers, limit, value)
+        patch.setattr(limits, limit, value)
         analysis, symbols = read(analyser, "python", text)
     assert cause in analysis.problem
     assert (set(analysis.references), set(analysis.definitions)) == ({b"name"}, set())
@@ -140,7 +141,7 @@ def test_ctags_reads_other_languages_and_no_options_from_the_tree(tmp_path, monk
 @needs_ctags
 def test_ctags_past_its_time_limit_is_replaced(analyser, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(readers, "TIME_LIMIT_S", 0)
+        patch.setattr(limits, "TIME_LIMIT_S", 0)
         assert "Ctags" in read(analyser, "perl", b"sub slow { 1 }\n" * 100_000)[0].problem
     assert set(read(analyser, "perl", b"sub quick { 1 }\n")[0].definitions) == {b"quick"}
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from codeloupe.engine.protocol import Hit, Record
 from codeloupe.errors import CodeloupeError
 from codeloupe.indexing.records import Reading, assemble_record
-from codeloupe.languages.recalling import recall_analysis
+from codeloupe.languages import restore_analysis
 from codeloupe.store.compression import decompress
 from codeloupe.store.files import FIRST_CHUNK_PART, ORIGINAL_PART, SYMBOLS_PART, FileInfo, StoredFile
 from codeloupe.store.projects import Project
@@ -86,6 +86,6 @@ def _records(project: Project, batch: list[Original]) -> list[Record]:
 def _record(project: Project, original: Original) -> Record:
     info, parts, slot, is_current = original
     text = b"".join(map(decompress, parts[FIRST_CHUNK_PART:]))
-    analysis = recall_analysis(info.language, text, decompress(parts[SYMBOLS_PART])) if info.form == "text" else None
+    analysis = restore_analysis(info.language, text, decompress(parts[SYMBOLS_PART])) if info.form == "text" else None
     read = Reading(text, analysis, decompress(parts[ORIGINAL_PART]))
     return assemble_record(project, info, slot, read, is_current=is_current)

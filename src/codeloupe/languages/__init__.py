@@ -6,11 +6,17 @@ from codeloupe.languages.analyser import (
     ctags_available,
     keywords,
     load_symbols,
+    restore_analysis,
     wants_ctags,
 )
-from codeloupe.languages.detection import binary_language, detect_language, is_generated, languages_matching
-from codeloupe.languages.packed import KINDS
-from codeloupe.languages.table import language_named
+from codeloupe.languages.codec.reader import KINDS
+from codeloupe.languages.registry import (
+    binary_language,
+    detect_language,
+    is_generated,
+    language_named,
+    languages_matching,
+)
 
 __all__ = [
     "KINDS",
@@ -24,5 +30,6 @@ __all__ = [
     "language_named",
     "languages_matching",
     "load_symbols",
+    "restore_analysis",
     "wants_ctags",
 ]

@@ -12,12 +12,10 @@ import threading
 from contextlib import suppress
 from functools import cache
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from codeloupe.languages.packed import KINDS
-
-if TYPE_CHECKING:
-    from codeloupe.languages.building import DefinitionRow
+from codeloupe.languages.codec.reader import KINDS
+from codeloupe.languages.model import DefinitionRow
 
 _OUR_KINDS = {
     theirs: ours
@@ -74,7 +72,7 @@ class Ctags:
         with suppress(OSError), self._processes.pop(language) as process:
             process.kill()
 
-    def definitions(self, language: str, text: bytes, timeout_s: float) -> "list[DefinitionRow]":
+    def definitions(self, language: str, text: bytes, timeout_s: float) -> list[DefinitionRow]:
         """`language` is Ctags' own name for it."""
         tags = self._tags(language, text, timeout_s)
         return _locate(tags, language, text) if tags else []
@@ -109,7 +107,7 @@ class Ctags:
         raise CtagsError(f"Ctags failed, or took over {timeout_s:.0f} s")
 
 
-def _locate(tags: list[dict[str, Any]], language: str, text: bytes) -> "list[DefinitionRow]":
+def _locate(tags: list[dict[str, Any]], language: str, text: bytes) -> list[DefinitionRow]:
     """Ctags gives lines, not columns. A name that is not spelt out on its line was made up, and is dropped."""
     lines = text.split(b"\n")
     starts = list(accumulate((len(line) + 1 for line in lines), initial=0))

@@ -3,8 +3,10 @@
 All offsets count bytes of the file's text (`text.decoding`) from 0, and ends are exclusive.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+from codeloupe.text import Span
 
 RegionKind: TypeAlias = Literal["comment", "string", "run", "check"]
 """Text that is not code. `run` and `check` are the comments that drive an LLVM test; they are comments too."""
@@ -56,7 +58,7 @@ class Binding(NamedTuple):
     """A name that means nothing outside its function or module, with every place where it stands."""
 
     definition: Definition
-    spans: Sequence[tuple[int, int]]
+    spans: Sequence[Span]
 
 
 class Import(NamedTuple):
@@ -96,7 +98,7 @@ class Symbols(Protocol):
     def scope_at(self, offset: int) -> Scope | None:
         """The innermost scope around `offset`. Asked for every line shown, so it must be cheap."""
 
-    def name_at(self, text: bytes, offset: int) -> tuple[int, int] | None:
+    def name_at(self, text: bytes, offset: int) -> Span | None:
         """The span of the whole name that covers `offset`, or `None` outside a name."""
 
     def binding_at(self, text: bytes, offset: int) -> Binding | None:
@@ -131,3 +133,24 @@ class Analysis(NamedTuple):
     """The kinds of the definitions."""
     problem: str | None = None
     """Why the symbols are poorer than usual, for `status`."""
+
+
+# Readers may report plain tuples in place of the named tuples above, which cost three times as much to make.
+RegionRow: TypeAlias = tuple[int, int, RegionKind]
+DefinitionRow: TypeAlias = tuple[int, int, str, int, int, int, int, bool]
+LocalRow: TypeAlias = tuple[int, int, str, int, int, int, int]
+ImportRow: TypeAlias = tuple[int, int, str]
+
+
+class FileSymbols:
+    """What a reader found in one file, in any order: the input of `codec.writer.encode`."""
+
+    def __init__(self, regions: Iterable[RegionRow] = (), problem: str | None = None) -> None:
+        self.regions = list(regions)
+        self.definitions: list[DefinitionRow] = []
+        self.local_definitions: list[LocalRow] = []
+        self.calls: list[Span] = []
+        self.namesakes: list[Span] = []
+        """Words that are spelt like a local and are not one, such as `x` in `f(x=1)`."""
+        self.imports: list[ImportRow] = []
+        self.problem = problem

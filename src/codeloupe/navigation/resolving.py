@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
 from codeloupe.languages import model
-from codeloupe.languages.llvm.names import key_of, shown
+from codeloupe.languages.llvm.vocabulary import key_of, shown
 from codeloupe.navigation.families import C_LANGUAGES, PACKAGE_LANGUAGES, family_of, written_in
 from codeloupe.navigation.imports import imported_files
 from codeloupe.navigation.nearness import Nearness, Surroundings

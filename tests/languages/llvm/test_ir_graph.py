@@ -4,8 +4,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from codeloupe.drawing import layout, to_dot, to_svg
 from codeloupe.errors import NotFoundError
-from codeloupe.languages.llvm import control_flow, layout, to_dot, to_json, to_svg
+from codeloupe.languages.llvm import control_flow, to_json
 from languages.llvm.samples import MODERN, OLD
 
 SVG = "{http://www.w3.org/2000/svg}"

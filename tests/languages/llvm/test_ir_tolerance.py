@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from codeloupe.drawing import to_svg
 from codeloupe.errors import NotFoundError
 from codeloupe.languages.llvm import (
     analyse,
@@ -17,7 +18,6 @@ from codeloupe.languages.llvm import (
     mlir,
     prefixes,
     tablegen,
-    to_svg,
     value_at,
 )
 from codeloupe.languages.llvm.reader import read

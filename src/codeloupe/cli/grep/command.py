@@ -140,7 +140,7 @@ def _warn(message: str) -> None:
 
 
 def _type_list() -> str:
-    from codeloupe.languages.table import LANGUAGES
+    from codeloupe.languages.registry import LANGUAGES
     from codeloupe.search.grep_types import TYPE_GLOBS
 
     types = {language.name: "files indexed as this language" for language in LANGUAGES}

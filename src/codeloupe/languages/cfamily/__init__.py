@@ -10,13 +10,13 @@ from codeloupe.languages.cfamily.bodies import find_calls
 from codeloupe.languages.cfamily.declarations import DeclarationReader
 from codeloupe.languages.cfamily.surface import hide_directives, hide_literals
 from codeloupe.languages.cfamily.syntax import dialect
-from codeloupe.languages.findings import Findings
+from codeloupe.languages.model import FileSymbols
 
 
-def read_c_family(text: bytes, *, is_cpp: bool, deadline: float) -> Findings:
+def read_c_family(text: bytes, *, is_cpp: bool, deadline: float) -> FileSymbols:
     """Raises `TimeoutError` once the thread's CPU clock passes `deadline`."""
     syntax = dialect(is_cpp)
-    found = Findings()
+    found = FileSymbols()
     code = hide_literals(text, found)
     DeclarationReader(hide_directives(text, code, found), syntax, found, deadline).read()
     find_calls(code, syntax, found)

@@ -9,7 +9,7 @@ import numpy as np
 
 from codeloupe.languages.cfamily.heads import macro_arguments
 from codeloupe.languages.cfamily.syntax import NAME, PARENS, Dialect
-from codeloupe.languages.findings import Findings
+from codeloupe.languages.model import FileSymbols
 
 NAMES = re.compile(NAME)
 _ELSE = re.compile(rb"\s*+else\b")
@@ -48,7 +48,7 @@ class Blocks:
 
 
 class BodyReader:
-    def __init__(self, code: bytes, syntax: Dialect, blocks: Blocks, found: Findings) -> None:
+    def __init__(self, code: bytes, syntax: Dialect, blocks: Blocks, found: FileSymbols) -> None:
         self._code, self._syntax, self._blocks = code, syntax, blocks
         self._define = found.local_definitions.append
 
@@ -153,7 +153,7 @@ class BodyReader:
         return self._blocks.around(statement.start())
 
 
-def find_calls(code: bytes, syntax: Dialect, found: Findings) -> None:
+def find_calls(code: bytes, syntax: Dialect, found: FileSymbols) -> None:
     """Every name before a `(` that is not being declared, in macro bodies too."""
     size, backward_keywords = len(code), syntax.backward_keywords
     declared = {size - row[1] for rows in (found.definitions, found.local_definitions) for row in rows}

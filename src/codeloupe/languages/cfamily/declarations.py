@@ -7,7 +7,7 @@ from typing import NamedTuple
 from codeloupe.languages.cfamily.bodies import NAMES, Blocks, BodyReader
 from codeloupe.languages.cfamily.heads import Declarator, Head
 from codeloupe.languages.cfamily.syntax import PARENS, Dialect
-from codeloupe.languages.findings import Findings
+from codeloupe.languages.model import FileSymbols
 
 _AGGREGATE = re.compile(r"(s+)((?:w\(?)*w|w\(|)(?::[^=]*)?$")
 _IN_MEMBER_INITIALISERS = re.compile(r"\(w*:.*w$")
@@ -30,7 +30,7 @@ class _Container(NamedTuple):
 
 
 class DeclarationReader:
-    def __init__(self, code: bytes, syntax: Dialect, found: Findings, deadline: float) -> None:
+    def __init__(self, code: bytes, syntax: Dialect, found: FileSymbols, deadline: float) -> None:
         self._code, self._syntax, self._found, self._deadline = code, syntax, found, deadline
         self._define = found.definitions.append
         self._blocks = Blocks(code)

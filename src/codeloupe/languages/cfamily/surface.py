@@ -3,7 +3,7 @@
 import re
 
 from codeloupe.languages.cfamily.syntax import NAME
-from codeloupe.languages.findings import Findings
+from codeloupe.languages.model import FileSymbols
 
 _LITERAL = (
     rb"/(?:\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|/[^\n]*+(?:(?<=\\)\n[^\n]*+)*+)"
@@ -18,7 +18,7 @@ _DIRECTIVE = (
 _INCLUDED = rb'[ \t]*(?:<([^>\n]+)>|"([^"\n]+)")'
 
 
-def hide_literals(text: bytes, found: Findings) -> bytes:
+def hide_literals(text: bytes, found: FileSymbols) -> bytes:
     """`text` with spaces for comments and quotes for strings."""
     code = bytearray(text)
     note = found.regions.append
@@ -37,7 +37,7 @@ def hide_literals(text: bytes, found: Findings) -> bytes:
     return bytes(code)
 
 
-def hide_directives(text: bytes, code: bytes, found: Findings) -> bytes:
+def hide_directives(text: bytes, code: bytes, found: FileSymbols) -> bytes:
     """`code` without directives, and without the branches that would unpair its brackets.
 
     All branches of a conditional are kept if each is whole. Where one leaves a bracket open, as when a function has
@@ -83,7 +83,7 @@ def _is_whole(branch: bytearray) -> bool:
     return branch.count(b"{") == branch.count(b"}") and branch.count(b"(") == branch.count(b")")
 
 
-def _note_include(text: bytes, at: int, found: Findings) -> None:
+def _note_include(text: bytes, at: int, found: FileSymbols) -> None:
     if target := re.compile(_INCLUDED).match(text, at):
         start, end = target.span(target.lastindex or 0)
         found.imports.append((start, end, text[start:end].decode(errors="replace")))

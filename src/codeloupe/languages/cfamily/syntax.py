@@ -6,7 +6,7 @@ Repeats are possessive and nesting is bounded, so a failed match costs little.
 import re
 from functools import cache
 
-from codeloupe.languages.vocabulary import reserved_words
+from codeloupe.languages.rules.lexical import reserved_words
 
 NAME = rb"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*+"
 _END = rb"(?![\w$\x80-\xff])"

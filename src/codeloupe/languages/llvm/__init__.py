@@ -7,11 +7,11 @@ For indexing and searching, which never parse a file twice:
 
 For a page or a command about one file, which parse that file:
 
-    control_flow(text, function)    a `Graph`, for `to_json`, `to_dot` and `to_svg`
+    control_flow(text, function)    a `Graph`, for `to_json` and `codeloupe.drawing`
     value_at(text, offset)          a `Value`, with its operands and users
     prefixes(text)                  a test's FileCheck prefixes
 
-Each name is imported on first use, so that a search loads neither the reader nor the drawing code.
+Each name is imported on first use, so that a search does not load the reader.
 """
 
 from importlib import import_module
@@ -19,14 +19,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from codeloupe.languages.llvm.analysis import analyse as analyse
-    from codeloupe.languages.llvm.directives import Prefix as Prefix
-    from codeloupe.languages.llvm.drawing import to_svg as to_svg
     from codeloupe.languages.llvm.graph import Graph as Graph
     from codeloupe.languages.llvm.graph import control_flow as control_flow
-    from codeloupe.languages.llvm.graph import to_dot as to_dot
     from codeloupe.languages.llvm.graph import to_json as to_json
     from codeloupe.languages.llvm.patterns import ShapePattern as ShapePattern
     from codeloupe.languages.llvm.patterns import compile_shape as compile_shape
+    from codeloupe.languages.llvm.regions import Prefix as Prefix
     from codeloupe.languages.llvm.regions import prefixes as prefixes
     from codeloupe.languages.llvm.symbols import load as load
     from codeloupe.languages.llvm.values import Place as Place
@@ -39,11 +37,9 @@ REVISION = 1
 
 _EXPORTS = {
     "analysis": ("analyse",),
-    "directives": ("Prefix",),
-    "drawing": ("to_svg",),
-    "graph": ("Graph", "control_flow", "to_dot", "to_json"),
+    "graph": ("Graph", "control_flow", "to_json"),
     "patterns": ("ShapePattern", "compile_shape"),
-    "regions": ("prefixes",),
+    "regions": ("Prefix", "prefixes"),
     "symbols": ("load",),
     "values": ("Place", "Value", "value_at"),
     "vocabulary": ("KEYWORDS",),

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from codeloupe.languages.building import DefinitionRow, build_analysis
-from codeloupe.languages.llvm import stored
-from codeloupe.languages.llvm.names import NAME_BYTE, QUOTED, key_of
+from codeloupe.languages.codec.reader import PackedSymbols
+from codeloupe.languages.codec.writer import encode
+from codeloupe.languages.llvm import codec
+from codeloupe.languages.llvm.codec import Section, Sections
 from codeloupe.languages.llvm.reader import read
-from codeloupe.languages.llvm.shapes import Shapes
-from codeloupe.languages.llvm.stored import Section
+from codeloupe.languages.llvm.shapes import Shapes, StoredShapes
 from codeloupe.languages.llvm.syntax import File, Function, Module
-from codeloupe.languages.model import Analysis
+from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED, key_of
+from codeloupe.languages.model import Analysis, DefinitionRow, FileSymbols
 from codeloupe.text.words import spaced_words
 
 _LOCAL = re.compile(rb"%%(?:%s++|%s)" % (NAME_BYTE, QUOTED))
@@ -23,36 +24,52 @@ def analyse(text: bytes) -> Analysis:
 
 def analysis_of(text: bytes, file: File) -> Analysis:
     functions = [function for module in file.modules for function in module.functions]
-    definitions: list[DefinitionRow] = [each for module in file.modules for each in module.definitions]
+    found = FileSymbols(file.regions)
+    found.definitions += [each for module in file.modules for each in module.definitions]
     silent: list[int] = []
     for function in functions:
         for key, row in _definitions(function):
             if row[0] < row[1]:
-                definitions.append(row)
+                found.definitions.append(row)
             elif key:
-                silent += (row[3], row[4], int(key[1:]), stored.SILENT_KINDS.index(row[2]))
+                silent += (row[3], row[4], int(key[1:]), codec.SILENT_KINDS.index(row[2]))
     if b"\nbody:" in text:
-        definitions += _machine_definitions(text)
-    calls = [
+        found.definitions += _machine_definitions(text)
+    found.calls = [
         (callee.start, callee.end)
         for function in functions
         for block in function.blocks
         for instruction in block.instructions
         if (callee := instruction.callee) and callee.key
     ]
-    common = build_analysis(text, regions=file.regions, definitions=definitions, calls=calls)
+    common = encode(text, found)
     shapes = Shapes(text, functions)
     sections = {
         Section.COMMON: common.packed,
-        Section.MODULES: stored.pack_rising([module.start for module in file.modules]),
-        Section.FUNCTIONS: stored.pack_rising([edge for each in functions for edge in (each.start, each.end)]),
-        Section.SILENT: stored.pack_numbers(silent),
-        Section.STRAYS: stored.pack_numbers([number for stray in sorted(_strays(file).items()) for number in stray]),
+        Section.MODULES: codec.pack_rising([module.start for module in file.modules]),
+        Section.FUNCTIONS: codec.pack_rising([edge for each in functions for edge in (each.start, each.end)]),
+        Section.SILENT: codec.pack_numbers(silent),
+        Section.STRAYS: codec.pack_numbers([number for stray in sorted(_strays(file).items()) for number in stray]),
         **shapes.sections(),
     }
-    # Unlike in other languages a number is a reference too: it may be the name `%12`.
-    references = {*spaced_words(b" ".join(set(file.code.split()))).split(), *common.definitions}
-    return common._replace(packed=stored.pack(sections), references=references, shapes=shapes.terms())
+    return common._replace(
+        packed=codec.pack(sections), references=_references(file.code, common), shapes=shapes.terms()
+    )
+
+
+def restore(text: bytes, packed: bytes) -> Analysis:
+    """The analysis that gave `packed`, without parsing."""
+    sections = Sections(packed)
+    found = PackedSymbols(sections.raw(Section.COMMON)).word_sources(text)
+    common = encode(text, found)
+    edges = [0, *(edge for start, end, _ in found.regions for edge in (start, end)), len(text)]
+    code = b" ".join([text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)])
+    return common._replace(packed=packed, references=_references(code, common), shapes=StoredShapes(sections).terms())
+
+
+def _references(code: bytes, common: Analysis) -> set[bytes]:
+    """Unlike in other languages, a number is a reference too: it may be the name `%12`."""
+    return {*spaced_words(b" ".join(set(code.split()))).split(), *common.definitions}
 
 
 def _definitions(function: Function) -> Iterator[tuple[bytes, DefinitionRow]]:

@@ -1,4 +1,4 @@
-"""A function's control-flow graph, and its forms as JSON and for Graphviz."""
+"""A function's control-flow graph, with its loops, and its form as JSON."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from codeloupe.errors import NotFoundError
-from codeloupe.languages.llvm.names import key_of, printable, shown
 from codeloupe.languages.llvm.reader import read
 from codeloupe.languages.llvm.syntax import Function, Lines
+from codeloupe.languages.llvm.vocabulary import key_of, shown
 
 
 class Node(NamedTuple):
@@ -186,19 +186,3 @@ def to_json(graph: Graph) -> dict[str, Any]:
             for edge in graph.edges
         ],
     }
-
-
-def to_dot(graph: Graph) -> str:
-    def quoted(text: str) -> str:
-        return '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
-
-    headers = {loop.header for loop in graph.loops}
-    rows = [f"digraph {quoted(graph.function)} {{", "  node [shape=box, fontname=monospace];"]
-    for index, block in enumerate(graph.blocks):
-        looks = ", penwidth=2" if index in headers else ""
-        looks += "" if block.is_reachable else ", style=dashed, color=gray, fontcolor=gray"
-        rows.append(f"  b{index} [label={quoted(block.name)}{looks}];")
-    for edge in graph.edges:
-        traits = [f"label={quoted(edge.label)}"] * bool(edge.label) + ["style=dashed, constraint=false"] * edge.is_back
-        rows.append(f"  b{edge.source} -> b{edge.target}{' [' + ', '.join(traits) + ']' if traits else ''};")
-    return "\n".join([*rows, "}\n"])

@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable, Iterator
 
 from codeloupe.languages.llvm import types, vocabulary
-from codeloupe.languages.llvm.names import key_of
 from codeloupe.languages.llvm.syntax import Instruction, Operand, Target
 from codeloupe.languages.llvm.tokens import Tokens
+from codeloupe.languages.llvm.vocabulary import key_of
 
 _STATEMENT = re.compile(r"[ATdokBr]")
 _TARGET = re.compile("lL")

@@ -4,13 +4,9 @@ Dialects spell their operations as they like, so a symbol is known by its operat
 """
 
 import re
-from typing import TYPE_CHECKING
 
-from codeloupe.languages.model import Analysis, RegionKind
-from codeloupe.languages.packed import PackedSymbols
-
-if TYPE_CHECKING:
-    from codeloupe.languages.building import DefinitionRow
+from codeloupe.languages.codec.reader import PackedSymbols
+from codeloupe.languages.model import Analysis, FileSymbols
 
 REVISION = 1
 KEYWORDS = frozenset(
@@ -39,9 +35,10 @@ def load(packed: bytes) -> PackedSymbols:
 
 
 def analyse(text: bytes) -> Analysis:
-    from codeloupe.languages.building import build_analysis
+    from codeloupe.languages.codec.writer import encode
 
-    regions: list[tuple[int, int, RegionKind]] = []
+    symbols = FileSymbols()
+    regions, definitions = symbols.regions, symbols.definitions
 
     def blank(found: re.Match[bytes]) -> bytes:
         if found[0].startswith(b"@"):
@@ -62,7 +59,6 @@ def analyse(text: bytes) -> Analysis:
             opened.append(piece.start())
         elif piece[0] == b"}" and opened:
             closed_at[opened.pop()] = piece.end()
-    definitions: list[DefinitionRow] = []
     around: list[tuple[int, int]] = []
     header_end = 0
     for piece in pieces:
@@ -81,8 +77,9 @@ def analyse(text: bytes) -> Analysis:
             is_declaration = kind == "function" and header_end == body_end
             definitions.append((start, end, kind, first, body_end - 1, header_end - 1, parent, is_declaration))
             around.append((start, body_end - 1))
-    calls = [(found.start(1) - 1, found.end(1) - 1) for found in re.finditer(rb"call[ \t]++@(%s)" % _NAME, code)]
-    return build_analysis(text, regions=regions, definitions=definitions, calls=calls, keywords=KEYWORDS)
+    calls = re.finditer(rb"call[ \t]++@(%s)" % _NAME, code)
+    symbols.calls = [(call.start(1) - 1, call.end(1) - 1) for call in calls]
+    return encode(text, symbols, KEYWORDS)
 
 
 def _kind(operation: bytes) -> str | None:

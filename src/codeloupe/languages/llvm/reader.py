@@ -9,10 +9,9 @@ from bisect import bisect_right
 
 from codeloupe.languages.llvm import regions
 from codeloupe.languages.llvm.instructions import WITHOUT_RESULT, InstructionReader, MalformedError
-from codeloupe.languages.llvm.names import key_of
 from codeloupe.languages.llvm.syntax import Block, File, Function, Instruction, Module, Operand, Parameter
 from codeloupe.languages.llvm.tokens import Tokens
-from codeloupe.languages.llvm.vocabulary import TERMINATORS
+from codeloupe.languages.llvm.vocabulary import TERMINATORS, key_of
 from codeloupe.languages.model import Definition
 
 _BATCH_BYTES = 1 << 20

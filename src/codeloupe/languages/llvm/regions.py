@@ -1,17 +1,143 @@
-"""Parts a file into code, comments and strings.
+"""Splits a file into code, comments and strings, and finds a test's RUN lines and FileCheck prefixes.
+
+The rules for tests are those of lit and FileCheck. lit takes `RUN:` anywhere in a line and joins lines that end in a
+backslash; a FileCheck command with no prefix option uses `CHECK`; `COM:` turns off the directive after it.
 
 Two thirds of the lines in LLVM's tests are comments, so a run of check lines with one prefix is taken in one match.
 Beside IR's own `;` and `/* */`, `#` and `//` open comments: MIR and the other parts of `split-file` inputs use them.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from codeloupe.languages.llvm import directives
-from codeloupe.languages.llvm.directives import SUFFIX, Prefix
 from codeloupe.languages.model import Region, RegionKind
 from codeloupe.text import Span
+
+SUFFIX = rb"(?:-(?:NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d++))?(?:\{LITERAL\})?:"
+"""What follows the prefix of a directive."""
+
+_DIRECTIVE = re.compile(rb"(?<![\w-])([\w-]+?)" + SUFFIX)
+_SUBSTITUTION = re.compile(rb"DEFINE:[ \t]*+(%\{[\w:-]++\})[ \t]*+=([^\n]*+)")
+_COMMAND_PART = re.compile(
+    rb"""(?P<tool>[Ff]ile[Cc]heck)(?![\w/.-])
+    |-check-prefix(?:es)?+[=\s\\]++["']?+(?P<list>[\w,%{}-]++)
+    |(?P<next>\||&&|;\s)""",
+    re.VERBOSE,
+)
+_LISTED = re.compile(rb"[^,\s]+")
+_PREFIX = re.compile(rb"[\w-]+")
+_NOT_PREFIXES = frozenset(b"TODO FIXME NOTE XXX REQUIRES UNSUPPORTED XFAIL RUN COM DEFINE REDEFINE".split())
+
+
+class Prefix(NamedTuple):
+    """A FileCheck prefix of one file. Spans are byte offsets, in order."""
+
+    name: str
+    enabled_at: list[Span]
+    """Its name on RUN lines; for a `CHECK` that is only implied, the word `FileCheck`."""
+    used_at: list[Span]
+    """Its name on check lines, without any suffix such as `-NEXT`."""
+    is_enabled: bool
+    """`CHECK` is enabled without any span in a file that has no RUN line, since another file may drive it."""
+
+
+def command_lines(text: bytes) -> dict[int, int]:
+    """For the end of each line that lit reads as a command or a substitution, where that command starts."""
+    starts: dict[int, int] = {}
+    for keyword in (b"DEFINE:", b"RUN:"):
+        at = text.find(keyword)
+        while at >= 0:
+            end = text.find(b"\n", at)
+            end = len(text) if end < 0 else end
+            starts[end] = at + len(keyword)
+            at = text.find(keyword, end)
+    return dict(sorted(starts.items()))
+
+
+def enabled_prefixes(text: bytes, commands: dict[int, int]) -> dict[bytes, list[Span]]:
+    """The prefixes that `commands` enable, with the places that do so."""
+    if not commands:
+        return {b"CHECK": []}
+    enabled: dict[bytes, list[Span]] = {}
+    substituted: set[bytes] = set()
+    for offset, command in _joined(text, commands):
+        tool: Span | None = None
+        for part in _COMMAND_PART.finditer(command + b"|"):
+            if part.lastgroup == "tool":
+                tool = (offset + part.start(), offset + part.end())
+            elif part.lastgroup == "list":
+                tool = None
+                for name in _LISTED.finditer(command, *part.span("list")):
+                    if _PREFIX.fullmatch(name[0]):
+                        enabled.setdefault(name[0], []).append((offset + name.start(), offset + name.end()))
+                    else:
+                        substituted.add(name[0])
+            elif tool:
+                enabled.setdefault(b"CHECK", []).append(tool)
+                tool = None
+    for definition in _SUBSTITUTION.finditer(text) if substituted else ():
+        if definition[1] in substituted:
+            for name in _PREFIX.finditer(text, *definition.span(2)):
+                enabled.setdefault(name[0], []).append(name.span())
+    return enabled
+
+
+def _joined(text: bytes, commands: dict[int, int]) -> Iterator[tuple[int, bytes]]:
+    """Each command with its offset. What lies between its lines is blanked, so offsets hold."""
+    pieces: list[bytes] = []
+    first = last = 0
+    for end, start in commands.items():
+        if pieces:
+            pieces.append(b" " * (start - last))
+        else:
+            first = start
+        pieces.append(text[start:end])
+        last = end
+        if not pieces[-1].rstrip().endswith(b"\\"):
+            yield first, b"".join(pieces)
+            pieces = []
+    if pieces:
+        yield first, b"".join(pieces)
+
+
+def directive_in(text: bytes, start: int, end: int, enabled: Collection[bytes]) -> Span | None:
+    """The prefix of the first enabled directive in a comment of one line."""
+    if text.find(b":", start, end) >= 0:
+        for found in _DIRECTIVE.finditer(text, start, end):
+            if found[1] in enabled:
+                return found.span(1)
+            if found[1] == b"COM":
+                break
+    return None
+
+
+def list_prefixes(text: bytes, comments: Iterator[Span]) -> list[Prefix]:
+    """The prefixes of a file whose comment lines, RUN lines aside, are `comments`."""
+    enabled = enabled_prefixes(text, command_lines(text))
+    used: dict[bytes, list[Span]] = {name: [] for name in enabled}
+    # Prose has colons too. An unknown prefix counts if it takes a suffix somewhere, or is akin to a real one.
+    families = {_family(name) for name in enabled} | {b"CHECK"}
+    believed = set(enabled)
+    for start, end in comments:
+        if span := directive_in(text, start, end, enabled):
+            used[text[span[0] : span[1]]].append(span)
+        elif (found := _DIRECTIVE.search(text, start, end)) and not text[start : found.start()].strip(b";#/ \t"):
+            name = found[1]
+            used.setdefault(name, []).append(found.span(1))
+            if name not in _NOT_PREFIXES and (found.end() - found.end(1) > 1 or _family(name) in families):
+                believed.add(name)
+    return [
+        Prefix(name.decode(), sorted(enabled.get(name, [])), spans, name in enabled)
+        for name, spans in used.items()
+        if name in believed and (spans or enabled[name])
+    ]
+
+
+def _family(prefix: bytes) -> bytes:
+    """`GFX` for `GFX10-W32`."""
+    return prefix.replace(b"_", b"-").partition(b"-")[0].rstrip(b"0123456789")
+
 
 _CHECKS = rb"[ \t]*+([\w-]+?)%s[^\n]*+(?:\n[ \t]*+[;#]++[ \t]*+\1%s[^\n]*+)*+" % (SUFFIX, SUFFIX)
 # A string may span lines, as inline assembly does. It is believed only if it then ends like an operand, so that a
@@ -33,8 +159,8 @@ class Parted(NamedTuple):
 
 
 def part(text: bytes) -> Parted:
-    commands = directives.command_lines(text)
-    enabled = directives.enabled_prefixes(text, commands)
+    commands = command_lines(text)
+    enabled = enabled_prefixes(text, commands)
     regions: list[Region] = []
     pieces: list[bytes] = []
     copied = 0
@@ -67,7 +193,7 @@ def part(text: bytes) -> Parted:
                     if commands.get(last, -1) > first:
                         add_comment(first, last, "run")
                     else:
-                        is_check = directives.directive_in(text, first, last, enabled)
+                        is_check = directive_in(text, first, last, enabled)
                         add_comment(first, last, "check" if is_check else "comment")
         pieces += (text[copied:start], blank)
         copied = end
@@ -87,4 +213,4 @@ def module_starts(text: bytes) -> list[int]:
 def prefixes(text: bytes) -> list[Prefix]:
     """A test's FileCheck prefixes: those that RUN lines enable, in order, then those that only check lines use."""
     comments = (region for region in part(text).regions if region.kind in ("comment", "check"))
-    return directives.list_prefixes(text, (line for start, end, _ in comments for line in _lines(text, start, end)))
+    return list_prefixes(text, (line for start, end, _ in comments for line in _lines(text, start, end)))

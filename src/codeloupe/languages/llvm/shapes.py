@@ -1,11 +1,11 @@
-"""Boils a file's instructions down to what `ir:` patterns see: the sections of `stored`, and the `terms`."""
+"""Boils a file's instructions down to what `ir:` patterns see: the sections of `codec`, and the `terms`."""
 
 import re
 from collections import defaultdict
-from itertools import combinations, count
+from itertools import combinations, count, islice
 
-from codeloupe.languages.llvm import stored, terms
-from codeloupe.languages.llvm.stored import Section
+from codeloupe.languages.llvm import codec, terms
+from codeloupe.languages.llvm.codec import Section, Sections
 from codeloupe.languages.llvm.syntax import Function, Instruction, Operand, Parameter
 from codeloupe.languages.llvm.vocabulary import FAST_MATH
 
@@ -64,12 +64,12 @@ class Shapes:
             for value in values
         ]
         return {
-            Section.HEADS: stored.pack_lines(heads),
-            Section.LEAVES: stored.pack_lines(self._leaves),
-            Section.HEAD_OF: stored.pack_numbers(self._head_of),
-            Section.OFFSETS: stored.pack_rising(self._offsets),
-            Section.COUNTS: stored.pack_numbers(list(map(len, self._operands))),
-            Section.OPERANDS: stored.pack_numbers(operands),
+            Section.HEADS: codec.pack_lines(heads),
+            Section.LEAVES: codec.pack_lines(self._leaves),
+            Section.HEAD_OF: codec.pack_numbers(self._head_of),
+            Section.OFFSETS: codec.pack_rising(self._offsets),
+            Section.COUNTS: codec.pack_numbers(list(map(len, self._operands))),
+            Section.OPERANDS: codec.pack_numbers(operands),
         }
 
     def terms(self) -> set[bytes]:
@@ -144,7 +144,7 @@ def _head_terms(opcode: bytes, flags: tuple[bytes, ...], type_: bytes, callee: b
     if flags:
         found += [terms.with_flag(opcode, flag) for flag in _implied(flags)]
     if callee:
-        callee = stored.pack_lines([callee])
+        callee = codec.pack_lines([callee])
         found += [opcode + term for term in (terms.name(callee), *terms.prefixes(callee))]
     return found
 
@@ -154,6 +154,27 @@ def _leaf_terms(leaf: bytes) -> list[bytes]:
     if kind == b"#":
         return [b"const", *map(terms.integer, terms.readings(leaf))]
     if kind == b"@":
-        leaf = stored.pack_lines([leaf])
+        leaf = codec.pack_lines([leaf])
         return [b"const", terms.name(leaf), *terms.prefixes(leaf)]
     return [b"arg"] if kind == b"%" else [b"const"] if kind == b"=" else []
+
+
+class StoredShapes(Shapes):
+    """Undoes `Shapes.sections`, as far as `Shapes.terms` needs."""
+
+    def __init__(self, sections: Sections) -> None:
+        lines = (line.split(b"\t", 3) for line in sections.lines(Section.HEADS))
+        heads = [(opcode, tuple(flags.split()), type_, callee) for opcode, flags, type_, callee in lines]
+        # Flags are stored with all that they imply, so two lines may be one head.
+        self._heads = {head: number for number, head in enumerate(dict.fromkeys(heads))}
+        self._head_of = [self._heads[heads[line]] for line in sections.numbers(Section.HEAD_OF)]
+        leaves = sections.lines(Section.LEAVES)
+        self._leaves = {leaf: number for number, leaf in enumerate(dict.fromkeys(leaves))}
+        codes = iter(sections.numbers(Section.OPERANDS))
+        self._operands = [
+            [
+                ~self._leaves[leaves[code >> 1]] if code & 1 else user + (code >> 2) * (1 if code & 2 else -1)
+                for code in islice(codes, length)
+            ]
+            for user, length in enumerate(sections.numbers(Section.COUNTS))
+        ]

@@ -1,14 +1,14 @@
-"""An IR file's stored symbols (see `stored`), and what its names mean. Nothing here parses, or imports NumPy."""
+"""An IR file's stored symbols (see `codec`), and what its names mean. Nothing here parses, or imports NumPy."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
-from codeloupe.languages.llvm.names import NAME_BYTE, QUOTED, key_of
-from codeloupe.languages.llvm.stored import SILENT_KINDS, Section, Sections
+from codeloupe.languages.codec.reader import PackedSymbols
+from codeloupe.languages.llvm.codec import SILENT_KINDS, Section, Sections
+from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED, key_of
 from codeloupe.languages.model import Binding, Definition
-from codeloupe.languages.packed import PackedSymbols
 from codeloupe.text import Span
 
 # The last two branches only step over labels and other words, in which a sigil opens no name.

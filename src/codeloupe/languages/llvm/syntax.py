@@ -1,4 +1,4 @@
-"""What the reader makes of a file. Offsets count bytes, and a *key* is a name as `names.key_of` spells it."""
+"""What the reader makes of a file. Offsets count bytes, and a *key* is a name as `vocabulary.key_of` spells it."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

@@ -1,13 +1,9 @@
 """TableGen: comments, strings, includes, and the definitions of classes, records, fields and variables."""
 
 import re
-from typing import TYPE_CHECKING
 
-from codeloupe.languages.model import Analysis, RegionKind
-from codeloupe.languages.packed import PackedSymbols
-
-if TYPE_CHECKING:
-    from codeloupe.languages.building import DefinitionRow
+from codeloupe.languages.codec.reader import PackedSymbols
+from codeloupe.languages.model import Analysis, FileSymbols
 
 REVISION = 1
 KEYWORDS = frozenset(
@@ -33,11 +29,10 @@ def load(packed: bytes) -> PackedSymbols:
 
 
 def analyse(text: bytes) -> Analysis:
-    from codeloupe.languages.building import build_analysis
+    from codeloupe.languages.codec.writer import encode
 
-    regions: list[tuple[int, int, RegionKind]] = []
-    definitions: list[DefinitionRow] = []
-    imports = []
+    symbols = FileSymbols()
+    regions, definitions = symbols.regions, symbols.definitions
     # Each open definition, with the depth of braces at which it began and where its body starts, once it has one.
     unfinished: list[tuple[re.Match[bytes], int, int]] = []
     pieces, at, depth = re.compile(_PIECE, re.VERBOSE), 0, 0
@@ -59,7 +54,7 @@ def analyse(text: bytes) -> Analysis:
         elif group == "string":
             regions.append((start, at, "string"))
             if text[max(start - 16, 0) : start].rstrip().endswith(b"include") and at - start > 2:
-                imports.append((start + 1, at - 1, text[start + 1 : at - 1].decode(errors="replace")))
+                symbols.imports.append((start + 1, at - 1, text[start + 1 : at - 1].decode(errors="replace")))
         elif group == "name":
             unfinished.append((found, depth, 0))
         elif group == "macro":
@@ -77,7 +72,7 @@ def analyse(text: bytes) -> Analysis:
                 finish(at)
     while unfinished:
         finish(len(text))
-    return build_analysis(text, regions=regions, definitions=definitions, imports=imports, keywords=KEYWORDS)
+    return encode(text, symbols, KEYWORDS)
 
 
 def _comment_end(text: bytes, at: int) -> int:

@@ -18,7 +18,7 @@ import re
 from itertools import accumulate
 
 from codeloupe.languages.llvm import vocabulary
-from codeloupe.languages.llvm.names import NAME_BYTE, QUOTED
+from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED
 
 _TOKEN = re.compile(
     rb"""\s*+(?:[,()=*\[\]{}>]

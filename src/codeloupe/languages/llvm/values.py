@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from codeloupe.languages.llvm.names import key_of, shown
 from codeloupe.languages.llvm.reader import read
 from codeloupe.languages.llvm.syntax import Function, Instruction, Lines, Module, Operand, Parameter
+from codeloupe.languages.llvm.vocabulary import key_of, shown
 
 _LONGEST_TEXT = 300
 """Characters. A constant or a switch can take pages, and its line is one click away."""

@@ -1,4 +1,6 @@
-"""The words of textual IR, from LLVM 2 on. A word that is missing here is skipped by the reader, never fatal."""
+"""The keywords of textual IR from LLVM 2 on, and how names are spelt. The reader skips a word that is not listed."""
+
+import re
 
 
 def _words(listed: bytes) -> frozenset[bytes]:
@@ -76,3 +78,22 @@ KEYWORDS = (
         uwtable willreturn"""
     )
 )
+
+
+NAME_BYTE = rb"[-\w$.\x80-\xff]"
+QUOTED = rb'"[^"\n]*+"'
+
+_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+
+
+def key_of(name: bytes) -> bytes:
+    r"""The one spelling of a name that has its sigil: `%"a\62"` is `%ab`. `%"1"` keeps its quotes, not being `%1`."""
+    if name[1:2] != b'"':
+        return name
+    bare = _ESCAPE.sub(lambda found: b"\\" if found[1] == b"\\" else bytes([int(found[1], 16)]), name[2:-1])
+    return name[:1] + (b'"%s"' % bare if bare.isdigit() else bare)
+
+
+def shown(key: bytes) -> str:
+    """A key as people read it, without its sigil."""
+    return key[1:].decode(errors="backslashreplace")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from codeloupe.languages import keywords
-from codeloupe.languages.llvm.names import NAME_BYTE, QUOTED
+from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED
 from codeloupe.languages.model import Definition
 from codeloupe.query import quote_text
 from codeloupe.text.words import word_spans

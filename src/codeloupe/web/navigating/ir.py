@@ -8,6 +8,7 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import Response
 
+from codeloupe.drawing import to_dot, to_svg
 from codeloupe.languages import llvm
 from codeloupe.navigation import outline
 from codeloupe.navigation.ir import control_flow, require_ir, value_at
@@ -49,9 +50,7 @@ async def graph_page(
         if format == "json":
             return json_response(llvm.to_json(graph))
         if format:
-            return Response(
-                llvm.to_svg(graph) if format == "svg" else llvm.to_dot(graph), media_type=_MEDIA_TYPES[format]
-            )
+            return Response(to_svg(graph) if format == "svg" else to_dot(graph), media_type=_MEDIA_TYPES[format])
         last_line = max((block.last_line for block in graph.blocks), default=graph.line)
         is_short = last_line - graph.line < _MOST_LINES_BESIDE
         return render(
@@ -61,7 +60,7 @@ async def graph_page(
             links=links,
             graph=graph,
             last_line=last_line,
-            drawing=Markup(llvm.to_svg(graph, lambda block: links.lines(*place, block.line, block.last_line))),
+            drawing=Markup(to_svg(graph, lambda block: links.lines(*place, block.line, block.last_line))),
             code=coloured_lines(file, graph.line, last_line) if is_short else None,
         )
 

@@ -1,4 +1,4 @@
-"""Reads a language through its tree-sitter grammar and its file under `queries/`.
+"""Reads a language through its tree-sitter grammar and its file under `rules/`.
 
 A query file says everything that is particular to a language, with these captures:
 
@@ -26,16 +26,16 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from importlib import import_module, resources
 from operator import itemgetter
+from typing import NamedTuple
 
 import tree_sitter
 from tree_sitter import Node
 
-from codeloupe.languages.building import RegionRow
-from codeloupe.languages.findings import Findings
-from codeloupe.languages.scoping import Construct, Scoping, Variable
-from codeloupe.languages.table import Language
+from codeloupe.languages.model import FileSymbols, RegionRow
+from codeloupe.languages.registry import Language
 from codeloupe.text import Span
 
 # The parser asks for text this often, which is the only moment when it can be stopped.
@@ -57,19 +57,142 @@ _PATTERN_NODES = (
 _NOT_BOUND_FIELDS = ("type", "right", "key", "condition", "default_value")
 _WORD = re.compile(rb"[A-Za-z_]\w*")
 _BODY_NODES = ("body", "block")
+_CLASS_KINDS = ("class", "struct", "union", "enum", "interface", "trait")
+
+
+class Construct(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    extent_start: int
+    extent_end: int
+    signature_end: int
+    is_declaration: bool
+
+
+class Variable(NamedTuple):
+    start: int
+    end: int
+    role: str
+    reach: str
+    """`once`, `block`, `function` or nothing: see the captures above."""
+    extent_start: int
+    extent_end: int
+    signature_end: int
+    visible_start: int
+
+
+@dataclass(slots=True)
+class _Scope:
+    start: int
+    end: int
+    sort: str
+    """`file`, `class`, `function`, `closure` or `block`."""
+    owner: int
+    """Where the name of the innermost definition starts, or -1."""
+    names: set[bytes] = field(default_factory=set)
+
+
+class Scoping:
+    """Decides each definition's parent and each local's visible range, in one sweep with a stack of open scopes."""
+
+    def __init__(self, text: bytes, found: FileSymbols) -> None:
+        self._text, self._found = text, found
+        self._open = [_Scope(0, len(text) + 1, "file", -1)]
+
+    def resolve(self, spans: dict[str, list[Span]], constructs: list[Construct], variables: list[Variable]) -> None:
+        sorts = {span: sort for sort in ("block", "closure", "class", "function") for span in spans[sort]}
+        for span in spans["open"]:
+            sorts.pop(span, None)
+        events: list[tuple[int, int, int, Construct | Variable | str]] = []
+        named: set[int] = set()
+        for construct in constructs:
+            if construct.start not in named:
+                named.add(construct.start)
+                events.append((construct.extent_start, -construct.extent_end, 0, construct))
+        events += [(start, -end, 1, sort) for (start, end), sort in sorts.items()]
+        for variable in variables:
+            if variable.start not in named:
+                named.add(variable.start)
+                events.append((variable.start, -variable.end, 2, variable))
+        events.sort(key=lambda event: event[:3])
+
+        for start, negated_end, _, event in events:
+            while self._open[-1].end <= start:
+                self._open.pop()
+            if isinstance(event, Construct):
+                self._define(event)
+            elif isinstance(event, Variable):
+                self._declare(event)
+            else:
+                self._open.append(_Scope(start, -negated_end, event, self._open[-1].owner))
+
+    def _define(self, construct: Construct) -> None:
+        start, end, kind, extent_start, extent_end, signature_end, is_declaration = construct
+        around = self._open[-1]
+        if kind == "function" and around.sort == "class":
+            kind = "method"
+        self._found.definitions.append(
+            (start, end, kind, extent_start, extent_end, signature_end, around.owner, is_declaration)
+        )
+        if kind in _CLASS_KINDS:
+            self._open.append(_Scope(extent_start, extent_end, "class", start))
+        elif kind in ("function", "method", "property"):
+            self._open.append(_Scope(extent_start, extent_end, "function", start))
+        elif kind in ("namespace", "module"):
+            self._open.append(_Scope(extent_start, extent_end, "file", start))
+
+    def _declare(self, variable: Variable) -> None:
+        start, end, role, reach, extent_start, extent_end, signature_end, visible_start = variable
+        name = self._text[start:end]
+        if role == "member":
+            scope = next((scope for scope in reversed(self._open) if scope.sort == "class"), None)
+        elif role == "global":
+            scope = None if any(name in scope.names for scope in self._open) else self._open[0]
+            role = "variable"
+        elif reach == "function" or role == "outer":
+            scope = self._first_assignment_scope(name)
+        else:
+            scope = self._open[-1]
+        if scope is None or (name in scope.names and (reach or role == "member")):
+            return
+        scope.names.add(name)
+        if role == "outer":
+            return
+        if role in ("variable", "constant", "member") and scope.sort in ("file", "class"):
+            kind = "field" if scope.sort == "class" and role != "constant" else role
+            self._found.definitions.append(
+                (start, end, kind, extent_start, extent_end, signature_end, scope.owner, False)
+            )
+        else:
+            kind = "parameter" if role == "parameter" else "local"
+            since = scope.start if reach in ("block", "function") else visible_start
+            self._found.local_definitions.append((start, end, kind, extent_start, signature_end, since, scope.end))
+
+    def _first_assignment_scope(self, name: bytes) -> _Scope | None:
+        """Where an assignment defines `name`, or `None` if it is already there."""
+        owner = None
+        for scope in reversed(self._open):
+            if name in scope.names:
+                return None
+            if owner is None and scope.sort != "block":
+                owner = scope
+            if scope.sort not in ("block", "closure"):
+                break
+        return owner
 
 
 class Grammar:
     def __init__(self, language: Language) -> None:
         module, _, function = language.grammar.partition(":")
         grammar = tree_sitter.Language(getattr(import_module(module), function or "language")())
-        folder = resources.files(__package__) / "queries"
+        folder = resources.files(__package__) / "rules"
         names = (language.queries or language.name).split()
         self._query = tree_sitter.Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in names))
         self._parser = tree_sitter.Parser(grammar)
         self._is_kotlin = language.name == "kotlin"
 
-    def read(self, text: bytes, deadline: float) -> Findings:
+    def read(self, text: bytes, deadline: float) -> FileSymbols:
         """Raises `TimeoutError` once the thread's CPU clock passes `deadline`."""
 
         def is_late(_offset: int = 0) -> bool:
@@ -106,7 +229,8 @@ class Grammar:
                 else:
                     spans[role].extend(node.byte_range for node in nodes)
 
-        found = Findings(_regions(text, spans), calls=spans["call"])
+        found = FileSymbols(_regions(text, spans))
+        found.calls = spans["call"]
         Scoping(text, found).resolve(spans, constructs, variables)
         local_names = {text[row[0] : row[1]] for row in found.local_definitions}
         found.namesakes = [span for span in spans["namesake"] if text[span[0] : span[1]] in local_names]

@@ -1,36 +1,30 @@
-"""Turns what a reader found into an `Analysis`, in the form that `packed` describes.
+"""Encodes a reader's symbols in the format that `codec.reader` describes, and lists the words to index.
 
-The word lists are worked out here from the very spans that are packed, so the two agree whatever a reader reports.
-Rows may be the model's named tuples or, since those cost three times as much to make, plain tuples in the same order.
+The word lists are derived from the same spans that are encoded, so the two always agree.
 """
 
 import struct
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from codeloupe.languages import packed
-from codeloupe.languages.model import Analysis, RegionKind
-from codeloupe.text import Span
+from codeloupe.languages.codec import reader
+from codeloupe.languages.model import Analysis, FileSymbols
 from codeloupe.text.words import ASCII_WORD_BYTES, spaced_words
 
-RegionRow: TypeAlias = tuple[int, int, RegionKind]
-DefinitionRow: TypeAlias = tuple[int, int, str, int, int, int, int, bool]
-LocalRow: TypeAlias = tuple[int, int, str, int, int, int, int]
-ImportRow: TypeAlias = tuple[int, int, str]
 _Matrix: TypeAlias = NDArray[np.int64]
 """One row for each field, one column for each span."""
 
-_KIND_CODES = {kind: code for code, kind in enumerate(packed.KINDS)}
-_REGION_CODES = {kind: code for code, kind in enumerate(packed.REGION_KINDS)}
+_KIND_CODES = {kind: code for code, kind in enumerate(reader.KINDS)}
+_REGION_CODES = {kind: code for code, kind in enumerate(reader.REGION_KINDS)}
 _IN_WORD = bytes(byte in ASCII_WORD_BYTES or byte > 127 for byte in range(256))
 
 
 def _kind_set(kinds: str) -> bytes:
-    return bytes(kind in kinds.split() for kind in packed.KINDS)
+    return bytes(kind in kinds.split() for kind in reader.KINDS)
 
 
 _SCOPE_KINDS = _kind_set("function method class struct union enum interface trait record")
@@ -39,28 +33,17 @@ _LONGEST_SCOPE_NAME = 200
 _LONGEST_RETURN_TYPE = 100
 
 
-def build_analysis(
-    text: bytes,
-    *,
-    regions: Sequence[RegionRow] = (),
-    definitions: Sequence[DefinitionRow] = (),
-    local_definitions: Sequence[LocalRow] = (),
-    calls: Sequence[Span] = (),
-    namesakes: Sequence[Span] = (),
-    imports: Iterable[ImportRow] = (),
-    keywords: Collection[bytes] = frozenset(),
-    problem: str | None = None,
-) -> Analysis:
+def encode(text: bytes, found: FileSymbols, keywords: Collection[bytes] = frozenset()) -> Analysis:
     """Packs spans given in any order. Of two that overlap in one list, the earlier is kept.
 
     Definitions of functions and classes that have a body become the scopes. Read the result with
     `PackedSymbols(analysis.packed, keywords)`.
     """
     in_word = np.frombuffer(b"\0" + text.translate(_IN_WORD) + b"\0", np.bool_)
-    hidden = _tidy(_matrix(regions, 3, _REGION_CODES), in_word)
-    shared = _tidy(_matrix(definitions, 8, _KIND_CODES), in_word)
-    private = _tidy(_matrix(local_definitions, 7, _KIND_CODES), in_word)
-    called = _tidy(_matrix(calls, 2), in_word)
+    hidden = _tidy(_matrix(found.regions, 3, _REGION_CODES), in_word)
+    shared = _tidy(_matrix(found.definitions, 8, _KIND_CODES), in_word)
+    private = _tidy(_matrix(found.local_definitions, 7, _KIND_CODES), in_word)
+    called = _tidy(_matrix(found.calls, 2), in_word)
 
     is_major = ~np.frombuffer(_MINOR_KINDS, np.bool_)[shared[2]] & (shared[7] == 0)
     principal = _words_in(text, shared[:, is_major])
@@ -71,19 +54,20 @@ def build_analysis(
     references.update(defined, call_words)
 
     scopes, scope_names = _scopes(text, shared)
+    imports = sorted(found.imports)
     sections = (
         _table(hidden, [hidden[2]]),
         _definition_table(shared),
         _local_table(private),
         _table(called),
         scopes,
-        _table(_tidy(_matrix(namesakes, 2), in_word)),
+        _table(_tidy(_matrix(found.namesakes, 2), in_word)),
         scope_names,
-        "\n".join(f"{start} {end} {' '.join(target.split())}" for start, end, target in sorted(imports)).encode(),
+        "\n".join(f"{start} {end} {' '.join(target.split())}" for start, end, target in imports).encode(),
     )
-    data = packed.HEADER.pack(packed.FORMAT, *map(len, sections)) + b"".join(sections) if any(sections) else b""
-    kinds = {packed.KINDS[code] for code in {*shared[2].tolist(), *private[2].tolist()}}
-    return Analysis(data, references, defined, call_words, principal, (), kinds, problem)
+    data = reader.HEADER.pack(reader.FORMAT, *map(len, sections)) + b"".join(sections) if any(sections) else b""
+    kinds = {reader.KINDS[code] for code in {*shared[2].tolist(), *private[2].tolist()}}
+    return Analysis(data, references, defined, call_words, principal, (), kinds, found.problem)
 
 
 def _stand_ins(text: bytes, shared: _Matrix, is_major: NDArray[np.bool_]) -> set[bytes]:
@@ -166,7 +150,7 @@ def _definition_table(rows: _Matrix) -> bytes:
         return b""
     start, end, kind, extent_start, extent_end, signature_end, parent, is_declaration = rows
     columns = [2 * kind + is_declaration, start - extent_start, extent_end - end, extent_end - signature_end]
-    return _table(rows, [*columns, parent + 1], packed.DEFINITION_XOR_COLUMNS)
+    return _table(rows, [*columns, parent + 1], reader.DEFINITION_XOR_COLUMNS)
 
 
 def _local_table(rows: _Matrix) -> bytes:
@@ -174,7 +158,7 @@ def _local_table(rows: _Matrix) -> bytes:
         return b""
     start, end, kind, extent_start, extent_end, since, until = rows
     since = np.where(since == start, 0, np.maximum(since, 1))
-    return _table(rows, [kind, start - extent_start, extent_end - end, since, until], packed.LOCAL_XOR_COLUMNS)
+    return _table(rows, [kind, start - extent_start, extent_end - end, since, until], reader.LOCAL_XOR_COLUMNS)
 
 
 def _table(spans: _Matrix, more: Sequence[_Matrix] = (), xor_columns: Sequence[int] = ()) -> bytes:
@@ -182,12 +166,12 @@ def _table(spans: _Matrix, more: Sequence[_Matrix] = (), xor_columns: Sequence[i
     if not count:
         return b""
     cells = np.maximum(np.array([spans[0], spans[1] - spans[0], *more]), 0).astype("<u4", order="C")
-    firsts = cells[:, :: packed.BLOCK_ROWS].copy()
+    firsts = cells[:, :: reader.BLOCK_ROWS].copy()
     cells[0, 1:] -= cells[0, :-1].copy()
-    cells[0, :: packed.BLOCK_ROWS] = 0
+    cells[0, :: reader.BLOCK_ROWS] = 0
     for column in xor_columns:
         cells[column, 1:] ^= cells[column, :-1].copy()
-        cells[column, :: packed.BLOCK_ROWS] = firsts[column]
+        cells[column, :: reader.BLOCK_ROWS] = firsts[column]
     planes = [(largest.bit_length() + 7) // 8 for largest in cells.max(axis=1).tolist()]
     by_plane = cells.view(np.uint8).reshape(len(planes), count, 4).transpose(0, 2, 1)
     parts = [struct.pack("<IB", count, len(planes)), bytes(planes), firsts[0].tobytes()]

@@ -1,9 +1,12 @@
-"""Each language's reserved words, and the marks that make the next name a member and so no local.
+"""Each language's reserved words, its member access operators, and the regexes for its comments and strings.
 
 A word that is reserved only in some places (`type`, `get`, `match`) is left out: it is often a name.
 """
 
+import re
 from functools import cache
+
+from codeloupe.languages.model import RegionRow
 
 _PREPROCESSOR = "define defined elif endif ifdef ifndef include pragma undef"
 _C = f"""{_PREPROCESSOR} _Alignas _Alignof _Atomic _Bool _Complex _Generic _Noreturn _Static_assert _Thread_local
@@ -83,3 +86,30 @@ def reserved_words(language: str) -> frozenset[bytes]:
 
 def qualifier(language: str) -> bytes:
     return _QUALIFIERS.get(language, _DOT)
+
+
+_QUOTED = rb""""(?<!\\")(?:[^"\\\n]++|\\.)*+"|'(?<![\w\\]')(?:[^'\\\n]++|\\.)*+'"""
+_CHARACTER = rb""""(?<!\\")(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]|\\[^'\n]{1,9}|\\')'"""
+_SLASHES = rb"/\*(?s:.*?)(?:\*/|\Z)|//[^\r\n]*+"
+_HASH = rb"#(?<![^\s;]#)[^\r\n]*+"
+
+LEXES = {
+    "c": (_SLASHES, _CHARACTER),
+    "backtick": (_SLASHES, _QUOTED + rb"|`[^`]*+`"),
+    "dashes": (rb"--[^\r\n]*+", _QUOTED),
+    "hash": (_HASH, _QUOTED),
+    "lua": (rb"--\[\[(?s:.*?)(?:\]\]|\Z)|--[^\r\n]*+", _QUOTED),
+    "python": (rb"#[^\r\n]*+", rb'"""(?s:.*?)(?:"""|\Z)|' + rb"'''(?s:.*?)(?:'''|\Z)|" + _QUOTED),
+    "semicolon": (rb";[^\r\n]*+", rb'"(?<!\\")(?:[^"\\]++|\\(?s:.))*+"'),
+}
+"""For each family of languages, the patterns of a comment and of a string."""
+
+
+def lex_regions(lexis: str, text: bytes) -> list[RegionRow]:
+    """Comments and strings without a parser. An unclosed quote opens nothing, so an apostrophe in prose is safe."""
+    if not lexis:
+        return []
+    return [
+        (*found.span(), "string" if text[found.start()] in b"\"'`" else "comment")
+        for found in re.finditer(b"|".join(LEXES[lexis]), text)
+    ]

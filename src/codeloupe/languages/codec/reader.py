@@ -43,8 +43,9 @@ from itertools import accumulate, takewhile
 from operator import xor
 
 from codeloupe.errors import CodeloupeError
-from codeloupe.languages.bindings import Rivals, word_at
-from codeloupe.languages.model import Binding, Definition, Import, Local, Region, RegionKind, Scope
+from codeloupe.languages.codec.bindings import Rivals, word_at
+from codeloupe.languages.model import Binding, Definition, FileSymbols, Import, Local, Region, RegionKind, Scope
+from codeloupe.text import Span
 
 FORMAT = 1
 HEADER = struct.Struct("<B8I")
@@ -133,9 +134,9 @@ def _definition(row: _Row) -> Definition:
 
 
 class PackedSymbols:
-    """`Symbols` over what `building.build_analysis` packed.
+    """`Symbols` over what `writer.encode` packed.
 
-    `keywords` must be those that the builder was given. `qualifier` is a regex for what ends the text before a name
+    `keywords` must be those that the writer was given. `qualifier` is a regex for what ends the text before a name
     that cannot be a local, such as `.` or `->`.
     """
 
@@ -238,7 +239,7 @@ class PackedSymbols:
         index, (start, length, _, _) = found
         return Scope(self._scope_names[index].decode(errors="replace"), start, start + length)
 
-    def name_at(self, text: bytes, offset: int) -> tuple[int, int] | None:
+    def name_at(self, text: bytes, offset: int) -> Span | None:
         if row := self._marked_name(offset):
             return row[0], row[0] + row[1]
         span = word_at(text, offset)
@@ -265,6 +266,16 @@ class PackedSymbols:
 
     def _may_be_local(self, offset: int) -> bool:
         return not any(table.covering(offset) for table in (self._regions, self._namesakes, self._definitions))
+
+    def word_sources(self, text: bytes) -> FileSymbols:
+        """The spans that the word lists of an `Analysis` depend on. Extents, parents and imports are left out."""
+        found = FileSymbols(self.regions(0, len(text)))
+        for start, length, kind, *_ in self._definitions.rows(0, None):
+            found.definitions.append((start, start + length, KINDS[kind >> 1], start, start, start, -1, bool(kind & 1)))
+        for start, length, kind, *_ in self._locals.rows(0, None):
+            found.local_definitions.append((start, start + length, KINDS[kind], start, start, start, start))
+        found.calls = [(start, start + length) for start, length in self._calls.rows(0, None)]
+        return found
 
     def imports(self) -> Sequence[Import]:
         lines = (line.split(b" ", 2) for line in bytes(self._section(7)).split(b"\n") if line)

@@ -8,7 +8,7 @@ A section of numbers holds unsigned 32-bit values in four planes: the lowest byt
 on, which is what makes them compress. *Rising* numbers are stored as differences from the one before. A section of
 lines has one entry a line, and `\\n` stands for a line break within a name.
 
-    COMMON      regions, definitions, calls and scopes, as `languages.packed` describes
+    COMMON      regions, definitions, calls and scopes, as `languages.codec.reader` describes
 
 Uses of names are found in the text. These settle what the text cannot:
 

@@ -18,9 +18,8 @@ from html import escape
 from itertools import pairwise
 from math import ceil, dist
 
+from codeloupe.drawing.layout import Point, Route, Size, lay_out
 from codeloupe.languages.llvm.graph import Graph, Node
-from codeloupe.languages.llvm.layout import Point, Route, Size, lay_out
-from codeloupe.languages.llvm.names import printable
 
 # Monospaced fonts are 0.6 em wide, give or take a hundredth.
 _NAME_FONT, _NAME_CELL, _NAME_LINE = 13, 7.9, 16
@@ -185,3 +184,8 @@ def _cornered(points: list[Point]) -> str:
     turns = zip(points, points[1:], points[2:], strict=False)
     rounded = (f"L{toward(corner, before)}Q{_at(corner)} {toward(corner, after)}" for before, corner, after in turns)
     return f"M{_at(points[0])}{''.join(rounded)}L{_at(points[-1])}"
+
+
+def printable(text: str) -> str:
+    """`text` with control characters and the like written as escapes, since XML cannot hold them at all."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
