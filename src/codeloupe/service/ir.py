@@ -1,6 +1,7 @@
 """Questions about one file of LLVM IR. Unlike the others, these parse the file."""
 
-from codeloupe.languages.llvm import Graph, to_dot, to_json, to_svg
+from codeloupe.drawing import to_dot, to_svg
+from codeloupe.languages.llvm import Graph, to_json
 from codeloupe.navigation.ir import control_flow
 from codeloupe.service.context import Area
 from codeloupe.store.reader import Place
