@@ -1,5 +1,7 @@
 """Seeded random trees and query trees, drawn from one small vocabulary so that queries have hits."""
 
+import os
+
 from codeloupe.query import tree
 
 WORDS = [
@@ -125,3 +127,18 @@ def random_node(rng, depth):
 def random_query(rng):
     case = rng.choice([None, None, None, "yes", "no", "auto"])
     return tree.Query(random_node(rng, 2), case, rng.choice([None] * 9 + ["code", "comment", "string"]))
+
+
+def change_something(rng, root):
+    path = rng.choice(sorted(path for path in root.rglob("*") if path.is_file()))
+    target = root / random_path(rng)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    rng.choice(
+        [
+            lambda: target.write_bytes(random_content(rng)),
+            lambda: path.write_bytes(path.read_bytes()[::-1]),
+            lambda: os.utime(path, (5, rng.randrange(10**9))),
+            lambda: path.rename(target),
+            path.unlink,
+        ]
+    )()

@@ -14,9 +14,9 @@ def write_tree(root, files):
     return root
 
 
-def hits(index, query, **options):
-    """Every match as `path:line`, or `path` for a file that is listed without lines; sorted."""
-    files = index.search(query, limit=0, **options).files
+def hits(index, query, *, fresh=False, **options):
+    """Every match that the index holds, as `path:line`, or `path` for a file that is listed without lines; sorted."""
+    files = index.search(query, limit=0, fresh=fresh, **options).files
     return sorted(hit for file in files for hit in [f"{file.path}:{line.number}" for line in file.lines] or [file.path])
 
 

@@ -7,7 +7,7 @@ import pytest
 from codeloupe import Index, NotFoundError, SourceError, UsageError
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.search.executor import Options, search
-from generated import random_content, random_files, random_path, random_query
+from generated import change_something, random_files, random_query
 from trees import hits, write_tree
 
 
@@ -19,21 +19,6 @@ def contents(index, queries):
         [search(reader, query, Options(limit=None, lines=None, sort="lastmodtime")).files for query in queries],
         project | {"updated_at": None},
     )
-
-
-def change_something(rng, root):
-    path = rng.choice(sorted(path for path in root.rglob("*") if path.is_file()))
-    target = root / random_path(rng)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    rng.choice(
-        [
-            lambda: target.write_bytes(random_content(rng)),
-            lambda: path.write_bytes(path.read_bytes()[::-1]),
-            lambda: os.utime(path, (5, rng.randrange(10**9))),
-            lambda: path.rename(target),
-            path.unlink,
-        ]
-    )()
 
 
 @pytest.mark.parametrize("seed", range(2))

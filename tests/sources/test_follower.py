@@ -1,16 +1,18 @@
 """The follower, on real folders. Tests wait for an outcome, and assert nothing about how long it takes."""
 
 import contextlib
+import errno
 import os
 import shutil
 import threading
 import time
 
 import pytest
-import watchfiles
+from inotify_simple import INotify
 
 from codeloupe import Index, IndexBusyError, StorageError
-from codeloupe.indexing import follower
+from codeloupe.indexing import follower, fresh, sync
+from codeloupe.service import OpenIndex, Service
 from codeloupe.store.handle import Handle
 from sources.repos import serving, write
 from trees import hits
@@ -40,13 +42,17 @@ class Following:
     def sees(self, query, *expected):
         eventually(lambda: hits(self.index, query), list(expected))
 
+    def sees_after_sync(self, query, *expected):
+        """One request is enough, with no waiting after it."""
+        assert sync.synced_tokens(self.engine)
+        assert hits(self.index, query) == list(expected)
 
-@pytest.fixture(params=["swept", "surveyed"])
-def following(request, tmp_path, monkeypatch):
-    if request.param == "surveyed":
-        monkeypatch.setattr(follower, "_SURVEYED_FILES", 0)
+
+@pytest.fixture
+def following(tmp_path, monkeypatch):
     monkeypatch.setattr(follower, "_POLL_INTERVAL_S", 0.1)
-    monkeypatch.setattr(follower, "_REFS_INTERVAL_S", 0.1)
+    monkeypatch.setattr(sync, "LONGEST_WAIT_S", PATIENCE_S)
+    monkeypatch.setattr(sync, "_GREETING_S", PATIENCE_S)
     following = Following(tmp_path / "index")
     yield following
     following.stop.set()
@@ -105,16 +111,18 @@ def test_a_folder_that_goes_and_comes_back(following, tmp_path):
 
 
 def test_polling_when_the_system_has_no_more_watches(following, tmp_path, monkeypatch):
-    def refuse(*paths, **options):
-        raise OSError("OS file watch limit reached")
-        yield
+    def refuse(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(watchfiles, "watch", refuse)
+    monkeypatch.setattr(INotify, "add_watch", refuse)
     write(tmp_path, {"tree/a": "one"})
     following.start(tmp_path / "tree")
     write(tmp_path, {"tree/d/b": "two"})
     following.sees("two", "d/b:1")
-    assert following.problems == ["cannot watch for changes: OS file watch limit reached; polling instead"]
+    assert following.problems == [
+        "cannot watch for changes: too many folders (fs.inotify.max_user_watches); polling instead"
+    ]
+    assert sync.synced_tokens(following.engine) == set()
 
 
 def test_a_url_is_fetched_on_an_interval(following, repo):
@@ -130,29 +138,77 @@ def test_a_url_is_fetched_on_an_interval(following, repo):
         eventually(lambda: following.index.status().projects[0].error, None)
 
 
-@pytest.mark.parametrize("following", ["surveyed"], indirect=True)
-def test_an_edit_does_not_wait_for_the_sweep_of_a_large_project(following, repo, monkeypatch):
+def test_a_file_that_git_starts_to_track_is_indexed_and_watched(following, repo):
     repo.commit({"a.txt": "one", ".gitignore": "build/\n"})
     write(repo.path, {"build/made.txt": "forced"})
-    began, may_end, survey = threading.Event(), threading.Event(), follower.survey
-
-    def slow_survey(*arguments):
-        began.set()
-        may_end.wait(2 * PATIENCE_S)
-        return survey(*arguments)
-
-    monkeypatch.setattr(follower, "survey", slow_survey)
     following.start(repo.path)
     repo.git("add", "-f", "build/made.txt")
+    following.sees_after_sync("forced", "build/made.txt:1")
     repo.git("commit", "-qm", "Track it")
-    assert began.wait(PATIENCE_S)
-    write(repo.path, {"a.txt": "two"})
-    following.sees("two", "a.txt:1")
-    assert hits(following.index, "forced") == []
-    may_end.set()
-    following.sees("hist:track", "build/made.txt")
+    following.sees_after_sync("hist:track", "build/made.txt")
     write(repo.path, {"build/made.txt": "watched"})
-    following.sees("watched", "build/made.txt:1")
+    following.sees_after_sync("watched", "build/made.txt:1")
+
+
+def test_ignore_rules_above_the_project_are_followed(following, repo):
+    repo.commit({"lib/a": "one"})
+    write(repo.path, {"lib/b.log": "one"})
+    following.start(repo.path / "lib")
+    write(repo.path, {".gitignore": "*.log"})
+    following.sees_after_sync("one", "a:1")
+
+
+def test_a_change_that_overflowed_the_queue_is_seen(following, tmp_path, monkeypatch):
+    write(tmp_path, {"tree/x": "", "tree/y": "", "tree/d/quiet": "one"})
+    following.start(tmp_path / "tree")
+    following.sees_after_sync("one", "d/quiet:1")
+    is_held, may_read, read = threading.Event(), threading.Event(), INotify.read
+
+    def late_read(*arguments, **options):
+        is_held.set()
+        may_read.wait(PATIENCE_S)
+        return read(*arguments, **options)
+
+    monkeypatch.setattr(INotify, "read", late_read)
+    assert is_held.wait(PATIENCE_S)
+    with open("/proc/sys/fs/inotify/max_queued_events") as limit:
+        for number in range(int(limit.read())):
+            os.utime(tmp_path / "tree" / "xy"[number % 2])  # The kernel joins equal events that follow each other.
+    write(tmp_path, {"tree/d/quiet": "two", "tree/new/b": "two"})
+    may_read.set()
+    following.sees_after_sync("two", "d/quiet:1", "new/b:1")
+    write(tmp_path, {"tree/new/b": "three"})
+    following.sees_after_sync("three", "new/b:1")
+
+
+def test_questions_ask_the_follower_and_walk_nothing(following, tmp_path, monkeypatch):
+    write(tmp_path, {"tree/a": "one"})
+    following.start(tmp_path / "tree")
+    monkeypatch.setattr(fresh, "survey", lambda *_: pytest.fail("the folder was walked"))
+    for word in ("two", "six", "ten"):
+        write(tmp_path, {"tree/a": word, f"tree/{word}/deep/b": word})
+        assert hits(following.index, word, fresh=True) == ["a:1", f"{word}/deep/b:1"]
+
+
+def test_questions_do_not_wait_for_a_follower_that_is_held_up(following, tmp_path, monkeypatch):
+    write(tmp_path, {"tree/a": "one"})
+    following.start(tmp_path / "tree")
+    served = OpenIndex(tmp_path / "index", has_build_failed=lambda: False)
+    with following.engine.writer(wait_s=PATIENCE_S):
+        write(tmp_path, {"tree/a": "two"})
+        assert hits(following.index, "two", fresh=True) == ["a:1"]
+        assert Service(served).search.files("two").total == 1
+        monkeypatch.setattr(fresh, "_MOST_WALKED", 0)
+        notes = Service(served).search.files("two").notes
+        assert notes == ["tree is being brought up to date, so its latest changes may be missing."]
+
+
+def test_a_folder_that_is_put_in_place_of_one_above_the_root(following, tmp_path):
+    write(tmp_path, {"top/tree/a": "one", "next/tree/b": "one"})
+    following.start(tmp_path / "top/tree")
+    (tmp_path / "top").rename(tmp_path / "old")
+    (tmp_path / "next").rename(tmp_path / "top")
+    following.sees_after_sync("one", "b:1")
 
 
 @pytest.mark.parametrize("error", [IndexBusyError("taken"), StorageError("broken")])

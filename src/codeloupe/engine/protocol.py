@@ -39,9 +39,19 @@ class Hit(Protocol):
         """These parts, in the order asked for."""
 
 
+SortKey: TypeAlias = int | str | tuple[float, int]
+"""A record's `rank`, `place` or `age`, or else its negated score with its `rank`."""
+
+
+class SortedHit(Hit, Protocol):
+    @property
+    def sort_key(self) -> SortKey:
+        """Rises from hit to hit, unless the order is `any`. It lets the hits of two snapshots be merged."""
+
+
 class Hits(NamedTuple):
     total: int
-    hits: Iterator[Hit]
+    hits: Iterator[SortedHit]
     """Read lazily: a caller that stops early pays only for what it took.
 
     Once the parts of one hit are read, an engine may fetch those of the hits that follow, so read them in order.

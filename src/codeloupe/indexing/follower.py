@@ -1,75 +1,96 @@
 """Keeps an index in step with its sources: file changes, new commits, and fetches of git URLs.
 
-Noticing and updating are separate. Whatever is noticed stays pending until an update has taken it in, so a busy index
-delays a change but never loses it. A folder is always watched before it is read.
+Noticing and updating are separate. Whatever is noticed stays pending until an update has committed it, so a busy index
+delays a change but never loses it. A folder is always watched before it is last read. There are three threads: one
+updates, one drains the watcher and answers `sync` requests, and one sweeps for the changes that no watch reports.
 """
 
+import math
 import os
+import select
 import threading
 import time
-from collections.abc import Callable, Collection
-from concurrent.futures import Future
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TypeVar
+from typing import NamedTuple
 
 from codeloupe.engine.protocol import Engine
 from codeloupe.errors import CodeloupeError, IndexBusyError, SourceError
+from codeloupe.indexing import sync
 from codeloupe.indexing.mirrors import fetch_project
 from codeloupe.indexing.project_update import update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate
-from codeloupe.indexing.survey import survey
+from codeloupe.indexing.survey import git_state, survey
 from codeloupe.indexing.update import Updater
-from codeloupe.sources.folder import scan_folder
-from codeloupe.sources.vcs.git.layout import is_bare, refs_stamp, work_tree_around
-from codeloupe.sources.watcher import Watcher
+from codeloupe.sources.watcher import Overflow, Watcher, is_remote
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Reader, open_reader
 from codeloupe.text.paths import path_bytes, path_text
 
-T = TypeVar("T")
-
 FETCH_INTERVAL_S = 300.0
+# Changes gather for this long, so that a save that takes several steps arrives whole. A `sync` request cuts it short.
 _TICK_S = 0.2
-_REFS_INTERVAL_S = 1.0
 # Watches see nothing of what another machine writes to a network disk, so every project is swept now and then.
 _SWEEP_INTERVAL_S = 300.0
 # Without watches sweeps are all there is. They come this often, unless that would take over a fifth of the time.
 _POLL_INTERVAL_S = 2.0
 _REST_PER_SWEEP = 4
-# A burst this large may have overflowed the system's queue, which loses events without a word.
-_BURST_PATHS = 1000
-# A sweep takes a second for 25,000 files, and edits must not wait for it: a larger project is surveyed in a thread...
-_SURVEYED_FILES = 10_000
-# ...and sweeps of many small ones stop this often to look for edits.
-_SWEEPING_S = 0.5
+
+_ALL = ""
+_GIT = ".git"
+"""As a pending path, which no file has: the project's `git_state` may have changed."""
 
 
 class _Stopped(Exception):
     """Unwinds an update that is under way."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Followed:
+    """Times are those of `time.monotonic`."""
+
     project: Project
     root: str
-    folders: set[str] = field(default_factory=set)
-    changed: set[str] = field(default_factory=set)
-    """Paths that are pending."""
-    sweep_at: float = 0.0
-    """When all of the project is next looked at, by `time.monotonic`."""
-    surveying: Future[set[str] | None] | None = None
-    may_survey: bool = False
-    """The last update went well, so a sweep may leave out the files that have not changed."""
-    lacks_history: bool = False
-    """A survey has ended, and the rest of its sweep is pending."""
+    token: str
+    fetch_at: float
+    pending: set[str] = field(default_factory=set)
+    pending_since: float = math.inf
+    updating_since: float = math.inf
+    """When the oldest change was noticed that the update under way takes in."""
+    is_watched: bool = True
+    is_remote: bool = False
+    root_identity: tuple[int, int] | None = None
+    git_state: object = None
+    swept_at: float = field(default_factory=time.monotonic)
+    sweep_took_s: float = 0.0
+    needs_refresh: bool = False
+    """An update is due though nothing has changed, so that the project's age stays true."""
     retry_at: float = 0.0
     """Until then it is left alone, since its last update was refused or failed."""
-    refs: object = None
-    fetch_at: float = 0.0
-    fetching: Future[str | None] | None = None
     fetch_error: str | None = None
     """How a fetch went, as `Updater.refresh` takes it, until the index knows."""
+
+    def note(self, paths: Iterable[str]) -> None:
+        self.pending.update(paths)
+        if self.pending:
+            self.pending_since = min(self.pending_since, time.monotonic())
+
+    @property
+    def behind_since(self) -> float:
+        return min(self.pending_since, self.updating_since)
+
+    @property
+    def sweep_at(self) -> float:
+        if self.is_watched or self.project.url:
+            return self.swept_at + _SWEEP_INTERVAL_S
+        return self.swept_at + max(_POLL_INTERVAL_S, _REST_PER_SWEEP * self.sweep_took_s)
+
+
+class _Watch(NamedTuple):
+    followed: _Followed
+    folder: str
+    """In the project, as the system spells it. For a folder that `git_state` looks at, its absolute path."""
 
 
 def follow(
@@ -111,24 +132,36 @@ class _Follower:
         self._fetch_interval_s = fetch_interval_s
         self._on_progress, self._on_update, self._on_problem = on_progress, on_update, on_problem
         self._reader: Reader | None = None
-        self._followed: dict[str, _Followed] = {}
-        self._watcher: Watcher | None = None
-        self._watched: set[str] = set()
-        self._watch_at = 0.0
-        """When to try watching again, after a failure."""
-        self._refs_at = 0.0
         self._problems: dict[str, str] = {}
+        self._lock = threading.Lock()
+        """Guards the watcher, the requests, and what is pending."""
+        self._followed: dict[str, _Followed] = {}
+        self._watcher: Watcher[_Watch] | None = None
+        self._requests: list[tuple[float, sync.Answer]] = []
+        self._is_awaited = threading.Event()
 
     def run(self) -> None:
+        try:
+            self._watcher = Watcher()
+        except SourceError as error:
+            self._report("watching", f"{error.message}; polling instead")
+        listening = threading.Thread(target=self._listen, daemon=True)
+        with suppress(CodeloupeError):  # The loop reports it.
+            self._follow_catalog()
+        listening.start()
+        threading.Thread(target=self._sweep, daemon=True).start()
         while not self._stopping.is_set():
             try:
-                self._notice()
+                self._follow_catalog()
                 self._update_all()
             except _Stopped:
                 break
             except Exception as error:  # a full disk, say: serving goes on, and so must following
                 self._report_failure("the index", error)
                 self._stopping.wait(_POLL_INTERVAL_S)
+            self._is_awaited.wait(_TICK_S)
+            self._is_awaited.clear()
+        listening.join()
         if self._watcher:
             self._watcher.close()
 
@@ -141,205 +174,222 @@ class _Follower:
             self._problems[subject] = problem
             self._on_problem(problem)
 
-    def _notice(self) -> None:
-        self._follow_catalog()
-        if self._watcher is None:
-            self._stopping.wait(_TICK_S)
-        else:
-            try:
-                self._note(self._watcher.changes())
-            except SourceError:  # a name that is not UTF-8 does this
-                self._drop_watcher()
-        if time.monotonic() >= self._refs_at:
-            self._refs_at = time.monotonic() + _REFS_INTERVAL_S
-            for followed in self._followed.values():
-                if (refs := _refs(followed)) != followed.refs:
-                    followed.refs, followed.sweep_at = refs, 0.0
+    def _read(self) -> Reader:
+        self._reader = reader = open_reader(self._engine, self._reader)
+        return reader
 
     def _follow_catalog(self) -> None:
         """Other processes may add, change and forget projects."""
-        self._reader = open_reader(self._engine, self._reader) if self._engine.snapshot() else None
-        known, self._followed = self._followed, {}
-        for name, project in self._reader.projects.items() if self._reader else ():
-            followed = known.get(name)
-            if followed is None or (followed.project.source, followed.project.excludes) != (
-                project.source,
-                project.excludes,
-            ):
-                followed = _Followed(project, os.fsdecode(path_bytes(project.source)))
-                followed.refs, followed.fetch_at = _refs(followed), time.monotonic() + self._fetch_interval_s
-            followed.project = project
-            self._followed[name] = followed
+        projects = self._read().projects if self._engine.snapshot() else {}
+        with self._lock:
+            known, self._followed = dict(self._followed), {}
+            for name, project in projects.items():
+                if name in known and (project is known[name].project or sync.token(project) == known[name].token):
+                    followed = known.pop(name)
+                    followed.note([_GIT] * (project.repositories != followed.project.repositories))
+                    followed.project = project
+                else:
+                    root, fetch_at = os.fsdecode(path_bytes(project.source)), time.monotonic() + self._fetch_interval_s
+                    followed = _Followed(project, root, sync.token(project), fetch_at)
+                    followed.is_watched = bool(self._watcher) and not project.url
+                    followed.note([_ALL, _GIT])
+                self._followed[name] = followed
+            if known and self._watcher:
+                dropped = set(known.values())
+                self._watcher.remove(lambda watch: watch.followed in dropped)
 
-    def _note(self, paths: Collection[str]) -> None:
-        for followed in self._followed.values() if paths else ():
-            inside = os.path.join(followed.root, "")
-            for path in paths:
-                folder, name = os.path.split(path)
-                if path == followed.root or (folder == followed.root and name in (".git", ".gitignore")):
-                    followed.sweep_at = 0.0
-                elif path.startswith(inside) and folder in followed.folders:
-                    changed = folder if name in (".git", ".gitignore") else path
-                    followed.changed.add(path_text(os.fsencode(changed[len(inside) :])))
-                if path in followed.folders:
-                    self._watched.discard(path)  # if it was replaced, the watch went with the old one
-            if len(paths) > _BURST_PATHS:
-                followed.sweep_at = 0.0
+    # Noticing
+
+    def _listen(self) -> None:
+        watcher, listener = self._watcher, None
+        while watcher and not self._stopping.is_set():
+            listener = listener or sync.listen(self._engine)
+            ready = select.select([each.fileno() for each in (watcher, listener) if each], [], [], _TICK_S)[0]
+            answer = sync.accept(listener) if listener and listener.fileno() in ready else None
+            with self._lock:
+                self._drain(watcher)
+                if answer:
+                    # Nothing reports that a folder above a root was renamed, or that a disk was mounted on it.
+                    for followed in self._followed.values():
+                        if followed.is_watched and _identity(followed.root) != followed.root_identity:
+                            followed.note([_ALL, _GIT])
+                    self._requests.append((time.monotonic(), answer))
+                self._answer_requests()
+        if listener:
+            listener.close()
+        with self._lock:
+            for _, answer in self._requests:
+                answer([])
+            self._requests = []
+
+    def _drain(self, watcher: Watcher[_Watch]) -> None:
+        try:
+            for (followed, folder), name in watcher.drain():
+                if os.path.isabs(folder):
+                    followed.note([_GIT])
+                elif name in ("", ".git", ".gitignore"):
+                    followed.note([_text(folder), _GIT])
+                else:
+                    followed.note([_text(os.path.join(folder, name))])
+        except Overflow:
+            for followed in self._followed.values():
+                followed.note([_ALL, _GIT])
+
+    def _answer_requests(self) -> None:
+        """Each waits for the changes before it, except those that are held up or have been pending for too long."""
+        if not self._requests:
+            return
+        now, waiting = time.monotonic(), []
+        watched = [each for each in self._followed.values() if each.is_watched and not each.is_remote]
+        hopeful = [each for each in watched if not each.retry_at and each.behind_since > now - sync.LONGEST_WAIT_S]
+        for asked_at, answer in self._requests:
+            if any(each.behind_since <= asked_at for each in hopeful):
+                waiting.append((asked_at, answer))
+                self._is_awaited.set()
+            else:
+                answer([each.token for each in watched if each.behind_since > asked_at])
+        self._requests = waiting
+
+    def _sweep(self) -> None:
+        while not self._stopping.wait(_TICK_S):
+            with self._lock:
+                due = [each for each in self._followed.values() if each.sweep_at <= time.monotonic()]
+            for followed in due:
+                started, project = time.monotonic(), followed.project
+                paths = {_GIT}
+                try:
+                    if self._reader and not project.is_bare:
+                        rows = self._reader.work_tree_manifest(project.name)
+                        paths |= survey(project, rows, self._engine.folder).paths
+                    if project.error and not project.url:
+                        paths.add(_ALL)
+                except CodeloupeError:
+                    paths.add(_ALL)  # The update reports it.
+                with self._lock:
+                    followed.note(paths)
+                    followed.needs_refresh |= time.time() - (project.updated_at or 0) > _SWEEP_INTERVAL_S
+                    followed.swept_at, followed.sweep_took_s = time.monotonic(), time.monotonic() - started
+
+    def _fetch(self, followed: _Followed) -> None:
+        """Fetching can take minutes, so it has a thread of its own and does not hold the index."""
+        try:
+            error = fetch_project(followed.project) or ""
+            with self._lock:
+                followed.fetch_error = error
+                followed.note([_ALL, _GIT])
+        finally:
+            followed.fetch_at = time.monotonic() + self._fetch_interval_s
+
+    # Updating
 
     def _update_all(self) -> None:
-        for followed in self._followed.values():
-            self._fetch_if_due(followed)
-            self._survey_if_due(followed)
-            if followed.changed or followed.lacks_history:
+        for followed in sorted(self._followed.values(), key=lambda each: each.pending_since):
+            if followed.project.url and time.monotonic() >= followed.fetch_at:
+                followed.fetch_at = math.inf
+                threading.Thread(target=self._fetch, args=[followed], daemon=True).start()
+            is_due = followed.pending or (followed.needs_refresh and not self._is_awaited.is_set())
+            if is_due and time.monotonic() >= followed.retry_at:
                 self._try_update(followed)
-        started = time.monotonic()
-        for followed in sorted(self._followed.values(), key=lambda each: each.sweep_at):
-            if followed.sweep_at <= started and not self._is_surveyed(followed):
-                self._try_update(followed)
-                if time.monotonic() - started > _SWEEPING_S:
-                    break
 
     def _try_update(self, followed: _Followed) -> None:
         """A project that another indexer has, or that keeps failing, must not hold up the others."""
-        if time.monotonic() < followed.retry_at:
-            return
+        with self._lock:
+            paths, followed.pending = followed.pending, set()
+            followed.updating_since, followed.pending_since = followed.pending_since, math.inf
+        pause_s = _POLL_INTERVAL_S
         try:
-            self._update(followed)
+            self._update(followed, paths)
+            self._problems.pop(followed.project.name, None)
+            pause_s = 0
         except _Stopped:
             raise
         except IndexBusyError:
-            followed.retry_at = time.monotonic() + _TICK_S
+            pause_s = _TICK_S
         except Exception as error:
             self._report_failure(followed.project.name, error)
-            followed.retry_at = time.monotonic() + _POLL_INTERVAL_S
-        else:
-            self._problems.pop(followed.project.name, None)
+        finally:
+            with self._lock:
+                followed.retry_at = pause_s and time.monotonic() + pause_s
+                if pause_s:
+                    followed.pending |= paths
+                    followed.pending_since = followed.behind_since
+                followed.updating_since = math.inf
+                self._answer_requests()
 
-    def _is_surveyed(self, followed: _Followed) -> bool:
-        return followed.may_survey and followed.project.files >= _SURVEYED_FILES and followed.root in self._watched
+    def _update(self, followed: _Followed, paths: set[str]) -> None:
+        name, fetch_error = followed.project.name, followed.fetch_error
+        if _ALL in paths:
+            followed.root_identity = identity = _identity(followed.root)
+            followed.is_remote = identity is not None and is_remote(identity[0])
+            followed.is_watched = bool(self._watcher and identity) and not followed.project.url
+        state = self._git_state(followed) if _GIT in paths else followed.git_state
+        has_moved = state != followed.git_state
+        only = self._differences(followed, {_ALL} if has_moved else paths - {_GIT})
+        if only is None or only or has_moved or followed.needs_refresh or followed.project.error:
+            report = self._updater.refresh(name, only, fetch_error=fetch_error)
+            if has_moved and only is not None:
+                with self._engine.writer() as writer, writer.lease(name):
+                    update_history(self._engine, writer, report, self._on_progress)
+            followed.is_watched &= not report.error
+            followed.git_state, followed.needs_refresh = None if report.error else state, False
+            if followed.fetch_error is fetch_error:
+                followed.fetch_error = None
+            self._on_update(report)
 
-    def _survey_if_due(self, followed: _Followed) -> None:
-        if followed.surveying and followed.surveying.done():
-            surveyed, followed.surveying = followed.surveying, None
-            paths = None if surveyed.exception() else surveyed.result()
-            if paths is None:
-                followed.may_survey, followed.sweep_at = False, 0.0
-            else:
-                followed.changed |= paths
-                followed.lacks_history = True
-        elif not followed.surveying and self._is_surveyed(followed) and time.monotonic() >= followed.sweep_at:
-            assert self._reader
-            followed.sweep_at = time.monotonic() + _SWEEP_INTERVAL_S
-            known = followed.folders & self._watched
-            followed.surveying = _in_thread(
-                partial(survey, self._reader, followed.project.name, self._engine.folder, known)
-            )
+    def _git_state(self, followed: _Followed) -> object:
+        while True:
+            state = git_state(followed.project)
+            folders = {path if os.path.isdir(path) else os.path.dirname(path) for path, _, _ in state}
+            if not self._watch(followed, {folder: folder for folder in folders}):
+                return state
 
-    def _pending(self, followed: _Followed) -> set[str] | None:
-        """The paths to look at, or None for all."""
-        return None if time.monotonic() >= followed.sweep_at and not self._is_surveyed(followed) else followed.changed
-
-    def _update(self, followed: _Followed) -> None:
-        started, only = time.monotonic(), self._pending(followed)
-        if self._watcher or started >= self._watch_at:
-            self._watch(followed, is_whole=only is None)
-        only = None if only is None else self._pending(followed)
-        report = self._updater.refresh(followed.project.name, only, fetch_error=followed.fetch_error)
-        followed.changed, followed.fetch_error = set(), None
-        followed.may_survey = not report.error and (only is None or followed.may_survey)
-        if followed.lacks_history and only is not None:
-            with self._engine.writer() as writer, writer.lease(followed.project.name):
-                update_history(self._engine, writer, report, self._on_progress)
-        followed.lacks_history = False
-        if only is None or report.error:
-            is_polled = not (followed.project.is_bare or followed.project.url or followed.root in self._watched)
-            rest_s = max(_POLL_INTERVAL_S, _REST_PER_SWEEP * (time.monotonic() - started))
-            followed.sweep_at = time.monotonic() + (rest_s if is_polled else _SWEEP_INTERVAL_S)
-        self._on_update(report)
-
-    def _watch(self, followed: _Followed, *, is_whole: bool) -> None:
-        """Watches the folders that are pending, until none has appeared while the watches were being set."""
-        while not self._stopping.is_set():
-            followed.folders = self._folders(followed, None if is_whole else self._pending(followed))
-            if followed.folders <= self._watched:
-                return
-            if time.monotonic() < self._watch_at:
-                return
-            folders = {folder for each in self._followed.values() for folder in each.folders if os.path.isdir(folder)}
-            roots = [each.root for each in self._followed.values() if each.root in folders]
-            old = self._watcher
+    def _differences(self, followed: _Followed, paths: Collection[str]) -> set[str] | None:
+        """Those at or below `paths`, whose folders are watched from now on. `None` leaves it all to the update."""
+        project, found = followed.project, set[str]()
+        if project.is_bare or project.url:
+            return None if paths else found
+        rows = self._read().work_tree_manifest(project.name) if paths else {}
+        while paths:
             try:
-                self._watcher, self._watched = Watcher(roots, folders), folders
-            except SourceError as error:
-                if old:
-                    self._drop_watcher()  # two sets of watches may be too many where one is not
-                elif all(map(os.path.isdir, folders)):  # otherwise one has just gone, and another try will do
-                    self._watch_at = time.monotonic() + _SWEEP_INTERVAL_S
-                    self._report("watching files", f"{error.message}; polling instead")
-                continue
-            if old:
-                try:
-                    self._note(old.changes())
-                except SourceError:
-                    self._sweep_all()
-                old.close()
+                changes = survey(project, rows, self._engine.folder, paths)
+            except SourceError:
+                return None
+            found.update(changes.paths, changes.unreadable)
+            folders = {folder[len(followed.root) :].lstrip("/"): folder for folder in changes.folders}
+            if _ALL in paths:
+                self._unwatch(followed, keep=folders)
+            paths = set(map(_text, self._watch(followed, folders)))
+        return found
 
-    def _folders(self, followed: _Followed, only: set[str] | None) -> set[str]:
-        """The project's folders, looking again at those that are pending."""
-        if is_bare(followed.root):
-            return set()
+    def _watch(self, followed: _Followed, folders: dict[str, str]) -> list[str]:
+        """Watches each of the absolute `folders` under its key, and gives the keys of those that are new."""
+        if not (self._watcher and followed.is_watched):
+            return []
         try:
-            listing = scan_folder(
-                followed.root, excludes=followed.project.excludes, skip=[self._engine.folder], only=only
-            )
-        except SourceError:
-            return set()  # the update reports it
-        kept = (
-            set()
-            if only is None
-            else {each for each in followed.folders if each in self._watched or os.path.isdir(each)}
-        )
-        return kept.union(listing.folders)
+            with self._lock:
+                return [key for key, folder in folders.items() if self._watcher.add(folder, _Watch(followed, key))]
+        except SourceError as error:
+            followed.is_watched = False
+            self._unwatch(followed)  # Other projects and programs need watches too.
+            self._report("watching", f"{error.message}; polling instead")
+            return []
 
-    def _drop_watcher(self) -> None:
+    def _unwatch(self, followed: _Followed, keep: Collection[str] = ()) -> None:
+        def is_unwanted(watch: _Watch) -> bool:
+            return watch.followed is followed and watch.folder not in keep and not os.path.isabs(watch.folder)
+
         if self._watcher:
-            self._watcher.close()
-        self._watcher, self._watched = None, set()
-        self._sweep_all()
-
-    def _sweep_all(self) -> None:
-        for followed in self._followed.values():
-            followed.sweep_at = 0.0
-
-    def _fetch_if_due(self, followed: _Followed) -> None:
-        """Fetching can take minutes, so it has a thread of its own and does not hold the index."""
-        if followed.fetching and followed.fetching.done():
-            fetched, followed.fetching, followed.sweep_at = followed.fetching, None, 0.0
-            followed.fetch_at = time.monotonic() + self._fetch_interval_s
-            followed.fetch_error = fetched.result() or ""
-        elif followed.project.url and not followed.fetching and time.monotonic() >= followed.fetch_at:
-            followed.fetching = _in_thread(partial(fetch_project, followed.project))
+            with self._lock:
+                self._watcher.remove(is_unwanted)
 
 
-def _in_thread(work: Callable[[], T]) -> Future[T]:
-    """A daemon, unlike a pool's thread, does not keep a server that was told to stop from ending."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return outcome
+def _identity(folder: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
-def _refs(followed: _Followed) -> object:
-    if is_bare(followed.root):
-        return refs_stamp(followed.root)
-    around = work_tree_around(followed.root)
-    nested = (
-        os.path.join(followed.root, os.fsdecode(path_bytes(each)), ".git") for each in followed.project.repositories
-    )
-    return [refs_stamp(git_dir) for git_dir in [*([around[0].git_dir] if around else []), *nested]]
+def _text(path: str) -> str:
+    return path_text(os.fsencode(path))

@@ -1,25 +1,136 @@
-"""Finds where a project's folder differs from the index, without holding the index."""
+"""Finds where a project's folder differs from its manifest. It needs no access to the index beyond reading."""
 
 import os
-from collections.abc import Set
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
 from codeloupe.errors import SourceError
-from codeloupe.sources.folder import scan_folder
-from codeloupe.store.reader import Reader
-from codeloupe.text.paths import path_bytes, path_text
+from codeloupe.sources.folder import Entry, Listing, read_file, read_link, scan_folder
+from codeloupe.sources.vcs.git.layout import refs_stamp, work_tree_around
+from codeloupe.store.manifest import Row
+from codeloupe.store.projects import Project
+from codeloupe.text.paths import path_bytes
+
+# Up to this many, trying each as a path's start is quicker than looking up each of its folders.
+_FEW_PLACES = 50
 
 
-def survey(reader: Reader, name: str, index_folder: str, known_folders: Set[str]) -> set[str] | None:
-    """The paths that an update must look at, new folders among them; None if it must look at everything."""
-    project = reader.project(name)
+class Changes(NamedTuple):
+    entries: list[Entry]
+    """The files that are new or may have changed."""
+    others: set[str]
+    """The paths that have gone or are newly left out, and the folders where a repository has come or gone."""
+    unreadable: dict[str, str]
+    """Why it is unknown what lies at and below each of these paths."""
+    folders: list[str]
+    """As `Listing.folders`."""
+
+    @property
+    def paths(self) -> set[str]:
+        """What an update must look at."""
+        return self.others.union(entry.path for entry in self.entries)
+
+
+def survey(
+    project: Project, rows: Mapping[str, Row], index_folder: str, only: Collection[str] | None = None
+) -> Changes:
+    """With `only`, just those files and folders are looked at. Raises `SourceError` if the folder is absent."""
+    listing = scan_project(project, rows, index_folder, only)
+    root, unseen = os.fsdecode(path_bytes(project.source)), rows_within(rows, only)
+    changes = Changes([], set(), {}, listing.folders)
+    for entry in listing.entries:
+        row = unseen.pop(entry.path, None)
+        if row and row.stamp == entry.stamp:
+            continue
+        if not (entry.is_link or os.access(os.path.join(os.fsencode(root), path_bytes(entry.path)), os.R_OK)):
+            changes.unreadable[entry.path] = "cannot be read"
+        elif not (row and _has_same_content(root, entry, row)):
+            changes.entries.append(entry)
+    for item in listing.left_out:
+        row = unseen.pop(item.path, None)
+        if item.unreadable:
+            changes.unreadable[item.path] = item.reason
+        elif row is None or row.key or row.problem != item.reason:
+            changes.others.add(item.path)
+    changes.others.update(path for path in unseen if not lies_in(path, changes.unreadable))
+    repositories = set(project.repositories).symmetric_difference(listing.repositories)
+    changes.others.update(folder for folder in repositories if only is None or lies_in(folder, only))
+    return changes
+
+
+def scan_project(project: Project, paths: Collection[str], index_folder: str, only: Collection[str] | None) -> Listing:
+    """Refuses a folder that looks like a bare mount point, given the `paths` that the index has for it."""
     root = os.fsdecode(path_bytes(project.source))
+    listing = scan_folder(root, excludes=project.excludes, skip=[index_folder], only=only)
+    if project.files and (identity := root_identity(project)) != project.root_identity:
+        # A bare mount point is on another device, and may hold a note or a dot file.
+        is_elsewhere = identity.partition(":")[0] != project.root_identity.partition(":")[0]
+        tops, names = {path_bytes(path.partition("/")[0]) for path in paths}, os.listdir(root)
+        if tops.isdisjoint(map(os.fsencode, names)) and (is_elsewhere or all(name[0] == "." for name in names)):
+            raise SourceError(
+                f"{project.source} is not the folder that was indexed, and has none of its files; "
+                "its disk may not be mounted (`codeloupe forget` lets it start afresh)"
+            )
+    return listing
+
+
+def root_identity(project: Project) -> str:
     try:
-        listing = scan_folder(root, excludes=project.excludes, skip=[index_folder])
-    except SourceError:
-        return None  # the update reports it
-    if set(listing.repositories) != set(project.repositories):
-        return None
-    stamps = {path: row.stamp for path, row in reader.work_tree_manifest(name).items()}
-    paths = {entry.path for entry in listing.entries if stamps.pop(entry.path, None) != entry.stamp}
-    folders = (os.path.relpath(folder, root) for folder in listing.folders if folder not in known_folders)
-    return paths.union(stamps, (item.path for item in listing.left_out), (path_text(os.fsencode(f)) for f in folders))
+        status = os.stat(path_bytes(project.source))
+    except OSError as error:
+        raise SourceError(f"cannot read the folder {project.source}: {error.strerror}") from None
+    return f"{status.st_dev}:{status.st_ino}"
+
+
+def git_state(project: Project) -> list[tuple[str, int, int]]:
+    """Changes with a project's refs, with which files are tracked, and with the ignore rules above its folder.
+
+    It is a list of absolute paths, each with its inode and time. No process is started.
+    """
+    root = os.fsdecode(path_bytes(project.source))
+    if project.is_bare:
+        return refs_stamp(root)
+    git_dirs = [os.path.join(root, os.fsdecode(path_bytes(folder)), ".git") for folder in project.repositories]
+    others = []
+    if around := work_tree_around(root):
+        git_dirs.append(around[0].git_dir)
+        for _ in range(around[1].count("/")):
+            root = os.path.dirname(root)
+            others += [root, os.path.join(root, ".gitignore")]
+    state = [each for git_dir in git_dirs for each in refs_stamp(git_dir)]
+    others += [path.removesuffix("HEAD") + "index" for path, _, _ in state if path.endswith("/HEAD")]
+    for path in others:
+        with suppress(OSError):
+            status = os.stat(path)
+            state.append((path, status.st_ino, 0 if os.path.isdir(path) else status.st_mtime_ns))
+    return state
+
+
+def _has_same_content(root: str, entry: Entry, row: Row) -> bool:
+    """A row has no stamp if its file was read so soon after a change that another could have left the same times."""
+    if row.stamp or not row.key or (row.size, row.mtime_ns) != (entry.size, entry.mtime_ns):
+        return False
+    from codeloupe.indexing.records import content_id
+
+    try:
+        raw = path_bytes(read_link(root, entry.path)) if entry.is_link else read_file(root, entry.path)
+    except OSError:
+        return False
+    return content_id(raw) == row.content_id
+
+
+def rows_within(rows: Mapping[str, Row], only: Collection[str] | None) -> dict[str, Row]:
+    """A new dictionary of those at or below the paths in `only`, or of all."""
+    if only is None or "" in only:
+        return dict(rows)
+    places = set(only)
+    starts = tuple(places) if len(places) < _FEW_PLACES else ""
+    return {path: row for path, row in rows.items() if path.startswith(starts) and lies_in(path, places)}
+
+
+def lies_in(path: str, places: Collection[str]) -> bool:
+    """Whether `path` is one of `places`, or lies below one. The empty path is the top."""
+    while path and path not in places:
+        path = path.rpartition("/")[0]
+    return path in places

@@ -69,6 +69,7 @@ def references(
     result = References(
         name=name, locations=[], files=sum(map(reader.count, selection.plans)), namesake_files=selection.namesake_files
     )
+    result.notes += reader.notes
     if start.revision != reader.revision:
         result.notes.append("The index has changed since the page before, so places may be missing or repeated.")
     if selection.namesake_files:

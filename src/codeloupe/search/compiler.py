@@ -73,7 +73,7 @@ class _Compiler:
         self._listed: list[TextMatcher] = []
         self._kind_matchers: list[TextMatcher] = []
         self._bonuses: list[Bonus] = []
-        self._notes = list(query.notes)
+        self._notes = [*query.notes, *reader.notes]
         self._views = [reader.view]
         self._history: HistoryTerms | None = None
 

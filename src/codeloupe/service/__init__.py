@@ -51,6 +51,11 @@ class Service:
     def version(self) -> Version:
         return self._context.version
 
+    @property
+    def notes(self) -> list[str]:
+        """Where, and why, the answers so far may not be about the files as they are now."""
+        return self._context.reader.notes if self._context.has_read else []
+
     def at(self, version: Version) -> "Service":
         """The same service, reading a branch or a revision in place of the work trees."""
         service = copy(self)

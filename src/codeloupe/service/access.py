@@ -12,6 +12,7 @@ from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Reader
 
 if TYPE_CHECKING:
+    from codeloupe.indexing.fresh import Freshness
     from codeloupe.settings import Settings
 
 _READERS_KEPT = 256
@@ -61,10 +62,16 @@ class OpenIndex:
 
         return self._settings or Settings()
 
+    @cached_property
+    def freshness(self) -> "Freshness":
+        from codeloupe.indexing.fresh import Freshness
+
+        return Freshness(self.handle, may_lag=self._has_build_failed is not None)
+
     def reader(self, caller: Caller | None, *, fresh: bool) -> Reader:
-        """The latest state of the index, in which the projects that `caller` may not see do not exist."""
+        """The files as they are now, or the index as it stands. Projects that `caller` may not see do not exist."""
         try:
-            whole = self.handle.reader()
+            whole = self.freshness.reader() if fresh else self.handle.reader()
         except NotFoundError:
             if self._has_build_failed is None:
                 raise

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -57,7 +57,8 @@ class Reader:
 
     def __init__(self, snapshot: Snapshot, previous: "Reader | None" = None) -> None:
         """What `previous`, a reader of an earlier commit, has read is used again where it still holds."""
-        self._snapshot = snapshot
+        self.snapshot = snapshot
+        """Not limited to any projects: read through the methods."""
         self._allowed: Plan = EVERYTHING
         projects = sorted(map(read_project, snapshot.find(PROJECTS).hits), key=lambda project: project.name)
         self.projects: Mapping[str, Project] = {project.name: project for project in projects}
@@ -65,6 +66,8 @@ class Reader:
         self._shards: Manifests = previous._shards if previous else Manifests()
         self._shards.keep_only(self.projects)
         self._branch_tables: dict[str, BranchTable] = {}
+        self._notes: Mapping[str, Sequence[str]] = {}
+        self._with_history: Callable[[Snapshot, Project], Snapshot] = lambda snapshot, _: snapshot
         self.branch: str | None = None
         self.view: Plan = CURRENT
         """The files that are read unless a call names others: those of `branch`, or else of the work trees."""
@@ -89,6 +92,22 @@ class Reader:
         reader = self._copy()
         reader.branch, reader.view = branch, self.on_any_of({branch})
         return reader
+
+    def annotated(
+        self, notes: Mapping[str, Sequence[str]], with_history: Callable[[Snapshot, Project], Snapshot]
+    ) -> "Reader":
+        """A reader with notes on some projects, and a way to add a project's newest commits to the snapshot."""
+        reader = self._copy()
+        reader._notes, reader._with_history = notes, with_history
+        return reader
+
+    @property
+    def notes(self) -> list[str]:
+        """Where, and why, answers may not be about the files as they are now."""
+        return [note for project, notes in self._notes.items() if project in self.projects for note in notes]
+
+    def _history_snapshot(self, project: str) -> Snapshot:
+        return self._with_history(self.snapshot, self.project(project))
 
     def _copy(self) -> "Reader":
         reader = object.__new__(Reader)
@@ -120,25 +139,23 @@ class Reader:
         from codeloupe.store.branches import BranchTable
 
         if project not in self._branch_tables:
-            self._branch_tables[project] = BranchTable(self._snapshot, self.project(project))
+            self._branch_tables[project] = BranchTable(self.snapshot, self.project(project))
         return self._branch_tables[project]
 
     def branch_versions(self, project: str) -> Mapping["FileVersion", Row]:
         """The versions of a project's files that only its branches have."""
         from codeloupe.store.branches import read_state
 
-        return read_state(self._snapshot, self.project(project)).apart
+        return read_state(self.snapshot, self.project(project)).apart
 
     def commits(self, project: str, plan: Plan, *, on_branches: bool) -> Iterator["StoredCommit"]:
         """A project's commits that fit `plan`. Those that only a branch leads to count if `on_branches`."""
         from codeloupe.store.commits import commits_of, read_account, read_commit
 
-        unmerged = read_account(self._snapshot, project).unmerged if self.project(project).branches else []
+        snapshot = self._history_snapshot(project)
+        unmerged = read_account(snapshot, project).unmerged if self.project(project).branches else []
         without = [Keys(tuple(unmerged))] if unmerged and not on_branches else []
-        return map(read_commit, self._snapshot.find(every([plan, commits_of(project)], without)).hits)
-
-    def reads(self, snapshot: Snapshot) -> bool:
-        return self._snapshot is snapshot
+        return map(read_commit, snapshot.find(every([plan, commits_of(project)], without)).hits)
 
     @property
     def revision(self) -> str:
@@ -156,17 +173,17 @@ class Reader:
     ) -> Candidates:
         """The files of `view` that fit `plan`; see `Snapshot.find`."""
         view = self.view if view is None else view
-        total, hits = self._snapshot.find(every([plan, view, self._allowed]), order, start=start, expect=expect)
+        total, hits = self.snapshot.find(every([plan, view, self._allowed]), order, start=start, expect=expect)
         return Candidates(total, Files(hits))
 
     def count(self, plan: Plan, *, view: Plan | None = None) -> int:
-        return self._snapshot.count(every([plan, self.view if view is None else view, self._allowed]))
+        return self.snapshot.count(every([plan, self.view if view is None else view, self._allowed]))
 
     def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
         """See `Snapshot.terms`. Where not all are listed, the counts for `refs` may be a little low."""
         counts: Counter[str] = Counter()
         for each in fields_holding(field):
-            counts.update(dict(self._snapshot.terms(each, prefix, every([within, self._allowed]), limit)))
+            counts.update(dict(self.snapshot.terms(each, prefix, every([within, self._allowed]), limit)))
         return sorted(counts.items(), key=lambda term: (-term[1], term[0]))[:limit]
 
     def manifest(self, project: str) -> Mapping[str, Row]:
@@ -175,13 +192,13 @@ class Reader:
 
         current = self.work_tree_manifest(project)
         if self.branch and (project, self.branch) not in self._manifests:
-            rows = branch_manifest(self._snapshot, self.project(project), self.branch, current)
+            rows = branch_manifest(self.snapshot, self.project(project), self.branch, current)
             self._manifests[project, self.branch] = rows
         return self._manifests[project, self.branch]
 
     def work_tree_manifest(self, project: str) -> Mapping[str, Row]:
         if (self.project(project).name, None) not in self._manifests:
-            self._manifests[project, None] = self._shards.read(self._snapshot, project)
+            self._manifests[project, None] = self._shards.read(self.snapshot, project)
         return self._manifests[project, None]
 
     def file(self, place: Place) -> StoredFile:
@@ -243,4 +260,4 @@ def open_reader(engine: Engine, previous: Reader | None = None) -> Reader:
     snapshot = engine.snapshot()
     if snapshot is None:
         raise NotFoundError(f"there is no index in {engine.location}", hint="Make one with `codeloupe index FOLDER`.")
-    return previous if previous and previous.reads(snapshot) else Reader(snapshot, previous)
+    return previous if previous and previous.snapshot is snapshot else Reader(snapshot, previous)

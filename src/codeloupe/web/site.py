@@ -78,6 +78,7 @@ def service_of(request: HTTPConnection, *, branch: str | None = None, revision: 
         scope[_SERVICE] = Service(
             site.index,
             scope.get(CALLER),
+            fresh=site.jobs is not None,
             timeout_s=site.settings.limits.search_timeout_s,
             is_cancelled=lambda: IS_CANCELLED in scope and scope[IS_CANCELLED](),
         )

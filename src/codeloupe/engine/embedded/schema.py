@@ -23,6 +23,10 @@ _TOKENIZER = "whitespace"
 
 
 def create_index(path: str) -> None:
+    tantivy.Index(build_schema(), path)
+
+
+def build_schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for field in get_args(Field):
         option = "position" if field in FIELDS_WITH_POSITIONS else "basic"
@@ -34,7 +38,7 @@ def create_index(path: str) -> None:
     for name in ("weight", "rank"):
         builder.add_unsigned_field(name, fast=True)
     builder.add_bytes_field("data", stored=True)
-    tantivy.Index(builder.build(), path)
+    return builder.build()
 
 
 def documents(record: Record) -> list[tantivy.Document]:

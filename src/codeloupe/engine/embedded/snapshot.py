@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import tantivy
@@ -10,13 +11,15 @@ from codeloupe.engine.embedded.failures import storage_error, storage_errors
 from codeloupe.engine.embedded.queries import to_query
 from codeloupe.engine.embedded.schema import HEADER
 from codeloupe.engine.plan import Field, Plan, is_everything
-from codeloupe.engine.protocol import Hit, Hits, Order
+from codeloupe.engine.protocol import Hit, Hits, Order, SortedHit, SortKey
 from codeloupe.errors import DamagedIndexError
 
 # Tantivy cannot resume a search, so each further batch repeats it: grow fast enough that few are needed.
 _GROWTH = 8
 # Room for ties at the end of a batch. Another thousand hits cost 0.3 ms, unless they are ordered by text.
 _SPARE_HITS = 64
+
+_Found = tuple[SortKey, tantivy.DocAddress]
 
 
 class EmbeddedSnapshot:
@@ -30,8 +33,8 @@ class EmbeddedSnapshot:
             query = to_query(plan, self._schema, scoring=order == "score")
         everything = expect is None or order == "any"
         limit = self._searcher.num_docs + 1 if everything else start + (expect or 0) + _SPARE_HITS
-        total, addresses = self._top(query, order, limit)
-        return Hits(total, self._hits(query, order, start, limit, total, addresses))
+        total, found = self._top(query, order, limit)
+        return Hits(total, self._hits(query, order, start, limit, total, found))
 
     def count(self, plan: Plan) -> int:
         with storage_errors(self._folder, "search"):
@@ -40,7 +43,7 @@ class EmbeddedSnapshot:
 
     def get(self, key: str) -> Hit | None:
         address = self._find_one(key)
-        return None if address is None else _EmbeddedHit(self, address)
+        return None if address is None else _EmbeddedHit(self, 0, address)
 
     def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
         with storage_errors(self._folder, "search"):
@@ -67,16 +70,16 @@ class EmbeddedSnapshot:
         return hits[0][1] if hits else None
 
     def _hits(
-        self, query: tantivy.Query, order: Order, at: int, limit: int, total: int, addresses: list[tantivy.DocAddress]
-    ) -> Iterator[Hit]:
+        self, query: tantivy.Query, order: Order, at: int, limit: int, total: int, found: list[_Found]
+    ) -> Iterator[SortedHit]:
         while at < total:
-            while at >= len(addresses):
+            while at >= len(found):
                 limit *= _GROWTH
-                addresses = self._top(query, order, limit)[1]
-            yield _EmbeddedHit(self, addresses[at])
+                found = self._top(query, order, limit)[1]
+            yield _EmbeddedHit(self, *found[at])
             at += 1
 
-    def _top(self, query: tantivy.Query, order: Order, limit: int) -> tuple[int, list[tantivy.DocAddress]]:
+    def _top(self, query: tantivy.Query, order: Order, limit: int) -> tuple[int, list[_Found]]:
         """The number of hits, and as many of the first `limit` as have a settled place."""
         limit = min(limit, self._searcher.num_docs + 1)
         found: Any
@@ -89,24 +92,25 @@ class EmbeddedSnapshot:
                 return found.count, self._break_ties(found.hits, complete=found.count <= limit)
             else:
                 found = self._searcher.search(query, limit, order_by_field=order, order=tantivy.Order.Asc)
-        return found.count, [address for _, address in found.hits]
+        return found.count, found.hits
 
-    def _break_ties(self, hits: list[tuple[float, tantivy.DocAddress]], *, complete: bool) -> list[tantivy.DocAddress]:
+    def _break_ties(self, hits: list[tuple[float, tantivy.DocAddress]], *, complete: bool) -> list[_Found]:
         if not complete:  # Hits beyond the batch may tie with its last ones, and belong before them.
             lowest = hits[-1][0]
             hits = [hit for hit in hits if hit[0] > lowest]
         addresses = [address for _, address in hits]
-        ranks = self._searcher.fast_field_values("rank", addresses)
+        ranks: list[Any] = self._searcher.fast_field_values("rank", addresses)
         keys = [(-score, rank) for (score, _), rank in zip(hits, ranks, strict=True)]
-        return [addresses[at] for at in sorted(range(len(keys)), key=keys.__getitem__)]
+        return sorted(zip(keys, addresses, strict=True), key=itemgetter(0))
 
 
 class _EmbeddedHit:
     """Reads its record on first use, so that passing over a hit costs next to nothing."""
 
-    __slots__ = ("_address", "_data", "_snapshot")
+    __slots__ = ("_address", "_data", "_snapshot", "sort_key")
 
-    def __init__(self, snapshot: EmbeddedSnapshot, address: tantivy.DocAddress) -> None:
+    def __init__(self, snapshot: EmbeddedSnapshot, sort_key: SortKey, address: tantivy.DocAddress) -> None:
+        self.sort_key = sort_key
         self._snapshot = snapshot
         self._address = address
         self._data = b""

@@ -1,5 +1,6 @@
 """Hits, and their parts. Reading the parts of one hit fetches those of the next few in the same request."""
 
+import math
 import weakref
 from binascii import a2b_base64
 from collections.abc import Iterable, Sequence
@@ -7,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from codeloupe.engine.opensearch.client import Json
 from codeloupe.engine.opensearch.schema import BLOCK_BYTES, read_head
 from codeloupe.engine.opensearch.view import View
+from codeloupe.engine.protocol import SortKey
 from codeloupe.errors import DamagedIndexError
 
 _BYTES_AHEAD = 4 << 20
@@ -55,13 +57,16 @@ class ReadAhead:
 
 
 class ClusterHit:
-    __slots__ = ("__weakref__", "_edges", "_read_ahead", "at", "blocks", "head", "page", "serial", "size")
+    __slots__ = ("__weakref__", "_edges", "_read_ahead", "at", "blocks", "head", "page", "serial", "size", "sort_key")
 
     def __init__(self, read_ahead: ReadAhead, found: Json, page: "list[weakref.ref[ClusterHit]]", at: int) -> None:
         self._read_ahead = read_ahead
         self._edges, self.head = read_head(_binary(found, "head"))
         self.size = self._edges[-1]
-        self.serial: int = found["sort"][-1]
+        sort = found["sort"]
+        self.serial: int = sort[-1]
+        # The cluster weighs a score by a natural logarithm, where `Record.weight` states a binary one.
+        self.sort_key: SortKey = (-sort[0] / math.log(2), sort[1]) if len(sort) == 3 else sort[0]
         self.blocks = {0: _binary(found, "block")} if "block" in found["fields"] else {}
         self.page, self.at = page, at
 

@@ -11,7 +11,7 @@ from codeloupe.engine.opensearch.schema import IS_RECORD
 from codeloupe.engine.opensearch.searching import WINDOW, counting, serials_of, total_of
 from codeloupe.engine.opensearch.view import View
 from codeloupe.engine.plan import Field, Keys, Plan, is_nothing
-from codeloupe.engine.protocol import Hit, Hits, Order
+from codeloupe.engine.protocol import Hit, Hits, Order, SortedHit
 from codeloupe.errors import IncompleteError
 
 _SORTS: dict[Order, list[str]] = {
@@ -118,7 +118,7 @@ class _Pages:
         return found
 
 
-def _hits(pages: _Pages, found: list[Json], size: int, read_ahead: ReadAhead) -> Iterator[Hit]:
+def _hits(pages: _Pages, found: list[Json], size: int, read_ahead: ReadAhead) -> Iterator[SortedHit]:
     while found:
         waiting = deque(read_ahead.hits(found))
         while waiting:

@@ -1,0 +1,116 @@
+"""Changes that are held in memory and laid over a snapshot of either engine. The index itself is never written to.
+
+Each search runs twice: in the snapshot, without the keys that were replaced or deleted, and in a small tantivy index
+in memory. The two lists of hits are then merged.
+"""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain, islice
+
+import tantivy
+
+from codeloupe.engine.embedded.schema import build_schema, documents
+from codeloupe.engine.embedded.snapshot import EmbeddedSnapshot
+from codeloupe.engine.plan import EVERYTHING, Every, Field, Keys, Plan, Run, Scored, Some, Term, every
+from codeloupe.engine.protocol import Hit, Hits, Order, Record, Snapshot, SortedHit
+
+_HEAP_BYTES = 100_000_000
+
+
+class Overlay:
+    """A `Writer`, and the snapshot of its last commit."""
+
+    def __init__(self, base: Snapshot, folder: str) -> None:
+        self.base = base
+        self.folder = folder
+        """As `Engine.folder`."""
+        self.keys: set[str] = set()
+        """Those that were put or deleted."""
+        self._index = tantivy.Index(build_schema())
+        self._index.config_reader("manual")
+        self._writer: tantivy.IndexWriter | None = None
+        self._snapshot = base
+
+    def snapshot(self) -> Snapshot:
+        return self._snapshot
+
+    def lease(self, project: str, *, wait_s: float = 0) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def put(self, record: Record) -> None:
+        self.delete(record.key)
+        for document in documents(record):
+            self._open().add_document(document)
+
+    def delete(self, key: str) -> None:
+        if key in self.keys:
+            self._open().delete_documents_by_term("owner", key)
+        self.keys.add(key)
+
+    def delete_project(self, project: str) -> None:
+        raise NotImplementedError("a snapshot cannot list a project's keys; use `Reader.limited_to`")
+
+    def commit(self) -> None:
+        writer, self._writer = self._open(), None
+        writer.commit()
+        writer.wait_merging_threads()
+        self._index.reload()
+        self._snapshot = _OverlaidSnapshot(self.base, EmbeddedSnapshot(self._index, "memory"), frozenset(self.keys))
+
+    def _open(self) -> tantivy.IndexWriter:
+        self._writer = self._writer or self._index.writer(_HEAP_BYTES, 1)
+        return self._writer
+
+
+class _OverlaidSnapshot:
+    def __init__(self, base: Snapshot, top: Snapshot, masked: frozenset[str]) -> None:
+        self._base = base
+        self._top = top
+        self._masked = masked
+        self._mask = [Keys(tuple(masked))]
+
+    def find(self, plan: Plan, order: Order = "any", *, start: int = 0, expect: int | None = None) -> Hits:
+        top = self._top.find(self._rescored(plan) if order == "score" else plan, order)
+        # The overlay's hits can push one of the base back by `top.total` places at most.
+        skipped = max(0, start - top.total)
+        expect = None if expect is None else expect + start - skipped
+        base = self._base.find(every([plan], self._mask), order, start=skipped, expect=expect)
+        hits: Iterator[SortedHit]
+        if order == "any":
+            hits = chain(top.hits, base.hits)
+        else:
+            hits = heapq.merge(base.hits, top.hits, key=lambda hit: hit.sort_key)
+        return Hits(base.total + top.total, islice(hits, start - skipped, None))
+
+    def count(self, plan: Plan) -> int:
+        return self._base.count(every([plan], self._mask)) + self._top.count(plan)
+
+    def get(self, key: str) -> Hit | None:
+        return (self._top if key in self._masked else self._base).get(key)
+
+    def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
+        counts = Counter(dict(self._base.terms(field, prefix, every([within], self._mask), limit)))
+        counts.update(dict(self._top.terms(field, prefix, within, limit)))
+        return counts.most_common(limit)
+
+    def _rescored(self, plan: Plan) -> Plan:
+        """BM25 weighs a word by its rarity, which a few changed files say nothing of. This gives it the base's."""
+        match plan:
+            case Scored(inner, weight):
+                return Scored(inner, weight * _rarity(self._base, inner) / _rarity(self._top, inner))
+            case Every(parts, without, optional):
+                return Every(tuple(map(self._rescored, parts)), without, tuple(map(self._rescored, optional)))
+            case Some(parts):
+                return Some(tuple(map(self._rescored, parts)))
+        return plan
+
+
+def _rarity(snapshot: Snapshot, plan: Term | Run) -> float:
+    """BM25's inverse document frequency. A run has the sum of its terms'."""
+    total = snapshot.count(EVERYTHING)
+    terms = [plan] if isinstance(plan, Term) else [Term(plan.field, text) for text in plan.texts]
+    return sum(math.log((total + 1) / (snapshot.count(term) + 0.5)) for term in terms)
