@@ -58,46 +58,56 @@ class Repo:
 
 @contextlib.contextmanager
 def serving(repo, credentials=None):
-    """Yields a server of `repo` with a `url`. Its `state` can be set to "down", "hung" or "stalled" (in mid-pack)."""
+    """Yields a server of `repo` with a `url`, and of the repositories beside it.
+
+    Its `state` can be set to "down", "hung" or "stalled" (in mid-pack). `logins` are the credentials it was sent.
+    """
     released = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            expected = credentials and "Basic " + base64.b64encode(credentials.encode()).decode()
+            login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
+            server.logins.update([login] if login else [])
             if server.state == "hung":
                 released.wait()
             elif server.state == "down":
                 self.send_error(503)
-            elif self.headers["Authorization"] != expected:
+            elif credentials and login != credentials:
                 self.send_response(401)
                 self.send_header("WWW-Authenticate", 'Basic realm="git"')
                 self.end_headers()
             else:
-                self.upload_pack()
+                self.run_backend()
 
         do_POST = do_GET
 
-        def upload_pack(self):
-            opening = self.command == "GET"
-            request = b"" if opening else self.rfile.read(int(self.headers["Content-Length"]))
-            command = ["git", "upload-pack", "--stateless-rpc", *["--advertise-refs"] * opening, repo.path]
-            reply = subprocess.run(command, input=request, capture_output=True).stdout
-            self.send_response(200)
-            self.send_header(
-                "Content-Type", f"application/x-git-upload-pack-{'advertisement' if opening else 'result'}"
-            )
-            self.end_headers()
-            if server.state == "stalled" and not opening:
-                self.wfile.write(reply[: len(reply) // 2])
+        def run_backend(self):
+            path, _, query = self.path.removeprefix("/team").replace("widget.git", repo.path.name).partition("?")
+            request = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            environment = {
+                "PATH": os.environ["PATH"],
+                "GIT_PROJECT_ROOT": str(repo.path.parent),
+                "GIT_HTTP_EXPORT_ALL": "1",
+                "REQUEST_METHOD": self.command,
+                "PATH_INFO": path,
+                "QUERY_STRING": query,
+                "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+                "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
+                "HTTP_GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
+            }
+            reply = subprocess.run(["git", "http-backend"], input=request, env=environment, capture_output=True).stdout
+            stalls = server.state == "stalled" and b"PACK" in reply
+            self.send_response(404 if reply.startswith(b"Status: 404") else 200)
+            self.flush_headers()
+            self.wfile.write(reply[: len(reply) // 2] if stalls else reply)
+            if stalls:
                 released.wait()
-            else:
-                self.wfile.write(b"001e# service=git-upload-pack\n0000" * opening + reply)
 
         def log_message(self, *arguments):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.state = "up"
+        server.state, server.logins = "up", set()
         server.url = f"http://127.0.0.1:{server.server_port}/team/widget.git"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
