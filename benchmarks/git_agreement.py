@@ -21,6 +21,7 @@ from functools import partial
 
 from codeloupe import Index
 from codeloupe.history.project import ProjectHistory
+from codeloupe.sources.folder import Folder
 from codeloupe.sources.vcs.repositories import Repositories
 from codeloupe.text.decoding import is_binary
 
@@ -136,7 +137,7 @@ def main() -> int:
     print(f"{int(comparison.git('rev-list', '--count', 'HEAD')):,} commits")
     paths = re.findall(r"100\d+ blob \w+\t([^\0]+)", comparison.git("ls-tree", "-rz", "HEAD"))
     rng.shuffle(paths)
-    with closing(ProjectHistory(Repositories(arguments.repository))) as history:
+    with closing(ProjectHistory(Repositories(Folder(arguments.repository)))) as history:
         for path in paths:
             if len(comparison.times_ms["log"]) < arguments.files and not is_binary(history.read(path)):
                 compare_file(comparison, history, path, rng)

@@ -7,9 +7,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from codeloupe import Index
 from codeloupe.cli.serve import _warn_of_rules
+from codeloupe.indexing.catalog import Catalog
 from codeloupe.indexing.reports import Progress
 from codeloupe.indexing.requests import Request
-from codeloupe.indexing.spare import SpareCatalog
 from codeloupe.indexing.update import Updater
 from codeloupe.settings import read_settings
 from codeloupe.store.handle import Handle
@@ -238,7 +238,7 @@ def test_a_project_that_loses_its_list_stays_closed_until_it_is_made_public(tmp_
     assert seen_by(client := client_for(started_before)) == {"open"}
     update(rule, str(write_tree(tmp_path / "pay", {"a": "needle"})))
     update("")
-    updater.rebuild(SpareCatalog(str(index)).read()[0])
+    updater.rebuild(Catalog(str(index)).read()[0])
     assert seen_by(client) == seen_by(client_for(app_with(index, ""))) == {"open"}
     assert seen_by(client_for(started_before, ADMIN)) == {"open", "pay"}
     assert seen_by(client_for(app_with(index, f"{rule}\n{TOKENS}"), READER)) == {"open", "pay"}

@@ -10,7 +10,7 @@ from codeloupe.errors import UsageError
 from codeloupe.indexing.requests import Request
 from codeloupe.indexing.update import Updater
 from codeloupe.settings import read_settings
-from codeloupe.settings.tables import keys_of
+from codeloupe.settings.model import Document
 from codeloupe.store.handle import Handle
 from codeloupe.web.access import Rules
 from server.configured import READER, TOKENS, settings_file
@@ -28,10 +28,10 @@ request_size = "2 MB"
 
 
 def test_the_docs_list_every_key_with_its_default():
-    shapes = {"": settings.Settings, "projects.NAME.": settings.ProjectSettings, "groups.NAME.": settings.Group}
+    shapes = {"": Document, "projects.NAME.": settings.ProjectSettings, "groups.NAME.": settings.Group}
     shapes |= {"server.": settings.Server, "access.": settings.Access, "access.tokens.": settings.Token}
     shapes |= {"limits.": settings.Limits, "cluster.": settings.Cluster}
-    keys = {front + key for front, shape in shapes.items() for key in keys_of(shape)}
+    keys = {front + key for front, shape in shapes.items() for key in (field.name for field in fields(shape))}
     tables = {front.removesuffix(".").removesuffix(".NAME") for front in shapes}
     rows = re.findall(r"^\| (`.*?) \|(.*?)\|", DOCS.split("## Settings")[1].split("\n## ")[0], re.MULTILINE)
     listed = {key: default.strip(" `") for names, default in rows for key in re.findall("`(.*?)`", names)}
@@ -80,7 +80,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
         ("[projects.a]\nallow = 'ann'", "projects.a.allow must be a list"),
         ("[projects.'a.b']\nencoding = 'klingon'", 'projects."a.b".encoding must be the name of an encoding'),
         ("[projects.a]\npublic = true\nallow = []", "projects.a is public and has an allow list"),
-        ("[projects.'a/b']", "a name in projects"),
+        ("[projects.'a/b']", 'projects."a/b" must be a name'),
         ("projects = ['a']", "projects must be tables with names"),
         ("[groups.a]", "groups.a needs projects"),
         ("[server]\nallowed_hosts = ['a', 'http://b']", "server.allowed_hosts[2] must be a host name"),
@@ -88,7 +88,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
         ("[access]\ntrusted_proxies = ['proxy']", "access.trusted_proxies[1] must be an IP address"),
         ("[access]\nanonymous = false", "no token or user_header"),
         ('\nindex = "C:\\src"', "line 2"),
-        ('index = "C:\\temp"', "index must be free of control characters"),
+        ('index = "C:\\temp"', "index must be text in quotes, not empty, with no control characters"),
         ("index = “a”", "line 1"),
         (f"[access]\ntokens = ['{READER}']", "access.tokens[1] must be a table"),
         (f"[access.tokens]\n{READER} = 'ann'", "access.tokens must be a list"),

@@ -5,9 +5,14 @@ import random
 import pytest
 
 from codeloupe.errors import SourceError
-from codeloupe.sources.folder import LeftOut, open_file, read_file, read_link, scan_folder
+from codeloupe.sources.folder import Folder, Rules, open_file, read_file
 from codeloupe.sources.globs import name_matcher
+from codeloupe.sources.scan import LeftOut, scan
 from sources.repos import Repo, write
+
+
+def scan_folder(root, only=None, excludes=()):
+    return scan(Folder(os.path.realpath(root), Rules(excludes=tuple(excludes))), only)
 
 
 def paths(root, **options):
@@ -16,9 +21,9 @@ def paths(root, **options):
 
 def test_dot_files_count_and_version_control_folders_do_not(tmp_path):
     write(
-        tmp_path, {".env": "", ".gitignore": "*.o", "a.o": "", ".hg/x": "", "d/.svn/x": "", "d/.git/x": "", "CVS": ""}
+        tmp_path, {".vimrc": "", ".gitignore": "*.o", "a.o": "", ".hg/x": "", "d/.svn/x": "", "d/.git/x": "", "CVS": ""}
     )
-    assert paths(tmp_path) == [".env", ".gitignore", "CVS", "a.o"]
+    assert paths(tmp_path) == [".gitignore", ".vimrc", "CVS", "a.o"]
 
 
 def test_links_are_listed_but_only_the_root_is_followed(tmp_path):
@@ -29,7 +34,7 @@ def test_links_are_listed_but_only_the_root_is_followed(tmp_path):
     root = str(tmp_path / "alias")
     assert [(e.path, e.is_link) for e in scan_folder(root).entries] == [("a", False), ("file", True), ("folder", True)]
     assert paths(root, only=["folder/secret", "../outside"]) == ["folder"]
-    assert (read_file(root, "a"), read_link(root, "file")) == (b"a", "../outside/secret")
+    assert (read_file(root, "a"), Folder(root).read_link("file")) == (b"a", "../outside/secret")
     for path in ["file", "folder/secret", "../outside/secret", f"{tmp_path}/outside/secret", "", "a\0", "./a"]:
         with pytest.raises(OSError):
             read_file(root, path)
@@ -93,9 +98,9 @@ def test_a_tree_deeper_than_the_call_stack(tmp_path):
             os.rmdir(folder)
 
 
-def test_skipped_folders(tmp_path):
-    write(tmp_path, {"index/a": "", "b": ""})
-    assert paths(tmp_path, skip=[str(tmp_path / "index")]) == ["b"]
+def test_an_index_is_not_entered(tmp_path):
+    write(tmp_path, {"index/codeloupe-format": "1", "index/a": "", "b": ""})
+    assert paths(tmp_path) == ["b"]
 
 
 GLOBS = [

@@ -7,6 +7,7 @@ from codeloupe.errors import NotFoundError, SourceError, UsageError
 from codeloupe.history.diff import changed_spans, diff_texts, patch
 from codeloupe.history.project import ProjectHistory
 from codeloupe.sources.cache import Cache
+from codeloupe.sources.folder import Folder, Rules
 from codeloupe.sources.vcs.protocol import Change, Version
 from codeloupe.sources.vcs.repositories import Repositories
 from sources.repos import Repo, needs_git, write
@@ -18,8 +19,8 @@ BODY = "".join(f"line {number}\n" for number in range(20))
 def history_of():
     opened = []
 
-    def make(root, **options):
-        opened.append(ProjectHistory(Repositories(str(root), **options)))
+    def make(root, excludes=(), **options):
+        opened.append(ProjectHistory(Repositories(Folder(str(root), Rules(excludes=tuple(excludes))), **options)))
         return opened[-1]
 
     yield make
@@ -258,7 +259,7 @@ def test_what_the_index_leaves_out_is_not_shown_at_any_revision(repo, history_of
 
 
 def test_reading_runs_nothing_that_the_repository_names(repo, history_of, tmp_path):
-    from codeloupe.sources.folder import scan_folder
+    from codeloupe.sources.scan import scan
 
     first = repo.commit({"a": "1\n", "mac": "1\r", ".gitattributes": "* diff=own filter=own", ".gitignore": "*.o"})
     repo.commit({"a": "2\n", "mac": "1\r2\r"})
@@ -273,7 +274,7 @@ def test_reading_runs_nothing_that_the_repository_names(repo, history_of, tmp_pa
     repo.git("config", "log.showSignature", "true")
     write(repo.path, {"a": "3\n", "b.o": ""})
     history = history_of(repo.path)
-    assert len(scan_folder(str(repo.path)).entries) == 4
+    assert len(scan(Folder(str(repo.path))).entries) == 4
     for path in ("a", "mac"):
         assert len(history.log(path, changes=True).entries) == 2
         assert history.blame(path, text=b"3\n")
@@ -299,7 +300,7 @@ def test_with_no_git_the_error_says_so(repo, history_of, monkeypatch):
 
 
 def test_commits_are_read_once_and_rewrites_are_seen(repo):
-    history = Repositories(str(repo.path)).holding("").history
+    history = Repositories(Folder(str(repo.path))).holding("").history
     marker = None
 
     def since():
@@ -337,7 +338,7 @@ def test_branches_and_tags_by_glob(repo, tmp_path):
         (repo.path, ["release/1", "tags/release/1", "v1", "v1-signed"]),
         (clone.path, ["origin/release/1", "release/1", "v1", "v1-signed"]),
     ]:
-        repositories = Repositories(str(root / "src"), branches=["*release/*", "v*", "*HEAD"], excludes=["*.me"])
+        repositories = Repositories(Folder(str(root / "src"), Rules(("*.me",))), branches=["*release/*", "v*", "*HEAD"])
         mount = repositories.holding("")
         assert [(ref.name, ref.commit) for ref in repositories.branches(mount)] == [(name, first) for name in expected]
         assert [entry.path for entry in repositories.files(mount, first)] == ["a"]

@@ -9,12 +9,13 @@ import pytest
 from codeloupe.errors import SourceError, UsageError
 from codeloupe.history import diff, project
 from codeloupe.history.project import ProjectHistory
+from codeloupe.sources.folder import Folder
 from codeloupe.sources.vcs.repositories import Repositories
 
 
 @pytest.fixture
 def history(repo):
-    with closing(ProjectHistory(Repositories(str(repo.path)))) as history:
+    with closing(ProjectHistory(Repositories(Folder(str(repo.path))))) as history:
         yield history
 
 
@@ -24,7 +25,7 @@ def test_a_name_means_what_it_does_in_the_index(repo, history):
     second = repo.commit({"a": "2"})
     repo.git("branch", "both")
     repo.git("branch", first)
-    repositories = Repositories(str(repo.path), branches=["*both"])
+    repositories = Repositories(Folder(str(repo.path)), branches=["*both"])
     refs = repositories.branches(repositories.holding(""))
     assert {ref.name: history.resolve("", ref.name) for ref in refs} == {"both": second, "tags/both": first}
     assert [history.resolve("", name) for name in (first, "both~1", second[:7])] == [first, first, second]
@@ -46,7 +47,7 @@ def test_the_log_of_what_was_deleted(repo, history):
 def test_a_missing_folder_does_not_borrow_the_repository_above_it(repo):
     repo.commit({"inner/a": "a"})
     shutil.rmtree(repo.path / "inner")
-    history = ProjectHistory(Repositories(str(repo.path / "inner")))
+    history = ProjectHistory(Repositories(Folder(str(repo.path / "inner"))))
     assert not history.is_versioned("a")
     with pytest.raises(SourceError, match="not on this machine"):
         history.log("a")

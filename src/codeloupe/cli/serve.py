@@ -17,7 +17,7 @@ from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.indexing.pool import default_workers
 from codeloupe.indexing.requests import Request
 from codeloupe.indexing.update import Updater
-from codeloupe.settings import MOST_PROCESSES, Settings, read_settings, values
+from codeloupe.settings import Server, Settings, checked, read_settings
 from codeloupe.store.handle import Handle
 from codeloupe.store.projects import Project
 from codeloupe.text.decoding import compose
@@ -69,11 +69,10 @@ def _with_arguments(settings: Settings, args: argparse.Namespace) -> Settings:
     given = {
         key: value for key in ("host", "port", "prefix", "access_log") if (value := getattr(args, key)) is not None
     }
-    hosts = [values.host_name(name, values.Spot("--allow-host", "")) for name in args.allow_host or ()]
-    processes = settings.server.processes or min(default_workers(), _MOST_PROCESSES_BY_DEFAULT)
-    if args.processes is not None:
-        processes = values.whole(1, MOST_PROCESSES)(args.processes, values.Spot("--processes", ""))
-    allowed = (*settings.server.allowed_hosts, *hosts)
+    table = {"allowed_hosts": args.allow_host or [], "processes": args.processes}
+    flags = checked(Server, table, flags={"allowed_hosts": "--allow-host", "processes": "--processes"})
+    processes = flags.processes or settings.server.processes or min(default_workers(), _MOST_PROCESSES_BY_DEFAULT)
+    allowed = (*settings.server.allowed_hosts, *flags.allowed_hosts)
     return replace(settings, server=replace(settings.server, **given, allowed_hosts=allowed, processes=processes))
 
 

@@ -20,7 +20,7 @@ from codeloupe.indexing.read_ahead import ReadAhead
 from codeloupe.indexing.reports import Progress
 from codeloupe.indexing.slots import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.tasks import Task, for_tasks
-from codeloupe.sources.folder import Entry, LeftOut, Listing
+from codeloupe.sources.scan import Entry, LeftOut, Listing
 from codeloupe.sources.vcs.git.submodules import SubmoduleStores
 from codeloupe.sources.vcs.protocol import History, Ref, TreeEntry, Version
 from codeloupe.sources.vcs.repositories import Mount, Repositories
@@ -102,7 +102,10 @@ class BranchUpdate:
         """Lists the trees of tips that are new. A branch at a known tip takes over that tip's files."""
         project = self._writer.project
         tips = [
-            digest(*project.excludes, *(f"{mount.folder}/{mount.below}/{ref.commit}" for mount, ref in refs))
+            digest(
+                *filter(None, [project.rules_digest]),
+                *(f"{mount.folder}/{mount.below}/{ref.commit}" for mount, ref in refs),
+            )
             for refs in branches.values()
         ]
         missing = {version: row for version, row in self._apart.items() if row.form == _SUBMODULE}

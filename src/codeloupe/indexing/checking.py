@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.engine.protocol import Engine
 from codeloupe.errors import DamagedIndexError, IncompleteError
+from codeloupe.indexing.catalog import Catalog
 from codeloupe.indexing.reports import Progress, UpdateResult
-from codeloupe.indexing.spare import SpareCatalog
 from codeloupe.indexing.update import Updater
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place, Reader, open_reader, within
@@ -30,7 +30,7 @@ class Findings:
 
 def check_index(engine: Engine, on_progress: Callable[[Progress], None]) -> Findings:
     """Reads all of the index and changes nothing."""
-    if SpareCatalog(engine.folder).is_repairing:
+    if Catalog(engine.folder).is_repairing:
         return Findings(damage="a repair was begun and has not ended")
     try:
         with suppress(IncompleteError):  # Only `verify` can tell whether what a cluster lacks is lost for good.
@@ -52,17 +52,17 @@ def repair_index(engine: Engine, findings: Findings, updater: Updater, warn: Cal
     if not findings.damage:
         known = open_reader(engine).projects
         return updater.rebuild([known[name] for name in findings.damaged_projects])
-    spare = SpareCatalog(engine.folder)
+    catalog = Catalog(engine.folder)
     with suppress(DamagedIndexError):
         engine.verify()  # Settings that are read from a damaged file cannot be trusted.
         for project in open_reader(engine).projects.values() if engine.snapshot() else ():
-            spare.save(project)
-    projects, unreadable = spare.read()
+            catalog.save(project)
+    projects, unreadable = catalog.read()
     for path in unreadable:
         warn(f"the settings of one project are lost, since {path} is damaged too; add it again with `codeloupe index`")
     if not projects:
         warn("no list of projects is left, so the index will be empty; add them again with `codeloupe index`")
-    with spare.repairing():
+    with catalog.repairing():
         engine.clear()
         return updater.rebuild(sorted(projects, key=lambda project: project.name))
 

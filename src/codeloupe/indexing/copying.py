@@ -11,12 +11,12 @@ from contextlib import closing
 
 from codeloupe.engine.protocol import Engine, Snapshot, Writer
 from codeloupe.errors import DamagedIndexError, RecordTooLargeError, StorageError, UsageError
+from codeloupe.indexing.catalog import Catalog
 from codeloupe.indexing.copied_records import Original, copied_records
 from codeloupe.indexing.mirrors import mirror_folder
 from codeloupe.indexing.project_writer import ProjectWriter
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
-from codeloupe.indexing.spare import SpareCatalog
 from codeloupe.indexing.tasks import for_tasks
 from codeloupe.store.branches import BranchTable, FileVersion, read_state, table_record
 from codeloupe.store.commits import Account, account_record, commit_record, commits_of, read_account, read_commit
@@ -52,7 +52,9 @@ def copy_index(
                 snapshot = source.snapshot()
                 if snapshot and (project := Reader(snapshot).projects.get(name)):
                     project = _with_mirror(project._replace(slot=slots[name]), target)
-                    SpareCatalog(target.folder).save(project)
+                    if replaced := known.get(name):
+                        project = project.with_rules_of(replaced)
+                    Catalog(target.folder).save(project)
                     reports.append(_ProjectCopy(snapshot, writer, project, on_progress).run(workers))
     return UpdateResult(projects=reports, took_s=time.monotonic() - started)
 

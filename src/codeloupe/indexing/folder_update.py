@@ -1,6 +1,5 @@
 """Brings one project in line with its folder, reading only the files that may have changed."""
 
-import os
 import time
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -14,18 +13,16 @@ from codeloupe.indexing.project_writer import ProjectWriter
 from codeloupe.indexing.read_ahead import ReadAhead
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate
 from codeloupe.indexing.slots import FILE_SLOT_BITS, new_slots
+from codeloupe.indexing.survey import lies_in, root_identity, rows_within, scan_project
 from codeloupe.indexing.tasks import Outcome, Task, for_tasks
 from codeloupe.languages import analyser_version
-from codeloupe.sources.folder import Entry, Listing, scan_folder
+from codeloupe.sources.scan import Entry, Listing
 from codeloupe.sources.vcs.git.layout import is_bare
 from codeloupe.sources.vcs.repositories import Repositories
-from codeloupe.store.manifest import Row
-from codeloupe.text.paths import path_bytes
+from codeloupe.store.manifest import UNFOLLOWED_LINK, Row
 
 # Some file systems keep times to two seconds, so a file this young may change again under the same stamp.
 _YOUNG_NS = 2_000_000_000
-# Up to this many, trying each as a path's start is quicker than looking up each of its folders.
-_FEW_PLACES = 50
 
 
 class FolderUpdate:
@@ -37,9 +34,7 @@ class FolderUpdate:
         self._gone: Counter[str] = Counter()
         self._started_ns = time.time_ns()
 
-    def run(
-        self, repositories: Repositories, *, index_folder: str, workers: int, only: Collection[str] | None = None
-    ) -> ProjectUpdate:
+    def run(self, repositories: Repositories, *, workers: int, only: Collection[str] | None = None) -> ProjectUpdate:
         """With `only`, just those files and folders are looked at. The caller commits."""
         self._on_progress(Progress(project=self._report.project, stage="scanning"))
         is_repository = is_bare(repositories.root)
@@ -49,9 +44,10 @@ class FolderUpdate:
         if self._writer.project.is_bare:
             listing, only = list_bare(repositories, self._writer.rows), None
         else:
-            listing = self._scan(index_folder, only)
+            listing = self._scan(only)
         self._remove_missing(listing, only)
         self._read(self._tasks(listing.entries), workers)
+        self._mark_links(listing)
         report, rows = self._report, self._writer.rows
         report.deleted = self._gone.total()
         report.left_out = [
@@ -60,42 +56,28 @@ class FolderUpdate:
         report.unchanged = sum(bool(row.key) for row in rows.values()) - report.added - report.changed - report.renamed
         return report
 
-    def _scan(self, index_folder: str, only: Collection[str] | None) -> Listing:
+    def _scan(self, only: Collection[str] | None) -> Listing:
         project = self._writer.project
-        root = os.fsdecode(path_bytes(project.source))
-        listing = scan_folder(root, excludes=project.excludes, skip=[index_folder], only=only)
-        try:
-            status, names = os.stat(root), os.listdir(root)
-        except OSError as error:
-            raise SourceError(f"cannot read the folder {project.source}: {error.strerror}") from None
-        identity = f"{status.st_dev}:{status.st_ino}"
-        if project.files and identity != project.root_identity:
-            # A bare mount point is on another device, and may hold a note or a dot file.
-            is_elsewhere = not project.root_identity.startswith(f"{status.st_dev}:")
-            tops = {path_bytes(path.partition("/")[0]) for path in self._writer.rows}
-            if tops.isdisjoint(map(os.fsencode, names)) and (is_elsewhere or all(name[0] == "." for name in names)):
-                raise SourceError(
-                    f"{project.source} is not the folder that was indexed, and has none of its files; "
-                    "its disk may not be mounted (`codeloupe forget` lets it start afresh)"
-                )
-        elsewhere = [folder for folder in project.repositories if only is not None and not _lies_in(folder, set(only))]
+        listing = scan_project(project, self._writer.rows, only)
+        elsewhere = [folder for folder in project.repositories if only is not None and not lies_in(folder, set(only))]
         nested = tuple(sorted({*elsewhere, *listing.repositories}))
-        self._writer.project = project._replace(root_identity=identity, repositories=nested)
+        self._writer.project = project._replace(root_identity=root_identity(project), repositories=nested)
         return listing
+
+    def _mark_links(self, listing: Listing) -> None:
+        """What a link leads to can come or go while the link stays the same."""
+        for entry in listing.entries:
+            if entry.is_link and (row := self._writer.rows[entry.path]).key:
+                self._writer.set(
+                    entry.path, row._replace(problem=UNFOLLOWED_LINK if entry.path in listing.unfollowed else None)
+                )
 
     def _remove_missing(self, listing: Listing, only: Collection[str] | None) -> None:
         rows = self._writer.rows
         unknown = {item.path for item in listing.left_out if item.unreadable}
         notes = {item.path: item.reason for item in listing.left_out}
-        places = set(only or ())
-        starts = tuple(places) if len(places) < _FEW_PLACES else ""
-        looked_at = (
-            rows.keys()
-            if only is None
-            else {path for path in rows if path.startswith(starts) and _lies_in(path, places)}
-        )
-        for path in looked_at - {entry.path for entry in listing.entries}:
-            if rows[path].key and unknown and _lies_in(path, unknown):
+        for path in rows_within(rows, only).keys() - {entry.path for entry in listing.entries}:
+            if rows[path].key and unknown and lies_in(path, unknown):
                 notes.pop(path, None)
             elif rows[path].key or path not in notes:
                 if rows[path].key:
@@ -163,9 +145,3 @@ class FolderUpdate:
         elif outcome.record:
             report.added += 1
         self._writer.set(path, row, outcome.record)
-
-
-def _lies_in(path: str, places: set[str]) -> bool:
-    while path and path not in places:
-        path = path.rpartition("/")[0]
-    return path in places

@@ -260,7 +260,7 @@ class _Follower:
                 try:
                     if self._reader and not project.is_bare:
                         rows = self._reader.work_tree_manifest(project.name)
-                        paths |= survey(project, rows, self._engine.folder).paths
+                        paths |= survey(project, rows).paths
                     if project.error and not project.url:
                         paths.add(_ALL)
                 except CodeloupeError:
@@ -351,7 +351,7 @@ class _Follower:
         rows = self._read().work_tree_manifest(project.name) if paths else {}
         while paths:
             try:
-                changes = survey(project, rows, self._engine.folder, paths)
+                changes = survey(project, rows, paths)
             except SourceError:
                 return None
             found.update(changes.paths, changes.unreadable)

@@ -109,7 +109,7 @@ class _Layer:
         """Brings the overlay in line with the project's files and branches, and gives the notes."""
         changes = Changes([], set(), {}, [])
         if not project.is_bare:
-            changes = survey(project, self._current.work_tree_manifest(project.name), self._folder)
+            changes = survey(project, self._current.work_tree_manifest(project.name))
         refs = git_state(project) if project.is_bare or project.branch_globs else None
         if self._may_lag and len(changes.entries) > _MOST_READ:
             return [_lag_note(project)]

@@ -47,10 +47,12 @@ def update_files(
     try:
         try:
             update = FolderUpdate(changes, on_progress)
-            report = update.run(repositories, index_folder=engine.folder, workers=workers, only=only)
+            report = update.run(repositories, workers=workers, only=only)
             if only is None:
                 branches.follow_refs(repositories)
             branches.read_versions(repositories, update.reading, workers, on_progress)
+            if only is None:
+                changes.project = changes.project._replace(applied_rules=project.rules_digest)
             if project.fetch_error:
                 raise SourceError(project.fetch_error)
             report.notes += changes.project.notes

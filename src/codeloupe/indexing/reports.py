@@ -38,6 +38,8 @@ class ProjectUpdate:
     """What else the user should know."""
     error: str | None = None
     """Why the project could not be updated. The index keeps what it had."""
+    is_retired: bool = False
+    """Its folder was deleted from a folder of projects, so it has been removed from the index."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,15 +4,20 @@ import codecs
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
+from codeloupe.engine import is_address
+from codeloupe.engine.protocol import Engine
 from codeloupe.errors import SourceError, UsageError
 from codeloupe.indexing.mirrors import mirror_folder
 from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
 from codeloupe.settings import Settings
-from codeloupe.sources.folder import VERSION_CONTROL_FOLDERS
+from codeloupe.sources.folder import child_folders
 from codeloupe.sources.vcs.git.remote import Remote, is_url
 from codeloupe.store.projects import Project
-from codeloupe.text.paths import path_bytes, path_text
+from codeloupe.text.paths import shown_path
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +29,11 @@ class Request:
     children_are_projects: bool = False
     encoding: str | None = None
     excludes: Sequence[str] | None = None
+    """Added to those that a project has. An empty one drops those."""
     max_file_bytes: int | None = None
     branches: Sequence[str] | None = None
+    with_credentials: bool | None = None
+    link_targets: Sequence[str] | None = None
     settings: Settings = field(default_factory=Settings)
     """With no `sources`, the projects that they declare are updated too."""
 
@@ -35,37 +43,73 @@ class Request:
         return next((remote.credentials for remote in remotes if remote.url == url), "")
 
 
-def requested_projects(request: Request, known: Mapping[str, Project], index_folder: str) -> list[Project]:
-    declared = {} if request.sources else _declared(request.settings)
-    if not request.sources and not known and not declared:
-        raise UsageError("there is nothing to index yet", hint="Name a folder: `codeloupe index FOLDER`.")
-    sources = {} if request.sources else {name: project.url or project.source for name, project in known.items()}
-    for name, given in declared.items():
-        # A known folder that is missing may just be unmounted, and must not keep the other projects from an update.
-        if name not in known or os.path.exists(given) or is_url(given):
-            sources.update(_named_sources(f"{name}={given}", False, {}, index_folder))
+class _Source(NamedTuple):
+    location: str
+    """A real folder, escaped, or a URL."""
+    parent_entry: str = ""
+
+
+def requested_projects(request: Request, known: Mapping[str, Project], engine: Engine) -> list[Project]:
+    """The projects to update, with their options. Those that were deleted are not among them."""
+    sources: dict[str, _Source] = {}
+    if not request.sources:
+        declared = _declared(request.settings)
+        if not known and not declared:
+            raise UsageError("there is nothing to index yet", hint="Name a folder: `codeloupe index FOLDER`.")
+        deleted = deleted_projects(request, known)
+        sources = {name: _Source(each.url or each.source) for name, each in known.items() if name not in deleted}
+        for name, given in declared.items():
+            # A known folder that is missing may just be unmounted, and must not keep the other projects from an update.
+            if name not in known or is_url(given) or os.path.exists(given) or os.path.isdir(known[name].root):
+                sources.update(_declared_source(name, given, request.settings, known, engine.folder))
     for given in request.sources:
-        for name, source in _named_sources(given, request.children_are_projects, known, index_folder):
-            if sources.setdefault(name, source) != source:
-                raise _clash(name, sources[name])
+        for name, source in _named_sources(given, request.children_are_projects, known, engine.folder):
+            if sources.setdefault(name, source).location != source.location:
+                raise _clash(name, sources[name].location)
     slots = new_slots({name: project.slot for name, project in known.items()}, sources, PROJECT_SLOT_BITS)
     return [
-        _with_options(_with_source(known.get(name, Project(name, source, slots[name])), source, index_folder), request)
+        _with_options(_with_source(known.get(name) or Project(name, "", slots[name]), source, engine), request)
         for name, source in sorted(sources.items())
     ]
+
+
+def deleted_projects(request: Request, known: Mapping[str, Project]) -> list[str]:
+    """Those that have gone from a folder of projects which `request` covers."""
+    given = request.sources if request.children_are_projects else ()
+    parents, declared = {_real(source) for source in given}, _declared(request.settings)
+    deleted = []
+    for name, project in known.items():
+        if not project.parent_entry and not project.url and os.path.dirname(project.source) in parents:
+            project = project._replace(parent_entry=project.source)
+        is_covered = not request.sources or os.path.dirname(project.parent_entry) in parents
+        if is_covered and name not in declared and project.is_deleted:
+            deleted.append(name)
+    return deleted
 
 
 def _declared(settings: Settings) -> dict[str, str]:
     return {name: project.source for name, project in settings.projects.items() if project.source}
 
 
+def _declared_source(
+    name: str, given: str, settings: Settings, known: Mapping[str, Project], index_folder: str
+) -> dict[str, _Source]:
+    try:
+        return dict(
+            _named_sources(f"{name}={given}", False, {} if settings.project(name).moved else known, index_folder)
+        )
+    except _NameTaken as error:
+        hint = f"Choose another name, or add `moved = true` to projects.{name} if its source has moved."
+        raise UsageError(f"in the settings, {error.message}", hint=hint) from None
+
+
 def _named_sources(
     given: str, children: bool, known: Mapping[str, Project], index_folder: str
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[str, _Source]]:
     if named := _named_remote(given):
         if children:
             raise UsageError(f"--projects takes folders, and {named[1].url} is a git URL")
-        yield _mirror_name(*named, known), named[1].url
+        yield _mirror_name(*named, known), _Source(named[1].url)
         return
     name, equals, folder = given.partition("=")
     if not equals or "/" in name or os.path.exists(given):
@@ -73,23 +117,21 @@ def _named_sources(
     folder = os.path.abspath(os.path.expanduser(folder))
     if not os.path.isdir(folder):
         problem = "is not a folder" if os.path.exists(folder) else "does not exist"
-        raise SourceError(f"{_shown(folder)} {problem}", hint="Give the folder that holds the source.")
+        raise SourceError(f"{shown_path(folder)} {problem}", hint="Give the folder that holds the source.")
     if children and name:
         raise UsageError(f"'{name}=' names one project, but --projects makes one of each child folder")
+    if _real(folder) == _real(index_folder):
+        raise UsageError(f"{shown_path(folder)} is the index itself", hint="Choose another folder with --index.")
     for each in _children(folder, index_folder) if children else [folder]:
-        if os.path.realpath(each) == os.path.realpath(index_folder):
-            raise UsageError(f"{_shown(each)} is the index itself", hint="Choose another folder with --index.")
-        source = _shown(os.path.realpath(each))
-        own_name = _shown(os.path.basename(each)) or "root"
+        source, own_name = _real(each), shown_path(os.path.basename(each)) or "root"
         names = [project.name for project in known.values() if project.source == source]
-        chosen = _shown(name) or (own_name if own_name in names or not names else names[0])
+        chosen = shown_path(name) or (own_name if own_name in names or not names else names[0])
         if chosen in (".", ".."):
             raise UsageError(f"'{chosen}' cannot name a project")
-        before = known[chosen].source if chosen in known else source
-        has_moved = bool(name) and not os.path.isdir(path_bytes(before))
-        if before != source and not has_moved:
-            raise _clash(chosen, known[chosen].url or before)
-        yield chosen, source
+        before = known.get(chosen)
+        if before and before.source != source and not (name and not os.path.isdir(before.root)):
+            raise _clash(chosen, before.url or before.source)
+        yield chosen, _Source(source, shown_path(each) if children else "")
 
 
 def _named_remote(given: str) -> tuple[str, Remote] | None:
@@ -100,7 +142,7 @@ def _named_remote(given: str) -> tuple[str, Remote] | None:
 
 def _mirror_name(name: str, remote: Remote, known: Mapping[str, Project]) -> str:
     names = [project.name for project in known.values() if project.url == remote.url]
-    chosen = _shown(name) or (names[0] if names else _shown(remote.name))
+    chosen = shown_path(name) or (names[0] if names else shown_path(remote.name))
     if chosen in ("", ".", "..") or "/" in chosen:
         raise UsageError(f"'{chosen}' cannot name a project", hint="Choose a name with NAME=URL.")
     # A mirror moves to another URL if it is named outright, or if its first one never worked.
@@ -110,50 +152,55 @@ def _mirror_name(name: str, remote: Remote, known: Mapping[str, Project]) -> str
     return chosen
 
 
-def _with_source(project: Project, source: str, index_folder: str) -> Project:
-    if is_url(source):
-        return project._replace(source=mirror_folder(index_folder, project.name), url=source)
-    return project._replace(source=source, url="", fetch_error=None)
-
-
 def _children(folder: str, index_folder: str) -> list[str]:
     try:
-        names = sorted(set(os.listdir(folder)) - VERSION_CONTROL_FOLDERS)
+        children = [child for child in child_folders(os.path.realpath(folder)) if _real(child) != _real(index_folder)]
     except OSError as error:
-        raise SourceError(f"cannot read the folder {_shown(folder)}: {error.strerror}") from None
-    children = [os.path.join(folder, name) for name in names]
-    own = os.path.realpath(index_folder)
-    children = [child for child in children if os.path.isdir(child) and os.path.realpath(child) != own]
+        raise SourceError(f"cannot read the folder {shown_path(folder)}: {error.strerror}") from None
     if not children:
-        raise UsageError(f"{_shown(folder)} has no child folders", hint="Leave out --projects to make it one project.")
+        hint = "Leave out --projects to make it one project."
+        raise UsageError(f"{shown_path(folder)} has no child folders", hint=hint)
     return children
 
 
-def _with_settings(request: Request, name: str) -> Request:
-    own, common = request.settings.project(name), request.settings.excludes
-    excludes = own.excludes if request.excludes is None else request.excludes
-    return Request(
-        encoding=own.encoding if request.encoding is None else request.encoding,
-        excludes=excludes if common is None else [*common, *(excludes or ())],
-        max_file_bytes=own.max_file_size if request.max_file_bytes is None else request.max_file_bytes,
-        branches=own.branches if request.branches is None else request.branches,
-    )
+def _with_source(project: Project, source: _Source, engine: Engine) -> Project:
+    if is_url(source.location):
+        return project._replace(source=mirror_folder(engine.folder, project.name), url=source.location, parent_entry="")
+    if project.source != source.location:
+        project = project.moved_to(source.location)._replace(url="", fetch_error=None, parent_entry="")
+    if source.parent_entry:
+        host = os.uname().nodename if is_address(engine.location) else ""
+        project = project._replace(parent_entry=source.parent_entry, parent_host=host)
+    return project
 
 
 def _with_options(project: Project, request: Request) -> Project:
-    is_restricted = request.settings.allowed(project.name, was_restricted=project.is_restricted) is not None
-    project, request = project._replace(is_restricted=is_restricted), _with_settings(request, project.name)
-    if request.encoding is not None:
-        project = project._replace(encoding=_encoding(request.encoding))
-    if request.excludes is not None:
-        project = project._replace(excludes=tuple(filter(None, request.excludes)))
-    if request.branches is not None:
-        project = project._replace(branch_globs=tuple(filter(None, request.branches)))
-    if request.max_file_bytes is not None:
-        if request.max_file_bytes < 1:
+    """The settings' excludes and access rules are left to `store.access`."""
+    common, own = request.settings, request.settings.project(project.name)
+    if (encoding := _first(request.encoding, own.encoding)) is not None:
+        project = project._replace(encoding=_encoding(encoding))
+    if (branches := _first(request.branches, own.branches)) is not None:
+        project = project._replace(branch_globs=tuple(filter(None, branches)))
+    if (max_file_bytes := _first(request.max_file_bytes, own.max_file_size)) is not None:
+        if max_file_bytes < 1:
             raise UsageError("the limit on a file's size must be at least one byte")
-        project = project._replace(max_file_bytes=request.max_file_bytes)
+        project = project._replace(max_file_bytes=max_file_bytes)
+    if (credentials := _first(request.with_credentials, own.credentials, common.credentials)) is not None:
+        project = project._replace(credentials=credentials)
+    if (targets := _first(request.link_targets, own.follow_links_to, common.follow_links_to)) is not None:
+        project = project._replace(link_targets=tuple(_real(target) for target in targets if target))
+        if absent := [
+            target for target in request.link_targets or () if target and not os.path.isdir(os.path.expanduser(target))
+        ]:
+            raise UsageError(f"links cannot be followed to {shown_path(absent[0])}, which is not a folder")
+    if added := request.excludes:
+        kept = () if "" in added else (glob for glob in project.excludes if glob not in added)
+        project = project._replace(excludes=tuple(dict.fromkeys((*kept, *filter(None, added)))))
     return project
+
+
+def _first(*values: T | None) -> T | None:
+    return next((value for value in values if value is not None), None)
 
 
 def _encoding(name: str) -> str:
@@ -164,9 +211,13 @@ def _encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+class _NameTaken(UsageError):
+    pass
+
+
 def _clash(name: str, source: str) -> UsageError:
-    return UsageError(f"the project name '{name}' is taken by {source}", hint="Choose another with NAME=FOLDER.")
+    return _NameTaken(f"the project name '{name}' is taken by {source}", hint="Choose another with NAME=FOLDER.")
 
 
-def _shown(path: str) -> str:
-    return path_text(os.fsencode(path))
+def _real(path: str) -> str:
+    return shown_path(os.path.realpath(os.path.expanduser(path)))

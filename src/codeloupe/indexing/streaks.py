@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from stringzilla import translate
 
-from codeloupe.store.terms import MEASURED, streak_tag
+from codeloupe.store.terms import streak_tag
 from codeloupe.text.streaks import CHAMELEON, FOREIGN, KINDS, LENGTHS, STREAKS, is_chameleon
 
 _MASKED = [kind for kind in KINDS if kind != "foreign"]
@@ -38,7 +38,7 @@ def streaks_in(text: bytes) -> int:
 
 
 def streak_tags(found: int) -> list[str]:
-    return [MEASURED.text, *(text for number, text in enumerate(_TAGS) if found >> number & 1)]
+    return [text for number, text in enumerate(_TAGS) if found >> number & 1]
 
 
 def streak_rows(chunks: list[int]) -> bytes:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from codeloupe.errors import SourceError
-from codeloupe.sources.folder import Entry, Listing, read_file, read_link, scan_folder
+from codeloupe.sources.folder import Folder, identity
+from codeloupe.sources.scan import Entry, Listing, scan
 from codeloupe.sources.vcs.git.layout import refs_stamp, work_tree_around
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
@@ -32,12 +33,10 @@ class Changes(NamedTuple):
         return self.others.union(entry.path for entry in self.entries)
 
 
-def survey(
-    project: Project, rows: Mapping[str, Row], index_folder: str, only: Collection[str] | None = None
-) -> Changes:
+def survey(project: Project, rows: Mapping[str, Row], only: Collection[str] | None = None) -> Changes:
     """With `only`, just those files and folders are looked at. Raises `SourceError` if the folder is absent."""
-    listing = scan_project(project, rows, index_folder, only)
-    root, unseen = os.fsdecode(path_bytes(project.source)), rows_within(rows, only)
+    listing = scan_project(project, rows, only)
+    root, unseen = project.root, rows_within(rows, only)
     changes = Changes([], set(), {}, listing.folders)
     for entry in listing.entries:
         row = unseen.pop(entry.path, None)
@@ -45,7 +44,7 @@ def survey(
             continue
         if not (entry.is_link or os.access(os.path.join(os.fsencode(root), path_bytes(entry.path)), os.R_OK)):
             changes.unreadable[entry.path] = "cannot be read"
-        elif not (row and _has_same_content(root, entry, row)):
+        elif not (row and _has_same_content(project.folder(), entry, row)):
             changes.entries.append(entry)
     for item in listing.left_out:
         row = unseen.pop(item.path, None)
@@ -59,14 +58,13 @@ def survey(
     return changes
 
 
-def scan_project(project: Project, paths: Collection[str], index_folder: str, only: Collection[str] | None) -> Listing:
+def scan_project(project: Project, paths: Collection[str], only: Collection[str] | None) -> Listing:
     """Refuses a folder that looks like a bare mount point, given the `paths` that the index has for it."""
-    root = os.fsdecode(path_bytes(project.source))
-    listing = scan_folder(root, excludes=project.excludes, skip=[index_folder], only=only)
-    if project.files and (identity := root_identity(project)) != project.root_identity:
+    listing = scan(project.folder(), only)
+    if project.files and (now := root_identity(project)) != project.root_identity:
         # A bare mount point is on another device, and may hold a note or a dot file.
-        is_elsewhere = identity.partition(":")[0] != project.root_identity.partition(":")[0]
-        tops, names = {path_bytes(path.partition("/")[0]) for path in paths}, os.listdir(root)
+        is_elsewhere = now.partition(":")[0] != project.root_identity.partition(":")[0]
+        tops, names = {path_bytes(path.partition("/")[0]) for path in paths}, os.listdir(project.root)
         if tops.isdisjoint(map(os.fsencode, names)) and (is_elsewhere or all(name[0] == "." for name in names)):
             raise SourceError(
                 f"{project.source} is not the folder that was indexed, and has none of its files; "
@@ -77,10 +75,9 @@ def scan_project(project: Project, paths: Collection[str], index_folder: str, on
 
 def root_identity(project: Project) -> str:
     try:
-        status = os.stat(path_bytes(project.source))
+        return identity(project.root)
     except OSError as error:
         raise SourceError(f"cannot read the folder {project.source}: {error.strerror}") from None
-    return f"{status.st_dev}:{status.st_ino}"
 
 
 def git_state(project: Project) -> list[tuple[str, int, int]]:
@@ -88,7 +85,7 @@ def git_state(project: Project) -> list[tuple[str, int, int]]:
 
     It is a list of absolute paths, each with its inode and time. No process is started.
     """
-    root = os.fsdecode(path_bytes(project.source))
+    root = project.root
     if project.is_bare:
         return refs_stamp(root)
     git_dirs = [os.path.join(root, os.fsdecode(path_bytes(folder)), ".git") for folder in project.repositories]
@@ -107,14 +104,14 @@ def git_state(project: Project) -> list[tuple[str, int, int]]:
     return state
 
 
-def _has_same_content(root: str, entry: Entry, row: Row) -> bool:
+def _has_same_content(folder: Folder, entry: Entry, row: Row) -> bool:
     """A row has no stamp if its file was read so soon after a change that another could have left the same times."""
     if row.stamp or not row.key or (row.size, row.mtime_ns) != (entry.size, entry.mtime_ns):
         return False
     from codeloupe.indexing.records import content_id
 
     try:
-        raw = path_bytes(read_link(root, entry.path)) if entry.is_link else read_file(root, entry.path)
+        raw = path_bytes(folder.read_link(entry.path)) if entry.is_link else folder.read(entry.path)
     except OSError:
         return False
     return content_id(raw) == row.content_id

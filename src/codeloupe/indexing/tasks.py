@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from codeloupe.engine.protocol import Record
 from codeloupe.errors import SourceError
-from codeloupe.sources.folder import Entry, open_file, read_link
+from codeloupe.sources.scan import Entry
 from codeloupe.sources.vcs.git.blobs import Blobs
 from codeloupe.store.files import Form
 from codeloupe.store.manifest import Row
@@ -76,11 +76,11 @@ def _read_blob(task: Task, blobs: Blobs) -> "Content":
 def _read(task: Task) -> "Content":
     from codeloupe.indexing.records import Content, content_id
 
-    root, entry, limit = os.fsdecode(path_bytes(task.project.source)), task.entry, task.project.max_file_bytes
+    folder, entry, limit = task.project.folder(), task.entry, task.project.max_file_bytes
     if entry.is_link:
-        target = path_bytes(read_link(root, entry.path))
+        target = path_bytes(folder.read_link(entry.path))
         return Content("link", target, len(target), entry.mtime_ns, content_id(target))
-    with open_file(root, entry.path) as file:
+    with folder.open(entry.path) as file:
         size = os.fstat(file.fileno()).st_size
         raw = file.read(BINARY_PROBE_BYTES) if size > limit else file.read()
     if max(size, len(raw)) > limit:

@@ -1,5 +1,6 @@
 """The ways an index changes: projects are updated, rebuilt or forgotten."""
 
+import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -8,15 +9,17 @@ from typing import TypeVar
 
 from codeloupe.engine.protocol import Engine, Writer
 from codeloupe.errors import CodeloupeError, IndexBusyError
+from codeloupe.indexing.catalog import Catalog, Fingerprint
 from codeloupe.indexing.mirrors import fetch_project, mirror_folder, remove_mirror
 from codeloupe.indexing.pool import default_workers
 from codeloupe.indexing.project_update import Unsaved, update_files, update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
-from codeloupe.indexing.requests import Request, requested_projects
-from codeloupe.indexing.spare import SpareCatalog
+from codeloupe.indexing.requests import Request, deleted_projects, requested_projects
+from codeloupe.sources.folder import identity
+from codeloupe.store.access import with_rules
 from codeloupe.store.manifest import Manifests
-from codeloupe.store.projects import Project, find_project, project_record, settings_of
-from codeloupe.store.reader import Reader, open_reader
+from codeloupe.store.projects import Project, find_project, project_record, read_projects, settings_of
+from codeloupe.store.reader import open_reader
 from codeloupe.text.quantities import counted
 
 T = TypeVar("T")
@@ -45,17 +48,28 @@ class Updater:
         self._on_progress = on_progress or (lambda _: None)
         self._on_wait = on_wait or (lambda _: None)
         self._manifests = Manifests()
-        self._spare = SpareCatalog(engine.folder)
+        self._catalog = Catalog(engine.folder)
 
     def check(self, request: Request) -> list[Project]:
         """The projects that `request` means. A mistake in it is raised here, before anything is created."""
-        return requested_projects(request, self._known(), self._engine.folder)
+        return requested_projects(request, self._known(), self._engine)
 
     def update(self, request: Request) -> UpdateResult:
         started = time.monotonic()
         self.check(request)
         with self._writer() as writer:
-            reports = self._update_all(writer, self.check(request), request)  # The writer before may have added some.
+            known = self._known()  # The writer before may have added some.
+            ruled = with_rules(known, request.settings)
+            requested = {
+                each.name: self._inherit(each, ruled) for each in requested_projects(request, known, self._engine)
+            }
+            projects, deleted = with_rules({**known, **requested}, request.settings), deleted_projects(request, known)
+            others = [projects[name] for name in known if name not in requested and name not in deleted]
+            self._under_leases(
+                writer, [each for each in others if each != known[each.name]], partial(self._mark, writer)
+            )
+            reports = self._update_all(writer, [projects[name] for name in requested], request)
+            reports += [self._retire(writer, projects[name]) for name in deleted if name not in requested]
         return UpdateResult(projects=reports, took_s=time.monotonic() - started)
 
     def rebuild(self, projects: Sequence[Project]) -> UpdateResult:
@@ -78,31 +92,77 @@ class Updater:
     def refresh(
         self, name: str, only: Collection[str] | None = None, *, fetch_error: str | None = None
     ) -> ProjectUpdate:
-        """Updates one known project or, with `only`, those of its files and folders.
+        """Updates one known project or, with `only`, those of its files and folders. A deleted one is retired.
 
         Nothing is fetched. A caller that has fetched passes how that went as `fetch_error`, empty if it went well.
         """
-        with self._writer() as writer, self._patiently(partial(writer.lease, name)):
+        with self._writer() as writer:
             reader = open_reader(self._engine)
-            project = reader.project(name)
+            project = self._inherit(reader.project(name), reader.projects)
             self._manifests.keep_only(reader.projects)
-            if fetch_error is not None:
-                project = project._replace(fetch_error=fetch_error or None)
-            report = update_files(
-                self._engine, writer, project, self._workers, self._on_progress, only, routine=self._manifests
-            )
-            if only is None:
-                update_history(self._engine, writer, report, self._on_progress)
-            return report
+            if project.is_deleted:
+                return self._retire(writer, project)
+            with self._patiently(partial(writer.lease, name)):
+                stored = open_reader(self._engine, reader).project(name)  # Another indexer may have had it meanwhile.
+                project = stored if stored != reader.project(name) else project
+                only = None if project.has_new_rules else only
+                if fetch_error is not None:
+                    project = project._replace(fetch_error=fetch_error or None)
+                report = update_files(
+                    self._engine, writer, project, self._workers, self._on_progress, only, routine=self._manifests
+                )
+                if only is None:
+                    update_history(self._engine, writer, report, self._on_progress)
+                return report
 
     def forget(self, name: str) -> None:
         open_reader(self._engine).project(name)
-        with self._writer() as writer, self._patiently(partial(writer.lease, name)):
+        with self._writer() as writer:
+            self._remove(writer, name)
+
+    def _remove(self, writer: Writer, name: str) -> None:
+        with self._patiently(partial(writer.lease, name)):
             # The record goes last: while it is there, a `forget` that was cut off can be run again.
-            self._spare.remove(name)
+            self._catalog.remove(name)
             remove_mirror(self._engine.folder, name)
             writer.delete_project(name)
             writer.commit()
+
+    def _retire(self, writer: Writer, project: Project) -> ProjectUpdate:
+        if _has_rules(project):
+            self._catalog.retire(self._fingerprint(project))
+        self._remove(writer, project.name)
+        note = "removed from the index, since its folder was deleted"
+        return ProjectUpdate(project=project.name, deleted=project.files, notes=[note], is_retired=True)
+
+    def _inherit(self, project: Project, known: Mapping[str, Project]) -> Project:
+        """A folder that is new to `project` keeps the restriction and excludes that it had under an earlier name."""
+        if project.url or _is_in_place(project):
+            return project
+        others = (
+            each for each in known.values() if each.name != project.name and each.root_identity and _has_rules(each)
+        )
+        earlier = self._catalog.retired() + [self._fingerprint(each) for each in others if not _is_in_place(each)]
+        for each in earlier:
+            if each.fits(project):
+                project = project.with_rules_of(each.project.moved_to(project.source))
+        return project
+
+    def _fingerprint(self, project: Project) -> Fingerprint:
+        snapshot = self._engine.snapshot()
+        return Fingerprint.of(project, self._manifests.read(snapshot, project.name) if snapshot else {})
+
+    def _mark(self, writer: Writer, wanted: Project) -> None:
+        """Stores the new rules of a project that was not asked for, and takes out what they leave out."""
+        if stored := find_project(self._engine.snapshot(), wanted.name):
+            project = stored._replace(**settings_of(wanted))
+            self._catalog.save(project)
+            if project.has_new_rules and os.path.isdir(project.root):
+                report = update_files(self._engine, writer, project, self._workers, self._on_progress)
+                update_history(self._engine, writer, report, self._on_progress)
+            else:
+                writer.put(project_record(project))
+                writer.commit()
 
     def _update_all(self, writer: Writer, projects: Sequence[Project], request: Request) -> list[ProjectUpdate]:
         reports = {}
@@ -110,7 +170,9 @@ class Updater:
         def read_files(wanted: Project) -> None:
             stored = find_project(self._engine.snapshot(), wanted.name)
             project = stored._replace(**settings_of(wanted), fetch_error=None) if stored else wanted
-            self._spare.save(project)
+            if not project.files and not project.branches:  # It holds nothing that the rules could leave out.
+                project = project._replace(applied_rules=project.rules_digest)
+            self._catalog.save(project)
             if project.url:
                 self._on_progress(Progress(project=project.name, stage="fetching"))
                 project = project._replace(fetch_error=fetch_project(project, request.credentials(project.url)))
@@ -172,4 +234,16 @@ class Updater:
 
     def _known(self) -> Mapping[str, Project]:
         snapshot = self._engine.snapshot()
-        return Reader(snapshot).projects if snapshot else {}
+        return read_projects(snapshot) if snapshot else {}
+
+
+def _has_rules(project: Project) -> bool:
+    return bool(project.is_restricted or project.excludes or project.private_files)
+
+
+def _is_in_place(project: Project) -> bool:
+    """Whether its folder is the one that was last indexed."""
+    try:
+        return identity(project.root) == project.root_identity
+    except OSError:
+        return False

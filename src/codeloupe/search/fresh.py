@@ -1,13 +1,12 @@
 """What has changed on disk since a project's last update, so that a grep can answer for the tree as it is now."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from codeloupe.engine.plan import Keys, Plan, every
 from codeloupe.languages import detect_language
-from codeloupe.sources.folder import Entry, read_file, scan_folder
+from codeloupe.sources.scan import Entry, scan
 from codeloupe.store.compression import compress
 from codeloupe.store.files import FIRST_CHUNK_PART, FileInfo, Form
 from codeloupe.store.projects import Project
@@ -59,8 +58,7 @@ class Fresh:
     def _compare(self, project: Project, top: str) -> _Changes:
         if project.is_bare:
             return _Changes((), [])
-        root = os.fsdecode(path_bytes(project.source))
-        listing = scan_folder(root, excludes=project.excludes, skip=[self._index_folder], only=[top])
+        listing = scan(project.folder(), [top])
         for item in listing.left_out:
             if item.unreadable:
                 self._warn(f"{Place(project.name, item.path)} {item.reason}")
@@ -98,9 +96,7 @@ class _DiskFile:
         project, path = self._project, self._entry.path
         is_over = self._entry.size > project.max_file_bytes
         try:
-            raw = read_file(
-                os.fsdecode(path_bytes(project.source)), path, max_bytes=BINARY_PROBE_BYTES if is_over else None
-            )
+            raw = project.folder().read(path, max_bytes=BINARY_PROBE_BYTES if is_over else None)
         except OSError as error:
             if not isinstance(error, FileNotFoundError):
                 self._warn(f"{Place(project.name, path)} cannot be read: {error.strerror}")

@@ -1,7 +1,6 @@
 """What does the optional settings file say? `model` is the file's shape, key for key, and `reading` checks it."""
 
 from codeloupe.settings.model import (
-    MOST_PROCESSES,
     Access,
     Cluster,
     Group,
@@ -11,11 +10,10 @@ from codeloupe.settings.model import (
     Settings,
     Token,
 )
-from codeloupe.settings.reading import read_settings
-from codeloupe.settings.secret import Secret
+from codeloupe.settings.reading import checked, read_settings
+from codeloupe.settings.values import Secret
 
 __all__ = [
-    "MOST_PROCESSES",
     "Access",
     "Cluster",
     "Group",
@@ -25,5 +23,6 @@ __all__ = [
     "Server",
     "Settings",
     "Token",
+    "checked",
     "read_settings",
 ]

@@ -1,37 +1,57 @@
-"""The settings file, key for key. docs/server.md says what each means, and a test holds it to this module."""
+"""The settings file, key for key. docs/server.md says what each means, and a test holds it to this module.
 
-# ruff: noqa: RUF009
+These are plain dataclasses, which `reading` has pydantic check. A `ValueError` here continues the table's key.
+"""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from typing import Annotated
 
-from codeloupe.settings import values
-from codeloupe.settings.secret import Secret
-from codeloupe.settings.tables import named_sections, secret, section, setting, table
-from codeloupe.settings.values import Network, list_of
+from codeloupe.settings.values import (
+    Encoding,
+    Flag,
+    HeaderName,
+    HostName,
+    Name,
+    Network,
+    Path,
+    PathOrDash,
+    PathOrUrl,
+    Seconds,
+    Secret,
+    Size,
+    Text,
+    secret,
+    whole,
+)
 from codeloupe.text.decoding import compose
-
-MOST_PROCESSES = 64
-
-_texts = list_of(values.text)
+from codeloupe.text.paths import shown_path
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)  # A URL may hold credentials.
 class ProjectSettings:
-    source: str | None = setting(values.path_or_url, None)
-    branches: tuple[str, ...] | None = setting(_texts, None)
-    encoding: str | None = setting(values.encoding, None)
-    excludes: tuple[str, ...] | None = setting(_texts, None)
-    max_file_size: int | None = setting(values.size, None)
-    allow: tuple[str, ...] | None = setting(_texts, None)
-    public: bool = setting(values.flag, False)
+    source: PathOrUrl | None = None
+    moved: Flag = False
+    branches: tuple[Text, ...] | None = None
+    encoding: Encoding | None = None
+    excludes: tuple[Text, ...] | None = None
+    max_file_size: Size | None = None
+    credentials: Flag | None = None
+    follow_links_to: tuple[Path, ...] | None = None
+    allow: tuple[Text, ...] | None = None
+    public: Flag = False
+
+    def __post_init__(self) -> None:
+        if self.public and self.allow is not None:
+            raise ValueError("is public and has an allow list; keep one")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    projects: tuple[str, ...] = setting(_texts)
-    allow: tuple[str, ...] | None = setting(_texts, None)
+    projects: tuple[Text, ...]
+    allow: tuple[Text, ...] | None = None
 
     def holds(self, project: str) -> bool:
         name = compose(project)
@@ -40,28 +60,46 @@ class Group:
 
 @dataclass(frozen=True, kw_only=True)
 class Server:
-    host: str = setting(values.text, "127.0.0.1")
-    port: int = setting(values.whole(0, 65535), 8080)
-    prefix: str = setting(values.text, "")
-    allowed_hosts: tuple[str, ...] = setting(list_of(values.host_name), ())
-    processes: int | None = setting(values.whole(1, MOST_PROCESSES), None)
-    access_log: str | None = setting(values.path_or_dash, None)
-    fetch_interval_s: float = setting(values.seconds, 300)
+    host: Text = "127.0.0.1"
+    port: Annotated[int, whole(0, 65535)] = 8080
+    prefix: Text = ""
+    allowed_hosts: tuple[HostName, ...] = ()
+    processes: Annotated[int, whole(1, 64)] | None = None
+    access_log: PathOrDash | None = None
+    fetch_interval_s: Seconds = 300
 
 
 @dataclass(frozen=True, kw_only=True)
 class Token:
-    name: str = setting(values.text)
-    secret: Secret = secret()
-    admin: bool = setting(values.flag, False)
+    name: Text
+    secret: Text | None = field(default=None, repr=False)
+    secret_file: Path | None = field(default=None, repr=False)
+    secret_env: Text | None = field(default=None, repr=False)
+    admin: Flag = False
+
+    def __post_init__(self) -> None:
+        if not secret(self, "secret"):
+            raise ValueError("needs secret or secret_file or secret_env")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Access:
-    tokens: tuple[Token, ...] = setting(list_of(table(Token)), ())
-    user_header: str | None = setting(values.header_name, None)
-    trusted_proxies: tuple[Network, ...] = setting(list_of(values.network), ())
-    anonymous: bool | None = setting(values.flag, None)
+    tokens: tuple[Token, ...] = ()
+    user_header: HeaderName | None = None
+    trusted_proxies: tuple[Network, ...] = ()
+    anonymous: Flag | None = None
+
+    def __post_init__(self) -> None:
+        if self.user_header and not self.trusted_proxies:
+            raise ValueError(".user_header needs access.trusted_proxies: list the addresses that may set the header")
+        if not (self.admits_anonymous or self.tokens or self.user_header):
+            raise ValueError(".anonymous is false, and there is no token or user_header to get in with")
+
+    @property
+    def secrets(self) -> list[Secret]:
+        """One for each token."""
+        found = (secret(token, f"access.tokens[{number}].secret") for number, token in enumerate(self.tokens, 1))
+        return list(filter(None, found))
 
     @property
     def has_reader_tokens(self) -> bool:
@@ -74,36 +112,58 @@ class Access:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    search_timeout_s: float = setting(values.seconds, 10)
-    concurrent_searches: int = setting(values.whole(1, 1000), 32)
-    request_size: int = setting(values.size, 1 << 20)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cluster:
-    username: str | None = setting(values.text, None)
-    password: Secret | None = secret(None)
-    ca_file: str | None = setting(values.path, None)
-    client_cert: str | None = setting(values.path, None)
-    client_key: str | None = setting(values.path, None)
-    shards: int | None = setting(values.whole(1, 1024), None)
-    replicas: int | None = setting(values.whole(0, 64), None)
-    timeout_s: float | None = setting(values.seconds, None)
-    lease_s: float | None = setting(values.seconds, None)
-    max_request_mb: int | None = setting(values.whole(1, 2047), None)
+    search_timeout_s: Seconds = 10
+    concurrent_searches: Annotated[int, whole(1, 1000)] = 32
+    request_size: Size = 1 << 20
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Settings:
-    index: str | None = setting(values.path_or_url, None)
-    source_roots: tuple[str, ...] = setting(list_of(values.path), ())
-    excludes: tuple[str, ...] | None = setting(_texts, None)
-    projects: Mapping[str, ProjectSettings] = named_sections(ProjectSettings)
-    groups: Mapping[str, Group] = named_sections(Group)
-    server: Server = section(Server)
-    access: Access = section(Access)
-    limits: Limits = section(Limits)
-    cluster: Cluster = section(Cluster)
+class Cluster:
+    username: Text | None = None
+    password: Text | None = None
+    password_file: Path | None = None
+    password_env: Text | None = None
+    ca_file: Path | None = None
+    client_cert: Path | None = None
+    client_key: Path | None = None
+    shards: Annotated[int, whole(1, 1024)] | None = None
+    replicas: Annotated[int, whole(0, 64)] | None = None
+    timeout_s: Seconds | None = None
+    lease_s: Seconds | None = None
+    max_request_mb: Annotated[int, whole(1, 2047)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.secret and not self.username:
+            raise ValueError(".password needs cluster.username")
+
+    @property
+    def secret(self) -> Secret | None:
+        return secret(self, "cluster.password")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Document:
+    """The top level of the file."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    index: PathOrUrl | None = None
+    source_roots: tuple[Path, ...] = ()
+    excludes: tuple[Text, ...] | None = None
+    credentials: Flag | None = None
+    follow_links_to: tuple[Path, ...] | None = None
+    projects: Mapping[Name, ProjectSettings] = field(default_factory=dict)
+    groups: Mapping[Name, Group] = field(default_factory=dict)
+    server: Server = field(default_factory=Server)
+    access: Access = field(default_factory=Access)
+    limits: Limits = field(default_factory=Limits)
+    cluster: Cluster = field(default_factory=Cluster)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Settings(Document):
+    named_files: tuple[str, ...] = field(default=(), compare=False)
+    """The settings file and the files of secrets that it names, as absolute paths."""
 
     def project(self, name: str) -> ProjectSettings:
         return self.projects.get(compose(name)) or ProjectSettings()
@@ -118,6 +178,15 @@ class Settings:
             return own.allow
         lists = [group.allow for group in self.groups.values() if group.allow is not None and group.holds(project)]
         return tuple(user for users in lists for user in users) if lists or was_restricted else None
+
+    @property
+    def private_files(self) -> set[str]:
+        """The files that are never indexed or served, under their own names and those of links to them."""
+        overrides = [os.environ.get(f"CODELOUPE_CLUSTER_CLIENT_{kind}") for kind in ("KEY", "CERT")]
+        paths = [*self.named_files, self.server.access_log, *overrides]
+        given = [os.path.split(os.path.abspath(path)) for path in paths if path and path != "-"]
+        unlinked = {os.path.join(os.path.realpath(folder), name) for folder, name in given}
+        return {shown_path(each) for path in unlinked for each in (path, os.path.realpath(path))}
 
     @property
     def has_allow_lists(self) -> bool:

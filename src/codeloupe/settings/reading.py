@@ -1,25 +1,45 @@
 """From the file's bytes to checked `Settings`."""
 
 import os
+import re
 import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeVar, get_args
 
 from codeloupe.errors import UsageError
-from codeloupe.settings.model import Settings
-from codeloupe.settings.tables import table
-from codeloupe.settings.values import Spot
+from codeloupe.settings import values
+from codeloupe.settings.model import Document, Settings
 from codeloupe.text.decoding import decode
 
+T = TypeVar("T")
 
-def read_settings(path: "str | os.PathLike[str] | None" = None) -> Settings:
-    """The file at `path`, else at `$CODELOUPE_SETTINGS`. With neither, the defaults."""
+_PRIVATE_KEYS = ("secret_file", "password_file", "client_key", "client_cert", "access_log")
+_WRONG_SHAPES = {
+    "tuple_type": "must be a list, in [square brackets]",
+    "dict_type": "must be tables with names, each under a heading of its own",
+    "dataclass_type": "must be a table",
+}
+
+
+def read_settings(path: "str | os.PathLike[str] | None" = None, *, locations_only: bool = False) -> Settings:
+    """The file at `path`, else at `$CODELOUPE_SETTINGS`. With neither, the defaults.
+
+    `locations_only` asks just where the index and the private files are. That needs no pydantic, whose import takes
+    several times as long as a `grep`, unless the top level has a mistake or there is a cluster.
+    """
     path = os.path.expanduser(path or os.environ.get("CODELOUPE_SETTINGS", ""))
     if not path:
         return Settings()
+    folder = os.path.dirname(os.path.abspath(path))
     try:
         with open(path, "rb") as file:
             document = tomllib.loads(decode(file.read()).text.decode())
-        settings: Settings = table(Settings)(document, Spot("", os.path.dirname(os.path.abspath(path))))
-        _check_together(settings)
+        named = (os.path.abspath(path), *(values.path(each, folder) for each in _private_paths(document)))
+        index, plain_keys = document.get("index", "."), {each.name for each in fields(Document)} - {"cluster"}
+        if locations_only and document.keys() <= plain_keys and index and isinstance(index, str):
+            return Settings(index=values.path_or_url(index, folder) if "index" in document else None, named_files=named)
+        return Settings(**vars(checked(Document, document, folder)), named_files=named)
     except OSError as error:
         raise UsageError(f"cannot read the settings in {path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:
@@ -27,19 +47,53 @@ def read_settings(path: "str | os.PathLike[str] | None" = None) -> Settings:
         raise UsageError(f"{path} is not valid TOML: {error}", hint=hint) from None
     except UsageError as error:
         raise UsageError(f"{path}: {error.message}", hint=error.hint) from None
-    return settings
 
 
-def _check_together(settings: Settings) -> None:
-    access = settings.access
-    if access.user_header and not access.trusted_proxies:
-        raise UsageError(
-            "access.user_header needs access.trusted_proxies", hint="List the addresses that may set the header."
-        )
-    if not (access.admits_anonymous or access.tokens or access.user_header):
-        raise UsageError("access.anonymous is false, and there is no token or user_header to get in with")
-    for name, project in settings.projects.items():
-        if project.public and project.allow is not None:
-            raise UsageError(f"projects.{name} is public and has an allow list", hint="Keep one.")
-    if settings.cluster.password and not settings.cluster.username:
-        raise UsageError("cluster.password needs cluster.username")
+def checked(shape: type[T], table: Mapping[str, Any], folder: str = "", flags: Mapping[str, str] = {}) -> T:
+    """`table` as one of the model's dataclasses. Messages call the keys in `flags` by those names."""
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(shape).validate_python(table, context=folder)
+    except ValidationError as errors:
+        # A misspelt key is also a missing one, and the spelling is the cause.
+        error = min(errors.errors(), key=lambda error: error["type"] == "missing")
+    kind, place = error["type"], [part for part in error["loc"] if part != "[key]"]
+    key = flags.get(str(place[0])) or _key(place)
+    if kind == "unexpected_keyword_argument":
+        raise UsageError(f"unknown key {key}", hint=_hint_for_unknown(shape, place))
+    if kind == "missing":
+        raise UsageError(f"{_key(place[:-1])} needs {place[-1]}")
+    problem = _WRONG_SHAPES.get(kind) or error["msg"].removeprefix("Value error, ")
+    raise UsageError(key + " " * (not problem.startswith(".")) + problem)
+
+
+def _private_paths(value: object, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (path for name, each in value.items() for path in _private_paths(each, name))
+    elif isinstance(value, list):
+        yield from (path for each in value for path in _private_paths(each))
+    elif isinstance(value, str) and key in _PRIVATE_KEYS and value not in ("", "-"):
+        yield value
+
+
+def _key(place: list[int | str]) -> str:
+    """`access.tokens[1].name`, or `projects."a.b".allow`."""
+    parts = (
+        f"[{part + 1}]" if isinstance(part, int) else f".{part}" if re.fullmatch(r"[\w-]+", part) else f'."{part}"'
+        for part in place
+    )
+    return "".join(parts).removeprefix(".")
+
+
+def _hint_for_unknown(shape: Any, place: list[int | str]) -> str:
+    from difflib import get_close_matches
+
+    for part in place[:-1]:
+        if is_dataclass(shape):
+            shape = next(each.type for each in fields(shape) if each.name == part)
+        else:  # A list or a table of tables.
+            shape = next(filter(is_dataclass, get_args(shape)))
+    known = [each.name for each in fields(shape)]
+    near = get_close_matches(str(place[-1]).lower(), known, 1)
+    return f"Did you mean {near[0]}?" if near else f"The keys here are {', '.join(known)}."

@@ -4,63 +4,36 @@ import ipaddress
 import os
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass, field
+from typing import Annotated, Any
 
 from codeloupe.errors import UsageError
-
-Network: TypeAlias = ipaddress.IPv4Network | ipaddress.IPv6Network
+from codeloupe.text.decoding import compose, decode
 
 _SIZE = re.compile(r"([0-9]{1,15}) ?(?:([KMG])I?)?B?")
-_HOST = re.compile(r"\*|(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*")
-_HEADER = re.compile(r"[a-z0-9_-]+")
 _ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|[^/]+@[^/]+:")
 
 
-class Spot(NamedTuple):
-    """Where a value stands."""
+class Must:
+    """In `Annotated`, gives pydantic a value's constraints, and our words for a value that breaks them.
 
-    key: str
-    folder: str
-    """Of the settings file. Relative paths start there."""
+    It stands in for pydantic's own annotations, so that `Settings` can be imported without pydantic. `convert` gets
+    the checked value and the folder of the settings file.
+    """
 
-    def below(self, name: str) -> "Spot":
-        name = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else f'"{name}"'
-        return self._replace(key=f"{self.key}.{name}" if self.key else name)
+    def __init__(self, wanted: str, convert: Callable[[Any, str], Any] = lambda value, _: value, **constraints: Any):
+        self._wanted, self._convert, self._constraints = wanted, convert, constraints
 
-    def must_be(self, wanted: str) -> UsageError:
-        return UsageError(f"{self.key} must be {wanted}")
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic import Field, WrapValidator
 
+        def validate(value: Any, check: Callable[[Any], Any], info: Any) -> Any:
+            try:
+                return self._convert(check(value), info.context)
+            except (ValueError, LookupError):
+                raise ValueError(f"must be {self._wanted}") from None
 
-Kind: TypeAlias = Callable[[Any, Spot], Any]
-
-
-def text(value: Any, spot: Spot) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise spot.must_be("text in quotes, and not empty")
-    if re.search(r"[\0-\x1f]", value):
-        raise spot.must_be("free of control characters; put text with backslashes in 'single quotes'")
-    return value
-
-
-def flag(value: Any, spot: Spot) -> bool:
-    if not isinstance(value, bool):
-        raise spot.must_be("true or false, without quotes")
-    return value
-
-
-def whole(least: int, most: int) -> Kind:
-    def read(value: Any, spot: Spot) -> int:
-        if type(value) is not int or not least <= value <= most:
-            raise spot.must_be(f"a whole number from {least} to {most}, without quotes")
-        return value
-
-    return read
-
-
-def seconds(value: Any, spot: Spot) -> float:
-    if type(value) not in (int, float) or not 0 < value < 1e9:
-        raise spot.must_be("a number of seconds above 0, without quotes")
-    return float(value)
+        return handler.generate_schema(Annotated[source, Field(**self._constraints), WrapValidator(validate)])
 
 
 def size_bytes(given: str) -> int | None:
@@ -69,55 +42,104 @@ def size_bytes(given: str) -> int | None:
     return int(found[1]) << {None: 0, "K": 10, "M": 20, "G": 30}[found[2]] if found else None
 
 
-def size(value: Any, spot: Spot) -> int:
+def path(value: str, folder: str) -> str:
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(value)))
+
+
+def path_or_url(value: str, folder: str) -> str:
+    return value if _ADDRESS.match(value) else path(value, folder)
+
+
+def path_or_dash(value: str, folder: str) -> str:
+    return value if value == "-" else path(value, folder)
+
+
+def whole(least: int, most: int) -> Must:
+    return Must(f"a whole number from {least} to {most}, without quotes", strict=True, ge=least, le=most)
+
+
+def _text(convert: Callable[[str, str], str]) -> Must:
+    wanted = "text in quotes, not empty, with no control characters; text with backslashes needs 'single quotes'"
+    return Must(wanted, convert, pattern=r"^ *[^\x00-\x20][^\x00-\x1f]*$")
+
+
+def _size(value: object, _: str) -> int:
     if not (count := size_bytes(str(value))):
-        raise spot.must_be('a size above 0, such as "500K", "20M" or "1G"')
+        raise ValueError
     return count
 
 
-def path(value: Any, spot: Spot) -> str:
-    return os.path.normpath(os.path.join(spot.folder, os.path.expanduser(text(value, spot))))
-
-
-def path_or_url(value: Any, spot: Spot) -> str:
-    return str(value) if _ADDRESS.match(text(value, spot)) else path(value, spot)
-
-
-def path_or_dash(value: Any, spot: Spot) -> str:
-    return "-" if value == "-" else path(value, spot)
-
-
-def encoding(value: Any, spot: Spot) -> str:
-    try:
-        b"a".decode(text(value, spot), "replace")
-    except (LookupError, ValueError):
-        raise spot.must_be("the name of an encoding, such as shift_jis, gb18030 or koi8-r") from None
-    return str(value)
-
-
-def host_name(value: Any, spot: Spot) -> str:
-    if not _HOST.fullmatch(name := text(value, spot).lower().removesuffix(".")):
-        raise spot.must_be("a host name with no scheme or port, such as code.example.com or *.example.com")
+def _encoding(name: str, _: str) -> str:
+    b"a".decode(name, "replace")
     return name
 
 
-def header_name(value: Any, spot: Spot) -> str:
-    if not _HEADER.fullmatch(name := text(value, spot).lower()):
-        raise spot.must_be("the name of a header, such as X-Forwarded-User")
-    return name
+def _name(name: str, _: str) -> str:
+    if name.strip() in ("", ".", "..") or not name.isprintable():
+        raise ValueError
+    return compose(name)
 
 
-def network(value: Any, spot: Spot) -> Network:
-    try:
-        return ipaddress.ip_network(text(value, spot))
-    except ValueError:
-        raise spot.must_be("an IP address or network, such as 127.0.0.1 or 10.1.0.0/16") from None
+Text = Annotated[str, _text(lambda value, _: value)]
+Path = Annotated[str, _text(path)]
+PathOrUrl = Annotated[str, _text(path_or_url)]
+PathOrDash = Annotated[str, _text(path_or_dash)]
+Flag = Annotated[bool, Must("true or false, without quotes", strict=True)]
+Seconds = Annotated[float, Must("a number of seconds above 0, without quotes", strict=True, gt=0, lt=1e9)]
+Size = Annotated[Any, Must('a size above 0, such as "500K", "20M" or "1G"', _size)]
+Encoding = Annotated[str, Must("the name of an encoding, such as shift_jis, gb18030 or koi8-r", _encoding)]
+Name = Annotated[
+    str, Must("a name that is not empty or dots, with no /, = or control character", _name, pattern="^[^/=]*$")
+]
+HostName = Annotated[
+    str,
+    Must(
+        "a host name with no scheme or port, such as code.example.com or *.example.com",
+        lambda name, _: name.lower().removesuffix("."),
+        pattern=r"(?i-u)^(\*|(\*\.)?[\w-]+(\.[\w-]+)*)\.?$",
+    ),
+]
+HeaderName = Annotated[
+    str, Must("the name of a header, such as X-Forwarded-User", lambda name, _: name.lower(), pattern=r"(?-u)^[\w-]+$")
+]
+Network = Annotated[
+    Any,
+    Must(
+        "an IP address or network, such as 127.0.0.1 or 10.1.0.0/16", lambda given, _: ipaddress.ip_network(str(given))
+    ),
+]
 
 
-def list_of(kind: Kind) -> Kind:
-    def read(value: Any, spot: Spot) -> tuple[Any, ...]:
-        if not isinstance(value, list):
-            raise spot.must_be("a list, in [square brackets]")
-        return tuple(kind(item, spot._replace(key=f"{spot.key}[{n}]")) for n, item in enumerate(value, 1))
+@dataclass(frozen=True)
+class Secret:
+    """A file or variable is read only by `reveal`, so a command that has no use for a secret needs no right to it."""
 
-    return read
+    key: str
+    """Where it stands in the settings."""
+    given: str = field(repr=False)
+    """The path of a file if `key` ends in `_file`, the name of a variable if in `_env`, and else the secret itself."""
+
+    def reveal(self) -> str:
+        if not (secret := self._read()):
+            raise UsageError(f"{self.key} is empty, or names a file or variable that is empty or not set")
+        return secret
+
+    def _read(self) -> str:
+        if self.key.endswith("_env"):
+            return os.environ.get(self.given, "").strip()
+        if self.key.endswith("_file"):
+            try:
+                with open(self.given, "rb") as file:
+                    return decode(file.read()).text.decode().strip()
+            except OSError as error:  # The path is not shown: it may be a secret under the wrong key.
+                raise UsageError(f"{self.key} names a file that cannot be read: {error.strerror}") from None
+        return self.given
+
+
+def secret(table: object, key: str) -> Secret | None:
+    """The secret that `table` gives under one of NAME, NAME_file and NAME_env, where `key` ends in NAME."""
+    name = key.rpartition(".")[2]
+    given = [ending for ending in ("", "_file", "_env") if getattr(table, name + ending) is not None]
+    if len(given) > 1:
+        raise ValueError(f"has both {name}{given[0]} and {name}{given[1]}; keep one")
+    return Secret(key + given[0], getattr(table, name + given[0])) if given else None

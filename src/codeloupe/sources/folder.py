@@ -1,199 +1,145 @@
-"""The files of a folder, and their bytes.
+"""A project's folder: what of it is left out, and the bytes of the rest.
 
-No link below the root is ever followed, and only regular files are opened: nothing here leaves the root or blocks.
+Only regular files are opened, and no link below the root is followed unless the rules name where it leads. So nothing
+here blocks, or leaves the root unasked.
 """
 
 import errno
 import os
 import stat
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from operator import itemgetter
+from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
-from codeloupe.errors import SourceError
 from codeloupe.sources.globs import Globs
-from codeloupe.sources.vcs.git.command import Git, GitError
-from codeloupe.sources.vcs.git.ignored import ignored_paths
-from codeloupe.sources.vcs.git.layout import work_tree_around, work_tree_at
-from codeloupe.text.paths import path_bytes, path_text
+from codeloupe.sources.secrets import PrivateFiles
+from codeloupe.text.paths import lies_in, path_bytes, shown_path, system_path
 
-VERSION_CONTROL_FOLDERS = frozenset(
-    {".git", ".hg", ".svn", ".bzr", ".bk", ".jj", ".pijul", ".repo", ".sl", "_darcs", "_MTN", "CVS", "RCS", "SCCS"}
-)
-_SPECIAL_FILES = {stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
+INDEX_MARK = "codeloupe-format"
+"""A folder with a file of this name is an index, which holds other projects' text and credentials."""
 
-
-class Entry(NamedTuple):
-    path: str
-    """Relative to the root, with `/`, escaped by `path_text`."""
-    size: int
-    mtime_ns: int
-    stamp: str
-    """Changes whenever the content may have."""
-    is_link: bool
-    repository: str = ""
-    """For a file that is not on disk, the `History.location` that holds it. Its `stamp` is then its content id."""
+_VERSION_CONTROL = {".git", ".hg", ".svn", ".bzr", ".bk", ".jj", ".pijul", ".repo", ".sl", "_darcs", "_MTN"}
+# People give these names to folders of source too, so what is in them decides.
+_VERSION_CONTROL_FILES = {"CVS": "Entries", "RCS": "*,v", "SCCS": "s.*"}
 
 
-class LeftOut(NamedTuple):
-    path: str
-    reason: str
-    unreadable: bool
-    """What lies at and under `path` is unknown, rather than known to be absent."""
+class Rules(NamedTuple):
+    """All that changes which of a folder's files are indexed. Paths are real, absolute and escaped by `path_text`."""
+
+    excludes: tuple[str, ...] = ()
+    """Lines as in a `.gitignore`."""
+    private_files: tuple[str, ...] = ()
+    """The settings and their secrets."""
+    restricted_folders: tuple[str, ...] = ()
+    """Where other projects lie that not all of this one's readers may see."""
+    credentials: bool = False
+    """Untracked files of credentials are taken in."""
+    link_targets: tuple[str, ...] = ()
+    """Links are followed if they lead into one of these folders."""
 
 
-@dataclass
-class Listing:
-    entries: list[Entry] = field(default_factory=list)
-    left_out: list[LeftOut] = field(default_factory=list)
-    repositories: list[str] = field(default_factory=list)
-    """The folders below the root where a work tree starts."""
-    folders: list[str] = field(default_factory=list)
-    """The folders that were entered, as absolute paths of the system."""
+class Folder:
+    """`root` is a real path. Other paths are relative to it, with `/`, and escaped by `path_text`."""
 
+    def __init__(self, root: str, rules: Rules | None = None) -> None:
+        self.root = root
+        self.rules = rules = rules or Rules()
+        self.private_paths = self._inside(rules.private_files)
+        self.restricted_paths = self._inside(rules.restricted_folders)
+        self._closed_folders = dict.fromkeys(self.restricted_paths, True)
 
-def scan_folder(
-    root: str, *, excludes: Sequence[str] = (), skip: Collection[str] = (), only: Collection[str] | None = None
-) -> Listing:
-    """The files and links under `root` that are neither ignored nor excluded, sorted by path.
+    def _inside(self, paths: Iterable[str]) -> set[str]:
+        top = shown_path(os.path.join(self.root, ""))
+        return {path.removeprefix(top) for path in paths if path.startswith(top)}
 
-    `excludes` are gitignore-style globs and `skip` absolute folders. With `only`, the result is the part of the whole
-    listing that lies at or under those relative paths.
-    """
-    scan = _Scan(os.path.realpath(root), excludes, skip)
-    try:
-        scan.walk(None if only is None else _tree_of(only))
-    except OSError as error:
-        hint = "Check the path, and that its disk is mounted."
-        raise SourceError(f"cannot read the folder {root}: {error.strerror}", hint=hint) from None
-    scan.listing.entries.sort(key=itemgetter(0))
-    scan.listing.repositories.sort()
-    scan.listing.left_out.sort()
-    return scan.listing
+    @cached_property
+    def excludes(self) -> Globs | None:
+        return Globs(self.rules.excludes) if self.rules.excludes else None
 
+    @cached_property
+    def private_files(self) -> PrivateFiles:
+        return PrivateFiles([system_path(path) for path in self.rules.private_files])
 
-# The names to visit in a folder, each with the names to visit in it; None stands for everything.
-_Wanted = dict[str, "_Wanted"] | None
-
-
-def _tree_of(paths: Collection[str]) -> _Wanted:
-    top: dict[str, _Wanted] = {}
-    for path in paths:
-        names = [name for name in os.fsdecode(path_bytes(path)).split("/") if name not in ("", ".")]
-        if not names:
-            return None
-        node: _Wanted = top
-        for name in names[:-1]:
-            node = None if node is None else node.setdefault(name, {})
-        if node is not None:
-            node[names[-1]] = None
-    return top
-
-
-# Where git cannot be asked: the `.gitignore` files in force, outermost first, each after its folder's path length.
-_Rules = tuple[tuple[int, Globs], ...] | None
-
-
-class _Scan:
-    """One walk. Paths are relative to the root, as the system spells them; a folder's is empty or ends in `/`."""
-
-    def __init__(self, root: str, excludes: Sequence[str], skip: Collection[str]) -> None:
-        self.listing = Listing()
-        self._root = os.path.join(root, "")
-        self._excludes = Globs(excludes) if excludes else None
-        self._skip = {os.path.realpath(folder) for folder in skip}
-        self._ignored: set[str] = set()
-        self._git_failure = ""
-
-    def walk(self, wanted: _Wanted) -> None:
-        pending: list[tuple[str, _Wanted, _Rules]] = [("", wanted, None)]
-        while pending:
-            folder, wanted, rules = pending.pop()
-            try:
-                with os.scandir(self._root + folder) as found:
-                    children = {child.name: child for child in found}
-            except OSError as error:
-                if not folder:
-                    raise
-                self._unreadable(folder[:-1], error)
-                continue
-            self.listing.folders.append((self._root + folder)[:-1] or os.sep)
-            if not folder and (around := work_tree_around(os.path.dirname(self._root))):
-                rules = self._ask_git(*around, folder, wanted)
-            elif ".git" in children and (git := work_tree_at(self._root + folder)):
-                rules = self._ask_git(git, "", folder, wanted)
-                self.listing.repositories.append(_text(folder[:-1]))
-            if rules is not None and ".gitignore" in children:
-                rules += self._read_rules(folder)
-            if wanted is not None:
-                children = {name: children[name] for name in wanted if name in children}
-            for name in self._visit(folder, children, rules):
-                pending.append((f"{folder}{name}/", None if wanted is None else wanted[name], rules))
-
-    def _visit(self, folder: str, children: dict[str, os.DirEntry[str]], rules: _Rules) -> Iterator[str]:
-        """Lists the files among `children`, and yields the names of the folders to enter."""
-        for name, child in children.items():
-            path = folder + name
-            if name == ".git" or path in self._ignored:
-                continue
-            try:
-                is_folder = child.is_dir(follow_symlinks=False)
-                if (self._excludes or rules) and self._ruled_out(path, is_folder, rules):
-                    continue
-                if is_folder:
-                    if name not in VERSION_CONTROL_FOLDERS and child.path not in self._skip:
-                        yield name
-                    continue
-                status = child.stat(follow_symlinks=False)
-            except OSError as error:
-                self._unreadable(path, error)
-                continue
-            if not path.isascii() or "\\" in path:
-                path = _text(path)
-            kind, size, mtime_ns = stat.S_IFMT(status.st_mode), status.st_size, status.st_mtime_ns
-            if kind in (stat.S_IFREG, stat.S_IFLNK):
-                stamp = f"{size}:{mtime_ns}:{status.st_ctime_ns}"
-                self.listing.entries.append(Entry(path, size, mtime_ns, stamp, kind == stat.S_IFLNK))
-            else:
-                self.listing.left_out.append(LeftOut(path, _SPECIAL_FILES.get(kind, "a device"), False))
-
-    def _ask_git(self, git: Git, below: str, folder: str, wanted: _Wanted) -> _Rules:
-        try:
-            self._ignored.update(folder + path for path in ignored_paths(git, below, wanted))
-        except GitError as error:
-            self._git_failure = error.message
-            return ()
-        return None
-
-    def _read_rules(self, folder: str) -> tuple[tuple[int, Globs], ...]:
-        try:
-            raw = read_file(self._root, _text(folder + ".gitignore"))
-        except OSError:
-            return ()  # git passes over an unreadable or linked .gitignore too
-        lines = raw.removeprefix(b"\xef\xbb\xbf").splitlines()
-        return ((len(folder), Globs(map(path_text, lines))),)
-
-    def _ruled_out(self, path: str, is_folder: bool, rules: _Rules) -> bool:
-        if self._excludes and self._excludes.verdict(os.fsencode(path), is_folder=is_folder):
+    def leaves_out(self, path: str, *, is_folder: bool = False) -> bool:
+        """Whether `path` is kept from the index and from every answer, at any revision and on any branch."""
+        if path in self.private_paths or ".git" in path.split("/"):
             return True
-        for start, globs in reversed(rules or ()):
-            verdict = globs.verdict(os.fsencode(path[start:]), is_folder=is_folder)
-            if verdict:
-                reason = f"matches .gitignore, and whether it is tracked is unknown: {self._git_failure}"
-                self.listing.left_out.append(LeftOut(_text(path), reason, False))
-            if verdict is not None:
-                return verdict
+        if self._is_closed(path if is_folder else path.rpartition("/")[0]):
+            return True
+        return bool(self.excludes and self.excludes.covers(path_bytes(path), is_folder=is_folder))
+
+    def is_secret(self, content_id: str) -> bool:
+        """Whether a git blob, under whatever name, is the settings file or a secret that it names."""
+        return content_id in self.private_files.content_ids
+
+    def _is_closed(self, folder: str) -> bool:
+        """Whether `folder` is, or lies in, a restricted project or an index."""
+        while folder:
+            if folder not in self._closed_folders:
+                self._closed_folders[folder] = is_index(os.path.join(self.root, system_path(folder)))
+            if self._closed_folders[folder]:
+                return True
+            folder = folder.rpartition("/")[0]
         return False
 
-    def _unreadable(self, path: str, error: OSError) -> None:
-        if not isinstance(error, FileNotFoundError | NotADirectoryError):  # those went away during the walk
-            self.listing.left_out.append(LeftOut(_text(path), f"cannot be read: {error.strerror}", True))
+    def may_follow(self, target: str) -> bool:
+        """Whether a link to the real path `target` is followed."""
+        target = shown_path(target)
+        return any(lies_in(target, folder) for folder in self.rules.link_targets) and not any(
+            lies_in(target, folder) or lies_in(folder, target) for folder in self.rules.restricted_folders
+        )
+
+    def open(self, path: str) -> BinaryIO:
+        """As `open_file`, through the links that are followed."""
+        return open_file(*self._located(path))
+
+    def read(self, path: str, *, max_bytes: int | None = None) -> bytes:
+        return read_file(*self._located(path), max_bytes=max_bytes)
+
+    def read_link(self, path: str) -> str:
+        """Where a link points, escaped like a path. Raises OSError."""
+        folder, _, name = path.rpartition("/")
+        root, folder = self._located(folder)
+        with _parent_of(root, f"{folder}/{name}" if folder else name) as (parent, name):
+            return shown_path(os.readlink(name, dir_fd=parent))
+
+    def _located(self, path: str) -> tuple[str, str]:
+        """A folder, and the way from it to `path` that passes no link."""
+        if self.rules.link_targets and ".." not in path.split("/") and "\0" not in path:
+            real = os.path.realpath(os.path.join(self.root, system_path(path.lstrip("/"))))
+            if self.may_follow(real):
+                return os.sep, shown_path(real[1:])
+        return self.root, path
 
 
-def _text(path: str) -> str:
-    return path_text(os.fsencode(path))
+def child_folders(parent: str) -> list[str]:
+    """The folders in `parent` that could be projects, as paths. Raises OSError."""
+    children = {os.path.join(parent, name): name for name in sorted(os.listdir(parent)) if name != "lost+found"}
+    return [
+        child
+        for child, name in children.items()
+        if os.path.isdir(child) and not is_version_control(child, name) and not is_index(child)
+    ]
+
+
+def identity(folder: str) -> str:
+    """What stays the same when a folder is renamed. Raises OSError."""
+    status = os.stat(folder)
+    return f"{status.st_dev}:{status.st_ino}"
+
+
+def is_index(folder: str) -> bool:
+    return os.path.exists(os.path.join(folder, INDEX_MARK))
+
+
+def is_version_control(folder: str, name: str) -> bool:
+    """Whether the folder at this absolute path holds a version control system's own files."""
+    if name not in _VERSION_CONTROL_FILES:
+        return name in _VERSION_CONTROL
+    from glob import iglob
+
+    return any(iglob(_VERSION_CONTROL_FILES[name], root_dir=folder))
 
 
 def read_file(root: str, path: str, *, max_bytes: int | None = None) -> bytes:
@@ -224,12 +170,6 @@ def open_file(root: str, path: str) -> BinaryIO:
     return open(descriptor, "rb")
 
 
-def read_link(root: str, path: str) -> str:
-    """Where a symbolic link under `root` points, escaped like a path. Raises OSError."""
-    with _parent_of(root, path) as (parent, name):
-        return _text(os.readlink(name, dir_fd=parent))
-
-
 def _require_regular(status: os.stat_result, path: str) -> None:
     if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EISDIR if stat.S_ISDIR(status.st_mode) else errno.EINVAL, "Not a regular file", path)
@@ -238,7 +178,7 @@ def _require_regular(status: os.stat_result, path: str) -> None:
 @contextmanager
 def _parent_of(root: str, path: str) -> Iterator[tuple[int | None, str]]:
     """The open folder that holds `path` and the name in it, reached one name at a time so that no link is followed."""
-    *folders, name = names = os.fsdecode(path_bytes(path)).split("/")
+    *folders, name = names = system_path(path).split("/")
     if any(part in ("", ".", "..") or "\0" in part or os.path.basename(part) != part for part in names):
         raise OSError(errno.EINVAL, "Not a path inside the project", path)
     if os.open not in os.supports_dir_fd:

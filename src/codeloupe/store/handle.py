@@ -14,24 +14,31 @@ if TYPE_CHECKING:
 
 
 class Handle:
-    def __init__(self, location: "str | os.PathLike[str] | None" = None, settings: "Settings | None" = None) -> None:
+    def __init__(
+        self,
+        location: "str | os.PathLike[str] | None" = None,
+        settings: "Settings | None" = None,
+        *,
+        locations_only: bool = False,
+    ) -> None:
         """`location`, else `$CODELOUPE_INDEX`, else the settings' `index`, else a folder in the user's data directory.
 
-        `settings` default to the file at `$CODELOUPE_SETTINGS`.
+        `settings` default to the file at `$CODELOUPE_SETTINGS`, which `read_settings` reads with `locations_only`.
         """
         if settings is None and os.environ.get("CODELOUPE_SETTINGS"):
             from codeloupe.settings import read_settings  # Only now, since start-up is much of a quick command's time.
 
-            settings = read_settings()
+            settings = read_settings(locations_only=locations_only)
         given = (os.fspath(location) if location is not None else "") or os.environ.get("CODELOUPE_INDEX")
         given = os.path.expanduser(given or (settings and settings.index) or _default_location())
         self.engine = open_engine(given, settings.cluster if settings else None)
+        self.settings = settings
         self._reader: Reader | None = None
         self._histories: Histories | None = None
 
     def reader(self) -> Reader:
         """Of the latest commit. Take one for each request, and keep it to the request's end."""
-        self._reader = reader = open_reader(self.engine, self._reader)
+        self._reader = reader = open_reader(self.engine, self._reader, self.settings)
         return reader
 
     def history(self, project: "Project") -> "ProjectHistory":

@@ -1,17 +1,14 @@
 """The history of an index's projects, which is read from their repositories when it is asked for."""
 
-import os
 import weakref
 
 from codeloupe.history.project import ProjectHistory
 from codeloupe.sources.vcs.repositories import Repositories
 from codeloupe.store.projects import Project
-from codeloupe.text.paths import path_bytes
 
 
 def repositories_of(project: Project) -> Repositories:
-    root = os.fsdecode(path_bytes(project.source))
-    return Repositories(root, excludes=project.excludes, branches=project.branch_globs)
+    return Repositories(project.folder(), branches=project.branch_globs)
 
 
 class Histories:
@@ -21,7 +18,7 @@ class Histories:
         self._open: dict[str, tuple[object, ProjectHistory]] = {}
 
     def of(self, project: Project) -> ProjectHistory:
-        settings = project.source, project.excludes, project.branch_globs, project.encoding
+        settings = project.source, project.rules, project.branch_globs, project.encoding
         known = self._open.get(project.name)
         if known is None or known[0] != settings:
             repositories = repositories_of(project)

@@ -17,6 +17,7 @@ from codeloupe.store.terms import digest
 _SHARDS = 64
 
 LFS_POINTER = "a Git LFS pointer: only the pointer is indexed, and not the file that it stands for"
+UNFOLLOWED_LINK = "a link out of the project, which is not followed (--follow-links-to names where links may lead)"
 
 
 class Row(NamedTuple):
@@ -40,7 +41,7 @@ class Row(NamedTuple):
     @property
     def left_out(self) -> bool:
         """Whether it may have text, and that cannot be searched."""
-        return not self.key or self.form == "oversize" or self.problem == LFS_POINTER
+        return not self.key or self.form == "oversize" or self.problem in (LFS_POINTER, UNFOLLOWED_LINK)
 
 
 class Manifests:

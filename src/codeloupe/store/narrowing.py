@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from codeloupe.engine.plan import EVERYTHING, Field, Plan, Run, Term, every, some
 from codeloupe.patterns.need import AllOf, AnyOf, Bounded, Need, Streak
-from codeloupe.store.terms import MEASURED, is_constant, streak_tag, trigram_term, trigrams, word_term
+from codeloupe.store.terms import is_constant, streak_tag, trigram_term, trigrams, word_term
 from codeloupe.text.words import word_spans
 
 # Past this many, a literal's trigrams and words cost more to look up than they rule out.
@@ -19,7 +19,7 @@ def plan_need(need: Need, field: Field = "trigrams") -> Plan:
         if isinstance(leaf, str):
             return _plan_literal(leaf, field)
         if isinstance(leaf, Streak) and field == "trigrams":
-            return some([streak_tag(*leaf), every([], without=[MEASURED])])
+            return streak_tag(*leaf)
         if isinstance(leaf, Bounded) and field == "trigrams":
             in_ascii = _plan_groups(leaf.need, _plan_bounded)
             return some([in_ascii, plan_leaf(Streak("foreign", 1))])

@@ -1,16 +1,13 @@
 """A file's own bytes. The index keeps those of text files and links; the others are read from the source."""
 
-import os
 from collections.abc import Callable
 from io import BytesIO
 from typing import BinaryIO
 
 from codeloupe.errors import NotFoundError, SourceError
 from codeloupe.history.project import ProjectHistory
-from codeloupe.sources.folder import open_file
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Reader
-from codeloupe.text.paths import path_bytes
 
 
 def open_original(reader: Reader, file: StoredFile, history: Callable[[], ProjectHistory]) -> BinaryIO:
@@ -21,9 +18,8 @@ def open_original(reader: Reader, file: StoredFile, history: Callable[[], Projec
     name = f"{info.project}/{info.path}"
     if project.is_bare or reader.branch:
         return BytesIO(history().read(info.path, reader.branch))
-    root = os.fsdecode(path_bytes(project.source))
     try:
-        return open_file(root, info.path)
+        return project.folder().open(info.path)
     except OSError as error:
         hint = "The index keeps only text, so other files are read from the project's folder."
         if isinstance(error, FileNotFoundError):

@@ -1,11 +1,16 @@
 """A project's record. Its head is the `Project` as a JSON object; a reader ignores keys that it does not know."""
 
 import json
+import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from codeloupe.engine.protocol import Hit, Record, Snapshot
+from codeloupe.engine.protocol import Record, Snapshot
 from codeloupe.store.terms import PROJECTS, digest
+from codeloupe.text.paths import system_path
+
+if TYPE_CHECKING:
+    from codeloupe.sources.folder import Folder, Rules
 
 DEFAULT_MAX_FILE_BYTES = 256 * 1024 * 1024
 
@@ -18,10 +23,22 @@ class Project(NamedTuple):
     """Rises with the name; see `indexing.slots`."""
 
     encoding: str | None = None
-    excludes: tuple[str, ...] = ()
     max_file_bytes: int = DEFAULT_MAX_FILE_BYTES
     is_restricted: bool = False
     """Settings have given it an allow list, so a server whose settings give it none must not show it to all."""
+    parent_entry: str = ""
+    """Its entry in the folder that was given to `--projects`, if it came that way: an absolute path."""
+    parent_host: str = ""
+    """On a cluster, the machine that has that folder. Another may hold other projects at the same path."""
+
+    # The fields of `sources.folder.Rules`.
+    excludes: tuple[str, ...] = ()
+    private_files: tuple[str, ...] = ()
+    restricted_folders: tuple[str, ...] = ()
+    credentials: bool = False
+    link_targets: tuple[str, ...] = ()
+    applied_rules: str = ""
+    """The `rules_digest` as of the last whole update."""
 
     root_identity: str = ""
     """The source folder's device and inode at the last update."""
@@ -57,8 +74,65 @@ class Project(NamedTuple):
     def listed_branches(self) -> list[str]:
         return [name for name in self.branches if name not in self.checked_out]
 
+    @property
+    def root(self) -> str:
+        """`source`, as `os` takes it."""
+        return system_path(self.source)
 
-_SETTINGS = ("name", "source", "slot", "encoding", "excludes", "max_file_bytes", "url", "branch_globs", "is_restricted")
+    @property
+    def rules(self) -> "Rules":
+        from codeloupe.sources.folder import Rules
+
+        return Rules(*(getattr(self, name) for name in _RULES))
+
+    @property
+    def rules_digest(self) -> str:
+        rules = [getattr(self, name) for name in _RULES]
+        return digest(json.dumps(rules)) if any(rules) else ""
+
+    @property
+    def has_new_rules(self) -> bool:
+        """Whether the index may still hold files that the rules leave out."""
+        return self.applied_rules != self.rules_digest
+
+    def with_rules_of(self, other: "Project") -> "Project":
+        """What `other` kept closed or left out stays so."""
+        return self._replace(
+            is_restricted=self.is_restricted or other.is_restricted,
+            excludes=tuple(dict.fromkeys((*other.excludes, *self.excludes))),
+            private_files=tuple(sorted({*other.private_files, *self.private_files})),
+        )
+
+    def moved_to(self, source: str) -> "Project":
+        """The private files that lay in its folder have moved with it."""
+        old = f"{self.source}/"
+        moved = {f"{source}/{path[len(old) :]}" for path in self.private_files if self.source and path.startswith(old)}
+        return self._replace(source=source, private_files=tuple(sorted({*self.private_files, *moved})))
+
+    def folder(self) -> "Folder":
+        from codeloupe.sources.folder import Folder
+
+        return Folder(self.root, self.rules)
+
+    @property
+    def is_deleted(self) -> bool:
+        """Whether it has gone from its `--projects` folder. If that has no projects left, it may just be unmounted."""
+        entry = system_path(self.parent_entry)
+        if not entry or os.path.lexists(entry) or self.parent_host not in ("", os.uname().nodename):
+            return False
+        from codeloupe.sources.folder import child_folders
+
+        try:
+            return any(not os.path.basename(child).startswith(".") for child in child_folders(os.path.dirname(entry)))
+        except OSError:
+            return False
+
+
+_RULES = ("excludes", "private_files", "restricted_folders", "credentials", "link_targets")
+_SETTINGS = (
+    *("name", "source", "slot", "url", "parent_entry", "parent_host"),
+    *("encoding", "max_file_bytes", "branch_globs", "is_restricted", *_RULES),
+)
 
 
 def settings_of(project: Project) -> dict[str, Any]:
@@ -73,11 +147,13 @@ def project_record(project: Project) -> Record:
 
 def find_project(snapshot: Snapshot | None, name: str) -> Project | None:
     hit = snapshot.get(_key(name)) if snapshot else None
-    return read_project(hit) if hit else None
+    return project_from_json(hit.head) if hit else None
 
 
-def read_project(hit: Hit) -> Project:
-    return project_from_json(hit.head)
+def read_projects(snapshot: Snapshot) -> dict[str, Project]:
+    """As they are stored, in order of name."""
+    projects = (project_from_json(hit.head) for hit in snapshot.find(PROJECTS).hits)
+    return {project.name: project for project in sorted(projects, key=lambda project: project.name)}
 
 
 def project_from_json(text: bytes) -> Project:

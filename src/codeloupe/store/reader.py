@@ -4,22 +4,26 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from codeloupe.engine.plan import EVERYTHING, Field, Keys, Plan, every, some
 from codeloupe.engine.protocol import Engine, Hit, Order, Snapshot
 from codeloupe.errors import NotFoundError
+from codeloupe.store.access import with_rules
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.manifest import Manifests, Row
 from codeloupe.store.narrowing import fields_holding
-from codeloupe.store.projects import Project, read_project
-from codeloupe.store.terms import CURRENT, PROJECTS, digest, tag
+from codeloupe.store.projects import Project, read_projects
+from codeloupe.store.terms import CURRENT, digest, tag
 from codeloupe.text.decoding import compose
 from codeloupe.text.paths import path_bytes, path_text
 
 if TYPE_CHECKING:
+    from codeloupe.settings import Settings
     from codeloupe.store.branches import BranchTable, FileVersion
     from codeloupe.store.commits import StoredCommit
+
+T = TypeVar("T")
 
 
 class Files(Iterator[StoredFile]):
@@ -55,22 +59,40 @@ class Place(NamedTuple):
 class Reader:
     """Safe to share between threads, though the files that it returns are not."""
 
-    def __init__(self, snapshot: Snapshot, previous: "Reader | None" = None) -> None:
-        """What `previous`, a reader of an earlier commit, has read is used again where it still holds."""
+    def __init__(
+        self, snapshot: Snapshot, previous: "Reader | None" = None, settings: "Settings | None" = None
+    ) -> None:
+        """`previous`, a reader of an earlier commit, gives its settings, and what it has read where that holds."""
         self.snapshot = snapshot
         """Not limited to any projects: read through the methods."""
-        self._allowed: Plan = EVERYTHING
-        projects = sorted(map(read_project, snapshot.find(PROJECTS).hits), key=lambda project: project.name)
-        self.projects: Mapping[str, Project] = {project.name: project for project in projects}
+        self._settings: Settings | None = previous._settings if previous else settings
+        self.projects: Mapping[str, Project] = with_rules(read_projects(snapshot), self._settings)
         self._manifests: dict[tuple[str, str | None], dict[str, Row]] = {}
         self._shards: Manifests = previous._shards if previous else Manifests()
         self._shards.keep_only(self.projects)
         self._branch_tables: dict[str, BranchTable] = {}
+        self._hidden = {key for project in self.projects.values() for key in self._newly_left_out(project)}
+        self._allowed = every([], without=[Keys(tuple(self._hidden))]) if self._hidden else EVERYTHING
         self._notes: Mapping[str, Sequence[str]] = {}
         self._with_history: Callable[[Snapshot, Project], Snapshot] = lambda snapshot, _: snapshot
         self.branch: str | None = None
         self.view: Plan = CURRENT
         """The files that are read unless a call names others: those of `branch`, or else of the work trees."""
+
+    def _newly_left_out(self, project: Project) -> list[str]:
+        """The keys of the files that were indexed before a rule left them out. The next update removes them."""
+        if not project.has_new_rules:
+            return []
+        from codeloupe.store.branches import read_state
+
+        on_branches = ((path, row) for (path, _), row in read_state(self.snapshot, project).apart.items())
+        rows, folder = chain(self._shards.read(self.snapshot, project.name).items(), on_branches), project.folder()
+        return [
+            row.key for path, row in rows if row.key and (folder.leaves_out(path) or folder.is_secret(row.content_id))
+        ]
+
+    def _without_hidden(self, rows: dict[T, Row]) -> dict[T, Row]:
+        return {path: row for path, row in rows.items() if row.key not in self._hidden} if self._hidden else rows
 
     def limited_to(self, names: Collection[str]) -> "Reader":
         """A reader for which no other project exists. This is the one place where access is enforced."""
@@ -78,7 +100,7 @@ class Reader:
             return self
         limited = self._copy()
         limited.projects = {name: project for name, project in self.projects.items() if name in names}
-        limited._allowed = some(tag("project", name) for name in limited.projects)
+        limited._allowed = every([self._allowed, some(tag("project", name) for name in limited.projects)])
         return limited
 
     def on_branch(self, branch: str | None) -> "Reader":
@@ -146,7 +168,7 @@ class Reader:
         """The versions of a project's files that only its branches have."""
         from codeloupe.store.branches import read_state
 
-        return read_state(self.snapshot, self.project(project)).apart
+        return self._without_hidden(read_state(self.snapshot, self.project(project)).apart)
 
     def commits(self, project: str, plan: Plan, *, on_branches: bool) -> Iterator["StoredCommit"]:
         """A project's commits that fit `plan`. Those that only a branch leads to count if `on_branches`."""
@@ -193,12 +215,12 @@ class Reader:
         current = self.work_tree_manifest(project)
         if self.branch and (project, self.branch) not in self._manifests:
             rows = branch_manifest(self.snapshot, self.project(project), self.branch, current)
-            self._manifests[project, self.branch] = rows
+            self._manifests[project, self.branch] = self._without_hidden(rows)
         return self._manifests[project, self.branch]
 
     def work_tree_manifest(self, project: str) -> Mapping[str, Row]:
         if (self.project(project).name, None) not in self._manifests:
-            self._manifests[project, None] = self._shards.read(self.snapshot, project)
+            self._manifests[project, None] = self._without_hidden(self._shards.read(self.snapshot, project))
         return self._manifests[project, None]
 
     def file(self, place: Place) -> StoredFile:
@@ -255,9 +277,9 @@ def within(place: Place) -> Plan:
     return tag("within", compose(str(place)))
 
 
-def open_reader(engine: Engine, previous: Reader | None = None) -> Reader:
+def open_reader(engine: Engine, previous: Reader | None = None, settings: "Settings | None" = None) -> Reader:
     """A reader of the latest commit: `previous` if that is still current."""
     snapshot = engine.snapshot()
     if snapshot is None:
         raise NotFoundError(f"there is no index in {engine.location}", hint="Make one with `codeloupe index FOLDER`.")
-    return previous if previous and previous.snapshot is snapshot else Reader(snapshot, previous)
+    return previous if previous and previous.snapshot is snapshot else Reader(snapshot, previous, settings)

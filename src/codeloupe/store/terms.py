@@ -75,5 +75,3 @@ CURRENT = Term("tags", "is=current")
 
 PROJECTS = Term("tags", "is=project")
 OVERSIZE = tag("is", "oversize")
-MEASURED = tag("is", "measured")
-"""The files whose tags list their streaks. A file without it may have any."""

@@ -1,5 +1,6 @@
 """Paths as text: the reversible escape for names that are not UTF-8, and the words of a path."""
 
+import os
 import re
 
 # Compiled on first use: every command imports this module, and few need them.
@@ -18,6 +19,21 @@ def path_text(raw: bytes) -> str:
 def path_bytes(path: str) -> bytes:
     raw = path.encode(errors="surrogateescape")
     return re.sub(_ESCAPE, lambda odd: bytes([int(odd[1], 16)]), raw) if "\\" in path else raw
+
+
+def shown_path(path: str) -> str:
+    """`path_text` for a path as `os` gives it."""
+    return path_text(os.fsencode(path))
+
+
+def system_path(path: str) -> str:
+    """An escaped path as `os` takes it."""
+    return os.fsdecode(path_bytes(path))
+
+
+def lies_in(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies below it."""
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
 def path_words(path: str) -> list[str]:

@@ -19,15 +19,15 @@ class Rules:
     def __init__(self, settings: Settings) -> None:
         self._access = access = settings.access
         self._user_header = (access.user_header or "").encode()
-        self.secrets = [token.secret.reveal() for token in access.tokens]
+        self.secrets = [secret.reveal() for secret in access.secrets]
         # Looked up by digest, so that the time taken tells nothing of a secret.
         self._tokens: dict[bytes, Caller] = {}
-        for token, secret in zip(access.tokens, self.secrets, strict=True):
+        for token, given, secret in zip(access.tokens, access.secrets, self.secrets, strict=True):
             if len(secret) < SHORTEST_TOKEN or not all("!" <= character <= "~" for character in secret):
-                message = f"{token.secret.key} must be at least {SHORTEST_TOKEN} ASCII characters, with no spaces"
+                message = f"{given.key} must be at least {SHORTEST_TOKEN} ASCII characters, with no spaces"
                 raise UsageError(message, hint="`openssl rand -hex 24` makes one.")
             if (digest := sha256(secret.encode()).digest()) in self._tokens:
-                raise UsageError(f"{token.secret.key} is the same as another token's")
+                raise UsageError(f"{given.key} is the same as another token's")
             self._tokens[digest] = Caller(token.name, token.admin)
         self.is_trusted_proxy = lru_cache(1024)(self._is_trusted_proxy)
 

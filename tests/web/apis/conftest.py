@@ -3,7 +3,7 @@ import shutil
 import pytest
 from starlette.testclient import TestClient
 
-from codeloupe.settings import Access, Group, Secret, Settings, Token
+from codeloupe.settings import Access, Group, Settings, Token
 from codeloupe.web.app import create_app
 from web.apis.sample import build_sample
 
@@ -17,7 +17,7 @@ def sample(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def sample_app(sample):
-    admin = Token(name="admin", secret=Secret("a-token-of-the-admin"), admin=True)
+    admin = Token(name="admin", secret="a-token-of-the-admin", admin=True)
     settings = Settings(groups={"most": Group(projects=("p*", "other"))}, access=Access(tokens=(admin,)))
     return create_app(sample.index, settings)
 

@@ -32,7 +32,7 @@ def main(argv: list[str]) -> int:
     before, after = options.before or options.context, options.after or options.context
     request = GrepRequest(_pattern(options), options.invert, options.max_count, before, after)
     file_filter = _file_filter(options)
-    handle = Handle(options.index)
+    handle = Handle(options.index, locations_only=True)
     if options.fresh and options.branch:
         raise UsageError("--fresh reads the work tree, so it cannot go with --branch")
     reader, fresh = handle.reader().on_branch(options.branch), None

@@ -79,7 +79,7 @@ class Options:
                     values[key] = convert(text)
                 except ValueError:
                     raise UsageError(f"{variable} must be {wanted}") from None
-            elif settings and (value := getattr(settings, key)) is not None:
+            elif settings and (value := settings.secret if key == "password" else getattr(settings, key)) is not None:
                 values[key] = value.reveal() if key == "password" else value
         if ("username" in values) != ("password" in values):
             raise UsageError("the cluster needs both a username and a password, or neither")

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from codeloupe.errors import NotFoundError, SourceError
-from codeloupe.sources.folder import VERSION_CONTROL_FOLDERS
-from codeloupe.sources.globs import Globs, name_matcher
+from codeloupe.sources.folder import Folder
+from codeloupe.sources.globs import name_matcher
 from codeloupe.sources.vcs.git.command import Git
 from codeloupe.sources.vcs.git.layout import is_bare, work_tree_around, work_tree_at
 from codeloupe.sources.vcs.git.repository import GitHistory
@@ -37,11 +37,11 @@ class Mount:
 
 
 class Repositories:
-    """The repositories in and around the folder `root`. `excludes` and `branches` are the project's globs."""
+    """The repositories in and around a project's folder. `branches` are the project's globs."""
 
-    def __init__(self, root: str, *, excludes: Sequence[str] = (), branches: Sequence[str] = ()) -> None:
-        self.root = os.path.realpath(root)
-        self._excludes = Globs(excludes) if excludes else None
+    def __init__(self, folder: Folder, *, branches: Sequence[str] = ()) -> None:
+        self.folder = folder
+        self.root = os.path.realpath(folder.root)
         self._branches = name_matcher(branches) if branches else None
         self._histories: dict[Git, History] = {}
 
@@ -108,14 +108,10 @@ class Repositories:
         return {path: name for path, name in listed.items() if path not in hidden}
 
     def _is_listed(self, path: str, *, is_folder: bool = False) -> bool:
-        """Whether `path` is spelled as a listing would spell it, and is not excluded."""
-        raw = path_bytes(path)
-        names = path.split("/")
-        if path_text(raw) != path or "\0" in path or not {"", ".", "..", ".git"}.isdisjoint(names):
+        """Whether `path` is spelled as a listing would spell it, and is not left out."""
+        if path_text(path_bytes(path)) != path or "\0" in path or not {"", ".", ".."}.isdisjoint(path.split("/")):
             return False
-        if not VERSION_CONTROL_FOLDERS.isdisjoint(names if is_folder else names[:-1]):
-            return False
-        return not (self._excludes and self._excludes.covers(raw, is_folder=is_folder))
+        return not self.folder.leaves_out(path, is_folder=is_folder)
 
     def _hidden(self, mount: Mount, paths: Collection[str]) -> set[str]:
         """Those of a repository's `paths` that the work tree ignores and that no indexed branch tracks."""
@@ -143,7 +139,11 @@ class Repositories:
         files = []
         for entry in mount.history.entries(Version(commit, mount.below.removesuffix("/")), recursive=True):
             path = mount.outer(entry.path) if mount.folder or mount.below else entry.path
-            if path and self._is_listed(path, is_folder=entry.kind == "submodule"):
+            if (
+                path
+                and self._is_listed(path, is_folder=entry.kind == "submodule")
+                and not self.folder.is_secret(entry.id)
+            ):
                 files.append(TreeEntry(path, entry.kind, entry.id))
         return files
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from itertools import zip_longest
 
 from codeloupe.sources.vcs.git.command import Git
 
@@ -9,17 +10,23 @@ from codeloupe.sources.vcs.git.command import Git
 _MAX_PATHSPECS = 64
 
 
-def ignored_paths(git: Git, below: str = "", names: Collection[str] | None = None) -> set[str]:
+def ignored_paths(git: Git, below: str = "", names: Collection[str] | None = None) -> set[str] | None:
     """The ignored files and folders under `below` (empty, or ending in `/`), relative to it.
 
-    `names` are the only children of `below` that matter. If `below` is itself ignored then nothing in it is: whoever
-    names such a folder wants it searched.
+    `names` are the only children of `below` that matter. Gives `None` if `below` is itself ignored: whoever names
+    such a folder wants it searched, so the repository's rules do not count in it.
     """
     if below and ignored_among(git, [below.removesuffix("/")]):
-        return set()
+        return None
     wanted = [below + name for name in names] if names and len(names) <= _MAX_PATHSPECS else [below or "."]
     listed = git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", *wanted)
-    return {path[len(below) :].removesuffix("/") for path in os.fsdecode(listed).split("\0") if len(path) > len(below)}
+    paths = sorted(path[len(below) :] for path in os.fsdecode(listed).split("\0") if len(path) > len(below))
+    # A folder that merely holds only ignored files is listed before them. It is not ignored, and must be watched.
+    return {
+        path.removesuffix("/")
+        for path, after in zip_longest(paths, paths[1:], fillvalue="")
+        if not (path.endswith("/") and after.startswith(path))
+    }
 
 
 def ignored_among(git: Git, paths: Collection[str]) -> set[str]:

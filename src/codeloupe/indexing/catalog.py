@@ -1,0 +1,126 @@
+"""What the index keeps about its projects outside the engine, in its folder `projects`.
+
+DIGEST.json           a project's settings, for when the engine's own copy cannot be read
+retired/DIGEST.json   a deleted project's restriction and excludes, in case its folder turns up again
+repairing             there while a repair is under way
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from codeloupe.errors import StorageError
+from codeloupe.sources.folder import Folder, identity
+from codeloupe.store.manifest import Row
+from codeloupe.store.projects import Project, project_from_json, settings_of
+from codeloupe.store.terms import digest
+
+_SAMPLED_FILES = 20
+_MOST_SAMPLED_BYTES = 1 << 20
+
+
+class Fingerprint(NamedTuple):
+    """Recognises a project's folder after it has been renamed, or copied and deleted."""
+
+    project: Project
+    sample: dict[str, str]
+    """Some of its paths, each with its content id."""
+
+    @classmethod
+    def of(cls, project: Project, rows: Mapping[str, Row]) -> "Fingerprint":
+        paths = sorted(path for path, row in rows.items() if row.form == "text" and 0 < row.size < _MOST_SAMPLED_BYTES)
+        return cls(project, {path: rows[path].content_id for path in paths[:: len(paths) // _SAMPLED_FILES + 1]})
+
+    def fits(self, source: Project) -> bool:
+        from codeloupe.indexing.records import content_id
+
+        folder, present, equal = Folder(source.root), 0, 0
+        for path, known in self.sample.items():
+            with suppress(OSError):
+                equal += content_id(folder.read(path, max_bytes=_MOST_SAMPLED_BYTES)) == known
+                present += 1
+        with suppress(OSError):
+            # A new folder can get the inode of one that was deleted, so that alone proves nothing.
+            if identity(source.root) == self.project.root_identity and (present or not self.sample):
+                return True
+        return source.source == self.project.source or (equal > 0 and 2 * equal >= len(self.sample))
+
+
+class Catalog:
+    def __init__(self, index_folder: str) -> None:
+        self._folder = Path(index_folder, "projects")
+        self._mark = self._folder / "repairing"
+
+    def save(self, project: Project) -> None:
+        self._write(self._path(project.name), settings_of(project))
+
+    def retire(self, fingerprint: Fingerprint) -> None:
+        project = fingerprint.project
+        fields = {**settings_of(project), "root_identity": project.root_identity, "sample": fingerprint.sample}
+        self._write(self._folder / "retired" / f"{digest(project.name, project.source)}.json", fields)
+
+    def retired(self) -> list[Fingerprint]:
+        found = []
+        for path in sorted(self._folder.glob("retired/*.json")):
+            try:
+                text = path.read_bytes()
+                found.append(Fingerprint(project_from_json(text), json.loads(text)["sample"]))
+            except (OSError, ValueError, TypeError, LookupError, AttributeError):
+                hint = "It says what to keep closed if a deleted project comes back. Remove it to go on without that."
+                raise StorageError(f"{path} cannot be read", hint=hint) from None
+        return found
+
+    def _write(self, path: Path, fields: Mapping[str, object]) -> None:
+        text = json.dumps(fields, indent=1).encode()
+        with suppress(OSError):
+            if path.read_bytes() == text:
+                return
+        draft = path.with_suffix(".new")
+        with self._writing():
+            try:
+                path.parent.mkdir(exist_ok=True)
+                draft.write_bytes(text)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def remove(self, name: str) -> None:
+        with self._writing():
+            self._path(name).unlink(missing_ok=True)
+
+    def read(self) -> tuple[list[Project], list[str]]:
+        """The projects, and the files that cannot be read."""
+        projects, unreadable = [], []
+        for path in sorted(self._folder.glob("*.json")):
+            try:
+                projects.append(project_from_json(path.read_bytes()))
+            except (OSError, ValueError, TypeError, AttributeError):
+                unreadable.append(str(path))
+        return projects, unreadable
+
+    @property
+    def is_repairing(self) -> bool:
+        """Whether the engine was emptied, and may not yet have every project again."""
+        return self._mark.exists()
+
+    @contextmanager
+    def repairing(self) -> Iterator[None]:
+        """The mark stays unless the block ends well."""
+        with self._writing():
+            self._mark.touch()
+        yield
+        with self._writing():
+            self._mark.unlink()
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{digest(name)}.json"
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            yield
+        except OSError as error:
+            raise StorageError(f"cannot write to {self._folder}: {error.strerror}") from error

@@ -1,0 +1,94 @@
+"""Files that hold secrets: those that the settings name, and those that look like credentials."""
+
+import os
+import re
+import stat
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache, cached_property
+
+from codeloupe.sources.vcs.git.command import GitError
+from codeloupe.sources.vcs.git.layout import work_tree_around
+
+# A larger file, such as an access log, is known by its path and its inode alone.
+_MOST_COMPARED_BYTES = 1 << 20
+_MOST_KEY_BYTES = 32 << 10
+
+_CREDENTIALS = re.compile(
+    r"""\.env(?:rc|[._-](?!(?:.*\.)?(?:example|sample|template|dist|defaults)$).*)? | .+\.env
+    | [._]netrc | \.git-credentials | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.htpasswd | \.s3cfg | \.vault-token
+    | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)? | .+\.(?:ppk|p12|pfx|jks) | .+\.tfstate(?:\.backup)?""",
+    re.VERBOSE,
+)
+_CREDENTIALS_IN_FOLDERS = ("/.aws/credentials", "/.docker/config.json", "/.kube/config", "/.config/git/credentials")
+# Opening every file would make a walk several times slower. These are the names that people give to keys.
+_KEY_NAME = re.compile(
+    r"(?!Makefile|Kconfig|Kbuild)\.?[^.]+|id_.*|.*(?:\.(?:pem|key|p8|priv|pk|bak|old)|_rsa|_ed25519)"
+)
+_KEY_START = re.compile(rb"^-----BEGIN [A-Z0-9 ]*PRIVATE KEY|^---- BEGIN SSH2 .*PRIVATE KEY", re.MULTILINE)
+_SUSPECT = re.compile(rf"{_CREDENTIALS.pattern}|{_KEY_NAME.pattern}|config\.json", re.VERBOSE)
+
+
+def holds_credentials(path: str, name: str, size: int, siblings: Collection[str]) -> bool:
+    """Whether the regular file at the absolute `path` is of a kind that holds passwords or private keys."""
+    if name + ".pub" not in siblings and not _SUSPECT.fullmatch(name):
+        return False
+    if _CREDENTIALS.fullmatch(name) or path.endswith(_CREDENTIALS_IN_FOLDERS):
+        return True
+    if name == "config" and all(part in siblings for part in ("HEAD", "objects")):  # Of a bare repository.
+        return True
+    return size <= _MOST_KEY_BYTES and bool(_KEY_START.search(_read(path)))
+
+
+class PrivateFiles:
+    """The files at some absolute paths, under whatever other names: hard links, copies, and blobs in git."""
+
+    def __init__(self, paths: Collection[str]) -> None:
+        self._by_size: dict[int, list[str]] = {}
+        for path in paths:
+            with suppress(OSError):
+                if stat.S_ISREG((status := os.stat(path)).st_mode) and status.st_size:
+                    self._by_size.setdefault(status.st_size, []).append(path)
+
+    def includes(self, path: str, size: int) -> bool:
+        """Whether the file of `size` bytes at the absolute `path` is one of them."""
+        for private in self._by_size.get(size, ()):
+            with suppress(OSError):
+                if os.path.samefile(path, private) or b"" != _read(path) == _read(private):
+                    return True
+        return False
+
+    @cached_property
+    def content_ids(self) -> set[str]:
+        """What git calls their bytes, with either hash, and the versions of them that were ever committed."""
+        from hashlib import sha1, sha256
+
+        paths = [path for same_size in self._by_size.values() for path in same_size]
+        blobs = [b"blob %d\0%s" % (len(raw), raw) for raw in map(_read, paths) if raw]
+        now = {hash_(blob, usedforsecurity=False).hexdigest() for blob in blobs for hash_ in (sha1, sha256)}
+        return now.union(*map(_committed_versions, paths))
+
+
+def _read(path: str) -> bytes:
+    """Empty for a file that is too large, or cannot be read."""
+    with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
+        if (size := os.fstat(file.fileno()).st_size) <= _MOST_COMPARED_BYTES:
+            return file.read(size) or b""
+    return b""
+
+
+@cache
+def _committed_versions(path: str) -> frozenset[str]:
+    """The blobs that a tracked file has been, under its earlier names too."""
+    folder, name = os.path.split(path)
+    if not (around := work_tree_around(folder)):
+        return frozenset()
+    (git, below), versions = around, set()
+    with suppress(GitError):
+        if git.run("ls-files", "--", below + name):
+            log = git.run("log", "--all", "--follow", "--raw", "--no-abbrev", "--format=", "--", below + name)
+            for blob, change in re.findall(r"^:\d+ \d+ \w+ (\w+) (\w)", log.decode("latin-1"), re.MULTILINE):
+                versions.add(blob)
+                if change == "C":  # What it was copied from is another file, such as an example.
+                    break
+    return frozenset(blob for blob in versions if not blob.startswith(("e69de29bb2d1", "473a0f4c3be8")))  # If empty.

@@ -1,0 +1,83 @@
+"""What the settings, and the projects that overlap it, mean for each project: who may see it, and what it leaves out.
+
+Updates store the result, so that it holds for later commands that have no settings. Readers work it out too, so that
+it holds before the next update.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from codeloupe.store.projects import Project
+from codeloupe.text.paths import lies_in, path_bytes, shown_path
+
+if TYPE_CHECKING:
+    from codeloupe.settings import Settings
+
+
+def with_rules(projects: Mapping[str, Project], settings: "Settings | None") -> dict[str, Project]:
+    """Restrictions, excludes and private files only ever grow here, unless a project's own settings say `public`."""
+    private = {path for project in projects.values() for path in project.private_files}
+    private_files = tuple(sorted(private | (settings.private_files if settings else set())))
+    ruled = {name: _with_settings(project, settings) for name, project in projects.items()}
+    restricted = [project for project in (*ruled.values(), *_unindexed(projects, settings)) if project.is_restricted]
+    places = {_place(project): project for project in restricted}
+    for name, project in ruled.items():
+        is_public = settings and settings.project(name).public
+        if places and not (project.is_restricted or is_public) and _shows_restricted(project, places):
+            project = project._replace(is_restricted=True)
+        areas = () if project.is_restricted or project.url else (project.source, *project.link_targets)
+        inner = {place for place in places for area in areas if lies_in(place, area) or lies_in(area, place)}
+        inner = {place for place in inner if not lies_in(project.source, place)}
+        ruled[name] = project._replace(private_files=private_files, restricted_folders=tuple(sorted(inner)))
+    return ruled
+
+
+def _with_settings(project: Project, settings: "Settings | None") -> Project:
+    if settings is None:
+        return project
+    given = (*(settings.excludes or ()), *(settings.project(project.name).excludes or ()))
+    return project._replace(
+        is_restricted=settings.allowed(project.name, was_restricted=project.is_restricted) is not None,
+        excludes=tuple(dict.fromkeys((*project.excludes, *given))),
+    )
+
+
+def _unindexed(projects: Mapping[str, Project], settings: "Settings | None") -> Iterable[Project]:
+    for name, own in settings.projects.items() if settings else ():
+        if own.source and name not in projects:
+            url = "" if os.path.isabs(own.source) else own.source
+            yield _with_settings(Project(name, shown_path(os.path.realpath(own.source)), 0, url=url), settings)
+
+
+def _shows_restricted(project: Project, places: Mapping[str, Project]) -> bool:
+    """Whether `project` is a restricted project under a second name, or a part of one.
+
+    A folder around a restricted project just leaves it out. A mirror of one cannot, since its files are elsewhere.
+    """
+    own = _place(project)
+    return any(
+        own == place
+        or "" != project.root_identity == other.root_identity
+        or (lies_in(own, place) and not _excludes(other, own[len(place) :].lstrip("/")))
+        or (bool(project.url) and lies_in(place, own))
+        for place, other in places.items()
+    )
+
+
+def _excludes(project: Project, folder: str) -> bool:
+    globs = project.folder().excludes
+    return bool(globs and globs.covers(path_bytes(folder), is_folder=True))
+
+
+def _place(project: Project) -> str:
+    """A real folder, or `HOST/PATH` for a remote repository, whatever the protocol and the user."""
+    if not project.url:
+        return project.source
+    if project.url.lower().startswith("file://"):
+        from urllib.parse import unquote
+
+        return shown_path(os.path.realpath(unquote(project.url[len("file://") :]))).removesuffix("/.git")
+    address = re.sub(r"^(\w+://)?(.*@)?([^/:]*)(:\d+(?=/))?[:/]*", r"\3/", project.url)
+    return address.rstrip("/").removesuffix(".git").rstrip("/").lower()
