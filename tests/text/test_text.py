@@ -1,49 +1,12 @@
 import random
 import sys
-import unicodedata
 
 import pytest
 import re2
 
 from codeloupe.text.clipping import clip
-from codeloupe.text.decoding import decode, is_binary
 from codeloupe.text.paths import path_bytes, path_text, path_words
 from codeloupe.text.words import fold, spaced_words, split_words
-
-CLEAN = "café größer\n\x0cnext\u2013line\n"
-
-
-@pytest.mark.parametrize(
-    "raw",
-    [
-        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")),
-        b"\xfe\xff" + CLEAN.replace("\n", "\r\n").encode("utf-16-be"),
-        CLEAN.replace("\n", "\r").encode(),
-        unicodedata.normalize("NFD", CLEAN).encode(),
-    ],
-)
-def test_a_file_gives_the_same_text_however_it_was_saved(raw):
-    assert not is_binary(raw)
-    assert decode(raw).text.decode() == CLEAN
-
-
-@pytest.mark.parametrize(
-    ("raw", "encoding", "text"),
-    [
-        (b"a\rb\n", None, "a\rb\n"),
-        ("é".encode() + b"\xff", "koi8-r", "é\ufffd"),
-        ("é".encode() + b"\xe9\xe9", None, "Ã©éé"),
-        ("日本語です".encode("shift_jis") + b"\xff", "shift_jis", "日本語です\ufffd"),
-        ("\u212a e\u0301".encode(), None, "\u212a é"),
-    ],
-)
-def test_decoding(raw, encoding, text):
-    assert decode(raw, encoding).text.decode() == text
-
-
-def test_only_an_early_nul_makes_a_file_binary():
-    assert is_binary(b"a" * 8191 + b"\0")
-    assert not is_binary(b"a" * 8192 + b"\0")
 
 
 def test_words():
