@@ -32,7 +32,7 @@ def test_completes_what_is_at_the_caret(reader_on):
     for typed, wanted in {
         "socket_|": "socket_open",
         "SOCKETT|": "SocketTable",
-        "a->sock_| b": "a->sock_count b",
+        "a sock_| b": "a sock_count b",
         "x socket_c|xx y": "x socket_close y",
         '"int po|"': '"int poll_all"',
         "𝒳 gro\u0308|": "𝒳 größe",
@@ -63,9 +63,9 @@ def test_a_completed_path_finds_its_files(reader_on):
 
 
 @on_both_engines
-@pytest.mark.parametrize("shelf_names", [5, 1000])
-def test_names_are_the_commonest_by_a_plain_count(reader_on, monkeypatch, shelf_names):
-    monkeypatch.setattr(vocabulary, "_SHELF_NAMES", shelf_names)
+@pytest.mark.parametrize("cached_names", [5, 1000])
+def test_names_are_the_commonest_by_a_plain_count(reader_on, monkeypatch, cached_names):
+    monkeypatch.setattr(vocabulary, "_CACHED_NAMES", cached_names)
     rng = random.Random(1)
     files = [{"".join(rng.choices("ab_", k=rng.randint(1, 5))) for _ in range(20)} for _ in range(30)]
     reader = reader_on({f"{number}.txt": " ".join(words) for number, words in enumerate(files)})
@@ -75,9 +75,9 @@ def test_names_are_the_commonest_by_a_plain_count(reader_on, monkeypatch, shelf_
         assert names.names(reader, "refs", start, 3) == wanted[:3], start
 
 
-@pytest.mark.parametrize("shelf_names", [1, 1000])
-def test_follows_commits(indexed, tmp_path, monkeypatch, shelf_names):
-    monkeypatch.setattr(vocabulary, "_SHELF_NAMES", shelf_names)
+@pytest.mark.parametrize("cached_names", [1, 1000])
+def test_follows_commits(indexed, tmp_path, monkeypatch, cached_names):
+    monkeypatch.setattr(vocabulary, "_CACHED_NAMES", cached_names)
     monkeypatch.setattr(vocabulary, "_RECOUNT_AFTER_S", 0)
     index, handle, completer = indexed({"old.c": "int value_old;"}), Handle(tmp_path / "index"), Completer()
     completer.prepare(handle.reader())
@@ -90,8 +90,8 @@ def test_follows_commits(indexed, tmp_path, monkeypatch, shelf_names):
 
     assert [file.path for file in completer.finder.find(handle.reader(), ".c", 5).files] == ["new.c"]
     give_up = time.monotonic() + 20
-    while shelf_names == 1 and offered() != ["value_new"] and time.monotonic() < give_up:
-        time.sleep(0.01)  # A full shelf is recounted in the background.
+    while cached_names == 1 and offered() != ["value_new"] and time.monotonic() < give_up:
+        time.sleep(0.01)  # A letter with many names is recounted in the background.
     assert offered() == ["value_new"]
 
 

@@ -153,7 +153,9 @@ def serving_ssh(folder):
     with subprocess.Popen([sshd, "-D", "-q", "-f", os.devnull, *(f"-o{each}" for each in settings)]) as process:
         try:
             until((folder / "pid").exists)
-            ssh = f"ssh -F {os.devnull} -o UserKnownHostsFile={folder}/known -o IdentityAgent=none -o IdentitiesOnly=yes"
+            ssh = (
+                f"ssh -F {os.devnull} -o UserKnownHostsFile={folder}/known -o IdentityAgent=none -o IdentitiesOnly=yes"
+            )
             yield SimpleNamespace(site=f"ssh://{getpass.getuser()}@127.0.0.1:{port}", ssh=ssh, key=folder / "user")
         finally:
             process.terminate()

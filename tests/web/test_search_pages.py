@@ -1,4 +1,4 @@
-"""The contract of the search pages: OpenGrok's parameters, cookies, redirects and markup."""
+"""The contract of the search pages: OpenGrok's parameters, redirects and markup."""
 
 import os
 import re
@@ -12,10 +12,10 @@ from starlette.testclient import TestClient
 from codeloupe import Index
 from codeloupe.indexing.reports import Progress
 from codeloupe.search import facets
+from codeloupe.service import search_pages
 from codeloupe.settings import read_settings
 from codeloupe.web.app import create_app
 from codeloupe.web.banners import Banner
-from codeloupe.web.searching import matching_lines
 from trees import write_tree
 from web.history_site import sample_site
 
@@ -112,11 +112,13 @@ def test_results_have_opengroks_markup(get, prefix):
     assert texts(page, "tbody.search-result > tr.dir") == ["/alpha/src/"]
     assert page.select_one("td.q + td.f > a")["href"] == f"{prefix}/xref/alpha/src/main.c"
     link = f"{prefix}/xref/alpha/src/main.c?full=helper"
-    rows = page.select_one("td > code.con").decode_contents()
+    rows, k = page.select_one("td > code.con").decode_contents(), '<span class="k">{}</span>'.format
     assert rows == (
-        f'<a class="s" href="{link}#1"><span class="l">1</span> int <b>helper</b>(int n) {{ return n; }}</a>'
+        f'<a class="s" href="{link}#1"><span class="l">1</span> {k("int")} <b>helper</b>({k("int")} n) '
+        f"{{ {k('return')} n; }}</a>"
         f'<i>function</i><br/><a class="s" href="{link}#3"><span class="l">3</span> '
-        f"\treturn <b>helper</b>(1) &lt; 2; /* common */</a>"
+        f'{k("return")} <b>helper</b>(<span class="n">1</span>) &lt; <span class="n">2</span>; '
+        '<span class="c">/* common */</span></a>'
         f'<a class="scope" href="{link}#3" tabindex="-1">in main</a><br/>'
     )
 
@@ -158,8 +160,10 @@ def test_pages_have_no_gaps_or_repeats(get, query):
 
 
 def test_bad_numbers_mean_the_default_and_a_cap_is_told(get):
-    for numbers in ("n=-1&start=-4", "n=x&start=²", "n=0&start=" + "9" * 5000, "sort=nonsense"):
-        assert "1 – 25" in get(f"/search?full=plenty&{numbers}").select_one(".pagetitle").text
+    for numbers in ("n=-1&start=-4", "n=x&start=²", "n=0&start=" + "9" * 5000, "sort=nonsense", "mode=x", "case=x"):
+        page = get(f"/search?full=plenty&{numbers}")
+        assert "1 – 25" in page.select_one(".pagetitle").text
+        assert "was ignored" in page.select_one(".notice").text
     assert texts(get("/search?full=plenty&n=5000"), ".notice") == ["A page holds 1,000 files at most."]
 
 
@@ -176,43 +180,44 @@ def test_a_search_that_runs_out_of_time_says_so_and_goes_on(root, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("address", "cookie", "wanted"),
+    ("address", "wanted"),
     [
-        ("/search?", None, "alpha beta gamma"),
-        ("/search?project=beta&project=alpha", "gamma%2C%20inc", "alpha beta"),
-        ("/search?project=beta,alpha,nosuch", None, "alpha beta"),
-        ("/search?project=gamma,+inc", None, "gamma"),
-        ("/search?group=early", None, "alpha beta"),
-        ("/search?project=beta&searchall=true", "beta", "alpha beta gamma"),
-        ("/s/beta/?project=alpha", None, "beta"),
-        ("/search?", "beta%2Calpha", "alpha beta"),
-        ("/search?", "gamma%2C+inc", "gamma"),
-        ("/search?project=nosuch", "beta", "beta"),
-        ("/search?nn=0", "beta", "alpha beta gamma"),
-        ("/search?within=alpha/src", "beta", "alpha"),
+        ("/search?", "alpha beta gamma"),
+        ("/search?project=beta&project=alpha", "alpha beta"),
+        ("/search?project=beta,alpha,nosuch", "alpha beta"),
+        ("/search?project=gamma,+inc", "gamma"),
+        ("/search?group=early", "alpha beta"),
+        ("/search?project=beta&searchall=true", "alpha beta gamma"),
+        ("/s/beta/?project=alpha", "beta"),
+        ("/search?project=nosuch", "alpha beta gamma"),
+        ("/search?within=alpha/src", "alpha"),
     ],
 )
-def test_chooses_projects(client, get, address, cookie, wanted):
-    client.cookies = {"OpenGrokProject": cookie} if cookie else {}
+def test_chooses_projects(get, address, wanted):
     page = get(f"{address}&full=common&xrd=1")
     assert projects(page) == wanted.split()
     assert ("No project is named 'nosuch'" in page.text) == ("nosuch" in address)
 
 
-def test_cookies_remember_projects_and_order(get):
-    get("/search?full=common&project=gamma,+inc&project=beta&sort=lastmodtime")
-    page = get("/search?full=common")
+def test_only_the_address_decides_what_is_shown(client, get):
+    plain = files(get("/search?full=common"))
+    page = get("/search?full=common&project=gamma,+inc&project=beta&sort=lastmodtime")
     assert files(page) == ["beta/b.txt", "gamma,%20inc/g.txt"]
-    assert texts(page, ".pagetitle")[0].endswith("sorted by last modified time")
+    assert not client.cookies
     while chip := page.select_one(".chip"):
         page = get(chip["href"])
-    assert files(page) == files(get("/search?full=common")) == ["beta/b.txt", "gamma,%20inc/g.txt", "alpha/src/main.c"]
+    assert files(page) == ["beta/b.txt", "gamma,%20inc/g.txt", "alpha/src/main.c"]
+    client.cookies = {"OpenGrokProject": "beta", "OpenGrokSorting": "fullpath"}
+    page = get("/search?full=common")
+    assert files(page) == plain
+    assert texts(page, ".pagetitle")[0].endswith("sorted by relevance")
 
 
 @pytest.mark.parametrize(
     ("address", "location"),
     [
         ("/search?full=&defs=+", "/"),
+        ("/search?project=beta&sort=fullpath&mode=regex", "/?mode=regex&project=beta&sort=fullpath"),
         ("/source/s?defs=helper", "/source/xref/alpha/src/main.c?fi=helper#helper"),
         ("/search?defs=helper", "/xref/alpha/src/main.c?defs=helper&fi=1#1"),
         ("/search?path=main.c", "/xref/alpha/src/main.c"),
@@ -286,7 +291,7 @@ def test_lines_matching_clips_unless_asked_not_to(get):
 
 
 def test_lines_matching_pages_a_long_list(get, monkeypatch):
-    monkeypatch.setattr(matching_lines, "PAGE_ROWS", 10)
+    monkeypatch.setattr(search_pages, "PAGE_ROWS", 10)
     first = get("/more/alpha/src/late.c?full=late")
     second = get(first.select_one("[rel=next]")["href"])
     assert texts(first, "a.s .l") + texts(second, "a.s .l") == [str(number) for number in range(1, 16)]
@@ -297,9 +302,9 @@ def test_context_crosses_chunks(client_of):
     lines = [f"line {number} {'hit' if number % 3 == 0 else 'pad'} {'.' * 60}" for number in range(1, 2501)]
     client = client_of({"big.txt": "\r\n".join(lines)})
     text = client.get("/more/proj/big.txt?full=hit&context=2").text
-    around = ",".join(map(str, range(3, 2501, 3)))
-    assert client.get(f"/part/context/proj/big.txt?full=hit&context=2&around={around},0,99999").text in text
-    assert [re.sub("</?b>", "", line) for line in re.findall("</span> (line.*?)</a>", text)] == lines
+    around = "&around=".join(map(str, [*range(3, 2501, 3), 0, 99999]))
+    assert client.get(f"/part/context/proj/big.txt?full=hit&context=2&around={around}").text in text
+    assert [re.sub("<.*?>", "", line) for line in re.findall("</span> (line.*?)</a>", text)] == lines
 
 
 def test_hits_name_their_branches_and_commits(tmp_path):

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeAlias, cast, get_args
 
+from codeloupe.errors import QueryError
 from codeloupe.query import terms
 from codeloupe.query.scanner import CLAUSE_END, QUOTES, SPACE, TERM_BREAK, Scanner, definite
 from codeloupe.query.terms import FilterPrefix, straighten
@@ -109,15 +110,22 @@ class Parser:
         return node
 
     def take_conjunction(self) -> Conjunction | None:
-        found = self.scanner.take(_CONJUNCTION)
-        self.scanner.skip_space()
+        found = self._take_operator(_CONJUNCTION)
         return None if not found else "and" if found[1] else "or"
+
+    def _take_operator(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Takes an operator and the space after it. One that no term follows is an error."""
+        found = self.scanner.take(pattern)
+        self.scanner.skip_space()
+        if found and self.scanner.peek() in ("", ")"):
+            hint = "Add a word or a quoted phrase, or remove the operator."
+            raise QueryError(f"a term is missing after '{found[0]}'", span=found.span(), hint=hint)
+        return found
 
     def read_clause(self, level: Level, conjunction: Conjunction | None, scope: Scope, depth: int) -> None:
         """Adds the clause that starts here to `level`, or records the setting that stands in its place."""
         scanner, start = self.scanner, self.scanner.at
-        sign = found[0] if (found := scanner.take(_SIGN)) else None
-        scanner.skip_space()
+        sign = found[0] if (found := self._take_operator(_SIGN)) else None
         self.looks_like_code |= sign == "!" or (sign in ("+", "-") and scanner.peek().isdigit())
         prefix = scanner.take(PREFIX) if self._prefixes else None
         if not prefix:
@@ -268,10 +276,7 @@ def _read_field_clause(parser: Parser, level: Level, conjunction: Conjunction | 
         parser.read_clause(level, parser.take_conjunction() or conjunction, "full", 0)
         if not scanner.skip_space() and scanner.peek():
             raise scanner.error(f"unexpected '{scanner.peek()}'", "Put the field's value in quotes, or add a space.")
-        start, following = scanner.at, parser.take_conjunction()
-        if following and not scanner.peek():
-            raise scanner.error("a term is missing after this operator", "Add one, or remove the operator.", start)
-    return following
+        return parser.take_conjunction()
 
 
 def _next_field_clause(text: str, start: int) -> int:

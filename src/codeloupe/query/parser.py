@@ -5,39 +5,93 @@ A valid query that probably does not ask what its author meant gets a note.
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import cast
+from dataclasses import dataclass, field, replace
+from typing import Literal, cast
 
 from codeloupe.errors import QueryError
 from codeloupe.query.grammar import PREFIXES, Parser, Scope, read_pasted
-from codeloupe.query.printer import format_query
+from codeloupe.query.printer import format_query, quote_regex, quote_text
 from codeloupe.query.scanner import SPACE, DefiniteError
 from codeloupe.query.tree import Boolean, Case, Clause, Fuzzy, Node, Query, Region, Text, Wildcard, walk
+from codeloupe.text import Span
 from codeloupe.text.decoding import compose
 from codeloupe.text.words import is_word_character, split_words
 
 MAX_LENGTH = 20_000
 """Code points: several screens of pasted code."""
 
-_BOXES: dict[Scope, str] = {  # in the order in which OpenGrok joins them
-    "defs": "Definition",
+BOX_LABELS: dict[str, str] = {
     "full": "Full Search",
-    "hist": "History",
-    "path": "File Path",
+    "defs": "Definition",
     "refs": "Symbol",
+    "path": "File Path",
+    "hist": "History",
     "type": "Type",
 }
+_BREAKS = re.compile("[\t\r\n\f]+")
 _BLANK = re.compile(f"[{SPACE}]*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
+# What other search tools, and OpenGrok's API, call our fields.
+_OTHER_NAMES = {
+    "content": "full",
+    "definition": "defs",
+    "ext": "path",
+    "f": "path",
+    "file": "path",
+    "filename": "path",
+    "history": "hist",
+    "language": "lang",
+    "proj": "project",
+    "regex": "re",
+    "regexp": "re",
+    "repo": "project",
+    "sym": "defs",
+    "symbol": "refs",
+}
+_NEAR_MISS = 0.75  # difflib's ratio for one wrong letter in four
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """A search form as it was filled in: OpenGrok's six boxes, and the switches of the first."""
+
+    texts: dict[str, str]
+    """The boxes that hold anything, by their keys in `BOX_LABELS`."""
+    mode: Literal["exact", "regex"] | None = None
+    """How to read `full`, if not as a query."""
+    case: Literal["yes", "no"] | None = None
+    """Overrides `case:` and each field's default."""
+
+    def query(self, *, strict: bool = False) -> Query:
+        texts = self._as_parsed()
+        is_one_box = list(texts) == ["full"] and not strict
+        query = parse_query(texts["full"]) if is_one_box else parse_boxes(texts, strict=strict)
+        return replace(query, case=self.case) if self.case else query
+
+    def text_at_fault(self, error: QueryError) -> str:
+        """The text that the span of an error from `query()`, or from searching for it, points into."""
+        box = next((box for box, label in BOX_LABELS.items() if error.message.startswith(f"{label}: ")), "full")
+        try:
+            return self._as_parsed().get(box, "")
+        except QueryError:
+            return self.texts["full"]
+
+    def _as_parsed(self) -> dict[str, str]:
+        texts = {box: text if box == "full" else _BREAKS.sub(" ", text) for box, text in self.texts.items()}
+        if self.mode and texts.get("full"):
+            texts["full"] = (quote_text if self.mode == "exact" else quote_regex)(texts["full"])
+        return texts
+
 
 @dataclass
-class _Reading:
-    """One box. It has no `root` if it holds only settings."""
+class _ParsedBox:
+    """It has no `root` if it holds only settings."""
 
     root: Node | None
     settings: dict[str, str]
     notes: list[str] = field(default_factory=list)
+    invalid_span: Span | None = None
 
 
 def parse_query(text: str, *, strict: bool = False) -> Query:
@@ -58,19 +112,19 @@ def parse_boxes(boxes: Mapping[str, str], *, strict: bool = False) -> Query:
 
     An error names its box, and its span lies in that box's text. A box of only spaces is empty, unless `strict`.
     """
-    readings = []
-    for box, label in _BOXES.items():
+    parsed = []
+    for box, label in sorted(BOX_LABELS.items()):  # OpenGrok joins them in this order.
         text = boxes.get(box, "")
         if not text or (not strict and _BLANK.fullmatch(text)):
             continue
         try:
-            readings.append(_read_full(text, strict) if box == "full" else _read_box(box, text))
+            parsed.append(_read_full(text, strict) if box == "full" else _read_box(cast(Scope, box), text))
         except QueryError as error:
             raise QueryError(f"{label}: {error.message}", span=error.span, hint=error.hint) from None
-    return _join(readings, boxes.get("full", ""))
+    return _join(parsed, boxes.get("full", ""))
 
 
-def _read_full(text: str, strict: bool) -> _Reading:
+def _read_full(text: str, strict: bool) -> _ParsedBox:
     _check_query(text)
     parser = Parser(text)
     try:
@@ -82,17 +136,17 @@ def _read_full(text: str, strict: bool) -> _Reading:
         if not pasted.has_text:
             raise
         note = f"Searched for the exact text, because this is not a valid query: {error.message}."
-        return _Reading(pasted.root, pasted.settings, [note, *prefix_notes(parser.unknown_prefixes)])
-    notes = list(prefix_notes(parser.unknown_prefixes))
-    if root and (parser.looks_like_code or any(map(spans_words, walk(root))) or _is_lone_exclusion(root)):
+        return _ParsedBox(pasted.root, pasted.settings, [note, *_prefix_notes(parser.unknown_prefixes)], error.span)
+    notes = list(_prefix_notes(parser.unknown_prefixes))
+    if root and (parser.looks_like_code or any(map(_spans_words, walk(root))) or _is_lone_exclusion(root)):
         notes += _offer_exact_search(text)
-    return _Reading(root, parser.settings, notes)
+    return _ParsedBox(root, parser.settings, notes)
 
 
-def _read_box(box: Scope, text: str) -> _Reading:
+def _read_box(box: Scope, text: str) -> _ParsedBox:
     _check_query(text)
     regexes = box != "path" or (text.startswith("/") and text.endswith("/"))
-    return _Reading(Parser(text, prefixes=False, regexes=regexes).read_all(box), {})
+    return _ParsedBox(Parser(text, prefixes=False, regexes=regexes).read_all(box), {})
 
 
 def _is_lone_exclusion(root: Node) -> bool:
@@ -111,13 +165,14 @@ def _offer_exact_search(text: str) -> list[str]:
     return [f"This looks like code, but was read as a query. To find it exactly, search for {exact}"]
 
 
-def _join(readings: list[_Reading], full_text: str) -> Query:
-    roots = [reading.root for reading in readings if reading.root]
+def _join(parsed: list[_ParsedBox], full_text: str) -> Query:
+    roots = [box.root for box in parsed if box.root]
     if not roots:
         raise _nothing_to_find(full_text)
     root = roots[0] if len(roots) == 1 else Boolean(tuple(clause for root in roots for clause in _spliced(root)))
-    settings = {name: value for reading in readings for name, value in reading.settings.items()}
-    return _query(root, settings, [*(note for reading in readings for note in reading.notes), *tree_notes(root)])
+    settings = {name: value for box in parsed for name, value in box.settings.items()}
+    query = _query(root, settings, [*(note for box in parsed for note in box.notes), *_tree_notes(root)])
+    return replace(query, invalid_span=next((box.invalid_span for box in parsed if box.invalid_span), None))
 
 
 def _spliced(root: Node) -> tuple[Clause, ...]:
@@ -157,27 +212,7 @@ def _nothing_to_find(text: str) -> QueryError:
     return QueryError("there is nothing to search for", span=(0, len(text)), hint="Type a word, or *:* for every file.")
 
 
-# What other search tools, and OpenGrok's API, call our fields.
-_OTHER_NAMES = {
-    "content": "full",
-    "definition": "defs",
-    "ext": "path",
-    "f": "path",
-    "file": "path",
-    "filename": "path",
-    "history": "hist",
-    "language": "lang",
-    "proj": "project",
-    "regex": "re",
-    "regexp": "re",
-    "repo": "project",
-    "sym": "defs",
-    "symbol": "refs",
-}
-_NEAR_MISS = 0.75  # difflib's ratio for one wrong letter in four
-
-
-def prefix_notes(names: Iterable[str]) -> Iterator[str]:
+def _prefix_notes(names: Iterable[str]) -> Iterator[str]:
     """A hint for each of `names`, typed before a colon, that is nearly a field."""
     for name in dict.fromkeys(names):
         from difflib import get_close_matches
@@ -187,7 +222,7 @@ def prefix_notes(names: Iterable[str]) -> Iterator[str]:
             yield f"'{name}:' is not a field, so it was searched for as text. Did you mean '{meant}:'?"
 
 
-def tree_notes(root: Node) -> Iterator[str]:
+def _tree_notes(root: Node) -> Iterator[str]:
     """Notes on the parts of a query that match nothing or only rank."""
     for node in walk(root):
         if isinstance(node, Boolean):
@@ -202,14 +237,14 @@ def tree_notes(root: Node) -> Iterator[str]:
                     "Beside a required term, terms joined by OR only affect the ranking. "
                     "To require one of them, use parentheses: a (b OR c)."
                 )
-        elif spans_words(node):
+        elif _spans_words(node):
             yield (
                 f"{format_query(Query(node))} matches nothing: wildcards and ~ apply to one word, "
                 "and this is more than a word. Try re:/…/."
             )
 
 
-def spans_words(node: Node) -> bool:
+def _spans_words(node: Node) -> bool:
     """Whether `node` must match one word and yet holds punctuation or several words, like `foo.b*` and `数量*`."""
     if not isinstance(node, Wildcard | Fuzzy) or node.field not in ("full", "hist"):
         return False

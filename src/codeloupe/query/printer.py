@@ -46,10 +46,10 @@ _PAIR_OR_CLOSING_SLASH = re.compile(rf"(\\.)|/(?=[{SPACE})])", re.DOTALL)
 _CLASS_OR_CHARACTER = re.compile(r"(\\[DSW])|\\?.", re.DOTALL)
 
 
-def format_query(query: Query) -> str:
-    """The query as it was read: `Foo -bar` gives `+full:foo -full:bar`."""
+def format_query(query: Query, *, reads_back: bool = False) -> str:
+    """The query as it was read: `Foo -bar` gives `+full:foo -full:bar`. `reads_back` rules out OpenGrok's form."""
     settings = [f"{name}:{value}" for name, value in (("case", query.case), ("in", query.region)) if value]
-    reads_back = bool(settings) or any(map(_is_addition, walk(query.root)))
+    reads_back = reads_back or bool(settings) or any(map(_is_addition, walk(query.root)))
     return " ".join([*settings, _Printer(query.case, reads_back).node(query.root)])
 
 

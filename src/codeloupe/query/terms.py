@@ -74,7 +74,7 @@ def read_words(scanner: Scanner, field: WordField, *, regexes: bool = True) -> N
     else:
         node = _bare(scanner, field)
     if node is None:
-        raise scanner.error("there is nothing to search for here", 'Add a word, or use text:"…" for spaces.', start)
+        raise scanner.error("this term has nothing to search for", 'Add a word, or use text:"…" for spaces.', start)
     return node
 
 
@@ -188,8 +188,6 @@ def _term(scanner: Scanner) -> str:
         return found[0]
     if scanner.peek() == "\\":
         raise scanner.error("the query ends in a backslash", r"Write \\ for a backslash.")
-    if scanner.peek() in ("", ")"):
-        raise scanner.error("a term is missing here", "Add a word or a quoted phrase, or remove the operator.")
     raise scanner.error(f"unexpected '{scanner.peek()}'", f"Write \\{scanner.peek()} for the character, or use quotes.")
 
 

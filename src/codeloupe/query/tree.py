@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from codeloupe import patterns
+from codeloupe.text import Span
 
 WordField: TypeAlias = Literal["full", "defs", "refs", "calls", "path", "hist"]
 """A field made of words. Those of `path` come from `text.paths.path_words`, the rest from `text.words`."""
@@ -170,6 +171,8 @@ class Query:
     region: Region | None = None
     notes: tuple[str, ...] = ()
     """What the user should know about how the text was read."""
+    invalid_span: Span | None = dataclasses.field(default=None, compare=False)
+    """Where the text breaks the grammar, if it was read as exact text for that reason. The first note says how."""
 
 
 def walk(node: Node) -> Iterator[Node]:

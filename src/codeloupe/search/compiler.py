@@ -60,10 +60,20 @@ class CompiledQuery:
     """The terms whose lines are shown: all that are not prohibited, whether or not their group matches."""
     bonuses: list[Bonus] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    branches: list[str] = field(default_factory=list)
+    """See `searched_branches`."""
 
 
 def compile_query(query: Query, reader: Reader) -> CompiledQuery:
     return _Compiler(query, reader).run()
+
+
+def searched_branches(query: Query, reader: Reader) -> list[str]:
+    """The branches that the query's `branch:` terms ask for, and then the reader's."""
+    leaves = (leaf for leaf in nodes.wanted_leaves(query.root) if isinstance(leaf, nodes.Filter))
+    tests = [glob_test(leaf.glob, ignore_case=False) for leaf in leaves if leaf.field == "branch"]
+    named = [name for fits in tests for name in reader.branch_names() if fits(name)]
+    return list(dict.fromkeys([*named, reader.branch] if reader.branch else named))
 
 
 class _Compiler:
@@ -91,6 +101,7 @@ class _Compiler:
             listed=listed,
             bonuses=self._bonuses,
             notes=list(dict.fromkeys(self._notes)),
+            branches=searched_branches(self._query, self._reader),
         )
 
     def _node(self, node: nodes.Node, setting: Setting, *, prohibited: bool) -> Compiled:
@@ -178,6 +189,11 @@ class _Compiler:
             reader, fits = self._reader, glob_test(leaf.glob, ignore_case=False)
             hint = " `codeloupe index --branch GLOB` chooses which are indexed."
             names = frozenset(self._known(leaf, filter(fits, reader.branch_names()), "indexed branch", hint))
+            if names and (
+                lacking := [each.name for each in reader.projects.values() if names.isdisjoint(each.branches)]
+            ):
+                listed = ", ".join(lacking[:5]) + (f" and {len(lacking) - 5} more" if lacking[5:] else "")
+                self._notes.append(f"No indexed branch of {listed} is named '{leaf.glob}'.")
             on_one = AttributeMatcher(lambda file: not names.isdisjoint(reader.branches_of(file.info)))
             return Compiled(reader.on_any_of(names), True, on_one)
         kinds = self._kinds_of(leaf) or frozenset()

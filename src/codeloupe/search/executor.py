@@ -13,7 +13,7 @@ from codeloupe.query import Query, format_query
 from codeloupe.search.compiler import CompiledQuery, compile_query
 from codeloupe.search.matchers import Examination
 from codeloupe.search.results import FileMatch, Line, LinesResult, SearchResult, Work
-from codeloupe.search.snippets import matching_line_ends, read_lines
+from codeloupe.search.snippets import MatchingLines
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.store.terms import digest
@@ -34,6 +34,8 @@ class Options:
     whole_lines: bool = False
     definitions: bool = False
     """Fill in `Line.defines`."""
+    choose_lines: Callable[[MatchingLines], list[Line]] | None = None
+    """Reads the lines to report of each file, in place of the first `lines`."""
     sort: Sort = "relevancy"
     cursor: str | None = None
     skip: int = 0
@@ -51,6 +53,9 @@ class Options:
             raise UsageError(f"unknown sort order '{self.sort}'", hint=f"Use one of {', '.join(_ORDERS)}.")
         if min(self.limit or 0, self.lines or 0, self.skip) < 0:
             raise UsageError("a number of files or lines cannot be negative")
+
+    def first_lines(self, matching: MatchingLines) -> list[Line]:
+        return matching.read(matching.ends[: self.lines], whole=self.whole_lines, definitions=self.definitions)
 
 
 class Cursor(NamedTuple):
@@ -81,7 +86,7 @@ def _is_count(text: str) -> bool:
 def search(reader: Reader, query: Query, options: Options) -> SearchResult:
     started = time.perf_counter()
     compiled, printed = compile_query(query, reader), format_query(query)
-    here = Cursor(digest(printed, options.sort, repr(options.places))[:8], reader.revision[:8])
+    here = Cursor(digest(printed, options.sort, repr(options.places), reader.branch or "")[:8], reader.revision[:8])
     cursor = read_cursor(options.cursor, here.search) if options.cursor else here
     if cursor.revision != here.revision:
         compiled.notes.append("The index has changed since the page before, so files may be repeated or missed.")
@@ -104,8 +109,8 @@ def search(reader: Reader, query: Query, options: Options) -> SearchResult:
 def lines_matching(reader: Reader, query: Query, file: StoredFile) -> LinesResult:
     """Every line of `file` with a term that is not prohibited, whole, whether or not the file matches the query."""
     compiled = compile_query(query, reader)
-    _, lines = _lines(compiled, Examination(file, wants_lines=True), Options(lines=None, whole_lines=True))
-    info = file.info
+    matching, info = MatchingLines(compiled.listed, Examination(file, wants_lines=True)), file.info
+    lines = matching.read(matching.ends, whole=True)
     return LinesResult(
         query=format_query(query), project=info.project, path=info.path, notes=compiled.notes, lines=lines
     )
@@ -115,13 +120,16 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
     """A file that matches, as it is reported."""
     count, lines = 0, list[Line]()
     if examination.wants_lines:
-        count, lines = _lines(compiled, examination, options)
+        matching = MatchingLines(compiled.listed, examination)
+        count, lines = len(matching.ends), (options.choose_lines or options.first_lines)(matching)
     info = examination.file.info
+    branches, listed = compiled.reader.branches_of(info), compiled.reader.project(info.project).listed_branches
+    searched = [name for name in compiled.branches if name in branches]
     commit_count, commits = compiled.history.commits(info, options.lines) if compiled.history else (0, [])
     return FileMatch(
         project=info.project,
         path=info.path,
-        branches=compiled.reader.branches_of(info),
+        branches=[*searched, *(name for name in branches if name in listed and name not in searched)],
         is_current=compiled.reader.is_current(info),
         language=info.language,
         matching_lines=count,
@@ -129,14 +137,6 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
         matching_commits=commit_count,
         commits=commits,
     )
-
-
-def _lines(compiled: CompiledQuery, examination: Examination, options: Options) -> tuple[int, list[Line]]:
-    marks = [found for matcher in compiled.listed if (found := examination.marks(matcher)).line_ends]
-    line_ends = matching_line_ends(marks)
-    shown = line_ends[: options.lines]
-    lines = read_lines(examination.file, marks, shown, whole=options.whole_lines, definitions=options.definitions)
-    return len(line_ends), lines
 
 
 class _Page:

@@ -1,28 +1,122 @@
-"""From a file's matches to the lines that are shown. Spans are worked out for those lines only."""
+"""From a file's matches to the lines that are shown: the first, the best, or those around a match.
+
+A line is named by the offset of its end. Its text and spans are worked out only if it is shown.
+"""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from heapq import merge
-from itertools import chain, islice
-from typing import NamedTuple
+from itertools import accumulate, chain, islice
+from typing import TYPE_CHECKING
 
 from stringzilla import count
 
-from codeloupe.engine.plan import Plan, every, some
-from codeloupe.query import Query, respects_case
-from codeloupe.query.tree import Word, wanted_leaves
-from codeloupe.search.compiler import compile_query
-from codeloupe.search.matchers import Examination, Marks
-from codeloupe.search.results import FileMatch, Line
+from codeloupe.search.matchers import Examination, Marks, TextMatcher
+from codeloupe.search.results import Line
 from codeloupe.store.files import StoredFile
-from codeloupe.store.narrowing import plan_words
-from codeloupe.store.reader import Place, Reader, within
 from codeloupe.text import Span
 from codeloupe.text.clipping import clip
-from codeloupe.text.words import ASCII_WORD_BYTES, fold
+
+if TYPE_CHECKING:
+    from codeloupe.languages.model import Definition
 
 WINDOW_CHARACTERS = 2000
 _CHARACTERS_BEFORE_MATCH = 200
+# Choosing a file's best lines takes about 10 µs for each line that is weighed, so these bound a page's time.
+_MOST_DEFINITION_STEPS = 300
+_MOST_WEIGHED_LINES = 60
+_PRIVATE_KINDS = ("local", "parameter", "label", "block")
+
+
+class MatchingLines:
+    """The lines of one file that hold a match of any of `terms`."""
+
+    def __init__(self, terms: Iterable[TextMatcher], examination: Examination) -> None:
+        self.file = examination.file
+        self._marks = [found for term in terms if (found := examination.marks(term)).line_ends]
+        self.ends = matching_line_ends(self._marks)
+
+    def read(self, ends: Sequence[int], *, whole: bool = False, definitions: bool = False) -> list[Line]:
+        """The lines with these rising ends, which need not match."""
+        return read_lines(self.file, self._marks, ends, whole=whole, definitions=definitions)
+
+    def best(self, limit: int) -> list[int]:
+        """The ends of the `limit` lines that say most, in the file's order.
+
+        Definitions come first, up to half of the lines. Then each term gets a line. The rest go to the lines with the
+        most terms, and among those to code before comments and imports.
+        """
+        if len(self.ends) <= limit:
+            return self.ends
+        chosen = dict.fromkeys(self._defining_lines(limit // 2))
+        candidates = self.ends
+        if len(self._marks) > 1:
+            terms = Counter(end for marks in self._marks for end in marks.line_ends)
+            candidates = sorted(self.ends, key=terms.__getitem__, reverse=True)
+            for marks in self._marks:
+                if chosen.keys().isdisjoint(marks.line_ends):
+                    chosen[max(marks.line_ends, key=terms.__getitem__)] = None
+            chosen |= dict.fromkeys(end for end in candidates[:limit] if terms[end] > 1)
+        imports = sorted(each.start for each in self.file.symbols().imports())
+        code = (end for end in candidates[:_MOST_WEIGHED_LINES] if self._is_in_code(end, imports))
+        for end in chain(code, candidates):
+            if len(chosen) >= limit:
+                break
+            chosen[end] = None
+        return sorted(islice(chosen, limit))
+
+    def definition(self, end: int) -> "Definition | None":
+        """The first definition that is matched in a line, other than a function's own locals and labels."""
+        found = filter(None, map(self.file.symbols().shared_definition_at, self._starts(end)))
+        return next((each for each in found if each.kind not in _PRIVATE_KINDS), None)
+
+    def _defining_lines(self, limit: int) -> list[int]:
+        """Bodies before declarations. It skips from a line to the next definition, and from that to a line."""
+        symbols, at, bodies, declarations = self.file.symbols(), 0, list[int](), list[int]()
+        for _ in range(_MOST_DEFINITION_STEPS):
+            if at == len(self.ends) or len(bodies) == limit:
+                break
+            end = self.ends[at]
+            following = next(symbols.shared_definitions(self._line_start(end)), None)
+            if following is None:
+                break
+            if following.start < end and (found := self.definition(end)):
+                (declarations if found.is_declaration else bodies).append(end)
+            at = max(at + 1, bisect_left(self.ends, following.start))
+        return [*bodies, *declarations][:limit]
+
+    def _is_in_code(self, end: int, imports: list[int]) -> bool:
+        is_import = bisect_left(imports, self._line_start(end)) < bisect_left(imports, end)
+        return not is_import and any(self.file.symbols().region_at(start) is None for start in self._starts(end))
+
+    def _line_start(self, end: int) -> int:
+        offset, _, text = self.file.piece_at(end)
+        return offset + text.rfind(b"\n", 0, end - offset) + 1
+
+    def _starts(self, end: int) -> Iterator[int]:
+        """Of each term's matches in a line, the first few: a minified line may have thousands."""
+        piece, line_start = self.file.piece_at(end), self._line_start(end)
+        for marks in self._marks:
+            for start, _ in islice(marks.spans(piece, line_start - piece.offset, end - piece.offset), 8):
+                yield piece.offset + start
+
+
+def ends_around(file: StoredFile, numbers: Iterable[int], reach: int) -> list[int]:
+    """The ends of the lines with these rising numbers, and of `reach` more on each side."""
+    ends: list[int] = []
+    piece_ends: list[int] = []
+    first = done = 0
+    for middle in numbers:
+        for number in range(max(done + 1, middle - reach), min(middle + reach, file.info.lines) + 1):
+            if not first <= number < first + len(piece_ends):
+                offset, first, text = file.piece_of_line(number)
+                sizes = (len(line) + 1 for line in text.removesuffix(b"\n").split(b"\n"))
+                piece_ends = list(accumulate(sizes, initial=offset - 1))[1:]
+            ends.append(piece_ends[number - first])
+            done = number
+    return ends
 
 
 def matching_line_ends(marks: Sequence[Marks]) -> list[int]:
@@ -73,10 +167,13 @@ def read_lines(
 
 
 def clipped(line: Line) -> Line:
-    """A whole line cut by the 100-column rule. `text_start` and `continues` say which ends get a `…`."""
-    cut = _cut(line.number, line.text, line.spans, *clip(line.text, line.spans))
-    cut.scope, cut.defines = line.scope, line.defines
-    return cut
+    """A line, or a window on one, cut by the 100-column rule. `text_start` and `continues` say which ends get a `…`."""
+    left, right = clip(line.text, line.spans)
+    if (left, right) == (0, len(line.text)):
+        return line
+    cut = _cut(line.number, line.text, line.spans, left, right)
+    start, continues = line.text_start + left, line.continues or cut.continues
+    return replace(line, text=cut.text, spans=cut.spans, text_start=start, continues=continues)
 
 
 def _in_code_points(spans: Iterable[Span], base: int, raw: bytes) -> Iterator[Span]:
@@ -117,90 +214,3 @@ def _line(number: int, raw: bytes, spans: Iterable[Span], whole: bool) -> Line:
 def _cut(number: int, text: str, spans: list[Span], left: int, right: int) -> Line:
     inside = [(max(start, left) - left, min(end, right) - left) for start, end in spans if start < right and end > left]
     return Line(number=number, text=text[left:right], text_start=left, spans=inside, continues=right < len(text))
-
-
-_MOST_WORDS = 4
-# A longer file is generated, and reading all of it would cost more than the search did.
-_MOST_LINES = 20_000
-# A word that one file has more often than this is some local variable's name, like `dev`.
-_MOST_OCCURRENCES = 150
-_SPACED = bytes(byte if byte in ASCII_WORD_BYTES or byte > 127 else 32 for byte in range(256))
-PRIVATE_KINDS = ("local", "parameter", "label", "block")
-
-
-class DefiningLine(NamedTuple):
-    number: int
-    kind: str
-    is_declaration: bool
-
-
-def defining_lines(
-    reader: Reader, query: Query, matches: Sequence[FileMatch]
-) -> Iterator[tuple[StoredFile, list[DefiningLine]]]:
-    """Those of `matches` that define a word of the query for others to use, with the lines where they do."""
-    leaves = [leaf for leaf in wanted_leaves(query.root) if isinstance(leaf, Word)]
-    words = [leaf for leaf in leaves if leaf.field in ("full", "defs", "refs")][:_MOST_WORDS]
-    if not words or query.region not in (None, "code"):
-        return
-    exact = {leaf.text for leaf in words if respects_case(query.case, leaf)}
-    folded = {fold(leaf.text) for leaf in words if leaf.text not in exact}
-    plans: list[Plan] = [plan_words("principal", [word]) for word in folded]
-    plans += [plan_words("defs", [leaf.text]) for leaf in words if leaf.field == "defs" or leaf.text in exact]
-    places = some(within(Place(match.project, match.path)) for match in matches if match.is_current and match.lines)
-    for file in reader.find(every([some(plans), places]), "rank", expect=len(matches)).files:
-        if file.info.lines <= _MOST_LINES and (lines := list(_defining(file, exact, folded))):
-            yield file, lines
-
-
-def _defining(file: StoredFile, exact: set[str], folded: set[str]) -> Iterator[DefiningLine]:
-    text, symbols = file.text(), file.symbols()
-    spaced = b" %b " % text.translate(_SPACED)  # A word's offset in `text` is that of the space before it here.
-    for word in exact | folded:
-        haystack, needle = (spaced if word in exact else spaced.lower()), f" {word} ".encode()
-        at, number, counted_to = -1, 1, 0
-        for _ in range(_MOST_OCCURRENCES):
-            if (at := haystack.find(needle, at + 1)) < 0:
-                break
-            found = symbols.definition_at(at)
-            # The name is the whole word, after a sigil at most.
-            is_whole = found and found.start >= at - 1 and found.end == at + len(needle) - 2
-            if found and is_whole and found.kind not in PRIVATE_KINDS:
-                number, counted_to = number + text.count(b"\n", counted_to, at), at
-                yield DefiningLine(number, found.kind, found.is_declaration)
-
-
-class MatchingLines:
-    """What `searching.lines_matching` gives, but a line is read only when it is asked for."""
-
-    def __init__(self, reader: Reader, query: Query, file: StoredFile) -> None:
-        compiled, examination = compile_query(query, reader), Examination(file, wants_lines=True)
-        self._file = file
-        self._marks = [found for matcher in compiled.listed if (found := examination.marks(matcher)).line_ends]
-        self._ends = matching_line_ends(self._marks)
-        self.count = len(self._ends)
-        self.notes = compiled.notes
-
-    def read(self, start: int = 0, stop: int | None = None) -> list[Line]:
-        """A slice of them, whole."""
-        return read_lines(self._file, self._marks, self._ends[start:stop], whole=True, definitions=True)
-
-    def near(self, numbers: Iterable[int]) -> list[Line]:
-        """Those that share a chunk with any of these lines."""
-        found = (self._file.piece_of_line(number) for number in numbers if 0 < number <= self._file.info.lines)
-        bounds = sorted({(piece.offset, piece.offset + len(piece.text)) for piece in found})
-        slices = ((bisect_left(self._ends, start), bisect_left(self._ends, stop)) for start, stop in bounds)
-        return [line for start, stop in slices for line in self.read(start, stop)]
-
-
-def lines_around(file: StoredFile, numbers: Iterable[int], reach: int, *, whole: bool) -> Iterator[Line]:
-    """These rising lines and `reach` more on each side, once each and with no spans."""
-    rows: list[bytes] = []
-    first = done = 0
-    for middle in numbers:
-        for number in range(max(done + 1, middle - reach), min(middle + reach, file.info.lines) + 1):
-            if not first <= number < first + len(rows):
-                piece = file.piece_of_line(number)
-                first, rows = piece.first_line, piece.text.removesuffix(b"\n").split(b"\n")
-            text, done = rows[number - first].decode(), number
-            shown = text if whole else text[:WINDOW_CHARACTERS]
-            yield Line(number=number, text=shown, text_start=0, spans=[], continues=len(shown) < len(text))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from codeloupe.engine.plan import EVERYTHING, Between, Field, Near, Plan, Prefix, Scored, Term, every, some
 from codeloupe.errors import QueryError
@@ -36,6 +36,22 @@ from codeloupe.text.words import ASCII_WORD_BYTES, fold, is_word_character, spli
 IR_LANGUAGES = ("llvm", "mir")
 
 
+_NAME_FIELDS: dict[WordField, Field] = {"defs": "defs", "refs": "refs", "calls": "calls"}
+
+_SIGILS = "%@!#$^"
+
+_REGION_KINDS: dict[Region, set[str | None]] = {
+    "code": {None},
+    "comment": {"comment", "run", "check"},
+    "string": {"string"},
+    "run": {"run"},
+    "check": {"check"},
+}
+
+_PathTerm: TypeAlias = tuple[Plan, bool, Callable[[str], bool]]
+"""A plan, whether it is exact, and the test of a `PROJECT/PATH`."""
+
+
 class Compiled(NamedTuple):
     plan: Plan
     """Offers every file that the matcher accepts."""
@@ -63,9 +79,6 @@ def are_whole_terms(*words: str | None) -> bool:
 def glob_test(glob: str, *, ignore_case: bool) -> Callable[[str], bool]:
     pattern = compile_pattern([wildcard_regex(glob)], ignore_case=ignore_case)
     return lambda name: pattern.matches_whole(name.encode())
-
-
-_NAME_FIELDS: dict[WordField, Field] = {"defs": "defs", "refs": "refs", "calls": "calls"}
 
 
 def compile_content(leaf: Word | Phrase | Code | WordSet | Text | Regex, setting: Setting) -> Compiled:
@@ -166,15 +179,17 @@ def _edges(leaf: Wildcard) -> tuple[str, str]:
     return sample[0], sample[-1]
 
 
-_SIGILS = "%@!#$^"
-
-
 def is_name_pattern(leaf: Wildcard) -> bool:
     literals = "".join(part for is_literal, part in wildcard_parts(leaf.pattern) if is_literal)
     return leaf.field in ("defs", "refs", "calls") and not all(map(is_word_character, literals))
 
 
 def compile_name(leaf: Name | Wildcard, setting: Setting) -> Compiled:
+    """A name that is more than a word: `refs:%incdec.ptr`, `defs:llvm.memcpy*`, `defs:Shape.area`.
+
+    In LLVM IR it is matched whole, with or without its sigil. Elsewhere it is punctuated code or, in `defs`, the
+    several names that OpenGrok would read in it.
+    """
     typed = leaf.text if isinstance(leaf, Name) else leaf.pattern
     sigil, bare = _split(typed)
     if isinstance(leaf, Name):
@@ -225,16 +240,8 @@ def _spans(compiled: Compiled, file: StoredFile) -> list[Span]:
     return list(compiled.matcher.spans(file))
 
 
-_REGION_KINDS: dict[Region, set[str | None]] = {
-    "code": {None},
-    "comment": {"comment", "run", "check"},
-    "string": {"string"},
-    "run": {"run"},
-    "check": {"check"},
-}
-
-
 def accepts_for(field: WordField, setting: Setting) -> list[Accept]:
+    """The tests of a match against the file's stored symbols, for `refs`, `defs`, `calls`, `kind` and `in`."""
     accepts = [] if setting.region is None else [_in_region(setting.region)]
     return accepts if field == "full" else [*accepts, _for_any_word(_word_test(field, setting.kinds))]
 
@@ -270,43 +277,50 @@ def _for_any_word(accept: Accept) -> Accept:
 
 
 def compile_path(leaf: Word | Phrase | WordSet, setting: Setting) -> Compiled:
-    plan, is_exact, test = _read(leaf, setting.ignore_case)
+    plan, is_exact, test = _path_term(leaf, setting.ignore_case)
     matcher = AttributeMatcher(
         lambda file: test(searchable_path(file.info.project, file.info.path, folded=setting.ignore_case))
     )
     return Compiled(plan, is_exact and setting.ignore_case, matcher)
 
 
-def _read(leaf: Word | Phrase | WordSet, ignore_case: bool) -> tuple[Plan, bool, Callable[[str], bool]]:
+def _path_term(leaf: Word | Phrase | WordSet, ignore_case: bool) -> _PathTerm:
     if isinstance(leaf, Word):
-        return _phrase([leaf.text], 0, ignore_case)
+        return _path_phrase([leaf.text], 0, ignore_case)
     if isinstance(leaf, Phrase):
-        return _phrase(leaf.words, leaf.slop, ignore_case)
+        return _path_phrase(leaf.words, leaf.slop, ignore_case)
     if isinstance(leaf, Wildcard) and any(mark in "./" or mark.isspace() for mark in leaf.pattern):
-        return _glob(leaf.pattern, ignore_case)
+        return _path_glob(leaf.pattern, ignore_case)
     words = word_test(leaf, ignore_case=ignore_case)
     prefix = fold(prefix_of(leaf) or "")
     is_exact = bool(prefix) and are_whole_terms(prefix)
     plan = Prefix("path", prefix) if is_exact else plan_need(words.need, "path_trigrams")
     # `path:lib*so` reads as a glob too, which no single word of `libc.so` fits.
-    as_glob = _glob(leaf.pattern, ignore_case)[2] if isinstance(leaf, Wildcard) else lambda _: False
+    as_glob = _path_glob(leaf.pattern, ignore_case)[2] if isinstance(leaf, Wildcard) else lambda _: False
     return plan, is_exact, lambda path: any(map(words.accepts, path_words(path))) or as_glob(path)
 
 
-def _phrase(typed: Sequence[str], slop: int, ignore_case: bool) -> tuple[Plan, bool, Callable[[str], bool]]:
-    folded = [fold(word) for word in typed]
-    words = folded if ignore_case else list(typed)
+def _path_phrase(typed: Sequence[str], slop: int, ignore_case: bool) -> _PathTerm:
+    """A leading dot starts a hidden file's name, which is one word, or an extension, where the dot is a word too."""
+    words = list(typed) if not ignore_case else [fold(word) for word in typed]
+    phrases = [words, [".", words[0][1:], *words[1:]]] if words[0].startswith(".") and words[0] != "." else [words]
 
     def test(path: str) -> bool:
         have = path_words(path)
-        positions = {word: [at for at, other in enumerate(have) if other == word] for word in words}
-        return any(fits_with_slop(words, origin, slop, positions) for origin in range(-len(words), len(have)))
+        for phrase in phrases:
+            positions = {word: [at for at, other in enumerate(have) if other == word] for word in phrase}
+            if any(fits_with_slop(phrase, origin, slop, positions) for origin in range(-len(phrase), len(have))):
+                return True
+        return False
 
-    plan = every(plan_words("path", [word]) for word in folded) if slop else plan_words("path", folded)
-    return plan, not slop and are_whole_terms(*folded), test
+    folded = [[fold(word) for word in phrase] for phrase in phrases]
+    plans = (
+        every(plan_words("path", [word]) for word in each) if slop else plan_words("path", each) for each in folded
+    )
+    return some(plans), not slop and are_whole_terms(*folded[0]), test
 
 
-def _glob(glob: str, ignore_case: bool) -> tuple[Plan, bool, Callable[[str], bool]]:
+def _path_glob(glob: str, ignore_case: bool) -> _PathTerm:
     """A glob fits any run of whole names. A leading `/` ties it to the top of a project, and `**` crosses folders."""
     glob = fold(glob) if ignore_case else glob
     body = wildcard_regex(glob.strip("/"), "[^/]", ".*").replace(r".*\x{2f}", "(?:.*/)?")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from codeloupe.service.navigation import Navigation
     from codeloupe.service.projects import Projects
     from codeloupe.service.search import Search
+    from codeloupe.service.search_pages import SearchPages
+    from codeloupe.service.suggest import Suggest
 
 __all__ = ["OWNER", "Caller", "OpenIndex", "Place", "Service", "Version", "parse_place"]
 
@@ -67,6 +69,18 @@ class Service:
         from codeloupe.service.search import Search
 
         return Search(self._context)
+
+    @property
+    def search_pages(self) -> "SearchPages":
+        from codeloupe.service.search_pages import SearchPages
+
+        return SearchPages(self._context)
+
+    @property
+    def suggest(self) -> "Suggest":
+        from codeloupe.service.suggest import Suggest
+
+        return Suggest(self._context)
 
     @property
     def files(self) -> "Files":

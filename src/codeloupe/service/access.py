@@ -13,6 +13,7 @@ from codeloupe.store.reader import Reader
 
 if TYPE_CHECKING:
     from codeloupe.indexing.fresh import Freshness
+    from codeloupe.search.suggest.completion import Completer
     from codeloupe.settings import Settings
 
 _READERS_KEPT = 256
@@ -67,6 +68,12 @@ class OpenIndex:
         from codeloupe.indexing.fresh import Freshness
 
         return Freshness(self.handle, may_lag=self._has_build_failed is not None)
+
+    @cached_property
+    def completer(self) -> "Completer":
+        from codeloupe.search.suggest.completion import Completer
+
+        return Completer()
 
     def reader(self, caller: Caller | None, *, fresh: bool) -> Reader:
         """The files as they are now, or the index as it stands. Projects that `caller` may not see do not exist."""

@@ -30,10 +30,14 @@ class ProjectSummary:
     """Files by language."""
     branches: list[str]
     """The branches and tags that are indexed."""
+    listed_branches: list[str]
+    """Those that were chosen, and are not indexed only because they are checked out."""
     updated_at: float | None
     """When an update last ran to its end, in seconds since the epoch."""
     error: str | None
     """Why the last update failed."""
+    fetch_error: str | None
+    """Why the last fetch of its URL failed."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -159,6 +163,8 @@ class Projects(Area):
             lines=project.lines,
             languages=dict(project.languages),
             branches=list(project.branches),
+            listed_branches=project.listed_branches,
             updated_at=project.updated_at,
             error=project.error and self.redact(project.error),
+            fetch_error=project.fetch_error and self.redact(project.fetch_error),
         )

@@ -1,16 +1,24 @@
 """Which files and lines match a query?"""
 
-from codeloupe.errors import NotFoundError
-from codeloupe.query import Query, exact_query, parse_query
+from collections.abc import Sequence
+
+from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.languages import KINDS
+from codeloupe.query import Boxes, Query, exact_query, parse_query
+from codeloupe.query.parser import BOX_LABELS, MAX_LENGTH
 from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Options, Sort, lines_matching, search
 from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
 from codeloupe.search.snippets import clipped
-from codeloupe.service.context import Area
-from codeloupe.store.reader import Place
+from codeloupe.service.context import Area, Context
+from codeloupe.store.reader import Place, Reader
 
 __all__ = [
+    "BOX_LABELS",
+    "KINDS",
+    "MAX_LENGTH",
     "PAGE_FILES",
     "PAGE_LINES",
+    "Boxes",
     "CommitMatch",
     "FileMatch",
     "Line",
@@ -31,6 +39,7 @@ class Search(Area):
         *,
         exact: bool = False,
         strict: bool = False,
+        projects: Sequence[str] | None = None,
         place: Place | None = None,
         limit: int | None = PAGE_FILES,
         lines: int | None = PAGE_LINES,
@@ -48,9 +57,27 @@ class Search(Area):
             timeout_s=context.timeout_s,
             is_abandoned=context.is_cancelled,
         )
-        if place and context.reader.project(place.project) and not context.reader.holds(place):
+        reader = searched(context, projects)
+        if place and reader.project(place.project) and not reader.holds(place):
             raise NotFoundError(f"no {place} in the index")
-        return search(context.reader, tree, options)
+        return search(reader, tree, options)
+
+    def counted_files(
+        self, boxes: Boxes, *, projects: Sequence[str] | None, start: int, limit: int, lines: int | None, sort: Sort
+    ) -> SearchResult:
+        """As OpenGrok's API searches: a strict query, pages by number, an exact total, whole lines and their kinds."""
+        options = Options(
+            limit=limit,
+            skip=start,
+            lines=lines,
+            whole_lines=True,
+            definitions=True,
+            count_all=True,
+            sort=sort,
+            timeout_s=self._context.timeout_s,
+            is_abandoned=self._context.is_cancelled,
+        )
+        return search(searched(self._context, projects), boxes.query(strict=True), options)
 
     def lines(
         self, query: str, place: Place, *, exact: bool = False, strict: bool = False, clip: bool = False
@@ -66,6 +93,14 @@ class Search(Area):
         from codeloupe.search.compiler import explain
 
         return explain(self._context.reader, _read(query, exact, strict=False), result)
+
+
+def searched(context: Context, projects: Sequence[str] | None) -> Reader:
+    """The reader of these projects, or of all, at a version that can be searched."""
+    if context.version.revision:
+        raise UsageError("a revision cannot be searched", hint="Give an indexed branch or tag as `branch`.")
+    reader = context.reader
+    return reader if projects is None else reader.limited_to([reader.project(name).name for name in projects])
 
 
 def _read(query: str, exact: bool, strict: bool) -> Query:

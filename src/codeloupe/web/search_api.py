@@ -8,12 +8,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import UsageError
-from codeloupe.query import parse_query
-from codeloupe.search.executor import PAGE_FILES, Options, Sort, search
-from codeloupe.search.results import SearchResult
+from codeloupe.service.search import PAGE_FILES, SearchResult, Sort
 from codeloupe.web.failures import Failure
 from codeloupe.web.rendering import json_response
-from codeloupe.web.site import reader_of, site_of
+from codeloupe.web.site import service_of
 from codeloupe.web.waiting import while_connected
 
 MOST_FILES = 1000
@@ -36,8 +34,10 @@ def _parameter(name: str, description: str, *, required: bool = False, **schema:
             _parameter(
                 "limit", "Files on the page.", type="integer", minimum=1, maximum=MOST_FILES, default=PAGE_FILES
             ),
-            _parameter("cursor", "`next_cursor` of the page before, with the same `q` and `sort`."),
+            _parameter("cursor", "`next_cursor` of the page before, with the same `q`, `sort` and `branch`."),
             _parameter("sort", "The order of the files.", enum=get_args(Sort), default="relevancy"),
+            _parameter("project", "Look only in these projects.", type="array", items={"type": "string"}),
+            _parameter("branch", "An indexed branch or tag, in place of the work trees."),
         ]
     },
 )
@@ -45,15 +45,16 @@ async def search_files(request: Request) -> Response:
     """A page of the files that match a query, with up to 10 lines of each."""
     given = request.query_params
 
-    def answer(is_abandoned: Callable[[], bool]) -> Response:
-        options = Options(
+    def answer(_: Callable[[], bool]) -> Response:
+        service = service_of(request, branch=given.get("branch"), revision=given.get("revision"))
+        result = service.search.files(
+            given.get("q", ""),
+            projects=list(filter(None, given.getlist("project"))) or None,
             limit=_limit(given.get("limit")),
             sort=cast(Sort, given.get("sort") or "relevancy"),
             cursor=given.get("cursor"),
-            timeout_s=site_of(request).search_timeout_s,
-            is_abandoned=is_abandoned,
         )
-        return json_response(search(reader_of(request), parse_query(given.get("q", "")), options).to_json())
+        return json_response(result.to_json())
 
     return await while_connected(request, answer)
 

@@ -11,7 +11,6 @@ from starlette.requests import HTTPConnection
 
 from codeloupe.errors import CodeloupeError
 from codeloupe.history.project import ProjectHistory
-from codeloupe.search.suggest.completion import Completer
 from codeloupe.service import Caller, OpenIndex, Service, Version
 from codeloupe.settings import Limits, Settings
 from codeloupe.store.reader import Reader
@@ -50,7 +49,6 @@ class Site:
         """Those that are no searches, and have or wait for a thread."""
         self.search_timeout_s = settings.limits.search_timeout_s
         """A search that takes longer gives what it has, and a cursor to go on from."""
-        self.completer = Completer()
         self.index = OpenIndex(location, settings, has_build_failed=lambda: self.shared_activity.get().has_failed)
 
     def warm_up(self) -> None:
@@ -58,7 +56,7 @@ class Site:
         while self.shared_activity.get().is_starting:
             time.sleep(_WARM_UP_POLL_S)
         with suppress(CodeloupeError):  # A request will meet it too, and report it.
-            self.completer.prepare(self.index.reader(Caller(), fresh=False))
+            Service(self.index, Caller(), fresh=False).suggest.warm_up()
 
 
 def site_of(request: HTTPConnection) -> Site:

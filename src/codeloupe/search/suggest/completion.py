@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, cast, get_args
 
 from codeloupe.languages import KINDS
 from codeloupe.query.grammar import PREFIXES
-from codeloupe.query.tree import Case, Region
+from codeloupe.query.scanner import unescape
+from codeloupe.query.tree import Case, Query, Region, Wildcard, WordField
+from codeloupe.search.executor import Options, search
 from codeloupe.search.suggest.file_finder import MOST_CHARACTERS, FileFinder
-from codeloupe.search.suggest.vocabulary import Vocabulary
+from codeloupe.search.suggest.vocabulary import NameField, Vocabulary
 from codeloupe.store.reader import Reader
 from codeloupe.text.decoding import compose
 from codeloupe.text.words import fold, is_word_character
@@ -19,10 +21,12 @@ Kind: TypeAlias = Literal["name", "folder", "file", "value", "field"]
 
 _FIELD = "|".join(PREFIXES)
 _TERM = re.compile(rf'(?:^|[\s(])[-+!]?(?:({_FIELD}):(?!:))?"?((?:[^\s()"\\]|\\.)*)\Z')
+_PHRASE = re.compile(rf'(?:\b({_FIELD}):)?(?<!\\)"((?:[^"\\]|\\.?)*+)("?)')
 _OPEN_GROUP = re.compile(rf"\b({_FIELD}):\([^()]*\Z")
 _REST_OF_TERM = re.compile(r'[^\s()"]*')
 _SPECIAL = re.compile(r'[\s"“”„()\[\]{}^~*?\\]|^[-+/:!]')
-_NAME_FIELDS = ("full", "defs", "refs", "calls", "text")
+_NAME_FIELDS: dict[str, NameField] = {"full": "refs", "text": "refs", "refs": "refs", "defs": "defs", "calls": "calls"}
+_SAMPLE = Options(limit=25, lines=20, timeout_s=0.3)
 _OFFERED_FIELDS = [field for field in PREFIXES if field not in ("full", "type")]
 
 
@@ -61,13 +65,15 @@ class Completer:
         """`field` is that of the box. In any but `full`, a prefix such as `path:` is plain text."""
         caret = len(text) if caret is None else max(0, min(caret, len(text)))
         before = text[max(0, caret - MOST_CHARACTERS) : caret]
-        term = _TERM.search(before)
+        term = None if field == "text" else _TERM.search(before)
+        if term and field in _NAME_FIELDS and (phrase := _open_phrase(before)) and phrase[1] in (None, *_NAME_FIELDS):
+            term = phrase
         typed, is_bare = term[2] if term else before, bool(term and not term[1]) and field == "full"
         if field == "full" and (named := term if term and term[1] else _OPEN_GROUP.search(before)):
             field = named[1]
         if field not in _NAME_FIELDS:
             rest = _REST_OF_TERM.match(text, caret)
-            items = self._values(reader, field, re.sub(r"\\(.)", r"\1", typed), limit)
+            items = self._values(reader, field, unescape(typed), limit)
             return Completions(start=caret - len(typed), end=rest.end() if rest else caret, field=field, items=items)
 
         start, end = caret, caret
@@ -75,38 +81,56 @@ class Completer:
             start -= 1
         while end < len(text) and is_word_character(text[end]):
             end += 1
-        word = compose(text[start:caret])
-        is_field = is_bare and field == "full" and len(word) > 1 and word == typed
+        word, head = compose(text[start:caret]), text[caret - len(typed) : start]
+        if head.strip():
+            names = _continuations(reader, field, compose(unescape(head) if term else head), word, limit)
+            return Completions(start=start, end=end, field=field, items=[Completion(name, "name") for name in names])
+        is_field = is_bare and field == "full" and len(word) > 1
         items = [Completion(f"{name}:", "field") for name in _OFFERED_FIELDS if is_field and name.startswith(word)]
-        names = self.vocabulary.names(reader, "defs" if field == "defs" else "refs", word, limit)
-        items = [*(Completion(name.text, "name", name.files) for name in names[: limit - len(items)]), *items]
+        common = self.vocabulary.names(reader, _NAME_FIELDS[field], word, limit)
+        items = [*(Completion(name.text, "name", name.files) for name in common[: limit - len(items)]), *items]
         return Completions(start=start, end=end, field=field, items=items[:limit])
 
     def _values(self, reader: Reader, field: str, start: str, limit: int) -> list[Completion]:
         if field == "path":
             endings = self.finder.endings(reader, start, limit)
-            return [Completion(escaped(path), "file" if files is None else "folder", files) for path, files in endings]
+            return [Completion(_escaped(path), "file" if files is None else "folder", files) for path, files in endings]
         values = _filter_values(reader, field)
         fitting = [value for value in values if fold(value).startswith(fold(start))]
-        return [Completion(escaped(value), "value", values[value]) for value in fitting[:limit]]
+        return [Completion(_escaped(value), "value", values[value]) for value in fitting[:limit]]
 
 
-def escaped(value: str) -> str:
+def _open_phrase(before: str) -> re.Match[str] | None:
+    """The prefix and the text of a phrase whose closing quote is still to come, grouped as in `_TERM`."""
+    return next((found for found in _PHRASE.finditer(before) if not found[3]), None)
+
+
+def _continuations(reader: Reader, field: str, head: str, word: str, limit: int) -> list[str]:
+    """What follows `head` in the files and starts with `word`: `ptr` and `ptr.1` for `%incdec.` and `p`.
+
+    The index lists single words, and most of them never follow `head`. So these are read off a search's matches.
+    """
+    typed = head + word
+    pattern = re.sub(r"[*?\\]", r"\\\g<0>", typed) + "*"
+    if field == "text":  # A capital in the completion makes the whole text respect case, so `head` must fit as typed.
+        query = Query(Wildcard("full", pattern), "yes")
+    else:
+        query = Query(Wildcard(cast(WordField, field), pattern))
+    counts = Counter[str]()
+    for file in search(reader, query, _SAMPLE).files:
+        matches = {line.text[start:end] for line in file.lines for start, end in line.spans}
+        counts.update({each[at + len(head) :] for each in matches if (at := fold(each).find(fold(typed))) >= 0})
+    return sorted(filter(None, counts), key=lambda name: (-counts[name], name))[:limit]
+
+
+def _escaped(value: str) -> str:
     """`value` as one term of a query."""
     return _SPECIAL.sub(r"\\\g<0>", value)
 
 
-def language_sizes(reader: Reader) -> dict[str, int]:
-    """Files by language, the commonest first."""
-    sizes = Counter[str]()
-    for project in reader.projects.values():
-        sizes.update(project.languages)
-    return dict(sizes.most_common())
-
-
 def _filter_values(reader: Reader, field: str) -> Mapping[str, int | None]:
     if field in ("lang", "type"):
-        return language_sizes(reader)
+        return dict(sum((Counter(project.languages) for project in reader.projects.values()), Counter()).most_common())
     if field == "project":
         return {name: project.files for name, project in reader.projects.items()}
     fixed: dict[str, Iterable[str]] = {"kind": KINDS, "case": get_args(Case), "in": get_args(Region)}

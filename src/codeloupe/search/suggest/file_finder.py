@@ -26,6 +26,9 @@ MOST_CHARACTERS = 500
 # So many loose matches are weighed against each other. The rest have longer paths.
 _WEIGHED = 70
 _MOST_INITIALS = 6
+_SHORTEST_PROJECT_PART = 3
+_WORDS, _LETTERS = 4, 5
+"""The ranks of the two loosest kinds of match."""
 _MOST_PERMUTED_WORDS = 3
 _LINE_NUMBER = re.compile(r"[:#]L?([0-9]{1,9})(?::[0-9]*)*$")
 _ASIDE = re.compile(r"(?:^|/)(?:tests?|testing|unittests|selftests|vendor|third[_-]party|node_modules)/")
@@ -85,13 +88,16 @@ class _Paths:
 
 
 class _Kind(NamedTuple):
+    """A kind of match. The best has the lowest rank."""
+
+    rank: int
     in_name: bool
     patterns: list[Any]
     is_loose: bool = False
 
 
 class _Ranked(NamedTuple):
-    kind: int
+    rank: tuple[bool, bool, int]
     cost: int
     likelihood: tuple[bool, int, str]
     project: str
@@ -108,53 +114,60 @@ class FileFinder:
         self._lock = threading.Lock()
 
     def find(self, reader: Reader, text: str, limit: int) -> FoundFiles:
-        """`text` is words of the path in any order or any of its letters in their order."""
+        """`text` is words of the path in any order, or its letters in their order. A word may name the project."""
         if len(text) > MOST_CHARACTERS:
             raise UsageError(f"a path to look for can have {MOST_CHARACTERS} characters at most")
         text = _folded(text).strip()
         line = _LINE_NUMBER.search(text.upper())
         text = text[: len(text) - len(line[0])] if line else text
-        asked: dict[str, list[str]] = {}
+        readings: dict[tuple[tuple[str, ...], bool], list[str]] = {}
         for project in reader.projects:
-            below = text.removeprefix("./").lstrip("/").removeprefix(f"{_folded(project)}/")
-            asked.setdefault(below, []).append(project)
-        ranked = sorted(
-            hit for below, names in asked.items() for hit in self._ranked(reader, names, below.split(), limit + 1)
-        )
+            for reading in set(_readings(text.removeprefix("./").lstrip("/"), _folded(project))):
+                readings.setdefault(reading, []).append(project)
+        best: dict[tuple[str, str], _Ranked] = {}
+        for hit in sorted(hit for each in readings for hit in self._ranked(reader, readings[each], *each, limit + 1)):
+            best.setdefault((hit.project, hit.path), hit)
         files = [
-            FoundFile(project=project, path=path, spans=align(path, words).spans)
-            for *_, project, path, words in ranked[:limit]
+            FoundFile(project=hit.project, path=hit.path, spans=align(hit.path, hit.words).spans)
+            for hit in islice(best.values(), limit)
         ]
-        return FoundFiles(files=files, has_more=len(ranked) > limit, line=int(line[1]) if line else None)
+        return FoundFiles(files=files, has_more=len(best) > limit, line=int(line[1]) if line else None)
 
     def endings(self, reader: Reader, start: str, limit: int) -> list[tuple[str, int | None]]:
         """Runs of whole names that begin with `start`: folders with the files below them, then files with `None`."""
-        pattern = _regex(f"/{_quoted(_folded(start.lstrip('/')))}[^/\n]*\n")
-        depth = start.lstrip("/").count("/") + 1
+        start = _folded(start.lstrip("/"))
         folders, files = Counter[str](), dict[str, None]()
-        for project in reader.projects:
+        starts = [(project, "", start) for project in reader.projects]
+        if (top := start.partition("/"))[1]:
+            starts += [(project, f"{project}/", top[2]) for project in reader.projects if _folded(project) == top[0]]
+        for project, head, below in starts:
+            pattern, depth = _regex(f"{'(?m)^' if head else ''}/{_quoted(below)}[^/\n]*\n"), below.count("/") + 1
             paths = self._paths(reader, project)
             for number in islice(paths.folder_lines.matching(pattern), _WEIGHED):
                 folder, size = paths.folders[number]
-                folders["/".join(folder.split("/")[-depth:])] += size
+                folders[head + "/".join(folder.split("/")[-depth:])] += size
             for number in islice(paths.whole.matching(pattern), _WEIGHED if len(folders) < limit else 0):
-                files["/".join(paths.paths[number].split("/")[-depth:])] = None
+                files[head + "/".join(paths.paths[number].split("/")[-depth:])] = None
         return [*folders.most_common(limit), *files.items()][:limit]
 
     def prepare(self, reader: Reader) -> None:
         for project in reader.projects:
             self._paths(reader, project)
 
-    def _ranked(self, reader: Reader, projects: list[str], words: list[str], wanted: int) -> Iterable[_Ranked]:
+    def _ranked(
+        self, reader: Reader, projects: list[str], typed: Sequence[str], is_guess: bool, wanted: int
+    ) -> Iterable[_Ranked]:
         found: dict[tuple[str, str], _Ranked] = {}
-        for order, kind in enumerate(_kinds(words)):
+        words = list(typed)
+        for kind in _kinds(words):
             most = max(_WEIGHED // len(projects) * kind.is_loose, wanted + len(found))
+            rank = (kind.rank == _LETTERS, is_guess, kind.rank)
             for project, pattern in product(projects, kind.patterns):
                 paths = self._paths(reader, project)
                 for number in islice((paths.names if kind.in_name else paths.whole).matching(pattern), most):
                     if (project, path := paths.paths[number]) not in found:
                         cost = align(path, words).cost if kind.is_loose else 0
-                        found[project, path] = _Ranked(order, cost, _likeliest_first(path), project, path, words)
+                        found[project, path] = _Ranked(rank, cost, _likeliest_first(path), project, path, words)
             if len(found) >= wanted:
                 break
         return found.values()
@@ -174,24 +187,38 @@ class FileFinder:
             return paths
 
 
+def _readings(text: str, project: str) -> Iterator[tuple[tuple[str, ...], bool]]:
+    """The words to look for in a project's paths: all, and those left once the project is taken out of them.
+
+    Each says whether it is a guess: `rip main` may mean `main` in ripgrep, and `ripgrep main` surely does.
+    """
+    words = text.split()
+    yield tuple(words), False
+    if text.startswith((f"{project}/", f"{project} ")) or text == project:
+        yield tuple(text[len(project) + 1 :].split()), text == project
+    for at, word in enumerate(words if len(words) > 1 else ()):
+        if word == project or (len(word) >= _SHORTEST_PROJECT_PART and word in project):
+            yield (*words[:at], *words[at + 1 :]), word != project
+
+
 def _kinds(words: list[str]) -> Iterator[_Kind]:
     if not words:
-        yield _Kind(True, [b"\n"])
+        yield _Kind(0, True, [b"\n"])
         return
     text = " ".join(words)
     in_name, edge = (False, "/") if "/" in text else (True, "\n")
-    for needle in (f"{edge}{text}\n", f"{edge}{text}.", f"{edge}{text}", text):
-        yield _Kind(in_name, [needle.encode()])
+    for rank, needle in enumerate((f"{edge}{text}\n", f"{edge}{text}.", f"{edge}{text}", text)):
+        yield _Kind(rank, in_name, [needle.encode()])
     if len(words) > 1:
         orders = permutations(words) if len(words) <= _MOST_PERMUTED_WORDS else [tuple(words)]
         either = "|".join(".*".join(map(_quoted, order)) for order in orders)
-        yield _Kind(False, [_regex(either)], is_loose=True)
+        yield _Kind(_WORDS, False, [_regex(either)], is_loose=True)
     elif in_name:
-        yield _Kind(False, [text.encode()])
+        yield _Kind(_WORDS, False, [text.encode()])
     letters = [_quoted(letter) for letter in "".join(words)]
     # A few letters fit too many paths for all to be weighed, so those where they start words are sought out.
     initials = ["[/_.-]" + "(?:.*[/_.-])?".join(letters)] if len(letters) <= _MOST_INITIALS else []
-    yield _Kind(False, [_regex(pattern) for pattern in (*initials, ".*".join(letters))], is_loose=True)
+    yield _Kind(_LETTERS, False, [_regex(pattern) for pattern in (*initials, ".*".join(letters))], is_loose=True)
 
 
 def _regex(pattern: str) -> Any:

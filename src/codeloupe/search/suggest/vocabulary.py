@@ -1,8 +1,8 @@
 """The names that start with some letters, commonest first.
 
 An engine lists them by walking every term with that start, at about 2 µs each, and one letter starts up to a million.
-So the commonest names of each first letter are kept on a *shelf*. A start that has enough names there is answered
-from it, with the same answer; any other is rare, and the engine is asked.
+So the commonest names of each first letter are cached. A start that has enough names there is answered
+from the cache, with the same answer; any other is rare, and the engine is asked.
 """
 
 import threading
@@ -15,16 +15,17 @@ from string import ascii_lowercase
 from typing import Literal, NamedTuple, TypeAlias
 
 from codeloupe.errors import CodeloupeError
+from codeloupe.store.narrowing import plan_words
 from codeloupe.store.reader import Reader
 from codeloupe.text.words import fold
 
-NameField: TypeAlias = Literal["refs", "defs"]
+NameField: TypeAlias = Literal["refs", "defs", "calls"]
 
-_SHELF_NAMES = 6000
+_CACHED_NAMES = 6000
 # Uses and definitions are listed apart and then added up, so a short list of each would miscount.
 _RARE_NAMES = 200
-# A full shelf takes about 1 MB, and a set of projects needs 27 for each field.
-_MOST_SHELVES = 200
+# A letter takes up to about 1 MB, and a set of projects needs 27 for each field.
+_MOST_LETTERS = 200
 # Recounting a letter takes up to a second, and a work tree that is being edited commits every few.
 _RECOUNT_AFTER_S = 60
 
@@ -32,25 +33,25 @@ _RECOUNT_AFTER_S = 60
 class Name(NamedTuple):
     text: str
     files: int
-    """How many use it or, for `defs`, define it."""
+    """How many use it or, for `defs` and `calls`, define or call it."""
 
 
 class _Key(NamedTuple):
     projects: tuple[tuple[str, str], ...]
-    """All that the reader may see, so that no shelf serves a reader with other rights."""
+    """All that the reader may see, so that no entry serves a reader with other rights."""
     branch: str | None
     field: NameField
     letter: str
 
 
-class _Shelf:
+class _CommonNames:
     def __init__(self, reader: Reader, key: _Key) -> None:
-        listed = [_listed(reader, key.field, letter, _SHELF_NAMES) for letter in _spellings(key.letter)]
+        listed = [_listed(reader, key.field, letter, _CACHED_NAMES) for letter in _spellings(key.letter)]
         names = sorted((name for each in listed for name in each), key=_commonest_first)
         self.revision = reader.revision
         self.counted_at = time.monotonic()
-        self.is_whole = len(names) < _SHELF_NAMES
-        self._names = names[:_SHELF_NAMES]
+        self.is_whole = len(names) < _CACHED_NAMES
+        self._names = names[:_CACHED_NAMES]
         self._ranks = sorted(range(len(self._names)), key=lambda rank: fold(self._names[rank].text))
 
     def starting(self, folded: str, limit: int) -> list[Name]:
@@ -65,7 +66,7 @@ class Vocabulary:
     """Safe to share between threads and between readers."""
 
     def __init__(self) -> None:
-        self._shelves: OrderedDict[_Key, _Shelf] = OrderedDict()
+        self._cache: OrderedDict[_Key, _CommonNames] = OrderedDict()
         self._filling: dict[_Key, threading.Lock] = {}
         self._lock = threading.Lock()
 
@@ -73,9 +74,11 @@ class Vocabulary:
         """Case is ignored among the common names. A rare one must start as typed, or be all in one case."""
         if not start:
             return []
-        shelf = self._shelf(reader, _key(reader, field, fold(start[0])))
-        found = set(shelf.starting(fold(start), limit))
-        if len(found) < limit and not shelf.is_whole:
+        common = self._common(reader, _key(reader, field, fold(start[0])))
+        found = set(common.starting(fold(start), limit))
+        if common.revision != reader.revision:  # A name may have gone since it was counted.
+            found = {name for name in found if reader.count(plan_words(field, [name.text]))}
+        if len(found) < limit and not common.is_whole:
             for spelling in _spellings(start):
                 fresh = _listed(reader, field, spelling, max(limit, _RARE_NAMES))
                 found = {name for name in found if not name.text.startswith(spelling)}.union(fresh)
@@ -84,41 +87,41 @@ class Vocabulary:
         return nsmallest(limit, found, key=_commonest_first)
 
     def prepare(self, reader: Reader) -> None:
-        """Fills the shelves that typing is about to need."""
+        """Fills the cache for the letters that typing is about to need."""
         for letter in ascii_lowercase + "_":
             self._fill(reader, _key(reader, "refs", letter))
 
-    def _shelf(self, reader: Reader, key: _Key) -> _Shelf:
+    def _common(self, reader: Reader, key: _Key) -> _CommonNames:
         with self._lock:
-            shelf = self._shelves.get(key)
-            if shelf:
-                self._shelves.move_to_end(key)
+            common = self._cache.get(key)
+            if common:
+                self._cache.move_to_end(key)
             is_filling = key in self._filling
-        if shelf is None or (shelf.is_whole and shelf.revision != reader.revision):
+        if common is None or (common.is_whole and common.revision != reader.revision):
             return self._fill(reader, key)
         # A commit hardly changes which of so many names are the commonest, so nobody waits for the recount.
-        is_due = shelf.revision != reader.revision and time.monotonic() >= shelf.counted_at + _RECOUNT_AFTER_S
+        is_due = common.revision != reader.revision and time.monotonic() >= common.counted_at + _RECOUNT_AFTER_S
         if is_due and not is_filling:
             threading.Thread(target=self._refill, args=(reader, key), daemon=True).start()
-        return shelf
+        return common
 
     def _refill(self, reader: Reader, key: _Key) -> None:
         with suppress(CodeloupeError):  # The next request tries again, and searches report the cause.
             self._fill(reader, key)
 
-    def _fill(self, reader: Reader, key: _Key) -> _Shelf:
+    def _fill(self, reader: Reader, key: _Key) -> _CommonNames:
         with self._lock:
             turn = self._filling.setdefault(key, threading.Lock())
         try:
             with turn:
-                shelf = self._shelves.get(key)
-                if shelf is None or shelf.revision != reader.revision:
-                    shelf = _Shelf(reader, key)
+                common = self._cache.get(key)
+                if common is None or common.revision != reader.revision:
+                    common = _CommonNames(reader, key)
                     with self._lock:
-                        self._shelves[key] = shelf
-                        if len(self._shelves) > _MOST_SHELVES:
-                            self._shelves.popitem(last=False)
-                return shelf
+                        self._cache[key] = common
+                        if len(self._cache) > _MOST_LETTERS:
+                            self._cache.popitem(last=False)
+                return common
         finally:
             with self._lock:
                 self._filling.pop(key, None)

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from codeloupe.web.api import agents, files, past
+from codeloupe.web.api import agents, files, past, suggest
 
 router = APIRouter()
-for _part in (files, past, agents):
+for _part in (files, past, suggest, agents):
     router.include_router(_part.router)

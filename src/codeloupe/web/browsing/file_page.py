@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from codeloupe.errors import NotFoundError
 from codeloupe.navigation import outline
+from codeloupe.service.search import Boxes
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place
 from codeloupe.text.paths import path_text
@@ -20,7 +21,7 @@ from codeloupe.web.browsing.raw import picture_type
 from codeloupe.web.browsing.rows import code_rows, outline_items
 from codeloupe.web.history.gutter import gutter_of
 from codeloupe.web.history.versions import versions_of
-from codeloupe.web.opengrok.parameters import Boxes, boxes_of
+from codeloupe.web.opengrok.parameters import boxes_of
 from codeloupe.web.rendering import render
 from codeloupe.web.urls import urls_of
 

@@ -7,6 +7,7 @@ from html import escape, unescape
 from typing import NamedTuple
 
 from codeloupe.errors import QueryError
+from codeloupe.query import Boxes
 from codeloupe.search.compiler import compile_query
 from codeloupe.search.matchers import Examination, Marks
 from codeloupe.search.results import Line
@@ -14,7 +15,6 @@ from codeloupe.search.snippets import matching_line_ends, read_lines
 from codeloupe.store.files import Piece, StoredFile
 from codeloupe.store.reader import Reader
 from codeloupe.web.browsing.excerpts import line_at
-from codeloupe.web.opengrok.parameters import Boxes
 
 _TAG = re.compile("(<[^>]*>)")
 

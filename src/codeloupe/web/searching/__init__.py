@@ -1,10 +1,9 @@
-"""The home page, search, its results and its helpers. Routes under `/part/` give pieces of pages to our own scripts."""
+"""The home page, search and its results. Routes under `/part/` give pieces of pages to our own scripts."""
 
 from fastapi import APIRouter
 
-from codeloupe.web.searching import helping, home, matching_lines, pages
+from codeloupe.web.searching import lines, pages
 
-router = APIRouter()
-router.include_router(helping.api)
-for _area in (pages, home, matching_lines, helping):
-    router.include_router(_area.router, include_in_schema=False)
+router = APIRouter(include_in_schema=False)
+router.include_router(pages.router)
+router.include_router(lines.router)

@@ -4,8 +4,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from codeloupe.errors import UsageError
-from codeloupe.store.reader import Place, Reader
-from codeloupe.web.site import reader_of
+from codeloupe.service import Place, Service
+from codeloupe.web.opengrok.parameters import split_names
+from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
 
 _MOST = 2**31 - 1
@@ -35,15 +36,15 @@ class Parameters:
             raise HTTPException(406, f"the {name} parameter is missing")
         return place_of(path)
 
-    def chosen_projects(self) -> Reader:
-        """A reader of the projects that were named, or else of all. An unknown name chooses nothing."""
-        reader, values = reader_of(self._request), self._values(("projects", "projects[]"))
-        names = {name for value in values for name in ([value] if value in reader.projects else value.split(","))}
-        return (
-            reader.limited_to({name if name in reader.projects else name.strip() for name in names})
-            if names
-            else reader
-        )
+    def service(self) -> Service:
+        """At the indexed `branch`, which is our own parameter."""
+        return service_of(self._request, branch=self.text("branch"))
+
+    def chosen_projects(self) -> list[str] | None:
+        """`None` if none is named, which means all. An unknown name chooses nothing."""
+        known = service_of(self._request).projects.all()
+        names = split_names(self._values(("projects", "projects[]")), known)
+        return [name for name in names if name in known] if names else None
 
     def _values(self, spellings: tuple[str, ...]) -> list[str]:
         return [value for name in spellings for value in self._request.query_params.getlist(name) if value]

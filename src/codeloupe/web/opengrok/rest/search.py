@@ -9,9 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from codeloupe.query import Query, parse_boxes, quote_regex
-from codeloupe.search.executor import Options, Sort, search
-from codeloupe.search.results import CommitMatch, FileMatch, Line, SearchResult
+from codeloupe.service.search import Boxes, CommitMatch, FileMatch, Line, SearchResult, Sort
 from codeloupe.web.opengrok.rest.parameters import Parameters
 from codeloupe.web.opengrok.rest.spelling import ctags_kind, rooted, short_id
 from codeloupe.web.rendering import json_response
@@ -35,46 +33,38 @@ router = APIRouter()
 async def search_files(request: Request) -> Response:
     given = Parameters(request)
 
-    def answer(is_abandoned: Callable[[], bool]) -> Response:
-        limit = given.count("maxresults", _DEFAULT_FILES)
-        options = Options(
+    def answer(_: Callable[[], bool]) -> Response:
+        service, limit = given.service(), given.count("maxresults", _DEFAULT_FILES)
+        # `page` is not OpenGrok's, but clients send it.
+        start = given.count("start", limit * max(given.count("page", 1) - 1, 0))
+        texts = {box: text for box, spellings in _SPELLINGS.items() if (text := given.text(*spellings))}
+        result = service.search.counted_files(
+            Boxes(texts, "regex" if given.flag("regexp") else None),
+            projects=given.chosen_projects(),
+            start=start,
             limit=limit,
-            # `page` is not OpenGrok's, but clients send it.
-            skip=given.count("start", limit * max(given.count("page", 1) - 1, 0)),
             lines=given.count("maxhitsperfile", 0) or None,
-            whole_lines=True,
-            definitions=True,
-            count_all=True,
             sort=next((sort for sort in get_args(Sort) if sort == given.text("sort")), "relevancy"),
-            timeout_s=limits_of(request).search_timeout_s,
-            is_abandoned=is_abandoned,
         )
-        return json_response(_reply(search(given.chosen_projects(), _query(given), options), options))
+        # A client knows of no deadline, and would take a short page, or a count that ends with the page, for the end.
+        if result.stopped_by and (len(result.files) != limit or result.total <= start + limit):
+            advice = "Narrow the query, or lower maxresults or maxhitsperfile; /api/search can go on from a cursor."
+            timeout_s = limits_of(request).search_timeout_s
+            raise HTTPException(503, f"the search was not finished in {timeout_s:g} seconds. {advice}")
+        return json_response(_reply(result, start))
 
     return await while_connected(request, answer)
 
 
-def _query(given: Parameters) -> Query:
-    boxes = {box: given.text(*spellings) or "" for box, spellings in _SPELLINGS.items()}
-    if boxes["full"] and given.flag("regexp"):
-        boxes["full"] = quote_regex(boxes["full"])
-    return parse_boxes(boxes, strict=True)
-
-
-def _reply(result: SearchResult, options: Options) -> dict[str, Any]:
-    end = options.skip + len(result.files)
-    # A client knows of no deadline, and would take a short page, or a count that ends with the page, for the end.
-    if result.stopped_by and (len(result.files) != options.limit or result.total <= end):
-        advice = "Narrow the query, or lower maxresults or maxhitsperfile; /api/search can go on from a cursor."
-        raise HTTPException(503, f"the search was not finished in {options.timeout_s:g} seconds. {advice}")
+def _reply(result: SearchResult, start: int) -> dict[str, Any]:
     results: dict[str, list[dict[str, str | None]]] = {}
     for file in result.files:  # With `branch:`, several versions can share a path.
         results.setdefault(rooted(file.project, file.path), []).extend(_hits(file))
     reply = {
         "time": round(result.took_ms),
         "resultCount": result.total,
-        "startDocument": options.skip,
-        "endDocument": end - 1,
+        "startDocument": start,
+        "endDocument": start + len(result.files) - 1,
         "results": results,
     }
     return reply if result.total_is_exact else {**reply, "partialResult": True}

@@ -11,13 +11,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import UsageError
-from codeloupe.query import parse_boxes
-from codeloupe.search.executor import Options, search
-from codeloupe.store.reader import Reader
-from codeloupe.web.opengrok.parameters import BOXES
+from codeloupe.service.search import BOX_LABELS
 from codeloupe.web.opengrok.rest.parameters import Parameters
 from codeloupe.web.rendering import json_response
-from codeloupe.web.site import reader_of, site_of
+from codeloupe.web.site import service_of
 from codeloupe.web.waiting import while_connected
 
 _SUGGESTIONS = 10
@@ -31,7 +28,7 @@ router = APIRouter()
 async def suggest(request: Request) -> Response:
     given = Parameters(request)
 
-    def answer(is_abandoned: Callable[[], bool]) -> Response:
+    def answer(_: Callable[[], bool]) -> Response:
         started = time.perf_counter()
 
         def elapsed_ms() -> int:
@@ -40,18 +37,22 @@ async def suggest(request: Request) -> Response:
         # `query`, `maxResults` and `word` are not OpenGrok's, but clients use them.
         is_plain = given.text("field") is None and given.text("query") is not None
         field = "full" if is_plain else given.text("field")
-        if field is None or field not in BOXES:
-            raise UsageError(f"field must be one of {', '.join(BOXES)}")
-        text, reader = given.text("query" if is_plain else field) or "", given.chosen_projects()
+        if field is None or field not in BOX_LABELS:
+            raise UsageError(f"field must be one of {', '.join(BOX_LABELS)}")
+        text, service, chosen = (
+            given.text("query" if is_plain else field) or "",
+            given.service(),
+            given.chosen_projects(),
+        )
         limit = min(given.count("maxResults", _SUGGESTIONS) or _SUGGESTIONS, _MOST_SUGGESTIONS)
         caret = _code_points(text, given.count("caret", 2 * len(text)))
-        found = site_of(request).completer.complete(reader, text, caret=caret, field=field, limit=limit)
+        found = service.suggest.complete(text, caret=caret, field=field, limit=limit, projects=chosen)
 
         suggestions: list[dict[str, Any]] = []
         for item in found.items:
             if item.kind != "field":
-                term = f"{found.field}:{item.text}"
-                projects = _projects_with(reader, term, lambda: elapsed_ms() > _TIME_THRESHOLD_MS or is_abandoned())
+                term, left_s = f"{found.field}:{item.text}", (_TIME_THRESHOLD_MS - elapsed_ms()) / 1000
+                projects = service.suggest.projects_with(term, projects=chosen, timeout_s=left_s)
                 suggestion = {"phrase": item.text, "projects": projects, "score": item.files or 1}
                 suggestions.append({**suggestion, "word": item.text} if is_plain else suggestion)
         identifier = "".join(secrets.choice(string.ascii_lowercase) for _ in range(8))
@@ -72,18 +73,6 @@ def _code_points(text: str, utf16_units: int) -> int:
     return len(text.encode("utf-16-le")[: 2 * utf16_units].decode("utf-16-le", "ignore"))
 
 
-def _projects_with(reader: Reader, term: str, must_stop: Callable[[], bool]) -> list[str]:
-    """One search for each project that has it, however many have not."""
-    if len(reader.projects) == 1:
-        return list(reader.projects)
-    query, left = parse_boxes({"full": term}), set(reader.projects)
-    while (
-        left and not must_stop() and (files := search(reader.limited_to(left), query, Options(limit=1, lines=0)).files)
-    ):
-        left.remove(files[0].project)
-    return [name for name in reader.projects if name not in left]
-
-
 @router.get("/suggest/config")
 async def configuration() -> Response:
     return json_response(
@@ -93,7 +82,7 @@ async def configuration() -> Response:
             "minChars": 0,
             "allowedProjects": None,
             "maxProjects": 32767,
-            "allowedFields": list(BOXES),
+            "allowedFields": list(BOX_LABELS),
             "allowComplexQueries": True,
             "allowMostPopular": False,
             "showScores": False,
@@ -109,5 +98,5 @@ async def configuration() -> Response:
 @router.get("/suggest/popularity/{project}")
 def popularity(request: Request, project: str) -> Response:
     """No record is kept of what people search for."""
-    reader_of(request).project(project)
+    service_of(request).projects.get(project)
     return json_response([])
