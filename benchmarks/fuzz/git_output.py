@@ -18,31 +18,24 @@ with atheris.instrument_imports(include=["codeloupe.sources", "codeloupe.text"])
     from codeloupe.history.diff import marked, read_hunks
     from codeloupe.sources.vcs.git.blame import listed_revisions, read_runs
     from codeloupe.sources.vcs.git.command import GitError
-    from codeloupe.sources.vcs.git.listings import read_objects, read_refs, read_tree
-    from codeloupe.sources.vcs.git.log import read_commits
+    from codeloupe.sources.vcs.git.output import read_changesets, read_commits, read_listing, read_objects, read_refs
     from codeloupe.text.paths import path_bytes
-
-from codeloupe.web.history.gutter import description
 
 ID = b"0123456789" * 4
 
 
 def log(data):
     for commit in read_commits(iter(data.split(b"\0"))):
-        "".join([description(commit), format_datetime(commit.date), commit.message, *commit.tags]).encode()
-        "".join(change.path + (change.old_path or "") for change in commit.changes).encode()
+        "".join([commit.author, commit.email, format_datetime(commit.date), commit.message, *commit.tags]).encode()
 
 
-def log_of_any_names(data):
-    author, date, message, old, new = [*data.split(b"\0"), *[b""] * 4][:5]
-    fields = [ID, b"", author, b"", date, b"", message, b"\n:100644 100644 a b R090", old, new]
+def changeset_of_any_name(data):
+    fields = [b"1 %s %s" % (ID, ID), b"\n:100644 100755 a b M", data]
     try:
-        commits = list(read_commits(iter(fields * 2)))
+        found = [changeset for _, changeset in read_changesets(iter(fields * 2))]
     except GitError as error:
         raise AssertionError("a well-formed log was refused") from error
-    assert [[(path_bytes(each.old_path), path_bytes(each.path)) for each in c.changes] for c in commits] == [
-        [(old, new)]
-    ] * 2
+    assert [[path_bytes(delta.path) for delta in each.deltas] for each in found] == [[data]] * 2
 
 
 def blame(data):
@@ -68,7 +61,7 @@ def refs(data):
 
 
 def tree(data):
-    "".join(entry.path + entry.id for entry in read_tree(data)).encode()
+    "".join(entry.path + entry.id for entry in read_listing(data)).encode()
 
 
 def objects(data):
@@ -76,8 +69,8 @@ def objects(data):
 
 
 SEEDS = {
-    log: b"%s\0%s\0A\0a@example.com\x001700000000 -0130\0tag: refs/tags/v1\0Fix\n\0\n:1 1 a b R086\0a\0b" % (ID, ID),
-    log_of_any_names: b"A\x001700000000 +0100\0Fix\0old\0new",
+    log: b"%s\0%s\0A\0a@example.com\x001700000000 -0130\0tag: refs/tags/v1\0Fix\n" % (ID, ID),
+    changeset_of_any_name: b"a\n:b",
     blame: b'%s 1 1 2\nauthor A\nprevious %s "a\\tb"\nfilename c\n' % (ID, ID),
     blame_of_any_name: b"a\t\xe9",
     diff: b"@@ -1,2 +1,2 @@ f()\n same\n-f(a, b)\n+f(a, cd)\n\\ No newline at end of file\n",

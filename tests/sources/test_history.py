@@ -4,11 +4,11 @@ import random
 import pytest
 
 from codeloupe.errors import NotFoundError, SourceError, UsageError
+from codeloupe.history.changes import Change
 from codeloupe.history.diff import changed_spans, diff_texts, patch
 from codeloupe.history.project import ProjectHistory
-from codeloupe.sources.cache import Cache
 from codeloupe.sources.folder import Folder, Rules
-from codeloupe.sources.vcs.protocol import Change, Version
+from codeloupe.sources.vcs.protocol import TreeEntry, Version
 from codeloupe.sources.vcs.repositories import Repositories
 from sources.repos import Repo, needs_git, write
 
@@ -51,12 +51,12 @@ def test_a_log_follows_renames_and_pages(repo, history_of):
         ([first], False),
         ([], False),
     ]
-    [(commit, path)] = pages[2].entries
+    [(commit, path, _)] = pages[2].entries
     assert (path, commit.summary, commit.message) == ("old.c", "Add", "Add\n\nWith a body.")
     assert (commit.tags, commit.date.isoformat()) == (("light,weight", "v1"), "2020-09-13T13:57:40+01:30")
     assert ids(history.log("src", limit=None)) == [last, moved, other]
     assert ids(history.log("", "v1")) == [first]
-    assert history.commit("", moved).changes == (Change("renamed", "src/new.c", "old.c"),)
+    assert history.commit("", moved).changes == [Change("renamed", "src/new.c", "old.c")]
     assert history.diff("src/new.c", None, moved).old == Version(other, "old.c")
     assert history.read("old.c", "v1", max_bytes=4) == b"line"
     assert history.read("old.c", "main~2") == BODY.encode()
@@ -76,8 +76,8 @@ def test_a_merge_shows_what_it_brought_in(repo, history_of):
     repo.git("switch", "-q", "main")
     repo.commit({"c": "c"})
     repo.git("merge", "-q", "topic")
-    merge = history_of(repo.path).commit("")
-    assert (len(merge.parents), merge.changes) == (2, (Change("added", "b"),))
+    history = history_of(repo.path)
+    assert (len(history.describe("").parents), history.commit("").changes) == (2, [Change("added", "b")])
 
 
 @pytest.mark.parametrize("name", ["-p", ":(glob)*", "a b", 'q"\t\n\\', "日本", os.fsdecode(b"caf\xe9"), "*"])
@@ -88,7 +88,7 @@ def test_odd_names(repo, history_of, name):
     second = repo.commit({name: "one\ntwo\n"})
     history = history_of(repo.path)
     assert ids(history.log(shown)) == [second, first]
-    assert history.commit(shown).changes == (Change("modified", shown),)
+    assert history.commit(shown).changes == [Change("modified", shown)]
     assert [line[1:] for line in history.blame(shown)][1] == (shown, 2, Version(repo.git("rev-parse", "@^"), shown))
     repo.git("apply", "--reverse", stdin=history.patch(shown, None, second))
     assert (repo.path / name).read_bytes() == b"one\n"
@@ -100,7 +100,8 @@ def test_old_encodings_and_impossible_dates(repo, history_of, header):
     person = b"Auteur \xc9 <e@example.com> 1600000000 +9999\n"
     raw = b"tree %s\nauthor %scommitter %s%s\nd\xe9j\xe0\n" % (repo.git("write-tree").encode(), person, person, header)
     made = repo.git("hash-object", "-w", "--literally", "-t", "commit", "--stdin", stdin=raw)
-    commit = history_of(repo.path).commit("", made)
+    repo.git("tag", "old", made)
+    commit = history_of(repo.path).describe("", made)
     assert (commit.author, commit.message, commit.date.timestamp()) == ("Auteur É", "déjà", 1600000000)
 
 
@@ -157,7 +158,7 @@ def test_nested_repositories_and_submodules(repo, history_of, tmp_path):
     history = history_of(tmp_path)
     assert ids(history.log("repo/a")) == [outer]
     assert ids(history.log("repo/module")) == blamed(history.blame("repo/module/l.c")) == [in_library]
-    assert history.commit("repo/deep/nested", in_nested).changes == (Change("added", "repo/deep/nested/n.c"),)
+    assert history.commit("repo/deep/nested", in_nested).changes == [Change("added", "repo/deep/nested/n.c")]
     with pytest.raises(NotFoundError, match="no history"):
         history.log("")
 
@@ -195,9 +196,9 @@ def test_a_subfolder_shows_nothing_from_outside(repo, history_of):
     moved = repo.commit({"private/a": None, "public/a": BODY, "private/b": "c"})
     history = history_of(repo.path / "public")
     assert ids(history.log("a")) == ids(history.log("")) == [moved]
-    assert history.commit("", moved).changes == (Change("added", "a"),)
+    assert history.commit("", moved).changes == [Change("added", "a")]
     assert history.diff("a", None, moved).old is None
-    assert {line.path for line in history.blame("a")} == {None}
+    assert {(line.commit.id, line.path, line.before) for line in history.blame("a")} == {(moved, "a", None)}
     assert [entry.path for entry in history.list_folder("")] == ["a"]
     with pytest.raises(NotFoundError):
         history.commit("", outside)
@@ -241,15 +242,15 @@ def test_a_revision_is_only_ever_a_commit(repo, history_of, tmp_path):
 
 
 def test_what_the_index_leaves_out_is_not_shown_at_any_revision(repo, history_of):
-    old = repo.commit({".env": "secret", "build/x": "x", "kept.o": "o", "vendor/v": "v", "CVS/Root": "r"})
+    old = repo.commit({".env": "secret", "build/x": "x", "kept.o": "o", "vendor/v": "v"})
     repo.git("branch", "legacy")
     repo.git("rm", "-qr", "--cached", ".env", "build")
     repo.commit({".gitignore": ".env\nbuild/\n*.o\nclone"})
     Repo(repo.path / "clone").commit({"c": "c"})
     history = history_of(repo.path, excludes=["vendor/"])
-    assert history.commit("", old).changes == (Change("added", "kept.o"),)
+    assert history.commit("", old).changes == [Change("added", "kept.o")]
     assert [entry.path for entry in history.list_folder("", old)] == ["kept.o"]
-    for path, revision in [(".env", old), ("build/x", old), ("vendor/v", old), ("CVS/Root", old), ("clone/c", None)]:
+    for path, revision in [(".env", old), ("build/x", old), ("vendor/v", old), ("clone/c", None)]:
         for call in (history.log, history.read, history.blame):
             with pytest.raises(NotFoundError):
                 call(path, revision)
@@ -299,32 +300,6 @@ def test_with_no_git_the_error_says_so(repo, history_of, monkeypatch):
         history_of(repo.path).log("a")
 
 
-def test_commits_are_read_once_and_rewrites_are_seen(repo):
-    history = Repositories(Folder(str(repo.path))).holding("").history
-    marker = None
-
-    def since():
-        nonlocal marker
-        delta = history.commits_since(marker, [history.resolve(None)], "src")
-        marker = delta.marker
-        return delta.restart, list(delta.removed), [(c.id, [change.path for change in c.changes]) for c in delta.added]
-
-    first = repo.commit({"src/a": "a", "b": "b"})
-    assert since() == (True, [], [(first, ["src/a"])])
-    assert since() == (False, [], [])
-    repo.commit({"b": "outside"})
-    second = repo.commit({"src/a": None, "src/c": "a"})
-    assert since() == (False, [], [(second, ["src/a", "src/c"])])
-    repo.git("commit", "-q", "--amend", "-m", "Reworded")
-    assert since() == (False, [second], [(repo.git("rev-parse", "@"), ["src/a", "src/c"])])
-    repo.git("reset", "-q", "--hard", first)
-    repo.git("reflog", "expire", "--expire=now", "--all")
-    repo.git("gc", "-q", "--prune=now")
-    assert since() == (True, [], [(first, ["src/a"])])
-    write(repo.path, {".mailmap": "Proper Name <one@example.com>"})
-    assert since()[0]
-
-
 def test_branches_and_tags_by_glob(repo, tmp_path):
     first = repo.commit({"src/a": "a", "src/skip.me": "", "b": "b"})
     repo.git("branch", "release/1")
@@ -340,7 +315,8 @@ def test_branches_and_tags_by_glob(repo, tmp_path):
     ]:
         repositories = Repositories(Folder(str(root / "src"), Rules(("*.me",))), branches=["*release/*", "v*", "*HEAD"])
         mount = repositories.holding("")
-        assert [(ref.name, ref.commit) for ref in repositories.branches(mount)] == [(name, first) for name in expected]
+        found = {ref.name: ref.commit for ref in repositories.branches(mount)}
+        assert found == dict.fromkeys(expected, first) | {"main": repo.git("rev-parse", "main")}
         assert [entry.path for entry in repositories.files(mount, first)] == ["a"]
 
 
@@ -355,7 +331,8 @@ def test_hunks_rebuild_both_sides_and_patches_apply(repo, seed):
         assert "".join(line.text + "\n" * (not line.lacks_newline) for line in shown) == text
         assert [line[1 + side] for line in shown] == list(range(1, len(shown) + 1))
     write(repo.path, {"x": old})
-    repo.git("apply", stdin=patch("x", old.encode(), "x", new.encode()))
+    entry = TreeEntry("x", "file", "1" * 40, "100644")
+    repo.git("apply", stdin=patch(entry, old.encode(), entry._replace(id="2" * 40), new.encode()))
     assert (repo.path / "x").read_bytes() == new.encode()
 
 
@@ -371,13 +348,3 @@ def test_hunks_rebuild_both_sides_and_patches_apply(repo, seed):
 )
 def test_changes_inside_a_line(old, new, expected):
     assert changed_spans(old, new) == expected
-
-
-def test_the_cache_drops_what_was_used_longest_ago():
-    cache = Cache(4)
-    cache.put("a", 1, 2)
-    cache.put("b", 2, 2)
-    cache.get("a")
-    cache.put("c", 3, 1)
-    cache.put("d", 4, 5)
-    assert [cache.get(key) for key in "abcd"] == [1, None, 3, None]

@@ -191,7 +191,7 @@ def test_code_is_searchable_before_history_and_an_interrupted_read_heals(repo, i
     repo.commit({"a": "code 2"}, "Second")
 
     def interrupt(step):
-        if step.stage == "history":
+        if step.stage == "history" and step.commits_done:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

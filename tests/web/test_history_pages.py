@@ -10,10 +10,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from codeloupe.history.diff import diff_texts
+from codeloupe.history.diff import diff_texts, line_before
 from codeloupe.web.history import commit_page, diff_page
 from codeloupe.web.history.diff_view import view_of
-from codeloupe.web.history.jumps import line_before
 from codeloupe.web.history.versions import in_menu_order
 from sources.repos import Repo, needs_git, write
 from web.history_site import LINES, MARKUP, sample_site, site_on
@@ -166,9 +165,9 @@ def test_a_feed(site):
 
 
 def test_large_differences_are_paged_and_say_so(repo, tmp_path, monkeypatch):
-    for module, name, value in [(diff_page, "PAGE_ROWS", 40), (commit_page, "FILE_ROWS", 30)]:
+    for module, name, value in [(diff_page, "PAGE_ROWS", 40), (commit_page, "FILE_LINES", 30)]:
         monkeypatch.setattr(module, name, value)
-    monkeypatch.setattr(commit_page, "PAGE_ROWS", 50)
+    monkeypatch.setattr("codeloupe.service.history._SHOWN_LINES", 150)
     monkeypatch.setattr(commit_page, "PAGE_FILES", 3)
     repo.commit({"wide": "a " * 5000 + "old " + "b " * 5000})
     lines = [f"line {number}" for number in range(100)]

@@ -6,7 +6,7 @@ Git finds the lines, outside any repository and with no configuration, so the re
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 
 from codeloupe.errors import UsageError
 from codeloupe.sources.vcs.git.command import Git, reading
+from codeloupe.sources.vcs.protocol import TreeEntry
 from codeloupe.text.paths import path_bytes
 from codeloupe.text.quantities import size_text
 
@@ -86,17 +87,45 @@ def read_hunks(body: bytes) -> tuple[Hunk, ...]:
         return tuple(_hunk("@@ " + piece) for piece in ("\n" + body[:-1].decode(errors="replace")).split("\n@@ ")[1:])
 
 
-def patch(old_path: str, old: bytes | None, new_path: str, new: bytes | None) -> bytes:
-    """A unified diff that `patch -p1` and `git apply` take. None stands for a file that does not exist."""
-    body = _unified(old or b"", new or b"", 3)
-    old_name = b"/dev/null" if old is None else _quoted(b"a/" + path_bytes(old_path))
-    new_name = b"/dev/null" if new is None else _quoted(b"b/" + path_bytes(new_path))
-    return body and b"--- %s\n+++ %s\n%s" % (old_name, new_name, body)
+def line_before(hunks: Sequence[Hunk], line: int) -> int:
+    """The old line that a new one was, replaced or was put after. The hunks have no context."""
+    shift = 0
+    for hunk in hunks:
+        if line < hunk.new_start + (not hunk.new_count):  # An empty side is numbered by the line before it.
+            break
+        if line < hunk.new_start + hunk.new_count:
+            return max(1, hunk.old_start + min(line - hunk.new_start, max(hunk.old_count - 1, 0)))
+        shift += hunk.old_count - hunk.new_count
+    return line + shift
 
 
-def _quoted(name: bytes) -> bytes:
+def patch(old: TreeEntry | None, old_raw: bytes, new: TreeEntry | None, new_raw: bytes) -> bytes:
+    """A patch in git's format, which `git apply` and `patch -p1` take. None stands for a file that does not exist."""
+    first, last = old or new, new or old
+    if first is None or last is None or old == new:
+        return b""
+    if first.kind != last.kind:
+        return patch(old, old_raw, None, b"") + patch(None, b"", new, new_raw)
+    names = _quoted(f"a/{first.path}"), _quoted(f"b/{last.path}")
+    lines = [b"diff --git %s %s" % names]
+    if not (old and new):
+        lines.append(f"{'new' if new else 'deleted'} file mode {last.mode}".encode())
+    elif old.mode != new.mode:
+        lines += f"old mode {old.mode}".encode(), f"new mode {new.mode}".encode()
+    if first.path != last.path:
+        lines += b"rename from " + _quoted(first.path), b"rename to " + _quoted(last.path)
+    if old and new and old.id != new.id:
+        lines.append(f"index {old.id}..{new.id}{f' {new.mode}' * (old.mode == new.mode)}".encode())
+    if body := _unified(old_raw, new_raw, 3):
+        for mark, entry, name in zip((b"--- ", b"+++ "), (old, new), names, strict=True):
+            lines.append(mark + (name + b"\t" * (b" " in name) if entry else b"/dev/null"))
+    return b"\n".join([*lines, body])
+
+
+def _quoted(path: str) -> bytes:
+    name = path_bytes(path)
     escaped = re.sub(rb'[\0-\x1f"\\]', lambda odd: b"\\%03o" % odd[0][0], name)
-    return b'"%s"' % escaped if escaped != name else name + b"\t" * (b" " in name)
+    return b'"%s"' % escaped if escaped != name else name
 
 
 def _unified(old: bytes, new: bytes, context: int) -> bytes:

@@ -1,72 +1,72 @@
-"""A project's history as its pages ask for it: logs, commits, old files, diffs and blame, under the project's paths.
+"""A project's history as its readers may see it: logs, commits, old files, diffs and blame, under the project's paths.
 
 Paths and revisions come straight from requests. What does not exist and what may not be shown are the same
-NotFoundError, and no result names a path that may not be shown.
+NotFoundError, and no result names a path that may not be shown. Where the project is only a part of its repository, no
+result names a commit that is not in the project's own log.
 """
 
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+import threading
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain, islice
+from operator import attrgetter
 from typing import NamedTuple
 
+from cachetools import LRUCache, cachedmethod
+
 from codeloupe.errors import NotFoundError, UsageError
-from codeloupe.history.diff import Hunk, TooLargeError, diff_texts, patch
-from codeloupe.sources.cache import Cache
-from codeloupe.sources.vcs.protocol import BlameRun, Change, Commit, History, TreeEntry, Version
+from codeloupe.history.blame import Content, Origin, carried_over, origins
+from codeloupe.history.changes import Change, Comparison, FileDiff, shown_changes
+from codeloupe.history.diff import Hunk, TooLargeError, diff_texts, line_before, patch
+from codeloupe.history.log import folder_source, last_state, later_name, log_of
+from codeloupe.sources.vcs.lineage import file_history
+from codeloupe.sources.vcs.protocol import Commit, Scope, TreeEntry, Version
 from codeloupe.sources.vcs.repositories import Mount, Repositories
 from codeloupe.text.decoding import decode, is_binary
 from codeloupe.text.quantities import size_text
 
-# Each is some 20 MB when full.
-_CACHED_LOG_ENTRIES = 100_000
-_CACHED_DIFF_LINES = 100_000
+# Of log entries, of lines of diffs and of lines of blame. Each cache is some 20 MB when full.
+_CACHED_ITEMS = 100_000
 MAX_COMPARED_BYTES = 64_000_000
 """Of a file that is compared or blamed: a request holds several copies of it."""
 
-_SUBMODULE = "Subproject commit "
-
-_Side = tuple[Version, bytes | None]
+_LOCK = attrgetter("_lock")
 
 
 class LogEntry(NamedTuple):
     commit: Commit
-    path: str
-    """The name that the file had in that commit."""
+    path: str | None
+    """The name that the file had in that commit; None if that name is ignored or excluded today."""
+    changes: list[Change] | None
 
 
 class LogPage(NamedTuple):
     entries: list[LogEntry]
     has_more: bool
     is_folder: bool
-
-
-@dataclass(frozen=True)
-class FileDiff:
-    """`old` or `new` is None where the file does not exist. Contents can differ with no hunks: in line ends, say."""
-
-    old: Version | None
-    new: Version | None
-    is_binary: bool
-    is_identical: bool
-    hunks: tuple[Hunk, ...]
-
-    @property
-    def is_submodule(self) -> bool:
-        lines = [line.text for hunk in self.hunks[:1] for line in hunk.lines[:3]]
-        return bool(lines) and all(line.startswith(_SUBMODULE) for line in lines)
+    came_from: Version | None
+    """At the end of a folder's log, the folder that was moved to make it."""
 
 
 class BlameLine(NamedTuple):
     commit: Commit | None
     """None for a line that is not committed yet."""
     path: str | None
-    """The file's name in that commit; None if it was then outside the project."""
+    """The file's name in that commit; None if that name is ignored or excluded today."""
     line: int
     """The line's number in that commit."""
     before: Version | None
     """The file just before that commit; None if the commit added it."""
+
+
+class _Side(NamedTuple):
+    """A file at a commit, under the project's name. `entry` is None where there is no such file."""
+
+    version: Version
+    entry: TreeEntry | None
+    raw: bytes
 
 
 class ProjectHistory:
@@ -75,8 +75,10 @@ class ProjectHistory:
     def __init__(self, repositories: Repositories, *, encoding: str | None = None) -> None:
         self._repositories = repositories
         self._encoding = encoding
-        self._logs: Cache[tuple[list[Version], bool]] = Cache(_CACHED_LOG_ENTRIES)
-        self._diffs: Cache[tuple[Hunk, ...]] = Cache(_CACHED_DIFF_LINES)
+        self._lock = threading.Lock()
+        self._logs: LRUCache[object, list[Version]] = LRUCache(_CACHED_ITEMS, lambda log: len(log) + 1)
+        self._blames: LRUCache[object, list[Origin]] = LRUCache(_CACHED_ITEMS, lambda lines: len(lines) + 1)
+        self._diffs: LRUCache[object, tuple[Hunk, ...]] = LRUCache(_CACHED_ITEMS, _weight)
 
     def is_versioned(self, path: str) -> bool:
         """Whether it is worth offering the history of `path`. Quick enough for every page."""
@@ -94,105 +96,103 @@ class ProjectHistory:
         """The branch that is checked out in the repository that holds `path`, if one is."""
         return self._locate(path, None)[0].history.branch()
 
+    def describe(self, path: str, revision: str | None = None) -> Commit:
+        mount, version = self._locate(path, revision)
+        return _commits(mount, [version.commit])[0]
+
     def log(
-        self, path: str, revision: str | None = None, *, start: int = 0, limit: int | None = 25, changes: bool = False
+        self,
+        path: str,
+        revision: str | None = None,
+        *,
+        start: int = 0,
+        limit: int | None = 25,
+        changes: bool = False,
+        among: Collection[str] | None = None,
     ) -> LogPage:
-        """The commits that touched a folder, or a file under any of its names, newest first."""
+        """The history of a file or folder, newest first; or those of its commits whose ids are `among` these."""
         start = max(start, 0)
         stop = None if limit is None else start + max(limit, 0)
-        mount, versions, is_folder = self._shown_log(path, revision, None if stop is None else stop + 1)
-        page = versions[start:stop]
-        commits = mount.history.commits([found.commit for found in page], changes=changes)
-        commits = self._with_shown_changes(mount, commits)
-        entries = [LogEntry(commit, found.path) for commit, found in zip(commits, page, strict=True)]
-        return LogPage(entries, stop is not None and len(versions) > stop, is_folder)
+        mount, versions, is_folder = self._log(path, revision, None if stop is None or among is not None else stop + 1)
+        listed = versions if among is None else [found for found in versions if found.commit in among]
+        page, has_more = listed[start:stop], stop is not None and len(listed) > stop
+        ids, own = [found.commit for found in page], mount.inner(path)
+        names = self._repositories.shown(mount, {found.path for found in page} - {own}) | {own: path}
+        changed = [found for found, _ in self._changes(mount, ids)] if changes else [None] * len(ids)
+        entries = list(map(LogEntry, _commits(mount, ids), [names.get(found.path) for found in page], changed))
+        source = folder_source(mount, versions[-1]) if is_folder and versions and not has_more else None
+        return LogPage(entries, has_more, is_folder, source and self._outer(mount, source, is_folder=True))
 
     def versions(self, path: str, revision: str | None = None) -> list[str]:
-        """The ids of all the commits of `log`. The first call walks the repository's whole history."""
-        return [found.commit for found in self._shown_log(path, revision, None)[1]]
+        """The ids of all the commits of `log`."""
+        return [found.commit for found in self._log(path, revision, None)[1]]
 
-    def count(self, path: str, revision: str | None = None) -> int:
-        return len(self.versions(path, revision))
-
-    def _shown_log(self, path: str, revision: str | None, count: int | None) -> tuple[Mount, list[Version], bool]:
-        """A log under the project's names, up to the first name that may not be shown; and whether it is a folder's."""
+    def _log(self, path: str, revision: str | None, count: int | None) -> tuple[Mount, list[Version], bool]:
+        """At least the first `count` entries of a log, and whether it is a folder's."""
         mount, version = self._locate(path, revision)
-        entry = mount.history.entry(version) or _last_entry(mount.history, version)
-        if entry is None:
+        last, deletion = last_state(mount, version) or (None, None)
+        if last is None or (entry := self._entry(mount, last)) is None:
             raise NotFoundError(f"{path or 'the project'} has no history", hint="It has never been committed.")
-        versions = self._versions(mount, version, entry.kind != "folder", count)
-        names = self._repositories.shown(mount, {found.path for found in versions} - {version.path})
-        names[version.path] = path
-        shown = takewhile(lambda found: found.path in names, versions)
-        return mount, [Version(found.commit, names[found.path]) for found in shown], entry.kind == "folder"
+        # The pages after the first share a few longer readings.
+        count = count if count is None or count <= 64 else min(1 << count.bit_length(), 1 << 31)
+        versions = self._read_log(mount, last, count, mount.history.stamp())
+        return mount, [Version(deletion, last.path), *versions] if deletion else versions, entry.kind == "folder"
 
-    def _versions(self, mount: Mount, version: Version, follow: bool, count: int | None) -> list[Version]:
-        """At least the first `count` of a log: reading all of it would walk the repository's whole history."""
-        versions, complete = self._logs.get((mount.folder, version)) or ([], False)
-        if not complete and (count is None or len(versions) < count):
-            with closing(mount.history.log(version, follow=follow)) as found:
-                versions = list(islice(found, None if count is None else min(count, 1 << 31)))
-            complete = count is None or len(versions) < count
-            # A log that ends at a commit with no parents may yet grow: a shallow clone can be deepened.
-            may_grow = complete and versions and not mount.history.commits([versions[-1].commit])[0].parents
-            known = (versions[:-1], False) if may_grow else (versions, complete)
-            self._logs.put((mount.folder, version), known, len(versions))
-        return versions
+    @cachedmethod(attrgetter("_logs"), lock=_LOCK)
+    def _read_log(self, mount: Mount, version: Version, count: int | None, stamp: str) -> list[Version]:
+        with closing(log_of(mount, version)) as log:
+            return list(islice(log, count))
 
-    def commit(self, path: str, revision: str | None = None) -> Commit:
-        """One commit of the repository that holds `path`, with all that it changed in the project."""
-        mount, version = self._locate(path, revision)
-        [commit] = self._with_shown_changes(mount, mount.history.commits([version.commit], changes=True))
-        if mount.below and not commit.changes:
-            raise NotFoundError(f"commit {commit.id[:12]} changes nothing in this project")
-        return commit
+    def latest(self, path: str, revision: str, tip: str | None = None) -> str | None:
+        """What `tip` calls the file or folder that was `path` at `revision`; None if it has no such thing."""
+        (mount, version), (_, now) = self._locate(path, revision), self._locate(path, tip)
+        name = later_name(mount, version, now.commit) if version.path != mount.scope.path else version.path
+        entry = None if name is None else self._entry(mount, Version(now.commit, name))
+        found = entry and self._outer(mount, Version(now.commit, entry.path), is_folder=entry.kind == "folder")
+        return found.path if found else None
 
-    def describe(self, path: str, revision: str | None = None) -> Commit:
-        """As `commit`, without the changes, which can take seconds to find."""
-        mount, version = self._locate(path, revision)
-        if not mount.below:
-            return mount.history.commits([version.commit])[0]
-        # The project is a folder of a larger repository, whose other commits are none of its readers' business.
-        return self.log(mount.folder.removesuffix("/"), version.commit, limit=1).entries[0].commit
+    def commit(self, path: str, revision: str | None = None) -> Comparison:
+        """All that one commit of the repository that holds `path` changed in the project, against its first parent."""
+        mount, version = self._locate(path, revision, exactly=True)
+        top = mount.folder.removesuffix("/")
+        [(changes, hidden)], parent = self._changes(mount, [version.commit]), _first_parent(mount, version.commit)
+        return Comparison(Version(parent, top) if parent else None, Version(version.commit, top), changes, hidden)
 
-    def parents(self, path: str, commit: Commit) -> list[str]:
-        """In a folder of a larger repository, each parent gives way to its last commit that touched the project."""
-        if not self._locate(path, commit.id)[0].below:
-            return list(commit.parents)
-        found = []
-        for parent in commit.parents:
-            with suppress(NotFoundError):
-                found.append(self.describe(path, parent).id)
-        return list(dict.fromkeys(found))
+    def _changes(self, mount: Mount, ids: Sequence[str]) -> list[tuple[list[Change], int]]:
+        changesets = mount.history.changesets(ids, mount.scope.path)
+        pairs = [(next(iter(parents), None), commit, deltas) for commit, parents, deltas in changesets]
+        return shown_changes(self._repositories, mount, pairs)
 
-    def _with_shown_changes(self, mount: Mount, commits: list[Commit]) -> list[Commit]:
-        paths = {path for commit in commits for change in commit.changes for path in change[1:] if path}
-        names = self._repositories.shown(mount, paths)
-
-        def shown(changes: Sequence[Change]) -> Iterator[Change]:
-            for kind, path, old_path in changes:
-                new, old = names.get(path), names.get(old_path or "")
-                if new:
-                    yield Change("added" if old_path and not old else kind, new, old)
-                elif old:
-                    yield Change("deleted", old)
-
-        return [replace(commit, changes=tuple(shown(commit.changes))) for commit in commits]
+    def compare(self, path: str, old: str | None, new: str | None, *, old_path: str | None = None) -> Comparison:
+        """The files that differ between two revisions of a folder. The arguments are those of `diff`."""
+        mount, after = self._locate(path, new, exactly=old is None)
+        old_path = path if old_path is None else old_path
+        old_mount, before = self._locate(old_path, old) if old else (mount, None)
+        if old_mount != mount:
+            raise UsageError(f"cannot compare {old_path} with {path}: they are in different repositories")
+        parent = before.commit if before else _first_parent(mount, after.commit)
+        if parent is None:
+            deltas = next(mount.history.changesets([after.commit], after.path)).deltas
+        else:
+            deltas = mount.history.compare(parent, after.commit, after.path if path == old_path else mount.scope.path)
+        old_folder, new_folder = (Scope(mount.inner(name)) for name in (old_path, path))
+        deltas = [each for each in deltas if (new_folder if each.new else old_folder).holds(each.path)]
+        [(changes, hidden)] = shown_changes(self._repositories, mount, [(parent, after.commit, deltas)])
+        return Comparison(Version(parent, old_path) if parent else None, Version(after.commit, path), changes, hidden)
 
     def entry(self, path: str, revision: str | None = None) -> TreeEntry:
         """Whether `path` was a file, link, folder or submodule at a revision."""
         mount, version = self._locate(path, revision)
-        entry = mount.history.entry(version)
-        if entry is None:
+        if (entry := self._entry(mount, version)) is None:
             raise _absent(path, version)
         return entry._replace(path=path)
 
     def nearest_entry(self, path: str, revision: str | None = None) -> TreeEntry:
         """As `entry`, but where the revision lacks `path`, the deepest folder above it that it has."""
         mount, version = self._locate(path, revision)
-        if entry := mount.history.entry(version):
+        if entry := self._entry(mount, version):
             return entry._replace(path=path)
-        # From the top down, so that git is asked as often as the tree is deep, however long the path.
+        # From the top down, so that the work is bounded by the tree's depth, however long the path.
         nearest = TreeEntry(mount.folder.removesuffix("/"), "folder", version.commit)
         for name in path[len(mount.folder) :].split("/")[:-1]:
             folder = posixpath.join(nearest.path, name)
@@ -208,6 +208,7 @@ class ProjectHistory:
         entries = mount.history.entries(version, recursive=False)
         if not entries and version.path:
             raise _absent(path, version)
+        entries = [entry for entry in entries if not self._repositories.folder.is_secret(entry.id)]
         names = self._repositories.shown(mount, [entry.path for entry in entries if entry.kind != "folder"])
         folders = [entry.path for entry in entries if entry.kind == "folder"]
         names |= self._repositories.shown(mount, folders, are_folders=True)
@@ -216,10 +217,9 @@ class ProjectHistory:
     def read(self, path: str, revision: str | None = None, *, max_bytes: int | None = None) -> bytes:
         """A file's bytes at a revision, or the first `max_bytes` of them. A link's are the path it points to."""
         mount, version = self._locate(path, revision)
-        raw = _content(mount.history, version, max_bytes)
-        if raw is None:
+        if (entry := self._entry(mount, version)) is None or entry.kind == "folder":
             raise _absent(path, version)
-        return raw
+        return _content(mount, entry, max_bytes)
 
     def diff(
         self, path: str, old: str | None, new: str | None, *, old_path: str | None = None, context: int | None = 3
@@ -228,49 +228,77 @@ class ProjectHistory:
 
         `old_path` is its name at `old`, if another. `context` None keeps every unchanged line.
         """
-        return self._compare(*self._sides(path, old, new, old_path), context)
+        return self._diff(*self._sides(path, old, new, old_path), context)
 
-    def diffs_of(self, path: str, commit: Commit) -> Callable[[Change], FileDiff]:
-        """Gives the difference for each change of a commit that `self.commit(path, ...)` returned."""
-        mount, _ = self._locate(path, commit.id)
-
-        def side(commit_id: str, name: str) -> _Side:
-            return Version(commit_id, name), _compared(mount.history, Version(commit_id, mount.inner(name)))
-
-        def diff(change: Change) -> FileDiff:
-            after = side(commit.id, change.path)
-            before = side(commit.parents[0], change.old_path or change.path) if commit.parents else (after[0], None)
-            return self._compare(before, after, 3)
-
-        return diff
-
-    def _compare(self, old: _Side, new: _Side, context: int | None) -> FileDiff:
-        (before, old_raw), (after, new_raw) = old, new
-        binary = is_binary(old_raw or b"") or is_binary(new_raw or b"")
-        hunks = () if binary else self._diffs.get((before, after, context))
-        if hunks is None:
-            hunks = diff_texts(self._text(old_raw), self._text(new_raw), context=context)
-            weight = sum(1 + len(line.text) // 100 for hunk in hunks for line in hunk.lines)
-            self._diffs.put((before, after, context), hunks, weight)
-        return FileDiff(
-            None if old_raw is None else before, None if new_raw is None else after, binary, old_raw == new_raw, hunks
-        )
+    def diffs_of(self, comparison: Comparison) -> Callable[[Change], FileDiff]:
+        """Gives the difference for each change of a comparison that this object made."""
+        mount, _ = self._locate(comparison.new.path, comparison.new.commit)
+        return lambda change: self._diff(*self._sides_of(mount, comparison, change), 3)
 
     def patch(self, path: str, old: str | None, new: str | None, *, old_path: str | None = None) -> bytes:
-        """The same difference as `diff`, as a patch of the original bytes."""
-        (before, old_raw), (after, new_raw) = self._sides(path, old, new, old_path)
-        return patch(before.path, old_raw, after.path, new_raw)
+        """The same difference as `diff` or, for a folder, as `compare`, as a patch of the original bytes."""
+        if self.is_folder(path, old, new, old_path=old_path):
+            comparison, (mount, _) = self.compare(path, old, new, old_path=old_path), self._locate(path, new)
+            pairs = (self._sides_of(mount, comparison, change) for change in comparison.changes)
+            return _joined(patch(*before[1:], *after[1:]) for before, after in pairs)
+        before, after = self._sides(path, old, new, old_path)
+        return patch(*before[1:], *after[1:])
+
+    def is_folder(self, path: str, old: str | None, new: str | None, *, old_path: str | None = None) -> bool:
+        """Whether these arguments are for `compare`, and not for `diff`."""
+        mount, after = self._locate(path, new)
+        entry = mount.history.entry(after)
+        if entry is None and old:
+            mount, before = self._locate(old_path or path, old)
+            entry = mount.history.entry(before)
+        elif entry is None and (parent := _first_parent(mount, after.commit)):
+            entry = mount.history.entry(Version(parent, after.path))
+        return entry is not None and entry.kind == "folder"
 
     def _sides(self, path: str, old: str | None, new: str | None, old_path: str | None) -> tuple[_Side, _Side]:
-        after = self._side(path, new)
+        mount, version = self._locate(path, new)
         if old is None:
-            commit = self.commit(path, after[0].commit)
-            old = commit.parents[0] if commit.parents else None
-            old_path = next((change.old_path for change in commit.changes if change.path == path), None)
-        before = (after[0], None) if old is None else self._side(old_path or path, old)
-        if before[1] is None and after[1] is None:
-            raise _absent(path, after[0])
+            commit = self.commit(path, new)
+            change = next((each for each in commit.changes if each.path == path), Change("modified", path))
+            before, after = self._sides_of(mount, commit, change)
+        else:
+            old_mount, earlier = self._locate(old_path or path, old)
+            before, after = (
+                self._side(old_mount, earlier.commit, old_path or path),
+                self._side(mount, version.commit, path),
+            )
+        if before.entry is None and after.entry is None:
+            raise _absent(path, version)
         return before, after
+
+    def _sides_of(self, mount: Mount, comparison: Comparison, change: Change) -> tuple[_Side, _Side]:
+        after = self._side(mount, comparison.new.commit, change.path)
+        if comparison.old is None:
+            return _Side(after.version, None, b""), after
+        return self._side(mount, comparison.old.commit, change.old_path or change.path), after
+
+    def _side(self, mount: Mount, commit: str, path: str) -> _Side:
+        entry = self._entry(mount, Version(commit, mount.inner(path)))
+        if entry is None or entry.kind == "folder":
+            return _Side(Version(commit, path), None, b"")
+        return _Side(Version(commit, path), entry._replace(path=path), _compared(mount, entry))
+
+    def _diff(self, before: _Side, after: _Side, context: int | None) -> FileDiff:
+        old, new = before.entry, after.entry
+        binary = is_binary(before.raw) or is_binary(after.raw)
+        return FileDiff(
+            before.version if old else None,
+            after.version if new else None,
+            is_binary=binary,
+            is_identical=bool(old and new and old.id == new.id),
+            is_submodule=all(entry.kind == "submodule" for entry in (old, new) if entry),
+            modes=(old.mode, new.mode) if old and new and old.mode != new.mode else None,
+            hunks=() if binary else self._hunks(before, after, context),
+        )
+
+    @cachedmethod(attrgetter("_diffs"), lambda _, before, after, context: (before.entry, after.entry, context), _LOCK)
+    def _hunks(self, before: _Side, after: _Side, context: int | None) -> tuple[Hunk, ...]:
+        return diff_texts(self._text(before.raw), self._text(after.raw), context=context)
 
     def blame(self, path: str, revision: str | None = None, *, text: bytes | None = None) -> list[BlameLine]:
         """Who wrote each line of a file.
@@ -279,79 +307,145 @@ class ProjectHistory:
         The result then has one item for each line of `text`.
         """
         mount, version = self._locate(path, revision)
-        raw = _compared(mount.history, version)
-        if raw is None:
+        _, entry, raw = self._side(mount, version.commit, path)
+        if entry is None:
             raise _absent(path, version)
         if is_binary(raw):
             raise UsageError(f"{path} is binary, so it has no lines to blame")
-        runs = mount.history.blame(version, raw)
-        commits = {commit.id: commit for commit in mount.history.commits(list({run.origin.commit for run in runs}))}
-        paths = {found.path for run in runs for found in (run.origin, run.before) if found}
-        names = self._repositories.shown(mount, paths)
+        known, committed = self._origins(mount, version, mount.history.blame_stamp()), self._text(raw)
+        lines: Sequence[Origin | None] = known
+        if text is not None and text != committed:
+            is_converted = mount.history.is_converted(entry._replace(path=version.path))
+            text, committed = (mount.history.as_committed(version.path, each) for each in (text, committed))
+            lines = carried_over(known, committed, text, is_converted=is_converted)
 
-        def described(run: BlameRun, offset: int) -> BlameLine:
-            name = run.before and names.get(run.before.path)
-            before = Version(run.before.commit, name) if run.before and name else None
-            return BlameLine(commits[run.origin.commit], names.get(run.origin.path), run.origin_line + offset, before)
+        commits = {each.id: each for each in _commits(mount, list({line.version.commit for line in known}))}
+        befores = {line.before for line in known if line.before}
+        names = self._repositories.shown(
+            mount, {each.path for each in chain(befores, (line.version for line in known))}
+        )
+        earlier = {
+            each: Version(commit, names[each.path])
+            for each in befores
+            if each.path in names and (commit := mount.last_commit(each.commit))
+        }
+        return [
+            BlameLine(
+                commits[line.version.commit],
+                names.get(line.version.path),
+                line.line,
+                line.before and earlier.get(line.before),
+            )
+            if line
+            else BlameLine(None, path, number, Version(version.commit, path))
+            for number, line in enumerate(lines, 1)
+        ]
 
-        committed = self._text(raw)
-        lines = [described(run, offset) for run in runs for offset in range(run.length)][: _count_lines(committed)]
-        if text is None or text == committed:
-            return lines
-        head = Version(version.commit, path)
-        for hunk in reversed(diff_texts(committed, text, context=0)):
-            at = hunk.old_start - bool(hunk.old_count)
-            added = range(hunk.new_start, hunk.new_start + hunk.new_count)
-            lines[at : at + hunk.old_count] = [BlameLine(None, path, number, head) for number in added]
-        return lines
+    def is_edited(self, path: str, revision: str | None, text: bytes) -> bool:
+        """Whether a work tree's `text` differs from a revision's by more than a checkout's conversions."""
+        mount, version = self._locate(path, revision)
+        entry, history = self.entry(path, version.commit)._replace(path=version.path), mount.history
+        committed = self._text(history.read(entry.id))
+        if text == committed or history.is_converted(entry):
+            return False
+        return history.as_committed(entry.path, text) != history.as_committed(entry.path, committed)
+
+    @cachedmethod(attrgetter("_blames"), lock=_LOCK)
+    def _origins(self, mount: Mount, version: Version, stamp: str) -> list[Origin]:
+        return origins(mount, version, lambda each: self._read(mount, each))
+
+    def _read(self, mount: Mount, version: Version) -> Content:
+        entry = mount.history.entry(version)
+        raw = _compared(mount, entry) if entry else b""
+        return Content(raw, self._text(raw))
+
+    def before(self, path: str, revision: str | None, line: int) -> tuple[Version, int]:
+        """The file just before a commit, and the place there where the commit's `line` came to be."""
+        mount, version = self._locate(path, revision, exactly=True)
+        if self._entry(mount, version) is None:
+            raise _absent(path, version)
+        with closing(file_history(mount.history, mount.scope, version)) as entries:
+            last = next(entries, None)
+        sources = [last.version] if last and last.version != version else last.sources if last else []
+        if not sources or (source := self._outer(mount, sources[0])) is None:
+            raise NotFoundError(f"that commit added {path}, so there is nothing before it")
+        hunks = self.diff(path, source.commit, version.commit, old_path=source.path, context=0).hunks
+        return source, line_before(hunks, max(line, 1))
+
+    def _text(self, raw: bytes) -> bytes:
+        return decode(raw, self._encoding).text
 
     def close(self) -> None:
         self._repositories.close()
 
-    def _locate(self, path: str, revision: str | None) -> tuple[Mount, Version]:
-        """The repository that holds `path`, and that repository's names for the revision and the path."""
+    def _locate(self, path: str, revision: str | None, *, exactly: bool = False) -> tuple[Mount, Version]:
+        """The repository that holds `path`, and that repository's names for the revision and the path.
+
+        A commit that did nothing to the project gives way to the last one that did. With `exactly`, not if it was
+        given by its id.
+        """
         mount = self._repositories.holding(path)
         if mount is None:
             raise NotFoundError(f"{path or 'the project'} has no history", hint="It is not in a git repository.")
-        commit = mount.history.resolve(revision)
-        if commit is None:
+        named = mount.history.resolve(revision)
+        commit = named and mount.last_commit(named)
+        if not commit or (exactly and commit != named and revision and str(named).startswith(revision.lower())):
             raise NotFoundError("the repository has no commits" if revision is None else f"no revision {revision!r}")
         return mount, Version(commit, mount.inner(path))
 
-    def _side(self, path: str, revision: str | None) -> _Side:
-        mount, version = self._locate(path, revision)
-        return Version(version.commit, path), _compared(mount.history, version)
+    def _outer(self, mount: Mount, version: Version, *, is_folder: bool = False) -> Version | None:
+        """A version as the project names it, if it may be shown."""
+        name: str | None = mount.folder.removesuffix("/")
+        if version.path != mount.scope.path:
+            name = self._repositories.shown(mount, [version.path], are_folders=is_folder).get(version.path)
+        commit = mount.last_commit(version.commit)
+        return None if name is None or commit is None else Version(commit, name)
 
-    def _text(self, raw: bytes | None) -> bytes:
-        return decode(raw or b"", self._encoding).text
+    def _entry(self, mount: Mount, version: Version) -> TreeEntry | None:
+        entry = mount.history.entry(version)
+        return None if entry and self._repositories.folder.is_secret(entry.id) else entry
 
 
-def _content(history: History, version: Version, max_bytes: int | None) -> bytes | None:
-    entry = history.entry(version)
-    if entry is None or entry.kind == "folder":
-        return None
+def _commits(mount: Mount, ids: Sequence[str]) -> list[Commit]:
+    """In a part of a repository, each parent gives way to the last commit that changed the project."""
+    commits = mount.history.commits(ids)
+    if not mount.is_partial:
+        return commits
+    parents = mount.history.parents_in_log(ids, mount.scope)
+    return [replace(commit, parents=parents.get(commit.id, ())) for commit in commits]
+
+
+def _first_parent(mount: Mount, commit: str) -> str | None:
+    parents = mount.history.commits([commit])[0].parents
+    return mount.last_commit(parents[0]) if parents else None
+
+
+def _content(mount: Mount, entry: TreeEntry, max_bytes: int | None) -> bytes:
     if entry.kind == "submodule":
-        return f"{_SUBMODULE}{entry.id}\n".encode()  # as git shows it in a diff
-    return history.read(entry.id, max_bytes=max_bytes)
+        return f"Subproject commit {entry.id}\n".encode()  # as git shows it in a diff
+    return mount.history.read(entry.id, max_bytes=max_bytes)
 
 
-def _compared(history: History, version: Version) -> bytes | None:
-    raw = _content(history, version, MAX_COMPARED_BYTES + 1)
-    if raw and len(raw) > MAX_COMPARED_BYTES:
+def _compared(mount: Mount, entry: TreeEntry) -> bytes:
+    raw = _content(mount, entry, MAX_COMPARED_BYTES + 1)
+    if len(raw) > MAX_COMPARED_BYTES:
         raise TooLargeError(f"the file is over {size_text(MAX_COMPARED_BYTES)}, too large to compare or blame")
     return raw
 
 
-def _last_entry(history: History, version: Version) -> TreeEntry | None:
-    """What was at a path before it was deleted."""
-    with closing(history.log(version, follow=False)) as log:
-        deletion = next(log, None)
-    parents = history.commits([deletion.commit])[0].parents if deletion else ()
-    return next(filter(None, (history.entry(Version(parent, version.path)) for parent in parents)), None)
+def _joined(patches: Iterable[bytes]) -> bytes:
+    whole = bytearray()
+    for each in patches:
+        whole += each
+        if len(whole) > MAX_COMPARED_BYTES:
+            raise TooLargeError(
+                f"the patch is over {size_text(MAX_COMPARED_BYTES)}", hint="Ask for a smaller folder's."
+            )
+    return bytes(whole)
 
 
-def _count_lines(text: bytes) -> int:
-    return text.count(b"\n") + (text[-1:] not in b"\n")
+def _weight(hunks: Sequence[Hunk]) -> int:
+    return 1 + sum(1 + len(line.text) // 100 for hunk in hunks for line in hunk.lines)
 
 
 def _absent(path: str, version: Version) -> NotFoundError:

@@ -129,7 +129,7 @@ class BranchUpdate:
                 # Where repositories overlap, the inner one comes last, and has the path.
                 trees = (_tree(repositories, stores, mount, ref.commit) for mount, ref in refs)
                 files = {file.path: file for file, _ in chain.from_iterable(trees)}
-                for path, kind, content_id in files.values():
+                for path, kind, content_id, _ in files.values():
                     masks[path, content_id] = masks.get((path, content_id), 0) | bits[tip]
                     if kind == "link":
                         self._links.add((path, content_id))
@@ -244,6 +244,7 @@ def list_bare(repositories: Repositories, rows: Mapping[str, Row]) -> Listing:
     for history, held in files.items():
         sizes |= history.sizes({file.id for file in held} - sizes.keys())
         listing.entries += [
-            Entry(path, sizes.get(id_, 0), mtime_ns, id_, kind == "link", history.location) for path, kind, id_ in held
+            Entry(path, sizes.get(id_, 0), mtime_ns, id_, kind == "link", history.location)
+            for path, kind, id_, _ in held
         ]
     return listing

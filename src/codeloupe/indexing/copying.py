@@ -19,7 +19,16 @@ from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, Upd
 from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
 from codeloupe.indexing.tasks import for_tasks
 from codeloupe.store.branches import BranchTable, FileVersion, read_state, table_record
-from codeloupe.store.commits import Account, account_record, commit_record, commits_of, read_account, read_commit
+from codeloupe.store.commits import (
+    Account,
+    account_record,
+    commit_record,
+    commits_of,
+    page_record,
+    read_account,
+    read_commit,
+    read_page,
+)
 from codeloupe.store.files import StoredFile
 from codeloupe.store.manifest import Row, read_manifest
 from codeloupe.store.projects import Project
@@ -148,9 +157,11 @@ class _ProjectCopy:
     def _copy_commits(self) -> None:
         name, count = self._project.name, 0
         account = read_account(self._snapshot, name)
-        # Until the last commit is in, the records fit no marker, and an update would start afresh.
-        self._writer.put(account_record(name, Account(dict.fromkeys(account.markers, ""), [])))
-        for folder in account.markers:
+        # Until the last commit is in there is no graph, and an update would start afresh.
+        self._writer.put(account_record(name, Account(dict.fromkeys(account.graphs))))
+        for folder, graph in account.graphs.items():
+            for key in graph.pages if graph else ():
+                self._writer.put(page_record(name, folder, read_page(self._snapshot, key)))
             for hit in self._snapshot.find(commits_of(name, folder)).hits:
                 self._writer.put(commit_record(name, folder, read_commit(hit)))
                 if (count := count + 1) % _COMMITS_PER_BATCH == 0:

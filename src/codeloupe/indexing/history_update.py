@@ -1,27 +1,25 @@
 """Brings a project's commit records in line with its repositories, reading only the commits that are new."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing
 
 from codeloupe.engine.protocol import Snapshot, Writer
+from codeloupe.errors import SourceError
 from codeloupe.indexing.reports import Progress
-from codeloupe.sources.vcs.protocol import CommitDelta
+from codeloupe.sources.vcs.lineage import Step, step_of
+from codeloupe.sources.vcs.protocol import Changeset, Version
 from codeloupe.sources.vcs.repositories import Mount, Repositories
-from codeloupe.store.commits import (
-    Account,
-    StoredCommit,
-    account_record,
-    commit_key,
-    commit_record,
-    commits_of,
-    read_account,
-    read_commit,
-)
+from codeloupe.store import commits
+from codeloupe.store.commits import CURRENT_COMMIT, Account, Graph, StoredCommit, commit_key
 from codeloupe.store.projects import Project
+from codeloupe.store.terms import digest
 
 _PROGRESS_EVERY_S = 0.2
 # The engine queues what it has not yet indexed, and committing drains that queue.
 _COMMITS_PER_BATCH = 100_000
+# A page's size is its number of commits and paths. This many take some 50 ms to read and write again.
+_PAGE_SIZE = 20_000
 
 
 class HistoryUpdate:
@@ -32,58 +30,146 @@ class HistoryUpdate:
         self._snapshot = snapshot
         self._project = project
         self._on_progress = on_progress
-        self._markers, self._unmerged = read_account(snapshot, project.name)
+        self._graphs = commits.read_account(snapshot, project.name).graphs
         self._count = 0
+        self._reported_at = time.monotonic()
         self.has_changes = False
         """Whether anything was written, which the caller must then commit, after a SourceError too."""
 
     def run(self, repositories: Repositories) -> None:
-        name, mounts = self._project.name, repositories.mounts(self._project.repositories)
-        for folder in self._markers.keys() - {mount.folder for mount in mounts}:
+        mounts = repositories.mounts(self._project.repositories)
+        for folder in self._graphs.keys() - {mount.folder for mount in mounts}:
             self._delete_all(folder)
-            del self._markers[folder]
+            del self._graphs[folder]
             self._write_account()
-        unmerged = []
         for mount in mounts:
-            history = mount.history
-            head = [commit] if (commit := history.resolve(None)) else []
-            branches = [ref.commit for ref in repositories.branches(mount)]
-            marker = self._markers.get(mount.folder)
-            delta = history.commits_since(marker, head + branches, mount.below.removesuffix("/"))
-            if delta.marker != marker:
-                self._apply(mount, delta)
-            unmerged += [commit_key(name, mount.folder, commit) for commit in history.commits_between(branches, head)]
-        if unmerged != self._unmerged:
-            self._unmerged = unmerged
-            self._write_account()
+            self._update(mount, _tips(self._project.branches, mount, mounts))
+        repositories.check_root()
 
-    def _apply(self, mount: Mount, delta: CommitDelta) -> None:
-        name, reported_at = self._project.name, time.monotonic()
-        # Until the last commit is in, the records fit no marker. If we are stopped, the next update starts afresh.
-        self._markers[mount.folder] = ""
+    def _update(self, mount: Mount, tips: dict[str, str]) -> None:
+        history, folder, old = mount.history, mount.folder, self._graphs.get(mount.folder)
+        stamp = digest(history.stamp(), mount.scope.path, *mount.scope.without)
+        if old and (old.stamp, old.tips) == (stamp, tips):
+            return
+        wanted, known, pages = sorted(set(tips.values())), list[str](), list[str]()
+        removed = _removed(mount, old, wanted) if old and old.stamp == stamp else None
+        # Until the last commit is in, there is no graph. If we are stopped, the next update starts afresh.
+        self._graphs[folder] = None
         self._write_account()
-        if delta.restart:
-            self._delete_all(mount.folder)
-        for commit_id in delta.removed:
-            self._writer.delete(commit_key(name, mount.folder, commit_id))
-        for commit in delta.added:
-            if paths := [path for change in commit.changes if (path := mount.outer(change.path))]:
-                key, date = commit_key(name, mount.folder, commit.id), commit.date.isoformat()
-                stored = StoredCommit(key, commit.id, commit.author, commit.email, date, commit.message, paths)
-                self._writer.put(commit_record(name, mount.folder, stored))
-                self._count += 1
-                if self._count % _COMMITS_PER_BATCH == 0:
-                    self._writer.commit()
-            if time.monotonic() - reported_at > _PROGRESS_EVERY_S:
-                reported_at = time.monotonic()
-                self._on_progress(Progress(project=name, stage="history", commits_done=self._count))
-        self._markers[mount.folder] = delta.marker
+        if old is None or removed is None:
+            self._delete_all(folder)
+        else:
+            known, pages = sorted(set(old.tips.values())), list(old.pages)
+            for commit in removed:
+                self._writer.delete(commit_key(self._project.name, folder, commit))
+
+        written, steps = list[str](), list[Step]()
+        for steps in self._read(mount, history.commits_between(wanted, known)):
+            if _size(steps) >= _PAGE_SIZE:
+                written, steps = [*written, self._put_page(folder, steps)], []
+        # The last new commits join the newest page if it has room, and a page is written again if it loses commits.
+        removed = removed or set()
+        while pages and (steps or removed):
+            page = commits.read_page(self._snapshot, pages[0])
+            kept = [step for step in page if step.commit not in removed]
+            removed.difference_update(step.commit for step in page)
+            if steps and _size(steps) + _size(kept) > _PAGE_SIZE:
+                written, steps = [*written, self._put_page(folder, steps)], []
+            key = pages.pop(0)
+            if steps or len(kept) < len(page):
+                self._writer.delete(key)
+                written += [self._put_page(folder, steps + kept)] if steps or kept else []
+            else:
+                written.append(key)
+            steps = []
+        written += [self._put_page(folder, steps)] if steps else []
+        self._graphs[folder] = Graph(stamp, tips, written + pages)
         self._write_account()
+
+    def _read(self, mount: Mount, ids: Sequence[str]) -> Iterator[list[Step]]:
+        """Writes the records of these commits, and gives their steps in pages. All but the last are full."""
+        steps, touched, size = list[Step](), dict[str, list[str]](), 0
+        with closing(mount.history.changesets(ids, mount.scope.path)) as changesets:
+            for changeset in changesets:
+                step = _renamed(mount, step_of(mount.history, mount.scope, changeset, is_whole=True))
+                if (paths := _touched(mount, changeset, step)) or not mount.is_partial:
+                    touched[step.commit] = paths
+                steps.append(step)
+                if (size := size + _size([step])) >= _PAGE_SIZE or step.commit == ids[-1]:
+                    self._put_commits(mount, touched)
+                    yield steps
+                    steps, touched, size = [], {}, 0
+                self._report()
+
+    def _put_commits(self, mount: Mount, touched: dict[str, list[str]]) -> None:
+        name = self._project.name
+        for commit in mount.history.commits(list(touched)):
+            key, date = commit_key(name, mount.folder, commit.id), commit.date.isoformat()
+            stored = StoredCommit(key, commit.id, commit.author, commit.email, date, commit.message, touched[commit.id])
+            self._writer.put(commits.commit_record(name, mount.folder, stored))
+            self._count += 1
+            if self._count % _COMMITS_PER_BATCH == 0:
+                self._writer.commit()
+            self._report()
+
+    def _report(self) -> None:
+        if time.monotonic() - self._reported_at > _PROGRESS_EVERY_S:
+            self._reported_at = time.monotonic()
+            self._on_progress(Progress(project=self._project.name, stage="history", commits_done=self._count))
+
+    def _put_page(self, folder: str, steps: Sequence[Step]) -> str:
+        self._writer.put(record := commits.page_record(self._project.name, folder, steps))
+        return record.key
 
     def _delete_all(self, folder: str) -> None:
-        for hit in self._snapshot.find(commits_of(self._project.name, folder)).hits:
-            self._writer.delete(read_commit(hit).key)
+        for key in commits.stored_keys(self._snapshot, self._project.name, folder):
+            self._writer.delete(key)
 
     def _write_account(self) -> None:
-        self._writer.put(account_record(self._project.name, Account(self._markers, self._unmerged)))
+        self._writer.put(commits.account_record(self._project.name, Account(self._graphs)))
         self.has_changes = True
+
+
+def _tips(branches: Collection[str], mount: Mount, mounts: Collection[Mount]) -> dict[str, str]:
+    """The commit of one repository for the work tree, and for each branch that is indexed."""
+    history = mount.history
+    named = {ref.name: ref.commit for ref in history.refs() if ref.name in branches}
+    if head := history.resolve(None):
+        named[CURRENT_COMMIT] = head
+    if around := [each for each in mounts if each != mount and mount.folder.startswith(each.folder)]:
+        # On a branch of the repository around it, a submodule is at the commit that the branch names.
+        parent = max(around, key=lambda each: len(each.folder))
+        for name, commit in _tips(branches, parent, mounts).items():
+            entry = parent.history.entry(Version(commit, parent.inner(mount.folder)))
+            if name != CURRENT_COMMIT and entry and entry.kind == "submodule" and history.resolve(entry.id):
+                named[name] = entry.id
+    return {name: last for name, commit in named.items() if (last := mount.last_commit(commit))}
+
+
+def _removed(mount: Mount, old: Graph, tips: Sequence[str]) -> set[str] | None:
+    """The commits of `old` that no longer lead to a tip. None if the repository has lost them, and so cannot tell."""
+    try:
+        return set(mount.history.commits_between(list(old.tips.values()), tips))
+    except SourceError:
+        return None
+
+
+def _renamed(mount: Mount, step: Step) -> Step:
+    """The step under the project's names."""
+    if not mount.folder and not mount.below:
+        return step
+
+    def name(path: str) -> str:
+        return mount.outer(path) or ""
+
+    sources = {name(path): [(number, name(old)) for number, old in each] for path, each in step.sources.items()}
+    return step._replace(changed=list(map(name, step.changed)), sources=sources)
+
+
+def _touched(mount: Mount, changeset: Changeset, step: Step) -> list[str]:
+    deleted = [delta.path for delta in changeset.deltas if not delta.new and len(step.parents) == 1]
+    return [*step.changed, *filter(None, map(mount.outer, deleted))]
+
+
+def _size(steps: Sequence[Step]) -> int:
+    return sum(1 + len(step.changed) + len(step.sources) for step in steps)

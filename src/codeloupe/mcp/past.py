@@ -43,7 +43,7 @@ def _run_rows(runs: list[BlamedRun], undescribed: dict[str, CommitSummary]) -> I
     for run in runs:
         row = f"{line_range(run.start, run.end)} {run.commit[:_ID_DIGITS] if run.commit else 'not committed'}"
         if commit := undescribed.pop(run.commit or "", None):
-            row += f" {commit.date[:10]} {commit.author}: {excerpt(commit.message.partition(chr(10))[0])}"
+            row += f" {commit.date[:10]} {commit.author}: {excerpt(commit.summary)}"
         yield row
 
 
@@ -76,7 +76,7 @@ class History(Tool):
 def _commit_rows(entry: LoggedCommit, place: Place) -> Iterator[str]:
     commit = entry.commit
     summary, _, body = commit.message.partition("\n")
-    facts = [*(f"tag {tag}" for tag in commit.tags), *[f"as {entry.path}"] * (entry.path != place.path)]
+    facts = [*(f"tag {tag}" for tag in commit.tags), *[f"as {entry.path}"] * (entry.path not in (place.path, None))]
     said = f" ({', '.join(facts)})" if facts else ""
     yield f"{commit.id[:_ID_DIGITS]} {commit.date[:10]} {commit.author}: {excerpt(summary)}{said}"
     if entry.changes is None:

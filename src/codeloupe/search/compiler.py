@@ -122,6 +122,8 @@ class _Compiler:
 
     def _boolean(self, node: nodes.Boolean, setting: Setting, *, prohibited: bool) -> Compiled:
         groups: dict[nodes.Occur, list[Compiled]] = {"must": [], "should": [], "must_not": []}
+        if any(each.occur == "must" for each in node.clauses) and (branches := self._branches_of(node)) != {None}:
+            setting = replace(setting, branches=branches)
         narrows = any(getattr(inner, "field", None) == "defs" for inner in walk(node))
         clauses = []
         for clause in node.clauses:
@@ -167,12 +169,7 @@ class _Compiler:
     def _history_terms(self) -> "HistoryTerms":
         from codeloupe.search.history_terms import HistoryTerms
 
-        if self._history is None:
-            on_branches = bool(self._reader.branch) or any(map(_is_branch, walk(self._query.root)))
-            self._history = HistoryTerms(self._reader, on_branches=on_branches)
-            for project in self._reader.projects.values():
-                if project.history_error:
-                    self._notes.append(f"The history of {project.name} was not read: {project.history_error}.")
+        self._history = self._history or HistoryTerms(self._reader, self._notes)
         return self._history
 
     def _filter(self, leaf: nodes.Filter, setting: Setting) -> Compiled:
@@ -199,6 +196,18 @@ class _Compiler:
         kinds = self._kinds_of(leaf) or frozenset()
         matcher = SpanMatcher(lambda file: (each[:2] for each in file.symbols().definitions() if each.kind in kinds))
         return Compiled(some(tag("kind", kind) for kind in sorted(kinds)), True, matcher)
+
+    def _branches_of(self, node: nodes.Node) -> frozenset[str | None]:
+        """The branches that a node's `branch:` filters ask for, and `None` if it can match without any."""
+        if isinstance(node, nodes.Boost):
+            return self._branches_of(node.node)
+        if isinstance(node, nodes.Filter) and node.field == "branch":
+            return frozenset(filter(glob_test(node.glob, ignore_case=False), self._reader.branch_names()))
+        clauses = node.clauses if isinstance(node, nodes.Boolean) else ()
+        required = [self._branches_of(each.node) for each in clauses if each.occur == "must"]
+        choices = required or [self._branches_of(each.node) for each in clauses if each.occur == "should"]
+        chosen = [each for each in required if None not in each] or choices
+        return frozenset[str | None]().union(*chosen) if chosen else frozenset([None])
 
     def _kinds_of(self, node: nodes.Node) -> frozenset[str] | None:
         """The kinds that `kind:x` or `kind:(x OR y)` names; `None` for any other node."""

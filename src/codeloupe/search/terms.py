@@ -69,6 +69,8 @@ class Setting:
     region: Region | None = None
     kinds: frozenset[str] | None = None
     """The kinds of definition that count, if not all."""
+    branches: frozenset[str | None] = frozenset([None])
+    """Whose history counts. `None` is the version that is searched if the query names no branch."""
 
 
 def are_whole_terms(*words: str | None) -> bool:

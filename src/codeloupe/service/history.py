@@ -1,15 +1,28 @@
 """Who changed this, and when?"""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import groupby
 
-from codeloupe.errors import UsageError
+from codeloupe.cancellation import check_cancelled
+from codeloupe.errors import CodeloupeError, UsageError
+from codeloupe.history.changes import Change, Comparison, FileDiff
+from codeloupe.history.diff import MAX_DIFF_LINES, DiffLine, Hunk, Row, TooLargeError, marked
+from codeloupe.query import parse_query
+from codeloupe.search.compiler import compile_query
 from codeloupe.service.context import Area
 from codeloupe.service.files import first_result, line_numbers
 from codeloupe.sources.vcs.protocol import Commit
+from codeloupe.sources.vcs.protocol import Version as Side
 from codeloupe.store.reader import Place
 
+__all__ = ["Change", "DiffLine", "FileDiff", "Hunk", "Row", "Side", "marked"]
+
+FILE_LINES = 400
+"""As many as a page shows of each of several diffs."""
+_SHOWN_LINES = 4000
 # The commit that the first page started from, so that later commits shift no page, and how many have been given.
 _CURSOR = re.compile(r"([0-9a-f]{40,64})\.([0-9]{1,9})")
 
@@ -25,21 +38,21 @@ class CommitSummary:
     message: str
     tags: list[str]
 
+    @property
+    def summary(self) -> str:
+        return self.message.partition("\n")[0]
 
-@dataclass(slots=True, kw_only=True)
-class ChangedFile:
-    kind: str
-    """`added`, `modified`, `deleted` or `renamed`."""
-    path: str
-    old_path: str | None
+    @property
+    def time(self) -> datetime:
+        return datetime.fromisoformat(self.date)
 
 
 @dataclass(slots=True, kw_only=True)
 class LoggedCommit:
     commit: CommitSummary
-    path: str
-    """The name that the file had in that commit."""
-    changes: list[ChangedFile] | None
+    path: str | None
+    """The name that the file had in that commit; `None` if that name is ignored or excluded today."""
+    changes: list[Change] | None
     """All that the commit changed in the project, if that was asked for."""
 
 
@@ -47,9 +60,12 @@ class LoggedCommit:
 class Log:
     project: str
     path: str
+    is_folder: bool
     entries: list[LoggedCommit]
     """Newest first."""
     next_cursor: str | None
+    came_from: Side | None
+    """On the last page of a folder's log: the commit and path of the folder that was moved to make it."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -73,23 +89,113 @@ class Blame:
     """Where to go on, if more lines were asked for than one result holds."""
 
 
+@dataclass(slots=True, kw_only=True)
+class ComparedVersion:
+    """One side of a comparison. The path need not exist in the commit."""
+
+    path: str
+    commit: CommitSummary
+
+
+@dataclass(slots=True, kw_only=True)
+class ChangedFile:
+    """With neither `diff` nor `problem`, the result had no room left for its lines."""
+
+    change: Change
+    diff: FileDiff | None = None
+    problem: str | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Changes:
+    """What a commit changed, or how two versions of a folder differ."""
+
+    old: ComparedVersion | None
+    """`None` before the first commit."""
+    new: ComparedVersion
+    files: list[ChangedFile]
+    start: int
+    total: int
+    """`files` are those from `start` on, of this many."""
+    hidden: int
+    """How many more files differ that are ignored or excluded today."""
+    nearest: Place
+    """The place that was asked for or, if `new` lacks it, the deepest folder above it."""
+    is_folder: bool
+    """Whether `nearest` is one."""
+    top: str
+    """The folder where the repository starts. The commits mean nothing above it."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Difference:
+    """How two versions of a file differ. If there is no `diff`, `problem` says why."""
+
+    old: ComparedVersion | None
+    new: ComparedVersion
+    diff: FileDiff | None
+    problem: str | None
+    top: str
+
+
+@dataclass(slots=True, kw_only=True)
+class Pin:
+    commit: str
+    is_folder: bool
+    differs: bool
+    """Whether the file's text is not that of the commit, as after an edit."""
+
+
 class History(Area):
-    def log(self, place: Place, *, limit: int = 25, cursor: str | None = None, changes: bool = False) -> Log:
-        """The commits that changed a project, a folder, or a file under any of its names."""
-        history = self._context.history(place.project)
+    """`old` and `new` are revisions. Without `new`, it is the service's version; without `old`, the parent of `new`.
+
+    `old_path` is the name at `old`, if that is another.
+    """
+
+    def log(
+        self,
+        place: Place,
+        *,
+        limit: int = 25,
+        cursor: str | None = None,
+        start: int = 0,
+        changes: bool = False,
+        query: str | None = None,
+    ) -> Log:
+        """The commits that changed a project, a folder, or a file under any of its names.
+
+        Pages go by `cursor` or by `start`. With a search's `query`, only the commits that its `hist:` terms match.
+        """
+        history, tip = self._context.history(place.project), self._context.tip
         if not cursor:
-            tip, start = history.resolve(place.path, self._context.tip), 0
+            tip = history.resolve(place.path, tip)
         elif found := _CURSOR.fullmatch(cursor):
             tip, start = found[1], int(found[2])
         else:
             raise UsageError("the cursor is not one that a history gave", hint="Pass it as it was given.")
-        page = history.log(place.path, tip, start=start, limit=limit, changes=changes)
-        entries = [
-            LoggedCommit(commit=_summary(commit), path=path, changes=_changes(commit) if changes else None)
-            for commit, path in page.entries
-        ]
-        next_cursor = f"{tip}.{start + len(entries)}" if page.has_more else None
-        return Log(project=place.project, path=place.path, entries=entries, next_cursor=next_cursor)
+        among = self._matching(place.project, query) if query else None
+        page = history.log(place.path, tip, start=start, limit=limit, changes=changes, among=among)
+        return Log(
+            project=place.project,
+            path=place.path,
+            is_folder=page.is_folder,
+            entries=[
+                LoggedCommit(commit=_summary(each.commit), path=each.path, changes=each.changes)
+                for each in page.entries
+            ],
+            next_cursor=f"{tip}.{start + len(page.entries)}" if page.has_more else None,
+            came_from=page.came_from,
+        )
+
+    def _matching(self, project: str, query: str) -> Collection[str]:
+        terms = compile_query(parse_query(query), self._context.reader.limited_to([project])).history
+        if terms is None:
+            raise UsageError("a log is filtered by a query's hist: terms, and this one has none", hint="Try hist:WORD.")
+        return terms.commit_ids
+
+    def commit_ids(self, place: Place) -> list[str]:
+        """Those of the whole log."""
+        return self._context.history(place.project).versions(place.path, self._context.tip)
 
     def blame(self, place: Place, *, start: int = 1, end: int | None = None) -> Blame:
         """The commit that wrote each line of a text file, from 1 and inclusive."""
@@ -104,6 +210,106 @@ class History(Area):
                 commits[commit.id] = _summary(commit)
         return Blame(project=file.info.project, path=file.info.path, runs=runs, commits=commits, next_start=next_start)
 
+    def commit(self, place: Place, new: str | None = None, *, start: int = 0, limit: int = 50) -> Changes:
+        """One commit, and what it changed in the project against its first parent. Files under `place` come first."""
+        comparison = self._context.history(place.project).commit(place.path, new or self._context.tip)
+        comparison.changes.sort(key=lambda change: not f"{change.path}/".startswith(f"{place.path}/"))
+        return self._changes(place, comparison, start, limit)
+
+    def compare(
+        self,
+        place: Place,
+        old: str | None = None,
+        new: str | None = None,
+        *,
+        old_path: str | None = None,
+        start: int = 0,
+        limit: int = 50,
+        context: int | None = 3,
+    ) -> Difference | Changes:
+        """How two versions of a file differ, with `context` unchanged lines (`None`: all); or two of a folder.
+
+        `start` and `limit` page a folder's files.
+        """
+        history, path, new = self._context.history(place.project), place.path, new or self._context.tip
+        if history.is_folder(path, old, new, old_path=old_path):
+            return self._changes(place, history.compare(path, old, new, old_path=old_path), start, limit)
+        diff = problem = None
+        try:
+            diff = history.diff(path, old, new, old_path=old_path, context=context)
+        except TooLargeError as error:
+            problem = error.message
+        before = Side(old, old_path or path) if old else diff and diff.old
+        return Difference(
+            old=self._compared(place.project, before) if before else None,
+            new=ComparedVersion(path=path, commit=_summary(history.describe(path, new))),
+            diff=diff,
+            problem=problem,
+            top=history.top(path),
+        )
+
+    def _changes(self, place: Place, comparison: Comparison, start: int, limit: int) -> Changes:
+        history, total = self._context.history(place.project), len(comparison.changes)
+        start, diff_of = min(start, max(total - 1, 0)), history.diffs_of(comparison)
+        files, shown, held = [], 0, 0
+        for change in comparison.changes[start : start + limit]:
+            check_cancelled()
+            files.append(file := ChangedFile(change=change))
+            if shown < _SHOWN_LINES and held < MAX_DIFF_LINES:
+                try:
+                    file.diff = diff_of(change)
+                except CodeloupeError as error:
+                    file.problem = error.message
+                # Finding a difference too large is work too.
+                lines = sum(len(hunk.lines) for hunk in file.diff.hunks) if file.diff else FILE_LINES
+                shown, held = shown + min(lines, FILE_LINES), held + lines
+        nearest = history.nearest_entry(place.path, comparison.new.commit)
+        return Changes(
+            old=comparison.old and self._compared(place.project, comparison.old),
+            new=self._compared(place.project, comparison.new),
+            files=files,
+            start=start,
+            total=total,
+            hidden=comparison.hidden,
+            nearest=Place(place.project, nearest.path),
+            is_folder=nearest.kind == "folder",
+            top=history.top(place.path),
+        )
+
+    def _compared(self, project: str, side: Side) -> ComparedVersion:
+        commit = self._context.history(project).describe(side.path, side.commit)
+        return ComparedVersion(path=side.path, commit=_summary(commit))
+
+    def patch(
+        self, place: Place, old: str | None = None, new: str | None = None, *, old_path: str | None = None
+    ) -> bytes:
+        """The same difference as `compare`, of the original bytes and in the form that `git apply` takes."""
+        return self._context.history(place.project).patch(place.path, old, new or self._context.tip, old_path=old_path)
+
+    def describe(self, place: Place, new: str | None = None) -> CommitSummary:
+        """A commit of the repository that holds `place`."""
+        return _summary(self._context.history(place.project).describe(place.path, new or self._context.tip))
+
+    def pin(self, place: Place) -> Pin:
+        """The commit under which a link to `place` keeps its meaning."""
+        context, history = self._context, self._context.history(place.project)
+        commit = history.resolve(place.path, context.tip)
+        kind = history.entry(place.path, commit).kind
+        file = context.entry(place) if kind == "file" and not context.version.revision else None
+        differs = False
+        if file and file.info.form == "text":
+            differs = history.is_edited(place.path, commit, file.text())
+        return Pin(commit=commit, is_folder=kind == "folder", differs=differs)
+
+    def before(self, place: Place, line: int, new: str | None = None) -> tuple[Side, int]:
+        """The file just before a commit, and the line there where the commit's `line` came to be."""
+        return self._context.history(place.project).before(place.path, new or self._context.tip, line)
+
+    def latest(self, place: Place, old: str) -> Place | None:
+        """Where the file or folder that was at `place` in the revision `old` is now; `None` if it is gone."""
+        path = self._context.history(place.project).latest(place.path, old, self._context.tip)
+        return None if path is None else Place(place.project, path)
+
 
 def _summary(commit: Commit) -> CommitSummary:
     return CommitSummary(
@@ -115,7 +321,3 @@ def _summary(commit: Commit) -> CommitSummary:
         message=commit.message,
         tags=list(commit.tags),
     )
-
-
-def _changes(commit: Commit) -> list[ChangedFile]:
-    return [ChangedFile(kind=kind, path=path, old_path=old_path) for kind, path, old_path in commit.changes]

@@ -1,7 +1,5 @@
 """The history of an index's projects, which is read from their repositories when it is asked for."""
 
-import weakref
-
 from codeloupe.history.project import ProjectHistory
 from codeloupe.sources.vcs.repositories import Repositories
 from codeloupe.store.projects import Project
@@ -23,5 +21,4 @@ class Histories:
         if known is None or known[0] != settings:
             repositories = repositories_of(project)
             self._open[project.name] = known = settings, ProjectHistory(repositories, encoding=project.encoding)
-            weakref.finalize(known[1], repositories.close)
         return known[1]

@@ -21,7 +21,6 @@ from codeloupe.text.paths import path_bytes, path_text
 if TYPE_CHECKING:
     from codeloupe.settings import Settings
     from codeloupe.store.branches import BranchTable, FileVersion
-    from codeloupe.store.commits import StoredCommit
 
 T = TypeVar("T")
 
@@ -128,7 +127,7 @@ class Reader:
         """Where, and why, answers may not be about the files as they are now."""
         return [note for project, notes in self._notes.items() if project in self.projects for note in notes]
 
-    def _history_snapshot(self, project: str) -> Snapshot:
+    def history_snapshot(self, project: str) -> Snapshot:
         return self._with_history(self.snapshot, self.project(project))
 
     def _copy(self) -> "Reader":
@@ -169,15 +168,6 @@ class Reader:
         from codeloupe.store.branches import read_state
 
         return self._without_hidden(read_state(self.snapshot, self.project(project)).apart)
-
-    def commits(self, project: str, plan: Plan, *, on_branches: bool) -> Iterator["StoredCommit"]:
-        """A project's commits that fit `plan`. Those that only a branch leads to count if `on_branches`."""
-        from codeloupe.store.commits import commits_of, read_account, read_commit
-
-        snapshot = self._history_snapshot(project)
-        unmerged = read_account(snapshot, project).unmerged if self.project(project).branches else []
-        without = [Keys(tuple(unmerged))] if unmerged and not on_branches else []
-        return map(read_commit, snapshot.find(every([plan, commits_of(project)], without)).hits)
 
     @property
     def revision(self) -> str:

@@ -3,18 +3,10 @@
 Paths use `/` and are escaped by `path_text`; the empty path is the top folder. Lines count from 1.
 """
 
-from collections.abc import Collection, Generator, Iterable, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol
-
-
-class Change(NamedTuple):
-    """One file that a commit touched. `old_path` is set for a rename only."""
-
-    kind: Literal["added", "modified", "deleted", "renamed"]
-    path: str
-    old_path: str | None = None
 
 
 @dataclass(frozen=True)
@@ -27,8 +19,6 @@ class Commit:
     """When it was written, in its author's time zone."""
     message: str
     tags: tuple[str, ...] = ()
-    changes: tuple[Change, ...] = ()
-    """Against the first parent. Filled only where asked for."""
 
     @property
     def summary(self) -> str:
@@ -47,6 +37,35 @@ class TreeEntry(NamedTuple):
     kind: Literal["file", "link", "folder", "submodule"]
     id: str
     """Equal ids mean equal content."""
+    mode: str = ""
+    """As a patch spells it: `100755` is an executable file."""
+
+
+class Delta(NamedTuple):
+    """A path at which two commits differ, and what each has there. Neither is a folder."""
+
+    path: str
+    old: TreeEntry | None
+    new: TreeEntry | None
+
+
+class Changeset(NamedTuple):
+    """A commit's place in the graph, and how it differs from its first parent. A rename is two deltas."""
+
+    commit: str
+    parents: tuple[str, ...]
+    deltas: list[Delta]
+
+
+class Scope(NamedTuple):
+    """A part of a repository: all at or under `path`, except what is under the folders `without`."""
+
+    path: str = ""
+    without: tuple[str, ...] = ()
+
+    def holds(self, path: str) -> bool:
+        inside = not self.path or f"{path}/".startswith(f"{self.path}/")
+        return inside and not any(f"{path}/".startswith(f"{folder}/") for folder in self.without)
 
 
 class Ref(NamedTuple):
@@ -67,17 +86,6 @@ class BlameRun(NamedTuple):
     before: Version | None
 
 
-class CommitDelta(NamedTuple):
-    """How the commits under some tips differ from those that an earlier `marker` stood for."""
-
-    marker: str
-    restart: bool
-    """Nothing read earlier can be trusted: forget it all. `added` is then everything."""
-    removed: Sequence[str]
-    added: Iterable[Commit]
-    """With their changes, a rename being a deletion and an addition. A merge has none."""
-
-
 class History(Protocol):
     """One repository. Only `resolve` takes text from a request; every other `commit` is an id that it returned."""
 
@@ -86,7 +94,7 @@ class History(Protocol):
         """Where the repository's own files are: what another process needs to read its contents."""
 
     def resolve(self, revision: str | None) -> str | None:
-        """The id of the commit so named (by default the current one), or None if there is none."""
+        """The id of the commit so named, if a branch, a tag or the current commit leads to it. None names that one."""
 
     def branch(self) -> str | None:
         """The name of the current branch, if there is one."""
@@ -94,17 +102,35 @@ class History(Protocol):
     def refs(self) -> list[Ref]:
         """Branches, then tags, each under one name."""
 
-    def log(self, version: Version, *, follow: bool) -> Generator[Version, None, None]:
-        """The commits that touched a path, newest first, each with the name it had there."""
+    def stamp(self) -> str:
+        """Changes when answers about existing commits may: their authors' names, or how far back they reach."""
 
-    def commits(self, ids: Sequence[str], *, changes: bool = False) -> list[Commit]:
+    def commits(self, ids: Sequence[str]) -> list[Commit]:
         """Those commits, in that order."""
 
-    def commits_since(self, marker: str | None, tips: Sequence[str], folder: str) -> CommitDelta:
-        """What changed among the commits that lead to `tips` and touch `folder`."""
-
     def commits_between(self, tips: Sequence[str], without: Sequence[str]) -> list[str]:
-        """The commits that lead to one of `tips` and to none of `without`."""
+        """The commits that lead to one of `tips` and to none of `without`, each before its parents."""
+
+    def log(self, commit: str, scope: Scope) -> Generator[str, None, None]:
+        """The commits that made `scope` what it is at `commit`, newest first. No rename is followed."""
+
+    def last_in_log(self, commit: str, scope: Scope) -> str | None:
+        """The first that `log` gives."""
+
+    def parents_in_log(self, ids: Sequence[str], scope: Scope) -> dict[str, tuple[str, ...]]:
+        """For commits of the log of `scope`: the nearest ones before them in that log."""
+
+    def walk(self, tips: Sequence[str], paths: Sequence[str]) -> Generator[Changeset, None, None]:
+        """Every commit that leads to `tips`, with its deltas at or under `paths`. Newest first, and read lazily."""
+
+    def changesets(self, ids: Sequence[str], folder: str) -> Generator[Changeset, None, None]:
+        """Those commits, in that order, with their deltas under `folder`."""
+
+    def compare(self, old: str, new: str, folder: str) -> list[Delta]:
+        """How two commits differ under `folder`."""
+
+    def renames(self, old: str, new: str, deltas: Sequence[Delta]) -> Mapping[str, str]:
+        """For each file that `deltas` add by moving a deleted one, its old path. Several may share one."""
 
     def entry(self, version: Version) -> TreeEntry | None:
         """What is at a path, if anything."""
@@ -118,8 +144,20 @@ class History(Protocol):
     def read(self, content_id: str, *, max_bytes: int | None = None) -> bytes:
         """The bytes of a file or link, or the first `max_bytes` of them."""
 
-    def blame(self, version: Version, raw: bytes) -> Sequence[BlameRun]:
-        """Who wrote each line of the text file `raw`, in order. Lines are those of `text.decoding`."""
+    def blame(self, version: Version, raw: bytes, parents: Mapping[str, Sequence[str]] = {}) -> Sequence[BlameRun]:
+        """Who wrote each line of the text file `raw`, in order. Lines are those of `text.decoding`.
+
+        The commits in `parents` are taken to have only those parents.
+        """
+
+    def blame_stamp(self) -> str:
+        """As `stamp`, and it also changes with the commits that blame is told to look through."""
+
+    def is_converted(self, entry: TreeEntry) -> bool:
+        """Whether the work tree's file is `entry` as a checkout converted it, and has not been edited since."""
+
+    def as_committed(self, path: str, text: bytes) -> bytes:
+        """A work tree's text without the keywords that a checkout expands in it."""
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Those of `paths` that the work tree ignores today."""

@@ -6,14 +6,15 @@ A path may be shown if it lies inside the project and the index would not leave 
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from codeloupe.errors import NotFoundError, SourceError
 from codeloupe.sources.folder import Folder
 from codeloupe.sources.globs import name_matcher
 from codeloupe.sources.vcs.git.command import Git
-from codeloupe.sources.vcs.git.layout import is_bare, work_tree_around, work_tree_at
+from codeloupe.sources.vcs.git.layout import is_bare, is_refused, work_tree_around, work_tree_at
 from codeloupe.sources.vcs.git.repository import GitHistory
-from codeloupe.sources.vcs.protocol import History, Ref, TreeEntry, Version
+from codeloupe.sources.vcs.protocol import History, Ref, Scope, TreeEntry, Version
 from codeloupe.text.paths import path_bytes, path_text
 
 
@@ -24,6 +25,21 @@ class Mount:
     history: History
     folder: str
     below: str
+    without: tuple[str, ...] = ()
+    """The repository's folders under `below` that belong to restricted projects."""
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope(self.below.removesuffix("/"), self.without)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the repository may have commits that are none of this project's readers' business."""
+        return bool(self.below or self.without)
+
+    def last_commit(self, commit: str) -> str | None:
+        """`commit` or, if it is not in the project's log, the last one before it that is."""
+        return self.history.last_in_log(commit, self.scope) if self.is_partial else commit
 
     def inner(self, path: str) -> str:
         """The repository's name for a path of the project."""
@@ -31,7 +47,7 @@ class Mount:
 
     def outer(self, path: str) -> str | None:
         """The project's name for a path of the repository, or None if it lies outside."""
-        if not f"{path}/".startswith(self.below):
+        if not self.scope.holds(path):
             return None
         return (self.folder + path[len(self.below) :]).removesuffix("/")
 
@@ -64,7 +80,7 @@ class Repositories:
             if git := work_tree_at(place):
                 if mount and mount.history.ignored([mount.inner(folder)]):
                     raise missing
-                mount = Mount(self._history(git), folder, "")
+                mount = self._mount(git, folder, "")
         if mount and len(path) > len(mount.folder) and self._hidden(mount, [mount.inner(path)]):
             raise missing
         return mount
@@ -85,20 +101,27 @@ class Repositories:
     def mounts(self, nested: Iterable[str]) -> list[Mount]:
         """The repository at or around the root, if any, and those that a listing found in the `nested` folders."""
         folders = {folder: work_tree_at(os.path.join(self.root, os.fsdecode(path_bytes(folder)))) for folder in nested}
-        inner = [Mount(self._history(git), f"{folder}/", "") for folder, git in folders.items() if git]
+        inner = [self._mount(git, f"{folder}/", "") for folder, git in folders.items() if git]
         return [mount for mount in (self._outermost(), *inner) if mount]
 
     def _outermost(self) -> Mount | None:
         if is_bare(self.root):
-            return Mount(self._history(Git(self.root)), "", "")
+            return self._mount(Git(self.root), "", "")
         around = work_tree_around(self.root)
         if around is None:
             return None
-        history, below = self._history(around[0]), path_text(os.fsencode(around[1]))
-        return None if below and history.ignored([below[:-1]]) else Mount(history, "", below)
+        mount = self._mount(around[0], "", path_text(os.fsencode(around[1])))
+        return None if mount.below and mount.history.ignored([mount.scope.path]) else mount
 
-    def _history(self, git: Git) -> History:
-        return self._histories.get(git) or self._histories.setdefault(git, GitHistory(git))
+    def check_root(self) -> None:
+        """Raises if the project's own `.git` is passed over, so that the lack of history has a stated cause."""
+        if is_refused(self.root):
+            raise SourceError("its .git leads to a repository that is missing, or of which it is not a work tree")
+
+    def _mount(self, git: Git, folder: str, below: str) -> Mount:
+        history = self._histories.get(git) or self._histories.setdefault(git, GitHistory(git))
+        restricted = sorted(path for path in self.folder.restricted_paths if path.startswith(folder) and path)
+        return Mount(history, folder, below, tuple(below + path[len(folder) :] for path in restricted))
 
     def shown(self, mount: Mount, paths: Iterable[str], *, are_folders: bool = False) -> dict[str, str]:
         """The project's names for those of a repository's `paths` that may be shown."""
@@ -116,7 +139,9 @@ class Repositories:
     def _hidden(self, mount: Mount, paths: Collection[str]) -> set[str]:
         """Those of a repository's `paths` that the work tree ignores and that no indexed branch tracks."""
         hidden = mount.history.ignored(paths)
-        for commit in {ref.commit for ref in self.branches(mount) if self.selects(ref.name)} if hidden else ():
+        for commit in (
+            {ref.commit for ref in self.branches(mount) if self.selects(ref.name)} if hidden and self._branches else ()
+        ):
             if len(hidden) == 1:
                 hidden = {path for path in hidden if not mount.history.entry(Version(commit, path))}
             elif hidden:
@@ -124,8 +149,9 @@ class Repositories:
         return hidden
 
     def branches(self, mount: Mount) -> list[Ref]:
-        """The branches and tags that the project's globs select."""
-        return [ref for ref in mount.history.refs() if self.selects(ref.name)] if self._branches else []
+        """The branches and tags that the project's globs select, and the branch that is checked out."""
+        current = mount.history.branch()
+        return [ref for ref in mount.history.refs() if ref.name == current or self.selects(ref.name)]
 
     def selects(self, branch: str) -> bool:
         return bool(self._branches and self._branches(branch))

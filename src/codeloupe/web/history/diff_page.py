@@ -8,12 +8,12 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from codeloupe.errors import UsageError
-from codeloupe.history.diff import TooLargeError
-from codeloupe.sources.vcs.protocol import Version
+from codeloupe.service.history import Difference
 from codeloupe.store.reader import Place
 from codeloupe.web.history.diff_view import FORMATS, format_of, view_of
 from codeloupe.web.history.parameters import limited, locate, number, revision_of
 from codeloupe.web.rendering import render
+from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of, urls_of
 
 PAGE_ROWS = 2000
@@ -28,43 +28,40 @@ def diff_page(request: Request, path: str) -> Response:
     (place, history), given = locate(request, path), request.query_params
     old_path, old = _side(place, given.get("r1", ""))
     new_path, new = _side(place, given.get("r2", ""))
+    target = Place(place.project, new_path)
     if old is None and new is None:
-        last = history.log(new_path, revision_of(request), limit=1)
+        last = service_of(request, revision=revision_of(request)).history.log(target, limit=1)
         new = last.entries[0].commit.id
         if last.is_folder:
             return RedirectResponse(urls_of(request)("commit", place, r=new), 302)
-    after = Version(history.resolve(new_path, new or revision_of(request)), new_path)
-    before = None if old is None else Version(history.resolve(old_path, old), old_path)
-    sides = new_path, before and before.commit, after.commit
+    new = new or revision_of(request)
     if given.get("action") == "download":
-        name = f"{new_path.rpartition('/')[2]}@{before.commit[:8] + '-' if before else ''}{after.commit[:8]}.diff"
-        return _attachment(history.patch(*sides, old_path=old_path), name)
+        ids = [history.describe(target, each).id[:8] for each in ([old, new] if old else [new])]
+        name = f"{new_path.rpartition('/')[2] or place.project}@{'-'.join(ids)}.diff"
+        return _attachment(history.patch(target, old, new, old_path=old_path), name)
 
     is_full, format = given.get("full") == "1", format_of(request, "s")
-    diff = view = problem = None
-    try:
-        diff = history.diff(*sides, old_path=old_path, context=None if is_full else 3)
-        view = view_of(diff.hunks, format, number(request, "start", 0), PAGE_ROWS)
-    except TooLargeError as error:
-        problem = error.message
-    before = before or (diff.old if diff else None)
-    newest = (diff.new or diff.old or after) if diff else after
+    found = history.compare(target, old, new, old_path=old_path, context=None if is_full else 3)
+    if not isinstance(found, Difference):
+        raise UsageError(f"{target} is a folder")
+    diff, before, after = found.diff, found.old, found.new
+    newest = before if before and diff and not diff.new else after
     return render(
         request,
         "history/diff.html",
         place=place,
         shown=Place(place.project, newest.path),
-        revision=newest.commit,
-        top=history.top(newest.path),
-        sides=[side and (side, history.describe(side.path, side.commit)) for side in (before, after)],
+        revision=newest.commit.id,
+        top=found.top,
+        sides=[before, after],
         diff=diff,
-        view=view,
-        problem=problem,
+        view=diff and view_of(diff.hunks, format, number(request, "start", 0), PAGE_ROWS),
+        problem=found.problem,
         formats=FORMATS,
         page_rows=PAGE_ROWS,
         own={
-            "r1": before and f"/{place.project}/{before.path}@{before.commit}",
-            "r2": f"/{place.project}/{after.path}@{after.commit}",
+            "r1": before and f"/{place.project}/{before.path}@{before.commit.id}",
+            "r2": f"/{place.project}/{after.path}@{after.commit.id}",
             "format": format,
             "full": 1 if is_full else None,
         },

@@ -12,6 +12,7 @@ from starlette.responses import Response
 from codeloupe.web.history.parameters import limited, locate, number, revision_of, version_parameters
 from codeloupe.web.history.versions import versions_of
 from codeloupe.web.rendering import render
+from codeloupe.web.site import service_of
 from codeloupe.web.urls import urls_of
 
 PAGE_COMMITS = 25
@@ -30,9 +31,9 @@ router = APIRouter()
 @limited
 def log_page(request: Request, path: str) -> Response:
     """`r1` and `r2` are the rows chosen for comparing, counted from 0 over all pages."""
-    (place, history), revision = locate(request, path), revision_of(request)
+    (place, _), history = locate(request, path), service_of(request, revision=revision_of(request)).history
     start, size = number(request, "start", 0), min(number(request, "n", 0) or PAGE_COMMITS, MOST_COMMITS)
-    page = history.log(place.path, revision, start=start, limit=size)
+    page = history.log(place, start=start, limit=size)
     rows = range(start, start + len(page.entries))
     new = number(request, "r2", start)
     chosen = {"r1": number(request, "r1", new + 1), "r2": new}
@@ -40,7 +41,7 @@ def log_page(request: Request, path: str) -> Response:
         name: (row, entry)
         for name, row in chosen.items()
         if row not in rows and not page.is_folder
-        for entry in history.log(place.path, revision, start=row, limit=1).entries
+        for entry in history.log(place, start=row, limit=1).entries
     }
     return render(
         request,
@@ -61,18 +62,19 @@ def log_page(request: Request, path: str) -> Response:
 @router.get("/rss/{path:path}")
 @limited
 def feed(request: Request, path: str) -> Response:
-    place, history = locate(request, path)
-    page = history.log(place.path, revision_of(request), limit=FEED_COMMITS, changes=True)
+    place, _ = locate(request, path)
+    page = service_of(request, revision=revision_of(request)).history.log(place, limit=FEED_COMMITS, changes=True)
     url, site = urls_of(request), f"{request.url.scheme}://{request.url.netloc}"
     rss = Element("rss", {"version": "2.0", "xmlns:dc": "http://purl.org/dc/elements/1.1/"})
     channel = SubElement(rss, "channel")
     _add(channel, "title", f"Changes in {place}")
     _add(channel, "link", site + url("history", place, **version_parameters(request)))
     _add(channel, "description", f"The newest commits of {place}")
-    for commit, name in page.entries:
-        paths = [f"/{place.project}/{change.path}" for change in commit.changes[:FEED_PATHS]]
-        if len(commit.changes) > FEED_PATHS:
-            paths.append(f"and {len(commit.changes) - FEED_PATHS:,} more")
+    for entry in page.entries:
+        commit, name, changes = entry.commit, entry.path or place.path, entry.changes or []
+        paths = [f"/{place.project}/{change.path}" for change in changes[:FEED_PATHS]]
+        if len(changes) > FEED_PATHS:
+            paths.append(f"and {len(changes) - FEED_PATHS:,} more")
         item, link = SubElement(channel, "item"), site + url("commit", place.project, name, r=commit.id)
         _add(item, "title", f"{commit.id[:8]} - {commit.summary}")
         _add(item, "link", link)
@@ -80,7 +82,7 @@ def feed(request: Request, path: str) -> Response:
         # Feed readers take a description for HTML.
         lines = "\n".join([commit.message, "", "List of files:", *paths])
         _add(item, "description", escape(lines, quote=False).replace("\n", "<br/>\n"))
-        _add(item, "pubDate", format_datetime(commit.date))
+        _add(item, "pubDate", format_datetime(commit.time))
         _add(item, "dc:creator", f"{commit.author} <{commit.email}>")
     return Response(tostring(rss, "utf-8", xml_declaration=True), media_type="text/xml")
 

@@ -6,9 +6,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import NotFoundError
-from codeloupe.history.project import ProjectHistory
+from codeloupe.service.history import History
 from codeloupe.store.reader import Place
-from codeloupe.web.site import history_of
+from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
 from codeloupe.web.waiting import while_connected
 
@@ -23,11 +23,11 @@ def limited(answer: Callable[[Request, str], Response]) -> Callable[[Request, st
     return route
 
 
-def locate(request: Request, path: str) -> tuple[Place, ProjectHistory]:
+def locate(request: Request, path: str) -> tuple[Place, History]:
     place = place_of(path)
     if not place.project:
         raise NotFoundError("the address names no project", hint="Each project has a history of its own.")
-    return place, history_of(request, place.project)
+    return place, service_of(request).history
 
 
 def version_parameters(request: Request) -> dict[str, str]:

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from codeloupe.sources.vcs.git.command import Git, reading
@@ -23,12 +23,18 @@ def listed_revisions(content: bytes) -> tuple[bytes, ...]:
     return tuple(line for line in lines if re.fullmatch(rb"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", line))
 
 
-def blame(git: Git, version: Version, raw: bytes, passed_over: Sequence[bytes]) -> list[BlameRun]:
-    """Who wrote each line of `raw`, the content of `version`, looking through the commits `passed_over`."""
+def blame(
+    git: Git, version: Version, raw: bytes, passed_over: Sequence[bytes], parents: Mapping[str, Sequence[str]]
+) -> list[BlameRun]:
+    """As `History.blame`, looking through the commits `passed_over`."""
     with tempfile.TemporaryDirectory(prefix="codeloupe-") as scratch:
         listing = Path(scratch, "passed-over")
         listing.write_bytes(b"".join(line + b"\n" for line in passed_over if len(line) == len(version.commit)))
         command = ["blame", "--incremental", "--no-ignore-revs-file", f"--ignore-revs-file={listing}"]
+        if parents:
+            grafts = Path(scratch, "grafts")
+            grafts.write_text("".join(" ".join([commit, *kept]) + "\n" for commit, kept in parents.items()))
+            command += ["-S", str(grafts)]
         if raw.startswith(_WIDE_MARKS) or (b"\r" in raw and b"\n" not in raw):
             git = _decoding_view(git, Path(scratch, "view"), len(version.commit))
             converter = shlex.join([sys.executable, "-P", "-m", "codeloupe.sources.vcs.git.textconv"])

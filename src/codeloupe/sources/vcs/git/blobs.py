@@ -1,4 +1,4 @@
-"""Reads many files' contents through one `git cat-file` process, since starting one costs more than most reads."""
+"""Reads many objects through one `git cat-file` process, since starting one costs more than most reads."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ import threading
 from codeloupe.sources.vcs.git.command import Git, GitError, stop
 
 
-class BlobReader:
+class ObjectReader:
     """Starts on first use, and again after `close` or a failure. Threads can share it."""
 
     def __init__(self, git: Git) -> None:
@@ -16,8 +16,8 @@ class BlobReader:
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.RLock()
 
-    def read(self, blob_id: str, *, max_bytes: int | None = None) -> tuple[bytes, int]:
-        """A blob's bytes, or the first `max_bytes` of them, and its whole size."""
+    def read(self, name: str, *, kind: bytes = b"blob", max_bytes: int | None = None) -> bytes:
+        """An object's bytes, or the first `max_bytes` of them."""
         with self._lock:
             if self._process is None or self._process.poll() is not None:
                 self.close()
@@ -27,21 +27,21 @@ class BlobReader:
             in_step = False
             try:
                 with contextlib.suppress(BrokenPipeError):
-                    requests.write(blob_id.encode() + b"\n")
+                    requests.write(name.encode() + b"\n")
                     requests.flush()
                 header = replies.readline().split()
-                if len(header) == 3 and header[1] == b"blob":
+                if len(header) == 3 and header[1] == kind:
                     size = int(header[2])
                     wanted = size if max_bytes is None else min(size, max_bytes)
                     content = replies.read(wanted)
                     if len(content) == wanted:
                         in_step = wanted == size and replies.read(1) == b"\n"
-                        return content, size
+                        return content
             finally:
                 if not in_step:
                     self.close()
         raise GitError(
-            f"the repository lacks the content {blob_id}", hint="It is a partial clone or damaged: try `git fsck`."
+            f"the repository lacks the content {name}", hint="It is a partial clone or damaged: try `git fsck`."
         )
 
     def close(self) -> None:
@@ -56,13 +56,13 @@ class Blobs:
     """Reads from any repository, and keeps a process for the last one only."""
 
     def __init__(self) -> None:
-        self._last: tuple[str, BlobReader] | None = None
+        self._last: tuple[str, ObjectReader] | None = None
 
     def read(self, location: str, blob_id: str, *, max_bytes: int | None = None) -> bytes:
         if self._last is None or self._last[0] != location:
             self.close()
-            self._last = location, BlobReader(Git(location, os.path.dirname(location)))
-        return self._last[1].read(blob_id, max_bytes=max_bytes)[0]
+            self._last = location, ObjectReader(Git(location, os.path.dirname(location)))
+        return self._last[1].read(blob_id, max_bytes=max_bytes)
 
     def close(self) -> None:
         if self._last:

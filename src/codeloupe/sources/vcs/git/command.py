@@ -33,6 +33,7 @@ _SETTINGS = (
     "i18n.logOutputEncoding=UTF-8",
     "log.follow=false",
     "log.showRoot=true",
+    "mailmap.blob=",
     "log.showSignature=false",
     "diff.relative=false",
     f"diff.orderFile={os.devnull}",
@@ -140,7 +141,7 @@ class Git:
         environment: Mapping[str, str] | None = None,
     ) -> subprocess.Popen[bytes]:
         command: list[Argument] = ["git", "--no-pager", f"--git-dir={self.git_dir}"]
-        command += [f"--work-tree={self.work_tree}"] if self.work_tree else ["-c", "mailmap.blob=HEAD:.mailmap"]
+        command += [f"--work-tree={self.work_tree}"] if self.work_tree else []
         for setting in _SETTINGS:
             command += ["-c", setting]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}

@@ -1,5 +1,6 @@
 """`/history` and `/annotation`."""
 
+from datetime import UTC
 from typing import Any
 
 from fastapi import APIRouter
@@ -7,12 +8,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import NotFoundError
-from codeloupe.sources.vcs.protocol import Commit
-from codeloupe.web.history.gutter import description
+from codeloupe.service.history import CommitSummary, LoggedCommit
 from codeloupe.web.opengrok.rest.parameters import Parameters
-from codeloupe.web.opengrok.rest.spelling import author_of, milliseconds, rooted, short_id
+from codeloupe.web.opengrok.rest.spelling import rooted, short_id
 from codeloupe.web.rendering import json_response
-from codeloupe.web.site import history_of, reader_of, service_of
+from codeloupe.web.site import service_of
 
 _DEFAULT_COMMITS = 1000
 # As `git blame` says it.
@@ -25,49 +25,56 @@ router = APIRouter()
 def log(request: Request) -> Response:
     given = Parameters(request)
     place, start, limit = given.place(), given.count("start", 0), given.count("max", _DEFAULT_COMMITS)
-    history = history_of(request, place.project)
+    service = service_of(request)
     try:
-        tip = history.resolve(place.path)
-        total = history.count(place.path, tip)
+        total = len(service.history.commit_ids(place))
     except NotFoundError:
-        if reader_of(request).holds(place):
-            return Response(status_code=204)
-        raise NotFoundError(f"no {place} in the index or in its history") from None
-    page = history.log(place.path, tip, start=start, limit=limit, changes=given.flag("withFiles"))
-    entries = [_entry(place.project, entry.commit) for entry in page.entries]
+        try:
+            service.projects.locate(str(place))
+        except NotFoundError:
+            raise NotFoundError(f"no {place} in the index or in its history") from None
+        return Response(status_code=204)
+    page = service.history.log(place, start=start, limit=limit, changes=given.flag("withFiles"))
+    entries = [_entry(place.project, entry) for entry in page.entries]
     return json_response({"entries": entries, "start": start, "count": limit, "total": total})
 
 
-def _entry(project: str, commit: Commit) -> dict[str, Any]:
+def _entry(project: str, entry: LoggedCommit) -> dict[str, Any]:
+    commit = entry.commit
     return {
         "revision": short_id(commit.id),
-        "date": milliseconds(commit.date),
-        "author": author_of(commit),
+        "date": round(1000 * commit.time.timestamp()),
+        "author": f"{commit.author} <{commit.email}>",
         "tags": ", ".join(commit.tags) or None,
         "message": commit.message,
-        "files": sorted(rooted(project, change.path) for change in commit.changes),
+        "files": sorted(rooted(project, change.path) for change in entry.changes or ()),
     }
 
 
 @router.get("/annotation")
 def annotation(request: Request) -> Response:
     given = Parameters(request)
-    place, view = given.place(), service_of(request, revision=given.text("revision"))._context
-    commits = [
-        line.commit
-        for line in view.history(place.project).blame(place.path, view.tip, text=view.text_file(place).text())
-    ]
-    ids = view.history(place.project).versions(place.path, view.tip)
+    place, history = given.place(), service_of(request, revision=given.text("revision")).history
+    parts = [history.blame(place)]
+    while start := parts[-1].next_start:
+        parts.append(history.blame(place, start=start))
+    ids = history.commit_ids(place)
     versions = {commit_id: f"{len(ids) - age}/{len(ids)}" for age, commit_id in enumerate(ids)}
-    distinct = {commit.id: commit for commit in commits if commit}
-    rows = {commit_id: _annotation(commit, versions.get(commit_id)) for commit_id, commit in distinct.items()}
-    return json_response([rows[commit.id] if commit else _NOT_COMMITTED for commit in commits])
+    lines = []
+    for blame in parts:
+        for run in blame.runs:
+            row = _annotation(blame.commits[run.commit], versions.get(run.commit)) if run.commit else _NOT_COMMITTED
+            lines += [row] * (run.end - run.start + 1)
+    return json_response(lines)
 
 
-def _annotation(commit: Commit, version: str | None) -> dict[str, str | None]:
+def _annotation(commit: CommitSummary, version: str | None) -> dict[str, str | None]:
     return {
         "revision": short_id(commit.id),
         "author": commit.author,
-        "description": description(commit),
+        "description": (
+            f"changeset: {short_id(commit.id)}\nsummary: {commit.summary}\nuser: {commit.author} <{commit.email}>\n"
+            f"date: {commit.time.astimezone(UTC):%a %b %d %H:%M:%S UTC %Y}"
+        ),
         "version": version,
     }

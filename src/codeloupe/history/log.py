@@ -1,0 +1,97 @@
+"""The commits of a file or folder, where it came from and where it went. Paths here are the repository's."""
+
+from collections import Counter
+from collections.abc import Generator, Mapping
+from contextlib import closing
+
+from codeloupe.sources.vcs.lineage import file_at, file_history
+from codeloupe.sources.vcs.protocol import Version
+from codeloupe.sources.vcs.repositories import Mount
+
+
+def last_state(mount: Mount, version: Version) -> tuple[Version, str | None] | None:
+    """`version` or, if its path is gone, the last that had it and the commit that deleted it."""
+    if mount.history.entry(version):
+        return version, None
+    deletion = _last_change(mount, version)
+    for parent in mount.history.commits([deletion])[0].parents if deletion else ():
+        if mount.history.entry(before := Version(parent, version.path)):
+            return before, deletion
+    return None
+
+
+def _last_change(mount: Mount, version: Version) -> str | None:
+    return mount.history.last_in_log(version.commit, mount.scope._replace(path=version.path))
+
+
+def log_of(mount: Mount, version: Version) -> Generator[Version, None, None]:
+    """Newest first, each commit with the name that the path had there. A folder's log keeps to one name."""
+    if file_at(mount.history, version):
+        commits = set[str]()  # A merge can join two files that one commit changed.
+        with closing(file_history(mount.history, mount.scope, version)) as entries:
+            for entry in entries:
+                if entry.version.commit not in commits:
+                    commits.add(entry.version.commit)
+                    yield entry.version
+    else:
+        with closing(mount.history.log(version.commit, mount.scope._replace(path=version.path))) as log:
+            yield from (Version(commit, version.path) for commit in log)
+
+
+def folder_source(mount: Mount, first: Version) -> Version | None:
+    """The folder that became `first`, a folder as the commit that made it has it."""
+    for parent in mount.history.commits([first.commit])[0].parents if first.path != mount.scope.path else ():
+        if (folder := _counterpart(first.path, renames(mount, parent, first.commit))) is not None:
+            return Version(parent, folder)
+    return None
+
+
+def renames(mount: Mount, old: str, new: str) -> Mapping[str, str]:
+    """The old path of each file that was moved within the project."""
+    deltas = [delta for delta in mount.history.compare(old, new, mount.scope.path) if mount.scope.holds(delta.path)]
+    return mount.history.renames(old, new, deltas)
+
+
+def _counterpart(folder: str, names: Mapping[str, str]) -> str | None:
+    """The folder that most of the files in `folder` are in under their other `names`."""
+    votes = Counter(
+        f"/{other}".removesuffix(path[len(folder) :])[1:]
+        for path, other in sorted(names.items())
+        if path.startswith(f"{folder}/") and f"/{other}".endswith(path[len(folder) :])
+    )
+    return next((name for name, _ in votes.most_common(1)), None)
+
+
+def later_name(mount: Mount, version: Version, tip: str) -> str | None:
+    """What `tip` calls the file or folder `version`. If it has been deleted, a namesake will do."""
+    history, is_file = mount.history, bool(file_at(mount.history, version))
+    origin = Version(_last_change(mount, version) or "", version.path)
+    names = [version.path]
+    for name in names:
+        if history.entry(Version(tip, name)):
+            with closing(log_of(mount, Version(tip, name))) as log:
+                if not is_file or origin in log:
+                    return name
+        names += [each for each in dict.fromkeys(_new_names(mount, name, version.commit, tip)) if each not in names]
+    return next((name for name in names if history.entry(Version(tip, name))), None)
+
+
+def _new_names(mount: Mount, path: str, since: str, tip: str) -> Generator[str, None, None]:
+    """The names that the commits after `since` gave to `path` in taking it away."""
+    history = mount.history
+    later, found = set(history.commits_between([tip], [since])), set[str]()
+    with closing(history.walk([tip], [path])) as changesets:
+        while later and (changeset := next(changesets, None)):
+            commit, parents, deltas = changeset
+            if commit not in later:
+                continue
+            later.remove(commit)
+            # Only `git subtree` moves a file away from a later parent alone, and that parent is a different tree.
+            losers = parents[:1] if any(not delta.new for delta in deltas) else () if found else parents[1:]
+            for parent in losers:
+                if history.entry(Version(parent, path)) and not history.entry(Version(commit, path)):
+                    moved = renames(mount, parent, commit)
+                    new = [name for name, old in moved.items() if old == path]
+                    new += filter(None, [_counterpart(path, {old: name for name, old in moved.items()})])
+                    found.update(new)
+                    yield from new
