@@ -47,10 +47,12 @@ def capture(action, *, terminal=False):
 
 
 def grep(index, *arguments, terminal=False):
+    """Standard input is /dev/null, as pytest sets it."""
+
     def run(stream):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(sys, "stdout", stream)
-            patch.setattr("codeloupe.cli.grep.command.usable_cores", lambda: 1)  # no fork beside the reading thread
+            patch.setattr("codeloupe.service.grep.usable_cores", lambda: 1)  # no fork beside the reading thread
             return main(["--index", str(index), *arguments])
 
     return capture(run, terminal=terminal)

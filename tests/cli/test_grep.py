@@ -1,13 +1,15 @@
 """What `grep` does where ripgrep is no guide: projects, errors and terminals."""
 
 import os
+import random
 import shlex
 
 import pytest
 
 from cli.grep_trees import build_index, grep
 from codeloupe.cli.grep.flags import FLAGS
-from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.errors import UsageError
+from generated import change_something, random_files
 from trees import write_tree
 
 ODD_NAME = os.fsdecode(b"caf\xe9\x1b[2J\n.txt")
@@ -41,15 +43,18 @@ def run(root, monkeypatch):
 @pytest.mark.parametrize(
     ("folder", "arguments", "paths"),
     [
-        ("src/one", "", "a.c lib/b.c run two/c.c"),
+        ("src/one", "", "a.c lib/b.c new/e.c run two/c.c"),
         ("src/one/lib", "", "b.c"),
-        ("src", "-tc", "one/a.c one/lib/b.c one/two/c.c two/lib/d.c"),
+        ("src", "-tc", "one/a.c one/lib/b.c one/new/e.c one/two/c.c two/lib/d.c"),
         ("elsewhere", "-g lib/*", "ROOT/src/one/lib/b.c ROOT/src/two/lib/d.c"),
         ("elsewhere", "two one/a.c", "ROOT/src/two/lib/d.c ROOT/src/one/a.c"),
         ("elsewhere", "../src -g ?.c -g !one", "../src/two/lib/d.c"),
         ("src/one", "two", "two/c.c"),
         ("src/one", "one/lib", "lib/b.c"),
         ("src/one", "-t python", "run"),
+        ("src/one/new", "", "e.c"),
+        ("elsewhere", "one/new/e.c", "ROOT/src/one/new/e.c"),
+        ("src/one", "--no-fresh", "a.c lib/b.c run two/c.c"),
     ],
 )
 def test_which_files_are_searched(run, folder, arguments, paths):
@@ -58,12 +63,43 @@ def test_which_files_are_searched(run, folder, arguments, paths):
 
 
 def test_a_path_that_is_not_indexed_is_an_error(run, capsys):
-    with pytest.raises(NotFoundError, match="current folder"):
-        run("src/one/new", "foo")
-    with pytest.raises(NotFoundError, match="new is not in the index"):
-        run("src/one", "foo new")
-    assert run("src/one", "foo new a.c") == (2, "a.c:foo\n")
-    assert "new is not in the index" in capsys.readouterr().err
+    assert run("src/one/new", "--no-fresh foo") == (2, "")
+    assert "the current folder, one/new, is not in the index" in capsys.readouterr().err
+    assert run("src/one", "foo absent a.c") == (2, "a.c:foo\n")
+    assert "absent is not in the index" in capsys.readouterr().err
+
+
+def test_changed_files_give_what_a_new_index_would(tmp_path, monkeypatch):
+    rng = random.Random(1)
+    monkeypatch.chdir(write_tree(tmp_path / "tree", random_files(rng, 40)))
+    old = build_index(tmp_path / "old", ".")
+    for _ in range(30):
+        change_something(rng, tmp_path / "tree")
+    write_tree(tmp_path / "tree", {"script": "#!/usr/bin/python\nfoo\n", "tests/a.c": "foo\n", "vendor/a.c": "foo\n"})
+    new = build_index(tmp_path / "new", ".")
+    for arguments in (
+        ["-nC1", "o"],
+        ["-c", "."],
+        ["--files-without-match", "foo"],
+        ["-tpython", "foo"],
+        ["-U", "o\\n"],
+    ):
+        assert grep(old, *arguments) == grep(new, "--no-fresh", *arguments) != grep(old, "--no-fresh", *arguments)
+
+
+def test_an_absent_folder_is_searched_in_the_index(tmp_path, capsys):
+    index = build_index(tmp_path / "index", write_tree(tmp_path / "tree", {"a": "foo\n"}))
+    (tmp_path / "tree").rename(tmp_path / "away")
+    assert grep(index, "foo", "tree/a") == (0, b"foo\n")
+    assert "The folder of tree is absent" in capsys.readouterr().err
+
+
+def test_a_link_that_is_named_is_followed_or_else_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(write_tree(tmp_path / "tree", {"a": "foo\n"}))
+    os.symlink("a", "inside")
+    os.symlink(write_tree(tmp_path, {"other": "foo\n"}) / "other", "outside")
+    assert grep(build_index(tmp_path / "index", "."), "foo", "inside", "outside") == (2, b"inside:foo\n")
+    assert "outside is a link to something that is not in the index" in capsys.readouterr().err
 
 
 def test_files_over_the_size_limit_are_reported(tmp_path, monkeypatch, capsys):

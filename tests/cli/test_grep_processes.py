@@ -16,10 +16,11 @@ FILES = {f"folder{number % 7}/file{number}.txt": f"line of {number}\n" * 2000 fo
 EAGER = """
 import sys
 from codeloupe.cli import main
-from codeloupe.cli.grep import command, workers
+from codeloupe.search.grep import workers
+from codeloupe.service import grep
 workers._TRIAL_S = workers._WORTH_FORKING_S = -1
 workers._PIPE_BYTES = 4096
-command.usable_cores = lambda: 3
+grep.usable_cores = lambda: 3
 {}
 sys.exit(main())
 """
@@ -33,7 +34,9 @@ def index(tmp_path_factory):
 
 def start(index, *arguments, setup=""):
     command = [sys.executable, "-c", EAGER.format(setup), "grep", "--index", str(index), *arguments]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
+    return subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True
+    )
 
 
 @pytest.fixture
@@ -102,7 +105,9 @@ def test_an_error_in_a_worker_is_reported(index):
 
 def test_a_plain_search_imports_nothing_dear(index):
     report = "import atexit; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
-    with start(index, "-l", "line", setup=report) as process:
+    with start(index, "--no-fresh", "-l", "line", setup=report) as process:
         code, modules = finish(process)
     assert code == 0
     assert not {"argparse", "dataclasses", "numpy", "re2", "rich", "codeloupe.languages"} & {*modules.decode().split()}
+    with start(index, "-l", "line", setup=report) as process:
+        assert not {"numpy", "pydantic", "codeloupe.languages"} & {*finish(process)[1].decode().split()}

@@ -1,14 +1,16 @@
 """Byte for byte against ripgrep, in a pipe and on a terminal."""
 
+import os
 import random
 import shlex
 import subprocess
+import sys
 
 import pytest
 
-from cli.grep_trees import build_index, grep, needs_ripgrep, ripgrep
-from codeloupe.search.grep_filter import FileFilter, TypeChoice
-from codeloupe.search.grep_types import TYPE_GLOBS
+from cli.grep_trees import RIPGREP, build_index, grep, needs_ripgrep, ripgrep
+from codeloupe.search.grep.filter import FileFilter, TypeChoice
+from codeloupe.search.grep.types import TYPE_GLOBS
 from codeloupe.store.chunks import CHUNK_BYTES, split_chunks
 from trees import write_tree
 
@@ -20,6 +22,7 @@ FILES = {
     "Makefile": "all: foo\n",
     "a.c": "foo a foo\nb\nc\nfoo\nFoo x\nd\n\ne\nf\nfood\n\tfoofoo(é, foo);\ng foo",
     "empty.c": "",
+    "nul.c": "foo\nx\0y foo\nbar\n",
     "none.h": "nothing here\n",
     "sub/b.py": "x\nfoo\nbar\n",
     "sub/deep/c.c": "é foo\nbar\n--flag\n",
@@ -180,3 +183,69 @@ def test_types_mean_what_they_mean_to_ripgrep():
     for name in TYPE_GLOBS:
         ours, same = FileFilter(types=[TypeChoice(name, True)]), FileFilter(theirs[name])
         assert [file for file in names if ours.admits(b"", file, "") and not same.admits(b"", file, "")] == [], name
+
+
+@pytest.mark.parametrize("flags", ["", "-H", "-c", "-l", "-v", "-o", "--vimgrep", "-p -H", "a.c"])
+@pytest.mark.parametrize("pattern", ["foo", "absent"])
+def test_a_binary_file_that_is_named(agree, pattern, flags):
+    agree([pattern, *flags.split(), "nul.c"])
+
+
+def piped(command, text, **options):
+    done = subprocess.run(command, input=text, capture_output=True, timeout=60, **options)
+    return done.returncode, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        *((each, FILES["a.c"].encode()) for each in ("foo", "-H -n -C1 foo", "-l foo", "-c absent", "-g *.h foo -")),
+        ("--vimgrep -iw foo", b"caf\xe9 Foo\r\n\xff\xfefoo \xc3"),
+        ("^foo", "foo\nbar\n".encode("utf-16")),
+        ("^foo", "foo\nbar\n".encode("utf-8-sig")),
+        ("foo", b"foo\n\0\nfoo\n"),
+        ("foo", b""),
+    ],
+)
+def test_a_pipe_is_searched_and_needs_no_index(tmp_path, arguments, text):
+    ours = [sys.executable, "-m", "codeloupe", "grep", "--index", str(tmp_path / "none")]
+    assert piped([*ours, *arguments.split()], text) == piped([*RIPGREP, *arguments.split()], text)
+
+
+@pytest.mark.parametrize("size", [1, 7, 1000])
+@pytest.mark.parametrize(
+    "arguments", ["-n foo", "-nC1 foo", "-nB3 food", "-nA2 -m2 foo", "-nv -C1 o", "-nA3 ^c", "-nU o\\nb", "-c foo"]
+)
+def test_a_pipe_gives_the_same_however_it_is_cut(trees, monkeypatch, arguments, size):
+    monkeypatch.setattr("codeloupe.service.grep._BLOCK_BYTES", size)
+    with open(trees / "small/a.c") as file:
+        before = os.dup(0)
+        os.dup2(file.fileno(), 0)
+        try:
+            ours = grep(trees / "index", *arguments.split())
+        finally:
+            os.dup2(before, 0)
+            os.close(before)
+    assert ours == piped([*RIPGREP, *arguments.split()], FILES["a.c"].encode())
+
+
+def test_a_pipe_is_answered_before_it_ends_and_beside_other_paths(trees):
+    command = [
+        sys.executable,
+        "-m",
+        "codeloupe",
+        "grep",
+        "--index",
+        str(trees / "index"),
+        "-A1",
+        "foo",
+        "-",
+        "Makefile",
+    ]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, cwd=trees / "small"
+    ) as grep:
+        for line, printed in [(b"foo\n", b"<stdin>:foo\n"), (b"next\n", b"<stdin>-next\n")]:
+            grep.stdin.write(line)
+            assert grep.stdout.readline() == printed
+        assert grep.communicate(timeout=60)[0] == b"--\nMakefile:all: foo\n"

@@ -24,11 +24,9 @@ _HEAP_BYTES = 100_000_000
 class Overlay:
     """A `Writer`, and the snapshot of its last commit."""
 
-    def __init__(self, base: Snapshot, folder: str) -> None:
-        self.base = base
-        self.folder = folder
-        """As `Engine.folder`."""
-        self.keys: set[str] = set()
+    def __init__(self, base: Snapshot) -> None:
+        self._base = base
+        self._keys: set[str] = set()
         """Those that were put or deleted."""
         self._index = tantivy.Index(build_schema())
         self._index.config_reader("manual")
@@ -47,9 +45,9 @@ class Overlay:
             self._open().add_document(document)
 
     def delete(self, key: str) -> None:
-        if key in self.keys:
+        if key in self._keys:
             self._open().delete_documents_by_term("owner", key)
-        self.keys.add(key)
+        self._keys.add(key)
 
     def delete_project(self, project: str) -> None:
         raise NotImplementedError("a snapshot cannot list a project's keys; use `Reader.limited_to`")
@@ -59,7 +57,7 @@ class Overlay:
         writer.commit()
         writer.wait_merging_threads()
         self._index.reload()
-        self._snapshot = _OverlaidSnapshot(self.base, EmbeddedSnapshot(self._index, "memory"), frozenset(self.keys))
+        self._snapshot = _OverlaidSnapshot(self._base, EmbeddedSnapshot(self._index, "memory"), frozenset(self._keys))
 
     def _open(self) -> tantivy.IndexWriter:
         self._writer = self._writer or self._index.writer(_HEAP_BYTES, 1)

@@ -100,7 +100,12 @@ class Writer(Protocol):
     def commit(self) -> None: ...
 
 
-class Engine(Protocol):
+class Commits(Protocol):
+    def snapshot(self) -> Snapshot | None:
+        """The latest commit, or `None` if there is no index yet. The same object is returned until that changes."""
+
+
+class Engine(Commits, Protocol):
     @property
     def location(self) -> str:
         """Where the index is, fit to be shown."""
@@ -112,9 +117,6 @@ class Engine(Protocol):
     @property
     def survives_fork(self) -> bool:
         """Whether a forked process can go on reading the snapshots and hits of its parent."""
-
-    def snapshot(self) -> Snapshot | None:
-        """The latest commit, or `None` if there is no index yet. The same object is returned until that changes."""
 
     def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
         """Creates the index if need be. Where one writer shuts out all others, this waits and raises like `lease`."""

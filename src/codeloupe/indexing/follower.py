@@ -19,14 +19,13 @@ from codeloupe.engine.protocol import Engine
 from codeloupe.errors import CodeloupeError, IndexBusyError, SourceError
 from codeloupe.indexing import sync
 from codeloupe.indexing.mirrors import fetch_project
-from codeloupe.indexing.project_update import update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate
 from codeloupe.indexing.survey import git_state, survey
 from codeloupe.indexing.update import Updater
 from codeloupe.sources.watcher import Overflow, Watcher, is_remote
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Reader, open_reader
-from codeloupe.text.paths import path_bytes, path_text
+from codeloupe.text.paths import shown_path
 
 FETCH_INTERVAL_S = 300.0
 # Changes gather for this long, so that a save that takes several steps arrives whole. A `sync` request cuts it short.
@@ -51,7 +50,6 @@ class _Followed:
     """Times are those of `time.monotonic`."""
 
     project: Project
-    root: str
     token: str
     fetch_at: float
     pending: set[str] = field(default_factory=set)
@@ -114,7 +112,7 @@ def follow(
         on_progress(step)
 
     updater = Updater(engine, workers=workers, on_progress=progress)
-    _Follower(engine, updater, stop, fetch_interval_s, progress, on_update, on_problem).run()
+    _Follower(engine, updater, stop, fetch_interval_s, on_update, on_problem).run()
 
 
 class _Follower:
@@ -124,13 +122,12 @@ class _Follower:
         updater: Updater,
         stopping: threading.Event,
         fetch_interval_s: float,
-        on_progress: Callable[[Progress], None],
         on_update: Callable[[ProjectUpdate], None],
         on_problem: Callable[[str], None],
     ) -> None:
         self._engine, self._updater, self._stopping = engine, updater, stopping
         self._fetch_interval_s = fetch_interval_s
-        self._on_progress, self._on_update, self._on_problem = on_progress, on_update, on_problem
+        self._on_update, self._on_problem = on_update, on_problem
         self._reader: Reader | None = None
         self._problems: dict[str, str] = {}
         self._lock = threading.Lock()
@@ -189,8 +186,7 @@ class _Follower:
                     followed.note([_GIT] * (project.repositories != followed.project.repositories))
                     followed.project = project
                 else:
-                    root, fetch_at = os.fsdecode(path_bytes(project.source)), time.monotonic() + self._fetch_interval_s
-                    followed = _Followed(project, root, sync.token(project), fetch_at)
+                    followed = _Followed(project, sync.token(project), time.monotonic() + self._fetch_interval_s)
                     followed.is_watched = bool(self._watcher) and not project.url
                     followed.note([_ALL, _GIT])
                 self._followed[name] = followed
@@ -211,7 +207,7 @@ class _Follower:
                 if answer:
                     # Nothing reports that a folder above a root was renamed, or that a disk was mounted on it.
                     for followed in self._followed.values():
-                        if followed.is_watched and _identity(followed.root) != followed.root_identity:
+                        if followed.is_watched and _identity(followed.project.root) != followed.root_identity:
                             followed.note([_ALL, _GIT])
                     self._requests.append((time.monotonic(), answer))
                 self._answer_requests()
@@ -228,9 +224,9 @@ class _Follower:
                 if os.path.isabs(folder):
                     followed.note([_GIT])
                 elif name in ("", ".git", ".gitignore"):
-                    followed.note([_text(folder), _GIT])
+                    followed.note([shown_path(folder), _GIT])
                 else:
-                    followed.note([_text(os.path.join(folder, name))])
+                    followed.note([shown_path(os.path.join(folder, name))])
         except Overflow:
             for followed in self._followed.values():
                 followed.note([_ALL, _GIT])
@@ -319,17 +315,16 @@ class _Follower:
     def _update(self, followed: _Followed, paths: set[str]) -> None:
         name, fetch_error = followed.project.name, followed.fetch_error
         if _ALL in paths:
-            followed.root_identity = identity = _identity(followed.root)
+            followed.root_identity = identity = _identity(followed.project.root)
             followed.is_remote = identity is not None and is_remote(identity[0])
             followed.is_watched = bool(self._watcher and identity) and not followed.project.url
         state = self._git_state(followed) if _GIT in paths else followed.git_state
         has_moved = state != followed.git_state
         only = self._differences(followed, {_ALL} if has_moved else paths - {_GIT})
         if only is None or only or has_moved or followed.needs_refresh or followed.project.error:
-            report = self._updater.refresh(name, only, fetch_error=fetch_error)
-            if has_moved and only is not None:
-                with self._engine.writer() as writer, writer.lease(name):
-                    update_history(self._engine, writer, report, self._on_progress)
+            report = self._updater.refresh(name, None if has_moved else only, fetch_error=fetch_error)
+            if report.is_retired:
+                self._on_problem(f"{name} was {report.notes[0]}")
             followed.is_watched &= not report.error
             followed.git_state, followed.needs_refresh = None if report.error else state, False
             if followed.fetch_error is fetch_error:
@@ -355,10 +350,10 @@ class _Follower:
             except SourceError:
                 return None
             found.update(changes.paths, changes.unreadable)
-            folders = {folder[len(followed.root) :].lstrip("/"): folder for folder in changes.folders}
+            folders = {folder[len(followed.project.root) :].lstrip("/"): folder for folder in changes.folders}
             if _ALL in paths:
                 self._unwatch(followed, keep=folders)
-            paths = set(map(_text, self._watch(followed, folders)))
+            paths = set(map(shown_path, self._watch(followed, folders)))
         return found
 
     def _watch(self, followed: _Followed, folders: dict[str, str]) -> list[str]:
@@ -389,7 +384,3 @@ def _identity(folder: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_dev, status.st_ino
-
-
-def _text(path: str) -> str:
-    return path_text(os.fsencode(path))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import closing
 
-from codeloupe.engine.protocol import Engine, Writer
+from codeloupe.engine.protocol import Commits, Writer
 from codeloupe.errors import DamagedIndexError, IndexBusyError, SourceError, StorageError
 from codeloupe.indexing.branch_update import BranchUpdate
 from codeloupe.indexing.folder_update import FolderUpdate
@@ -28,7 +28,7 @@ class Unsaved(Exception):
 
 
 def update_files(
-    engine: Engine,
+    engine: Commits,
     writer: Writer,
     project: Project,
     workers: int,
@@ -36,10 +36,12 @@ def update_files(
     only: Collection[str] | None = None,
     *,
     routine: Manifests | None = None,
+    with_branches: bool | None = None,
 ) -> ProjectUpdate:
     """The work tree and the branches or, with `only`, those files and folders.
 
-    `routine` marks one of a long series of small updates, and keeps what they read.
+    `routine` marks one of a long series of small updates, and keeps what they read. With `only`, branches keep their
+    tips and gain the records that they lack. `with_branches` also moves them or, if false, leaves them alone.
     """
     snapshot = engine.snapshot()
     changes = ProjectWriter(writer, project, (routine or Manifests()).read(snapshot, project.name) if snapshot else {})
@@ -48,9 +50,10 @@ def update_files(
         try:
             update = FolderUpdate(changes, on_progress)
             report = update.run(repositories, workers=workers, only=only)
-            if only is None:
+            if only is None or with_branches:
                 branches.follow_refs(repositories)
-            branches.read_versions(repositories, update.reading, workers, on_progress)
+            if with_branches is not False:
+                branches.read_versions(repositories, update.reading, workers, on_progress)
             if only is None:
                 changes.project = changes.project._replace(applied_rules=project.rules_digest)
             if project.fetch_error:
@@ -71,7 +74,7 @@ def update_files(
 
 
 def update_history(
-    engine: Engine, writer: Writer, report: ProjectUpdate, on_progress: Callable[[Progress], None]
+    engine: Commits, writer: Writer, report: ProjectUpdate, on_progress: Callable[[Progress], None]
 ) -> None:
     """Code can be searched without its history, so a failure here is a note and not an error."""
     snapshot = engine.snapshot()

@@ -1,6 +1,5 @@
 """From a file's bytes to its record, with finished terms. This is the work that worker processes do."""
 
-import hashlib
 import re
 from collections.abc import Collection
 from functools import reduce
@@ -12,7 +11,6 @@ from stringzilla import contains, translate
 from codeloupe.engine.plan import Field
 from codeloupe.engine.protocol import Record
 from codeloupe.indexing import streaks, trigrams
-from codeloupe.indexing.slots import FILE_SLOT_BITS, PROJECT_SLOT_BITS
 from codeloupe.indexing.standing import standing_of
 from codeloupe.languages import Analyser, binary_language, detect_language
 from codeloupe.languages.model import Analysis
@@ -52,12 +50,6 @@ class Reading(NamedTuple):
     analysis: Analysis | None = None
     original: bytes = b""
     """As `store.files.ORIGINAL_PART`."""
-
-
-def content_id(raw: bytes) -> str:
-    digest = hashlib.sha1(b"blob %d\0" % len(raw), usedforsecurity=False)
-    digest.update(raw)
-    return digest.hexdigest()
 
 
 def is_lfs_pointer(raw: bytes) -> bool:
@@ -102,7 +94,7 @@ def assemble_record(project: Project, info: FileInfo, slot: int, read: Reading, 
     terms["tags"] = " ".join([*tags, tag_text("lang", info.language), *[CURRENT.text] * is_current]).encode()
     parts = [compress(packed), table, compress(read.original), *map(compress, chunks)]
     standing = standing_of(info.path, read.text if read.analysis else None)
-    rank = (standing << PROJECT_SLOT_BITS | project.slot) << FILE_SLOT_BITS | slot
+    rank = standing.rank(project.slot, slot)
     place = f"{project.name}\x01{info.path}"
     age = f"{2**63 - 1 - info.mtime_ns:016x}{place}"
     head = info._replace(chunks=len(chunks)).pack()

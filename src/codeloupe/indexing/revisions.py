@@ -6,7 +6,7 @@ from codeloupe.engine.protocol import Record
 from codeloupe.errors import NotFoundError
 from codeloupe.history.project import ProjectHistory
 from codeloupe.languages import Analyser
-from codeloupe.store.files import Form, StoredFile
+from codeloupe.store.files import Form, StoredFile, content_id
 from codeloupe.store.projects import Project
 from codeloupe.text.decoding import is_binary
 
@@ -24,7 +24,7 @@ class _Unstored:
 
 def file_at(project: Project, history: ProjectHistory, path: str, revision: str) -> StoredFile:
     """Its time is 0, and an oversize file's size is a lower bound. Its key is the indexed file's if the bytes are."""
-    from codeloupe.indexing.records import Content, build_record, content_id
+    from codeloupe.indexing.records import Content, build_record
 
     kind = history.entry(path, revision).kind
     if kind == "folder":

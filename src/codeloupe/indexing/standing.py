@@ -3,6 +3,7 @@
 import re
 from enum import IntEnum
 
+from codeloupe.indexing.slots import FILE_SLOT_BITS, PROJECT_SLOT_BITS
 from codeloupe.languages import is_generated
 
 
@@ -18,6 +19,10 @@ class Standing(IntEnum):
     def weight(self) -> int:
         """As `Record.weight`: the score is multiplied by 4, 2, 1 and 1."""
         return (14, 2, 0, 0)[self]
+
+    def rank(self, project_slot: int, file_slot: int) -> int:
+        """As `Record.rank`."""
+        return (self << PROJECT_SLOT_BITS | project_slot) << FILE_SLOT_BITS | file_slot
 
 
 _TEST = re.compile(

@@ -9,9 +9,10 @@ from codeloupe.errors import SourceError
 from codeloupe.sources.folder import Folder, identity
 from codeloupe.sources.scan import Entry, Listing, scan
 from codeloupe.sources.vcs.git.layout import refs_stamp, work_tree_around
+from codeloupe.store.files import content_id
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
-from codeloupe.text.paths import path_bytes
+from codeloupe.text.paths import path_bytes, system_path
 
 # Up to this many, trying each as a path's start is quicker than looking up each of its folders.
 _FEW_PLACES = 50
@@ -32,19 +33,26 @@ class Changes(NamedTuple):
         """What an update must look at."""
         return self.others.union(entry.path for entry in self.entries)
 
+    def notes(self, project: Project) -> list[str]:
+        return [f"{project.name}/{path} {reason}" for path, reason in self.unreadable.items()]
+
+
+def absence_note(project: Project) -> str:
+    return f"The folder of {project.name} is absent or cannot be read, so the answer is from the index."
+
 
 def survey(project: Project, rows: Mapping[str, Row], only: Collection[str] | None = None) -> Changes:
     """With `only`, just those files and folders are looked at. Raises `SourceError` if the folder is absent."""
     listing = scan_project(project, rows, only)
-    root, unseen = project.root, rows_within(rows, only)
+    folder, unseen = project.folder(), rows_within(rows, only)
     changes = Changes([], set(), {}, listing.folders)
     for entry in listing.entries:
         row = unseen.pop(entry.path, None)
         if row and row.stamp == entry.stamp:
             continue
-        if not (entry.is_link or os.access(os.path.join(os.fsencode(root), path_bytes(entry.path)), os.R_OK)):
+        if not (entry.is_link or os.access(os.path.join(folder.root, system_path(entry.path)), os.R_OK)):
             changes.unreadable[entry.path] = "cannot be read"
-        elif not (row and _has_same_content(project.folder(), entry, row)):
+        elif not (row and _has_same_content(folder, entry, row)):
             changes.entries.append(entry)
     for item in listing.left_out:
         row = unseen.pop(item.path, None)
@@ -54,7 +62,7 @@ def survey(project: Project, rows: Mapping[str, Row], only: Collection[str] | No
             changes.others.add(item.path)
     changes.others.update(path for path in unseen if not lies_in(path, changes.unreadable))
     repositories = set(project.repositories).symmetric_difference(listing.repositories)
-    changes.others.update(folder for folder in repositories if only is None or lies_in(folder, only))
+    changes.others.update(path for path in repositories if only is None or lies_in(path, only))
     return changes
 
 
@@ -88,7 +96,7 @@ def git_state(project: Project) -> list[tuple[str, int, int]]:
     root = project.root
     if project.is_bare:
         return refs_stamp(root)
-    git_dirs = [os.path.join(root, os.fsdecode(path_bytes(folder)), ".git") for folder in project.repositories]
+    git_dirs = [os.path.join(root, system_path(folder), ".git") for folder in project.repositories]
     others = []
     if around := work_tree_around(root):
         git_dirs.append(around[0].git_dir)
@@ -108,8 +116,6 @@ def _has_same_content(folder: Folder, entry: Entry, row: Row) -> bool:
     """A row has no stamp if its file was read so soon after a change that another could have left the same times."""
     if row.stamp or not row.key or (row.size, row.mtime_ns) != (entry.size, entry.mtime_ns):
         return False
-    from codeloupe.indexing.records import content_id
-
     try:
         raw = path_bytes(folder.read_link(entry.path)) if entry.is_link else folder.read(entry.path)
     except OSError:

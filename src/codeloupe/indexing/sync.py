@@ -15,7 +15,9 @@ from contextlib import suppress
 from typing import TypeAlias
 
 from codeloupe.engine.protocol import Engine
+from codeloupe.store.handle import Handle
 from codeloupe.store.projects import Project, settings_of
+from codeloupe.store.reader import Reader
 from codeloupe.store.terms import digest
 
 LONGEST_WAIT_S = 10.0
@@ -30,6 +32,12 @@ _PEER = struct.Struct("3i")
 def token(project: Project) -> str:
     """Stands for the project and its settings, which another process may have changed under the follower."""
     return digest(repr(settings_of(project)))
+
+
+def synced_reader(handle: Handle) -> tuple[Reader, list[str]]:
+    """The index once any follower has caught up, and the projects whose folders may still differ from it."""
+    tokens, reader = synced_tokens(handle.engine), handle.reader()
+    return reader, [name for name, project in reader.projects.items() if not (project.url or token(project) in tokens)]
 
 
 def synced_tokens(engine: Engine) -> set[str]:

@@ -7,7 +7,7 @@ from codeloupe.engine.protocol import Record
 from codeloupe.errors import SourceError
 from codeloupe.sources.scan import Entry
 from codeloupe.sources.vcs.git.blobs import Blobs
-from codeloupe.store.files import Form
+from codeloupe.store.files import Form, content_id
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
 from codeloupe.text.decoding import BINARY_PROBE_BYTES, is_binary
@@ -74,7 +74,7 @@ def _read_blob(task: Task, blobs: Blobs) -> "Content":
 
 
 def _read(task: Task) -> "Content":
-    from codeloupe.indexing.records import Content, content_id
+    from codeloupe.indexing.records import Content
 
     folder, entry, limit = task.project.folder(), task.entry, task.project.max_file_bytes
     if entry.is_link:

@@ -1,28 +1,11 @@
 """The tool `grep`."""
 
-import time
-from collections.abc import Iterator
-
 from pydantic import Field, field_validator
 
-from codeloupe.errors import NotFoundError
 from codeloupe.mcp.calling import Tool, place_of
 from codeloupe.mcp.replies import MOST_CHARACTERS, Position, cut, excerpt, noted
-from codeloupe.patterns import compile_pattern
-from codeloupe.search.grep import Scope, find_candidates, indexed_scope, oversize_paths
-from codeloupe.search.grep_filter import FileFilter, TypeChoice
-from codeloupe.search.grep_lines import GrepLine, GrepRequest, count_lines, grep_lines
 from codeloupe.service import Service, Version
-from codeloupe.store.files import StoredFile
-from codeloupe.store.reader import Place, Reader
-from codeloupe.text.quantities import counted
-
-
-def _scope(reader: Reader, place: Place) -> Scope:
-    reader.project(place.project)
-    if not reader.holds(place):
-        raise NotFoundError(f"no {place} in the index")
-    return indexed_scope(reader, place)
+from codeloupe.service.grep import GrepQuery, GrepRow
 
 
 class Grep(Tool):
@@ -56,62 +39,36 @@ class Grep(Tool):
 
     def answer(self, service: Service) -> str:
         service = service.at(Version(self.branch))
-        reader, place = service._context.reader, place_of(service, self.path)
-        pattern = compile_pattern([self.pattern], fixed=self.fixed, ignore_case=self.ignore_case, whole_word=self.word)
-        request = GrepRequest(pattern, before=self.context, after=self.context)
-        file_filter = FileFilter(self.glob, [TypeChoice(self.type, True)] if self.type else [])
-        places = [place] if place.project else [Place(name, "") for name in reader.projects]
-        scopes = [_scope(reader, each) for each in places]
+        place, position = place_of(service, self.path), Position(self, self.cursor, service)
+        query = GrepQuery(
+            [self.pattern],
+            fixed=self.fixed,
+            case="ignore" if self.ignore_case else "sensitive",
+            bounds="word" if self.word else None,
+            before=self.context,
+            after=self.context,
+            globs=self.glob,
+            types=[(self.type, True)] if self.type else [],
+        )
+        start = position.outer, position.inner
+        page = service.grep.rows(
+            query, place if place.project else None, counts=self.count, start=start, limit=self.limit
+        )
+        lines, size, file = list[str](), 0, None
+        for row in page.rows:
+            if size > MOST_CHARACTERS:
+                page = page._replace(next=row.position, is_out_of_time=False)
+                break
+            lines.append(self._line(row, is_first=row.file != file))
+            size, file = size + len(lines[-1]) + 1, row.file
+        if page.next:
+            lines.append(cut("time ran out" if page.is_out_of_time else "there is more", position.at(*page.next)))
+        return "\n".join([*position.notes, *noted(page.notes), *(lines or ["No matches."])])
 
-        position = Position(self, self.cursor, service)
-        files = _files(reader, scopes, request, file_filter, position.outer)
-        rows = list(self._rows(service, files, request, position)) or ["No matches."]
-        oversize = 0 if self.cursor else sum(len(oversize_paths(reader, scope, file_filter)) for scope in scopes)
-        unread = [f"Not searched: {counted(oversize, 'file')} over the size limit."] if oversize else []
-        return "\n".join([*position.notes, *noted(unread), *rows])
-
-    def _rows(
-        self, service: Service, files: Iterator[tuple[int, StoredFile | None]], request: GrepRequest, position: Position
-    ) -> Iterator[str]:
-        """The position is a candidate's number, and the first of its lines that has not been given."""
-        deadline, rows, size = time.monotonic() + (service._context.timeout_s or 0), 0, 0
-        for number, file in files:
-            if number > position.outer and (time.monotonic() > deadline or service._context.is_cancelled()):
-                yield cut("time ran out", position.at(number))
-                return
-            first = position.inner if number == position.outer else 0
-            for line, row in self._file_rows(file, request, first) if file else ():
-                if rows == self.limit or size > MOST_CHARACTERS:
-                    yield cut("there is more", position.at(number, line))
-                    return
-                rows, size = rows + 1, size + len(row) + 1
-                yield row
-
-    def _file_rows(self, file: StoredFile, request: GrepRequest, first: int) -> Iterator[tuple[int, str]]:
-        name = f"{file.info.project}/{file.info.path}"
-        if not self.count:
-            lines = (line for line in grep_lines(file, request, with_spans=False) if line.number >= first)
-            for at, line in enumerate(lines):
-                yield line.number, ("" if at else f"{name}\n") + _grep_row(line, request)
-        elif matching := count_lines(file, request):
-            yield 0, f"{name}: {matching}"
-
-
-def _files(
-    reader: Reader, scopes: list[Scope], request: GrepRequest, file_filter: FileFilter, start: int
-) -> Iterator[tuple[int, StoredFile | None]]:
-    """The candidates from number `start` on, with `None` for each that the filter refuses."""
-    before = 0
-    for scope in scopes:
-        candidates = find_candidates(reader, scope, request.need, file_filter)
-        skipped = min(max(start - before, 0), candidates.total)
-        candidates.skip(skipped)
-        for number in range(before + skipped, before + candidates.total):
-            yield number, next((candidate.file for candidate in candidates.take(1)), None)
-        before += candidates.total
-
-
-def _grep_row(line: GrepLine, request: GrepRequest) -> str:
-    start, _ = next(request.pattern.spans(line.text), (0, 0))
-    text = excerpt(line.text.decode(), len(line.text[:start].decode()))
-    return f"{line.number}{':' if line.selected else '-'} {text}"
+    def _line(self, row: GrepRow, *, is_first: bool) -> str:
+        if self.count:
+            return f"{row.file}: {row.number}"
+        return (
+            f"{row.file}\n" * is_first
+            + f"{row.number}{'-' if row.is_context else ':'} {excerpt(row.text, row.match_start)}"
+        )

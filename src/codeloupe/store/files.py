@@ -32,6 +32,15 @@ _NUMBERS = struct.Struct("<QqII")
 _CHUNKS_PER_READ = 16
 
 
+def content_id(raw: bytes) -> str:
+    """What git would call these bytes."""
+    from hashlib import sha1
+
+    hashed = sha1(b"blob %d\0" % len(raw), usedforsecurity=False)
+    hashed.update(raw)
+    return hashed.hexdigest()
+
+
 def file_key(project: str, path: str, content_id: str) -> str:
     return digest(project, path, content_id)
 

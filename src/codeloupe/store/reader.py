@@ -3,11 +3,11 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from codeloupe.engine.plan import EVERYTHING, Field, Keys, Plan, every, some
-from codeloupe.engine.protocol import Engine, Hit, Order, Snapshot
+from codeloupe.engine.protocol import Engine, Order, Snapshot, SortedHit
 from codeloupe.errors import NotFoundError
 from codeloupe.store.access import with_rules
 from codeloupe.store.files import FileInfo, StoredFile
@@ -26,18 +26,12 @@ T = TypeVar("T")
 
 
 class Files(Iterator[StoredFile]):
-    def __init__(self, hits: Iterator[Hit]) -> None:
-        self._hits = hits
+    def __init__(self, hits: Iterator[SortedHit]) -> None:
+        self.hits = hits
+        """Passing over one of these reads nothing."""
 
     def __next__(self) -> StoredFile:
-        return StoredFile(next(self._hits))
-
-    def followed_by(self, hits: Iterator[Hit]) -> "Files":
-        return Files(chain(self._hits, hits))
-
-    def skip(self, count: int) -> None:
-        """Passes over files without reading them."""
-        next(islice(self._hits, count, count), None)
+        return StoredFile(next(self.hits))
 
 
 class Candidates(NamedTuple):
@@ -74,6 +68,7 @@ class Reader:
         self._allowed = every([], without=[Keys(tuple(self._hidden))]) if self._hidden else EVERYTHING
         self._notes: Mapping[str, Sequence[str]] = {}
         self._with_history: Callable[[Snapshot, Project], Snapshot] = lambda snapshot, _: snapshot
+        self._with_branches: Callable[[], Reader] | None = None
         self.branch: str | None = None
         self.view: Plan = CURRENT
         """The files that are read unless a call names others: those of `branch`, or else of the work trees."""
@@ -106,21 +101,28 @@ class Reader:
         """A reader that sees an indexed branch or tag in place of the work trees. With `None`, this one."""
         if branch is None:
             return self
-        if branch not in (names := self.branch_names()):
+        reader = self.with_branches()._copy()
+        if branch not in (names := reader.branch_names()):
             known = f"Branches: {', '.join(names[:10])}{', …' * (len(names) > 10)}. " if names else ""
             hint = f"{known}`codeloupe index --branch GLOB` chooses which are indexed."
             raise NotFoundError(f"no branch named '{branch}' is in the index", hint=hint)
-        reader = self._copy()
-        reader.branch, reader.view = branch, self.on_any_of({branch})
+        reader.branch, reader.view = branch, reader.on_any_of({branch})
         return reader
 
     def annotated(
-        self, notes: Mapping[str, Sequence[str]], with_history: Callable[[Snapshot, Project], Snapshot]
+        self,
+        notes: Mapping[str, Sequence[str]],
+        with_history: Callable[[Snapshot, Project], Snapshot],
+        with_branches: Callable[[], "Reader"],
     ) -> "Reader":
-        """A reader with notes on some projects, and a way to add a project's newest commits to the snapshot."""
+        """A reader with notes on some projects, and ways to bring commits and branches up to date on demand."""
         reader = self._copy()
-        reader._notes, reader._with_history = notes, with_history
+        reader._notes, reader._with_history, reader._with_branches = notes, with_history, with_branches
         return reader
+
+    def with_branches(self) -> "Reader":
+        """A reader whose branches are as fresh as this one's work trees. Take it before naming a branch."""
+        return self._with_branches().limited_to(self.projects) if self._with_branches and not self.branch else self
 
     @property
     def notes(self) -> list[str]:
@@ -231,18 +233,6 @@ class Reader:
     def holds(self, place: Place) -> bool:
         """Whether `place` is a project, or a file or folder in the index."""
         return place.project in self.projects and (not place.path or self.count(within(place)) > 0)
-
-    def locate(self, name: str) -> Place:
-        """The place that `name` means, as `PROJECT/PATH` or as an ordinary path."""
-        shown = path_text(path_bytes(name))  # Odd bytes may come escaped, as we print them, or raw from a shell.
-        project, _, path = shown.partition("/")
-        for place in (Place(project, path.strip("/")), self.place_on_disk(name)):
-            if place and self.holds(place):
-                return place
-        raise NotFoundError(
-            f"{shown} is not in the index",
-            hint="Give PROJECT/PATH, or a path inside an indexed folder; `codeloupe status` lists the projects.",
-        )
 
     def place_on_disk(self, name: str) -> Place | None:
         """Where an ordinary path lies, in the innermost project around it, whether or not it is indexed."""

@@ -1,67 +1,109 @@
 """Running a grep: from arguments to an exit code."""
 
+import os
+import stat
 import sys
 from collections.abc import Generator
 from contextlib import closing
-from typing import TYPE_CHECKING
+from itertools import groupby
 
 from codeloupe.cli.grep.flags import Options, help_text, read_arguments
-from codeloupe.cli.grep.printer import Printer
-from codeloupe.cli.grep.workers import render_all, usable_cores
-from codeloupe.errors import NotFoundError, QueryError, UsageError
-from codeloupe.patterns import Pattern, compile_pattern
-from codeloupe.search.grep import Scope, default_scopes, find_candidates, named_scopes, oversize_paths
-from codeloupe.search.grep_lines import GrepRequest
-from codeloupe.store.handle import Handle
-from codeloupe.store.reader import Reader
+from codeloupe.errors import QueryError, UsageError
+from codeloupe.service import OpenIndex, Service, Version
+from codeloupe.service.grep import GrepQuery, Problem, Style, file_types, grep_stream
 from codeloupe.text.decoding import decode
-from codeloupe.text.paths import path_text
 
-if TYPE_CHECKING:
-    from codeloupe.search.fresh import Fresh
-    from codeloupe.search.grep_filter import FileFilter
-
-_SHOWN_PATTERN_CHARACTERS = 60
+_STDIN = "-"
 
 
 def main(argv: list[str]) -> int:
     options = read_arguments(argv)
     if options.show:
-        sys.stdout.write(help_text() if options.show == "help" else _type_list())
+        types = sorted(file_types().items()) if options.show == "types" else None
+        sys.stdout.write("".join(f"{name}: {meaning}\n" for name, meaning in types) if types else help_text())
         return 0
-    before, after = options.before or options.context, options.after or options.context
-    request = GrepRequest(_pattern(options), options.invert, options.max_count, before, after)
-    file_filter = _file_filter(options)
-    handle = Handle(options.index, locations_only=True)
-    if options.fresh and options.branch:
-        raise UsageError("--fresh reads the work tree, so it cannot go with --branch")
-    reader, fresh = handle.reader().on_branch(options.branch), None
-    if options.fresh:
-        from codeloupe.search.fresh import Fresh
+    paths = options.paths or [_STDIN] * (_STDIN not in options.pattern_files and _is_stdin_readable())
+    query, style = _query(options), _style(options, paths)
+    found = failed = False
+    try:
+        with closing(_output(options, query, style, paths)) as output:
+            for block in output:
+                if isinstance(block, Problem):
+                    _warn(block)
+                    failed |= block.is_error
+                elif options.quiet:
+                    return 0
+                else:
+                    _write(block if found else block.removeprefix(style.separator(query.before, query.after)))
+                    found = True
+    except QueryError as error:
+        hint = error.hint if options.fixed else f"{error.hint} -F searches for exact text."
+        raise UsageError(error.message, hint=hint) from None
+    return 2 if failed else 0 if found else 1
 
-        fresh = Fresh(reader, handle.engine.folder, _warn)
-    scopes, all_found = _scopes(reader, options.paths, fresh)
-    if oversize := [path for scope in scopes for path in oversize_paths(reader, scope, file_filter, fresh)]:
-        others = f" and {len(oversize) - 1:,} more" if len(oversize) > 1 else ""
-        _warn(f"not searched, being over the index's --max-file-size: {path_text(oversize[0])}{others}")
-    terminal = sys.stdout.isatty()
-    one_file = len(options.paths) == 1 and all(scope.is_file for scope in scopes)
-    printer = Printer(options, request, terminal=terminal, one_file=one_file)
-    need = None if options.files == "without" and not options.count else request.need
-    cores = usable_cores() if handle.engine.survives_fork else 1
 
-    def blocks() -> Generator[bytes, None, None]:
-        for scope in scopes:
-            yield from render_all(find_candidates(reader, scope, need, file_filter, fresh), printer.render, cores)
+def _is_stdin_readable() -> bool:
+    """As ripgrep decides it: a terminal and /dev/null are devices, and are not searched."""
+    try:
+        mode = os.fstat(0).st_mode
+    except OSError:
+        return False
+    return stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode)
 
-    found = False
-    with closing(blocks()) as output:
-        for block in output:
-            if options.quiet:
-                return 0
-            _write(block if found else block.removeprefix(printer.separator))
-            found = True
-    return 2 if not all_found else 0 if found else 1
+
+def _output(
+    options: Options, query: GrepQuery, style: Style, paths: list[str]
+) -> Generator[bytes | Problem, None, None]:
+    for is_stdin, group in groupby(paths, _STDIN.__eq__) if paths else [(False, iter(paths))]:
+        if is_stdin:
+            with open(0, "rb", buffering=0, closefd=False) as stdin:
+                yield from grep_stream(query, style, "<stdin>", stdin)
+        else:
+            service = Service(OpenIndex(options.index, locations_only=True), fresh=options.fresh)
+            yield from service.at(Version(options.branch)).grep.output(query, style, list(group))
+
+
+def _query(options: Options) -> GrepQuery:
+    given = {name: getattr(options, name) for name in GrepQuery._fields}
+    return GrepQuery(**given)._replace(
+        patterns=options.patterns + [line for name in options.pattern_files for line in _read_patterns(name)],
+        before=options.before or options.context,
+        after=options.after or options.context,
+    )
+
+
+def _read_patterns(name: str) -> list[str]:
+    try:
+        with open(0 if name == _STDIN else name, "rb", closefd=name != _STDIN) as file:
+            text = decode(file.read()).text.decode()
+    except OSError as error:
+        raise UsageError(f"cannot read patterns from {name}: {error.strerror}") from error
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _style(options: Options, paths: list[str]) -> Style:
+    """Settles what the flags leave to where the output goes."""
+    terminal, vimgrep = sys.stdout.isatty(), options.vimgrep
+    column = _choose(options.column, vimgrep)
+    takes_color = terminal and os.environ.get("TERM", "dumb") != "dumb" and not os.environ.get("NO_COLOR")
+    return Style(
+        counts=options.count,
+        files=options.files,
+        only_matching=options.only_matching,
+        vimgrep=vimgrep,
+        quiet=options.quiet,
+        null=options.null,
+        column=column,
+        line_numbers=_choose(options.line_numbers, (terminal and paths != [_STDIN]) or column or vimgrep),
+        with_filename=_choose(options.with_filename, True) if vimgrep or len(paths) > 1 else options.with_filename,
+        heading=_choose(options.heading, terminal) and not vimgrep,
+        colored=options.color in ("always", "ansi") or (options.color == "auto" and takes_color and not vimgrep),
+        terminal=terminal,
+    )
+
+
+def _choose(given: bool | None, default: bool) -> bool:
+    return default if given is None else given
 
 
 def _write(block: bytes) -> None:
@@ -71,78 +113,9 @@ def _write(block: bytes) -> None:
     out.flush()
 
 
-def _pattern(options: Options) -> Pattern:
-    sources = options.patterns + [line for name in options.pattern_files for line in _read_patterns(name)]
-
-    def compiled(sources: list[str]) -> Pattern:
-        return compile_pattern(
-            sources,
-            fixed=options.fixed,
-            ignore_case=options.case == "ignore",
-            smart_case=options.case == "smart",
-            whole_word=options.bounds == "word",
-            whole_line=options.bounds == "line",
-            multiline=options.multiline,
-        )
-
-    try:
-        return compiled(sources)
-    except QueryError:
-        for source in sources:
-            try:
-                compiled([source])
-            except QueryError as error:
-                shown = source if len(source) <= _SHOWN_PATTERN_CHARACTERS else source[:_SHOWN_PATTERN_CHARACTERS] + "…"
-                place = f" at character {error.span[0] + 1}" if error.span else ""
-                hint = error.hint if options.fixed else f"{error.hint} -F searches for exact text."
-                raise UsageError(f"bad pattern '{shown}'{place}: {error.message}", hint=hint) from None
-        raise
-
-
-def _read_patterns(name: str) -> list[str]:
-    try:
-        with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
-            text = decode(file.read()).text.decode()
-    except OSError as error:
-        raise UsageError(f"cannot read patterns from {name}: {error.strerror}") from error
-    return text.removesuffix("\n").split("\n") if text else []
-
-
-def _file_filter(options: Options) -> "FileFilter | None":
-    if not (options.globs or options.types):
-        return None
-    from codeloupe.search.grep_filter import FileFilter, TypeChoice
-
-    return FileFilter(options.globs, [TypeChoice(*choice) for choice in options.types])
-
-
-def _scopes(reader: Reader, paths: list[str], fresh: "Fresh | None") -> tuple[list[Scope], bool]:
-    """What to search, and whether every path was found. As in ripgrep, one bad path does not stop the others."""
-    if not paths:
-        return default_scopes(reader, fresh), True
-    scopes: list[Scope] = []
-    all_found = True
-    for path in paths:
-        try:
-            scopes += named_scopes(reader, path, fresh)
-        except NotFoundError as error:
-            if len(paths) == 1:
-                raise
-            _warn(error.message)
-            all_found = False
-    return scopes, all_found
-
-
-def _warn(message: str) -> None:
+def _warn(problem: Problem) -> None:
     from codeloupe.cli.terminal import warn
 
-    warn(message)
-
-
-def _type_list() -> str:
-    from codeloupe.languages.registry import LANGUAGES
-    from codeloupe.search.grep_types import TYPE_GLOBS
-
-    types = {language.name: "files indexed as this language" for language in LANGUAGES}
-    types |= {name: ", ".join(globs.split()) for name, globs in TYPE_GLOBS.items()}
-    return "".join(f"{name}: {meaning}\n" for name, meaning in sorted(types.items()))
+    warn(problem.message)
+    if problem.hint:
+        warn(problem.hint, prefix="")

@@ -30,7 +30,7 @@ class Options:
     color = "auto"
     index: str | None = None
     branch: str | None = None
-    fresh = False
+    fresh = True
     show: Literal["help", "types"] | None = None
 
     def __init__(self) -> None:
@@ -73,7 +73,8 @@ FLAGS = {
         Flag("-t --type TYPE", "Search only files of this type", types=True),
         Flag("-T --type-not TYPE", "Leave out files of this type", types=False),
         Flag("--type-list", "List the types", show="types"),
-        Flag("--fresh", "Also read the files that changed since the last update", fresh=True),
+        Flag("--fresh", "Search the files as they are now (the default)", fresh=True),
+        Flag("--no-fresh", "Search the index as it stands, without looking for changes", fresh=False),
         Flag("--branch NAME", "Search this indexed branch or tag, not the work tree", branch=...),
         Flag("--index DIR", "The index; by default $CODELOUPE_INDEX, or the user's own", index=...),
     ),
@@ -154,8 +155,9 @@ def help_text() -> str:
     lines = [
         f"usage: {USAGE}",
         "",
-        "Every matching line, as ripgrep would print it, from the index as of its last update.",
-        "With no PATH: the current folder if it lies in a project, otherwise every project.",
+        "Every matching line, as ripgrep would print it. The index says which files need not be read.",
+        "With no PATH: standard input if it is a pipe or a file, else the current folder if it lies in a project,",
+        "else every project. The PATH - is standard input.",
     ]
     for title, group in FLAGS.items():
         lines += ["", f"{title}:"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from codeloupe.errors import UsageError
 from codeloupe.patterns.need import Need, any_of
-from codeloupe.search.grep_types import TYPE_GLOBS
+from codeloupe.search.grep.types import TYPE_GLOBS
 from codeloupe.sources.globs import Globs
 
 # Each choice between braces becomes a glob of its own, and several braces multiply.

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import BinaryIO, NoReturn
 
 from codeloupe.errors import CodeloupeError
-from codeloupe.search.grep import Candidate, Candidates
+from codeloupe.search.grep.candidates import Candidate, Candidates
 
 Render = Callable[[Candidate], Iterator[bytes]]
 

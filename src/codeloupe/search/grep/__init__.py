@@ -1,0 +1,1 @@
+"""Every matching line, unranked, by the rules of ripgrep."""
