@@ -72,14 +72,14 @@ def test_workers_give_the_same_index(indexed, tmp_path, monkeypatch):
 
 
 def test_options_are_remembered_and_changing_them_reads_files_again(indexed):
-    index = indexed({"ru.txt": "привет".encode("koi8-r"), "big.txt": "large " * 50, "x.log": "log"}, max_file_bytes=100)
-    assert (hits(index, "привет OR large"), hits(index, "path:big")) == ([], ["big.txt"])
+    index = indexed({"ru.txt": "я".encode("koi8-r"), "big.txt": "large " * 50, "x.log": "log"}, max_file_bytes=100)
+    assert (hits(index, "я OR large"), hits(index, "path:big")) == ([], ["big.txt"])
     (status,) = index.status().projects
     assert status.fallback_encodings == {"windows-1252": 1}
     assert [(file.path, "100 bytes" in file.reason) for file in status.left_out] == [("big.txt", True)]
     index.update(encoding="KOI8-R", max_file_bytes=1000, exclude=["*.log"], workers=0)
     index.update(workers=0)
-    assert hits(index, "привет OR large OR log") == ["big.txt:1", "ru.txt:1"]
+    assert hits(index, "я OR large OR log") == ["big.txt:1", "ru.txt:1"]
     assert index.status().projects[0].left_out == []
 
 
