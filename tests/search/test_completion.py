@@ -54,6 +54,35 @@ def test_completes_what_is_at_the_caret(reader_on):
         assert completer.complete(reader, text).items == [], text
 
 
+@on_both_engines
+def test_offers_only_what_follows_the_rest_of_the_term(reader_on):
+    ir = "define void @f(ptr %pos) {\n  %incdec.ptr.1 = load ptr, ptr %pos\n  ret void\n}\n"
+    reader = reader_on({"a.ll": ir, "a.c": "int lead, least, push;\nint f() { node->left = pop(); /* free list */ }\n"})
+    for text, wanted in {
+        "refs:%incdec.p": ["ptr.1"],
+        "refs:incdec.": ["ptr.1"],
+        "refs:%p": ["pos"],
+        "x node->le": ["left"],
+        'a "free l': ["list"],
+        '"free" lea': ["lead", "least"],
+        "other->le": [],
+        "calls:p": ["pop"],
+        "path:proj/a.l": ["proj/a.ll"],
+    }.items():
+        found = Completer().complete(reader, text)
+        assert [item.text for item in found.items] == wanted, text
+    assert [item.text for item in Completer().complete(reader, "left = p", field="text").items] == ["pop"]
+
+
+def test_a_name_that_has_gone_is_not_offered_before_the_recount(indexed, tmp_path, monkeypatch):
+    monkeypatch.setattr(vocabulary, "_CACHED_NAMES", 1)
+    index, handle, completer = indexed({"a.c": "int value_old;"}), Handle(tmp_path / "index"), Completer()
+    completer.prepare(handle.reader())
+    write_tree(tmp_path / "proj", {"a.c": "int value_newer;"})
+    index.update(workers=0)
+    assert [item.text for item in completer.complete(handle.reader(), "v", limit=1).items] == ["value_newer"]
+
+
 def test_a_completed_path_finds_its_files(reader_on):
     reader = reader_on(FILES)
     for start in ("my", "a", "src/m"):

@@ -2,6 +2,7 @@ import random
 
 from codeloupe.search.suggest.file_finder import FileFinder
 from codeloupe.store.handle import Handle
+from trees import write_tree
 
 PATHS = [
     "kernel/sched/core.c",
@@ -43,6 +44,22 @@ def test_puts_the_likeliest_file_first(indexed, tmp_path):
         (7, PATHS[2]),
     ]
     assert (find("", 8).has_more, find("", 9).has_more) == (True, False)
+
+
+def test_a_word_may_name_the_project(indexed, tmp_path):
+    index = indexed({"main.c": "x", "docs/ripgrep-main.md": "x"})
+    index.update(write_tree(tmp_path / "ripgrep", {"crates/core/main.rs": "x", "build.rs": "x"}), workers=0)
+    reader, finder = Handle(tmp_path / "index").reader(), FileFinder()
+    main, notes = "crates/core/main.rs", "docs/ripgrep-main.md"
+    for text, wanted in {
+        "ripgrep main": [main, notes],
+        "main RipGrep": [main, notes],
+        "ripgrep core main": [main],
+        "ripgrep/main": [main],
+        "rip main": [notes, main],
+        "ripgrep": [notes, "build.rs", main],
+    }.items():
+        assert [file.path for file in finder.find(reader, text, 9).files] == wanted, text
 
 
 def test_finds_exactly_the_paths_that_have_the_letters_in_order(indexed, tmp_path):

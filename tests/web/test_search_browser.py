@@ -5,12 +5,19 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from codeloupe import Index
+from codeloupe.web.activity import Activity
+from codeloupe.web.app import create_app
+from trees import write_tree
+
 MARKUP = '<img src=x onerror="console.error(1)">'
 ODD_NAMES = ["a b#c?d%20&e.txt", f"{MARKUP}.txt", "größe 数量 😀.txt", "line\nfeed.txt"]
 FILES = {
     "src/net.c": "// one\n// two\nint socket_open(void) { return 0; }\n// four\n" + "\n" * 9 + "int socket_close;\n",
     "src/use.c": "int run(void) {\n  return socket_open();\n}\n",
     "doc/notes.md": "Call socket_open first.\n",
+    **{f"many/{number:03}.txt": "plenty " * (1 + number % 7) + "\n" for number in range(206)},
+    "lang.cpp": "int in_cpp;\n",
     **{f"odd/{name}": f"peculiar{number} {MARKUP}\n" for number, name in enumerate(ODD_NAMES)},
 }
 expect.set_options(timeout=20_000)
@@ -46,6 +53,10 @@ def test_typing_then_the_keyboard_opens_a_hit_and_back_returns(page, site):
     page.go_back()
     expect(page.locator("#full")).to_have_value("socket_open")
     expect(names(page)).to_have_count(4)
+    for _ in ("Back", "reload"):
+        expect(page.locator(".hit").first.locator("a.s")).to_have_count(6)
+        expect(page.locator("a.s:focus .l")).to_have_text("3")
+        page.reload()
 
 
 def test_typing_rewrites_the_history_and_a_pause_adds_to_it(page, site):
@@ -66,6 +77,67 @@ def test_typing_rewrites_the_history_and_a_pause_adds_to_it(page, site):
     expect(searched(page)).to_have_text("full:two")
     page.reload()  # One hit, which must not redirect now.
     expect(names(page)).to_have_text(["net.c"])
+
+
+def test_back_and_next_keep_the_order_of_their_own_page(page, site):
+    page.goto(f"{site}/search?full=plenty")
+    seen = names(page).all_text_contents()
+    page.get_by_role("link", name="Next").click()
+    page.locator(".sorts a", has_text="Path").click()
+    expect(page.locator(".pagetitle")).to_contain_text("sorted by path")
+    page.go_back()
+    for first in range(26, 207, 25):
+        expect(page.locator(".pagetitle")).to_contain_text(re.compile(rf"Results\s+{first} .* sorted by relevance"))
+        seen += names(page).all_text_contents()
+        page.wait_for_load_state()
+        page.keyboard.press("]")
+    assert len(set(seen)) == len(seen) == 206
+
+
+def test_the_pager_follows_the_finished_count(page, site):
+    page.goto(site)
+    page.get_by_label("Regex").check()
+    page.fill("#full", "plent.")
+    expect(page.locator("#total")).to_have_text("206")
+    expect(page.locator("#page-numbers > *")).to_have_text(["1", "2", "3", "4", "…", "9"])
+    page.get_by_role("link", name="9", exact=True).click()
+    expect(names(page)).to_have_count(6)
+
+
+def test_a_search_during_the_first_build_refreshes(page, serve, tmp_path):
+    app = create_app(tmp_path / "index", activity=Activity(is_starting=True))
+    page.goto(serve(app) + "/search?full=early&project=proj")
+    expect(page.locator("#results")).to_contain_text("Indexing has not finished")
+    index = Index(tmp_path / "index")
+    index.update(*(write_tree(tmp_path / name, {f"{name}.txt": "early"}) for name in ("proj", "other")), workers=0)
+    expect(names(page)).to_have_text(["proj.txt"])
+    page.keyboard.press("j")
+    app.state.site.shared_activity.settle()
+    expect(page.locator("#results")).not_to_contain_text("Indexing has not finished")
+    expect(page.locator("a.s")).to_be_focused()
+
+
+def test_tab_leaves_an_advanced_box_as_it_is(page, site):
+    page.goto(f"{site}/?si=type")
+    page.keyboard.type("c")
+    expect(page.get_by_role("option", name="cpp")).to_be_visible()
+    page.keyboard.press("Tab")
+    expect(page.locator("#project")).to_be_focused()
+    expect(page.locator("#type")).to_have_value("c")
+
+
+def test_an_early_tab_completes_all_that_was_typed(page, site):
+    page.goto(site)
+    page.keyboard.type("socket_")
+    expect(page.get_by_role("option", name="socket_open")).to_be_visible()
+    held = []
+    page.route("**/api/complete?q=socket_c&*", lambda route: held.append(route))
+    with page.expect_request("**/api/complete?q=socket_c&*"):
+        page.keyboard.type("c")
+    page.keyboard.press("Tab")
+    expect(page.locator("#full")).to_have_value("socket_c")
+    held[0].continue_()
+    expect(page.locator("#full")).to_have_value("socket_close")
 
 
 def test_a_late_reply_is_dropped_and_a_failure_is_told(page, site, console_errors):

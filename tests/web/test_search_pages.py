@@ -147,6 +147,30 @@ def test_a_definition_is_shown_however_far_down_it_is(get):
     assert len(get(page.select_one(".all")["href"]).select("#more a.s")) == 15
 
 
+@pytest.mark.parametrize(
+    ("query", "numbers"),
+    [
+        ("lock", [44, *range(14, 23)]),  # The definition, then code: no include, and no comment.
+        ("re:/l.ck/", [44, *range(14, 23)]),
+        ("lock+rare", [44, *range(14, 21), 42, 43]),  # Each term has a line, and a line with both counts most.
+        ("lock+in:comment", list(range(2, 12))),
+    ],
+)
+def test_a_file_shows_its_best_lines_and_the_api_its_first(client_of, query, numbers):
+    lines = ['#include "lock.h"', *["// lock"] * 12, *["int x = lock();"] * 28, *["int y = lock(rare);"] * 2]
+    client = client_of({"a.c": "\n".join([*lines, "int lock(void) {}"])})
+    page = BeautifulSoup(client.get(f"/search?full={query}").text, "html.parser")
+    assert texts(page, "a.s .l") == list(map(str, numbers))
+    found = [line["number"] for line in client.get(f"/api/search?q={query}").json()["files"][0]["lines"]]
+    assert found == list(range(found[0], found[0] + 10))
+
+
+def test_lines_are_coloured_around_their_matches(get):
+    for address in ("/search?full=common&project=alpha&xrd=1", "/more/alpha/src/main.c?full=common"):
+        line = get(address).select_one(".code a.s")
+        assert [texts(line, part) for part in (".k", ".c", "b", "b *")] == [["return"], ["/*", "*/"], ["common"], []]
+
+
 @pytest.mark.parametrize("query", ["plenty", "re:/plent./"])
 def test_pages_have_no_gaps_or_repeats(get, query):
     pages = [get(f"/search?full={query}&n=7&sort=fullpath")]
@@ -246,6 +270,31 @@ def test_no_hits_suggests_what_to_try(get):
     )
 
 
+@pytest.mark.parametrize(
+    "query",
+    ["defs=Helper", "full=refs:HELPER", "full=Helper&mode=exact", "full=H.lper&mode=regex", "full=case:yes+Helper"],
+)
+def test_ignore_case_finds_the_other_spellings(get, query):
+    link = get(f"/search?{query}").find("a", string="Ignore case")
+    page = get(link["href"])
+    assert files(page) == ["alpha/src/main.c"]
+    assert texts(page, ".chip") == ["case ignored ×"]
+    assert texts(get(page.select_one("a.s")["href"]), "#src mark")[0] == "helper"
+    assert get("/search?full=Nosuch").find("a", string="Ignore case") is None
+
+
+@pytest.mark.parametrize(("query", "status"), [("full=helper+AND", 200), ("defs=(helper+AND+)", 400)])
+def test_an_operator_without_a_term_is_marked(get, query, status):
+    page = get(f"/search?{query}", status)
+    assert "term is missing after 'AND'" in page.select_one(".fault p").text
+    assert texts(page, ".fault u") == ["AND"]
+
+
+@pytest.mark.parametrize("query", ["path=.c", "full=path:.C", "full=path:.c+case:yes"])
+def test_a_path_may_be_an_extension(get, query):
+    assert sorted(files(get(f"/search?{query}"))) == ["alpha/src/late.c", "alpha/src/main.c"]
+
+
 @pytest.mark.parametrize("route", ["/search", "/more/beta/b.txt"])
 @pytest.mark.parametrize(
     ("query", "text", "place"),
@@ -307,8 +356,44 @@ def test_context_crosses_chunks(client_of):
     assert [re.sub("<.*?>", "", line) for line in re.findall("</span> (line.*?)</a>", text)] == lines
 
 
-def test_hits_name_their_branches_and_commits(tmp_path):
-    site = sample_site(tmp_path)
+def test_context_has_no_silent_limit(client_of):
+    client = client_of({"a.txt": "pad\n" * 100 + "hit\n" + "pad\n" * 100})
+    for address in ("/more/proj/a.txt?full=hit", "/part/context/proj/a.txt?full=hit&around=101"):
+        assert client.get(f"{address}&context=70").text.count('class="l"') == 141
+        assert client.get(f"{address}&context=20000").status_code == 400
+
+
+@pytest.fixture(scope="module")
+def versioned(tmp_path_factory):
+    return sample_site(tmp_path_factory.mktemp("versioned"))
+
+
+@pytest.mark.parametrize("query", ["full=key+branch:topic", "full=key+branch:t*", "full=key&branch=topic"])
+def test_a_hit_opens_the_branch_that_was_searched(versioned, query):
+    """The work tree has the same `.gitignore`."""
+    page = BeautifulSoup(versioned.client.get(f"/search?{query}&xrd=1").text, "html.parser")
+    assert [link["href"] for link in page.select("#results tr a") if "branch=topic" not in link["href"]] == []
+    assert "branch=topic" in versioned.client.get(f"/search?{query}").headers["location"]
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["/api/search?q=on_topic", "/api/v1/search?full=on_topic", "/api/v1/suggest?query=on_t", "/api/complete?q=on_t"],
+)
+def test_every_api_searches_the_branch_that_it_is_given(versioned, address):
+    replies = [versioned.client.get(address + more) for more in ("", "&branch=topic", "&branch=nope")]
+    assert [reply.status_code for reply in replies] == [200, 200, 404]
+    assert [bool(re.search(r'main\.c|"on_topic"', reply.text)) for reply in replies[:2]] == [False, True]
+
+
+def test_the_api_refuses_what_it_cannot_search(versioned):
+    for route in ("search", "files", "complete"):
+        replies = [versioned.client.get(f"/api/{route}?q=x&{more}") for more in ("revision=v1", "project=nope")]
+        assert [reply.status_code for reply in replies] == [400, 404]
+
+
+def test_hits_name_their_branches_and_commits(versioned):
+    site = versioned
     page = BeautifulSoup(site.client.get("/search?full=on_topic+branch:*&xrd=1").text, "html.parser")
     assert texts(page, ".f .badge") == ["topic"]
     assert texts(page, ".q a") == ["H", "A", "D"]

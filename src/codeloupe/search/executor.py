@@ -123,13 +123,12 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
         matching = MatchingLines(compiled.listed, examination)
         count, lines = len(matching.ends), (options.choose_lines or options.first_lines)(matching)
     info = examination.file.info
-    branches, listed = compiled.reader.branches_of(info), compiled.reader.project(info.project).listed_branches
-    searched = [name for name in compiled.branches if name in branches]
+    shown_branches = {*compiled.reader.project(info.project).listed_branches, *compiled.branches}
     commit_count, commits = compiled.history.commits(info, options.lines) if compiled.history else (0, [])
     return FileMatch(
         project=info.project,
         path=info.path,
-        branches=[*searched, *(name for name in branches if name in listed and name not in searched)],
+        branches=[name for name in compiled.reader.branches_of(info) if name in shown_branches],
         is_current=compiled.reader.is_current(info),
         language=info.language,
         matching_lines=count,

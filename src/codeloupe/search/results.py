@@ -49,7 +49,7 @@ class FileMatch:
     project: str
     path: str
     branches: list[str]
-    """The indexed branches and tags that have this version of the file; first those that were searched."""
+    """The indexed branches and tags that have this version of the file."""
     language: str
     matching_lines: int
     """All of them, however few are in `lines`."""

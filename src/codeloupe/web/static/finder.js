@@ -12,7 +12,6 @@ export function openFinder(link) {
   const input = element("input", {
     placeholder: "Go to a file: some letters of its path, and :LINE if you like",
     "aria-label": "Go to a file",
-    maxlength: 500,
     autocomplete: "off",
     autocapitalize: "off",
     spellcheck: "false",

@@ -14,7 +14,7 @@ export class Latest {
     let body;
     try {
       const response = await fetch(address, { signal });
-      if (!response.ok) throw new Error(`The server answered with status ${response.status}.`);
+      if (!response.ok) throw new Error(await causeOf(response));
       body = await response[form]();
     } catch (error) {
       if (!signal.aborted) fail(error instanceof TypeError ? "The server cannot be reached." : error.message);
@@ -22,6 +22,12 @@ export class Latest {
     }
     if (!signal.aborted) show(body);
   }
+}
+
+/** Of a failed request. The API's routes say it in JSON. */
+async function causeOf(response) {
+  const cause = response.headers.get("content-type") === "application/json" && (await response.json()).error;
+  return `The server answered with status ${response.status}${cause ? `: ${cause}` : ""}.`;
 }
 
 /** The first element of markup that our own server made. */

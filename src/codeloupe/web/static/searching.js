@@ -2,7 +2,8 @@
 // Typing rewrites the history entry, and after a pause or Enter the next change adds one.
 
 import { element } from "./dom.js";
-import { stepThroughHits } from "./hits.js";
+import { pushEntry, recall, remember } from "./entry.js";
+import { focusedLink, restoreFocus, stepThroughHits } from "./hits.js";
 import { bindKey } from "./keys.js";
 import { Latest, parsed } from "./latest.js";
 import { url } from "./urls.js";
@@ -10,7 +11,7 @@ import { url } from "./urls.js";
 const TYPING_MS = 35;
 const FILTERS_MS = 200;
 const PAUSE_MS = 1500;
-const PROGRESS_MS = 1000;
+const REFRESH_MS = 1000;
 const CONTEXT_STEP = 3;
 const ADVANCED = "codeloupe.advanced";
 
@@ -26,17 +27,20 @@ function later(name, delay, action) {
   timers[name] = setTimeout(action, delay);
 }
 
-const asked = () => new URLSearchParams([...new FormData(form)].filter(([, value]) => value)).toString();
+const formFields = () => new URLSearchParams([...new FormData(form)].filter(([, value]) => value)).toString();
 
-function load(query, shown = () => {}) {
-  for (const name of ["typing", "filters", "progress"]) clearTimeout(timers[name]);
+/** `before(view)` runs while the old view is still on the page, and `after()` once the new one is. */
+function load(query, { before, after }) {
+  for (const name of ["typing", "filters", "refresh"]) clearTimeout(timers[name]);
   filters.cancel();
-  $("view").setAttribute("aria-busy", true);
   results.get(`${url(["part/results"])}?${query}`, "text", (markup) => {
-    $("view").replaceWith(parsed(markup));
-    document.title = $("view").dataset.title;
-    $("announcement").textContent = document.querySelector("p.pagetitle")?.textContent ?? "";
-    shown();
+    const view = parsed(markup);
+    before?.(view);
+    $("view").replaceWith(view);
+    document.title = view.dataset.title;
+    const summary = document.querySelector("p.pagetitle")?.textContent ?? "";
+    if ($("announcement").textContent !== summary) $("announcement").textContent = summary;
+    after();
     followUp();
   }, (message) => {
     $("view").removeAttribute("aria-busy");
@@ -45,29 +49,44 @@ function load(query, shown = () => {}) {
   });
 }
 
-/** Fetches what a view came without: the counts of its filters, or how indexing goes on. */
+/** Fetches what a view came without: the counts of its filters, or what has been indexed since. */
 function followUp() {
   const source = $("filters")?.dataset.source;
   if (source) later("filters", FILTERS_MS, () => filters.get(source, "text", showFilters));
-  if (document.querySelector("[data-busy]")) later("progress", PROGRESS_MS, () => load(asked()));
+  if (document.querySelector("[data-busy]")) later("refresh", REFRESH_MS, refresh);
 }
 
+function refresh() {
+  let focus, context;
+  load(history.state.query, {
+    before: () => ([focus, context] = [focusedLink(), openContext()]),
+    after: () => restorePlace(focus, context),
+  });
+}
+
+/** Counting the filters also finishes the total, and so the page numbers. */
 function showFilters(markup) {
   $("filters").replaceWith(parsed(markup));
   const { total } = $("filters").dataset;
-  if ($("total").textContent.endsWith("+") && parseInt(total) >= parseInt($("total").textContent)) $("total").textContent = total;
+  if (!$("total").textContent.endsWith("+") || parseInt(total) < parseInt($("total").textContent)) return;
+  $("total").textContent = total;
+  $("page-numbers").replaceWith($("filters").querySelector("template").content);
 }
 
 function search({ typing }) {
-  const fields = asked();
+  const fields = formFields();
   clearTimeout(timers.pause);
-  load(typing ? `${fields}&typing=1` : fields, () => {
-    const address = new URL($("view").dataset.address, location);
-    const isNew = isSettled && address.search !== history.state?.query;
-    history[isNew ? "pushState" : "replaceState"]({ fields, query: address.search }, "", address);
-    isSettled = !typing;
-    later("pause", PAUSE_MS, () => (isSettled = true));
-    scrollTo(0, 0);
+  $("view").setAttribute("aria-busy", true);
+  load(typing ? `${fields}&typing=1` : fields, {
+    before(view) {
+      const address = new URL(view.dataset.address, location);
+      const query = address.search.slice(1);
+      if (isSettled && query !== history.state.query) pushEntry(address);
+      history.replaceState({ ...history.state, fields, query }, "", address);
+      isSettled = !typing;
+      later("pause", PAUSE_MS, () => (isSettled = true));
+    },
+    after: () => scrollTo(0, 0),
   });
 }
 
@@ -82,16 +101,30 @@ function fill(fields) {
   $("full-twin").value = $("full").value;
 }
 
-function showMoreContext(button) {
+/** Shows `reach` lines on each side of a file's hits. */
+function showContext(button, reach, focus = focusedLink()) {
   const lines = button.closest("tr").querySelector("code.con");
-  button.dataset.reach = Number(button.dataset.reach ?? 0) + CONTEXT_STEP;
-  (button.latest ??= new Latest()).get(`${button.dataset.context}&context=${button.dataset.reach}`, "text", (markup) => {
-    const focused = lines.contains(document.activeElement) && document.activeElement.href;
+  button.dataset.reach = reach;
+  (button.latest ??= new Latest()).get(`${button.dataset.context}&context=${reach}`, "text", (markup) => {
     const links = lines.querySelectorAll(".all, .commit");
     lines.innerHTML = markup;
     lines.append(...links);
-    [...lines.children].find((line) => line.href === focused)?.focus({ preventScroll: true });
+    if (focus) restoreFocus(focus);
   }, (message) => lines.append(element("span", { class: "problem", role: "alert" }, message)));
+}
+
+const showMoreContext = (button) => showContext(button, Number(button.dataset.reach ?? 0) + CONTEXT_STEP);
+
+/** How far each file's context has been opened, by its address. */
+function openContext() {
+  return Object.fromEntries([...document.querySelectorAll("[data-reach]")].map(({ dataset }) => [dataset.context, dataset.reach]));
+}
+
+function restorePlace(focus, context = {}) {
+  if (focus) restoreFocus(focus);
+  for (const button of document.querySelectorAll("[data-context]")) {
+    if (button.dataset.context in context) showContext(button, context[button.dataset.context], focus);
+  }
 }
 
 document.addEventListener("input", ({ target }) => {
@@ -100,6 +133,7 @@ document.addEventListener("input", ({ target }) => {
   if (target.id === "full-twin") $("full").value = target.value;
   const typing = target.type === "text";
   if (!typing) isSettled = true;
+  clearTimeout(timers.refresh);
   later("typing", typing ? TYPING_MS : 0, () => search({ typing }));
 });
 form.addEventListener("submit", (event) => {
@@ -111,11 +145,11 @@ $("full").addEventListener("keydown", (event) => {
   if (event.key === "ArrowDown" && !event.isComposing && stepThroughHits(1) !== false) event.preventDefault();
 });
 addEventListener("popstate", ({ state }) => {
-  if (!state) return;
+  if (state?.query === undefined) return;
   clearTimeout(timers.pause);
   isSettled = true;
   fill(state.fields);
-  load(state.query.slice(1));
+  load(state.query, { after: () => restorePlace(recall("hit"), recall("context")) });
 });
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-context]");
@@ -135,11 +169,10 @@ $("project-filter")?.addEventListener("input", ({ target }) => {
 if (localStorage.getItem(ADVANCED)) $("advanced").open = true;
 $("advanced").firstElementChild.addEventListener("click", () => localStorage.setItem(ADVANCED, $("advanced").open ? "" : "open"));
 
-const first = new URL($("view").dataset.address, location);
-for (const [name, value] of new URLSearchParams(location.search)) {
-  if (["start", "cursor"].includes(name)) first.searchParams.set(name, value);
-}
-history.replaceState({ fields: asked(), query: first.search }, "");
+const query = new URL($("view").dataset.address, location).search.slice(1);
+history.replaceState({ ...history.state, fields: formFields(), query }, "");
+remember("context", openContext);
+restorePlace(recall("hit"), recall("context"));
 followUp();
 // What was typed before this script arrived.
 if ($("full").value !== $("full").defaultValue.replace(/[\r\n]/g, "")) search({ typing: true });
