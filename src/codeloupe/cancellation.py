@@ -17,6 +17,8 @@ class Cancellation:
     def __init__(self) -> None:
         self.is_cancelled = False
         self.callbacks: list[Callable[[], None]] = []
+        self.on_check: Callable[[], None] = lambda: None
+        """Runs in the work's thread at each check. A scheduler can pause the work there."""
 
     def cancel(self) -> None:
         self.is_cancelled = True
@@ -27,8 +29,15 @@ class Cancellation:
 CURRENT: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
 
 
+def is_cancelled() -> bool:
+    if (cancellation := CURRENT.get()) is None:
+        return False
+    cancellation.on_check()
+    return cancellation.is_cancelled
+
+
 def check_cancelled() -> None:
-    if (cancellation := CURRENT.get()) and cancellation.is_cancelled:
+    if is_cancelled():
         raise Cancelled
 
 

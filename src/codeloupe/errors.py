@@ -5,6 +5,9 @@ CodeloupeError
 ├── UsageError       an argument, option or setting is wrong
 ├── NotFoundError    no such project, file, branch or name
 ├── ChangedError     a file no longer has the content that a question is about
+├── ForbiddenError   the caller may not do that
+├── ConflictError    the server's state or settings rule that out
+├── BusyError        too much work is waiting; a retry may work
 ├── SourceError      a source tree or repository cannot be read
 └── StorageError     the index cannot be opened, read or written
     ├── IndexBusyError      another process is writing to it
@@ -41,6 +44,18 @@ class NotFoundError(CodeloupeError):
 
 class ChangedError(CodeloupeError):
     """A file no longer has the content that a question is about."""
+
+
+class ForbiddenError(CodeloupeError):
+    """The caller may not do that. What a caller may not see is a `NotFoundError`."""
+
+
+class ConflictError(CodeloupeError):
+    """The server's state or settings rule that out."""
+
+
+class BusyError(CodeloupeError):
+    """Too much work is waiting. A retry may work."""
 
 
 class SourceError(CodeloupeError):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import httpx
 from starlette.testclient import TestClient
@@ -44,11 +45,31 @@ def eventually(condition):
     return outcome
 
 
+def _final_status(client, method, path, **options):
+    reply = client.request(method, path, **options)
+    address = reply.headers.get("location")
+    while reply.status_code == 202:
+        reply = client.get(address)
+    return reply.status_code
+
+
 @contextmanager
 def running(folder, *args):
-    """`codeloupe serve` on loopback. The process has `.url`, `.port`, `.errors()` and `.ask(...)`."""
+    """`codeloupe serve` on loopback. The process has `.url`, `.port`, `.errors()`, `.ask` and `.finish`."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("CODELOUPE_")}
-    command = [sys.executable, "-m", "codeloupe", "serve", "--index", folder / "index", "--port", "0", *map(str, args)]
+    env["TMPDIR"] = str(folder)
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "codeloupe",
+        "serve",
+        "--index",
+        folder / "index",
+        "--port",
+        "0",
+        *map(str, args),
+    ]
     with open(folder / "out", "w") as out, open(folder / "errors", "w") as errors:
         server = subprocess.Popen(command, env=env, stdout=out, stderr=errors, process_group=0)
     server.errors = (folder / "errors").read_text
@@ -56,10 +77,10 @@ def running(folder, *args):
         eventually(lambda: server.poll() is not None or "Ctrl-C" in (folder / "out").read_text())
         assert server.poll() is None, server.errors()
         server.url, server.port = re.search(r"(http://\S+:(\d+))/", (folder / "out").read_text()).groups()
-        # A new connection each time, so that the processes take turns.
+        # A new connection each time, so that any process may answer.
         headers = {"Connection": "close", **bearer(ADMIN)}
         with httpx.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False) as client:
-            server.ask = client.request
+            server.ask, server.finish = client.request, partial(_final_status, client)
             yield server
     finally:
         server.terminate()

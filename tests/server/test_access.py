@@ -6,11 +6,11 @@ from fastapi.routing import iter_route_contexts
 from prometheus_client.parser import text_string_to_metric_families
 
 from codeloupe import Index
-from codeloupe.cli.serve import _warn_of_rules
 from codeloupe.indexing.catalog import Catalog
 from codeloupe.indexing.reports import Progress
 from codeloupe.indexing.requests import Request
 from codeloupe.indexing.update import Updater
+from codeloupe.service.indexer import _warn_of_rules
 from codeloupe.settings import read_settings
 from codeloupe.store.handle import Handle
 from server.configured import ADMIN, ADMIN_TOKEN, READER, TOKENS, app_with, bearer, client_for, settings_file
@@ -93,7 +93,11 @@ def test_every_route_refuses_a_stranger_and_only_an_admin_changes_anything(index
                 let_in.add(route.path)
             if method not in ("GET", "HEAD") and path != "/mcp":
                 assert reader.request(method, path).status_code in (403, 501), route.path
-    assert let_in == {"/healthz", "/static/{version}"}
+    assert let_in == {
+        "/healthz",
+        "/static/{version}",
+        *(f"/api/v1/{call}" for call in ("system/ping", "system/indextime", "suggest/config")),
+    }
 
 
 def test_an_admin_token_alone_leaves_reading_open(index):
@@ -134,15 +138,15 @@ def test_a_body_past_the_limit_is_refused(index):
         assert client.post("/api/v1/messages", content=iter([body[:50], body[50:]])).status_code == status
 
 
-def test_the_log_cannot_be_forged_and_holds_no_secret(index, tmp_path):
-    log = tmp_path / "access.log"
-    app = app_with(index, f"[server]\naccess_log = '{log}'\n{PROXY}{TOKENS}")
+def test_the_log_cannot_be_forged_and_holds_no_secret(index, caplog):
+    caplog.set_level("INFO", "codeloupe.access")
+    app = app_with(index, PROXY + TOKENS)
     client = client_for(app, peer="10.1.0.1")
     client.get("/xref/a%0A%1B[2J?q=%0D%0A{%22user%22:%22ops%22}%E2%80%A8", headers={"X-User": 'a"\x1b'})
     client.head(f"/{READER}?x={ADMIN.replace('-', '%2D')}&access_token=another-secret", auth=(ADMIN, READER))
     client.get("/healthz", headers={"X-Forwarded-For": "192.0.2.1, 192.0.2.7, 10.1.0.2"})
     client_for(app).get("/", headers={"X-Forwarded-For": "192.0.2.1"})
-    lines = log.read_text().splitlines()
+    lines = [record.getMessage() for record in caplog.records if record.name == "codeloupe.access"]
     assert all(line.isascii() and line.isprintable() and "secret" not in line for line in lines)
     assert [[json.loads(line)[key] for key in ("client", "user", "method", "status")] for line in lines] == [
         ["10.1.0.1", 'a"\x1b', "GET", 404],
@@ -175,7 +179,7 @@ def test_an_index_that_could_not_be_built_is_not_taken_for_an_empty_one(tmp_path
     client = client_for(app := app_with(tmp_path / "index", ""))
     paths = ("/healthz", "/", "/api/search?q=a", "/api/v1/projects")
     assert [client.get(path).status_code for path in paths] == [200] * 4
-    app.state.site.shared_activity.settle(has_failed=True)
+    app.state.site.state.report_idle(has_failed=True)
     assert [client.get(path).status_code for path in paths] == [503] * 4
 
 
@@ -222,7 +226,7 @@ def test_an_error_page_shows_its_banner_without_reading_the_index(index, monkeyp
 
 
 @pytest.mark.parametrize("rule", ["[projects.pay]\nallow = ['ann']", "[groups.g]\nprojects = ['p*']\nallow = ['ann']"])
-def test_a_project_that_loses_its_list_stays_closed_until_it_is_made_public(tmp_path, capsys, rule):
+def test_a_project_that_loses_its_list_stays_closed_until_it_is_made_public(tmp_path, caplog, rule):
     index = tmp_path / "index"
     updater = Updater(Handle(index).engine, workers=0)
 
@@ -230,8 +234,9 @@ def test_a_project_that_loses_its_list_stays_closed_until_it_is_made_public(tmp_
         updater.update(Request(sources=sources, settings=read_settings(settings_file(tmp_path, text))))
 
     def warnings(text):
+        caplog.clear()
         _warn_of_rules(read_settings(settings_file(tmp_path, text)), Handle(index).reader().projects.values())
-        return capsys.readouterr().err
+        return caplog.text
 
     update("", str(write_tree(tmp_path / "open", {"a": "needle"})))
     started_before = app_with(index, ADMIN_TOKEN)
@@ -242,7 +247,7 @@ def test_a_project_that_loses_its_list_stays_closed_until_it_is_made_public(tmp_
     assert seen_by(client) == seen_by(client_for(app_with(index, ""))) == {"open"}
     assert seen_by(client_for(started_before, ADMIN)) == {"open", "pay"}
     assert seen_by(client_for(app_with(index, f"{rule}\n{TOKENS}"), READER)) == {"open", "pay"}
-    started_before.state.site.shared_activity.report(Progress(project="pay", stage="indexing"))
+    started_before.state.site.state.report_progress(Progress(project="pay", stage="indexing"))
     client_for(started_before, ADMIN).post("/api/v1/messages", json={"text": "a", "tags": ["main", "pay"]})
     for path in ("/", "/metrics", "/api/status", "/api/v1/messages"):
         assert "pay" not in client.get(path).text, path

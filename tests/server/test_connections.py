@@ -1,50 +1,79 @@
-import asyncio
+"""The limits on a connection, on a real uvicorn."""
+
 import socket
 from contextlib import ExitStack
 
 import pytest
-import uvicorn
-from uvicorn.server import ServerState
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse
 
-from codeloupe.web.hosting import connection, dealing
+from codeloupe.web.server import limits
+from server.configured import eventually
+from web.serving import serving
+
+GET = b"GET / HTTP/1.1\r\n\r\n"
 
 
-def test_the_emptiest_hand_gets_a_connection_and_full_hands_mean_503(monkeypatch):
-    monkeypatch.setattr(dealing, "MOST_CONNECTIONS", 2)
-    with socket.create_server(("127.0.0.1", 0)) as listener, ExitStack() as clients:
-        dealer = dealing.Dealer(listener, 2)
-        listener.setblocking(True)
+async def app(scope, receive, send):
+    try:
+        size = len(await Request(scope, receive).body())
+    except ClientDisconnect:
+        return
+    await PlainTextResponse(f"<{size}>")(scope, receive, send)
 
-        def connect():
-            client = clients.enter_context(socket.create_connection(listener.getsockname(), timeout=20))
-            dealer.deal()
-            return client
 
-        for _ in range(4):
-            connect()
-        assert b"503 Service Unavailable\r\nretry-after: 1" in connect().recv(1000)
-        for taken in dealer.hands[1].take():
-            taken.close()
-        dealer.hands[1].pick_up()  # As the replacement of a process that died with them does.
-        connect()
-        assert [hand.size for hand in dealer.hands] == [2, 1]
+@pytest.fixture
+def connect():
+    with serving(app, http=limits.LimitedConnection, lifespan="off") as address, ExitStack() as clients:
+        port = int(address.rpartition(":")[2])
+        yield lambda: clients.enter_context(socket.create_connection(("127.0.0.1", port), timeout=20))
+
+
+def ask(client, request):
+    client.sendall(request)
+    reply = b""
+    while not reply.endswith((b">", b".\n", b"received.")) and (more := client.recv(1000)):
+        reply += more
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("request_bytes", "status"),
+    [
+        (b"GET /" + b"a" * 65_534 + b" HTTP/1.1\r\n\r\n", b"200"),
+        (b"GET /" + b"a" * 65_535 + b" HTTP/1.1\r\n\r\n", b"414"),
+        (b"GET /" + b"a" * 66_000, b"414"),
+        (b"GET / HTTP/1.1\r\nA: " + b"a" * 130_000 + b"\r\n\r\n", b"200"),
+        (b"GET / HTTP/1.1\r\nA: " + b"a" * 132_000 + b"\r\n\r\n", b"431"),
+        (b"GET / HTTP/1.1\r\nA: " + b"a" * 132_000, b"431"),
+        (b"POST / HTTP/1.1\r\nContent-Length: 500000\r\n\r\n" + b"a" * 500_000, b"200"),
+        (b'GET /?q="a<b" HTTP/1.1\r\n\r\n', b"200"),
+        (b"nonsense\r\n\r\n", b"400"),
+    ],
+    ids=["long", "address", "endless address", "large", "header", "endless header", "body", "unescaped", "not HTTP"],
+)
+def test_each_request_of_a_connection_has_the_same_limits(connect, request_bytes, status):
+    assert ask(connect(), request_bytes).split()[1] == status
+    used = connect()
+    ask(used, b"GET /" + b"a" * 60_000 + b" HTTP/1.1\r\nA: " + b"a" * 60_000 + b"\r\n\r\n")
+    assert ask(used, request_bytes).split()[1] == status
+
+
+def test_a_connection_too_many_gets_503_until_another_closes(connect, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_CONNECTIONS", 2)
+    first, second = connect(), connect()
+    assert [ask(client, GET).split()[1] for client in (first, second)] == [b"200"] * 2
+    refusal = ask(connect(), GET)
+    assert (refusal.split()[1], b"retry-after: 1" in refusal) == (b"503", True)
+    first.close()
+    eventually(lambda: ask(connect(), GET).split()[1] == b"200")
 
 
 @pytest.mark.parametrize("sent", [b"", b"GET / HT", b"POST / HTTP/1.1\r\nContent-Length: 5\r\n\r\nab"])
-def test_a_client_that_never_finishes_its_request_is_dropped(monkeypatch, sent):
-    async def app(scope, receive, send):
-        while (await receive())["type"] != "http.disconnect":
-            pass
-
-    async def stall():
-        closed, (ours, theirs) = asyncio.Event(), socket.socketpair()
-        options = {"config": uvicorn.Config(app, log_config=None), "server_state": ServerState(), "app_state": {}}
-        with theirs:
-            theirs.sendall(sent)
-            loop = asyncio.get_running_loop()
-            await loop.connect_accepted_socket(lambda: connection.Connection(closed.set, **options), ours)
-            await asyncio.wait_for(closed.wait(), 20)
-            return theirs.recv(100)
-
-    monkeypatch.setattr(connection, "SENDING_S", 0.2)
-    assert asyncio.run(stall()) == b""
+def test_a_client_that_never_finishes_its_request_is_dropped_and_an_idle_one_is_not(connect, monkeypatch, sent):
+    idle, again = connect(), connect()
+    ask(idle, GET), ask(again, GET)
+    monkeypatch.setattr(limits, "SENDING_S", 0.2)
+    ask(idle, GET)
+    assert ask(connect(), sent) == ask(again, sent or b"\r\n") == b""
+    assert ask(idle, GET).endswith(b"<0>")

@@ -1,17 +1,23 @@
+import os
+import shutil
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
+import psutil
 import pytest
 from starlette.requests import Request
 
 from codeloupe import Index
+from codeloupe.cancellation import is_cancelled
 from codeloupe.errors import NotFoundError
+from codeloupe.service.files import Files
 from codeloupe.web import waiting
-from codeloupe.web.api import viewing
 from codeloupe.web.waiting import while_connected
 from server.configured import app_with, client_for, eventually
+from sources.repos import Repo
 from trees import write_tree
 from web.serving import serving
 
@@ -28,11 +34,11 @@ def test_endless_searches_let_quick_ones_pass_fill_the_server_and_stop_with_thei
 
     @app.get("/endless")
     async def endless(request: Request):
-        def work(is_abandoned):
-            running.add(is_abandoned)
-            while not is_abandoned():
+        def work(_):
+            running.add(request)
+            while not is_cancelled():
                 pause.wait(0.002)
-            running.remove(is_abandoned)
+            running.remove(request)
 
         await while_connected(request, work)
 
@@ -70,12 +76,12 @@ def test_the_deadline_comes_from_the_settings(index):
 def test_pages_that_fill_every_thread_are_refused_and_hold_up_no_search_or_monitor(index, monkeypatch):
     threads, entered, release = 40, [], threading.Event()
 
-    def stuck(request, project):
-        entered.append(project)
+    def stuck(*_, **__):
+        entered.append(1)
         release.wait(60)
-        raise NotFoundError("no history")
+        raise NotFoundError("no file")
 
-    monkeypatch.setattr(viewing, "history_of", stuck)
+    monkeypatch.setattr(Files, "read", stuck)
     monkeypatch.setattr(waiting, "MOST_OTHER_REQUESTS", threads + 2)
     app = app_with(index, "")
     with (
@@ -84,7 +90,7 @@ def test_pages_that_fill_every_thread_are_refused_and_hold_up_no_search_or_monit
         ThreadPoolExecutor(threads + 2) as pool,
     ):
         try:
-            replies = [pool.submit(client.get, "/api/history?path=proj") for _ in range(threads + 2)]
+            replies = [pool.submit(client.get, "/api/file?path=proj/a") for _ in range(threads + 2)]
             eventually(lambda: (len(entered), app.state.site.other_requests) == (threads, threads + 2))
             refused = client.get("/xref/proj/a")
             assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
@@ -95,3 +101,49 @@ def test_pages_that_fill_every_thread_are_refused_and_hold_up_no_search_or_monit
         assert {reply.result().status_code for reply in replies} == {404}
         assert client.get("/xref/proj/a").status_code == 200
         assert app.state.site.other_requests == 0
+
+
+def leave_unanswered(address, path):
+    client = socket.create_connection(("127.0.0.1", httpx.URL(address).port))
+    client.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+    return client
+
+
+def test_a_page_that_waits_for_a_thread_is_dropped_with_its_client(index, monkeypatch):
+    threads, entered, release = 40, [], threading.Event()
+
+    def stuck(*_, **__):
+        entered.append(1)
+        release.wait(60)
+        raise NotFoundError("no file")
+
+    monkeypatch.setattr(Files, "read", stuck)
+    app = app_with(index, "")
+    with serving(app) as address, ExitStack() as clients:
+        clients.callback(release.set)
+        for _ in range(threads):
+            clients.enter_context(leave_unanswered(address, "/api/file?path=proj/a"))
+        eventually(lambda: len(entered) == threads)
+        with leave_unanswered(address, "/api/file?path=proj/b"):
+            eventually(lambda: app.state.site.other_requests == threads + 1)
+        eventually(lambda: app.state.site.other_requests == threads)
+        release.set()
+        eventually(lambda: app.state.site.other_requests == 0)
+    assert len(entered) == threads
+
+
+@pytest.mark.parametrize("path", ["/api/blame?path=proj/a", "/xref/proj/a?a=true", "/history/proj/a"])
+def test_git_ends_when_its_client_has_gone_and_the_next_client_gets_an_answer(tmp_path, monkeypatch, path):
+    Repo(tmp_path / "proj").commit({"a": "needle\n"}, "Start")
+    Index(tmp_path / "index").update(tmp_path / "proj", workers=0)
+    hangs = f'case " $* " in *" blame "*|*" log "*|*" rev-list "*) echo $$ > {tmp_path}/pid; exec sleep 100;; esac'
+    slow_git = write_tree(tmp_path / "bin", {"git": f'#!/bin/sh\n{hangs}\nexec {shutil.which("git")} "$@"'}) / "git"
+    slow_git.chmod(0o755)
+    monkeypatch.setenv("PATH", str(slow_git.parent), prepend=os.pathsep)
+    (tmp_path / "pid").touch()
+    with serving(app_with(tmp_path / "index", "")) as address:
+        with leave_unanswered(address, path):
+            pid = int(eventually((tmp_path / "pid").read_text))
+        eventually(lambda: not psutil.pid_exists(pid))
+        slow_git.unlink()
+        assert httpx.get(address + path, trust_env=False, timeout=60).status_code == 200

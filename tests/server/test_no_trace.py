@@ -19,7 +19,7 @@ from starlette.requests import Request
 from codeloupe import Index
 from codeloupe.indexing.reports import Progress
 from codeloupe.mcp.tools import TOOLS
-from codeloupe.web.banners import Banner
+from codeloupe.service.server import Banner
 from codeloupe.web.site import reader_of, site_of
 from server.configured import ADMIN, READER, TOKENS, app_with
 from sources.repos import Repo, needs_git
@@ -77,12 +77,12 @@ def world(tmp_path_factory):
 
 def apps_of(root):
     apps = [app_with(root / name / "index", SETTINGS) for name in ("with", "without")]
-    times = {"created_at": 1e9, "expires_at": 1e10}
+    times = {"level": "info", "created_at": 1e9, "expires_at": 1e10}
     for app, tags in zip(apps, [("alpha", "bravo", "zebras"), ("alpha",)], strict=True):
-        app.state.site.shared_banners.add(Banner(text="For both", tags=tags, **times))
+        app.state.site.state.add_banner(Banner(text="For both", tags=tags, **times))
     for tag in ("bravo", "zebras"):
-        apps[0].state.site.shared_banners.add(Banner(text="A zebra is loose", tags=(tag,), **times))
-    apps[0].state.site.shared_activity.report(Progress(project="bravo", stage="indexing", files_total=7))
+        apps[0].state.site.state.add_banner(Banner(text="A zebra is loose", tags=(tag,), **times))
+    apps[0].state.site.state.report_progress(Progress(project="bravo", stage="indexing", files_total=7))
     return apps
 
 

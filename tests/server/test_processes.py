@@ -1,19 +1,19 @@
 """The real `codeloupe serve`, with its processes."""
 
 import http.client
+import json
 import os
 import re
 import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import psutil
 import pytest
 
-from codeloupe.cli.serve import _for_a_network
-from codeloupe.settings import Settings, read_settings
-from codeloupe.web.sharing import Shared
-from server.configured import ADMIN_TOKEN, TOKENS, eventually, running, settings_file
+from codeloupe.service.server_state import ServerState
+from server.configured import ADMIN_TOKEN, eventually, running, settings_file
 from trees import run_command, write_tree
 
 
@@ -25,6 +25,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def server(folder):
     text = f"source_roots = ['roots']\n[projects.first]\nsource = 'first'\n[projects.frist]\n{ADMIN_TOKEN}"
+    text += "[server]\naccess_log = 'access.log'"
     with running(folder, "--settings", settings_file(folder, text), "--processes=2", "--workers=0") as server:
         eventually(lambda: total(server, "one"))
         yield server
@@ -35,7 +36,12 @@ def total(server, query):
 
 
 def children(server):
-    return psutil.Process(server.pid).children()
+    """The workers and the indexer."""
+    found = []
+    for child in psutil.Process(server.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * ("--multiprocessing-fork" in child.cmdline())
+    return found
 
 
 def is_gone(process):
@@ -44,47 +50,46 @@ def is_gone(process):
     return True
 
 
-def held(server):
-    """How many connections each child has."""
-    return sorted(len(child.net_connections("tcp")) for child in children(server))
+def answerer(server, client):
+    """The process that has the other end of a connection."""
+    own = client.sock.getsockname()
+    return next(each.pid for each in children(server) for end in each.net_connections("tcp") if end.raddr == own)
 
 
-def finished(server, method, path, **options):
-    reply = server.ask(method, path, **options)
-    address = reply.headers.get("location")
-    while reply.status_code == 202:
-        reply = server.ask("GET", address)
-    return reply.status_code
+def test_all_processes_agree_on_banners_and_metrics(server):
+    def get(client, path):
+        client.request("GET", path)
+        return client.getresponse().read().decode()
 
+    def counted(client):
+        return int(re.search(r'route="/healthz",status="2xx"} (\d+)', get(client, "/metrics"))[1])
 
-def test_kept_connections_are_spread_evenly_and_all_processes_agree(server):
-    def counted():
-        return int(re.search(r'route="/healthz",status="2xx"} (\d+)', server.ask("GET", "/metrics").text)[1])
+    def reach_another():
+        client = http.client.HTTPConnection("127.0.0.1", int(server.port))
+        get(client, "/healthz")
+        if not client.sock or (pid := answerer(server, client)) in seen:
+            return client.close()
+        seen.add(pid)
+        return client
 
-    server.ask("GET", "/healthz")
     assert server.ask("POST", "/api/v1/messages", json={"text": "Notice"}).status_code == 201
-    before = counted()
-    eventually(lambda: held(server) == [0, 0, 0])
-    clients = [http.client.HTTPConnection("127.0.0.1", int(server.port)) for _ in range(8)]
-    for client in clients:
-        client.connect()
-    for client in clients:
-        for path, expected in (("/healthz", b"ok"), ("/api/v1/messages?tag=main", b"Notice")):
-            client.request("GET", path)
-            assert expected in client.getresponse().read()
-    assert held(server) == [0, 4, 4]
-    assert [counted(), counted()] == [before + 8] * 2
-    for client in clients:
-        client.close()
+    seen, counts = set(), []
+    for _ in range(2):
+        with closing(eventually(reach_another)) as client:
+            assert "Notice" in get(client, "/api/v1/messages?tag=main")
+            counts.append(counted(client))
+            server.ask("GET", "/healthz")
+            eventually(lambda: counted(client) == counts[-1] + 1)
+    assert counts[1] >= counts[0] + 2
 
 
 def test_an_admin_adds_reindexes_and_removes_a_project(server, folder):
-    assert finished(server, "POST", "/api/v1/projects", content="second") == 201
+    assert server.finish("POST", "/api/v1/projects", content="second") == 201
     assert [total(server, "two"), total(server, "two")] == [1, 1]
     write_tree(folder, {"roots/second/b.txt": "two"})
-    assert finished(server, "PUT", "/api/v1/projects/second/indexed") == 204
+    assert server.finish("PUT", "/api/v1/projects/second/indexed") == 204
     assert total(server, "two") == 2
-    assert finished(server, "DELETE", "/api/v1/projects/second") == 204
+    assert server.finish("DELETE", "/api/v1/projects/second") == 204
     assert [total(server, "two"), total(server, "two")] == [0, 0]
 
 
@@ -95,32 +100,37 @@ def test_another_process_can_index_meanwhile(server, folder):
 
 
 def test_children_that_are_killed_are_replaced(server, folder):
+    server.ask("POST", "/api/v1/messages", json={"text": "Outlasts"})
     before = children(server)
     for child in before:
         child.kill()
     eventually(lambda: all(map(is_gone, before)))
     write_tree(folder, {"first/new.txt": "four"})
     eventually(lambda: total(server, "four"))
-    assert len(children(server)) == 3
-    assert server.errors().count("was killed by signal 9; starting it again") == 3
+    eventually(lambda: len(children(server)) == server.errors().count("killed by signal 9; starting it again") == 3)
+    assert "Outlasts" in server.ask("GET", "/").text
 
 
 @pytest.mark.parametrize(
     ("head", "status"),
     [
-        (b"GET /healthz?" + b"a" * 60_000 + b" HTTP/1.1\r\n\r\n", b"200"),
         (b"GET /healthz?" + b"a" * 66_000 + b" HTTP/1.1\r\n\r\n", b"414"),
-        (b"GET /healthz HTTP/1.1\r\nA: " + b"a" * 132_000 + b"\r\n\r\n", b"431"),
-        (b"GET /healthz HTTP/1.1\r\nA: " + b"a" * 132_000, b"431"),
         (b"POST /mcp HTTP/1.1\r\nContent-Length: 9000000000\r\n\r\n", b"413"),
-        (b"nonsense\r\n\r\n", b"400"),
     ],
-    ids=["long", "address", "header", "endless header", "body", "not HTTP"],
+    ids=["address", "body"],
 )
 def test_a_request_past_a_limit_is_refused_at_once(server, head, status):
     with closing(socket.create_connection(("127.0.0.1", int(server.port)), timeout=20)) as client:
         client.sendall(head)
         assert client.recv(100).split()[1] == status
+
+
+def test_the_access_log_is_a_file_of_json_lines_that_others_cannot_read(server, folder):
+    server.ask("GET", "/healthz?logged")
+    log = folder / "access.log"
+    eventually(lambda: "logged" in [json.loads(line)["query"] for line in log.read_text().splitlines()])
+    assert log.stat().st_mode & 0o007 == 0
+    assert "logged" not in server.errors()
 
 
 def test_a_rule_for_no_project_is_warned_of(server):
@@ -133,7 +143,7 @@ def test_nothing_outlives_the_server(tmp_path, ending):
     source = write_tree(tmp_path / "proj", {f"{n}.c": code for n in range(60)})
     with running(tmp_path, source, "--processes=1", "--workers=1") as server:
         parent = psutil.Process(server.pid)
-        family = eventually(lambda: len(all_of := parent.children(recursive=True)) > 2 and all_of)
+        family = eventually(lambda: len(all_of := parent.children(recursive=True)) > 3 and all_of)
         if ending == "Ctrl-C":
             os.killpg(server.pid, signal.SIGINT)
         else:
@@ -141,24 +151,31 @@ def test_nothing_outlives_the_server(tmp_path, ending):
         assert server.wait(60) == (-9 if ending == "SIGKILL" else 0)
         eventually(lambda: all(map(is_gone, family)))
         assert server.errors() == ""
+        assert list(tmp_path.glob("codeloupe-*")) == []
 
 
-def test_listening_beyond_loopback_warns_unless_there_are_rules(tmp_path, capsys):
-    assert socket.gethostname().lower() in _for_a_network(Settings()).server.allowed_hosts
-    assert "no access rules" in capsys.readouterr().err
-    _for_a_network(read_settings(settings_file(tmp_path, TOKENS)))
-    assert capsys.readouterr().err == ""
+def test_ctrl_c_while_the_children_start_is_quiet(tmp_path):
+    with running(tmp_path, write_tree(tmp_path / "proj", {"a": "a"}), "--processes=1") as server:
+        eventually(lambda: children(server))
+        os.killpg(server.pid, signal.SIGINT)
+        assert (server.wait(60), server.errors()) == (0, "")
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_no_change_to_a_shared_value_is_lost():
-    shared = Shared([])
-    child = os.fork()
-    try:
-        for number in range(300):
-            shared.change(lambda numbers, number=number: [*numbers, number])
-    finally:
-        if not child:
-            os._exit(0)
-    os.waitpid(child, 0)
-    assert sorted(shared.get()) == sorted([*range(300)] * 2)
+def test_a_module_in_the_served_folder_is_not_imported(tmp_path, monkeypatch):
+    source = write_tree(tmp_path / "proj", {f"{name}.py": "raise SystemExit(9)" for name in ("signal", "pickle")})
+    monkeypatch.chdir(source)
+    with running(tmp_path, ".", "--processes=1", "--workers=0") as server:
+        eventually(lambda: total(server, "SystemExit") == 2)
+        assert server.errors() == ""
+
+
+def test_no_change_to_the_shared_state_is_lost(tmp_path):
+    def add_jobs(project):
+        state = ServerState(str(tmp_path))  # As each process has its own.
+        for _ in range(25):
+            state.add_job("add", project, "/\udcff")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add_jobs, "abcd"))
+    jobs = ServerState(str(tmp_path)).waiting_jobs()
+    assert sorted((job.project, job.folder) for job in jobs) == [(name, "/\udcff") for name in sorted("abcd" * 25)]

@@ -12,7 +12,7 @@ from codeloupe.indexing.update import Updater
 from codeloupe.settings import read_settings
 from codeloupe.settings.model import Document
 from codeloupe.store.handle import Handle
-from codeloupe.web.access import Rules
+from codeloupe.web.middleware.identity import Rules
 from server.configured import READER, TOKENS, settings_file
 from trees import hits, run_command, write_tree
 

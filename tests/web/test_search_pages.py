@@ -13,9 +13,9 @@ from codeloupe import Index
 from codeloupe.indexing.reports import Progress
 from codeloupe.search import facets
 from codeloupe.service import search_pages
+from codeloupe.service.server import Banner
 from codeloupe.settings import read_settings
 from codeloupe.web.app import create_app
-from codeloupe.web.banners import Banner
 from trees import write_tree
 from web.history_site import sample_site
 
@@ -95,8 +95,10 @@ def test_every_example_is_a_valid_query(get):
 def test_home_shows_progress_and_pages_show_banners(root, tmp_path):
     app = create_app(root / "index")
     site, client = app.state.site, TestClient(app, base_url="http://localhost")
-    site.shared_activity.report(Progress(project="beta", stage="indexing", files_done=1200, files_total=5000))
-    site.shared_banners.add(Banner(text="<i>Moving", tags=("beta",), created_at=0, expires_at=time.time() + 600))
+    site.state.report_progress(Progress(project="beta", stage="indexing", files_done=1200, files_total=5000))
+    site.state.add_banner(
+        Banner(text="<i>Moving", level="info", tags=["beta"], created_at=0, expires_at=time.time() + 600)
+    )
     assert "1,200 of 5,000 files" in client.get("/").text
     shown = ("/", "/more/beta/b.txt?full=x", "/search?full=x&project=beta", "/search?full=x&project=alpha")
     assert ["&lt;i&gt;Moving" in client.get(address).text for address in shown] == [True, True, True, False]

@@ -51,6 +51,8 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(argv: list[str], *, owns_process: bool) -> int:
+    if owns_process:
+        _hide_credentials(argv)
     if argv and argv[0].partition("=")[0] == "--index":  # It may stand before the command too.
         length = 1 if "=" in argv[0] else 2
         argv = [*argv[length : length + 1], *argv[:length], *argv[length + 1 :]] if argv[length:] else []
@@ -76,6 +78,18 @@ def _run(argv: list[str], *, owns_process: bool) -> int:
         print(_help(), file=sys.stdout if command else sys.stderr)
         return 0 if command else 2
     raise UsageError(f"unknown command '{command}'", hint=f"The commands are {', '.join(COMMANDS)}.")
+
+
+def _hide_credentials(argv: list[str]) -> None:
+    """Every local user can read a process's command line, and a URL in ours may hold a password or a token."""
+    shown = [
+        f"{each.partition('://')[0]}://***@{each.rpartition('@')[2]}" if "@" in each.partition("://")[2] else each
+        for each in argv
+    ]
+    if shown != argv:
+        from setproctitle import setproctitle
+
+        setproctitle(" ".join(["codeloupe", *shown]).encode(errors="replace").decode())
 
 
 def _help() -> str:

@@ -1,10 +1,10 @@
 """`codeloupe mcp`: the tools for coding agents, on standard input and output."""
 
-import threading
 from collections.abc import Callable
 
 from anyio import to_thread
 
+from codeloupe.cancellation import CURRENT, Cancellation
 from codeloupe.cli.arguments import Parser, seconds
 from codeloupe.service import OpenIndex, Service
 
@@ -23,12 +23,12 @@ def main(argv: list[str]) -> int:
     index = OpenIndex(args.index)
 
     async def run(tool: Callable[[Service], str]) -> str:
-        ended = threading.Event()
-        service = Service(index, fresh=args.fresh, timeout_s=args.timeout, is_cancelled=ended.is_set)
+        CURRENT.set(cancellation := Cancellation())
+        service = Service(index, fresh=args.fresh, timeout_s=args.timeout)
         try:
             return await to_thread.run_sync(tool, service, abandon_on_cancel=True)
         finally:
-            ended.set()
+            cancellation.cancel()
 
     from codeloupe.mcp.server import serve_stdio
 

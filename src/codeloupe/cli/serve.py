@@ -3,28 +3,34 @@
 import argparse
 import errno
 import ipaddress
+import logging
 import os
 import signal
 import socket
-from collections.abc import Collection
+import sys
+import threading
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from starlette.types import ASGIApp
 
 from codeloupe.cli.arguments import Parser, count
 from codeloupe.cli.index import add_source_options, read_request
-from codeloupe.cli.terminal import warn
-from codeloupe.errors import NotFoundError, UsageError
-from codeloupe.indexing.pool import default_workers
-from codeloupe.indexing.requests import Request
-from codeloupe.indexing.update import Updater
+from codeloupe.cli.progress import print_summary, progress_bar
+from codeloupe.cli.terminal import log_to_stderr
+from codeloupe.errors import UsageError
+from codeloupe.service import OpenIndex
+from codeloupe.service.indexer import Indexer, Request, Startup, default_workers, plan_startup
+from codeloupe.service.server_state import ServerState
 from codeloupe.settings import Server, Settings, checked, read_settings
-from codeloupe.store.handle import Handle
-from codeloupe.store.projects import Project
-from codeloupe.text.decoding import compose
+from codeloupe.web.middleware.identity import Rules
+from codeloupe.web.middleware.mounting import read_prefix
+from codeloupe.web.server.processes import run_folder, serve
 
 # Each holds its own caches, and few teams keep more than this busy.
 _MOST_PROCESSES_BY_DEFAULT = 4
-_BACKLOG = 1024
 
 
 def parser() -> Parser:
@@ -32,6 +38,7 @@ def parser() -> Parser:
     add_source_options(parser)
     parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
     parser.add_argument("--port", metavar="N", type=_port, help="0 takes any free one (default: 8080)")
+    parser.add_argument("--anonymous", action="store_true", help="let in all who can reach it, even beyond loopback")
     parser.add_argument("--prefix", metavar="PATH", help="where a reverse proxy shows the site")
     parser.add_argument("--allow-host", metavar="NAME", action="append", help="also answer to this host name")
     parser.add_argument("--processes", metavar="N", type=count, help="that answer (default: one a core, up to 4)")
@@ -43,26 +50,48 @@ def parser() -> Parser:
 def main(argv: list[str]) -> int:
     args = parser().read(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log_to_stderr()
     settings = _with_arguments(read_settings(args.settings), args)
-    requests = _first_updates(args, settings)
+    request = read_request(args, settings)
+    if args.no_update and request != Request(sources=[], settings=settings):
+        raise UsageError("--no-update indexes nothing, so it takes no SRC and no options for one")
+    startup = plan_startup(OpenIndex(args.index, settings), None if args.no_update else request)
+    family, address = _address_of(settings.server)
+    if not ipaddress.ip_address(address[0]).is_loopback:
+        settings = _for_a_network(settings, startup)
+    rules = Rules(settings)
+    _open_access_log(settings.server.access_log)
 
-    with suppress(KeyboardInterrupt), _listen(settings.server.host, settings.server.port) as listener:
-        from codeloupe.cli.indexer import Indexer
-        from codeloupe.web.activity import Activity
-        from codeloupe.web.app import create_app
-        from codeloupe.web.hosting import host
-        from codeloupe.web.jobs import Jobs
-
-        if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-            settings = _for_a_network(settings)
-        handle = Handle(args.index, settings)  # One that has opened nothing, so that the processes share nothing of it.
-        jobs = None if args.no_update else Jobs()
-        app = create_app(args.index, settings, activity=Activity(is_starting=bool(requests)), jobs=jobs)
-        activity = app.state.site.shared_activity
-        indexer = Indexer(handle.engine, settings, requests, args.workers, activity, jobs).run if jobs else None
-        _announce(listener)
-        host(app, listener, settings.server.processes or 1, background=indexer, on_problem=warn)
+    with suppress(KeyboardInterrupt), _listen(family, address) as listener, run_folder() as folder:
+        state = ServerState(folder, projects=startup.projects, has_indexer=not args.no_update)
+        indexer = partial(_run_indexer, args.index, settings, state, startup.requests, args.workers)
+        serve(
+            listener,
+            folder,
+            workers=settings.server.processes or 1,
+            make_app=partial(_make_app, args.index, settings, state, rules),
+            run_indexer=indexer if state.has_indexer else None,
+            on_start=partial(_announce, listener),
+        )
     return 0
+
+
+def _make_app(location: str | None, settings: Settings, state: ServerState, rules: Rules) -> ASGIApp:
+    """Runs in each worker process. Only they pay for importing the application."""
+    from codeloupe.web.app import create_app
+
+    log_to_stderr()
+    _open_access_log(settings.server.access_log)
+    app = create_app(location, settings, state=state, rules=rules)
+    threading.Thread(target=app.state.site.warm_up, name="codeloupe-warm-up", daemon=True).start()
+    return app
+
+
+def _run_indexer(
+    location: str | None, settings: Settings, state: ServerState, requests: list[Request], workers: int | None
+) -> None:
+    log_to_stderr()
+    Indexer(OpenIndex(location, settings), state, workers, progress_bar, print_summary).run(requests)
 
 
 def _with_arguments(settings: Settings, args: argparse.Namespace) -> Settings:
@@ -73,52 +102,39 @@ def _with_arguments(settings: Settings, args: argparse.Namespace) -> Settings:
     flags = checked(Server, table, flags={"allowed_hosts": "--allow-host", "processes": "--processes"})
     processes = flags.processes or settings.server.processes or min(default_workers(), _MOST_PROCESSES_BY_DEFAULT)
     allowed = (*settings.server.allowed_hosts, *flags.allowed_hosts)
-    return replace(settings, server=replace(settings.server, **given, allowed_hosts=allowed, processes=processes))
+    server = replace(settings.server, **given, allowed_hosts=allowed, processes=processes)
+    access = replace(settings.access, anonymous=True) if args.anonymous else settings.access
+    return replace(settings, server=replace(server, prefix=read_prefix(server.prefix)), access=access)
 
 
-def _for_a_network(settings: Settings) -> Settings:
-    """Answers to this machine's own name too, and warns if everyone is let in."""
-    server = settings.server
-    if not settings.has_access_rules:
-        warn(f"warning: listening on {server.host} with no access rules, so all who can reach it can read all the code")
-        warn("Set tokens or a user header under [access] in a --settings file.", prefix="")
+def _for_a_network(settings: Settings, startup: Startup) -> Settings:
+    """Answers to this machine's own name too, and lets in no stranger unless that was asked for."""
+    server, access = settings.server, settings.access
+    if access.anonymous is None and access.admits_anonymous:
+        if startup.has_open_projects or not access.tokens:
+            raise UsageError(
+                f"on {server.host}, anyone who can reach the server could read its code",
+                hint="Add a reader's token or a user_header under [access] in a --settings file. "
+                "If all may read it, pass --anonymous or set access.anonymous = true.",
+            )
+        access = replace(access, anonymous=False)  # Or else a project that is added later would be open.
     allowed = (*server.allowed_hosts, server.host.lower(), socket.gethostname().lower())
-    return replace(settings, server=replace(server, allowed_hosts=allowed))
+    return replace(settings, server=replace(server, allowed_hosts=allowed), access=access)
 
 
-def _first_updates(args: argparse.Namespace, settings: Settings) -> list[Request]:
-    """Any mistake in them is raised now, and not once the server is up."""
-    handle, request = Handle(args.index, settings), read_request(args, settings)
-    if args.no_update:
-        if request != Request(sources=[], settings=settings):
-            raise UsageError("--no-update indexes nothing, so it takes no SRC and no options for one")
-        _warn_of_rules(settings, handle.reader().projects.values())
-        return []
-    projects: list[Project] = []
-    with suppress(NotFoundError):
-        projects += handle.reader().projects.values()
-    has_declared = any(project.source for project in settings.projects.values())
-    if settings.source_roots and not (request.sources or projects or has_declared):
-        return []  # An admin will add some.
-    requests = [request, *[Request(settings=settings)] * bool(request.sources and has_declared)]
-    projects += (project for each in requests for project in Updater(handle.engine).check(each))
-    _warn_of_rules(settings, projects)
-    return requests
-
-
-def _warn_of_rules(settings: Settings, projects: Collection[Project]) -> None:
-    """Of projects that have lost their rule, and of rules for no project: a misspelt name protects nothing."""
-    for name in sorted({project.name for project in projects if project.is_restricted}):
-        if settings.allowed(name) is None and not settings.project(name).public:
-            warn(f"warning: {name} had an allow list and has none now, so only admins see it")
-            warn("Give it `allow` or `public = true` in a --settings file, or `codeloupe forget` it.", prefix="")
-    names = {compose(project.name) for project in projects}
-    for name in settings.projects.keys() - names:
-        warn(f"warning: the settings have projects.{name}, and there is no such project")
-    for name, group in settings.groups.items():
-        for glob in group.projects:
-            if not any(map(replace(group, projects=(glob,)).holds, names)):
-                warn(f"warning: '{glob}' in groups.{name} fits no project")
+def _open_access_log(path: str | None) -> None:
+    if not path:
+        return
+    try:
+        if path != "-":
+            os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o640))
+        handler = logging.StreamHandler(sys.stdout) if path == "-" else logging.FileHandler(path)
+    except OSError as error:
+        raise UsageError(f"cannot open the access log {path}: {error.strerror}") from None
+    log = logging.getLogger("codeloupe.access")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
 
 
 def _port(text: str) -> int:
@@ -127,19 +143,21 @@ def _port(text: str) -> int:
     return int(text)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _address_of(server: Server) -> tuple[socket.AddressFamily, tuple[Any, ...]]:
     try:
-        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+        family, _, _, _, address = socket.getaddrinfo(server.host, server.port, type=socket.SOCK_STREAM)[0]
     except (socket.gaierror, UnicodeError):
-        raise UsageError(f"cannot listen on '{host}': there is no such address", hint="Check --host.") from None
+        raise UsageError(f"cannot listen on '{server.host}': there is no such address", hint="Check --host.") from None
+    return family, address
+
+
+def _listen(family: socket.AddressFamily, address: tuple[Any, ...]) -> socket.socket:
+    try:
+        return socket.create_server(address, family=family, backlog=socket.SOMAXCONN)
     except OSError as error:
         option = "--host" if error.errno == errno.EADDRNOTAVAIL else "--port"
-        cause = os.strerror(error.errno or 0).lower()
-        raise UsageError(f"cannot listen on {host}:{port}: {cause}", hint=f"Choose another {option}.") from None
-    # Connections inherit this. Without it, a body waits up to 40 ms for its headers to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+        message = f"cannot listen on {address[0]}:{address[1]}: {os.strerror(error.errno or 0).lower()}"
+        raise UsageError(message, hint=f"Choose another {option}.") from None
 
 
 def _announce(listener: socket.socket) -> None:

@@ -4,9 +4,13 @@ import json
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from logging import Logger
+
     from codeloupe.service.search import Line
 
 # Control characters become their pictures, one for one, so that spans still hold. Tabs stay.
@@ -21,7 +25,24 @@ def visible(text: str) -> str:
 
 
 def warn(message: str, *, prefix: str = "codeloupe: ") -> None:
-    print(prefix + visible(message), file=sys.stderr)
+    log_to_stderr().warning("%s", message, extra={"prefix": prefix})
+
+
+@cache
+def log_to_stderr() -> "Logger":
+    """Shows the warnings of the whole package. A command that has none does not pay for importing `logging`."""
+    import logging
+
+    class Terminal(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            with suppress(OSError):  # A full disk or a closed pipe must not end a server.
+                print(visible(self.format(record)), file=sys.stderr)  # A progress bar replaces this stream.
+
+    handler = Terminal()
+    handler.setFormatter(logging.Formatter("%(prefix)s%(message)s", defaults={"prefix": "codeloupe: "}))
+    log = logging.getLogger("codeloupe")
+    log.addHandler(handler)
+    return log
 
 
 def print_json(value: Any) -> None:

@@ -7,7 +7,6 @@
 A call's arguments and result are plain data that can cross HTTP. `calls.py` says which front ends offer each call.
 """
 
-from collections.abc import Callable
 from copy import copy
 from typing import TYPE_CHECKING
 
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from codeloupe.service.projects import Projects
     from codeloupe.service.search import Search
     from codeloupe.service.search_pages import SearchPages
+    from codeloupe.service.server import Server
     from codeloupe.service.suggest import Suggest
 
 __all__ = ["OWNER", "Caller", "OpenIndex", "Place", "Service", "Version", "parse_place"]
@@ -41,13 +41,12 @@ class Service:
         *,
         fresh: bool = True,
         timeout_s: float | None = None,
-        is_cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
         """A `caller` of `None` was not let in, and sees nothing. Without `fresh`, the index is read as it stands.
 
-        A search that passes `timeout_s` gives what it has, and a cursor. Long work stops once `is_cancelled()`.
+        A search that passes `timeout_s` gives what it has, and a cursor. To stop long work, see `cancellation`.
         """
-        self._context = Context(index, caller, fresh=fresh, timeout_s=timeout_s, is_cancelled=is_cancelled)
+        self._context = Context(index, caller, fresh=fresh, timeout_s=timeout_s)
 
     @property
     def version(self) -> Version:
@@ -111,3 +110,9 @@ class Service:
         from codeloupe.service.projects import Projects
 
         return Projects(self._context)
+
+    @property
+    def server(self) -> "Server":
+        from codeloupe.service.server import Server
+
+        return Server(self._context)

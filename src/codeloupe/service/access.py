@@ -1,7 +1,7 @@
 """An open index, and the part of it that each caller may see. Every call reads through `OpenIndex.reader`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,10 +10,12 @@ from codeloupe.engine.protocol import Hit, Hits, Order
 from codeloupe.errors import NotFoundError, StorageError
 from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Reader
+from codeloupe.text.decoding import compose
 
 if TYPE_CHECKING:
     from codeloupe.indexing.fresh import Freshness
     from codeloupe.search.suggest.completion import Completer
+    from codeloupe.service.server_state import ServerState
     from codeloupe.settings import Settings
 
 _READERS_KEPT = 256
@@ -43,18 +45,16 @@ class OpenIndex:
         location: "str | os.PathLike[str] | None" = None,
         settings: "Settings | None" = None,
         *,
-        is_served: Callable[[str], bool] = lambda project: True,
-        has_build_failed: Callable[[], bool] | None = None,
+        server: "ServerState | None" = None,
     ) -> None:
-        """`location` and `settings` have the defaults of `Handle`. The rest is for servers.
+        """`location` and `settings` have the defaults of `Handle`.
 
-        A project that is not served exists for local callers only. With `has_build_failed`, an index that is still to
-        be built reads as empty rather than as missing.
+        In a `server`, a project that is not served exists for local callers only, and an index that is still to be
+        built reads as empty rather than as missing.
         """
         self.handle = Handle(location, settings)
+        self.server = server
         self._settings = settings
-        self._is_served = is_served
-        self._has_build_failed = has_build_failed
         self._readers: _Readers | None = None
 
     @cached_property
@@ -67,7 +67,7 @@ class OpenIndex:
     def freshness(self) -> "Freshness":
         from codeloupe.indexing.fresh import Freshness
 
-        return Freshness(self.handle, may_lag=self._has_build_failed is not None)
+        return Freshness(self.handle, may_lag=self.server is not None)
 
     @cached_property
     def completer(self) -> "Completer":
@@ -80,9 +80,9 @@ class OpenIndex:
         try:
             whole = self.freshness.reader() if fresh else self.handle.reader()
         except NotFoundError:
-            if self._has_build_failed is None:
+            if self.server is None:
                 raise
-            if self._has_build_failed():  # No commit will come, and to find nothing would be a wrong answer.
+            if self.server.activity().has_failed:  # No commit will come, and to find nothing would be a wrong answer.
                 raise StorageError("the index could not be built", hint="The server's terminal says why.") from None
             return Reader(_EmptySnapshot())
         if caller and caller.is_local:
@@ -90,14 +90,19 @@ class OpenIndex:
         readers = self._readers
         if readers is None or readers.whole is not whole:
             self._readers = readers = _Readers(whole)
-        return readers.limited_to(frozenset(name for name in whole.projects if self.may_see(caller, name)))
+        return readers.limited_to(self.visible(caller, whole.projects))
 
-    def may_see(self, caller: Caller | None, project: str) -> bool:
-        """As of the last read. The project need not be in the index yet."""
-        if caller is None:
-            return False
-        allow = self.settings.allowed(project, was_restricted=project in self._restricted)
-        return caller.is_local or (self._is_served(project) and caller.is_on(allow))
+    def visible(self, caller: Caller | None, projects: Iterable[str]) -> frozenset[str]:
+        """Those that `caller` may see, as of the last read. They need not be in the index yet."""
+        if caller is None or caller.is_local:
+            return frozenset(projects if caller else ())
+        served, restricted = self.server.served_projects() if self.server else None, self._restricted
+        return frozenset(
+            name
+            for name in projects
+            if (served is None or compose(name) in served)
+            and caller.is_on(self.settings.allowed(name, was_restricted=name in restricted))
+        )
 
     def may_miss_projects(self, caller: Caller | None) -> bool:
         """Whether the rules could hide a project from `caller`, as of the last read."""

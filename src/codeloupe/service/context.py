@@ -1,9 +1,9 @@
 """What one request sees: the projects that its caller may read, at one version. A file is opened here and only here."""
 
-from collections.abc import Callable
 from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
+from codeloupe.cancellation import check_cancelled, is_cancelled
 from codeloupe.errors import ChangedError, NotFoundError, UsageError
 from codeloupe.service.access import Caller, OpenIndex
 from codeloupe.store.files import StoredFile, file_key
@@ -39,7 +39,6 @@ class Context:
         *,
         fresh: bool,
         timeout_s: float | None,
-        is_cancelled: Callable[[], bool],
     ) -> None:
         self.index = index
         self.caller = caller
@@ -60,6 +59,7 @@ class Context:
     @property
     def reader(self) -> Reader:
         """On the version's branch, if it has one."""
+        check_cancelled()
         readers, branch = self._readers, self.version.branch
         if not readers:
             readers[None] = self.index.reader(self.caller, fresh=self._fresh)

@@ -1,1 +1,1 @@
-"""Pages and HTTP APIs. Translation only: routes read through `site.reader_of`, and link through `urls.Urls`."""
+"""Pages and HTTP APIs. Translation only: routes read through `site.service_of`, and link through `urls.Urls`."""

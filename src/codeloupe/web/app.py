@@ -1,25 +1,35 @@
 """Puts the web application together."""
 
+import shutil
+import tempfile
+import weakref
 from importlib.metadata import version
 from os import PathLike
 
 from fastapi import APIRouter, Depends, FastAPI
+from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddleware
 
+from codeloupe.service.server_state import ServerState
 from codeloupe.settings import Settings
-from codeloupe.web import api, browsing, failures, history, navigating, operating, search_api, searching
-from codeloupe.web.access_log import AccessLog
-from codeloupe.web.activity import Activity
+from codeloupe.web import api, browsing, failures, history, navigating, operations, search_api, searching
 from codeloupe.web.api.describing import FAILURES
-from codeloupe.web.assets import Assets
-from codeloupe.web.gate import Gate
-from codeloupe.web.jobs import Jobs
-from codeloupe.web.metrics import RequestMetrics
-from codeloupe.web.mounting import Mounting, read_prefix
+from codeloupe.web.middleware.disconnects import Disconnects
+from codeloupe.web.middleware.gate import Gate
+from codeloupe.web.middleware.identity import Rules
+from codeloupe.web.middleware.mounting import Mounting, read_prefix
+from codeloupe.web.middleware.projectless import Projectless
+from codeloupe.web.middleware.recording import Recording, RequestMetrics
 from codeloupe.web.opengrok import admin, rest
-from codeloupe.web.recording import Recording
-from codeloupe.web.rendering import make_templates
+from codeloupe.web.rendering import Assets, make_templates
 from codeloupe.web.site import Site
 from codeloupe.web.waiting import unless_crowded
+
+# Higher levels take several times as long, for a fifth less.
+_GZIP_LEVEL = 2
+_COMPRESSED_TYPES = (
+    *DEFAULT_EXCLUDED_CONTENT_TYPES,
+    *(f"application/{name}" for name in ("octet-stream", "pdf", "java-archive", "x-xz", "x-7z-compressed", "zstd")),
+)
 
 _ROUTERS: list[APIRouter] = [
     searching.router,
@@ -36,15 +46,10 @@ def create_app(
     location: str | PathLike[str] | None,
     settings: Settings | None = None,
     *,
-    activity: Activity | None = None,
-    jobs: Jobs | None = None,
-    prefix: str | None = None,
+    state: ServerState | None = None,
+    rules: Rules | None = None,
 ) -> FastAPI:
-    """Reads nothing from the index and starts no thread, so the process may fork afterwards.
-
-    `activity` is what the indexer is doing at first, and `jobs` is where admin calls reach it. `prefix`, the path under
-    which a reverse proxy shows the site, overrides the one in `settings`.
-    """
+    """Reads nothing from the index. A server's processes share one `state`, and `rules` that were read at its start."""
     settings = settings or Settings()
     # FastAPI's own documentation pages load scripts from other hosts.
     app = FastAPI(
@@ -56,19 +61,23 @@ def create_app(
         redirect_slashes=False,
         responses=FAILURES,
     )
+    if state is None:
+        state = ServerState(tempfile.mkdtemp(prefix="codeloupe-"))
+        weakref.finalize(state, shutil.rmtree, state.folder)
     assets = Assets()
-    app.state.site = site = Site(location, make_templates(assets.version), settings, activity or Activity(), jobs)
+    app.state.site = site = Site(location, make_templates(assets.version), settings, rules or Rules(settings), state)
     app.include_router(search_api.router)
     for router in _ROUTERS:
         app.include_router(router, dependencies=[Depends(unless_crowded, scope="function")])
-    app.include_router(operating.router)
+    app.include_router(operations.router)
     app.mount("/static/{version}", assets)
     failures.install(app)
-    app.state.metrics = metrics = RequestMetrics(app.routes, settings.server.processes or 1)
-    log = AccessLog(settings.server.access_log, site.rules) if settings.server.access_log else None
+    app.state.metrics = metrics = RequestMetrics(app.routes)
     # What is added last runs first.
+    app.add_middleware(Projectless)
+    app.add_middleware(Disconnects)
     app.add_middleware(Gate, site=site)
-    app.add_middleware(Recording, metrics=metrics, log=log)
-    prefix = read_prefix(settings.server.prefix if prefix is None else prefix)
-    app.add_middleware(Mounting, prefix=prefix, is_private=settings.has_access_rules)
+    app.add_middleware(GZipMiddleware, compresslevel=_GZIP_LEVEL, exclude_content_types=_COMPRESSED_TYPES)
+    app.add_middleware(Recording, metrics=metrics, rules=site.rules)
+    app.add_middleware(Mounting, prefix=read_prefix(settings.server.prefix), is_private=settings.has_access_rules)
     return app

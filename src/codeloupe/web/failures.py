@@ -11,8 +11,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import (
+    BusyError,
     ChangedError,
     CodeloupeError,
+    ConflictError,
+    ForbiddenError,
     NotFoundError,
     QueryError,
     SourceError,
@@ -23,8 +26,13 @@ from codeloupe.web.rendering import json_response, render
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import route_path
 
-_STATUSES = ((NotFoundError, 404), (QueryError, 400), (UsageError, 400), (ChangedError, 409))
-# What remains is the index or a source being unreadable, which is no fault of the request.
+_STATUSES = (
+    ((QueryError, UsageError), 400),
+    (ForbiddenError, 403),
+    (NotFoundError, 404),
+    ((ChangedError, ConflictError), 409),
+)
+# What remains is a busy server, or an index or a source that cannot be read, which is no fault of the request.
 _UNAVAILABLE = 503
 _RETRY_AFTER_S = 5
 _FOR_PROGRAMS = ("/api/", "/mcp", "/metrics", "/healthz")
@@ -76,7 +84,8 @@ def message_of(request: Request, error: CodeloupeError) -> str:
 async def _own_error(request: Request, error: CodeloupeError) -> Response:
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), _UNAVAILABLE)
     span = error.span if isinstance(error, QueryError) else None
-    return failure_response(request, status, Failure(message_of(request, error), error.hint, span))
+    headers = {"Retry-After": "1"} if isinstance(error, BusyError) else None
+    return failure_response(request, status, Failure(message_of(request, error), error.hint, span), headers)
 
 
 async def _http_error(request: Request, error: HTTPException) -> Response:

@@ -11,20 +11,19 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from typing import TypeVar
 
-from starlette.exceptions import HTTPException
+import anyio
+
+from codeloupe.cancellation import CURRENT
+from codeloupe.errors import BusyError
 
 T = TypeVar("T")
 
 _QUICK_S = 0.02
 # While quick searches keep coming, a slow one runs for this long after each pause of `_QUICK_S`.
 _SLOW_TURN_S = 0.005
-RETRY_AFTER_S = 1
-
-
-def overloaded(message: str) -> HTTPException:
-    return HTTPException(503, message, {"Retry-After": str(RETRY_AFTER_S)})
 
 
 class _Search:
@@ -45,14 +44,17 @@ class Lanes:
         self._is_clear = threading.Event()
         self._is_clear.set()
 
-    async def run(self, work: Callable[[Callable[[], bool]], T], is_abandoned: Callable[[], bool]) -> T:
-        """Calls `work(is_abandoned)` in a thread. It is inside that call that slow work gives way."""
+    async def run(self, work: Callable[[], T]) -> T:
+        """Calls `work` in a thread. Slow work gives way wherever it checks whether it is cancelled."""
         search = self._join()
         try:
             await search.turn
             timer = search.loop.call_later(_QUICK_S, self._leave_lane, search)
+            if cancellation := CURRENT.get():
+                cancellation.on_check = self._giving_way()
             try:
-                return await search.loop.run_in_executor(self._threads, work, self._giving_way(is_abandoned))
+                with anyio.CancelScope(shield=True):  # Cancelled work counts until its thread has stopped.
+                    return await search.loop.run_in_executor(self._threads, copy_context().run, work)
             finally:
                 timer.cancel()
         finally:
@@ -64,7 +66,7 @@ class Lanes:
         search = _Search()
         with self._lock:
             if self.under_way >= self._most:
-                raise overloaded("the server is busy with other searches; try again in a moment")
+                raise BusyError("the server is busy with other searches; try again in a moment")
             self.under_way += 1
             self._quick.append(search)
             if len(self._quick) == 1:
@@ -82,16 +84,16 @@ class Lanes:
             elif was_first:
                 self._quick[0].loop.call_soon_threadsafe(_start, self._quick[0].turn)
 
-    def _giving_way(self, is_abandoned: Callable[[], bool]) -> Callable[[], bool]:
-        pause_at = time.monotonic() + _QUICK_S + _SLOW_TURN_S
+    def _giving_way(self) -> Callable[[], None]:
+        pause_at, loop_thread = time.monotonic() + _QUICK_S + _SLOW_TURN_S, threading.get_ident()
 
-        def ask() -> bool:
+        def give_way() -> None:
             nonlocal pause_at
-            if not self._is_clear.is_set() and time.monotonic() >= pause_at and not self._is_clear.wait(_QUICK_S):
+            must_pause = not self._is_clear.is_set() and time.monotonic() >= pause_at
+            if must_pause and threading.get_ident() != loop_thread and not self._is_clear.wait(_QUICK_S):
                 pause_at = time.monotonic() + _SLOW_TURN_S
-            return is_abandoned()
 
-        return ask
+        return give_way
 
 
 def _start(turn: "asyncio.Future[None]") -> None:

@@ -1,6 +1,9 @@
 """Turns results into responses. Every template escapes what it prints, unless it is `Markup`."""
 
+import os
 import time
+from hashlib import blake2b
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,15 +11,36 @@ from markupsafe import Markup, escape
 from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
+from starlette.staticfiles import PathLike, StaticFiles
+from starlette.types import Scope
 
+from codeloupe.cancellation import check_cancelled
 from codeloupe.search.results import Line
-from codeloupe.store.reader import Place
+from codeloupe.service import Place
 from codeloupe.text.quantities import age_text, counted, size_text
-from codeloupe.web.site import caller_of, page_banners, reader_of, site_of
-from codeloupe.web.urls import urls_of
+from codeloupe.web.site import caller_of, service_of, site_of
+from codeloupe.web.urls import route_address, urls_of
 
 # Clients read this to learn which OpenGrok's pages and API they face. The lone brace is OpenGrok's.
 _GENERATOR = "{OpenGrok 1.7.13 (codeloupe)"
+
+
+class Assets(StaticFiles):
+    """Serves `static/` at an address that changes with its content, so that browsers may keep the files for ever."""
+
+    def __init__(self) -> None:
+        folder = Path(__file__).with_name("static")
+        super().__init__(directory=folder)
+        files = sorted(path for path in folder.rglob("*") if path.is_file())
+        self.version = blake2b(b"\0".join(path.read_bytes() for path in files), digest_size=5).hexdigest()
+
+    def file_response(
+        self, full_path: PathLike, stat_result: os.stat_result, scope: Scope, status_code: int = 200
+    ) -> Response:
+        response = super().file_response(full_path, stat_result, scope, status_code)
+        is_current = scope["path_params"]["version"] == self.version
+        response.headers["cache-control"] = "max-age=31536000, immutable" if is_current else "no-cache"
+        return response
 
 
 def make_templates(static_version: str) -> Environment:
@@ -40,12 +64,15 @@ def render(request: Request, template: str, /, *, status: int = 200, **values: A
 
     With a `place` among the values, and `is_folder`, the header offers to search there and shows its banners.
     """
-    templates = site_of(request).templates
+    check_cancelled()
+    templates, service = site_of(request).templates, service_of(request)
     around = [place.project] if isinstance(place := values.get("place"), Place) else []
     if "banners" not in values:
-        values["banners"] = page_banners(request, around)
-    values["finder_projects"] = around if around and len(reader_of(request).projects) > 1 else []
-    values["may_sign_in"] = site_of(request).settings.access.has_reader_tokens and caller_of(request).name is None
+        values["banners"] = service.server.page_banners(around)
+    values["finder_projects"] = around if around and len(service.projects.all()) > 1 else []
+    values["user"] = user = caller_of(request).name
+    may_sign_in = user is None and site_of(request).settings.access.has_reader_tokens
+    values["sign_in"] = urls_of(request)("login", next=route_address(request)) if may_sign_in else None
     url = urls_of(request)
     folder = url("static", str(templates.globals["static_version"]), "/")
     page = templates.get_template(template).render(values, request=request, url=url, static=lambda name: folder + name)

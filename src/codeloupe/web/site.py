@@ -1,9 +1,7 @@
 """What requests share, and the one way from a request to the service. All that these calls give is the caller's own."""
 
 import time
-from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from os import PathLike
 
 from jinja2 import Environment
@@ -12,15 +10,13 @@ from starlette.requests import HTTPConnection
 from codeloupe.errors import CodeloupeError
 from codeloupe.history.project import ProjectHistory
 from codeloupe.service import Caller, OpenIndex, Service, Version
+from codeloupe.service.server_state import ServerState
 from codeloupe.settings import Limits, Settings
 from codeloupe.store.reader import Reader
-from codeloupe.web.access import Rules
-from codeloupe.web.activity import Activity, SharedActivity
-from codeloupe.web.banners import MAIN, Banner, Banners
-from codeloupe.web.jobs import Jobs
 from codeloupe.web.lanes import Lanes
+from codeloupe.web.middleware.identity import Rules
 
-SITE, CALLER, IS_CANCELLED, _SERVICE = (f"codeloupe.{key}" for key in ("site", "caller", "is_cancelled", "service"))
+SITE, CALLER, _SERVICE = (f"codeloupe.{key}" for key in ("site", "caller", "service"))
 """Keys of a request's scope."""
 
 _WARM_UP_POLL_S = 0.5
@@ -34,26 +30,23 @@ class Site:
         location: str | PathLike[str] | None,
         templates: Environment,
         settings: Settings,
-        activity: Activity,
-        jobs: Jobs | None,
+        rules: Rules,
+        state: ServerState,
     ) -> None:
         self.templates = templates
         self.settings = settings
-        self.rules = Rules(settings)
-        self.shared_activity = SharedActivity(activity)
-        self.shared_banners = Banners()
-        self.jobs = jobs
-        """`None` if nothing here writes to the index."""
+        self.rules = rules
+        self.state = state
         self.lanes = Lanes(settings.limits.concurrent_searches)
         self.other_requests = 0
         """Those that are no searches, and have or wait for a thread."""
         self.search_timeout_s = settings.limits.search_timeout_s
         """A search that takes longer gives what it has, and a cursor to go on from."""
-        self.index = OpenIndex(location, settings, has_build_failed=lambda: self.shared_activity.get().has_failed)
+        self.index = OpenIndex(location, settings, server=state)
 
     def warm_up(self) -> None:
         """Once the first update has ended, does what the first keystrokes would have to wait for."""
-        while self.shared_activity.get().is_starting:
+        while self.state.activity().is_starting:
             time.sleep(_WARM_UP_POLL_S)
         with suppress(CodeloupeError):  # A request will meet it too, and report it.
             Service(self.index, Caller(), fresh=False).suggest.warm_up()
@@ -76,9 +69,8 @@ def service_of(request: HTTPConnection, *, branch: str | None = None, revision: 
         scope[_SERVICE] = Service(
             site.index,
             scope.get(CALLER),
-            fresh=site.jobs is not None,
+            fresh=site.state.has_indexer,
             timeout_s=site.settings.limits.search_timeout_s,
-            is_cancelled=lambda: IS_CANCELLED in scope and scope[IS_CANCELLED](),
         )
     service: Service = scope[_SERVICE]
     return service.at(Version(branch, revision))
@@ -102,32 +94,3 @@ def without_locations(request: HTTPConnection, message: str) -> str:
 
 def groups_of(request: HTTPConnection) -> dict[str, list[str]]:
     return service_of(request).projects.groups()
-
-
-def activity_of(request: HTTPConnection) -> Activity:
-    site, caller = site_of(request), request.scope.get(CALLER)
-    activity = site.shared_activity.get()
-    if not activity.progress:
-        return activity
-    return activity if site.index.may_see(caller, activity.progress.project) else replace(activity, progress=None)
-
-
-def banners_of(request: HTTPConnection, tags: Collection[str] | None = None) -> list[Banner]:
-    """The banners with any of `tags`, or all, oldest first. Each keeps only the tags that the caller may know of."""
-    site, caller = site_of(request), request.scope.get(CALLER)
-    banners = site.shared_banners.current() if caller else []
-    known = {MAIN, *service_of(request).projects.all(), *groups_of(request)} if banners else set()
-    if site.index.may_miss_projects(caller):
-        banners = [replace(banner, tags=tuple(filter(known.__contains__, banner.tags))) for banner in banners]
-    return [banner for banner in banners if any(tags is None or tag in tags for tag in banner.tags)]
-
-
-def page_banners(request: HTTPConnection, projects: Iterable[str] = ()) -> list[Banner]:
-    """What a page about these projects shows: the main banners, the projects' own, and their groups'."""
-    banners, names = site_of(request).shared_banners.current(), set(projects)
-    if not banners or not request.scope.get(CALLER):
-        return []
-    if not names:  # An error page asks on the event loop, and perhaps because the index does not answer.
-        return [replace(banner, tags=(MAIN,)) for banner in banners if MAIN in banner.tags]
-    groups = [group for group, members in groups_of(request).items() if not names.isdisjoint(members)]
-    return banners_of(request, {MAIN, *names, *groups})

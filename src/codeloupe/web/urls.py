@@ -44,6 +44,13 @@ def route_path(request: HTTPConnection) -> str:
     return str(request.scope["path"]).removeprefix(request.scope["root_path"])
 
 
+def route_address(request: HTTPConnection) -> str:
+    """The request's path and query without the prefix, escaped for use as a link."""
+    path = quote(route_path(request).replace(ROUTED_LINE_FEED, "\n"))
+    query = quote(request.scope["query_string"], safe="%&=+/:*")
+    return f"{path}?{query}" if query else path
+
+
 def place_of(path: str) -> Place:
     """What a route's `{path:path}`, or a parameter that holds `PROJECT/PATH`, names. It need not exist."""
     return parse_place(path.replace(ROUTED_LINE_FEED, "\n"))

@@ -5,7 +5,6 @@ from importlib import import_module
 
 from fastapi import APIRouter
 from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -41,7 +40,5 @@ class _Exchange(Response):
         request = self._request
         try:
             return await while_connected(request, lambda _: tool(service_of(request)))
-        except HTTPException as busy:
-            raise CodeloupeError(busy.detail) from None
         except CodeloupeError as error:
             raise CodeloupeError(message_of(request, error), hint=error.hint) from None

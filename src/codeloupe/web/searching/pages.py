@@ -18,7 +18,7 @@ from codeloupe.web.code import coloured
 from codeloupe.web.opengrok.parameters import SearchRequest, mark_parameters, search_of, split_names
 from codeloupe.web.rendering import render
 from codeloupe.web.searching.lines import rows
-from codeloupe.web.site import activity_of, page_banners, service_of
+from codeloupe.web.site import service_of
 from codeloupe.web.urls import Urls, place_of, route_path, urls_of
 from codeloupe.web.waiting import while_connected
 
@@ -171,7 +171,9 @@ def _form(request: Request, search: SearchRequest, focus: str | None = None) -> 
         "labels": BOX_LABELS,
         "focus": chosen_box if chosen_box in BOX_LABELS else focus,
         "choices": _projects_by_group(request),
-        "banners": page_banners(request, search.searched_projects or service_of(request).projects.all()),
+        "banners": service_of(request).server.page_banners(
+            search.searched_projects or list(service_of(request).projects.all())
+        ),
     }
 
 
@@ -180,7 +182,7 @@ def _result_values(request: Request, search: SearchRequest, page: ResultPage) ->
         "page": page,
         "rows": rows,
         "marks": mark_parameters(search.boxes),
-        "is_incomplete": page.is_incomplete or activity_of(request).is_starting,
+        "is_incomplete": page.is_incomplete or service_of(request).server.activity().is_starting,
     }
 
 
@@ -191,7 +193,7 @@ def _overview(request: Request) -> dict[str, Any]:
         "projects": projects,
         "languages": [name for name, _ in languages.most_common()],
         "sections": _projects_by_group(request),
-        "activity": activity_of(request),
+        "activity": service_of(request).server.activity(),
     }
 
 

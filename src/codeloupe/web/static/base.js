@@ -39,3 +39,9 @@ finderLink.addEventListener("click", (event) => {
   event.preventDefault();
   openFinder(finderLink);
 });
+
+// Scripts change the address after the page was made, and only the browser knows its fragment.
+document.getElementById("sign-in")?.addEventListener("click", ({ currentTarget: link }) => {
+  link.search = new URLSearchParams({ next: location.pathname.slice(root.dataset.prefix.length) + location.search });
+  link.hash = location.hash;
+});

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from codeloupe.web.opengrok.rest import files, history, messages, projects, search, suggest, system
+from codeloupe.web.opengrok.rest import files, history, projects, search, suggest, system
 
 router = APIRouter(prefix="/api/v1", include_in_schema=False)
-for _part in (search, files, history, suggest, projects, messages, system):
+for _part in (search, files, history, suggest, projects, system):
     router.include_router(_part.router)

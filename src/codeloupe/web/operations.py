@@ -4,20 +4,23 @@ Health and metrics run on asyncio's threads, so that they do not wait behind the
 """
 
 import asyncio
+import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from fastapi import APIRouter
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily as Gauge
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 from codeloupe.errors import StorageError
+from codeloupe.service import Service
 from codeloupe.web.failures import unidentified
-from codeloupe.web.site import activity_of, caller_of, service_of, site_of
+from codeloupe.web.site import CALLER, caller_of, site_of
 from codeloupe.web.urls import urls_of
 
-if TYPE_CHECKING:
-    from prometheus_client import Metric
+# Browsers take `//host` and `/\host` for another site, and drop tabs and line ends first.
+_OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
 
 router = APIRouter(include_in_schema=False)
 
@@ -26,38 +29,40 @@ router = APIRouter(include_in_schema=False)
 async def health(request: Request) -> Response:
     """Open to all, so it tells no more than whether the index can be read."""
     try:
-        await asyncio.to_thread(service_of(request).projects.revision)
+        await asyncio.to_thread(_unrefreshed(request).projects.revision)
     except StorageError:
         raise StorageError("the index cannot be read", hint="`codeloupe status` says why.") from None
     return PlainTextResponse("ok\n", headers={"cache-control": "no-store"})
 
 
 @router.get("/login")
-async def log_in(request: Request) -> Response:
+async def log_in(request: Request, next: str = "/") -> Response:
+    """`next` is where to go on to, below the prefix."""
     if caller_of(request).name is None and site_of(request).settings.access.tokens:
         raise unidentified()
-    return RedirectResponse(urls_of(request)(), 303)
+    return RedirectResponse(urls_of(request).prefix + (next if _OWN_ADDRESS.fullmatch(next) else "/"), 303)
 
 
 @router.get("/metrics")
 @router.get("/metrics/prometheus")
 async def metrics(request: Request) -> Response:
-    from prometheus_client import generate_latest
-
     text = await asyncio.to_thread(generate_latest, _Collector(request))
     return Response(text, media_type="text/plain; version=0.0.4")
+
+
+def _unrefreshed(request: Request) -> Service:
+    """Monitors must not wait for the indexer."""
+    return Service(site_of(request).index, request.scope[CALLER], fresh=False)
 
 
 class _Collector:
     def __init__(self, request: Request) -> None:
         self._request = request
 
-    def collect(self) -> Iterator["Metric"]:
-        from prometheus_client.core import GaugeMetricFamily as Gauge
-
-        request, service = self._request, service_of(self._request)
+    def collect(self) -> Iterator[Metric]:
+        request, service = self._request, _unrefreshed(self._request)
         yield from request.app.state.metrics.collect()
-        activity = activity_of(request)
+        activity = service.server.activity()
         is_indexing = activity.is_starting or activity.progress is not None
         yield Gauge("codeloupe_indexing", "Whether an update is under way.", is_indexing)
         try:

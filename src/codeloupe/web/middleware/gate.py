@@ -1,13 +1,14 @@
-"""What a request must pass before any route sees it: its host, its origin, its visitor and its size."""
+"""What a request must pass before any route sees it: its host, its origin, its caller and its size."""
 
 import ipaddress
+import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from codeloupe.text.quantities import size_text
 from codeloupe.web.failures import Failure, failure_response, unidentified
@@ -15,8 +16,11 @@ from codeloupe.web.site import CALLER, SITE, Site
 
 HEADERS = "codeloupe.headers"
 """The key in a request's scope of its headers by name, with repeated ones joined by commas."""
+BODY = "codeloupe.body"
+"""The key of its whole body. Routes receive it as usual, from `disconnects`."""
 
-_OPEN_TO_ALL = ("/healthz", "/static/")
+# OpenGrok answers these of its calls without a token, and health checks rely on that. None names a project.
+_OPEN_TO_ALL = re.compile(r"/healthz|/static/.*|/api/v1/(?:system/ping|system/indextime|suggest/config)")
 
 
 class Gate:
@@ -43,8 +47,8 @@ class Gate:
             return
         try:
             self._admit(scope, headers)
-            if b"content-length" in headers or b"transfer-encoding" in headers:
-                receive = await self._with_body(headers, receive)
+            has_body = b"content-length" in headers or b"transfer-encoding" in headers
+            scope[BODY] = await self._read_body(headers, receive) if has_body else b""
         except HTTPException as error:
             response = failure_response(Request(scope), error.status_code, Failure(error.detail), error.headers)
             await response(scope, receive, send)
@@ -55,11 +59,10 @@ class Gate:
         if scope["method"] != "GET" and _is_from_another_site(headers):
             raise HTTPException(403, "this server takes no such request from a page of another site")
         scope[CALLER] = self._site.rules.admit(headers, (scope.get("client") or ("",))[0])
-        if scope[CALLER] is None and not scope["path"].startswith(_OPEN_TO_ALL, len(scope["root_path"])):
+        if scope[CALLER] is None and not _OPEN_TO_ALL.fullmatch(scope["path"], len(scope["root_path"])):
             raise unidentified()
 
-    async def _with_body(self, headers: Mapping[bytes, bytes], receive: Receive) -> Receive:
-        """Reads the body, unless it is too large, and gives a way to receive it again."""
+    async def _read_body(self, headers: Mapping[bytes, bytes], receive: Receive) -> bytes:
         declared = headers.get(b"content-length", b"")
         size = int(declared) if declared.isdigit() else 0
         body = bytearray()
@@ -69,17 +72,8 @@ class Gate:
                 raise HTTPException(400, "the request was cut short")
             body += message.get("body", b"")
             if not message.get("more_body") and len(body) <= self._most_bytes:
-                return _replaying({"type": "http.request", "body": bytes(body)}, receive)
+                return bytes(body)
         raise HTTPException(413, f"the request is larger than {size_text(self._most_bytes)}, the limit")
-
-
-def _replaying(first: Message, receive: Receive) -> Receive:
-    pending = [first]
-
-    async def replay() -> Message:
-        return pending.pop() if pending else await receive()
-
-    return replay
 
 
 def _is_allowed(host: bytes, allowed: Iterable[str]) -> bool:

@@ -3,7 +3,6 @@
 import base64
 import ipaddress
 from collections.abc import Mapping
-from functools import lru_cache
 from hashlib import sha256
 
 from codeloupe.errors import UsageError
@@ -29,7 +28,6 @@ class Rules:
             if (digest := sha256(secret.encode()).digest()) in self._tokens:
                 raise UsageError(f"{given.key} is the same as another token's")
             self._tokens[digest] = Caller(token.name, token.admin)
-        self.is_trusted_proxy = lru_cache(1024)(self._is_trusted_proxy)
 
     def admit(self, headers: Mapping[bytes, bytes], peer: str) -> Caller | None:
         """`None` if the request must say who it is from, or has said it wrongly."""
@@ -44,7 +42,7 @@ class Rules:
             return None
         return Caller() if self._access.admits_anonymous else None
 
-    def _is_trusted_proxy(self, peer: str) -> bool:
+    def is_trusted_proxy(self, peer: str) -> bool:
         try:
             address = ipaddress.ip_address(peer)
         except ValueError:

@@ -1,4 +1,4 @@
-"""What happens to every request before it is routed, and to every response after.
+"""Cleans a request's path before it is routed, and gives every response the headers that all need.
 
 Routes see a clean path, with the prefix that the client must use in `root_path`. That prefix is the one configured,
 or else `X-Forwarded-Prefix`, whether or not the proxy strips it; then `/source` if the request used it.
@@ -56,6 +56,8 @@ class Mounting:
             if message["type"] == "http.response.start":
                 own = message.get("headers", ())
                 names = {name for name, _ in own}
+                if b"content-encoding" in names:  # A strong ETag promises the same bytes, and these are compressed.
+                    own = [(k, b"W/" + v.removeprefix(b"W/") if k == b"etag" else v) for k, v in own]
                 message["headers"] = [*own, *self._always, *(header for header in _HEADERS if header[0] not in names)]
             await send(message)
 

@@ -1,0 +1,191 @@
+"""The part of a server that writes to the index: it catches up, then follows changes and does the admins' jobs."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from codeloupe.cancellation import Cancelled
+from codeloupe.errors import CodeloupeError, IndexBusyError, NotFoundError, StorageError
+from codeloupe.indexing.follower import follow
+from codeloupe.indexing.pool import default_workers
+from codeloupe.indexing.reports import Progress, UpdateResult
+from codeloupe.indexing.requests import Request
+from codeloupe.indexing.update import Updater
+from codeloupe.service.access import OpenIndex
+from codeloupe.service.server_state import Job, ServerState
+from codeloupe.settings import Settings
+from codeloupe.store.projects import Project
+from codeloupe.text.decoding import compose
+
+__all__ = ["Indexer", "Request", "Startup", "default_workers", "plan_startup"]
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+
+# How long an update gets to unwind. One that is cut off leaves the last commit.
+_GRACE_S = 3
+_WRITER_WAIT_S = 0.9
+_POLL_S = 0.1
+
+
+class Startup(NamedTuple):
+    requests: list[Request]
+    """The updates that bring the index up to date."""
+    projects: set[str] | None
+    """The projects to serve, or `None` for all."""
+    has_open_projects: bool = True
+    """False only if there are projects to serve, and an allow list closes each of them."""
+
+
+def plan_startup(index: OpenIndex, request: Request | None) -> Startup:
+    """What a server does first; with no `request` it writes nothing. A mistake is raised now, before it is up."""
+    settings = index.settings
+    try:
+        projects = dict(index.handle.reader().projects)
+    except NotFoundError:
+        if request is None:
+            raise
+        projects = {}
+    has_declared = any(project.source for project in settings.projects.values())
+    if request and settings.source_roots and not (request.sources or projects or has_declared):
+        return Startup([], None)  # An admin will add some.
+    requests, served = [], None
+    if request:
+        requests = [request, Request(settings=settings)] if request.sources and has_declared else [request]
+        planned = [Updater(index.handle.engine).check(each) for each in requests]
+        projects |= {project.name: project for each in planned for project in each}
+        if request.sources:
+            served = {*(compose(project.name) for project in planned[0]), *settings.projects}
+    _warn_of_rules(settings, projects.values())
+    lists = [
+        settings.allowed(name, was_restricted=project.is_restricted)
+        for name, project in projects.items()
+        if served is None or compose(name) in served
+    ]
+    return Startup(requests, served, has_open_projects=not lists or None in lists)
+
+
+def _warn_of_rules(settings: Settings, projects: Collection[Project]) -> None:
+    """Of projects that have lost their rule, and of rules for no project: a misspelt name protects nothing."""
+    for name in sorted({project.name for project in projects if project.is_restricted}):
+        if settings.allowed(name) is None and not settings.project(name).public:
+            remedy = "Give it `allow` or `public = true` in a --settings file, or `codeloupe forget` it."
+            _log.warning("warning: %s had an allow list and has none now, so only admins see it. %s", name, remedy)
+    names = {compose(project.name) for project in projects}
+    for name in settings.projects.keys() - names:
+        _log.warning("warning: the settings have projects.%s, and there is no such project", name)
+    for name, group in settings.groups.items():
+        for glob in group.projects:
+            if not any(map(replace(group, projects=(glob,)).holds, names)):
+                _log.warning("warning: '%s' in groups.%s fits no project", glob, name)
+
+
+@dataclass
+class Indexer:
+    index: OpenIndex
+    state: ServerState
+    workers: int | None
+    progress_bar: Callable[[], AbstractContextManager[Callable[[Progress], None]]]
+    print_summary: Callable[[UpdateResult, int], None]
+    """Both are for the first updates. The number is the index's size."""
+    _stopping: threading.Event = field(default_factory=threading.Event)
+    _has_caught_up: threading.Event = field(default_factory=threading.Event)
+    _reported: tuple[str, str, int] | None = None
+
+    def run(self, requests: Sequence[Request]) -> None:
+        """Until `KeyboardInterrupt`, or a fault in either thread: a new process is the surest way on from that."""
+        tasks = partial(self._keep_up, requests), self._do_jobs
+        threads = [threading.Thread(target=task, daemon=True) for task in tasks]
+        for thread in threads:
+            thread.start()
+        try:
+            while all(thread.is_alive() for thread in threads):
+                time.sleep(_POLL_S)
+            raise CodeloupeError("a thread of the indexer has failed")
+        finally:
+            self._stopping.set()
+            for thread in threads:
+                thread.join(_GRACE_S / len(threads))
+
+    def _keep_up(self, requests: Sequence[Request]) -> None:
+        with suppress(Cancelled):
+            outcomes = [self._catch_up(request) for request in requests]
+            self.state.report_idle(has_failed=not all(outcomes))
+            self._has_caught_up.set()
+            follow(
+                self.index.handle.engine,
+                self._stopping,
+                fetch_interval_s=self.index.settings.server.fetch_interval_s,
+                workers=self.workers,
+                on_progress=self._report,
+                on_update=lambda _: self.state.report_idle(),
+                on_problem=_log.warning,
+            )
+
+    def _catch_up(self, request: Request) -> bool:
+        try:
+            with self.progress_bar() as show:
+                result = self._when_free(partial(self._updater(show).update, request))
+            with suppress(OSError):  # No one reads the output any more, which is no reason to stop.
+                self.print_summary(result, self.index.handle.engine.size_bytes())
+        except CodeloupeError as error:
+            _log.warning("the index was not updated: %s", error.message)
+            return False
+        return True
+
+    def _do_jobs(self) -> None:
+        with suppress(Cancelled):
+            while not self._stopping.wait(_POLL_S):
+                for job in self.state.waiting_jobs() if self._has_caught_up.is_set() else ():
+                    try:
+                        failure = self._when_free(partial(self._do, job))
+                    except CodeloupeError as error:
+                        failure = error.message
+                    self.state.report_idle()
+                    self.state.finish_job(job, failure)
+
+    def _do(self, job: Job) -> str | None:
+        updater = self._updater()
+        if job.action == "remove":
+            with suppress(NotFoundError):  # It was asked for twice.
+                updater.forget(job.project)
+            return None
+        source = job.folder if "=" in job.project else f"{job.project}={job.folder}"
+        request = Request(sources=[source], settings=self.index.settings)
+        for project in updater.check(request):  # This refuses a name that belongs to another folder, served or not.
+            self.state.serve_project(compose(project.name))
+        return updater.update(request).projects[0].error
+
+    def _updater(self, show: Callable[[Progress], None] = lambda _: None) -> Updater:
+        def report(progress: Progress) -> None:
+            if self._stopping.is_set():
+                raise Cancelled
+            self._report(progress)
+            show(progress)
+
+        return Updater(self.index.handle.engine, workers=self.workers, wait_s=_WRITER_WAIT_S, on_progress=report)
+
+    def _report(self, progress: Progress) -> None:
+        """Passes on each new stage, and otherwise ten reports a second."""
+        step = progress.project, progress.stage, int(time.monotonic() / _POLL_S)
+        if step != self._reported:
+            self._reported = step
+            with suppress(StorageError):  # A full temporary folder must not stop the update.
+                self.state.report_progress(progress)
+
+    def _when_free(self, write: Callable[[], T]) -> T:
+        has_warned = False
+        while not self._stopping.is_set():
+            try:
+                return write()
+            except IndexBusyError as error:
+                if not has_warned:
+                    _log.warning("%s; waiting for it", error.message)
+                has_warned = True
+        raise Cancelled

@@ -1,0 +1,179 @@
+"""What the processes of one server share: the indexer's progress, banners, admins' jobs, and which projects are served.
+
+Each is a small JSON file in a private folder. A writer takes a lock and replaces the file, so readers need no lock, and
+a process that is killed leaves the old value.
+"""
+
+import fcntl
+import json
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
+
+from codeloupe.errors import BusyError, StorageError, UsageError
+from codeloupe.indexing.reports import Progress
+
+T = TypeVar("T")
+
+Level: TypeAlias = Literal["success", "info", "warning", "error"]
+Action: TypeAlias = Literal["add", "reindex", "remove"]
+
+MAIN = "main"
+"""The tag of a banner that is about no one project or group."""
+MOST_BANNERS = 500
+MOST_JOBS = 1000
+"""This many may wait, and as many that have ended are remembered."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Activity:
+    progress: Progress | None = None
+    is_starting: bool = False
+    """The first update has yet to end."""
+    has_failed: bool = False
+    """The first update ended in an error, which the terminal shows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Banner:
+    text: str
+    """Plain text, never markup."""
+    level: Level
+    tags: list[str]
+    """`main`, or names of projects and groups."""
+    created_at: float
+    expires_at: float
+    """In seconds since the epoch."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A change to the index that an admin has asked for. Any process adds it, and the indexer does it."""
+
+    id: str
+    action: Action
+    project: str
+    folder: str
+    is_done: bool = False
+    error: str | None = None
+
+
+class ServerState:
+    """It can be pickled, and the copy in another process sees the same values."""
+
+    def __init__(self, folder: str, *, projects: Iterable[str] | None = None, has_indexer: bool = False) -> None:
+        """`folder` is empty, and the caller removes it. Without `projects`, all are served."""
+        self.folder = folder
+        self.has_indexer = has_indexer
+        self._projects = None if projects is None else frozenset(projects)
+        self._added_projects = _JsonFile[list[str]](folder, "projects", [], list)
+        self._activity = _JsonFile(folder, "activity", Activity(is_starting=has_indexer), _read_activity)
+        self._banners = _JsonFile(folder, "banners", [], _read_banners)
+        self._jobs = _JsonFile(folder, "jobs", {}, _read_jobs)
+
+    def served_projects(self) -> frozenset[str] | None:
+        """`None` is all."""
+        return None if self._projects is None else self._projects.union(self._added_projects.get())
+
+    def serve_project(self, name: str) -> None:
+        self._added_projects.change(lambda names: sorted({*names, name}))
+
+    def activity(self) -> Activity:
+        return self._activity.get()
+
+    def report_progress(self, progress: Progress) -> None:
+        self._activity.change(lambda activity: replace(activity, progress=progress))
+
+    def report_idle(self, *, has_failed: bool = False) -> None:
+        self._activity.change(lambda _: Activity(has_failed=has_failed))
+
+    def banners(self) -> list[Banner]:
+        """Those that have not expired, oldest first."""
+        return _unexpired(self._banners.get())
+
+    def add_banner(self, banner: Banner) -> None:
+        def added(banners: list[Banner]) -> list[Banner]:
+            if len(banners := _unexpired(banners)) >= MOST_BANNERS:
+                raise UsageError(f"there are already {MOST_BANNERS} messages", hint="Delete some first.")
+            return [*banners, banner]
+
+        self._banners.change(added)
+
+    def remove_banners(self, tag: str, text: str | None) -> None:
+        self._banners.change(lambda banners: [b for b in banners if tag not in b.tags or text not in (None, b.text)])
+
+    def job(self, job_id: str) -> Job | None:
+        return self._jobs.get().get(job_id)
+
+    def waiting_jobs(self) -> list[Job]:
+        """Oldest first. A job waits until it has ended, so if the indexer dies, the next one does it."""
+        return [job for job in self._jobs.get().values() if not job.is_done]
+
+    def add_job(self, action: Action, project: str, folder: str) -> Job:
+        if len(self.waiting_jobs()) >= MOST_JOBS:
+            raise BusyError(f"{MOST_JOBS:,} calls are already waiting for the indexer")
+        job = Job(id=secrets.token_hex(16), action=action, project=project, folder=folder)
+        self._jobs.change(lambda jobs: {**jobs, job.id: job})
+        return job
+
+    def finish_job(self, job: Job, error: str | None) -> None:
+        def finished(jobs: dict[str, Job]) -> dict[str, Job]:
+            oldest = set([key for key, each in jobs.items() if each.is_done][:-MOST_JOBS])
+            kept = {key: each for key, each in jobs.items() if key not in oldest}
+            return {**kept, job.id: replace(job, is_done=True, error=error)}
+
+        self._jobs.change(finished)
+
+    def forget_job(self, job_id: str) -> None:
+        self._jobs.change(lambda jobs: {key: each for key, each in jobs.items() if key != job_id})
+
+
+class _JsonFile(Generic[T]):
+    def __init__(self, folder: str, name: str, initial: T, from_json: Callable[[Any], T]) -> None:
+        self._path = os.path.join(folder, f"{name}.json")
+        self._from_json = from_json
+        self._parsed = b"", initial
+
+    def get(self) -> T:
+        """Costs one small read while nothing changes. Callers share the value, and must not change it."""
+        try:
+            with open(self._path, "rb", buffering=0) as file:
+                current = file.read()
+        except FileNotFoundError:
+            return self._parsed[1]
+        known, value = self._parsed
+        if current != known:
+            value = self._from_json(json.loads(current))
+            self._parsed = current, value
+        return value
+
+    def change(self, changed: Callable[[T], T]) -> None:
+        try:
+            with open(f"{self._path}.lock", "w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                old = self.get()
+                if (new := changed(old)) != old:
+                    with open(f"{self._path}.new", "w") as file:
+                        json.dump(new, file, default=asdict)
+                    os.replace(file.name, self._path)
+        except OSError as error:
+            raise StorageError(f"cannot write {self._path}: {error.strerror}") from None
+
+
+def _read_activity(fields: dict[str, Any]) -> Activity:
+    return Activity(**{**fields, "progress": fields["progress"] and Progress(**fields["progress"])})
+
+
+def _read_banners(rows: list[dict[str, Any]]) -> list[Banner]:
+    return [Banner(**fields) for fields in rows]
+
+
+def _read_jobs(rows: dict[str, dict[str, Any]]) -> dict[str, Job]:
+    return {key: Job(**fields) for key, fields in rows.items()}
+
+
+def _unexpired(banners: list[Banner]) -> list[Banner]:
+    return [banner for banner in banners if banner.expires_at > time.time()]

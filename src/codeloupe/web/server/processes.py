@@ -1,0 +1,197 @@
+"""The server's processes. Uvicorn starts its workers, replaces those that die and stops them; this adds the indexer.
+
+    parent   holds the listening socket, and answers nothing
+    ├── worker, N times   accepts connections and answers them
+    └── indexer
+
+Children are spawned, never forked, since a fork hangs once native threads have started. So all that they are given must
+be picklable. It reaches them through a pipe, and no secret shows in their command lines.
+"""
+
+import fcntl
+import gc
+import logging
+import multiprocessing
+import os
+import resource
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing import resource_tracker
+from multiprocessing.process import BaseProcess
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
+
+from codeloupe.web.server.limits import MOST_CONNECTIONS, LimitedConnection
+
+_log = logging.getLogger(__name__)
+
+_STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+# Uvicorn would reload or resize on these. They keep their usual meaning, so closing a terminal ends the server.
+_TERMINAL_SIGNALS = (signal.SIGHUP, signal.SIGQUIT, signal.SIGTTIN, signal.SIGTTOU)
+# Longer than a proxy keeps an idle connection (nginx: 60), so that it never sends on one that is just closing.
+_IDLE_S = 75
+# One worker may accept a whole burst of connections. When busy clients reconnect, the least busy worker gets them.
+_CONNECTION_AGE_S = 2
+_REQUEST_GRACE_S = 2
+_CHILD_GRACE_S = 4
+_ORPHAN_GRACE_S = 1
+_WORKER_HANG_S = 30
+_WATCH_INTERVAL_S = 0.25
+# An indexer that keeps dying is started again after twice the pause each time, up to this.
+_LONGEST_PAUSE_S = 30
+# A quick search lets go of the GIL dozens of times. Beside a slow one, it waits this long to get it back each time.
+_SWITCH_INTERVAL_S = 0.0005
+_ALLOCATIONS_PER_COLLECTION = 50_000
+
+
+@contextmanager
+def run_folder() -> Iterator[str]:
+    """A private folder for what the processes share."""
+    with tempfile.TemporaryDirectory(prefix="codeloupe-", ignore_cleanup_errors=True) as folder:
+        lock = os.open(folder, os.O_RDONLY)
+        fcntl.flock(lock, fcntl.LOCK_SH)  # systemd clears old files out of /tmp, except from a locked folder.
+        try:
+            yield folder
+        finally:
+            os.close(lock)
+
+
+def serve(
+    listener: socket.socket,
+    folder: str,
+    *,
+    workers: int,
+    make_app: Callable[[], ASGIApp],
+    run_indexer: Callable[[], None] | None,
+    on_start: Callable[[], None],
+) -> None:
+    """Until SIGINT or SIGTERM. `run_indexer` gets `KeyboardInterrupt` at the end."""
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+    os.environ["PYTHONSAFEPATH"] = "1"  # Or a `signal.py` in the current folder would run in each child.
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # glibc's heap for each thread nearly doubles a worker's memory.
+    _allow_open_files(4 * MOST_CONNECTIONS)
+    config = uvicorn.Config(
+        partial(_start_worker, folder, make_app),
+        factory=True,
+        workers=workers,
+        http=LimitedConnection,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        log_level="error",  # Its warnings are about bad requests, with which any client could fill the log.
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        limit_connection_max_age=_CONNECTION_AGE_S,
+        timeout_keep_alive=_IDLE_S,
+        timeout_graceful_shutdown=_REQUEST_GRACE_S,
+        timeout_worker_healthcheck=_WORKER_HANG_S,
+    )
+    # Children inherit the mask, so a Ctrl-C waits until they can handle it. The tracker's start would undo the mask.
+    resource_tracker.ensure_running()
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    handlers = {number: signal.getsignal(number) for number in _TERMINAL_SIGNALS}
+    supervisor = Multiprocess(config, [listener])
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+    on_start()
+    stopping = supervisor.should_exit
+    threading.Thread(target=_stop_on_signal, args=(stopping,), daemon=True).start()
+    threads = [threading.Thread(target=_report_deaths, args=(stopping, folder))]
+    if run_indexer:
+        threads.append(threading.Thread(target=_keep_running, args=(stopping, folder, run_indexer)))
+    for thread in threads:
+        thread.start()
+    try:
+        supervisor.run()
+    finally:
+        stopping.set()
+        for thread in threads:
+            thread.join()
+
+
+def _allow_open_files(count: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))
+
+
+def _stop_on_signal(stopping: threading.Event) -> None:
+    signal.sigwait(_STOP_SIGNALS)
+    stopping.set()
+    time.sleep(_CHILD_GRACE_S)
+    for child in multiprocessing.active_children():
+        child.kill()
+
+
+def _report_deaths(stopping: threading.Event, folder: str) -> None:
+    from prometheus_client.multiprocess import mark_process_dead
+
+    known: set[BaseProcess] = set()
+    while not stopping.wait(_WATCH_INTERVAL_S):
+        alive = set(multiprocessing.active_children())
+        for child in known - alive:
+            mark_process_dead(child.pid, folder)  # type: ignore[no-untyped-call]
+            status = child.exitcode or 0
+            how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+            _log.warning("server process %d %s; starting it again", child.pid, how)
+        known = alive
+
+
+def _keep_running(stopping: threading.Event, folder: str, run_indexer: Callable[[], None]) -> None:
+    pause_s = 0.0
+    while not stopping.wait(pause_s):
+        indexer = multiprocessing.get_context("spawn").Process(target=_be_indexer, args=(folder, run_indexer))
+        indexer.start()
+        started = time.monotonic()
+        while indexer.is_alive() and not stopping.wait(_WATCH_INTERVAL_S):
+            pass
+        indexer.terminate()
+        indexer.join()
+        had_settled = time.monotonic() - started > _LONGEST_PAUSE_S
+        pause_s = 0 if had_settled else min(2 * pause_s or _WATCH_INTERVAL_S, _LONGEST_PAUSE_S)
+
+
+def _start_worker(folder: str, make_app: Callable[[], ASGIApp]) -> ASGIApp:
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    _become_child(folder)
+    app = make_app()
+    gc.freeze()  # Or else each full collection walks all that was imported.
+    return app
+
+
+def _be_indexer(folder: str, run_indexer: Callable[[], None]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        _become_child(folder)
+        run_indexer()
+    os._exit(0)  # An update that did not unwind in time must not keep the process.
+
+
+def _become_child(folder: str) -> None:
+    """SIGINT stays blocked: the parent hears Ctrl-C too, and sends SIGTERM."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    threading.Thread(target=_end_with_parent, args=(folder,), daemon=True).start()
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
+
+
+def _end_with_parent(folder: str) -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    shutil.rmtree(folder, ignore_errors=True)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_ORPHAN_GRACE_S)
+    os._exit(1)
