@@ -31,6 +31,7 @@ FILES = {
     "long.txt": "filler line\n" * 12_000 + "needle\n",
     "huge.txt": "too large\n" * 30_000,
     "image.png": b"\x89PNG\0",
+    "model.bin": f"version https://git-lfs.github.com/spec/v1\noid sha256:{'4d7a' * 16}\nsize 12345\n",
     "left.log": "excluded",
 }
 OPTIONS = {"encoding": "koi8-r", "exclude": ["*.log"], "branches": ["old", "topic", "v*"], "max_file_bytes": 200_000}

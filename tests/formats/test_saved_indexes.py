@@ -1,27 +1,181 @@
+"""Indexes that releases wrote: read as they are, and migrated."""
+
 import json
+import os
+import resource
+import signal
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
 import pytest
 
-from codeloupe import Index
+from clusters import ask, on_both_engines
+from codeloupe import Index, StorageError
 from codeloupe.cli import main
-from codeloupe.engine.protocol import FORMAT
+from codeloupe.engine import open_engine
+from codeloupe.engine.protocol import FORMAT, Record
+from faults.harness import IS_LONG, obey_permissions
 from formats.saving import answers, make_sources
 from sources.repos import needs_git
+from trees import run_command
 
 HERE = Path(__file__).parent
+each_saved_format = pytest.mark.parametrize("version", sorted(int(path.stem) for path in HERE.glob("*.json")))
+
+# The command, killed at the Nth call of a method, or just after it.
+KILLED = """
+import os, pkgutil, sys
+from codeloupe.cli import main
+target, method, count, moment = sys.argv[1:]
+owner, calls = pkgutil.resolve_name(target), []
+original = getattr(owner, method)
+def fatal(*args):
+    calls.append(args)
+    result = None if (len(calls), moment) == (int(count), "before") else original(*args)
+    return os.kill(os.getpid(), 9) if len(calls) == int(count) else result
+setattr(owner, method, fatal)
+main(["index"])
+"""
+EMBEDDED, CLUSTER = "codeloupe.engine.embedded", "codeloupe.engine.opensearch"
+
+
+def saved_answers(version):
+    return json.loads((HERE / f"{version}.json").read_text())
+
+
+def unpack(version, folder):
+    with tarfile.open(HERE / f"{version}.tar.xz") as saved:
+        saved.extractall(folder, filter="data")
+    return str(folder / "index")
+
+
+@pytest.fixture
+def saved(tmp_path, engine_kind, new_location):
+    """Gives the location of a saved index, whose sources are gone."""
+
+    def restore(version):
+        location = unpack(version, tmp_path)
+        if engine_kind == "embedded":
+            return location
+        location, records = new_location(), json.loads((tmp_path / "records.json").read_text())
+        with open_engine(location).writer() as writer:
+            for project in {each["project"] for each in records}:
+                with writer.lease(project):
+                    for record in (Record(**each) for each in records if each["project"] == project):
+                        terms = {field: text.encode() for field, text in record.terms.items()}
+                        head, *parts = map(bytes.fromhex, [record.head, *record.parts])
+                        writer.put(record._replace(terms=terms, head=head, parts=parts))
+                    writer.commit()
+        ask("POST", f"{location}.ledger/_update/state", {"doc": {"format": version}})
+        return location
+
+    return restore
+
+
+def mark(location):
+    """The format by which a release decides whether to open the index."""
+    if os.path.isdir(location):
+        return int(Path(location, "codeloupe-format").read_text())
+    return ask("GET", f"{location}.ledger/_doc/state")["_source"]["format"]
+
+
+def assert_whole(location, version):
+    assert answers(Index(location)) == saved_answers(version)
+    assert main(["check", "--index", location]) == 0
+
+
+def assert_migrates(location):
+    Index(location).update(workers=0)
+    status = Index(location).status()
+    assert (status.format, mark(location)) == (FORMAT, FORMAT)
+    assert "LFS pointer" in {each.path: each.reason for each in status.projects[1].left_out}["model.bin"]
+    assert_whole(location, 1)
 
 
 @needs_git
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_an_index_of_each_format_gives_its_answers_without_its_sources_and_can_be_updated(tmp_path, version):
-    with tarfile.open(HERE / f"{version}.tar.xz") as saved:
-        saved.extractall(tmp_path, filter="data")
-    index, expected = Index(tmp_path / "index"), json.loads((HERE / f"{version}.json").read_text())
-    assert answers(index) == expected
-    assert main(["check", "--index", str(tmp_path / "index")]) == 0
+@on_both_engines
+@each_saved_format
+def test_a_saved_index_answers_as_it_did_and_can_be_updated(saved, tmp_path, version):
+    location = saved(version)
+    assert_whole(location, version)
+    assert (Index(location).status().format, mark(location)) == (version, version)
 
     moved = [f"{folder.name}={folder}" for folder in make_sources(tmp_path / "moved")]
-    assert [each.error for each in index.update(*moved, workers=0).projects] == [None, None]
-    assert answers(index) == expected
+    assert [each.error for each in Index(location).update(*moved, workers=0).projects] == [None, None]
+    expected = saved_answers(version)
+    del expected["branch:* twice"]  # It has gained the branch that is checked out.
+    assert expected.items() <= answers(Index(location)).items()
+
+
+@on_both_engines
+def test_a_migration_needs_no_source_shows_progress_and_runs_once(saved):
+    location, seen = saved(1), []
+    for _ in range(2):
+        Index(location).update(workers=0, on_progress=seen.append)
+    steps = [(each.project, each.files_done, each.files_total) for each in seen if each.stage == "migrating"]
+    assert steps == [("notes", 0, 0), ("sample", 0, 0), ("sample", 1, 1)]
+    assert_migrates(location)
+
+
+@on_both_engines
+def test_an_older_release_refuses_a_migrated_index(saved, monkeypatch):
+    Index(location := saved(1)).forget("notes")
+    for module in (f"{EMBEDDED}.folder", f"{CLUSTER}.ledger"):
+        monkeypatch.setattr(f"{module}.FORMAT", 1)
+    with pytest.raises(StorageError, match=f"has format {FORMAT}"):
+        Index(location).search("grow")
+
+
+def test_a_user_who_can_only_read_gets_answers_from_an_old_index(saved):
+    location = saved(1)
+    subprocess.run(["chmod", "-R", "a-w", location], check=True)
+    done = run_command(location, "search", "retired branch:old", preexec_fn=obey_permissions)
+    subprocess.run(["chmod", "-R", "u+w", location], check=True)
+    assert (done.returncode, done.stdout, mark(location)) == (0, "old:sample/gone.c:1:int retired;\n", 1)
+
+
+@pytest.mark.parametrize(
+    ("engine_kind", "target", "method", "count", "moment", "marked"),
+    [
+        ("embedded", f"{EMBEDDED}.writer:_EmbeddedWriter", "commit", 1, "before", 1),
+        ("embedded", f"{EMBEDDED}.folder:IndexFolder", "_write_mark", 1, "after", FORMAT),
+        ("embedded", f"{EMBEDDED}.writer:_EmbeddedWriter", "put", 2, "after", FORMAT),
+        ("opensearch", f"{CLUSTER}.leases:Tenure", "commit", 1, "before", 1),
+        ("opensearch", f"{CLUSTER}.leases:Tenure", "commit", 1, "after", FORMAT),
+    ],
+)
+def test_a_killed_migration_leaves_a_whole_index(saved, monkeypatch, target, method, count, moment, marked):
+    location = saved(1)
+    environment = {**os.environ, "CODELOUPE_INDEX": location, "CODELOUPE_CLUSTER_LEASE_S": "3"}
+    done = subprocess.run([sys.executable, "-c", KILLED, target, method, str(count), moment], env=environment)
+    assert (done.returncode, mark(location), Index(location).status().format) == (-signal.SIGKILL, marked, 1)
+    assert_whole(location, 1)
+    assert_migrates(location)
+
+
+def test_a_migration_that_cannot_write_leaves_the_old_format(saved):
+    location = saved(1)
+    done = run_command(location, "index", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300)))
+    assert (done.returncode, "cannot write to the index" in done.stderr, mark(location)) == (2, True, 1)
+    assert_whole(location, 1)
+    assert_migrates(location)
+
+
+if IS_LONG:
+
+    @pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount a small disk")
+    @pytest.mark.parametrize("free_kilobytes", [0, 8, 24])
+    def test_a_migration_on_a_full_disk_leaves_the_old_format(tmp_path, free_kilobytes):
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", tmp_path], check=True)
+        try:
+            location, disk = unpack(1, tmp_path), os.statvfs(tmp_path)
+            (tmp_path / "filler").write_bytes(bytes(disk.f_bavail * disk.f_frsize - free_kilobytes * 1024))
+            done = run_command(location, "index")
+            assert (done.returncode, "the disk is full" in done.stderr, mark(location)) == (2, True, 1)
+            assert_whole(location, 1)
+            (tmp_path / "filler").unlink()
+            assert_migrates(location)
+        finally:
+            subprocess.run(["umount", "--lazy", tmp_path], check=True)

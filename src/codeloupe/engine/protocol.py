@@ -6,8 +6,11 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from codeloupe.engine.plan import Field, Plan
 
-FORMAT = 1
-"""The version of everything that an index holds. An engine records it, and refuses a newer one untouched."""
+FORMAT = 2
+"""The version of everything that an index holds; see `indexing.migration`.
+
+An engine records it at each commit, and refuses a newer one untouched.
+"""
 
 Order: TypeAlias = Literal["score", "rank", "place", "age", "any"]
 """`score` falls, with ties by `rank`; `rank`, `place` and `age` rise; `any` is whatever is quickest to read."""

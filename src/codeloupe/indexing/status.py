@@ -55,7 +55,8 @@ class Status:
 
 def read_status(engine: Engine, reader: Reader) -> Status:
     projects = [_project_status(reader, project) for project in reader.projects.values()]
-    return Status(location=engine.location, format=FORMAT, size_bytes=engine.size_bytes(), projects=projects)
+    oldest = min((project.format for project in reader.projects.values()), default=FORMAT)
+    return Status(location=engine.location, format=oldest, size_bytes=engine.size_bytes(), projects=projects)
 
 
 def _project_status(reader: Reader, project: Project) -> ProjectStatus:

@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from functools import partial
 from typing import TypeVar
 
-from codeloupe.engine.protocol import Engine, Writer
+from codeloupe.engine.protocol import FORMAT, Engine, Writer
 from codeloupe.errors import CodeloupeError, IndexBusyError
 from codeloupe.indexing.catalog import Catalog, Fingerprint
+from codeloupe.indexing.migration import migrate
 from codeloupe.indexing.mirrors import fetch_project, mirror_folder, remove_mirror
 from codeloupe.indexing.pool import default_workers
 from codeloupe.indexing.project_update import Unsaved, update_files, update_history
@@ -205,6 +206,10 @@ class Updater:
     def _writer(self) -> Iterator[Writer]:
         try:
             with self._patiently(self._engine.writer) as writer:
+                old = [project for project in self._known().values() if project.format < FORMAT]
+                self._under_leases(
+                    writer, old, lambda each: migrate(self._engine, writer, each.name, self._on_progress)
+                )
                 yield writer
         except Unsaved as failure:
             with suppress(CodeloupeError):

@@ -88,6 +88,19 @@ def read_state(snapshot: Snapshot | None, project: Project) -> BranchState:
     return state
 
 
+def read_whole_state(snapshot: Snapshot | None, project: Project, current: Mapping[str, Row]) -> BranchState:
+    """With the versions of the work tree `current` too, as `table_record` takes it."""
+    state = read_state(snapshot, project)
+    if snapshot and project.branches:
+        table = BranchTable(snapshot, project)
+        for path, row in current.items():
+            if row.key and (mask := table.mask_of(row.key)):
+                state.masks[path, row.content_id] = mask
+                if row.form == "link":
+                    state.links.add((path, row.content_id))
+    return state
+
+
 def branch_manifest(snapshot: Snapshot, project: Project, branch: str, current: Mapping[str, Row]) -> dict[str, Row]:
     """Every path of one branch, given those of the work tree."""
     if branch not in project.branches:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from codeloupe.engine.protocol import Record, Snapshot
+from codeloupe.engine.protocol import FORMAT, Record, Snapshot
 from codeloupe.store.terms import PROJECTS, digest
 from codeloupe.text.paths import system_path
 
@@ -40,6 +40,8 @@ class Project(NamedTuple):
     applied_rules: str = ""
     """The `rules_digest` as of the last whole update."""
 
+    format: int = FORMAT
+    """Of the project's records; see `indexing.migration`. Format 1 did not store it."""
     root_identity: str = ""
     """The source folder's device and inode at the last update."""
     revision: str = ""
@@ -157,7 +159,7 @@ def read_projects(snapshot: Snapshot) -> dict[str, Project]:
 
 
 def project_from_json(text: bytes) -> Project:
-    stored = json.loads(text)
+    stored = {"format": 1} | json.loads(text)
     stored.update((key, tuple(value)) for key, value in list(stored.items()) if isinstance(value, list))
     return Project(**{key: value for key, value in stored.items() if key in Project._fields})
 

@@ -53,7 +53,7 @@ class IndexFolder:
             raise storage_error(self.path, "open", error) from error
         return status.st_ino, status.st_mtime_ns, status.st_size
 
-    def check_format(self) -> None:
+    def check_format(self) -> int:
         with storage_errors(self.path, "open"):
             try:
                 with open(self._mark, "rb") as mark:
@@ -66,6 +66,23 @@ class IndexFolder:
                 f"the index in {self.path} has format {version}, and this codeloupe reads formats up to {FORMAT}",
                 hint="Upgrade codeloupe, or choose another folder with --index.",
             )
+        return version
+
+    @contextmanager
+    def raising_format(self) -> Iterator[None]:
+        """Around a commit. The mark changes first, so that no older release reads newer records.
+
+        If the commit fails, as on a full disk, the mark goes back, and the older release can still open the index.
+        """
+        version, stamp = self.check_format(), self.commit_stamp()
+        if version < FORMAT:
+            self._write_mark()
+        try:
+            yield
+        except Exception:  # After an interruption the commit may yet go through.
+            if version < FORMAT and stamp == self.commit_stamp():
+                self._write_mark(version)
+            raise
 
     def open(self) -> tantivy.Index:
         """The latest commit, unless it is plainly damaged."""
@@ -143,9 +160,11 @@ class IndexFolder:
                 os.unlink(os.path.join(self.engine, name))
             self._write_mark()
 
-    def _write_mark(self) -> None:
-        with open(self._mark, "w") as mark:
-            mark.write(f"{FORMAT}\n")
+    def _write_mark(self, version: int = FORMAT) -> None:
+        """In place and in one write, which needs no free space and never leaves the mark empty."""
+        with open(os.open(self._mark, os.O_WRONLY | os.O_CREAT, 0o666), "wb", buffering=0) as mark:
+            mark.truncate(mark.write(b"%d\n" % version))
+            os.fsync(mark)
 
     def _refuse_foreign(self) -> set[str]:
         """The names in the folder. One that has lost its mark is still known by the rest of ours."""

@@ -158,7 +158,8 @@ class _EmbeddedWriter:
 
     def _commit(self) -> None:
         self._pending_documents = self._pending_bytes = 0
-        self._interruptibly(self._writer.commit)
+        with self._folder.raising_format():
+            self._interruptibly(self._writer.commit)
         self._folder.share_commit()
 
     def _start_merge(self, segments: list[merging.Segment]) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from codeloupe.engine.opensearch.client import READ_PATIENCE_S, WRITE_PATIENCE_S, Client
 from codeloupe.engine.opensearch.ledger import Lease, Ledger, State
+from codeloupe.engine.protocol import FORMAT
 from codeloupe.errors import IndexBusyError, StorageError
 from codeloupe.text import Span
 
@@ -58,7 +59,7 @@ class Tenure:
                 if replaced:
                     state.replaced[str(self.transaction)] = replaced
                 state.documents += written - sum(end - start for start, end in replaced)
-                state.revision = os.urandom(8).hex()
+                state.revision, state.format = os.urandom(8).hex(), FORMAT
                 lease.transaction = state.begin()
             return lease.transaction
 

@@ -1,0 +1,63 @@
+"""Brings an index of an older format up to date, from what it stores. No source is read.
+
+Whoever writes to an index migrates it first, and readers never do: they must be able to answer from any format. Each
+step of each project is one commit, which includes `Project.format`. So after a kill or a full disk every project is
+whole, in one format or the other, and the next writer goes on. The engine records the new format with the first of
+these commits, and from then on older releases refuse the index.
+
+To change the format: raise `engine.protocol.FORMAT`, add a step to `_STEPS`, and save an index in `tests/formats`.
+"""
+
+from collections.abc import Callable, Iterator
+
+from codeloupe.engine.plan import EVERYTHING, Term, every
+from codeloupe.engine.protocol import FORMAT, Engine, Record, Snapshot, Writer
+from codeloupe.errors import DamagedIndexError
+from codeloupe.indexing.reports import Progress
+from codeloupe.store.branches import read_whole_state, table_record
+from codeloupe.store.manifest import LFS_POINTER, manifest_records, read_manifest
+from codeloupe.store.projects import Project, find_project, project_record
+from codeloupe.store.reader import Reader
+from codeloupe.store.terms import tag
+
+
+def migrate(engine: Engine, writer: Writer, name: str, on_progress: Callable[[Progress], None]) -> None:
+    """The caller holds the project's lease."""
+    while (snapshot := engine.snapshot()) and (project := find_project(snapshot, name)) and project.format < FORMAT:
+        on_progress(Progress(project=name, stage="migrating"))
+        try:
+            records = list(_STEPS[project.format](snapshot, project, on_progress))
+        except DamagedIndexError:
+            return  # Any use of the project reports this, and it must not stand in the way of a repair.
+        for record in records:
+            writer.put(record)
+        writer.put(project_record(project._replace(format=project.format + 1)))
+        writer.commit()
+
+
+def _from_format_1(snapshot: Snapshot, project: Project, on_progress: Callable[[Progress], None]) -> Iterator[Record]:
+    """Marks the rows of LFS pointers, and forgets the branches' tips, whose trees were listed without submodules.
+
+    All else that is new in format 2 is an addition, which the next update of the project writes.
+    """
+    from codeloupe.indexing.records import LFS_POINTER_BYTES, is_lfs_pointer
+
+    rows = read_manifest(snapshot, project.name)
+    plan = every([tag("project", project.name), *(Term("words", word) for word in ("version", "spec", "oid", "size"))])
+    total, files = Reader(snapshot).find(plan, view=EVERYTHING)
+    pointers = set()
+    for done, file in enumerate(files, 1):
+        if file.info.size < LFS_POINTER_BYTES and is_lfs_pointer(file.text()):
+            pointers.add(file.info.key)
+        on_progress(Progress(project=project.name, stage="migrating", files_done=done, files_total=total))
+    changed = {path: row._replace(problem=LFS_POINTER) for path, row in rows.items() if row.key in pointers}
+    yield from manifest_records(project.name, rows | changed, changed)
+    if project.branches:
+        branches = read_whole_state(snapshot, project, rows)
+        apart = {each: row._replace(problem=LFS_POINTER) for each, row in branches.apart.items() if row.key in pointers}
+        state = branches._replace(tips=[""] * len(branches.tips), apart=branches.apart | apart)
+        yield table_record(project.name, state, rows)
+
+
+_STEPS = {1: _from_format_1}
+"""By the format that each starts from. A step gives the records that are to replace those of the same keys."""
