@@ -50,7 +50,7 @@ class Server(Area):
             return [replace(banner, tags=[MAIN]) for banner in banners if MAIN in banner.tags]
         names = set(projects)
         groups = [name for name, members in Projects(self._context).groups().items() if names.intersection(members)]
-        return self.banners({MAIN, *names, *groups})
+        return self.banners([MAIN, *names, *groups])
 
     def add_banner(self, text: str, *, level: Level, tags: Sequence[str], duration_s: float) -> None:
         now = time.time()

@@ -71,8 +71,8 @@ class ServerState:
         self._projects = None if projects is None else frozenset(projects)
         self._added_projects = _JsonFile[list[str]](folder, "projects", [], list)
         self._activity = _JsonFile(folder, "activity", Activity(is_starting=has_indexer), _read_activity)
-        self._banners = _JsonFile(folder, "banners", [], _read_banners)
-        self._jobs = _JsonFile(folder, "jobs", {}, _read_jobs)
+        self._banners = _JsonFile[list[Banner]](folder, "banners", [], _read_banners)
+        self._jobs = _JsonFile[dict[str, Job]](folder, "jobs", {}, _read_jobs)
 
     def served_projects(self) -> frozenset[str] | None:
         """`None` is all."""

@@ -54,7 +54,8 @@ class Lanes:
                 cancellation.on_check = self._giving_way()
             try:
                 with anyio.CancelScope(shield=True):  # Cancelled work counts until its thread has stopped.
-                    return await search.loop.run_in_executor(self._threads, copy_context().run, work)
+                    result = await search.loop.run_in_executor(self._threads, copy_context().run, work)
+                return result
             finally:
                 timer.cancel()
         finally:
