@@ -268,6 +268,8 @@ def _read(project: Project, entry: "Entry") -> tuple[Form, bytes]:
     is_over = entry.size > project.max_file_bytes
     if entry.is_link:
         return "link", b""
+    if not entry.size:  # It may be where this grep's own output goes.
+        return "text", b""
     try:
         raw = project.folder().read(entry.path, max_bytes=BINARY_PROBE_BYTES if is_over else None)
     except FileNotFoundError:
