@@ -12,7 +12,7 @@ from inotify_simple import INotify
 
 from codeloupe import Index, IndexBusyError, StorageError
 from codeloupe.indexing import follower, fresh, sync
-from codeloupe.service import OpenIndex, Service
+from codeloupe.service import Place
 from codeloupe.store.handle import Handle
 from sources.repos import serving, write
 from trees import hits
@@ -150,6 +150,23 @@ def test_a_file_that_git_starts_to_track_is_indexed_and_watched(following, repo)
     following.sees_after_sync("watched", "build/made.txt:1")
 
 
+def test_a_new_file_in_a_folder_that_held_only_ignored_ones(following, repo):
+    repo.commit({".gitignore": "*.o"})
+    write(repo.path, {"out/deep/a.o": "one"})
+    following.start(repo.path)
+    write(repo.path, {"out/deep/a.c": "one"})
+    following.sees_after_sync("one", "out/deep/a.c:1")
+
+
+def test_a_project_that_is_deleted_from_its_parent_is_retired(following, tmp_path):
+    write(tmp_path, {"all/one/a": "word", "all/two/b": "word"})
+    following.index.update(tmp_path / "all", projects=True, workers=0)
+    following.start(tmp_path / "all/two")
+    shutil.rmtree(tmp_path / "all/one")
+    following.sees_after_sync("word", "b:1")
+    assert following.problems == ["one was removed from the index, since its folder was deleted"]
+
+
 def test_ignore_rules_above_the_project_are_followed(following, repo):
     repo.commit({"lib/a": "one"})
     write(repo.path, {"lib/b.log": "one"})
@@ -193,13 +210,13 @@ def test_questions_ask_the_follower_and_walk_nothing(following, tmp_path, monkey
 def test_questions_do_not_wait_for_a_follower_that_is_held_up(following, tmp_path, monkeypatch):
     write(tmp_path, {"tree/a": "one"})
     following.start(tmp_path / "tree")
-    served = OpenIndex(tmp_path / "index", has_build_failed=lambda: False)
+    served = fresh.Freshness(Handle(tmp_path / "index"), may_lag=True)
     with following.engine.writer(wait_s=PATIENCE_S):
         write(tmp_path, {"tree/a": "two"})
         assert hits(following.index, "two", fresh=True) == ["a:1"]
-        assert Service(served).search.files("two").total == 1
+        assert served.reader().file(Place("tree", "a")).text() == b"two"
         monkeypatch.setattr(fresh, "_MOST_WALKED", 0)
-        notes = Service(served).search.files("two").notes
+        notes = served.reader().notes
         assert notes == ["tree is being brought up to date, so its latest changes may be missing."]
 
 

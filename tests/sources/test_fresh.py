@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import subprocess
 
 import pytest
 
@@ -11,7 +12,7 @@ from codeloupe import Index
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.indexing import fresh, pool, project_writer
 from codeloupe.query import format_query
-from codeloupe.service import OWNER, Caller, OpenIndex, Service
+from codeloupe.service import OWNER, OpenIndex, Service
 from generated import change_something, random_files, random_query
 from sources.repos import write
 from trees import hits, run_command
@@ -135,10 +136,35 @@ def test_ignore_rules_checkouts_commits_and_branches(repo, tmp_path):
     repo.commit({"a": "two", "out/b": None}, "Second")
     assert (now(index, "one"), now(index, "hist:second two")) == ([], ["a:1"])
     assert (now(index, "one", branch="stable"), now(index, "two", branch="topic")) == (["a:1", "out/b:1"], ["a:1"])
+    assert now(index, "two branch:topic") == ["a:1"]
     repo.git("commit", "-q", "--amend", "-m", "Reworded")
     assert (now(index, "hist:second"), now(index, "hist:reworded two")) == ([], ["a:1"])
     repo.git("checkout", "-q", "stable")
     assert now(index, "one") == ["a:1", "notes:1", "out/b:1"]
+
+
+def test_the_branch_that_is_checked_out_is_as_last_committed(repo, tmp_path):
+    repo.commit({"a": "one"})
+    index = Index(tmp_path / "index")
+    index.update(repo.path, workers=0)
+    write(repo.path, {"a": "two"})
+    assert (now(index, "two"), now(index, "one branch:main"), now(index, "two", branch="main")) == (
+        ["a:1"],
+        ["a:1"],
+        [],
+    )
+    repo.commit({})
+    assert (now(index, "one branch:main"), now(index, "two", branch="main")) == ([], ["a:1"])
+
+
+def test_a_project_that_is_deleted_from_its_parent_is_not_searched(tmp_path):
+    write(tmp_path / "all", {"one/a": "word", "two/b": "word"})
+    index = Index(tmp_path / "index")
+    index.update(tmp_path / "all", projects=True, workers=0)
+    shutil.rmtree(tmp_path / "all/one")
+    assert (now(index, "word"), hits(index, "word")) == (["b:1"], ["a:1", "b:1"])
+    done = run_command(tmp_path / "index", "grep", "-l", "word", cwd=tmp_path, stdin=subprocess.DEVNULL)
+    assert (done.stdout, done.stderr) == ("all/two/b\n", "")
 
 
 def test_a_push_to_a_bare_repository_is_seen(repo, tmp_path):
@@ -176,7 +202,10 @@ def test_a_project_whose_folder_is_absent_answers_from_the_index_and_says_so(ind
     note = "The folder of proj is absent or cannot be read, so the answer is from the index."
     assert (now(index, "word"), index.search("word").notes) == (["a.c:1"], [note])
     assert index.search("word", fresh=False).notes == []
-    stranger = Service(OpenIndex(tmp_path / "index", is_served=lambda _: False), Caller())
+    for arguments in (["def", "proj/a.c:1:5"], ["refs", "proj/a.c:1:5"], ["lines", "word", "proj/a.c"]):
+        done = run_command(tmp_path / "index", *arguments)
+        assert (done.returncode, done.stderr) == (0, f"note: {note}\n")
+    stranger = Service(OpenIndex(tmp_path / "index"), None)
     assert stranger.search.files("word").notes == []
     shutil.rmtree(tmp_path / "proj", ignore_errors=True)
     (tmp_path / "away").rename(tmp_path / "proj")

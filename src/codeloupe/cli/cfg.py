@@ -19,6 +19,8 @@ def main(argv: list[str]) -> int:
     args = parser().read(argv)
     service = service_for(args)
     graph = service.ir.graph(service.projects.locate(args.file), args.function, line=args.line)
+    for note in service.notes:
+        warn(note, prefix="note: ")
     if graph.other_lines and args.line is None:
         lines = ", ".join(map(str, graph.other_lines))
         warn(f"this is the function of line {graph.line}; --line chooses another ({lines})", prefix="note: ")

@@ -223,7 +223,7 @@ class _Follower:
             for (followed, folder), name in watcher.drain():
                 if os.path.isabs(folder):
                     followed.note([_GIT])
-                elif name in ("", ".git", ".gitignore"):
+                elif name in ("", ".git", ".gitignore", ".gitattributes"):
                     followed.note([shown_path(folder), _GIT])
                 else:
                     followed.note([shown_path(os.path.join(folder, name))])

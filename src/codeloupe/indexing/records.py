@@ -17,7 +17,6 @@ from codeloupe.languages.model import Analysis
 from codeloupe.store.chunks import pack_table, split_chunks
 from codeloupe.store.compression import compress
 from codeloupe.store.files import FileInfo, Form, file_key
-from codeloupe.store.files import content_id as content_id
 from codeloupe.store.manifest import LFS_POINTER, Row
 from codeloupe.store.projects import Project
 from codeloupe.store.terms import CURRENT, MAX_TERM_BYTES, OVERSIZE, is_constant, searchable_path, tag_text, word_term

@@ -1,7 +1,7 @@
 """The tools behind the official SDK, on standard input and output or over HTTP."""
 
 from collections.abc import Awaitable, Callable
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, TypeAlias
 
@@ -15,6 +15,8 @@ from mcp.shared.exceptions import MCPError
 from starlette.types import Receive, Scope, Send
 
 from codeloupe.errors import CodeloupeError
+from codeloupe.mcp.calling import Tool
+from codeloupe.mcp.replies import noted
 from codeloupe.mcp.tools import TOOLS
 from codeloupe.service import Service
 
@@ -58,7 +60,7 @@ def _server(run: Runner) -> Server[Any]:
         if call.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"no tool named {call.name!r}. The tools are {', '.join(TOOLS)}.")
         try:
-            text, is_error = await run(TOOLS[call.name].read(call.arguments or {}).answer), False
+            text, is_error = await run(partial(_answer, TOOLS[call.name].read(call.arguments or {}))), False
         except CodeloupeError as error:
             text, is_error = "\n".join(filter(None, (error.message, error.hint))), True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
@@ -66,6 +68,11 @@ def _server(run: Runner) -> Server[Any]:
     return Server(
         "codeloupe", version=_version(), instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
     )
+
+
+def _answer(tool: Tool, service: Service) -> str:
+    text = tool.answer(service)
+    return "\n".join([*noted(note for note in service.notes if note not in text), text])
 
 
 @cache

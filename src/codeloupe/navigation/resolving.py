@@ -57,11 +57,11 @@ def definitions(reader: Reader, subject: Subject, *, limit: int | None = MOST_DE
     if limit is not None and limit < 1:
         raise UsageError("the limit must be at least 1")
     if subject.file and subject.imported and (found := _of_import(reader, subject, subject.file, subject.imported)):
-        return _limited(found, limit)
+        return _limited(reader, found, limit)
     candidates, unread_files, origin = ranked(reader, subject, limit)
     if origin and origin.files:
         files = [Locator(each).whole_file() for each in origin.files]
-        return _limited(Definitions(name=subject.name, locations=files, best=len(files)), limit)
+        return _limited(reader, Definitions(name=subject.name, locations=files, best=len(files)), limit)
     locators = {each.file.info.key: Locator(each.file) for each in candidates[:limit]}
     result = Definitions(
         name=subject.name,
@@ -76,10 +76,11 @@ def definitions(reader: Reader, subject: Subject, *, limit: int | None = MOST_DE
     elif candidates and candidates[0].rank.is_out_of_reach:
         result.best = 0
         result.notes.append("These may be mere namesakes: they are private to other code, or in other languages.")
-    return _limited(result, None)
+    return _limited(reader, result, None)
 
 
-def _limited(result: Definitions, limit: int | None) -> Definitions:
+def _limited(reader: Reader, result: Definitions, limit: int | None) -> Definitions:
+    result.notes += reader.notes
     if limit:
         result.omitted, result.locations = len(result.locations[limit:]), result.locations[:limit]
     if result.omitted:

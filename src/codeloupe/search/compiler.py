@@ -65,7 +65,8 @@ class CompiledQuery:
 
 
 def compile_query(query: Query, reader: Reader) -> CompiledQuery:
-    return _Compiler(query, reader).run()
+    """Read the result's `reader` from here on, since naming a branch brings the branches up to date."""
+    return _Compiler(query, reader.with_branches() if any(map(_is_branch, walk(query.root))) else reader).run()
 
 
 def searched_branches(query: Query, reader: Reader) -> list[str]:
@@ -235,7 +236,7 @@ def explain(reader: Reader, query: Query, result: SearchResult) -> list[str]:
     """The plan with the files that each part offers, and the work that `result` took."""
     compiled, work = compile_query(query, reader), result.work
     rows = [
-        f"{reader.count(plan, view=compiled.view):>9,}  {'  ' * depth}{name}"
+        f"{compiled.reader.count(plan, view=compiled.view):>9,}  {'  ' * depth}{name}"
         for depth, name, plan in _parts(compiled.plan, 0)
     ]
     kind = "exact, so only the files shown are read" if compiled.is_exact else "inexact, so the matcher decides"

@@ -92,7 +92,7 @@ def search(reader: Reader, query: Query, options: Options) -> SearchResult:
         compiled.notes.append("The index has changed since the page before, so files may be repeated or missed.")
 
     page = _Page(compiled, options, cursor._replace(revision=here.revision), started)
-    page.fill(reader)
+    page.fill(compiled.reader)
     return SearchResult(
         query=printed,
         total=page.total,

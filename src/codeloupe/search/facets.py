@@ -61,7 +61,9 @@ def facets(reader: Reader, query: Query, top: Place | None, options: Options) ->
     plan = every([compiled.plan, within(top)]) if top else compiled.plan
 
     def counted(values: list[tuple[str, int]], narrowing: Callable[[str], Plan]) -> list[tuple[str, int]]:
-        counts = {value: reader.count(every([plan, narrowing(value)]), view=compiled.view) for value, _ in values}
+        counts = {
+            value: compiled.reader.count(every([plan, narrowing(value)]), view=compiled.view) for value, _ in values
+        }
         return Counter(counts).most_common()
 
     return replace(

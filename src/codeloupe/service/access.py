@@ -46,13 +46,14 @@ class OpenIndex:
         settings: "Settings | None" = None,
         *,
         server: "ServerState | None" = None,
+        locations_only: bool = False,
     ) -> None:
-        """`location` and `settings` have the defaults of `Handle`.
+        """`location`, `settings` and `locations_only` are as for `Handle`.
 
         In a `server`, a project that is not served exists for local callers only, and an index that is still to be
         built reads as empty rather than as missing.
         """
-        self.handle = Handle(location, settings)
+        self.handle = Handle(location, settings, locations_only=locations_only)
         self.server = server
         self._settings = settings
         self._readers: _Readers | None = None

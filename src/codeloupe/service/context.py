@@ -13,7 +13,11 @@ from codeloupe.text.decoding import compose
 if TYPE_CHECKING:
     from codeloupe.history.project import ProjectHistory
 
-_NOT_TEXT = {"binary": "is binary", "link": "is a symbolic link", "oversize": "is over its project's size limit"}
+_NOT_TEXT = {
+    "binary": "is binary (it holds a NUL byte)",
+    "link": "is a symbolic link",
+    "oversize": "is over its project's size limit",
+}
 
 
 class Version(NamedTuple):
@@ -45,7 +49,7 @@ class Context:
         self.timeout_s = timeout_s
         self.is_cancelled = is_cancelled
         self.version = Version()
-        self._fresh = fresh
+        self.fresh = fresh
         self._readers: dict[str | None, Reader] = {}
         """By branch. The contexts that `at` makes share it, so that all read one state of the index."""
 
@@ -62,7 +66,7 @@ class Context:
         check_cancelled()
         readers, branch = self._readers, self.version.branch
         if not readers:
-            readers[None] = self.index.reader(self.caller, fresh=self._fresh)
+            readers[None] = self.index.reader(self.caller, fresh=self.fresh)
         if branch not in readers:
             readers[branch] = readers[None].on_branch(branch)
         return readers[branch]

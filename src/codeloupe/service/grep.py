@@ -158,7 +158,7 @@ class Grep(Area):
     def _reader(self) -> tuple[Reader, list[str]]:
         """With the projects whose changed files it lacks. Those of a branch or a bare repository are not on disk."""
         context = self._context
-        if context._fresh and not context.version.branch:
+        if context.fresh and not context.version.branch:
             from codeloupe.indexing.sync import synced_reader
 
             reader, unsure = synced_reader(context.index.handle)

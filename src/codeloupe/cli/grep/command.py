@@ -59,7 +59,7 @@ def _output(
             with open(0, "rb", buffering=0, closefd=False) as stdin:
                 yield from grep_stream(query, style, "<stdin>", stdin)
         else:
-            service = Service(OpenIndex(options.index), fresh=options.fresh)
+            service = Service(OpenIndex(options.index, locations_only=True), fresh=options.fresh)
             yield from Grep(service.at(Version(options.branch))._context).output(query, style, list(group))
 
 
