@@ -7,6 +7,7 @@ import pytest
 
 from codeloupe import Index
 from codeloupe.languages import analyser
+from codeloupe.languages.cfamily.syntax import DEEPEST
 from codeloupe.languages.llvm import patterns
 from codeloupe.patterns import parser, program
 from codeloupe.query import grammar, terms
@@ -74,6 +75,12 @@ def test_the_manual_states_each_limit():
             patterns.MAX_DEPTH,
         ),
         *(size >> 20 for size in sizes),
-        *(analyser.TIME_LIMIT_S, Limits().search_timeout_s, Limits().concurrent_searches, Limits().request_size >> 20),
+        *(
+            analyser.TIME_LIMIT_S,
+            DEEPEST,
+            Limits().search_timeout_s,
+            Limits().concurrent_searches,
+            Limits().request_size >> 20,
+        ),
     ]
     assert [int(value.replace(",", "")) for value in stated if value != "None"] == real

@@ -106,24 +106,6 @@ def test_references_leave_out_what_is_no_name(analyser):
     assert set(analysis.references) == {b"M", b"x", b"n", b"f", b"k", b"p"}
 
 
-@pytest.mark.parametrize(
-    ("limit", "value", "cause"), [("LARGEST_PARSED_BYTES", 8, "over"), ("TIME_LIMIT_S", -1, "took")]
-)
-def test_a_file_past_a_limit_is_lexed(analyser, monkeypatch, limit, value, cause):
-    text = b"def name():  # note\n    pass\n"
-    with monkeypatch.context() as patch:
-        patch.setattr(limits, limit, value)
-        analysis, symbols = read(analyser, "python", text)
-    assert cause in analysis.problem
-    assert (set(analysis.references), set(analysis.definitions)) == ({b"name"}, set())
-    assert symbols.region_at(text.index(b"note")) == "comment"
-    assert set(read(analyser, "python", text)[0].definitions) == {b"name"}
-
-
-def test_deep_nesting_is_reported(analyser):
-    assert "nested" in read(analyser, "cpp", b"namespace a {" * 2000)[0].problem
-
-
 @needs_ctags
 def test_ctags_reads_other_languages_and_no_options_from_the_tree(tmp_path, monkeypatch):
     (tmp_path / ".ctags.d").mkdir()

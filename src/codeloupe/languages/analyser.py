@@ -3,13 +3,12 @@
 Parsers and NumPy are imported on first use, so that searching never pays for them.
 """
 
-import time
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
 from codeloupe.languages.codec.reader import PackedSymbols
-from codeloupe.languages.model import Analysis, FileSymbols, Symbols
+from codeloupe.languages.model import Analysis, Deadline, FileSymbols, Symbols
 from codeloupe.languages.registry import Language, language_named
 from codeloupe.languages.rules.lexical import lex_regions, qualifier, reserved_words
 
@@ -21,7 +20,10 @@ if TYPE_CHECKING:
 LARGEST_C_BYTES = 48 << 20
 # A syntax tree takes up to 100 times its text.
 LARGEST_PARSED_BYTES = 4 << 20
-# Ten times what the largest ordinary files take, so that the result hardly ever depends on the machine.
+# Tree-sitter's parsers are quadratic on some broken input, so the time allowed grows with the file, up to a limit.
+# Ordinary files take under a tenth of theirs, so the result hardly ever depends on the machine.
+LEAST_TIME_S = 2.0
+BYTES_PER_S = 50_000
 TIME_LIMIT_S = 20.0
 
 # Raise it whenever a change here would give a stored file other symbols.
@@ -55,47 +57,60 @@ class Analyser:
 
     def analyse(self, language: str, path: str, text: bytes) -> Analysis:
         """The result depends on `language` and `text` alone, so files of equal content may share it."""
-        from codeloupe.languages.codec.writer import encode
         from codeloupe.languages.ctags import CtagsError
 
-        if reader := _own_reader(language):
-            analysis: Analysis = reader.analyse(text)
-            return analysis
         row = language_named(language)
+        largest = LARGEST_C_BYTES if _is_c(row) else LARGEST_PARSED_BYTES
+        if len(text) > largest and (_is_c(row) or row.grammar or (row.ctags and ctags_available())):
+            return _lexed(row, text, f"the file is over {largest >> 20} MiB")
+        seconds = min(TIME_LIMIT_S, LEAST_TIME_S + len(text) // BYTES_PER_S)
         try:
-            found = self._read(row, text)
+            return self._read(row, text, seconds)
         except TimeoutError:
-            found = _lexed(row, text, f"parsing took over {TIME_LIMIT_S:.0f} s")
+            return _lexed(row, text, f"parsing took over {seconds:.0f} s")
         except CtagsError as error:
-            found = _lexed(row, text, str(error))
-        return encode(text, found, reserved_words(language))
+            return _lexed(row, text, str(error))
 
-    def _read(self, language: Language, text: bytes) -> FileSymbols:
+    def _read(self, language: Language, text: bytes, seconds: float) -> Analysis:
         from codeloupe.languages.cfamily import read_c_family
+        from codeloupe.languages.codec.writer import encode
         from codeloupe.languages.ctags import Ctags, find_ctags
+
+        if reader := _own_reader(language.name):
+            analysis: Analysis = reader.analyse(text, Deadline(seconds))
+            return analysis
+        if language.grammar:
+            found = self._grammar(language).read(text, Deadline(seconds))
+        elif _is_c(language):
+            found = read_c_family(text, is_cpp=language.name == "cpp", deadline=Deadline(seconds))
+        else:
+            found = FileSymbols(lex_regions(language.lexis, text))
+            if language.ctags and text and (program := find_ctags()):
+                self._ctags = self._ctags or Ctags(program)
+                found.definitions = self._ctags.definitions(language.ctags, text, TIME_LIMIT_S, Deadline(seconds))
+        return encode(text, found, reserved_words(language.name))
+
+    def _grammar(self, language: Language) -> "Grammar":
         from codeloupe.languages.treesitter import Grammar
 
-        is_c = language.name in ("c", "cpp")
-        program = find_ctags() if language.ctags else None
-        limit = LARGEST_C_BYTES if is_c else LARGEST_PARSED_BYTES
-        if len(text) > limit and (is_c or language.grammar or program):
-            return _lexed(language, text, f"the file is over {limit >> 20} MiB")
-        if language.grammar and language.name not in self._grammars:
+        if language.name not in self._grammars:
             self._grammars[language.name] = Grammar(language)
-        deadline = time.thread_time() + TIME_LIMIT_S
-        if language.grammar:
-            return self._grammars[language.name].read(text, deadline)
-        if is_c:
-            return read_c_family(text, is_cpp=language.name == "cpp", deadline=deadline)
-        found = FileSymbols(lex_regions(language.lexis, text))
-        if program and text:
-            self._ctags = self._ctags or Ctags(program)
-            found.definitions = self._ctags.definitions(language.ctags, text, TIME_LIMIT_S)
-        return found
+        return self._grammars[language.name]
 
 
-def _lexed(language: Language, text: bytes, cause: str) -> FileSymbols:
-    return FileSymbols(lex_regions(language.lexis, text), problem=f"no definitions or calls: {cause}")
+def _is_c(language: Language) -> bool:
+    return language.name in ("c", "cpp")
+
+
+def _lexed(language: Language, text: bytes, cause: str) -> Analysis:
+    from codeloupe.languages.codec.writer import encode
+    from codeloupe.languages.llvm.analysis import lex
+
+    if language.reader == "llvm":
+        analysis = lex(text)
+    else:
+        analysis = encode(text, FileSymbols(lex_regions(language.lexis, text)), keywords(language.name))
+    return analysis._replace(problem=f"no definitions or calls: {cause}")
 
 
 def restore_analysis(language: str, text: bytes, packed: bytes) -> Analysis:

@@ -15,7 +15,7 @@ from itertools import accumulate
 from typing import Any
 
 from codeloupe.languages.codec.reader import KINDS
-from codeloupe.languages.model import DefinitionRow
+from codeloupe.languages.model import Deadline, DefinitionRow
 
 _OUR_KINDS = {
     theirs: ours
@@ -72,10 +72,10 @@ class Ctags:
         with suppress(OSError), self._processes.pop(language) as process:
             process.kill()
 
-    def definitions(self, language: str, text: bytes, timeout_s: float) -> list[DefinitionRow]:
+    def definitions(self, language: str, text: bytes, timeout_s: float, deadline: Deadline) -> list[DefinitionRow]:
         """`language` is Ctags' own name for it."""
         tags = self._tags(language, text, timeout_s)
-        return _locate(tags, language, text) if tags else []
+        return _locate(tags, language, text, deadline) if tags else []
 
     def _tags(self, language: str, text: bytes, timeout_s: float) -> list[dict[str, Any]]:
         if language not in self._processes:
@@ -107,12 +107,14 @@ class Ctags:
         raise CtagsError(f"Ctags failed, or took over {timeout_s:.0f} s")
 
 
-def _locate(tags: list[dict[str, Any]], language: str, text: bytes) -> list[DefinitionRow]:
+def _locate(tags: list[dict[str, Any]], language: str, text: bytes, deadline: Deadline) -> list[DefinitionRow]:
     """Ctags gives lines, not columns. A name that is not spelt out on its line was made up, and is dropped."""
     lines = text.split(b"\n")
     starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
     rows: list[DefinitionRow] = []
+    ends = [start + len(line.rstrip()) for start, line in zip(starts, lines, strict=False)]
     for tag in tags:
+        deadline.check()
         first, name = tag.get("line", 0) - 1, tag.get("name", "").encode(errors="replace")
         if not name or not 0 <= first < len(lines) or (column := _column(lines[first], name)) < 0:
             continue
@@ -120,8 +122,7 @@ def _locate(tags: list[dict[str, Any]], language: str, text: bytes) -> list[Defi
         theirs = tag.get("kind", "")
         kind = _KINDS_BY_LANGUAGE.get((language, theirs)) or _OUR_KINDS.get(theirs, "other")
         start = starts[first] + column
-        line_end, extent_end = (starts[line] + len(lines[line].rstrip()) for line in (first, last))
-        rows.append((start, start + len(name), kind, starts[first], extent_end, line_end, -1, False))
+        rows.append((start, start + len(name), kind, starts[first], ends[last], ends[first], -1, False))
     return rows
 
 

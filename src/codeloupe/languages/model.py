@@ -3,6 +3,8 @@
 All offsets count bytes of the file's text (`text.decoding`) from 0, and ends are exclusive.
 """
 
+import math
+import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
@@ -154,3 +156,19 @@ class FileSymbols:
         """Words that are spelt like a local and are not one, such as `x` in `f(x=1)`."""
         self.imports: list[ImportRow] = []
         self.problem = problem
+
+
+class Deadline:
+    """The processor time that this thread may spend on one file. Readers check it in each of their loops."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self.seconds = seconds
+        self._wall_end, self._processor_end = time.monotonic() + seconds, time.thread_time() + seconds
+
+    def has_passed(self, *_: object) -> bool:
+        # Processor time takes a system call to read, and cannot run ahead of the wall clock.
+        return time.monotonic() > self._wall_end and time.thread_time() > self._processor_end
+
+    def check(self) -> None:
+        if self.has_passed():
+            raise TimeoutError

@@ -23,7 +23,7 @@ class Language(NamedTuple):
     queries: str = ""
     """Files under `rules/`; by default, the language's name."""
     reader: str = ""
-    """A module under this package with `analyse(text) -> Analysis`, `load(packed) -> Symbols` and `REVISION`.
+    """A module under this package with `analyse(text, deadline)`, `load(packed)` and `REVISION`.
 
     It may have `KEYWORDS`, and must be cheap to import.
     """
@@ -64,8 +64,8 @@ LANGUAGES = (
 
     L("llvm", "ll", aliases="ir ll", pygments="llvm", reader="llvm"),
     L("mir", "mir", pygments="llvm-mir", reader="llvm"),
-    L("mlir", "mlir", reader="llvm.mlir"),
-    L("tablegen", "td", aliases="td", pygments="tablegen", reader="llvm.tablegen"),
+    L("mlir", "mlir", reader="llvm.mlir", lexis="c"),
+    L("tablegen", "td", aliases="td", pygments="tablegen", reader="llvm.tablegen", lexis="c"),
 
     L("ada", "ada adb ads", opengrok="ada", pygments="ada", ctags="Ada", lexis="dashes"),
     L("asciidoc", "adoc asciidoc", ctags="Asciidoc"),

@@ -23,23 +23,27 @@ A query file says everything that is particular to a language, with these captur
 """
 
 import re
-import time
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from importlib import import_module, resources
+from itertools import takewhile
 from operator import itemgetter
 from typing import NamedTuple
 
 import tree_sitter
 from tree_sitter import Node
 
-from codeloupe.languages.model import FileSymbols, RegionRow
+from codeloupe.languages.model import Deadline, FileSymbols, RegionRow
 from codeloupe.languages.registry import Language
 from codeloupe.text import Span
 
-# The parser asks for text this often, which is the only moment when it can be stopped.
+# The parser can be stopped only if it takes its text through a callback.
 _CHUNK_BYTES = 1 << 14
+# A query takes time in step with the square of a tree's depth, so a deep tree is queried this many levels at a time.
+_LEVELS_PER_QUERY = 100
+# A pattern that opens with a wildcard is noticed only at the node below it, so the queries overlap.
+_LEVELS_OF_OVERLAP = 2
 
 _ROLES = ("parameter", "local", "variable", "constant", "case", "member", "global", "outer")
 _NAME_NODES = ("identifier", "identifier_pattern", "name", "constant", "implicit_parameter", "instance_variable")
@@ -82,23 +86,33 @@ class Variable(NamedTuple):
     visible_start: int
 
 
-@dataclass(slots=True)
 class _Scope:
-    start: int
-    end: int
-    sort: str
-    """`file`, `class`, `function`, `closure` or `block`."""
-    owner: int
-    """Where the name of the innermost definition starts, or -1."""
-    names: set[bytes] = field(default_factory=set)
+    """`sort` is `file`, `class`, `function`, `closure` or `block`.
+
+    It links to the scopes around it that a declaration can belong to, so that none has to search the stack.
+    """
+
+    def __init__(self, start: int, end: int, sort: str, parent: int, around: "_Scope | None") -> None:
+        self.start, self.end, self.sort = start, end, sort
+        self.parent = parent
+        """Where the name of the innermost definition starts, or -1."""
+        self.names: set[bytes] = set()
+        self.depth: int = around.depth + 1 if around else 0
+        self.nearest_class: _Scope | None = self if sort == "class" else around and around.nearest_class
+        self.assigns_in: _Scope = around.assigns_in if around and sort == "block" else self
+        """The scope that owns a variable which is first assigned here."""
+        self.sees_from: int = around.sees_from if around and sort in ("block", "closure") else self.depth
+        """The depth of the outermost scope whose variables an assignment here can mean."""
 
 
 class Scoping:
     """Decides each definition's parent and each local's visible range, in one sweep with a stack of open scopes."""
 
-    def __init__(self, text: bytes, found: FileSymbols) -> None:
-        self._text, self._found = text, found
-        self._open = [_Scope(0, len(text) + 1, "file", -1)]
+    def __init__(self, text: bytes, found: FileSymbols, deadline: Deadline) -> None:
+        self._text, self._found, self._deadline = text, found, deadline
+        self._open = [_Scope(0, len(text) + 1, "file", -1, None)]
+        self._depths_with: defaultdict[bytes, list[int]] = defaultdict(list)
+        """For each name, the depths of the open scopes that have it, in order."""
 
     def resolve(self, spans: dict[str, list[Span]], constructs: list[Construct], variables: list[Variable]) -> None:
         sorts = {span: sort for sort in ("block", "closure", "class", "function") for span in spans[sort]}
@@ -118,14 +132,19 @@ class Scoping:
         events.sort(key=lambda event: event[:3])
 
         for start, negated_end, _, event in events:
+            self._deadline.check()
             while self._open[-1].end <= start:
-                self._open.pop()
+                for name in self._open.pop().names:
+                    self._depths_with[name].pop()
             if isinstance(event, Construct):
                 self._define(event)
             elif isinstance(event, Variable):
                 self._declare(event)
             else:
-                self._open.append(_Scope(start, -negated_end, event, self._open[-1].owner))
+                self._enter(start, -negated_end, event, self._open[-1].parent)
+
+    def _enter(self, start: int, end: int, sort: str, parent: int) -> None:
+        self._open.append(_Scope(start, end, sort, parent, self._open[-1]))
 
     def _define(self, construct: Construct) -> None:
         start, end, kind, extent_start, extent_end, signature_end, is_declaration = construct
@@ -133,53 +152,44 @@ class Scoping:
         if kind == "function" and around.sort == "class":
             kind = "method"
         self._found.definitions.append(
-            (start, end, kind, extent_start, extent_end, signature_end, around.owner, is_declaration)
+            (start, end, kind, extent_start, extent_end, signature_end, around.parent, is_declaration)
         )
         if kind in _CLASS_KINDS:
-            self._open.append(_Scope(extent_start, extent_end, "class", start))
+            self._enter(extent_start, extent_end, "class", start)
         elif kind in ("function", "method", "property"):
-            self._open.append(_Scope(extent_start, extent_end, "function", start))
+            self._enter(extent_start, extent_end, "function", start)
         elif kind in ("namespace", "module"):
-            self._open.append(_Scope(extent_start, extent_end, "file", start))
+            self._enter(extent_start, extent_end, "file", start)
 
     def _declare(self, variable: Variable) -> None:
         start, end, role, reach, extent_start, extent_end, signature_end, visible_start = variable
         name = self._text[start:end]
+        innermost, depths = self._open[-1], self._depths_with[name]
         if role == "member":
-            scope = next((scope for scope in reversed(self._open) if scope.sort == "class"), None)
+            scope = innermost.nearest_class
         elif role == "global":
-            scope = None if any(name in scope.names for scope in self._open) else self._open[0]
+            scope = None if depths else self._open[0]
             role = "variable"
         elif reach == "function" or role == "outer":
-            scope = self._first_assignment_scope(name)
+            scope = None if depths and depths[-1] >= innermost.sees_from else innermost.assigns_in
         else:
-            scope = self._open[-1]
+            scope = innermost
         if scope is None or (name in scope.names and (reach or role == "member")):
             return
-        scope.names.add(name)
+        if name not in scope.names:
+            scope.names.add(name)
+            insort(depths, scope.depth)
         if role == "outer":
             return
         if role in ("variable", "constant", "member") and scope.sort in ("file", "class"):
             kind = "field" if scope.sort == "class" and role != "constant" else role
             self._found.definitions.append(
-                (start, end, kind, extent_start, extent_end, signature_end, scope.owner, False)
+                (start, end, kind, extent_start, extent_end, signature_end, scope.parent, False)
             )
         else:
             kind = "parameter" if role == "parameter" else "local"
             since = scope.start if reach in ("block", "function") else visible_start
             self._found.local_definitions.append((start, end, kind, extent_start, signature_end, since, scope.end))
-
-    def _first_assignment_scope(self, name: bytes) -> _Scope | None:
-        """Where an assignment defines `name`, or `None` if it is already there."""
-        owner = None
-        for scope in reversed(self._open):
-            if name in scope.names:
-                return None
-            if owner is None and scope.sort != "block":
-                owner = scope
-            if scope.sort not in ("block", "closure"):
-                break
-        return owner
 
 
 class Grammar:
@@ -192,34 +202,26 @@ class Grammar:
         self._parser = tree_sitter.Parser(grammar)
         self._is_kotlin = language.name == "kotlin"
 
-    def read(self, text: bytes, deadline: float) -> FileSymbols:
-        """Raises `TimeoutError` once the thread's CPU clock passes `deadline`."""
-
-        def is_late(_offset: int = 0) -> bool:
-            return time.thread_time() > deadline
-
-        def parse(source: bytes) -> tree_sitter.Tree:
-            return self._parser.parse(lambda at, _: b"" if is_late() else source[at : at + _CHUNK_BYTES])
-
-        tree = parse(text)
+    def read(self, text: bytes, deadline: Deadline) -> FileSymbols:
+        tree = self._parse(text, deadline)
         if self._is_kotlin and tree.root_node.has_error:
             # Its grammar fails on `class A { fun f() }`, and may then lose the whole file. No offset moves.
-            mended = parse(re.sub(rb"(?<=[^\s{;>]) \}", b";}", text))
+            mended = self._parse(re.sub(rb"(?<=[^\s{;>]) \}", b";}", text), deadline)
             tree = tree if mended.root_node.has_error else mended
-        matches = tree_sitter.QueryCursor(self._query).matches(tree.root_node, progress_callback=is_late)
-        if is_late():
-            raise TimeoutError
+        matches = self._matches(tree.root_node, deadline)
 
+        lines = _LineEnds(text)
         spans: defaultdict[str, list[Span]] = defaultdict(list)
         constructs: list[Construct] = []
         variables: list[Variable] = []
         for _, captures in sorted(matches, key=itemgetter(0)):  # of two patterns for one name, the first counts
+            deadline.check()
             for capture, nodes in captures.items():
                 role, _, detail = capture.partition(".")
                 if role in ("definition", "declaration"):
-                    constructs.append(_construct(text, nodes[0], captures["name"][0], detail, role == "declaration"))
+                    constructs.append(_construct(lines, nodes[0], captures["name"][0], detail, role == "declaration"))
                 elif role in _ROLES:
-                    variables.extend(_variables(text, nodes[0], role, detail, captures))
+                    variables.extend(_variables(lines, nodes[0], role, detail, captures))
                 elif detail == "word":
                     if word := _WORD.match(text, *nodes[0].byte_range):
                         spans[role].append(word.span())
@@ -231,45 +233,75 @@ class Grammar:
 
         found = FileSymbols(_regions(text, spans))
         found.calls = spans["call"]
-        Scoping(text, found).resolve(spans, constructs, variables)
+        Scoping(text, found, deadline).resolve(spans, constructs, variables)
         local_names = {text[row[0] : row[1]] for row in found.local_definitions}
         found.namesakes = [span for span in spans["namesake"] if text[span[0] : span[1]] in local_names]
-        for start, end in spans["import"]:
+        for start, end in set(spans["import"]):
             if end - start > 2 and text[start] in b"\"'`":
                 start, end = start + 1, end - 1
             found.imports.append((start, end, text[start:end].decode(errors="replace")))
         return found
 
+    def _parse(self, text: bytes, deadline: Deadline) -> tree_sitter.Tree:
+        try:
+            return self._parser.parse(lambda at, _: text[at : at + _CHUNK_BYTES], progress_callback=deadline.has_passed)
+        except ValueError:
+            self._parser.reset()  # or it would resume this text when given the next
+            deadline.check()
+            raise
 
-def _construct(text: bytes, node: Node, name: Node, kind: str, is_declaration: bool) -> Construct:
+    def _matches(self, root: Node, deadline: Deadline) -> list[tuple[int, dict[str, list[Node]]]]:
+        """The query's matches. In a deep tree, some are listed twice."""
+        cursor = tree_sitter.QueryCursor(self._query)
+        cursor.set_max_start_depth(_LEVELS_PER_QUERY + _LEVELS_OF_OVERLAP)
+        matches, tops = [], [root]
+        while tops:
+            level = [tops.pop()]
+            matches += cursor.matches(level[0], progress_callback=deadline.has_passed)
+            deadline.check()
+            for levels_left in range(_LEVELS_PER_QUERY, 0, -1):
+                level = [child for node in level if node.descendant_count > levels_left for child in node.children]
+            tops += [node for node in level if node.descendant_count > _LEVELS_OF_OVERLAP]
+        return matches
+
+
+class _LineEnds:
+    def __init__(self, text: bytes) -> None:
+        self.text = text
+        self._breaks = [*(found.start() for found in re.finditer(b"\n", text)), len(text)]
+
+    def after(self, start: int, limit: int) -> int:
+        """The end of the line that `start` is on, or `limit` if that comes first."""
+        at = self._breaks[bisect_left(self._breaks, start)]
+        return limit if at >= limit else at - (self.text[at - 1] == ord("\r"))
+
+
+def _construct(lines: _LineEnds, node: Node, name: Node, kind: str, is_declaration: bool) -> Construct:
     start, end = node.byte_range
     inner = node.child_by_field_name("value") or node
     body = inner.child_by_field_name("body")
     if body is None and (last := inner.child(inner.child_count - 1) if inner.child_count else None):
         body = last if last.type.endswith(_BODY_NODES) else None
     if body is not None and body.start_byte >= name.end_byte:
-        before = body.prev_sibling
-        while before is not None and before.is_extra:  # comments between the head and the body
-            before = before.prev_sibling
-        signature_end = before.end_byte if before else body.start_byte
+        # Comments between the head and the body are extras. `prev_sibling` would search down from the tree's root.
+        head = [child.end_byte for child in takewhile(body.__ne__, inner.children) if not child.is_extra]
+        signature_end = head[-1] if head else body.start_byte
     else:
-        signature_end = _line_end(text, name.end_byte, end)
+        signature_end = lines.after(name.end_byte, end)
     return Construct(*name.byte_range, kind, start, end, signature_end, is_declaration)
 
 
-def _line_end(text: bytes, start: int, end: int) -> int:
-    at = text.find(b"\n", start, end)
-    return end if at < 0 else at - (text[at - 1] == ord("\r"))
-
-
-def _variables(text: bytes, node: Node, role: str, reach: str, captures: dict[str, list[Node]]) -> Iterator[Variable]:
+def _variables(
+    lines: _LineEnds, node: Node, role: str, reach: str, captures: dict[str, list[Node]]
+) -> Iterator[Variable]:
     whole, after = captures.get("whole"), captures.get("after")
     for start, end in _bound_names(node):
-        if text[start:end] == b"_" or (role == "case" and text[start:end][:1].isupper()):
+        name = lines.text[start:end]
+        if name == b"_" or (role == "case" and name[:1].isupper()):
             continue
         extent = whole[0].byte_range if whole else (start, end)
         since = after[0].end_byte if after else start
-        yield Variable(start, end, role, reach, *extent, _line_end(text, end, extent[1]), since)
+        yield Variable(start, end, role, reach, *extent, lines.after(end, extent[1]), since)
 
 
 def _bound_names(pattern: Node) -> Iterator[Span]:

@@ -10,14 +10,14 @@ from codeloupe.languages.cfamily.bodies import find_calls
 from codeloupe.languages.cfamily.declarations import DeclarationReader
 from codeloupe.languages.cfamily.surface import hide_directives, hide_literals
 from codeloupe.languages.cfamily.syntax import dialect
-from codeloupe.languages.model import FileSymbols
+from codeloupe.languages.model import Deadline, FileSymbols
 
 
-def read_c_family(text: bytes, *, is_cpp: bool, deadline: float) -> FileSymbols:
-    """Raises `TimeoutError` once the thread's CPU clock passes `deadline`."""
+def read_c_family(text: bytes, *, is_cpp: bool, deadline: Deadline) -> FileSymbols:
     syntax = dialect(is_cpp)
     found = FileSymbols()
     code = hide_literals(text, found)
-    DeclarationReader(hide_directives(text, code, found), syntax, found, deadline).read()
+    DeclarationReader(hide_directives(text, code, found, deadline), syntax, found, deadline).read()
+    deadline.check()
     find_calls(code, syntax, found)
     return found

@@ -9,7 +9,7 @@ import numpy as np
 
 from codeloupe.languages.cfamily.heads import macro_arguments
 from codeloupe.languages.cfamily.syntax import NAME, PARENS, Dialect
-from codeloupe.languages.model import FileSymbols
+from codeloupe.languages.model import Deadline, FileSymbols
 
 NAMES = re.compile(NAME)
 _ELSE = re.compile(rb"\s*+else\b")
@@ -48,8 +48,8 @@ class Blocks:
 
 
 class BodyReader:
-    def __init__(self, code: bytes, syntax: Dialect, blocks: Blocks, found: FileSymbols) -> None:
-        self._code, self._syntax, self._blocks = code, syntax, blocks
+    def __init__(self, code: bytes, syntax: Dialect, blocks: Blocks, found: FileSymbols, deadline: Deadline) -> None:
+        self._code, self._syntax, self._blocks, self._deadline = code, syntax, blocks, deadline
         self._define = found.local_definitions.append
 
     def read_parameters(self, parentheses: tuple[int, int], visible_end: int, macro: bytes = b"") -> None:
@@ -101,6 +101,7 @@ class BodyReader:
         code, keywords, search = self._code, self._syntax.keywords, self._syntax.in_body.search
         at = opening
         while statement := search(code, at, end):
+            self._deadline.check()
             at = statement.end()
             form = statement.lastgroup
             if form == "rest":

@@ -1,13 +1,12 @@
 """Walks the statements of a file, a namespace or a class, and leaps over function bodies and initialisers."""
 
 import re
-import time
 from typing import NamedTuple
 
 from codeloupe.languages.cfamily.bodies import NAMES, Blocks, BodyReader
 from codeloupe.languages.cfamily.heads import Declarator, Head
-from codeloupe.languages.cfamily.syntax import PARENS, Dialect
-from codeloupe.languages.model import FileSymbols
+from codeloupe.languages.cfamily.syntax import DEEPEST, PARENS, Dialect
+from codeloupe.languages.model import Deadline, FileSymbols
 
 _AGGREGATE = re.compile(r"(s+)((?:w\(?)*w|w\(|)(?::[^=]*)?$")
 _IN_MEMBER_INITIALISERS = re.compile(r"\(w*:.*w$")
@@ -17,8 +16,6 @@ _TEMPLATE = re.compile(rb"[\s;]*+(?:(?:public|protected|private)\s*+:\s*+)*+temp
 _LOOP_HEAD = re.compile(rb"[\s;]*+for ?(\()(?:[^(){}]++|%b){0,200}+\)" % PARENS)
 _STATEMENT_GOES_ON = re.compile(rb"\s*+[;,(.)]")
 _OLD_STYLE_PARAMETERS = re.compile(rb"\s*+(?:\w[\w\s*,\[\]]++;\s*+){1,20}+\{")
-# Deeper nesting is left unread, well short of the interpreter's own limit.
-_DEEPEST = 100
 
 
 class _Container(NamedTuple):
@@ -30,11 +27,11 @@ class _Container(NamedTuple):
 
 
 class DeclarationReader:
-    def __init__(self, code: bytes, syntax: Dialect, found: FileSymbols, deadline: float) -> None:
+    def __init__(self, code: bytes, syntax: Dialect, found: FileSymbols, deadline: Deadline) -> None:
         self._code, self._syntax, self._found, self._deadline = code, syntax, found, deadline
         self._define = found.definitions.append
         self._blocks = Blocks(code)
-        self._bodies = BodyReader(code, syntax, self._blocks, found)
+        self._bodies = BodyReader(code, syntax, self._blocks, found, deadline)
 
     def read(self) -> None:
         self._read_statements(0, len(self._code), _Container(-1, b"", False, 0))
@@ -42,6 +39,7 @@ class DeclarationReader:
     def _read_statements(self, at: int, end: int, container: _Container) -> None:
         plain_field = self._syntax.plain_field.match
         while at < end:
+            self._deadline.check()
             field = plain_field(self._code, at, end) if container.is_class else None
             if field and field[2] not in self._syntax.keywords:
                 start, at = field.span(1)
@@ -57,8 +55,8 @@ class DeclarationReader:
 
     def _read_statement(self, at: int, end: int, container: _Container) -> int:
         """Returns where the next statement starts."""
-        if container.depth > _DEEPEST:
-            self._found.problem = f"declarations nested more than {_DEEPEST} deep were not read"
+        if container.depth > DEEPEST:
+            self._found.problem = f"declarations nested more than {DEEPEST} deep were not read"
             return end
         head = Head(self._code, self._syntax)
         start = signature_end = -1
@@ -78,8 +76,7 @@ class DeclarationReader:
                 signature_end = head_end
             if statement[2] != b"{":
                 break
-            if time.thread_time() > self._deadline:
-                raise TimeoutError
+            self._deadline.check()
             opening, at = at - 1, self._blocks.end_of(at - 1)
             shape = head.shape
             if shape.endswith("=") or _IN_MEMBER_INITIALISERS.search(shape):

@@ -2,8 +2,8 @@
 
 import re
 
-from codeloupe.languages.cfamily.syntax import NAME
-from codeloupe.languages.model import FileSymbols
+from codeloupe.languages.cfamily.syntax import DEEPEST, NAME
+from codeloupe.languages.model import Deadline, FileSymbols
 
 _LITERAL = (
     rb"/(?:\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|/[^\n]*+(?:(?<=\\)\n[^\n]*+)*+)"
@@ -37,7 +37,7 @@ def hide_literals(text: bytes, found: FileSymbols) -> bytes:
     return bytes(code)
 
 
-def hide_directives(text: bytes, code: bytes, found: FileSymbols) -> bytes:
+def hide_directives(text: bytes, code: bytes, found: FileSymbols, deadline: Deadline) -> bytes:
     """`code` without directives, and without the branches that would unpair its brackets.
 
     All branches of a conditional are kept if each is whole. Where one leaves a bracket open, as when a function has
@@ -66,7 +66,11 @@ def hide_directives(text: bytes, code: bytes, found: FileSymbols) -> bytes:
             branches.append((end, word == b"if" and code[directive.end(3) : end].strip() == b"0"))
             is_settled.append(False)
         elif word.startswith((b"el", b"endif")) and branches:
+            deadline.check()
             since, goes = branches.pop()
+            if len(branches) >= DEEPEST:
+                found.problem = f"conditionals nested more than {DEEPEST} deep were read as plain code"
+                since = start
             if goes:
                 plain[since:start] = b" " * (start - since)
             if word == b"endif":

@@ -8,6 +8,8 @@ from functools import cache
 
 from codeloupe.languages.rules.lexical import reserved_words
 
+DEEPEST = 100
+"""How far declarations and `#if`s may nest. Each level costs a recursive call, or a pass over all that is inside."""
 NAME = rb"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*+"
 _END = rb"(?![\w$\x80-\xff])"
 

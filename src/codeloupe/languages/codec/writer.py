@@ -103,10 +103,10 @@ def _tidy(spans: _Matrix, in_word: NDArray[np.bool_]) -> _Matrix:
     if not cuts_a_word and (edges[:-1] < edges[1:]).all():
         return spans
     spans = spans[:, spans[0] < spans[1]]
-    for edges, step in ((spans[0], -1), (spans[1], 1)) if cuts_a_word else ():
-        for index in np.flatnonzero(in_word[edges] & in_word[edges + 1]).tolist():
-            at = int(edges[index])
-            edges[index] += step * int(np.argmin(in_word[at + 1 :] if step > 0 else in_word[at::-1]))
+    if cuts_a_word:
+        boundaries = np.flatnonzero(~(in_word[:-1] & in_word[1:]))
+        spans[0] = boundaries[boundaries.searchsorted(spans[0], "right") - 1]
+        spans[1] = boundaries[boundaries.searchsorted(spans[1])]
     spans = spans[:, spans[0].argsort(kind="stable")]
     is_clear = np.ones(spans.shape[1], np.bool_)
     is_clear[1:] = spans[0, 1:] >= np.maximum.accumulate(spans[1])[:-1]

@@ -5,30 +5,37 @@ from collections.abc import Iterator
 
 from codeloupe.languages.codec.reader import PackedSymbols
 from codeloupe.languages.codec.writer import encode
-from codeloupe.languages.llvm import codec
+from codeloupe.languages.llvm import codec, regions
 from codeloupe.languages.llvm.codec import Section, Sections
 from codeloupe.languages.llvm.reader import read
 from codeloupe.languages.llvm.shapes import Shapes, StoredShapes
 from codeloupe.languages.llvm.syntax import File, Function, Module
 from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED, key_of
-from codeloupe.languages.model import Analysis, DefinitionRow, FileSymbols
+from codeloupe.languages.model import Analysis, Deadline, DefinitionRow, FileSymbols
 from codeloupe.text.words import spaced_words
 
 _LOCAL = re.compile(rb"%%(?:%s++|%s)" % (NAME_BYTE, QUOTED))
 _MACHINE_PART = re.compile(rb"""\n(?:name:[ \t]++['"]?+([^\s'"]++)|[ \t]++(bb\.\d[-\w$.]*+)[^\n:]*+:|---|\.\.\.)""")
 
 
-def analyse(text: bytes) -> Analysis:
-    return analysis_of(text, read(text))
+def analyse(text: bytes, deadline: Deadline | None = None) -> Analysis:
+    return analysis_of(text, read(text, deadline), deadline)
 
 
-def analysis_of(text: bytes, file: File) -> Analysis:
+def lex(text: bytes) -> Analysis:
+    """Comments, strings and references alone, for a file that is past a limit."""
+    return analysis_of(text, File([Module(0, len(text))], *regions.part(text)))
+
+
+def analysis_of(text: bytes, file: File, deadline: Deadline | None = None) -> Analysis:
+    deadline = deadline or Deadline()
     functions = [function for module in file.modules for function in module.functions]
     found = FileSymbols(file.regions)
     found.definitions += [each for module in file.modules for each in module.definitions]
     silent: list[int] = []
     for function in functions:
         for key, row in _definitions(function):
+            deadline.check()
             if row[0] < row[1]:
                 found.definitions.append(row)
             elif key:
@@ -43,7 +50,7 @@ def analysis_of(text: bytes, file: File) -> Analysis:
         if (callee := instruction.callee) and callee.key
     ]
     common = encode(text, found)
-    shapes = Shapes(text, functions)
+    shapes = Shapes(text, functions, deadline)
     sections = {
         Section.COMMON: common.packed,
         Section.MODULES: codec.pack_rising([module.start for module in file.modules]),
@@ -52,6 +59,7 @@ def analysis_of(text: bytes, file: File) -> Analysis:
         Section.STRAYS: codec.pack_numbers([number for stray in sorted(_strays(file).items()) for number in stray]),
         **shapes.sections(),
     }
+    deadline.check()
     return common._replace(
         packed=codec.pack(sections), references=_references(file.code, common), shapes=shapes.terms()
     )

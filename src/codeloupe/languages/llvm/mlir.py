@@ -6,7 +6,7 @@ Dialects spell their operations as they like, so a symbol is known by its operat
 import re
 
 from codeloupe.languages.codec.reader import PackedSymbols
-from codeloupe.languages.model import Analysis, FileSymbols
+from codeloupe.languages.model import Analysis, Deadline, FileSymbols
 
 REVISION = 1
 KEYWORDS = frozenset(
@@ -34,7 +34,7 @@ def load(packed: bytes) -> PackedSymbols:
     return PackedSymbols(packed, KEYWORDS)
 
 
-def analyse(text: bytes) -> Analysis:
+def analyse(text: bytes, deadline: Deadline) -> Analysis:
     from codeloupe.languages.codec.writer import encode
 
     symbols = FileSymbols()
@@ -62,6 +62,7 @@ def analyse(text: bytes) -> Analysis:
     around: list[tuple[int, int]] = []
     header_end = 0
     for piece in pieces:
+        deadline.check()
         group = piece.lastgroup
         if group is None or group == "mark":
             continue

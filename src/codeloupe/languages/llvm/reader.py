@@ -12,7 +12,7 @@ from codeloupe.languages.llvm.instructions import WITHOUT_RESULT, InstructionRea
 from codeloupe.languages.llvm.syntax import Block, File, Function, Instruction, Module, Operand, Parameter
 from codeloupe.languages.llvm.tokens import Tokens
 from codeloupe.languages.llvm.vocabulary import TERMINATORS, key_of
-from codeloupe.languages.model import Definition
+from codeloupe.languages.model import Deadline, Definition
 
 _BATCH_BYTES = 1 << 20
 """Tokens take some thirty times the room of their text, so a huge module is cut up between its statements."""
@@ -26,7 +26,8 @@ _LABEL_COMMENT = re.compile(rb"; <label>:(\d+)")
 _KINDS = {b"@": "variable", b"%": "type", b"!": "metadata", b"^": "metadata", b"#": "attribute", b"$": "comdat"}
 
 
-def read(text: bytes) -> File:
+def read(text: bytes, deadline: Deadline | None = None) -> File:
+    deadline = deadline or Deadline()
     parted = regions.part(text)
     starts = regions.module_starts(text)
     modules = [Module(start, end) for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
@@ -36,7 +37,7 @@ def read(text: bytes) -> File:
         while start < module.end:
             cut = _BATCH_END.search(parted.code, start + _BATCH_BYTES, module.end)
             end = cut.end() if cut else module.end
-            reader.read(Tokens(parted.code, start, end))
+            reader.read(Tokens(parted.code, start, end), deadline)
             start = end
     return File(modules, parted.regions, parted.code)
 
@@ -54,11 +55,12 @@ class _ModuleReader:
         self._block: Block | None = None
         self._next_number = 0
 
-    def read(self, tokens: Tokens) -> None:
+    def read(self, tokens: Tokens, deadline: Deadline) -> None:
         self._tokens = tokens
         self._instructions = InstructionReader(tokens, self._module.types)
         classes, at = tokens.classes, 0
         while found := (_IN_FUNCTION if self._function else _AT_TOP_LEVEL).search(classes, at, tokens.count):
+            deadline.check()
             at, first, function = found.start(), found[0], self._function
             if first == "d":
                 at = self._header(at)

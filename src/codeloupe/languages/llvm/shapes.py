@@ -8,6 +8,7 @@ from codeloupe.languages.llvm import codec, terms
 from codeloupe.languages.llvm.codec import Section, Sections
 from codeloupe.languages.llvm.syntax import Function, Instruction, Operand, Parameter
 from codeloupe.languages.llvm.vocabulary import FAST_MATH
+from codeloupe.languages.model import Deadline
 
 # Wider integers are compared as written; the limit keeps arithmetic and `int()` cheap on absurd ones.
 _INTEGER_TYPE = re.compile(rb"i([1-9]\d{0,2}|1\d{3})")
@@ -20,7 +21,7 @@ _Head = tuple[bytes, tuple[bytes, ...], bytes, bytes]
 class Shapes:
     """An operand is held as its producer's index, or as the complement (`~`) of its leaf's."""
 
-    def __init__(self, text: bytes, functions: list[Function]) -> None:
+    def __init__(self, text: bytes, functions: list[Function], deadline: Deadline) -> None:
         self._text = text
         self._heads: dict[_Head, int] = defaultdict(count().__next__)
         self._leaves: dict[bytes, int] = defaultdict(count().__next__)
@@ -29,6 +30,7 @@ class Shapes:
         self._offsets: list[int] = []
         self._operands: list[list[int]] = []
         for function in functions:
+            deadline.check()
             self._add(function)
 
     def _add(self, function: Function) -> None:

@@ -3,7 +3,7 @@
 import re
 
 from codeloupe.languages.codec.reader import PackedSymbols
-from codeloupe.languages.model import Analysis, FileSymbols
+from codeloupe.languages.model import Analysis, Deadline, FileSymbols
 
 REVISION = 1
 KEYWORDS = frozenset(
@@ -28,7 +28,7 @@ def load(packed: bytes) -> PackedSymbols:
     return PackedSymbols(packed, KEYWORDS)
 
 
-def analyse(text: bytes) -> Analysis:
+def analyse(text: bytes, deadline: Deadline) -> Analysis:
     from codeloupe.languages.codec.writer import encode
 
     symbols = FileSymbols()
@@ -46,6 +46,7 @@ def analyse(text: bytes) -> Analysis:
         definitions.append((*head.span("name"), kind, head.start(), end, body or end, parent(), False))
 
     while found := pieces.search(text, at):
+        deadline.check()
         start, at = found.span()
         group = found.lastgroup
         if group == "comment":
