@@ -68,7 +68,7 @@ def test_the_manual_states_each_limit():
     real = [
         *(MAX_LENGTH, grammar.MAX_TERMS, grammar.MAX_NESTING, terms.MAX_SLOP, grammar.MAX_BOOST),
         *(
-            MAX_LENGTH,
+            parser.MAX_LENGTH,
             parser.MAX_REPEAT,
             program.MAX_SIZE,
             patterns.MAX_CHARACTERS,

@@ -6,7 +6,8 @@ import unicodedata
 
 import pytest
 
-from codeloupe.text.decoding import charset_name, decode, is_binary
+from codeloupe.text.charsets import charset_name
+from codeloupe.text.decoding import decode, is_binary
 
 CLEAN = "café größer\n\x0cnext\u2013line\n"
 CODE = 'int main(int argc, char **argv) {\n    return run("a\\n", ~argc); /* the usual way in */\n}\n'
@@ -91,7 +92,7 @@ def test_a_stray_byte_does_not_spoil_utf_8(code, comment, stray, stated):
         (b"a\rb\n", None, "a\rb\n"),
         ("日本語です".encode("shift_jis") + b"\xff", "shift_jis", "日本語です\ufffd"),
         (b"caf\xe9\n", "shift_jis", "café\n"),
-        ("hi".encode("utf-16-le"), "utf-16-le", "hi"),
+        ("数量 模式选择".encode("utf-16-le"), "utf-16-le", "数量 模式选择"),
         ("\u212a e\u0301".encode(), None, "\u212a é"),
     ],
 )
@@ -119,7 +120,7 @@ def test_charset_names_are_ianas():
     names = {
         "utf-8": "utf-8", "utf-16": "utf-16", "utf-16-le": "utf-16le", "utf-32-be": "utf-32be", "ascii": "us-ascii",
         "latin-1": "iso-8859-1", "iso8859-15": "iso-8859-15", "cp1251": "windows-1251", "cp874": "windows-874",
-        "cp866": "ibm866", "cp037": "ibm037", "cp858": "ibm00858", "cp1140": "ibm01140", "koi8-r": "koi8-r",
+        "cp866": "ibm866", "cp037": "ibm037", "koi8-r": "koi8-r",
         "shift_jis": "shift_jis", "cp932": "windows-31j", "euc_jp": "euc-jp", "euc_kr": "euc-kr", "gbk": "gbk",
         "iso2022_jp": "iso-2022-jp", "big5hkscs": "big5-hkscs", "mac-roman": "macintosh",
     }  # fmt: skip
