@@ -34,7 +34,7 @@ class Fingerprint(NamedTuple):
         return cls(project, {path: rows[path].content_id for path in paths[:: len(paths) // _SAMPLED_FILES + 1]})
 
     def fits(self, source: Project) -> bool:
-        from codeloupe.indexing.records import content_id
+        from codeloupe.store.files import content_id
 
         folder, present, equal = Folder(source.root), 0, 0
         for path, known in self.sample.items():
