@@ -9,21 +9,20 @@ lines, with what their links need.
 
 import re
 import time
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, chain, pairwise
 from operator import itemgetter
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
+from codeloupe.cancellation import check_cancelled
 from codeloupe.languages import keywords, language_named
 from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED
 from codeloupe.languages.model import Definition
 from codeloupe.store.files import Piece, StoredFile
 from codeloupe.text.words import is_boundary, word_spans
-
-if TYPE_CHECKING:
-    from pygments.lexer import Lexer
 
 Style: TypeAlias = Literal[
     "", "comment", "string", "run", "check", "keyword", "number", "type", "function", "macro", "heading", "deleted"
@@ -86,7 +85,7 @@ class Token(NamedTuple):
     style: Style = ""
     role: Role = ""
     kind: str = ""
-    """Of a definition."""
+    """Of a definition. For a prefix, its name; its style is then `run` or `check`."""
     needs_position: bool = False
     """What it means depends on where it stands, so its link needs its line and column."""
 
@@ -101,6 +100,8 @@ class Code:
     """Indexes into `tokens`, whose texts spell the line exactly."""
     cut_bytes: dict[int, int]
     """For each line that is too long, how much of it is left out."""
+    uncoloured_from: int | None
+    """The line at which Pygments ran out of time."""
 
     @property
     def numbers(self) -> range:
@@ -136,13 +137,13 @@ def line_colours(file: StoredFile, line: int, start: int = 0, end: int | None = 
 
 def text_colours(language: str, text: bytes, lines: Collection[int]) -> dict[int, list[Colour]]:
     """The colours of some `lines` (from 1) of a UTF-8 text that has no stored symbols, such as a side of a diff."""
-    from codeloupe.languages.lexing import lex_regions
+    from codeloupe.languages.rules.lexical import lex_regions
 
     starts = line_starts(text)
     wanted = sorted({line for line in lines if 0 < line < len(starts)})
     text = text[: starts[wanted[-1]]] if wanted else b""
-    if lexer := _lexer(language):
-        regions = list(_lexed_regions(lexer, 0, text))
+    if lexer := _Pygments.of(language):
+        regions = list(lexer.regions(0, text))
     else:
         regions = [_Region(*each) for each in lex_regions(language_named(language).lexis, text)]
     tokenizer, colours = _Tokenizer(language, []), {}
@@ -166,16 +167,25 @@ def highlight(file: StoredFile, piece: Piece, overlays: Iterable[Overlay] = ()) 
         if piece.offset <= start < end <= piece.offset + len(piece.text)
     ]
     overlays = sorted([*overlays, *imports, *tokenizer.definition_overlays(definitions)], key=itemgetter(0))
-    lexer = _lexer(file.info.language)
+    lexer = _Pygments.of(file.info.language)
     for offset, text in runs:
-        regions = list(_lexed_regions(lexer, offset, text))[::-1] if lexer else _stored_regions(file, offset, text)
-        tokenizer.add(text, offset, regions, overlays)
-    return Code(piece.first_line, tokenizer.tokens, tokenizer.lines(), cut_bytes)
+        regions = list(lexer.regions(offset, text))[::-1] if lexer else _stored_regions(file, offset, text)
+        first, last = (bisect_left(overlays, edge, key=itemgetter(0)) for edge in (offset, offset + len(text)))
+        tokenizer.add(text, offset, regions, overlays[first:last])
+    code = Code(piece.first_line, tokenizer.tokens, tokenizer.lines(), cut_bytes, None)
+    if lexer and lexer.stopped_at is not None:
+        code.uncoloured_from = piece.first_line + piece.text.count(b"\n", 0, lexer.stopped_at - piece.offset)
+    return code
 
 
 def line_starts(text: bytes) -> list[int]:
     """Where each line starts, and last where one more would."""
     return list(accumulate([len(line) + 1 for line in text.split(b"\n")], initial=0))
+
+
+def anchor_name(name: str) -> str:
+    """What follows `#` to reach a definition. IR's `@main` is `#main`, but `@0` must not be taken for a line."""
+    return name[1:] if name.startswith("@") and not name[1:].isdigit() else name
 
 
 def anchor_rank(definition: Definition) -> tuple[bool, bool]:
@@ -210,30 +220,39 @@ def _stored_regions(file: StoredFile, offset: int, text: bytes) -> list[_Region]
     return [_Region(*each) for each in file.symbols().regions(offset, offset + len(text))][::-1]
 
 
-def _lexer(language: str) -> "Lexer | None":
-    """Pygments colours the languages that no reader of ours knows the keywords of."""
-    if keywords(language) or not (name := language_named(language).pygments):
-        return None
-    from pygments.lexers import get_lexer_by_name
+class _Pygments:
+    """Colours the languages that no reader of ours knows the keywords of, until its time is up."""
 
-    return get_lexer_by_name(name, handlecodeblocks=False)  # Code inside Markdown comes back with offsets of its own.
+    def __init__(self, name: str) -> None:
+        from pygments.lexers import get_lexer_by_name
 
+        # Code inside Markdown would come back with offsets of its own.
+        self._lexer = get_lexer_by_name(name, handlecodeblocks=False)
+        self._deadline = time.thread_time() + _PYGMENTS_LIMIT_S
+        self.stopped_at: int | None = None
 
-def _lexed_regions(lexer: "Lexer", offset: int, text: bytes) -> Iterator[_Region]:
-    characters, done = text.decode(), 0
-    deadline = time.thread_time() + _PYGMENTS_LIMIT_S
-    for count, (start, token, value) in enumerate(lexer.get_tokens_unprocessed(characters + "\n")):
-        if count % 16 == 0 and time.thread_time() > deadline:
-            return
-        style = _pygments_style(token)
-        # A lexer that hands part of its text to another may report places that are not the text's.
-        if not (style and start >= done and (value := value.rstrip("\n")) and characters.startswith(value, start)):
-            continue
-        # Colouring the `2` of assembly's `2f` would leave an `f` that looks like a name.
-        if style == "string" or (is_boundary(characters, start) and is_boundary(characters, start + len(value))):
-            first = offset + len(characters[done:start].encode())
-            done, offset = start + len(value), first + len(value.encode())
-            yield _Region(first, offset, style, holds_names=token[:1] == ("Name",))
+    @classmethod
+    def of(cls, language: str) -> "_Pygments | None":
+        name = language_named(language).pygments
+        return cls(name) if name and not keywords(language) else None
+
+    def regions(self, offset: int, text: bytes) -> Iterator[_Region]:
+        characters, done = text.decode(), 0
+        for count, (start, token, value) in enumerate(self._lexer.get_tokens_unprocessed(characters + "\n")):
+            if count % 16 == 0:
+                check_cancelled()
+                if time.thread_time() > self._deadline:
+                    self.stopped_at = offset if self.stopped_at is None else self.stopped_at
+                    return
+            style, value = _pygments_style(token), value.rstrip("\n")
+            # A lexer that hands part of its text to another may report places that are not the text's.
+            if not (style and value and start >= done and characters.startswith(value, start)):
+                continue
+            # Colouring the `2` of assembly's `2f` would leave an `f` that looks like a name.
+            if style == "string" or (is_boundary(characters, start) and is_boundary(characters, start + len(value))):
+                first = offset + len(characters[done:start].encode())
+                done, offset = start + len(value), first + len(value.encode())
+                yield _Region(first, offset, style, holds_names=token[:1] == ("Name",))
 
 
 @cache
@@ -270,6 +289,7 @@ class _Tokenizer:
 
     def add(self, text: bytes, offset: int, regions: list[_Region], overlays: Iterable[Overlay]) -> None:
         """`text` lies at `offset`. `regions` come last first, and those that it has passed are removed."""
+        check_cancelled()
         at, end = offset, offset + len(text)
         for start, stop, token in overlays:
             if at <= start < stop <= end and "\n" not in token.text:

@@ -17,7 +17,7 @@ class Tree:
 
     def at(self, path, marked):
         """The first two arguments of a navigation call."""
-        return self.reader, subject_at(self.reader, Place("proj", path), *position(self.files[path], marked))
+        return self.reader, subject_at(self.reader.file(Place("proj", path)), *position(self.files[path], marked))
 
 
 @pytest.fixture(scope="session")

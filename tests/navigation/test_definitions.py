@@ -183,7 +183,7 @@ def test_a_common_name_is_found_among_many_locals_and_the_rest_is_owned_up_to(tr
 )
 def test_positions_without_a_name(tree, path, line, column, message):
     with pytest.raises(NotFoundError, match=message):
-        subject_at(tree.reader, Place("proj", path), line, column)
+        subject_at(tree.reader.file(Place("proj", path)), line, column)
 
 
 def test_outline(tree):

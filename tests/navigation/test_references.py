@@ -82,7 +82,7 @@ def test_a_static_function_stays_in_its_file_and_those_that_include_it(tree):
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
 def test_positions_do_not_depend_on_how_a_file_was_saved(tree_of, encoding, line_end):
     tree = tree_of({"a.py": "café = 1\nprint('éé', café)\n".replace("\n", line_end).encode(encoding)})
-    found = references(tree.reader, subject_at(tree.reader, Place("proj", "a.py"), 2, 13))
+    found = references(tree.reader, subject_at(tree.reader.file(Place("proj", "a.py")), 2, 13))
     assert [(each.line, each.column, each.end_column) for each in found.locations] == [(1, 1, 5), (2, 13, 17)]
 
 

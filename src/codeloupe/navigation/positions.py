@@ -4,14 +4,18 @@ from bisect import bisect_right
 from dataclasses import fields
 
 from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.highlighting import LOCAL_KINDS, anchor_name, anchor_rank, line_starts
 from codeloupe.languages import model
 from codeloupe.navigation.results import Definition, Location, Role
 from codeloupe.store.files import Piece, StoredFile
+from codeloupe.text.bounds import shortened
+from codeloupe.text.words import fold
 
 _WINDOW_CHARACTERS = 300
 _CHARACTERS_BEFORE_NAME = 100
 _PREVIEW_LINES = 12
 _SIGNATURE_BYTES = 1000
+_SCOPE_CHARACTERS = 2000
 
 
 def offset_of(file: StoredFile, line: int, column: int) -> int:
@@ -29,6 +33,36 @@ def offset_of(file: StoredFile, line: int, column: int) -> int:
     if column > len(characters) + 1:
         raise NotFoundError(f"line {line} of {name} has no column {column}: the last is {len(characters)}")
     return piece.offset + len(piece.text) - len(rest) + len(characters[: column - 1].encode())
+
+
+def line_at(file: StoredFile, offset: int) -> int:
+    """Beyond the end, the last line."""
+    piece = file.piece_at(offset)
+    return min(piece.first_line + piece.text.count(b"\n", 0, offset - piece.offset), file.info.lines)
+
+
+def line_of_name(file: StoredFile, name: str, *, with_locals: bool = True) -> int | None:
+    """The line that `#name` leads to."""
+    symbols, spelling, found = file.symbols(), name.encode(), []
+    for offset, _, text in file.pieces(fold(name)):
+        for each in symbols.definitions(offset, offset + len(text)) if spelling in text else ():
+            own = text[each.start - offset : each.end - offset].decode(errors="replace")
+            if name in (own, anchor_name(own)) and (with_locals or each.kind not in LOCAL_KINDS):
+                found.append(each)
+        if any(not any(anchor_rank(each)) for each in found):
+            break
+    return line_at(file, min(found, key=anchor_rank).start) if found else None
+
+
+def lines_between(file: StoredFile, first: int, last: int) -> Piece:
+    """From line `first` to line `last`, which both exist."""
+
+    def offset_after(line: int) -> int:
+        piece = file.piece_of_line(line)
+        return piece.offset + line_starts(piece.text)[line - piece.first_line + 1]
+
+    start = offset_after(first - 1) if first > 1 else 0
+    return Piece(start, first, bytes_between(file, start, offset_after(last)))
 
 
 def bytes_between(file: StoredFile, start: int, end: int) -> bytes:
@@ -99,12 +133,13 @@ class Locator:
         return Location(
             project=file.info.project,
             path=file.info.path,
+            content=file.info.content,
             line=line,
             column=column,
             end_column=column + len(bytes_between(file, start, end).partition(b"\n")[0].decode()),
             role=role,
             kind=definition.kind if definition else None,
-            scope=name_of(file, scope) if scope else None,
+            scope=shortened(name_of(file, scope), _SCOPE_CHARACTERS) if scope else None,
             scope_line=scope_line,
             scope_column=scope_column,
             text=text,
@@ -134,6 +169,7 @@ class Locator:
         return Definition(
             project=info.project,
             path=info.path,
+            content=info.content,
             line=1,
             column=1,
             end_column=1,
@@ -152,13 +188,7 @@ class Locator:
         )
 
     def _lines(self, first: int, last: int) -> list[str]:
-        lines: list[bytes] = []
-        while first + len(lines) <= last:
-            piece = self._file.piece_of_line(first + len(lines))
-            rows = piece.text.removesuffix(b"\n").split(b"\n", last + 1 - piece.first_line)
-            if not (wanted := rows[first + len(lines) - piece.first_line : last + 1 - piece.first_line]):
-                break
-            lines += wanted
+        lines = lines_between(self._file, first, last).text.removesuffix(b"\n").split(b"\n") if first <= last else []
         texts = (line[: 4 * _WINDOW_CHARACTERS + 4].decode(errors="ignore") for line in lines)
         return [text[:_WINDOW_CHARACTERS] + "…" * (len(text) > _WINDOW_CHARACTERS) for text in texts]
 

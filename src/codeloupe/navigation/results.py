@@ -15,6 +15,8 @@ class Location:
 
     project: str
     path: str
+    content: str
+    """Names the file's content. A question that passes it on is refused once the file has changed."""
     line: int
     column: int
     end_column: int

@@ -34,10 +34,9 @@ class Subject(NamedTuple):
     """The `Shape` of a `Shape::area` that stands nowhere."""
 
 
-def subject_at(reader: Reader, place: Place, line: int, column: int) -> Subject:
+def subject_at(file: StoredFile, line: int, column: int) -> Subject:
     """The name at a position, or the one that ends just before it."""
-    file = reader.file(place)
-    offset = offset_of(file, line, column)
+    place, offset = Place(file.info.project, file.info.path), offset_of(file, line, column)
     for at in (offset, offset - 1)[: min(column, 2)]:
         if subject := subject_in(file, at):
             return subject

@@ -15,6 +15,7 @@ from codeloupe.service.context import Context, Version, parse_place
 from codeloupe.store.reader import Place
 
 if TYPE_CHECKING:
+    from codeloupe.service.browse import Browse
     from codeloupe.service.files import Files
     from codeloupe.service.history import History
     from codeloupe.service.ir import Ir
@@ -86,6 +87,12 @@ class Service:
         from codeloupe.service.files import Files
 
         return Files(self._context)
+
+    @property
+    def browse(self) -> "Browse":
+        from codeloupe.service.browse import Browse
+
+        return Browse(self._context)
 
     @property
     def navigation(self) -> "Navigation":

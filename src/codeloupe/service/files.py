@@ -1,8 +1,11 @@
 """What does this file or folder hold?"""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from io import BytesIO
+from itertools import chain
 from typing import BinaryIO, Literal
 
 from codeloupe.errors import UsageError
@@ -11,12 +14,24 @@ from codeloupe.store.files import StoredFile
 from codeloupe.store.listing import Child, list_folder, list_folder_at, list_projects
 from codeloupe.store.originals import open_original
 from codeloupe.store.reader import Place
+from codeloupe.text.charsets import charset_name
+from codeloupe.text.decoding import decode, is_binary
 
-__all__ = ["Child", "FileFacts", "FileRange", "Files", "Listing", "first_result", "line_numbers", "texts_of"]
+__all__ = [
+    "Child",
+    "FileFacts",
+    "FileRange",
+    "Files",
+    "Listing",
+    "Original",
+    "first_result",
+    "line_numbers",
+    "texts_of",
+]
 
 MOST_LINES = 10_000
 """In one result."""
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 20
 
 
 @dataclass(slots=True, kw_only=True)
@@ -47,6 +62,21 @@ class Listing:
     children: list[Child]
 
 
+@dataclass(slots=True, kw_only=True)
+class Original:
+    """A file's own bytes. Its facts are those of the bytes sent, which may be newer than the index."""
+
+    size_bytes: int
+    tag: str
+    """Changes whenever the bytes do."""
+    modified_s: int | None
+    """`None` for a file from a repository, which has no time of its own."""
+    charset: str | None
+    """As IANA names it; `None` for a binary file."""
+    is_link: bool
+    blocks: Iterator[bytes]
+
+
 class Files(Area):
     def describe(self, place: Place) -> FileFacts:
         if (file := self._context.entry(place)) is None:
@@ -69,12 +99,45 @@ class Files(Area):
 
     def content(self, place: Place, *, as_text: bool = False) -> Iterator[bytes]:
         """A file's own bytes, in blocks. With `as_text`, a text file comes as UTF-8 with LF line ends."""
-        context, file = self._context, self._context.file(place)
-        if as_text and file.info.form == "text":
-            return iter([file.text()])
-        if revision := context.version.revision:
-            return _blocks(BytesIO(context.history(place.project).read(file.info.path, revision)))
-        return _blocks(open_original(context.reader, file, lambda: context.history(place.project)))
+        file = self._context.file(place)
+        original = None if as_text and file.info.form == "text" else self.original(place)
+        return original.blocks if original else iter([file.text()])
+
+    def original(self, place: Place) -> Original | None:
+        """`None` for a folder."""
+        context, project = self._context, self._context.reader.project(place.project)
+        stream: BinaryIO
+        if (revision := context.version.revision) and place.path:  # Bytes need no analysis.
+            history = context.history(place.project)
+            if (kind := history.entry(place.path, revision).kind) == "folder":
+                return None
+            stream, is_link, mtime_ns, encoding = BytesIO(history.read(place.path, revision)), kind == "link", 0, None
+        elif file := context.entry(place):
+            stream = open_original(context.reader, file, lambda: context.history(place.project))
+            is_link, mtime_ns, encoding = file.info.form == "link", file.info.mtime_ns, file.info.encoding
+        else:
+            return None
+        if isinstance(stream, BytesIO):
+            size, tag = len(stream.getvalue()), sha256(stream.getvalue()).hexdigest()[:32]
+        else:
+            now = os.fstat(stream.fileno())
+            size, mtime_ns, tag = (
+                now.st_size,
+                now.st_mtime_ns,
+                f"{now.st_size:x}-{now.st_mtime_ns:x}-{now.st_ctime_ns:x}",
+            )
+        blocks = _blocks(stream, size)
+        head = next(blocks, b"")  # Once it has started, the generator closes the stream even if it is dropped.
+        if not encoding and not is_binary(head, project.encoding):
+            encoding = decode(head, project.encoding).encoding
+        return Original(
+            size_bytes=size,
+            tag=tag,
+            modified_s=None if context.tip or project.is_bare else max(0, mtime_ns // 10**9),
+            charset=charset_name(encoding) if encoding else None,
+            is_link=is_link,
+            blocks=chain([head], blocks),
+        )
 
     def list(self, place: Place) -> Listing:
         """Folders and then files, each by name. The children of the place with no project are the projects."""
@@ -112,7 +175,9 @@ def texts_of(file: StoredFile, numbers: range) -> Iterator[str]:
         number += len(texts)
 
 
-def _blocks(stream: BinaryIO) -> Iterator[bytes]:
+def _blocks(stream: BinaryIO, size: int) -> Iterator[bytes]:
+    """No more than `size`, even of a file that grows meanwhile."""
     with stream:
-        while block := stream.read(_BLOCK_BYTES):
+        while block := stream.read(min(size, _BLOCK_BYTES)):
+            size -= len(block)
             yield block

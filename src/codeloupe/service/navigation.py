@@ -7,7 +7,8 @@ from codeloupe import navigation
 from codeloupe.errors import NotFoundError
 from codeloupe.navigation import Callers, Definition, Definitions, Location, OutlineEntry, References, Subject
 from codeloupe.navigation.outlines import Tag, tags
-from codeloupe.navigation.referring import PAGE_LOCATIONS
+from codeloupe.navigation.positions import line_at, line_of_name
+from codeloupe.navigation.referring import PAGE_LOCATIONS, grouped
 from codeloupe.navigation.resolving import MOST_DEFINITIONS
 from codeloupe.navigation.subjects import NoNameError
 from codeloupe.service.context import Area
@@ -29,7 +30,9 @@ __all__ = [
     "OutlineEntry",
     "Position",
     "References",
+    "Symbol",
     "Target",
+    "grouped",
 ]
 
 _QUOTED_CHARACTERS = 200
@@ -42,6 +45,8 @@ class Position:
     place: Place
     line: int
     column: int
+    content: str | None = None
+    """If given, `ChangedError` is raised unless the file still has this content."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +77,41 @@ class Outline:
     entries: list[OutlineEntry]
 
 
+@dataclass(slots=True, kw_only=True)
+class Symbol:
+    """What its own file says of the name at a position."""
+
+    name: str
+    content: str
+    imported: str | None
+    """The target of the include or import that it is part of."""
+    is_bound: bool
+    """It means nothing outside its function or module."""
+    is_indexed: bool
+    """If not, it is in a revision's file that differs from the indexed one, and no other call knows of it."""
+    defined_at: int | None
+    """The line of its definition in such a file."""
+
+
 class Navigation(Area):
     """`everywhere` goes by a name's spelling alone. A `limit` of `None` gives all."""
+
+    def symbol(self, at: Position) -> Symbol:
+        file = self._context.file(at.place, at.content)
+        subject, is_indexed = navigation.subject_at(file, at.line, at.column), self._context.is_indexed(file)
+        defined_at = None
+        if subject.binding and not is_indexed:
+            defined_at = line_at(file, subject.binding.definition.start)
+        elif not (subject.imported or is_indexed):
+            defined_at = line_of_name(file, subject.name, with_locals=False)
+        return Symbol(
+            name=subject.name,
+            content=file.info.content,
+            imported=subject.imported.target if subject.imported else None,
+            is_bound=subject.binding is not None,
+            is_indexed=is_indexed,
+            defined_at=defined_at,
+        )
 
     def definitions(self, target: Target, *, limit: int | None = 20) -> Definitions:
         """Best first. An import leads to its file."""
@@ -127,7 +165,7 @@ class Navigation(Area):
         if isinstance(target, Name):
             return navigation.subject_named(reader, target.name, target.project)
         if isinstance(target, Position):
-            return navigation.subject_at(reader, target.place, target.line, target.column)
+            return navigation.subject_at(self._context.file(target.place, target.content), target.line, target.column)
         from codeloupe.service.files import line_numbers, texts_of
 
         file, wanted = self._context.text_file(target.place), navigation.subject_named(reader, target.name).name
@@ -135,7 +173,7 @@ class Navigation(Area):
         at = -1
         while (at := text.find(wanted, at + 1)) >= 0:
             with suppress(NoNameError):  # It is in a comment or a string.
-                subject = navigation.subject_at(reader, target.place, target.line, at + 1)
+                subject = navigation.subject_at(file, target.line, at + 1)
                 if subject.imported or {wanted, compose(target.name)} & {subject.name, subject.name.lstrip("%@!#$")}:
                     return subject
         line = text.strip()

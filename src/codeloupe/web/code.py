@@ -5,6 +5,9 @@ from html import escape
 
 from markupsafe import Markup
 
+from codeloupe.service.browse import Code
+from codeloupe.text.quantities import size_text
+
 # fmt: off
 STYLE_CLASSES = {
     "": "", "comment": "c", "string": "s", "run": "run", "check": "chk", "keyword": "k", "number": "n", "type": "t",
@@ -40,6 +43,22 @@ def coloured(
         done = end
     add(done, len(text))
     return Markup("".join(parts))
+
+
+def code_lines(code: Code) -> list[Markup]:
+    """In colour, without links."""
+    tokens = [token_html(token.style, escaped(token.text)) for token in code.tokens]
+    lines = ("".join(map(tokens.__getitem__, line)) for line in code.lines)
+    return [Markup(line + cut_note(code, number)) for number, line in enumerate(lines, code.first_line)]
+
+
+def token_html(style: str, inner: str) -> str:
+    return f'<span class="{STYLE_CLASSES[style]}">{inner}</span>' if style else inner
+
+
+def cut_note(code: Code, line: int) -> str:
+    """What ends a line that was too long."""
+    return f'<span class="cut" data-size="{size_text(code.cut_bytes[line])}"></span>' if line in code.cut_bytes else ""
 
 
 def escaped(text: str) -> str:

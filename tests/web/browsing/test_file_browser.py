@@ -211,5 +211,5 @@ def test_ir(page, site):
 
     name(page, 13, "%stack").click()
     choose(page, "Follow value")
-    expect(page).to_have_url(f"{site}/value/proj/test/sum.ll?line=13&column=11")
+    expect(page).to_have_url(re.compile(r"/value/proj/test/sum\.ll\?line=13&column=11&content="))
     expect(page.locator("main")).to_contain_text("add i32 %x, 1")

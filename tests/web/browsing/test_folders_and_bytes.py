@@ -197,7 +197,7 @@ def test_revisions_and_branches(tmp_path):
 
     pinned = client.get(f"/xref/proj/a.c?r={last}").text
     assert f"<title>a.c (revision {last}) - " in pinned
-    assert 'href="/def/proj/a.c?line=5&amp;column=9"' in pinned
+    assert 'href="/def/proj/a.c?line=5&amp;column=9&amp;content=' in pinned
     assert "last-modified" not in client.get(f"/raw/proj/a.c?r={last}").headers
     for address in ("old/", "a.c?r=nothing", "a.c?r=--all", "a.c?branch=nothing", f"%2e%2e/a.c?r={last}"):
         assert client.get(f"/xref/proj/{address}").status_code == 404

@@ -1,9 +1,9 @@
-"""Our own JSON API, but for search and navigation, and the MCP endpoint."""
+"""Our own JSON API, but for search, and the MCP endpoint."""
 
 from fastapi import APIRouter
 
-from codeloupe.web.api import agents, files, past, suggest
+from codeloupe.web.api import agents, files, navigation, past, suggest
 
 router = APIRouter()
-for _part in (files, past, suggest, agents):
+for _part in (files, navigation, past, suggest, agents):
     router.include_router(_part.router)

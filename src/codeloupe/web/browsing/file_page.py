@@ -1,134 +1,239 @@
-"""A file's page."""
+"""The HTML of a file page's long lists: its lines, their blame, and its outline. A template would be too slow.
 
-import posixpath
-from typing import Any
+No element crosses a line's end, and the text of a line's markup is exactly the text of the line. Classes and links
+follow OpenGrok, whose clients read them, except where `#name` could lead to a namesake. Such a name links to its own
+line and column, and the server resolves it when it is followed.
+"""
 
-from starlette.responses import Response
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC
+from html import escape
+from itertools import groupby, repeat
+from typing import NamedTuple
+from urllib.parse import quote
 
-from codeloupe.errors import NotFoundError
-from codeloupe.navigation import outline
-from codeloupe.service.search import Boxes
-from codeloupe.store.files import StoredFile
-from codeloupe.store.reader import Place
-from codeloupe.text.paths import path_text
-from codeloupe.web.browsing import excerpts
-from codeloupe.web.browsing.asked import Asked, number_in, redirect
-from codeloupe.web.browsing.checks import checks_of
-from codeloupe.web.browsing.colouring import Painter
-from codeloupe.web.browsing.marking import matches_of, with_marks
-from codeloupe.web.browsing.names import IR_LANGUAGES, Links
-from codeloupe.web.browsing.raw import picture_type
-from codeloupe.web.browsing.rows import code_rows, outline_items
-from codeloupe.web.history.gutter import gutter_of
-from codeloupe.web.history.versions import versions_of
-from codeloupe.web.opengrok.parameters import boxes_of
-from codeloupe.web.rendering import render
-from codeloupe.web.urls import urls_of
+from markupsafe import Markup
 
-_MOST_OUTLINED = 5000
-# Finding prefixes reads the whole file for every page. IR that is larger is a dump, and no test.
-_LARGEST_TEST_BYTES = 32 << 20
+from codeloupe.cancellation import check_cancelled
+from codeloupe.service import Place
+from codeloupe.service.browse import Blame, BlamedCommit, OutlineEntry, Prefix, TextView, Token, anchor_name
+from codeloupe.text import Span
+from codeloupe.text.bounds import leading
+from codeloupe.web.code import STYLE_CLASSES, cut_note, escaped, token_html
+from codeloupe.web.urls import Urls, Value
+
+# fmt: off
+_KIND_CLASSES = {
+    "function": "xf", "method": "xmt", "class": "xc", "record": "xc", "struct": "xs", "union": "xu", "macro": "xm",
+    "variable": "xv", "enum": "xe", "type": "xt", "interface": "xi", "trait": "xi", "namespace": "xn", "module": "xp",
+    "parameter": "xa", "local": "xl", "field": "xfld", "property": "xfld", "enumerator": "xer", "constant": "xer",
+    "label": "xlbl", "block": "xlbl",
+}
+# fmt: on
+# The page's own elements have these ids, and a browser prefers an id to an anchor.
+_TAKEN_ANCHORS = frozenset({"src", "full"})
+# The browser lays out only the blocks that are in view. `file.css` knows the height of one.
+_BLOCK_LINES = 100
+_DEEPEST_INDENT = 3
+_AGE_STEPS = 6
+"""As many as history.css has colours for."""
+_BLAME_LABEL_LINES = 25
+"""Inside a run of one commit's lines, its label is repeated this often."""
+
+# Every link repeats an address, so a file of one-letter names under a long path would give a page of gigabytes.
+# The markup of ordinary code takes about 10 characters for each of its own, and a line's blame 700.
+_SPARE_CHARACTERS = 2_000_000
+_MARKUP_PER_CHARACTER = 30
+_BLAME_PER_LINE = 1200
+_MOST_CHARACTERS = 64_000_000
+_OUTLINE_CHARACTERS = 3_000_000
 
 
-def file_page(asked: Asked, file: StoredFile) -> Response:
-    request, info, given = asked.request, file.info, asked.request.query_params
-    boxes = boxes_of(request)
-    values: dict[str, Any] = {"target": None, "code": None}
-    if info.form == "text":
-        if (offset := number_in(given.get("mo"))) is not None:
-            line = excerpts.line_of_character(file, offset)
-            return redirect(asked.address(mo=None, fi=line, anchor=line))
-        if asked.revision and (row := number_in(given.get("line"))) and (column := number_in(given.get("column"))):
-            return redirect(_definition_at_revision(asked, file, row, column))
-        values |= _text_values(asked, file, boxes)
-    elif info.form == "link":
-        values["target"] = target = path_text(file.original() or b"")
-        values["target_place"] = _link_target(asked, target)
-    return render(
-        request,
-        "browsing/file.html",
-        place=asked.place,
-        asked=asked,
-        keep=asked.version,
-        versions=versions_of(request, asked.place, is_folder=False),
-        info=info,
-        boxes=boxes,
-        is_picture=picture_type(info.path) is not None and (info.form == "binary" or info.language == "xml"),
-        size_limit=asked.reader.project(info.project).max_file_bytes,
-        **values,
+class _Markup(NamedTuple):
+    """A token's HTML. If there is an `after`, the token's line and column go between the two."""
+
+    before: str
+    after: str | None
+    columns: int
+
+
+class FileHtml:
+    def __init__(self, url: Urls, place: Place, text: TextView, content: str, version: dict[str, Value]) -> None:
+        """`version` holds the parameters that keep a question about a name on this file."""
+        self._url, self._place, self._text = url, place, text
+        self._content, self._branch = content, version.get("branch")
+        self._prefixes = {prefix.name: prefix for prefix in text.checks.prefixes} if text.checks else {}
+        locate = escape(url("def", place, anchor=None, **version))
+        self._locate = f"{locate}{'&amp;' if '?' in locate else '?'}line="
+        self._search = escape(url("s"))
+        self._in_project = escape(url(project=place.project, branch=self._branch).partition("?")[2])
+
+    def rows(self) -> tuple[Markup, int | None]:
+        """The lines, and the first that is plain because the page would grow too large."""
+        text, code = self._text, self._text.code
+        markups = [self._markup(token, escaped(token.text)) for token in code.tokens]
+        columns = [markup.columns for markup in markups]
+        characters = sum([sum(map(columns.__getitem__, line)) for line in code.lines])
+        room = _SPARE_CHARACTERS + _MARKUP_PER_CHARACTER * characters
+        room = min(room + _BLAME_PER_LINE * len(text.blame.lines if text.blame else ()), _MOST_CHARACTERS)
+        sizes = [len(before) + len(after or "") for before, after, _ in markups]
+        spans, foldable = text.matches.spans if text.matches else {}, set(text.checks.foldable if text.checks else ())
+        cells = self._blame_cells(text.blame) if text.blame else repeat("")
+        rows, plain_from = [], None
+        for number, line in enumerate(code.lines, code.first_line):
+            if number % _BLOCK_LINES == 0:
+                check_cancelled()
+            cell = "" if plain_from else next(cells)
+            room -= len(cell) + sum(map(sizes.__getitem__, line))
+            if room < 0:
+                plain_from = plain_from or number
+                parts = self._marked([Token("".join([code.tokens[at].text for at in line]))], spans.get(number, []))
+            elif number in spans:
+                parts = self._marked([code.tokens[at] for at in line], spans[number])
+            else:
+                parts = map(markups.__getitem__, line)
+            classes = " check" * (number in foldable) + " match" * (number in spans)
+            # A browser scrolls to the element that has `autofocus`, which is how `fi` works without a script.
+            rows.append(
+                f'<span class="row{classes}"><a class="{"l" if number % 10 else "hl"}" name="{number}" href="#{number}"'
+                f"{' autofocus' * (number == text.focus)}>{number}</a>{cell}{_line(parts, number)}"
+                f"{cut_note(code, number)}\n</span>"
+            )
+        return _in_blocks(rows, '<span class="rows">', "</span>"), plain_from
+
+    def outline(self, other_part: str, *, has_graphs: bool) -> tuple[Markup, bool]:
+        """The outline, and whether it is the whole file's. `other_part` is the page's address, with parameters."""
+        shown, other_part = self._text.code.numbers, escape(other_part)
+
+        def item(entry: OutlineEntry) -> str:
+            line, graph = entry.line, ""
+            if has_graphs and entry.kind == "function" and not entry.is_declaration:
+                page = self._url("cfg", self._place, function=entry.name, line=line, branch=self._branch)
+                graph = f'<a class="graph" href="{escape(page)}" title="Control-flow graph">graph</a>'
+            part = "" if line in shown else f"{other_part}&amp;fi={line}&amp;name={_quoted(entry.name)}"
+            return outline_item(entry, f"{part}#{line}", graph)
+
+        entries = self._text.outline
+        items = leading(map(item, entries), len(entries), len, _OUTLINE_CHARACTERS)
+        return _in_blocks(items, "<ul>", "</ul>"), self._text.is_outline_whole and len(items) == len(entries)
+
+    def _markup(self, token: Token, inner: str) -> _Markup:
+        """`inner` is the HTML of the token's text."""
+        name, style, role, kind, needs_position = token
+        if not role:
+            return _Markup(token_html(style, inner), None, len(name))
+        colour, place = f" {STYLE_CLASSES[style]}".rstrip(), f' data-definition-place="{role}-in-file"'
+        if role == "url":
+            attributes = f'class="url{colour}" href="{escape(name)}" rel="noreferrer"'
+        elif role == "prefix":
+            attributes = _prefix_attributes(self._prefixes[kind], is_on_run_line=style == "run")
+        elif role in ("definition", "anchor"):
+            anchor = f' name="{escape(anchor_name(name))}"' if role == "anchor" and not name.isdigit() else ""
+            attributes = (
+                f'class="{_KIND_CLASSES.get(kind, "d")} intelliWindow-symbol"{anchor} '
+                f'href="{self._search_for("refs", name, is_exact=kind == "block")}" data-definition-place="def"'
+            )
+        elif needs_position or (role == "defined" and anchor_name(name) in _TAKEN_ANCHORS):
+            classes, place = ("s import", "") if role == "import" else (f"intelliWindow-symbol{colour}", place)
+            after = f'&amp;content={self._content}"{place}>{inner}</a>'
+            return _Markup(f'<a class="{classes}" href="{self._locate}', after, len(name))
+        else:
+            address = f"#{_quoted(anchor_name(name))}" if role == "defined" else self._search_for("defs", name)
+            attributes = f'class="intelliWindow-symbol{colour}" href="{address}"{place}'
+        return _Markup(f"<a {attributes}>{inner}</a>", None, len(name))
+
+    def _search_for(self, field: str, name: str, *, is_exact: bool = False) -> str:
+        if name.isidentifier() or is_exact or name[0] in "%@!#$^":
+            return f"{self._search}?{field}={_quoted(name)}&amp;{self._in_project}"
+        # A heading or an operator would be read as a query.
+        return f"{self._search}?full={_quoted(name)}&amp;mode=exact&amp;{self._in_project}"
+
+    def _marked(self, tokens: list[Token], spans: Sequence[Span]) -> Iterator[_Markup]:
+        """A line with its matches. One that crosses elements is a `mark`, and then `mark.more`s."""
+        pending, at = list(reversed(spans)), 0
+        for token in _joined(tokens):
+            text, parts, done = token.text, list[str](), 0
+            while pending and pending[-1][0] < at + len(text):
+                start, end = (edge - at for edge in pending[-1])
+                opening, start = '<mark class="more">' if start < 0 else "<mark>", max(start, 0)
+                parts += escaped(text[done:start]), opening, escaped(text[start:end]), "</mark>"
+                done = end
+                if end > len(text):
+                    break
+                pending.pop()
+            yield self._markup(token, "".join([*parts, escaped(text[done:])]))
+            at += len(text)
+
+    def _blame_cells(self, blame: Blame) -> Iterator[str]:
+        """Every line has a whole cell, as OpenGrok's clients expect. The styles show only the labelled ones."""
+        known: dict[int, tuple[str, str]] = {}
+        for run, (index, lines) in enumerate(groupby(blame.lines, lambda line: line.commit)):
+            if index is None:
+                age, links, before = "new", '<a class="r" title="Not committed yet">Not committed yet</a>', ""
+            else:
+                age = f"age{int(blame.commits[index].recency * (_AGE_STEPS - 1))}"
+                links, before = known.get(index) or known.setdefault(index, self._commit_links(blame.commits[index]))
+            for at, (_, line) in enumerate(lines):
+                classes = " first" * (at == 0) + " labelled" * (at % _BLAME_LABEL_LINES == 0) + " odd" * (run % 2)
+                back = f'<a class="before" href="{before}&amp;line={line}" aria-label="Before this change"></a>'
+                yield f'<span class="blame{classes} {age}">{links}{back if line else ""}</span>'
+
+    def _commit_links(self, commit: BlamedCommit) -> tuple[str, str]:
+        url, project, short_id = self._url, self._place.project, commit.id[:8]
+        page = escape(url("commit", project, commit.path, r=commit.id, branch=self._branch))
+        search = escape(url("search", hist=commit.id, project=project, branch=self._branch))
+        title = (  # OpenGrok's four lines.
+            f"changeset: {short_id}\nsummary: {commit.summary}\nuser: {commit.author} <{commit.email}>\n"
+            f"date: {commit.date.astimezone(UTC):%a %b %d %H:%M:%S UTC %Y}"
+        )
+        links = (
+            f'<a class="r" href="{page}" title="{escape(title)}">{short_id}</a><a class="search" href="{search}">S</a>'
+            f'<span class="a">{escape(" ".join(commit.author.split()))}</span><time>{commit.date.date()}</time>'
+        )
+        return links, escape(url("before", project, commit.path, r=commit.id))
+
+
+def outline_item(entry: OutlineEntry, address: str, extra: str = "") -> str:
+    return (
+        f'<li class="depth{min(entry.depth, _DEEPEST_INDENT)}{" declared" * entry.is_declaration}" '
+        f'data-kind="{entry.kind}" data-lines="{entry.line}-{entry.last_line}">'
+        f'<a href="{address}">{escape(entry.name)}</a>{extra}</li>'
     )
 
 
-def _text_values(asked: Asked, file: StoredFile, boxes: Boxes) -> dict[str, Any]:
-    info, given = file.info, asked.request.query_params
-    wanted = given.get("fi") or given.get("h") or ""
-    focus = number_in(wanted.partition("-")[0]) or (excerpts.line_of_name(file, wanted) if wanted else None)
-    matches = matches_of(asked.reader, boxes, file)
-    if excerpts.fits_a_page(info, on_request=given.get("all") == "true"):
-        piece = excerpts.whole(file)
-    else:
-        piece = excerpts.around(file, focus or (matches.number(0) if matches and matches.line_ends else 1))
-
-    indexed = asked.indexed_file() if asked.revision else file
-    is_indexed = indexed is not None and indexed.info.key == info.key
-    checks = checks_of(file, piece) if info.language in IR_LANGUAGES and info.size <= _LARGEST_TEST_BYTES else None
-    lines = Painter(file, piece, _links(asked, is_indexed)).lines(checks.inlays if checks else ())
-    shown = range(piece.first_line, piece.first_line + len(lines))
-    classes = dict.fromkeys(checks.foldable if checks else (), "check")
-    matches_shown, matching_lines = matches.within(piece) if matches else (range(0), [])
-    for match in matching_lines:
-        lines[match.number - shown.start] = with_marks(lines[match.number - shown.start], match.spans)
-        classes[match.number] = "check match" if match.number in classes else "match"
-
-    gutter = gutter_of(asked.request, asked.place, file.text()) if given.get("a") else None
-    can_be_whole = excerpts.fits_a_page(info, on_request=True)
-    entries = outline(file, piece)
-    # Beside a part of a file the outline of all of it is worth having, unless the file is little but definitions.
-    if len(shown) < info.lines and can_be_whole and len(entries) * info.lines < _MOST_OUTLINED * len(shown):
-        entries = outline(file)
-    return {
-        "code": code_rows(lines, shown, classes, focus and min(focus, info.lines), gutter.cell if gutter else None),
-        "outline": outline_items(asked, entries, shown, has_graphs=is_indexed and info.language == "llvm"),
-        "shown": shown,
-        "can_be_whole": can_be_whole,
-        "is_indexed": is_indexed,
-        "checks": checks,
-        "matches": matches,
-        "matches_shown": matches_shown,
-        "gutter": gutter,
-    }
+def _line(markups: Iterable[_Markup], number: int) -> str:
+    parts, column = [], 1
+    for before, after, columns in markups:
+        parts.append(before if after is None else f"{before}{number}&amp;column={column}{after}")
+        column += columns
+    return "".join(parts)
 
 
-def _links(asked: Asked, is_indexed: bool) -> Links:
-    url, place = urls_of(asked.request), asked.place
-    locate = url("def", place, branch=asked.reader.branch) if is_indexed else url("xref", place, r=asked.revision)
-    in_project = url(project=place.project, branch=asked.reader.branch).partition("?")[2]
-    return Links(locate + ("&" if "?" in locate else "?"), url("s") + "?", f"&{in_project}")
+def _joined(tokens: list[Token]) -> Iterator[Token]:
+    """With neighbours that are no links, and have one colour, made one."""
+    for (style, role), group in groupby(tokens, lambda token: (token.style, token.role)):
+        alike = list(group)
+        yield from alike if role else [Token("".join([token.text for token in alike]), style)]
 
 
-def _definition_at_revision(asked: Asked, file: StoredFile, line: int, column: int) -> str:
-    """Where a name in an old version leads: to its definition in that version, or else to a search of today's code."""
-    text, symbols, piece = file.text(), file.symbols(), excerpts.between(file, line, line)
-    offset = piece.offset + len(piece.text.decode()[: column - 1].encode())
-    url, project = urls_of(asked.request), asked.place.project
-    for start, end, target in symbols.imports():
-        if start <= offset < end:
-            return url("s", path=f'"{target}"', project=project)
-    span = symbols.name_at(text, offset) if offset < len(text) else None
-    if span is None:
-        raise NotFoundError(f"there is no name at line {line}, column {column} of {asked.place}")
-    name, binding = text[span[0] : span[1]].decode(), symbols.binding_at(text, offset)
-    if binding:
-        found: int | None = excerpts.line_at(file, binding.definition.start)
-    else:
-        found = excerpts.line_of_name(file, excerpts.anchor_name(name), with_locals=False)
-    if found is None:
-        return url("s", defs=name, project=project)
-    return asked.address(line=None, column=None, fi=found, anchor=found)
+def _prefix_attributes(prefix: Prefix, *, is_on_run_line: bool) -> str:
+    """A prefix holds only letters, digits, `_` and `-`."""
+    line = prefix.first_check if is_on_run_line else next(iter(prefix.run_lines), None)
+    attributes = f'class="prefix{"" if prefix.is_enabled else " dead"}" data-prefix="{prefix.name}"'
+    if line:
+        return f'{attributes} href="#{line}"'
+    if is_on_run_line:
+        return f'{attributes} title="No check line uses this prefix"'
+    return attributes if prefix.is_enabled else f'{attributes} title="No RUN line enables this"'
 
 
-def _link_target(asked: Asked, target: str) -> Place | None:
-    """What a symbolic link points to, if that is in its project."""
-    path = posixpath.normpath(posixpath.join(posixpath.dirname(asked.place.path), target))
-    place = Place(asked.place.project, "" if path == "." else path)
-    return place if not path.startswith("/") and asked.reader.holds(place) else None
+def _quoted(name: str) -> str:
+    """Nearly every name needs no quoting, and that is quicker to find out than to do."""
+    return name if name.isidentifier() and name.isascii() else quote(name, safe="")
+
+
+def _in_blocks(items: Sequence[str], opening: str, closing: str) -> Markup:
+    parts: list[str] = []
+    for at in range(0, len(items), _BLOCK_LINES):
+        parts += opening, *items[at : at + _BLOCK_LINES], closing
+    return Markup("".join(parts))

@@ -2,19 +2,14 @@
 
 import mimetypes
 import os
-from collections.abc import Iterator
 from email.utils import formatdate, parsedate_to_datetime
-from io import BytesIO
-from typing import BinaryIO
 from urllib.parse import quote
 
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import RedirectResponse, Response, StreamingResponse
 
-from codeloupe.store.files import FileInfo
-from codeloupe.store.originals import open_original
-from codeloupe.text.decoding import decode, is_binary
-from codeloupe.web.browsing.asked import Asked, redirect
+from codeloupe.service import Place, Service
+from codeloupe.service.files import Original
 from codeloupe.web.urls import urls_of
 
 _PICTURES = {
@@ -25,79 +20,49 @@ _PICTURES = {
 }
 # `sandbox` gives the file an origin of its own, and no scripts. An SVG picture needs its inline styles.
 _POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
-_BLOCK_BYTES = 1 << 20
+_LARGEST_UNSTREAMED_BYTES = 1 << 20
 
 
 def picture_type(path: str) -> str | None:
     return _PICTURES.get(os.path.splitext(path)[1][1:].lower())
 
 
-def send_bytes(asked: Asked, *, as_attachment: bool) -> Response:
-    request, place = asked.request, asked.place
-    headers = {"content-security-policy": _POLICY, "cache-control": "private, no-cache"}
-    folder_page = urls_of(request)("xref", place, "/", **asked.version)
-    if asked.revision:  # Bytes need no analysis.
-        entry = asked.history().entry(place.path, asked.revision) if place.path else None
-        if entry is None or entry.kind == "folder":
-            return redirect(folder_page)
-        raw = asked.history().read(place.path, asked.revision)
-        stream: BinaryIO = BytesIO(raw)
-        is_link, encoding = entry.kind == "link", _encoding_of(asked, raw)
-    else:
-        file = asked.file()
-        if file is None:
-            return redirect(folder_page)
-        info = file.info
-        headers["last-modified"] = formatdate(_modified_s(info), usegmt=True)
-        headers["etag"] = f'"{info.key}-{info.mtime_ns:x}"'
-        if _is_fresh(request, headers["etag"], info):
-            return Response(status_code=304, headers=headers)
-        stream = open_original(asked.reader, file, asked.history)
-        is_link, encoding = info.form == "link", info.encoding or _encoding_of(asked, stream.read(_BLOCK_BYTES))
-
+def send_bytes(request: Request, service: Service, place: Place, *, as_attachment: bool) -> Response:
+    if (file := service.files.original(place)) is None:
+        branch, revision = service.version
+        return RedirectResponse(urls_of(request)("xref", place, "/", r=revision, branch=branch), 302)
+    headers = {"content-security-policy": _POLICY, "cache-control": "private, no-cache", "etag": f'"{file.tag}"'}
+    if file.modified_s is not None:
+        headers["last-modified"] = formatdate(file.modified_s, usegmt=True)
+    if _is_cached(request, file):
+        return Response(status_code=304, headers=headers)
     name = place.path.rpartition("/")[2]
     if as_attachment:
         headers["content-disposition"] = _attachment(name)
-        headers["content-type"] = _attachment_type("" if is_link else name)
+        headers["content-type"] = _attachment_type("" if file.is_link else name)
     else:
-        headers["content-type"] = _inline_type(request, None if is_link else picture_type(name), encoding)
-    size = stream.seek(0, os.SEEK_END)
-    headers["content-length"] = str(size)
-    return StreamingResponse(_blocks(stream, size), headers=headers)
+        headers["content-type"] = _inline_type(request, None if file.is_link else picture_type(name), file.charset)
+    if file.size_bytes <= _LARGEST_UNSTREAMED_BYTES:
+        return Response(b"".join(file.blocks), headers=headers)
+    headers["content-length"] = str(file.size_bytes)
+    return StreamingResponse(file.blocks, headers=headers)
 
 
-def _encoding_of(asked: Asked, raw: bytes) -> str | None:
-    return None if is_binary(raw) else decode(raw, asked.reader.project(asked.place.project).encoding).encoding
-
-
-def _blocks(stream: BinaryIO, size: int) -> Iterator[bytes]:
-    with stream:
-        stream.seek(0)
-        while block := stream.read(min(size, _BLOCK_BYTES)):
-            size -= len(block)
-            yield block
-
-
-def _modified_s(info: FileInfo) -> int:
-    return max(0, info.mtime_ns // 10**9)
-
-
-def _is_fresh(request: Request, tag: str, info: FileInfo) -> bool:
+def _is_cached(request: Request, file: Original) -> bool:
     if tags := request.headers.get("if-none-match"):
-        return not {tag, "*"}.isdisjoint(each.strip().removeprefix("W/") for each in tags.split(","))
+        return not {f'"{file.tag}"', "*"}.isdisjoint(each.strip().removeprefix("W/") for each in tags.split(","))
     try:
-        return _modified_s(info) <= parsedate_to_datetime(request.headers.get("if-modified-since", "")).timestamp()
+        since = parsedate_to_datetime(request.headers.get("if-modified-since", "")).timestamp()
     except (ValueError, OverflowError):
         return False
+    return file.modified_s is not None and file.modified_s <= since
 
 
-def _inline_type(request: Request, picture: str | None, encoding: str | None) -> str:
-    """`encoding` is `None` for a binary file. SVG is text, unless one of our pages asks for it as a picture."""
-    if picture and (not encoding or (picture == _PICTURES["svg"] and request.query_params.get("as") == "picture")):
+def _inline_type(request: Request, picture: str | None, charset: str | None) -> str:
+    """`charset` is `None` for a binary file. SVG is text, unless one of our pages asks for it as a picture."""
+    if picture and (not charset or (picture == _PICTURES["svg"] and request.query_params.get("as") == "picture")):
         return picture
-    if not encoding:
-        return "application/octet-stream"
-    return f"text/plain; charset={quote(encoding.replace('-le', 'le').replace('-be', 'be'))}"
+    return f"text/plain; charset={quote(charset)}" if charset else "application/octet-stream"
 
 
 def _attachment_type(name: str) -> str:

@@ -1,4 +1,4 @@
-// A folder's keys.
+// A folder's keys, and its README's anchors.
 
 import { bindKey } from "./keys.js";
 
@@ -12,3 +12,10 @@ function step(by) {
 bindKey("j", "Next file", () => step(1));
 bindKey("k", "Previous file", () => step(-1));
 bindKey("u", "The folder above", () => document.querySelector("#dirlist [rel=up]")?.click());
+
+// A README's anchors have a prefix, which a link written for a forge lacks.
+function followAnchor() {
+  document.getElementById(`readme-${decodeURIComponent(location.hash.slice(1)).toLowerCase()}`)?.scrollIntoView();
+}
+
+if (location.hash && performance.getEntriesByType("navigation")[0]?.type === "navigate") followAnchor();

@@ -1,7 +1,7 @@
-// Shows or hides blame, and stays at the lines that are in view.
+// Shows or hides blame, and stays at the lines that are in view. The first of them always has its label.
 
 import { bindKey } from "../keys.js";
-import { coveredHeight, lineBelow, source } from "./rows.js";
+import { content, coveredHeight, lineBelow, rowAt, source } from "./rows.js";
 
 const button = document.querySelector('[data-git="blame"]');
 
@@ -24,9 +24,21 @@ function aim() {
     else url.searchParams.delete("fi");
     url.hash = line;
   }
+  url.searchParams.set("content", content);
   button.href = url;
 }
 
+function labelTopLine() {
+  const pinned = document.getElementById("pinned-scopes").lastElementChild;
+  const top = pinned?.getBoundingClientRect().bottom ?? coveredHeight();
+  source.querySelector(".blame.topmost")?.classList.remove("topmost");
+  rowAt(lineBelow(top + rowAt(lineBelow(top)).offsetHeight * 0.75)).querySelector(".blame")?.classList.add("topmost");
+}
+
+if (source.closest(".blamed")) {
+  addEventListener("scroll", labelTopLine, { passive: true });
+  labelTopLine();
+}
 if (button) {
   button.addEventListener("click", aim);
   bindKey("b", "Show or hide blame", () => button.click());

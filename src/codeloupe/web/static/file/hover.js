@@ -4,7 +4,7 @@ import { element } from "../dom.js";
 import { bindKey } from "../keys.js";
 import { isMenuOpen } from "./menu.js";
 import { NAMES, dropKept, light, toggleKept } from "./occurrences.js";
-import { definitionAddress, definitionsOf, previewOf, showBeside } from "./places.js";
+import { CHANGED, definitionAddress, definitionsOf, previewOf, showBeside } from "./places.js";
 import { source } from "./rows.js";
 
 const PAUSE_MS = 450;
@@ -16,17 +16,25 @@ function hidePreview() {
   document.getElementById("name-preview")?.remove();
 }
 
-async function preview(name) {
+async function previewParts(name) {
   const found = await definitionsOf(name);
+  if (found === CHANGED) return [element("header", {}, "This file has changed. A click reloads it.")];
   const best = found?.best ? found.locations[0] : null;
   const markup = best && (await previewOf(best));
-  if (!markup || pointed !== name || isMenuOpen()) return;
-  hidePreview();
+  if (!markup || markup === CHANGED) return null;
   const others = found.best > 1 ? `, and ${found.best - 1} more` : "";
-  const heading = element("header", {}, `${best.kind} · ${best.path}:${best.line}${others}`);
   const text = element("pre", { class: "code" });
   text.innerHTML = markup;
-  showBeside(name, element("div", { id: "name-preview", class: "popup", role: "tooltip" }, heading, text));
+  const rest = best.last_line + 1 - best.preview_line - best.preview.length;
+  if (rest > 0) text.append(element("span", { class: "muted" }, `\n… to line ${best.last_line}`));
+  return [element("header", {}, `${best.kind} · ${best.path}:${best.line}${others}`), text];
+}
+
+async function preview(name) {
+  const parts = await previewParts(name);
+  if (!parts || pointed !== name || isMenuOpen()) return;
+  hidePreview();
+  showBeside(name, element("div", { id: "name-preview", class: "popup", role: "tooltip" }, ...parts));
 }
 
 function point(name) {

@@ -1,7 +1,7 @@
 // Steps through the lines that match the query in the address, or else through the names kept highlighted.
 
 import { bindKey } from "../keys.js";
-import { addressOfPart, choose } from "./anchors.js";
+import { choose, goTo } from "./anchors.js";
 import { keptNames } from "./occurrences.js";
 import { coveredHeight, lineBelow, lineOf, reveal, rowAt, source } from "./rows.js";
 
@@ -30,7 +30,7 @@ function step(forwards, ofQuery = counter && !keptNames().length) {
   let line = forwards ? lines.find((each) => each > from) : lines.findLast((each) => each < from);
   line ??= ofQuery ? Number(counter.dataset[forwards ? "next" : "previous"]) : lines.at(forwards ? 0 : -1);
   if (!line) return false;
-  if (!rowAt(line)) return location.assign(addressOfPart(line));
+  if (!rowAt(line)) return goTo(line);
   choose(line);
   count(line);
   reveal(rowAt(line).querySelector(ofQuery ? "mark" : "[data-kept]") ?? rowAt(line).firstChild);

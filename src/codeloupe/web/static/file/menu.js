@@ -1,7 +1,7 @@
 // The menu that a click on a name opens.
 
 import { element } from "../dom.js";
-import { goTo } from "./anchors.js";
+import { reloadChanged } from "./anchors.js";
 import { prefixChoices } from "./checks.js";
 import { NAMES, isIr, isKept, toggleKept } from "./occurrences.js";
 import { enclosing } from "./outline.js";
@@ -52,16 +52,22 @@ function item(target, ...children) {
 async function addDefinitions(name, to) {
   const found = await places.definitionsOf(name);
   if (menu !== to || !found) return;
+  if (found === places.CHANGED) return reloadChanged();
   const addressOf = (each) => (places.isInThisFile(each) ? `#${each.line}` : places.pageOf(each));
-  if (found.best === 1) to.querySelector("[data-key=d]").href = addressOf(found.locations[0]);
+  if (found.best === 1 && places.isInThisFile(found.locations[0])) {
+    to.querySelector("[data-key=d]").href = addressOf(found.locations[0]);
+  }
   const listed = found.locations.slice(0, Math.max(found.best, 1));
   const list = element("div", { class: "places" });
   for (const each of listed) {
     const where = `${each.kind} · ${each.path}:${each.line}`;
     list.append(item(addressOf(each), element("code", {}, each.signature || each.text), element("small", {}, where)));
   }
-  if (found.best > listed.length) {
-    list.append(item(places.definitionAddress(name), element("small", {}, `All ${found.best} definitions`)));
+  if (listed.length && !found.best) list.prepend(element("small", {}, "Perhaps only a namesake"));
+  const total = found.locations.length + found.omitted;
+  if (total > listed.length || found.unread_files) {
+    const label = found.unread_files ? "All definitions" : `All ${total} definitions and declarations`;
+    list.append(item(places.definitionAddress(name, { all: true }), element("small", {}, label)));
   }
   if (!listed.length) list.append(element("small", {}, "No definition is in the index"));
   // The choices must not move under the pointer.
@@ -104,11 +110,7 @@ function open(name) {
   menu.addEventListener("click", (event) => {
     const choice = event.target.closest("[role=menuitem]");
     if (!choice || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    const address = choice.getAttribute("href");
-    if (address?.startsWith("#")) {
-      event.preventDefault();
-      goTo(address.slice(1));
-    }
+    name.focus({ preventScroll: true }); // So that Back returns to it.
     setTimeout(close);
   });
   owner = name;

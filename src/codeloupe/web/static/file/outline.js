@@ -2,13 +2,16 @@
 
 import { element } from "../dom.js";
 import { bindKey } from "../keys.js";
-import { goTo } from "./anchors.js";
+import { goTo, reloadChanged } from "./anchors.js";
+import { CHANGED, findInOutline } from "./places.js";
 import { coveredHeight, lineBelow, rowAt, source } from "./rows.js";
 
 const MOST_PINNED = 3;
+const TYPING_MS = 120;
 const CHOICE = "codeloupe.outline";
 const outline = document.getElementById("file-outline");
 const pinned = document.getElementById("pinned-scopes");
+const found = document.getElementById("outline-found"); // Only beside a part of an outline.
 
 const entries = [...(outline?.querySelectorAll("li") ?? [])].map((item) => {
   const [first, last] = item.dataset.lines.split("-").map(Number);
@@ -62,6 +65,23 @@ function follow() {
   }
 }
 
+/** Shows the entries that contain the filter's text. Where the page lacks some, the server finds them. */
+async function applyFilter(filter) {
+  const wanted = filter.value.trim();
+  if (!found) {
+    for (const { item, name } of entries) item.hidden = !name.toLowerCase().includes(wanted.toLowerCase());
+    return;
+  }
+  await new Promise((resume) => setTimeout(resume, TYPING_MS));
+  const isCurrent = () => filter.value.trim() === wanted;
+  const markup = wanted && isCurrent() ? await findInOutline(wanted) : "";
+  if (!isCurrent()) return;
+  if (markup === CHANGED) return reloadChanged();
+  found.innerHTML = markup ?? '<p class="muted" role="alert">The outline could not be searched.</p>';
+  found.hidden = !wanted;
+  found.previousElementSibling.hidden = !found.hidden;
+}
+
 function setUp() {
   const flip = document.getElementById("flip-outline");
   const filter = outline.querySelector("input");
@@ -69,13 +89,13 @@ function setUp() {
   flip.checked = isWide() && localStorage.getItem(CHOICE) === "hidden";
   flip.addEventListener("change", () => isWide() && localStorage.setItem(CHOICE, flip.checked ? "hidden" : "shown"));
 
-  filter.addEventListener("input", () => {
-    const wanted = filter.value.trim().toLowerCase();
-    for (const { item, name } of entries) item.hidden = !name.toLowerCase().includes(wanted);
-  });
-  filter.addEventListener("keydown", ({ key }) => {
-    if (key === "Enter") entries.find(({ item }) => !item.hidden)?.item.firstChild.click();
+  let filtering = null;
+  filter.addEventListener("input", () => (filtering = applyFilter(filter)));
+  filter.addEventListener("keydown", async ({ key }) => {
     if (key === "Enter" || key === "Escape") filter.blur();
+    if (key !== "Enter") return;
+    await filtering;
+    outline.querySelector(".entries:not([hidden]) li:not([hidden]) a")?.click();
   });
   outline.addEventListener("mouseover", ({ target }) => {
     if (target.matches("a") && target.scrollWidth > target.clientWidth) target.title = target.textContent;

@@ -1,5 +1,6 @@
 // The file view. Each module sets itself up.
 
+import "./checks.js"; // It folds lines, which must come before the scrolling.
 import "./anchors.js";
 import "./outline.js";
 import "./menu.js";

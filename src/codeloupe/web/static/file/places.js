@@ -1,41 +1,41 @@
 // Where a name leads. The index knows nothing of an old revision's lines, so there a name is looked up by its spelling.
 
 import { url } from "../urls.js";
-import { columnOf, coveredHeight, lineOf, source } from "./rows.js";
+import { columnOf, content, coveredHeight, lineOf, source } from "./rows.js";
 
-const { project, branch } = source.dataset;
+const { project, branch, revision } = source.dataset;
 const place = decodeURIComponent(source.dataset.place);
 export const isIndexed = "isIndexed" in source.dataset;
 
-const positionOf = (name) => ({ line: lineOf(name), column: columnOf(name), branch });
+const positionOf = (name) => ({ line: lineOf(name), column: columnOf(name), branch, content });
 
 export const pageAbout = (route, name, more = {}) => url([route, place], { ...positionOf(name), ...more });
 export const searchFor = (parameters) => url(["search"], { ...parameters, project, branch });
 export const pageOf = ({ project, path, line }) => url(["xref", project, path], { branch, fi: line }, line);
 export const isInThisFile = ({ project, path }) => `${project}/${path}` === place;
 
-export function definitionAddress(name) {
-  if (isIndexed) return pageAbout("def", name);
-  return url(["xref", place], { ...positionOf(name), r: new URLSearchParams(location.search).get("r") });
+export const definitionAddress = (name, more = {}) => pageAbout("def", name, { r: isIndexed ? null : revision, ...more });
+
+/** The reply to a question about this page: CHANGED if the file has changed, and null if there is none. */
+export const CHANGED = Symbol();
+async function ask(address, form) {
+  const response = await fetch(address).catch(() => null);
+  return response?.status === 409 ? CHANGED : response?.ok ? response[form]() : null;
 }
 
-const known = new WeakMap();
-
-/** A promise of the name's definitions as `/api/definitions` gives them, or of null. */
-export function definitionsOf(name) {
-  if (!isIndexed || name.matches(".prefix")) return Promise.resolve(null);
-  if (!known.has(name)) {
-    const reply = fetch(url(["api", "definitions"], { path: place, ...positionOf(name), limit: 4 }));
-    known.set(name, reply.then((response) => (response.ok ? response.json() : null)).catch(() => null));
-  }
-  return known.get(name);
+/** The name's definitions as `/api/definitions` gives them. They are not kept, since other files change too. */
+export async function definitionsOf(name) {
+  if (!isIndexed || name.matches(".prefix")) return null;
+  return ask(url(["api", "definitions"], { path: place, ...positionOf(name), limit: 4 }), "json");
 }
 
-/** A promise of a definition's first lines as coloured HTML, or of null. */
-export function previewOf({ project, path, preview, preview_line: from }) {
-  const reply = fetch(url(["excerpt", project, path], { from, to: from + preview.length - 1, branch }));
-  return reply.then((response) => (response.ok ? response.text() : null)).catch(() => null);
+/** A definition's first lines, as coloured HTML. */
+export function previewOf({ project, path, content, preview, preview_line: from }) {
+  return ask(url(["excerpt", project, path], { from, to: from + preview.length - 1, branch, content }), "text");
 }
+
+/** The entries of the whole file's outline that contain `q`, as HTML. */
+export const findInOutline = (q) => ask(url(["outline", place], { q, branch, r: revision, content }), "text");
 
 /** Puts a popup under a name, or above it if there is no room. It grows away from the name, by about `growth`. */
 export function showBeside(name, popup, growth = 0) {

@@ -5,6 +5,8 @@ export const rows = [...source.querySelectorAll(".row")];
 export const lineOf = (node) => Number(node.closest(".row").firstChild.name);
 export const firstLine = lineOf(rows[0]);
 export const totalLines = Number(source.dataset.lines);
+/** Names what is shown. Every further question passes it on, and is refused with 409 once the file has changed. */
+export const { content } = source.dataset;
 export const isPart = rows.length < totalLines;
 export const rowAt = (line) => rows[line - firstLine];
 
