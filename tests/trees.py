@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+from codeloupe.cli import main
+
 
 def write_tree(root, files):
     root.mkdir(parents=True, exist_ok=True)
@@ -24,3 +26,9 @@ def run_command(index_folder, *args, **options):
     env = {**os.environ, "CODELOUPE_INDEX": str(index_folder)}
     command = [sys.executable, "-m", "codeloupe", *map(str, args)]
     return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120, **options)
+
+
+def command(index_folder, name, *args):
+    """Runs a command that must succeed, in this process and with no workers."""
+    index, workers = ["--index", index_folder] * (name != "copy"), ["--workers=0"] * (name in ("index", "copy"))
+    assert main([name, *map(str, [*index, *args, *workers])]) == 0

@@ -4,12 +4,11 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from codeloupe.errors import UsageError
 from codeloupe.service import OpenIndex, Place, Service, Version
 from codeloupe.service.search import PAGE_FILES, PAGE_LINES, LinesResult, SearchResult, Sort
 
 if TYPE_CHECKING:
-    from codeloupe.indexing.reports import Progress, UpdateResult
+    from codeloupe.service.admin import Progress, UpdateResult
     from codeloupe.service.navigation import Definitions, References
     from codeloupe.service.projects import Status
 
@@ -36,23 +35,24 @@ class Index:
         exclude: Sequence[str] | None = None,
         max_file_bytes: int | None = None,
         branches: Sequence[str] | None = None,
+        credentials: bool | None = None,
+        follow_links_to: Sequence[_Path] | None = None,
         workers: int | None = None,
         wait_s: float = 10,
         on_progress: "Callable[[Progress], None] | None" = None,
     ) -> "UpdateResult":
         """Adds or updates projects: each of `sources` is `[NAME=]FOLDER` or `[NAME=]URL`; none means all known ones.
 
-        With `projects`, each child folder of a source is a project. `encoding`, `exclude`, `max_file_bytes` and the
-        globs in `branches` are remembered for each project.
-        `workers` defaults to one for each core, and 0 works in this process. Another
-        writer is waited for up to `wait_s`. A project whose folder has gone keeps its files, and has an `error` in
-        the result.
-        """
-        from codeloupe.indexing.requests import Request
-        from codeloupe.indexing.update import Updater
+        With `projects`, each child folder of a source is a project, and one that has been deleted is removed. The
+        options from `encoding` to `follow_links_to` are those of `codeloupe index`, and are remembered for each
+        project. `exclude` adds to the remembered globs, and an empty glob clears them.
 
-        if workers is not None and workers < 0:
-            raise UsageError("the number of workers cannot be negative")
+        `workers` defaults to one for each core, and 0 works in this process. Another writer is waited for up to
+        `wait_s`. A project whose folder has gone keeps its files, and has an `error` in the result.
+        """
+        from codeloupe.service.admin import Request
+
+        targets = [follow_links_to] if isinstance(follow_links_to, str | os.PathLike) else follow_links_to
         request = Request(
             sources=[os.fspath(source) for source in sources],
             children_are_projects=projects,
@@ -60,14 +60,19 @@ class Index:
             excludes=[exclude] if isinstance(exclude, str) else exclude,
             max_file_bytes=max_file_bytes,
             branches=[branches] if isinstance(branches, str) else branches,
+            with_credentials=credentials,
+            link_targets=None if targets is None else [os.fspath(target) for target in targets],
         )
-        return Updater(self._handle.engine, workers=workers, wait_s=wait_s, on_progress=on_progress).update(request)
+        service = Service(self._index, on_progress=on_progress or (lambda _: None))
+        return service.admin.update(request, workers=workers, wait_s=wait_s)
 
     def forget(self, project: str, *, wait_s: float = 10) -> None:
         """Removes a project from the index. Its source is not touched."""
-        from codeloupe.indexing.update import Updater
+        Service(self._index).admin.forget(project, wait_s=wait_s)
 
-        Updater(self._handle.engine, wait_s=wait_s).forget(project)
+    def purge(self, *, wait_s: float = 10) -> None:
+        """Erases the text of all that was deleted, excluded or forgotten from the index's files."""
+        Service(self._index).admin.purge(wait_s=wait_s)
 
     def status(self) -> "Status":
         """What the index holds as of its last update, and each file that it lacks."""

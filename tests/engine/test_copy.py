@@ -11,8 +11,8 @@ from clusters import on_both_engines
 from codeloupe import Index
 from codeloupe.engine import open_engine
 from codeloupe.engine.plan import FIELDS_WITH_POSITIONS
-from codeloupe.indexing.checking import check_index
-from codeloupe.indexing.copying import copy_index
+from codeloupe.indexing.check import check_index
+from codeloupe.indexing.copy import copy_index
 from codeloupe.indexing.project_writer import ProjectWriter
 from codeloupe.languages import Analyser
 from codeloupe.store.handle import Handle
@@ -92,7 +92,7 @@ def test_there_and_back_with_no_source_and_no_analysis(repo, new_location, recor
     assert all(expected[0])
     hidden = repo.path.rename(repo.path.with_name("hidden"))
     monkeypatch.setattr(Analyser, "analyse", None)
-    monkeypatch.setattr("codeloupe.indexing.copying._BYTES_PER_WORKER", 1000)
+    monkeypatch.setattr("codeloupe.indexing.copy._BYTES_PER_WORKER", 1000)
     for source, target, workers in ((first, there, 0), (there, back, 1)):
         records_put.clear()
         copy(source, target, workers)

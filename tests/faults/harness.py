@@ -13,7 +13,7 @@ import psutil
 
 from codeloupe import Index, NotFoundError
 from codeloupe.engine.plan import EVERYTHING
-from codeloupe.indexing.checking import check_index
+from codeloupe.indexing.check import check_index
 
 IS_LONG = bool(os.environ.get("CODELOUPE_TESTS_LONG"))
 

@@ -132,13 +132,12 @@ def test_a_second_writer_names_the_first_and_waits_for_it(indexed, tmp_path):
 def test_a_user_who_can_only_read_can_search(indexed, tmp_path):
     indexed({"a": "word"})
     folder = tmp_path / "index"
-    assert [path.name for path in folder.rglob("*") if not path.stat().st_mode & 0o004] == []
     for path in [folder, *folder.rglob("*")]:
         path.chmod(path.stat().st_mode & 0o555)
     assert run_command(folder, "grep", "-c", "word", preexec_fn=obey_permissions).stdout.endswith("a:1\n")
     assert "must be able to write to" in run_command(folder, "index", preexec_fn=obey_permissions).stderr
     next(folder.rglob("*.term")).chmod(0)
-    assert "chmod -R a+rX" in run_command(folder, "search", "word", preexec_fn=obey_permissions).stderr
+    assert "chmod -R g+rX" in run_command(folder, "search", "word", preexec_fn=obey_permissions).stderr
 
 
 def test_many_small_updates_leave_the_index_small(indexed, tmp_path):

@@ -231,7 +231,9 @@ def test_a_project_that_loses_its_list_stays_closed_until_it_is_made_public(tmp_
     updater = Updater(Handle(index).engine, workers=0)
 
     def update(text, *sources):
-        updater.update(Request(sources=sources, settings=read_settings(settings_file(tmp_path, text))))
+        Updater(Handle(index).engine, read_settings(settings_file(tmp_path, text)), workers=0).update(
+            Request(sources=sources)
+        )
 
     def warnings(text):
         caplog.clear()

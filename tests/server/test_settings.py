@@ -116,7 +116,7 @@ def test_secrets_come_from_files_and_variables_and_are_in_no_repr(tmp_path, monk
     text += f"{{name='a', secret_file='token'}}, {{name='b', secret_env='TOKEN'}}, {{name='c', secret='{READER}'}}]"
     read = read_settings(settings_file(tmp_path, text))
     assert Rules(read).secrets == [f"{READER}-file", f"{READER}-env", READER]
-    assert READER not in repr([read, read.access, read.projects, Request(settings=read)])
+    assert READER not in repr([read, read.access, read.projects, read.cluster])
 
 
 def test_commands_take_the_index_projects_and_excludes_from_the_file(tmp_path, monkeypatch):
@@ -127,11 +127,11 @@ def test_commands_take_the_index_projects_and_excludes_from_the_file(tmp_path, m
     assert run_command("", "index", "--workers=0", "--settings", file).returncode == 0
     monkeypatch.setenv("CODELOUPE_SETTINGS", str(file))
     monkeypatch.delenv("CODELOUPE_INDEX", raising=False)
-    updater = Updater(Handle().engine, workers=0)
-    updater.update(Request(sources=[str(tmp_path / "two")], settings=read_settings()))
+    updater = Updater(Handle().engine, read_settings(), workers=0)
+    updater.update(Request(sources=[str(tmp_path / "two")]))
     assert hits(Index(), "needle") == hits(Index(tmp_path / "made"), "needle") == ["one.c:1", "two.c:1", "two.tmp:1"]
 
     (tmp_path / "one").rename(tmp_path / "unmounted")
-    result = updater.update(Request(settings=read_settings()))
+    result = updater.update(Request())
     assert [(each.project, bool(each.error)) for each in result.projects] == [("first", True), ("two", False)]
     assert "one.c:1" in hits(Index(), "needle")

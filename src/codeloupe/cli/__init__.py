@@ -20,12 +20,14 @@ COMMANDS = {
     "cfg": "print the control-flow graph of an LLVM IR function",
     "status": "show the projects in the index, and what was left out",
     "forget": "remove a project from the index",
+    "purge": "erase deleted and excluded text from the index's files",
     "check": "verify the index, or rebuild a damaged one",
     "copy": "copy an index to another folder or cluster",
     "mcp": "serve coding agents on standard input and output",
 }
 
 _FUNCTIONS = {"def": ("navigation", "definitions"), "refs": ("navigation", "references")}
+_FUNCTIONS |= {name: ("maintenance", name) for name in ("forget", "purge", "check", "copy")}
 """The module and function of each command that is not the `main` of a module of its name."""
 _EXIT_INTERRUPTED = 130
 # At Python's usual 700, a third of an update that finds no change goes to looking for garbage in its lists of files.

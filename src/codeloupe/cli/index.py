@@ -1,15 +1,13 @@
 """`codeloupe index`, and the options that it shares with `serve`."""
 
 import argparse
-import signal
 
 from codeloupe.cli.arguments import Parser, count, seconds
-from codeloupe.cli.progress import print_summary, progress_bar, say_waiting
-from codeloupe.indexing.requests import Request
-from codeloupe.indexing.update import Updater
-from codeloupe.settings import Settings, read_settings
+from codeloupe.cli.progress import finish, writing
+from codeloupe.service import OpenIndex
+from codeloupe.service.admin import Request
+from codeloupe.settings import read_settings
 from codeloupe.settings.values import size_bytes
-from codeloupe.store.handle import Handle
 
 
 def add_source_options(parser: Parser) -> None:
@@ -20,14 +18,27 @@ def add_source_options(parser: Parser) -> None:
     parser.add_argument("--projects", action="store_true", help="make a project of each child folder of SRC")
     parser.add_argument("--branch", metavar="GLOB", action="append", help="also index these branches and tags")
     parser.add_argument("--encoding", metavar="NAME", help="for files that are not UTF-8 (default: windows-1252)")
-    parser.add_argument("--exclude", metavar="GLOB", action="append", help="leave out what this .gitignore line would")
+    parser.add_argument(
+        "--exclude",
+        metavar="GLOB",
+        action="append",
+        help="also leave out what this .gitignore line would; '' clears the list",
+    )
+    parser.add_argument(
+        "--credentials",
+        action=argparse.BooleanOptionalAction,
+        help="take in untracked files of credentials, such as .env (default: no)",
+    )
+    parser.add_argument(
+        "--follow-links-to", metavar="DIR", action="append", help="follow the symbolic links that lead into DIR"
+    )
     parser.add_argument(
         "--max-file-size", metavar="SIZE", type=_size, help="find larger files by path only (default: 256M)"
     )
     parser.add_argument("--workers", metavar="N", type=count, help="processes that read files (default: one a core)")
 
 
-def read_request(args: argparse.Namespace, settings: Settings) -> Request:
+def read_request(args: argparse.Namespace) -> Request:
     return Request(
         sources=args.sources,
         children_are_projects=args.projects,
@@ -35,7 +46,8 @@ def read_request(args: argparse.Namespace, settings: Settings) -> Request:
         excludes=args.exclude,
         max_file_bytes=args.max_file_size,
         branches=args.branch,
-        settings=settings,
+        with_credentials=args.credentials,
+        link_targets=args.follow_links_to,
     )
 
 
@@ -54,14 +66,9 @@ def parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = parser().read(argv)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    settings = read_settings(args.settings)
-    engine = Handle(args.index, settings).engine
-    with progress_bar() as show:
-        updater = Updater(engine, workers=args.workers, wait_s=args.wait, on_progress=show, on_wait=say_waiting)
-        result = updater.update(read_request(args, settings))
-    print_summary(result, engine.size_bytes())
-    return 2 if any(project.error for project in result.projects) else 0
+    with writing(OpenIndex(args.index, read_settings(args.settings))) as service:
+        result = service.admin.update(read_request(args), workers=args.workers, wait_s=args.wait)
+    return finish(result, service)
 
 
 def _size(text: str) -> int:

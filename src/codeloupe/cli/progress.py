@@ -1,14 +1,31 @@
 """Shows an update as it runs, and sums it up."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from codeloupe.cli.terminal import visible, warn
-from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
+from codeloupe.cli.terminal import log_to_stderr, visible, warn
+from codeloupe.service import OpenIndex, Service
+from codeloupe.service.admin import Progress, ProjectUpdate, UpdateResult
 from codeloupe.text.quantities import counted, size_text
 
 _LEFT_OUT_NAMED = 5
+
+
+@contextmanager
+def writing(index: OpenIndex) -> Iterator[Service]:
+    """For a command that may write for long. SIGTERM unwinds it as Ctrl-C does, to its last commit."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log_to_stderr()
+    with progress_bar() as show:
+        yield Service(index, fresh=False, on_progress=show)
+
+
+def finish(result: UpdateResult, service: Service) -> int:
+    """Prints the summary, and gives the exit code."""
+    print_summary(result, service.projects.index_bytes() or 0)
+    return 2 if any(project.error for project in result.projects) else 0
 
 
 @contextmanager
@@ -44,14 +61,12 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
         yield show
 
 
-def say_waiting(cause: str) -> None:
-    warn(f"{cause}; waiting for it")
-
-
 def print_summary(result: UpdateResult, index_bytes: int) -> None:
     for project in result.projects:
         if project.error:
             warn(f"{project.project} was not updated: {project.error}")
+        elif project.is_retired:
+            print(visible(f"{project.project}: {'; '.join(project.notes)}"))
         else:
             print(*map(visible, _rows(project)), sep="\n")
     read = sum(project.bytes_read for project in result.projects)

@@ -52,8 +52,8 @@ def main(argv: list[str]) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     log_to_stderr()
     settings = _with_arguments(read_settings(args.settings), args)
-    request = read_request(args, settings)
-    if args.no_update and request != Request(sources=[], settings=settings):
+    request = read_request(args)
+    if args.no_update and request != Request(sources=[]):
         raise UsageError("--no-update indexes nothing, so it takes no SRC and no options for one")
     startup = plan_startup(OpenIndex(args.index, settings), None if args.no_update else request)
     family, address = _address_of(settings.server)

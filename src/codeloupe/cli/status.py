@@ -3,10 +3,10 @@
 import time
 from collections.abc import Iterator
 
-from codeloupe._api import Index
 from codeloupe.cli.arguments import Parser
 from codeloupe.cli.terminal import Output, print_json, visible
-from codeloupe.indexing.status import ProjectStatus
+from codeloupe.service import OpenIndex, Service
+from codeloupe.service.projects import ProjectStatus
 from codeloupe.text.quantities import age_text, counted, size_text
 
 _LANGUAGES_NAMED = 6
@@ -20,7 +20,7 @@ def parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = parser().read(argv)
-    status = Index(args.index).status()
+    status = Service(OpenIndex(args.index), fresh=False).projects.status()
     if args.json:
         print_json(status.to_json())
         return 0

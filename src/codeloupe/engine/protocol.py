@@ -124,6 +124,9 @@ class Engine(Commits, Protocol):
     def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
         """Creates the index if need be. Where one writer shuts out all others, this waits and raises like `lease`."""
 
+    def purge(self, *, wait_s: float = 0) -> None:
+        """Takes every trace of deleted records out of the index's files, rewriting them. It waits like `writer`."""
+
     def verify(self) -> None:
         """Checks all that only the engine can check, however long that takes. Raises `DamagedIndexError`."""
 

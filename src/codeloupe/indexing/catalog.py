@@ -3,9 +3,12 @@
 DIGEST.json           a project's settings, for when the engine's own copy cannot be read
 retired/DIGEST.json   a deleted project's restriction and excludes, in case its folder turns up again
 repairing             there while a repair is under way
+    purged                last modified when deleted text was last purged from the engine
 """
 
 import json
+import os
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +16,7 @@ from typing import NamedTuple
 
 from codeloupe.errors import StorageError
 from codeloupe.sources.folder import Folder, identity
+from codeloupe.store.files import content_id
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project, project_from_json, settings_of
 from codeloupe.store.terms import digest
@@ -34,8 +38,6 @@ class Fingerprint(NamedTuple):
         return cls(project, {path: rows[path].content_id for path in paths[:: len(paths) // _SAMPLED_FILES + 1]})
 
     def fits(self, source: Project) -> bool:
-        from codeloupe.store.files import content_id
-
         folder, present, equal = Folder(source.root), 0, 0
         for path, known in self.sample.items():
             with suppress(OSError):
@@ -52,6 +54,7 @@ class Catalog:
     def __init__(self, index_folder: str) -> None:
         self._folder = Path(index_folder, "projects")
         self._mark = self._folder / "repairing"
+        self._purged = self._folder / "purged"
 
     def save(self, project: Project) -> None:
         self._write(self._path(project.name), settings_of(project))
@@ -113,6 +116,19 @@ class Catalog:
         yield
         with self._writing():
             self._mark.unlink()
+
+    def seconds_since_purge(self) -> float:
+        """The clock starts when this is first asked."""
+        try:
+            return time.time() - self._purged.stat().st_mtime
+        except FileNotFoundError:
+            self.note_purge()
+            return 0
+
+    def note_purge(self, age_s: float = 0) -> None:
+        with self._writing():
+            self._purged.touch(0o600)
+            os.utime(self._purged, (time.time() - age_s,) * 2)
 
     def _path(self, name: str) -> Path:
         return self._folder / f"{digest(name)}.json"

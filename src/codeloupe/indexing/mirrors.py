@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import closing, suppress
 
+from codeloupe.engine.permissions import follow_mark
 from codeloupe.errors import SourceError
 from codeloupe.sources.vcs.git.mirror import fetch, fetch_submodules
 from codeloupe.sources.vcs.git.remote import Remote
@@ -29,7 +30,15 @@ def fetch_project(project: Project, credentials: str = "") -> str | None:
             fetch_submodules(project.url, folder, list(filter(None, tips)), repositories.has_folder)
     except SourceError as error:
         return error.message
+    finally:
+        share_mirror(project)
     return None
+
+
+def share_mirror(project: Project) -> None:
+    """Gives its files the permissions of the index."""
+    mirrors, name = os.path.split(project.root)
+    follow_mark(os.path.dirname(mirrors), os.path.join("mirrors", name))
 
 
 def remove_mirror(index_folder: str, name: str) -> None:

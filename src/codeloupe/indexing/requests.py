@@ -22,10 +22,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """An option that is `None` is taken from `settings`, or else stays as each project remembers it."""
+    """An option that is `None` is taken from the settings, or else stays as each project remembers it."""
 
     sources: Sequence[str] = field(default=(), repr=False)
-    """A URL among them may hold credentials."""
+    """A URL among them may hold credentials. With none, all known projects and those of the settings are meant."""
     children_are_projects: bool = False
     encoding: str | None = None
     excludes: Sequence[str] | None = None
@@ -34,13 +34,6 @@ class Request:
     branches: Sequence[str] | None = None
     with_credentials: bool | None = None
     link_targets: Sequence[str] | None = None
-    settings: Settings = field(default_factory=Settings)
-    """With no `sources`, the projects that they declare are updated too."""
-
-    def credentials(self, url: str) -> str:
-        sources = [*self.sources, *_declared(self.settings).values()]
-        remotes = (named[1] for given in sources if (named := _named_remote(given)))
-        return next((remote.credentials for remote in remotes if remote.url == url), "")
 
 
 class _Source(NamedTuple):
@@ -49,34 +42,38 @@ class _Source(NamedTuple):
     parent_entry: str = ""
 
 
-def requested_projects(request: Request, known: Mapping[str, Project], engine: Engine) -> list[Project]:
+def requested_projects(
+    request: Request, settings: Settings, known: Mapping[str, Project], engine: Engine
+) -> list[Project]:
     """The projects to update, with their options. Those that were deleted are not among them."""
     sources: dict[str, _Source] = {}
     if not request.sources:
-        declared = _declared(request.settings)
+        declared = _declared(settings)
         if not known and not declared:
             raise UsageError("there is nothing to index yet", hint="Name a folder: `codeloupe index FOLDER`.")
-        deleted = deleted_projects(request, known)
+        deleted = deleted_projects(request, settings, known)
         sources = {name: _Source(each.url or each.source) for name, each in known.items() if name not in deleted}
         for name, given in declared.items():
             # A known folder that is missing may just be unmounted, and must not keep the other projects from an update.
             if name not in known or is_url(given) or os.path.exists(given) or os.path.isdir(known[name].root):
-                sources.update(_declared_source(name, given, request.settings, known, engine.folder))
+                sources.update(_declared_source(name, given, settings, known, engine.folder))
     for given in request.sources:
         for name, source in _named_sources(given, request.children_are_projects, known, engine.folder):
             if sources.setdefault(name, source).location != source.location:
                 raise _clash(name, sources[name].location)
     slots = new_slots({name: project.slot for name, project in known.items()}, sources, PROJECT_SLOT_BITS)
     return [
-        _with_options(_with_source(known.get(name) or Project(name, "", slots[name]), source, engine), request)
+        _with_options(
+            _with_source(known.get(name) or Project(name, "", slots[name]), source, engine), request, settings
+        )
         for name, source in sorted(sources.items())
     ]
 
 
-def deleted_projects(request: Request, known: Mapping[str, Project]) -> list[str]:
+def deleted_projects(request: Request, settings: Settings, known: Mapping[str, Project]) -> list[str]:
     """Those that have gone from a folder of projects which `request` covers."""
     given = request.sources if request.children_are_projects else ()
-    parents, declared = {_real(source) for source in given}, _declared(request.settings)
+    parents, declared = {_real(source) for source in given}, _declared(settings)
     deleted = []
     for name, project in known.items():
         if not project.parent_entry and not project.url and os.path.dirname(project.source) in parents:
@@ -85,6 +82,14 @@ def deleted_projects(request: Request, known: Mapping[str, Project]) -> list[str
         if is_covered and name not in declared and project.is_deleted:
             deleted.append(name)
     return deleted
+
+
+def credentials_for(url: str, request: Request, settings: Settings) -> str:
+    """Those that were given with `url`, if any."""
+    remotes = (
+        named[1] for given in (*request.sources, *_declared(settings).values()) if (named := _named_remote(given))
+    )
+    return next((remote.credentials for remote in remotes if remote.url == url), "")
 
 
 def _declared(settings: Settings) -> dict[str, str]:
@@ -174,9 +179,9 @@ def _with_source(project: Project, source: _Source, engine: Engine) -> Project:
     return project
 
 
-def _with_options(project: Project, request: Request) -> Project:
+def _with_options(project: Project, request: Request, common: Settings) -> Project:
     """The settings' excludes and access rules are left to `store.access`."""
-    common, own = request.settings, request.settings.project(project.name)
+    own = common.project(project.name)
     if (encoding := _first(request.encoding, own.encoding)) is not None:
         project = project._replace(encoding=_encoding(encoding))
     if (branches := _first(request.branches, own.branches)) is not None:

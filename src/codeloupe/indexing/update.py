@@ -1,21 +1,23 @@
 """The ways an index changes: projects are updated, rebuilt or forgotten."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from codeloupe.engine.protocol import FORMAT, Engine, Writer
-from codeloupe.errors import CodeloupeError, IndexBusyError
+from codeloupe.errors import CodeloupeError, IndexBusyError, StorageError
 from codeloupe.indexing.catalog import Catalog, Fingerprint
 from codeloupe.indexing.migration import migrate
 from codeloupe.indexing.mirrors import fetch_project, mirror_folder, remove_mirror
 from codeloupe.indexing.pool import default_workers
 from codeloupe.indexing.project_update import Unsaved, update_files, update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
-from codeloupe.indexing.requests import Request, deleted_projects, requested_projects
+from codeloupe.indexing.requests import Request, credentials_for, deleted_projects, requested_projects
+from codeloupe.settings import Settings
 from codeloupe.sources.folder import identity
 from codeloupe.store.access import with_rules
 from codeloupe.store.manifest import Manifests
@@ -25,53 +27,62 @@ from codeloupe.text.quantities import counted
 
 T = TypeVar("T")
 
+_log = logging.getLogger(__name__)
+
 # A server that follows changes holds the index for moments, and waiting for that is not worth a word.
 _QUIET_WAIT_S = 1.0
+# A purge can rewrite the whole index. This often, a running server keeps the promise of a day with time for a retry.
+_PURGE_INTERVAL_S = 22 * 3600
+_PURGE_RETRY_S = 3600
+
+
+class _Plan(NamedTuple):
+    requested: list[Project]
+    deleted: list[Project]
+    newly_ruled: list[Project]
+    """Others whose rules have changed."""
 
 
 class Updater:
     def __init__(
         self,
         engine: Engine,
+        settings: Settings | None = None,
         *,
         workers: int | None = None,
         wait_s: float = 0,
         on_progress: Callable[[Progress], None] | None = None,
-        on_wait: Callable[[str], None] | None = None,
     ) -> None:
-        """`wait_s` is how long to wait for another writer, and `on_wait` hears who that is.
-
-        An exception from `on_progress` stops the update.
-        """
+        """`wait_s` is how long to wait for another writer. An exception from `on_progress` stops the update."""
         self._engine = engine
+        self._settings = settings or Settings()
         self._workers = default_workers() if workers is None else workers
         self._wait_s = wait_s
         self._on_progress = on_progress or (lambda _: None)
-        self._on_wait = on_wait or (lambda _: None)
         self._manifests = Manifests()
         self._catalog = Catalog(engine.folder)
 
     def check(self, request: Request) -> list[Project]:
         """The projects that `request` means. A mistake in it is raised here, before anything is created."""
-        return requested_projects(request, self._known(), self._engine)
+        return self._plan(request).requested
 
     def update(self, request: Request) -> UpdateResult:
         started = time.monotonic()
         self.check(request)
         with self._writer() as writer:
-            known = self._known()  # The writer before may have added some.
-            ruled = with_rules(known, request.settings)
-            requested = {
-                each.name: self._inherit(each, ruled) for each in requested_projects(request, known, self._engine)
-            }
-            projects, deleted = with_rules({**known, **requested}, request.settings), deleted_projects(request, known)
-            others = [projects[name] for name in known if name not in requested and name not in deleted]
-            self._under_leases(
-                writer, [each for each in others if each != known[each.name]], partial(self._mark, writer)
-            )
-            reports = self._update_all(writer, [projects[name] for name in requested], request)
-            reports += [self._retire(writer, projects[name]) for name in deleted if name not in requested]
+            plan = self._plan(request)  # The writer before may have added projects.
+            self._under_leases(writer, plan.newly_ruled, partial(self._store_rules, writer))
+            reports = self._update_all(writer, plan.requested, request)
+            reports += [self._retire(writer, project) for project in plan.deleted]
         return UpdateResult(projects=reports, took_s=time.monotonic() - started)
+
+    def _plan(self, request: Request) -> _Plan:
+        known, settings = self._known(), self._settings
+        ruled, wanted = with_rules(known, settings), requested_projects(request, settings, known, self._engine)
+        projects = with_rules({**known, **{each.name: self._inherit(each, ruled) for each in wanted}}, settings)
+        requested = [projects.pop(each.name) for each in wanted]
+        deleted = [projects.pop(name) for name in deleted_projects(request, settings, known) if name in projects]
+        return _Plan(requested, deleted, [each for name, each in projects.items() if each != known[name]])
 
     def rebuild(self, projects: Sequence[Project]) -> UpdateResult:
         """Drops all that the index holds of these projects but their settings, and reads them anew."""
@@ -121,6 +132,13 @@ class Updater:
         with self._writer() as writer:
             self._remove(writer, name)
 
+    def purge(self) -> None:
+        """Takes the text of all that was deleted, excluded or forgotten out of the index's files."""
+        open_reader(self._engine)
+        self._on_progress(Progress(project="", stage="purging"))
+        self._engine.purge(wait_s=self._wait_s)
+        self._catalog.note_purge()
+
     def _remove(self, writer: Writer, name: str) -> None:
         with self._patiently(partial(writer.lease, name)):
             # The record goes last: while it is there, a `forget` that was cut off can be run again.
@@ -153,7 +171,7 @@ class Updater:
         snapshot = self._engine.snapshot()
         return Fingerprint.of(project, self._manifests.read(snapshot, project.name) if snapshot else {})
 
-    def _mark(self, writer: Writer, wanted: Project) -> None:
+    def _store_rules(self, writer: Writer, wanted: Project) -> None:
         """Stores the new rules of a project that was not asked for, and takes out what they leave out."""
         if stored := find_project(self._engine.snapshot(), wanted.name):
             project = stored._replace(**settings_of(wanted))
@@ -176,7 +194,9 @@ class Updater:
             self._catalog.save(project)
             if project.url:
                 self._on_progress(Progress(project=project.name, stage="fetching"))
-                project = project._replace(fetch_error=fetch_project(project, request.credentials(project.url)))
+                project = project._replace(
+                    fetch_error=fetch_project(project, credentials_for(project.url, request, self._settings))
+                )
             reports[project.name] = update_files(self._engine, writer, project, self._workers, self._on_progress)
 
         def read_history(project: Project) -> None:
@@ -210,11 +230,21 @@ class Updater:
                 self._under_leases(
                     writer, old, lambda each: migrate(self._engine, writer, each.name, self._on_progress)
                 )
+                is_purge_due = self._catalog.seconds_since_purge() > _PURGE_INTERVAL_S
                 yield writer
         except Unsaved as failure:
             with suppress(CodeloupeError):
                 self._record(failure)
             raise failure.error from failure.error.__cause__
+        if is_purge_due:
+            self._purge_routinely()
+
+    def _purge_routinely(self) -> None:
+        try:
+            self._catalog.note_purge(_PURGE_INTERVAL_S - _PURGE_RETRY_S)
+            self.purge()
+        except StorageError as error:
+            _log.warning("deleted text was not purged from the index: %s", error.message)
 
     def _record(self, failure: Unsaved) -> None:
         """Tells `status` of a failed write. Dropping what was not committed has usually made room for that."""
@@ -233,7 +263,7 @@ class Updater:
             except IndexBusyError as error:
                 if self._wait_s <= _QUIET_WAIT_S:
                     raise
-                self._on_wait(error.message)
+                _log.warning("%s; waiting for it", error.message)
                 held = stack.enter_context(acquire(wait_s=self._wait_s - _QUIET_WAIT_S))
             yield held
 

@@ -7,6 +7,7 @@
 A call's arguments and result are plain data that can cross HTTP. `calls.py` says which front ends offer each call.
 """
 
+from collections.abc import Callable
 from copy import copy
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from codeloupe.service.context import Context, Version, parse_place
 from codeloupe.store.reader import Place
 
 if TYPE_CHECKING:
+    from codeloupe.service.admin import Admin, Progress
     from codeloupe.service.browse import Browse
     from codeloupe.service.files import Files
     from codeloupe.service.history import History
@@ -42,12 +44,13 @@ class Service:
         *,
         fresh: bool = True,
         timeout_s: float | None = None,
+        on_progress: "Callable[[Progress], None]" = lambda _: None,
     ) -> None:
         """A `caller` of `None` was not let in, and sees nothing. Without `fresh`, the index is read as it stands.
 
         A search that passes `timeout_s` gives what it has, and a cursor. To stop long work, see `cancellation`.
         """
-        self._context = Context(index, caller, fresh=fresh, timeout_s=timeout_s)
+        self._context = Context(index, caller, fresh=fresh, timeout_s=timeout_s, on_progress=on_progress)
 
     @property
     def version(self) -> Version:
@@ -123,3 +126,9 @@ class Service:
         from codeloupe.service.server import Server
 
         return Server(self._context)
+
+    @property
+    def admin(self) -> "Admin":
+        from codeloupe.service.admin import Admin
+
+        return Admin(self._context)

@@ -55,14 +55,13 @@ class OpenIndex:
         """
         self.handle = Handle(location, settings, locations_only=locations_only)
         self.server = server
-        self._settings = settings
         self._readers: _Readers | None = None
 
     @cached_property
     def settings(self) -> "Settings":
         from codeloupe.settings import Settings
 
-        return self._settings or Settings()
+        return self.handle.settings or Settings()
 
     @cached_property
     def freshness(self) -> "Freshness":

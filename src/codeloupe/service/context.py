@@ -1,5 +1,6 @@
 """What one request sees: the projects that its caller may read, at one version. A file is opened here and only here."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +13,7 @@ from codeloupe.text.decoding import compose
 
 if TYPE_CHECKING:
     from codeloupe.history.project import ProjectHistory
+    from codeloupe.indexing.reports import Progress
 
 _NOT_TEXT = {
     "binary": "is binary (it holds a NUL byte)",
@@ -43,11 +45,13 @@ class Context:
         *,
         fresh: bool,
         timeout_s: float | None,
+        on_progress: "Callable[[Progress], None]",
     ) -> None:
         self.index = index
         self.caller = caller
         self.timeout_s = timeout_s
         self.is_cancelled = is_cancelled
+        self.on_progress = on_progress
         self.version = Version()
         self.fresh = fresh
         self._readers: dict[str | None, Reader] = {}

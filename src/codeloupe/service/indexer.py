@@ -57,8 +57,8 @@ def plan_startup(index: OpenIndex, request: Request | None) -> Startup:
         return Startup([], None)  # An admin will add some.
     requests, served = [], None
     if request:
-        requests = [request, Request(settings=settings)] if request.sources and has_declared else [request]
-        planned = [Updater(index.handle.engine).check(each) for each in requests]
+        requests = [request, Request()] if request.sources and has_declared else [request]
+        planned = [Updater(index.handle.engine, settings).check(each) for each in requests]
         projects |= {project.name: project for each in planned for project in each}
         if request.sources:
             served = {*(compose(project.name) for project in planned[0]), *settings.projects}
@@ -157,7 +157,7 @@ class Indexer:
                 updater.forget(job.project)
             return None
         source = job.folder if "=" in job.project else f"{job.project}={job.folder}"
-        request = Request(sources=[source], settings=self.index.settings)
+        request = Request(sources=[source])
         for project in updater.check(request):  # This refuses a name that belongs to another folder, served or not.
             self.state.serve_project(compose(project.name))
         return updater.update(request).projects[0].error
@@ -169,7 +169,13 @@ class Indexer:
             self._report(progress)
             show(progress)
 
-        return Updater(self.index.handle.engine, workers=self.workers, wait_s=_WRITER_WAIT_S, on_progress=report)
+        return Updater(
+            self.index.handle.engine,
+            self.index.settings,
+            workers=self.workers,
+            wait_s=_WRITER_WAIT_S,
+            on_progress=report,
+        )
 
     def _report(self, progress: Progress) -> None:
         """Passes on each new stage, and otherwise ten reports a second."""

@@ -14,10 +14,7 @@ from typing import BinaryIO, NamedTuple
 
 from codeloupe.sources.globs import Globs
 from codeloupe.sources.secrets import PrivateFiles
-from codeloupe.text.paths import lies_in, path_bytes, shown_path, system_path
-
-INDEX_MARK = "codeloupe-format"
-"""A folder with a file of this name is an index, which holds other projects' text and credentials."""
+from codeloupe.text.paths import INDEX_MARK, lies_in, path_bytes, shown_path, system_path
 
 _VERSION_CONTROL = {".git", ".hg", ".svn", ".bzr", ".bk", ".jj", ".pijul", ".repo", ".sl", "_darcs", "_MTN"}
 # People give these names to folders of source too, so what is in them decides.

@@ -9,13 +9,13 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from codeloupe.errors import SourceError
-from codeloupe.sources.folder import INDEX_MARK, Folder, is_version_control, read_file
+from codeloupe.sources.folder import Folder, is_version_control, read_file
 from codeloupe.sources.globs import Globs
 from codeloupe.sources.secrets import holds_credentials
 from codeloupe.sources.vcs.git.command import Git, GitError
 from codeloupe.sources.vcs.git.ignored import ignored_paths
 from codeloupe.sources.vcs.git.layout import work_tree_around, work_tree_at
-from codeloupe.text.paths import lies_in, path_text, shown_path, system_path
+from codeloupe.text.paths import INDEX_MARK, lies_in, path_text, shown_path, system_path
 
 _SPECIAL_FILES = {stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
 _PRIVATE = "it is the settings file, a secret that they name, or a copy of one"
@@ -143,7 +143,7 @@ class _Walk:
                     raise
                 self._unreadable(folder[:-1], error)
                 continue
-            if folder and INDEX_MARK in children:
+            if folder and INDEX_MARK in children:  # An index holds other projects' text, and credentials.
                 continue
             self.listing.folders.append((self._root + folder)[:-1] or os.sep)
             if not folder and (around := work_tree_around(self._folder.root)):

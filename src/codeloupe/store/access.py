@@ -7,6 +7,7 @@ it holds before the next update.
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from codeloupe.store.projects import Project
@@ -14,6 +15,8 @@ from codeloupe.text.paths import lies_in, path_bytes, shown_path
 
 if TYPE_CHECKING:
     from codeloupe.settings import Settings
+
+_ORIGINS = {".git": r"gitdir: (.+)/worktrees/", ".git/config": r'\[remote "origin"\][^\[]*?\burl = (.+)'}
 
 
 def with_rules(projects: Mapping[str, Project], settings: "Settings | None") -> dict[str, Project]:
@@ -52,13 +55,13 @@ def _unindexed(projects: Mapping[str, Project], settings: "Settings | None") -> 
 
 
 def _shows_restricted(project: Project, places: Mapping[str, Project]) -> bool:
-    """Whether `project` is a restricted project under a second name, or a part of one.
+    """Whether `project` is a restricted project under a second name, a clone of one, or a part of one.
 
     A folder around a restricted project just leaves it out. A mirror of one cannot, since its files are elsewhere.
     """
-    own = _place(project)
+    own, origin = _place(project), _origin(project)
     return any(
-        own == place
+        place in (own, origin)
         or "" != project.root_identity == other.root_identity
         or (lies_in(own, place) and not _excludes(other, own[len(place) :].lstrip("/")))
         or (bool(project.url) and lies_in(place, own))
@@ -72,12 +75,27 @@ def _excludes(project: Project, folder: str) -> bool:
 
 
 def _place(project: Project) -> str:
+    return _repository_place(project.url) if project.url else project.source
+
+
+def _repository_place(address: str) -> str:
     """A real folder, or `HOST/PATH` for a remote repository, whatever the protocol and the user."""
-    if not project.url:
-        return project.source
-    if project.url.lower().startswith("file://"):
+    if address.lower().startswith("file://"):
         from urllib.parse import unquote
 
-        return shown_path(os.path.realpath(unquote(project.url[len("file://") :]))).removesuffix("/.git")
-    address = re.sub(r"^(\w+://)?(.*@)?([^/:]*)(:\d+(?=/))?[:/]*", r"\3/", project.url)
+        address = unquote(address[len("file://") :])
+    if os.path.isabs(address):
+        return shown_path(os.path.realpath(address)).removesuffix("/.git")
+    address = re.sub(r"^(\w+://)?(.*@)?([^/:]*)(:\d+(?=/))?[:/]*", r"\3/", address)
     return address.rstrip("/").removesuffix(".git").rstrip("/").lower()
+
+
+def _origin(project: Project) -> str | None:
+    """The place of the repository that `project` is a linked work tree or a clone of."""
+    from codeloupe.sources.folder import read_file
+
+    for name, pattern in _ORIGINS.items():
+        with suppress(OSError):
+            if found := re.search(pattern, os.fsdecode(read_file(project.root, name, max_bytes=1 << 16))):
+                return _repository_place(os.path.join(project.root, found[1]) if found[1][0] == "." else found[1])
+    return None

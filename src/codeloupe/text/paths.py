@@ -3,6 +3,9 @@
 import os
 import re
 
+INDEX_MARK = "codeloupe-format"
+"""A folder with a file of this name belongs to an index."""
+
 # Compiled on first use: every command imports this module, and few need them.
 _NEEDS_ESCAPE = r"[\udc80-\udcff]|\\(?=x(?:5c|[89a-f][0-9a-f]))"
 _ESCAPE = rb"\\x(5c|[89a-f][0-9a-f])"

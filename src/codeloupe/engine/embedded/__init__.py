@@ -42,6 +42,12 @@ class EmbeddedEngine:
 
         return open_writer(self._folder, wait_s)
 
+    def purge(self, *, wait_s: float = 0) -> None:
+        from codeloupe.engine.embedded.writer import open_writer
+
+        with open_writer(self._folder, wait_s) as writer:
+            writer.purge()
+
     def verify(self) -> None:
         self._folder.check_format()
         self._folder.refuse_damage(thorough=True)

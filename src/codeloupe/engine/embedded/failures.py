@@ -26,10 +26,9 @@ def storage_error(folder: str, action: str, error: BaseException) -> StorageErro
     message = f"cannot {action} the index in {folder}"
     if is_denial(error):
         needs = "read" if action in _READING else "write to"
-        hint = f"This user must be able to {needs} that folder and every file in it"
-        return StorageError(
-            f"{message}: permission denied", hint=f"{hint}; try `chmod -R a+rX`." if needs == "read" else f"{hint}."
-        )
+        sharing = " Its owner can share it with a group: `chgrp -R GROUP`, then `chmod -R g+rX`." * (needs == "read")
+        hint = f"This user must be able to {needs} that folder and every file in it.{sharing}"
+        return StorageError(f"{message}: permission denied", hint=hint)
     if action in _READING and not isinstance(error, OSError):
         return DamagedIndexError(cause, folder)
     # When one of tantivy's threads fails, the cause is often lost.

@@ -1,6 +1,6 @@
 """The index's folder.
 
-    codeloupe-format   the format version, in decimal; it also marks the folder as ours
+    codeloupe-format   the format version, in decimal; it also marks the folder as ours, and says who may read it
     writer.lock        locked by the one writer, and holding its process id
     reserve            space that is given up when the disk is full, so that the failure can be recorded
     engine/            tantivy's files
@@ -21,10 +21,11 @@ import tantivy
 
 from codeloupe.engine.embedded.failures import is_denial, storage_error, storage_errors
 from codeloupe.engine.embedded.integrity import Verifier, read_segments, segment_files
+from codeloupe.engine.permissions import make_private
 from codeloupe.engine.protocol import FORMAT
 from codeloupe.errors import DamagedIndexError, IndexBusyError, StorageError
+from codeloupe.text.paths import INDEX_MARK
 
-_MARK = "codeloupe-format"
 _LOCK_POLL_S = 0.05
 # A commit or a merge may pull a file from under a reader, or hide the new commit from it for a moment.
 _OPEN_TRIES = 6
@@ -36,7 +37,7 @@ class IndexFolder:
         self.path = path
         self.engine = os.path.join(path, "engine")
         self.commit_file = os.path.join(self.engine, "meta.json")
-        self._mark = os.path.join(path, _MARK)
+        self._mark = os.path.join(path, INDEX_MARK)
         self._reserve = os.path.join(path, "reserve")
         self._verifier = Verifier(self.commit_file)
 
@@ -60,7 +61,7 @@ class IndexFolder:
                     version = int(mark.read())
             except (FileNotFoundError, ValueError):
                 self._refuse_foreign()
-                raise DamagedIndexError(f"{_MARK} cannot be read", self.path) from None
+                raise DamagedIndexError(f"{INDEX_MARK} cannot be read", self.path) from None
         if version > FORMAT:
             raise StorageError(
                 f"the index in {self.path} has format {version}, and this codeloupe reads formats up to {FORMAT}",
@@ -127,14 +128,6 @@ class IndexFolder:
     def _engine_files(self) -> list[str]:
         return os.listdir(self.engine) if os.path.isdir(self.engine) else []
 
-    def share_commit(self) -> None:
-        """Lets whoever may read the mark read the commit file too."""
-        with suppress(OSError):
-            mode = os.stat(self._mark).st_mode & 0o777
-            for name in ("meta.json", ".managed.json"):
-                if os.stat(path := os.path.join(self.engine, name)).st_mode & 0o777 != mode:
-                    os.chmod(path, mode)
-
     def keep_reserve(self) -> None:
         if not os.path.exists(self._reserve):
             with suppress(OSError), open(self._reserve, "wb") as reserve:
@@ -162,14 +155,14 @@ class IndexFolder:
 
     def _write_mark(self, version: int = FORMAT) -> None:
         """In place and in one write, which needs no free space and never leaves the mark empty."""
-        with open(os.open(self._mark, os.O_WRONLY | os.O_CREAT, 0o666), "wb", buffering=0) as mark:
+        with open(os.open(self._mark, os.O_WRONLY | os.O_CREAT, 0o600), "wb", buffering=0) as mark:
             mark.truncate(mark.write(b"%d\n" % version))
             os.fsync(mark)
 
     def _refuse_foreign(self) -> set[str]:
         """The names in the folder. One that has lost its mark is still known by the rest of ours."""
         names = set(os.listdir(self.path)) - {"lost+found", ".DS_Store"}
-        if names and _MARK not in names and not names >= {"writer.lock", "engine", "projects"}:
+        if names and INDEX_MARK not in names and not names >= {"writer.lock", "engine", "projects"}:
             raise StorageError(
                 f"{self.path} holds other files, and is not a codeloupe index",
                 hint="Give --index a new or empty folder.",
@@ -179,9 +172,9 @@ class IndexFolder:
     def create(self) -> None:
         """Makes the folder ours, unless it is someone else's."""
         with storage_errors(self.path, "create"):
-            os.makedirs(self.path, exist_ok=True)
-            names = self._refuse_foreign()
-            if not names or (names == {_MARK} and not os.path.getsize(self._mark)):
+            names = self._refuse_foreign() if os.path.lexists(self.path) else set()
+            if not names or (names == {INDEX_MARK} and not os.path.getsize(self._mark)):
+                make_private(self.path)
                 self._write_mark()
             self.check_format()
             os.makedirs(self.engine, exist_ok=True)

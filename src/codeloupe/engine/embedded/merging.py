@@ -18,6 +18,7 @@ from typing import NamedTuple
 from codeloupe.engine.embedded.integrity import read_segments, segment_files
 
 FILLER = "filler"
+BALLAST = "ballast"
 SEGMENTS_PER_MERGE = 8
 _TIER_RATIO = 2**0.75
 _LEAST_DOCUMENTS = 10_000
@@ -111,6 +112,14 @@ def filler_segments(segments: list[Segment]) -> list[int]:
     missing = max(1, SEGMENTS_PER_MERGE - len(tier))
     each = fillers_for(sum(segment.live for segment in tier), segments) // missing + 1
     return [min(each, _LEAST_DOCUMENTS)] * missing
+
+
+def ballast_size(segments: list[Segment]) -> int:
+    """For a purge: the dead documents that put a segment of one live one above all that hold dead ones, or 0.
+
+    It then heads a tier that all of them join, as `_tiers` shows.
+    """
+    return max((segment.live + segment.dead for segment in segments if segment.dead), default=0)
 
 
 def is_much_dead(dead: int, segments: list[Segment], fillers: int) -> bool:

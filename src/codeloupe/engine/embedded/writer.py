@@ -12,7 +12,8 @@ from codeloupe.engine.embedded import merging
 from codeloupe.engine.embedded.failures import storage_errors
 from codeloupe.engine.embedded.folder import IndexFolder
 from codeloupe.engine.embedded.schema import create_index, documents
-from codeloupe.engine.protocol import Record, Writer
+from codeloupe.engine.permissions import follow_mark
+from codeloupe.engine.protocol import Record
 from codeloupe.errors import StorageError
 
 _HEAP_BYTES_PER_THREAD = 400_000_000
@@ -23,12 +24,13 @@ _SHARE_POLL_S = 0.05
 _ROLLBACK_WAIT_S = 2.0
 # Two always do, unless they fail, as on a full disk.
 _MOST_LIFTING_MERGES = 2
+_PURGE_ATTEMPTS = 4
 
 
 @contextmanager
-def open_writer(folder: IndexFolder, wait_s: float) -> Iterator[Writer]:
+def open_writer(folder: IndexFolder, wait_s: float) -> Iterator["_EmbeddedWriter"]:
     folder.create()
-    with folder.locked(wait_s), _keeping_readable(folder):
+    with folder.locked(wait_s), _following_mark(folder):
         writer = _EmbeddedWriter(folder)
         try:
             yield writer
@@ -41,20 +43,20 @@ def open_writer(folder: IndexFolder, wait_s: float) -> Iterator[Writer]:
 
 
 @contextmanager
-def _keeping_readable(folder: IndexFolder) -> Iterator[None]:
-    """Tantivy makes its commit file readable by its owner alone, anew whenever a merge ends."""
+def _following_mark(folder: IndexFolder) -> Iterator[None]:
+    """Tantivy gives new files modes of its own, whenever a merge ends too."""
     done = threading.Event()
 
     def keep() -> None:
         while not done.wait(_SHARE_POLL_S):
-            folder.share_commit()
+            follow_mark(folder.path, "engine")
 
     threading.Thread(target=keep, daemon=True).start()
     try:
         yield
     finally:
         done.set()
-        folder.share_commit()
+        follow_mark(folder.path, skip="mirrors")
 
 
 class _EmbeddedWriter:
@@ -105,6 +107,22 @@ class _EmbeddedWriter:
             if is_building and merging.is_due_during_a_build(segments := self._segments()):
                 self._start_merge(segments)
 
+    def purge(self) -> None:
+        """Has every segment that holds deleted documents merged, which alone takes them out of its files."""
+        with self._writing():
+            for attempts_left in reversed(range(_PURGE_ATTEMPTS)):
+                self._interruptibly(self._writer.wait_merging_threads)
+                self._open(threads=1)  # Each thread makes a segment of its own.
+                if not (size := merging.ballast_size(self._segments())):
+                    return
+                if not attempts_left:
+                    raise StorageError(f"cannot purge the index in {self._folder.path}", hint="Its disk may be full.")
+                self._add_fillers(size, merging.BALLAST)
+                self.delete(merging.BALLAST)
+                for _ in range(merging.SEGMENTS_PER_MERGE - 1):
+                    self._add_fillers(1)
+                    self._commit()
+
     def close(self) -> None:
         with self._writing():
             self._interruptibly(self._writer.wait_merging_threads)
@@ -139,8 +157,8 @@ class _EmbeddedWriter:
     def _writing(self) -> AbstractContextManager[None]:
         return storage_errors(self._folder.path, "write to")
 
-    def _open(self) -> None:
-        threads = min(_MOST_THREADS, 1 + (os.cpu_count() or 1) // _CORES_PER_THREAD)
+    def _open(self, threads: int = 0) -> None:
+        threads = threads or min(_MOST_THREADS, 1 + (os.cpu_count() or 1) // _CORES_PER_THREAD)
         self._writer = self._index.writer(_HEAP_BYTES_PER_THREAD * threads, threads)
 
     def _segments(self) -> list[merging.Segment]:
@@ -160,16 +178,16 @@ class _EmbeddedWriter:
         self._pending_documents = self._pending_bytes = 0
         with self._folder.raising_format():
             self._interruptibly(self._writer.commit)
-        self._folder.share_commit()
+        follow_mark(self._folder.path, "engine")
 
     def _start_merge(self, segments: list[merging.Segment]) -> None:
         for count in merging.filler_segments(segments):
             self._add_fillers(count)
             self._commit()
 
-    def _add_fillers(self, count: int) -> None:
+    def _add_fillers(self, count: int, owner: str = merging.FILLER) -> None:
         for _ in range(count):
-            self._writer.add_document(tantivy.Document(owner=merging.FILLER))
+            self._writer.add_document(tantivy.Document(owner=owner))
 
     def _interruptibly(self, call: Callable[[], object], timeout_s: float | None = None) -> None:
         """A commit or a merge can take many seconds, and a signal is handled only while this thread runs Python."""

@@ -5,7 +5,8 @@
 
 import os
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from hashlib import blake2b
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,10 @@ from codeloupe.engine.opensearch.options import Address, Options
 from codeloupe.engine.opensearch.snapshot import ClusterSnapshot
 from codeloupe.engine.opensearch.view import MiscountError, View
 from codeloupe.engine.opensearch.writer import ClusterWriter
+from codeloupe.engine.permissions import follow_mark, make_private
 from codeloupe.engine.protocol import Snapshot, Writer
-from codeloupe.errors import DamagedIndexError, IncompleteError
+from codeloupe.errors import DamagedIndexError, IncompleteError, StorageError
+from codeloupe.text.paths import INDEX_MARK
 
 if TYPE_CHECKING:
     from codeloupe.settings import Cluster
@@ -55,7 +58,24 @@ class OpenSearchEngine:
 
     def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
         self._indices.prepare()
-        return nullcontext(ClusterWriter(self._client))
+        if not os.path.exists(os.path.join(self.folder, INDEX_MARK)):
+            try:
+                make_private(self.folder)
+            except OSError as error:
+                raise StorageError(f"cannot create {self.folder}: {error.strerror}") from None
+        return self._writing()
+
+    @contextmanager
+    def _writing(self) -> Iterator[Writer]:
+        try:
+            yield ClusterWriter(self._client)
+        finally:
+            follow_mark(self.folder, skip="mirrors")
+
+    def purge(self, *, wait_s: float = 0) -> None:
+        with self._lock:
+            self._latest = None  # Its point in time would keep the old files.
+        self._indices.expunge()
 
     def verify(self) -> None:
         """OpenSearch checks its own files. What it cannot know is whether it still has every document."""

@@ -15,6 +15,9 @@ from codeloupe.engine.opensearch.schema import MARK, ledger_index, records_index
 from codeloupe.engine.opensearch.searching import counting, search, total_of
 from codeloupe.errors import DamagedIndexError, StorageError
 
+_EXPUNGE_WAIT_S = 180
+_EXPUNGE_POLL_S = 3
+
 
 class Indices:
     def __init__(self, client: Client) -> None:
@@ -61,6 +64,28 @@ class Indices:
         for name in (self._records, self._ledger.index):
             if name in existing:
                 self._send("DELETE", f"/{name}?ignore_unavailable=true", None, WRITE_PATIENCE_S)
+
+    def expunge(self) -> None:
+        """Merges deleted documents away. Shards keep them for their replicas' sake for a minute or so."""
+        path, give_up = f"/{self._records}", time.monotonic() + _EXPUNGE_WAIT_S
+        self._send("PUT", f"{path}/_settings", {"merge.policy.expunge_deletes_allowed": 0}, WRITE_PATIENCE_S)
+        while True:
+            self._send("POST", f"{path}/_flush?force=true", None, WRITE_PATIENCE_S)
+            self._send("POST", f"{path}/_refresh", None, WRITE_PATIENCE_S)
+            stats = self._send("GET", f"{path}/_stats/docs,merge")["_all"]["total"]
+            if not stats["docs"]["deleted"]:
+                return
+            if stats["merges"]["current"]:
+                give_up = time.monotonic() + _EXPUNGE_WAIT_S
+            elif time.monotonic() > give_up:
+                message = (
+                    f"the cluster at {self._client.location} still keeps {stats['docs']['deleted']:,} deleted documents"
+                )
+                raise StorageError(message, hint="Try again when no indexer is writing and every replica is up.")
+            else:
+                merge = f"{path}/_forcemerge?only_expunge_deletes=true"
+                self._send("POST", merge, None, WRITE_PATIENCE_S)
+            time.sleep(_EXPUNGE_POLL_S)
 
     def size_bytes(self) -> int:
         """Of one copy."""

@@ -13,7 +13,7 @@ from codeloupe.engine.protocol import Engine, Snapshot, Writer
 from codeloupe.errors import DamagedIndexError, RecordTooLargeError, StorageError, UsageError
 from codeloupe.indexing.catalog import Catalog
 from codeloupe.indexing.copied_records import Original, copied_records
-from codeloupe.indexing.mirrors import mirror_folder
+from codeloupe.indexing.mirrors import mirror_folder, share_mirror
 from codeloupe.indexing.project_writer import ProjectWriter
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
@@ -82,6 +82,7 @@ def _with_mirror(project: Project, target: Engine) -> Project:
             raise StorageError(
                 f"cannot copy the mirror of {project.name} to {new}: {error.strerror or error}"
             ) from None
+        share_mirror(moved)
     return moved
 
 

@@ -1,5 +1,6 @@
 """Finding damage in an index, and rebuilding what is damaged from its sources."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,9 +15,12 @@ from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place, Reader, open_reader, within
 from codeloupe.text.quantities import counted
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass(kw_only=True)
 class Findings:
+    location: str
     files: int = 0
     """That were read and found whole."""
     damage: str | None = None
@@ -31,15 +35,15 @@ class Findings:
 def check_index(engine: Engine, on_progress: Callable[[Progress], None]) -> Findings:
     """Reads all of the index and changes nothing."""
     if Catalog(engine.folder).is_repairing:
-        return Findings(damage="a repair was begun and has not ended")
+        return Findings(location=engine.location, damage="a repair was begun and has not ended")
     try:
         with suppress(IncompleteError):  # Only `verify` can tell whether what a cluster lacks is lost for good.
             open_reader(engine)
         engine.verify()
         reader = open_reader(engine)
     except DamagedIndexError as error:
-        return Findings(damage=error.damage)
-    findings = Findings()
+        return Findings(location=engine.location, damage=error.damage)
+    findings = Findings(location=engine.location)
     for project in reader.projects.values():
         try:
             findings.files += _check_project(reader, project, on_progress)
@@ -48,7 +52,7 @@ def check_index(engine: Engine, on_progress: Callable[[Progress], None]) -> Find
     return findings
 
 
-def repair_index(engine: Engine, findings: Findings, updater: Updater, warn: Callable[[str], None]) -> UpdateResult:
+def repair_index(engine: Engine, findings: Findings, updater: Updater) -> UpdateResult:
     if not findings.damage:
         known = open_reader(engine).projects
         return updater.rebuild([known[name] for name in findings.damaged_projects])
@@ -59,9 +63,11 @@ def repair_index(engine: Engine, findings: Findings, updater: Updater, warn: Cal
             catalog.save(project)
     projects, unreadable = catalog.read()
     for path in unreadable:
-        warn(f"the settings of one project are lost, since {path} is damaged too; add it again with `codeloupe index`")
+        _log.warning(
+            "one project's settings are lost, since %s is damaged too; add it again with `codeloupe index`", path
+        )
     if not projects:
-        warn("no list of projects is left, so the index will be empty; add them again with `codeloupe index`")
+        _log.warning("no list of projects is left, so the index will be empty; add them again with `codeloupe index`")
     with catalog.repairing():
         engine.clear()
         return updater.rebuild(sorted(projects, key=lambda project: project.name))

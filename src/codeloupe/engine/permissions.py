@@ -1,0 +1,46 @@
+"""Who may read an index's folder.
+
+A new one is private to its owner. After that its mark decides: every file gets the mark's group, and the mark's
+permissions for group and others, whatever the writer's umask. So `chmod -R` on the folder lasts through updates.
+"""
+
+import os
+import stat
+from contextlib import suppress
+
+from codeloupe.text.paths import INDEX_MARK
+
+_NEVER_SHARED = "codeloupe-credentials"
+"""Of a git URL, in its mirror."""
+
+
+def make_private(folder: str) -> None:
+    """Creates or takes over `folder`, and gives it an empty mark."""
+    os.makedirs(folder, 0o700, exist_ok=True)
+    with suppress(PermissionError):  # It is someone else's, and the folders in it will be private all the same.
+        os.chmod(folder, 0o700)
+    os.close(os.open(os.path.join(folder, INDEX_MARK), os.O_WRONLY | os.O_CREAT, 0o600))
+
+
+def follow_mark(folder: str, below: str = "", *, skip: str = "") -> None:
+    """Brings all that lies in `below`, but for the folder `skip`, in line with the mark. `folder` itself is left."""
+    try:
+        mark = os.stat(os.path.join(folder, INDEX_MARK))
+    except OSError:
+        return
+    paths = [os.path.join(folder, part) for part in (below, os.path.dirname(below)) if part]
+    for parent, folders, files in os.walk(os.path.join(folder, below)):
+        folders[:] = [name for name in folders if name != skip]
+        paths += (os.path.join(parent, name) for name in folders + files)
+    for path in paths:
+        with suppress(OSError):  # A merge has removed it, or it is another writer's.
+            status = os.lstat(path)
+            shared = 0 if path.endswith(_NEVER_SHARED) else mark.st_mode & 0o066
+            if stat.S_ISDIR(status.st_mode):
+                shared |= (shared & 0o044) >> 2
+            elif stat.S_ISLNK(status.st_mode):
+                continue
+            if status.st_mode & 0o077 != shared:
+                os.chmod(path, status.st_mode & 0o7700 | shared)
+            if shared and status.st_gid != mark.st_gid:
+                os.chown(path, -1, mark.st_gid)
