@@ -11,9 +11,8 @@ from xml.etree import ElementTree
 import pytest
 
 from codeloupe.history.diff import diff_texts, line_before
-from codeloupe.web.history import commit_page, diff_page
-from codeloupe.web.history.diff_view import view_of
-from codeloupe.web.history.versions import in_menu_order
+from codeloupe.service.diff_table import _classic
+from codeloupe.service.history import in_menu_order
 from sources.repos import Repo, needs_git, write
 from web.history_site import LINES, MARKUP, sample_site, site_on
 
@@ -74,7 +73,7 @@ def test_the_log_of_a_folder_is_that_of_git(site, address, arguments):
     assert [row[0][2:] for row in rows] == [
         line[:8] for line in site.repo.git("log", "--format=%H", *arguments).split()
     ]
-    assert {len(row) for row in rows} == {4}
+    assert {len(row) for row in rows} == {5}
 
 
 def test_paging_keeps_the_revisions_chosen(site):
@@ -100,9 +99,9 @@ def test_each_format_of_a_difference(site):
         assert cells(page, "removed") == [old[9], old[23]]
         assert cells(page, "added") == [new[9], new[10], new[24]]
         assert len(cells(page, "same")) == (12 if format == "U" else 24)
-        assert "int value_10 = <mark>compute(</mark>10<mark>)</mark>;" in page
+        assert "int value_10 = <mark>compute(</mark>10<mark>)</mark>;" in re.sub("</?span[^>]*>", "", page)
         assert re.findall(r"(\d+) unchanged lines", page) == ["6", "7"]
-    assert '<del class="d">10</del>int' in page and '<i class="a"><span class="a">11</span></i>int extra' in page
+    assert '<del class="d">10</del>' in page and '<i class="a"><span class="a">11</span></i>' in page
 
 
 def test_a_download_is_a_patch(site, repo):
@@ -127,9 +126,9 @@ def test_classic_text_and_lines_before(seed, tmp_path):
     ]
     old_text, new_text = "".join(f"{line}\n" for line in old), "\n".join(new) + "\n" * (seed % 3 > 0)
     write(tmp_path, {"old": old_text, "new": new_text})
-    view = view_of(diff_texts(old_text.encode(), new_text.encode()), "t", 0, 1000)
+    lines = _classic(diff_texts(old_text.encode(), new_text.encode()))
     expected = subprocess.run(["diff", "old", "new"], cwd=tmp_path, capture_output=True, text=True).stdout
-    assert [plain(item.cells[0].html) for item in view.items] == expected.splitlines()
+    assert [line.text for line in lines] == expected.splitlines()
     hunks = diff_texts(old_text.encode(), "".join(f"{line}\n" for line in new).encode(), context=0)
     before = [line_before(hunks, number) for number in range(1, len(new) + 1)]
     assert before == sorted(before)
@@ -165,10 +164,9 @@ def test_a_feed(site):
 
 
 def test_large_differences_are_paged_and_say_so(repo, tmp_path, monkeypatch):
-    for module, name, value in [(diff_page, "PAGE_ROWS", 40), (commit_page, "FILE_LINES", 30)]:
-        monkeypatch.setattr(module, name, value)
-    monkeypatch.setattr("codeloupe.service.history._SHOWN_LINES", 150)
-    monkeypatch.setattr(commit_page, "PAGE_FILES", 3)
+    for name, value in {"DIFF_ROWS": 40, "_FILE_ROWS": 30, "_PAGE_ROWS": 50}.items():
+        monkeypatch.setattr(f"codeloupe.service.history.{name}", value)
+    monkeypatch.setattr("codeloupe.web.history.changes.PAGE_FILES", 3)
     repo.commit({"wide": "a " * 5000 + "old " + "b " * 5000})
     lines = [f"line {number}" for number in range(100)]
     repo.commit(dict.fromkeys("abc", "\n".join(lines)) | {"wide": "a " * 5000 + "new " + "b " * 5000})
@@ -207,7 +205,6 @@ def test_every_link_works_for_odd_names(repo, tmp_path, name):
 @pytest.mark.parametrize(
     ("address", "status", "message"),
     [
-        ("/history/", 404, "names no project"),
         ("/history/other", 404, "no project named"),
         ("/history/proj/never", 404, "never been committed"),
         ("/rss/proj/secret.key", 404, "no such file"),

@@ -15,7 +15,7 @@ def site(tmp_path_factory):
     root = tmp_path_factory.mktemp("versions")
     repo, body = Repo(root / "repo"), "int one(void) { return 1; }\n"
     first = repo.commit({"p/old/a.c": body})
-    outside = repo.commit({"other": "x"})
+    repo.commit({"other": "x"})
     moved = repo.commit({"p/old/a.c": None, "p/src/a.c": body})
     repo.git("switch", "-qc", "topic")
     topic = repo.commit(
@@ -23,7 +23,7 @@ def site(tmp_path_factory):
     )
     repo.git("switch", "-q", "main")
     site = site_on(repo.path / "p", root / "index", branches=["topic"])
-    vars(site).update(first=first, outside=outside, moved=moved, topic=topic)
+    vars(site).update(first=first, moved=moved, topic=topic)
     return site
 
 
@@ -75,7 +75,7 @@ def test_a_place_that_a_version_lacks_offers_those_that_have_it(site):
     def offered(address):
         return links(site, address, ".tries a", 404)
 
-    assert offered(f"/xref/proj/old/a.c?r={site.moved}")[0] == f"/xref/proj/old/a.c?r={site.outside}"
+    assert offered(f"/xref/proj/old/a.c?r={site.moved}")[0] == f"/xref/proj/old/a.c?r={site.first}"
     assert offered(f"/xref/proj/src/a.c?r={site.first}") == [
         "/xref/proj/src/a.c",
         "/xref/proj/src/a.c?branch=topic",

@@ -40,6 +40,9 @@ class FileDiff:
     modes: tuple[str, str] | None
     """The old and the new, if they differ: `100644` is a plain file, `100755` an executable, `120000` a link."""
     hunks: tuple[Hunk, ...]
+    old_text: bytes
+    new_text: bytes
+    """Decoded, and empty for a binary file."""
 
 
 def shown_changes(

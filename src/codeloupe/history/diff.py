@@ -15,10 +15,11 @@ from typing import Literal, NamedTuple
 from codeloupe.errors import UsageError
 from codeloupe.sources.vcs.git.command import Git, reading
 from codeloupe.sources.vcs.protocol import TreeEntry
+from codeloupe.text import Span
 from codeloupe.text.paths import path_bytes
 from codeloupe.text.quantities import size_text
 
-Spans = tuple[tuple[int, int], ...]
+Spans = tuple[Span, ...]
 
 _HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)", re.DOTALL)
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)

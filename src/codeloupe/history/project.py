@@ -286,6 +286,7 @@ class ProjectHistory:
     def _diff(self, before: _Side, after: _Side, context: int | None) -> FileDiff:
         old, new = before.entry, after.entry
         binary = is_binary(before.raw) or is_binary(after.raw)
+        old_text, new_text = (b"", b"") if binary else (self._text(before.raw), self._text(after.raw))
         return FileDiff(
             before.version if old else None,
             after.version if new else None,
@@ -293,12 +294,15 @@ class ProjectHistory:
             is_identical=bool(old and new and old.id == new.id),
             is_submodule=all(entry.kind == "submodule" for entry in (old, new) if entry),
             modes=(old.mode, new.mode) if old and new and old.mode != new.mode else None,
-            hunks=() if binary else self._hunks(before, after, context),
+            hunks=self._hunks((old, new), old_text, new_text, context),
+            old_text=old_text,
+            new_text=new_text,
         )
 
-    @cachedmethod(attrgetter("_diffs"), lambda _, before, after, context: (before.entry, after.entry, context), _LOCK)
-    def _hunks(self, before: _Side, after: _Side, context: int | None) -> tuple[Hunk, ...]:
-        return diff_texts(self._text(before.raw), self._text(after.raw), context=context)
+    @cachedmethod(attrgetter("_diffs"), lambda _, entries, old, new, context: (entries, context), _LOCK)
+    def _hunks(self, entries: object, old: bytes, new: bytes, context: int | None) -> tuple[Hunk, ...]:
+        """`entries` stand for the two texts in the cache."""
+        return diff_texts(old, new, context=context)
 
     def blame(self, path: str, revision: str | None = None, *, text: bytes | None = None) -> list[BlameLine]:
         """Who wrote each line of a file.

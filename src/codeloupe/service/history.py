@@ -1,28 +1,36 @@
 """Who changed this, and when?"""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
+from typing import Literal, NamedTuple, TypeAlias
 
 from codeloupe.cancellation import check_cancelled
+from codeloupe.engine.plan import EVERYTHING
 from codeloupe.errors import CodeloupeError, UsageError
 from codeloupe.history.changes import Change, Comparison, FileDiff
-from codeloupe.history.diff import MAX_DIFF_LINES, DiffLine, Hunk, Row, TooLargeError, marked
+from codeloupe.history.diff import MAX_DIFF_LINES, TooLargeError
 from codeloupe.query import parse_query
 from codeloupe.search.compiler import compile_query
-from codeloupe.service.context import Area
+from codeloupe.service.context import Area, Version
+from codeloupe.service.diff_table import DiffTable, Layout, diff_table
 from codeloupe.service.files import first_result, line_numbers
 from codeloupe.sources.vcs.protocol import Commit
 from codeloupe.sources.vcs.protocol import Version as Side
-from codeloupe.store.reader import Place
+from codeloupe.store.reader import Place, within
 
-__all__ = ["Change", "DiffLine", "FileDiff", "Hunk", "Row", "Side", "marked"]
+__all__ = ["Change", "Layout"]
 
-FILE_LINES = 400
-"""As many as a page shows of each of several diffs."""
-_SHOWN_LINES = 4000
+DIFF_ROWS = 2000
+"""In a page of one file's difference."""
+PAGE_FILES = 50
+_FILE_ROWS = 400
+_PAGE_ROWS = 4000
+"""In a page of several files' differences: for each, and in all."""
+# Some languages take over a second to colour this much, so the rest of a page stays plain.
+_COLOURED_BYTES = 2_000_000
 # The commit that the first page started from, so that later commits shift no page, and how many have been given.
 _CURSOR = re.compile(r"([0-9a-f]{40,64})\.([0-9]{1,9})")
 
@@ -102,7 +110,7 @@ class ChangedFile:
     """With neither `diff` nor `problem`, the result had no room left for its lines."""
 
     change: Change
-    diff: FileDiff | None = None
+    diff: DiffTable | None = None
     problem: str | None = None
 
 
@@ -133,7 +141,7 @@ class Difference:
 
     old: ComparedVersion | None
     new: ComparedVersion
-    diff: FileDiff | None
+    diff: DiffTable | None
     problem: str | None
     top: str
 
@@ -144,6 +152,34 @@ class Pin:
     is_folder: bool
     differs: bool
     """Whether the file's text is not that of the commit, as after an edit."""
+
+
+Likeness: TypeAlias = Literal["same", "differs", "absent"]
+
+
+class Choice(NamedTuple):
+    branch: str | None
+    """`None` for the work tree."""
+    likeness: Likeness | None
+    """How its file compares with the one shown, where that is known."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Versions:
+    """Which version of a file or folder is being read, and which others there are."""
+
+    place: Place
+    is_folder: bool
+    version: Version
+    has_history: bool
+    is_bare: bool
+    """The project has no work tree, so its current commit stands in."""
+    commit: CommitSummary | None
+    """What the revision names, if the service is at one."""
+    top: str
+    """The folder above which that revision means nothing."""
+    choices: list[Choice]
+    """Empty if no branch was chosen for indexing, and none is being read."""
 
 
 class History(Area):
@@ -210,11 +246,13 @@ class History(Area):
                 commits[commit.id] = _summary(commit)
         return Blame(project=file.info.project, path=file.info.path, runs=runs, commits=commits, next_start=next_start)
 
-    def commit(self, place: Place, new: str | None = None, *, start: int = 0, limit: int = 50) -> Changes:
+    def commit(
+        self, place: Place, new: str | None = None, *, start: int = 0, limit: int = PAGE_FILES, layout: Layout = "u"
+    ) -> Changes:
         """One commit, and what it changed in the project against its first parent. Files under `place` come first."""
         comparison = self._context.history(place.project).commit(place.path, new or self._context.tip)
         comparison.changes.sort(key=lambda change: not f"{change.path}/".startswith(f"{place.path}/"))
-        return self._changes(place, comparison, start, limit)
+        return self._changes(place, comparison, start, limit, layout)
 
     def compare(
         self,
@@ -224,19 +262,20 @@ class History(Area):
         *,
         old_path: str | None = None,
         start: int = 0,
-        limit: int = 50,
+        layout: Layout = "s",
         context: int | None = 3,
     ) -> Difference | Changes:
         """How two versions of a file differ, with `context` unchanged lines (`None`: all); or two of a folder.
 
-        `start` and `limit` page a folder's files.
+        `start` pages a file's rows, or a folder's files.
         """
         history, path, new = self._context.history(place.project), place.path, new or self._context.tip
         if history.is_folder(path, old, new, old_path=old_path):
-            return self._changes(place, history.compare(path, old, new, old_path=old_path), start, limit)
+            return self._changes(place, history.compare(path, old, new, old_path=old_path), start, PAGE_FILES, layout)
         diff = problem = None
         try:
-            diff = history.diff(path, old, new, old_path=old_path, context=context)
+            whole = history.diff(path, old, new, old_path=old_path, context=context)
+            diff = diff_table(whole, layout, start, DIFF_ROWS, with_colours=_size(whole) <= _COLOURED_BYTES)
         except TooLargeError as error:
             problem = error.message
         before = Side(old, old_path or path) if old else diff and diff.old
@@ -248,21 +287,24 @@ class History(Area):
             top=history.top(path),
         )
 
-    def _changes(self, place: Place, comparison: Comparison, start: int, limit: int) -> Changes:
+    def _changes(self, place: Place, comparison: Comparison, start: int, limit: int, layout: Layout) -> Changes:
         history, total = self._context.history(place.project), len(comparison.changes)
         start, diff_of = min(start, max(total - 1, 0)), history.diffs_of(comparison)
-        files, shown, held = [], 0, 0
+        files, rows, lines, coloured_bytes = [], 0, 0, 0
         for change in comparison.changes[start : start + limit]:
             check_cancelled()
             files.append(file := ChangedFile(change=change))
-            if shown < _SHOWN_LINES and held < MAX_DIFF_LINES:
-                try:
-                    file.diff = diff_of(change)
-                except CodeloupeError as error:
-                    file.problem = error.message
-                # Finding a difference too large is work too.
-                lines = sum(len(hunk.lines) for hunk in file.diff.hunks) if file.diff else FILE_LINES
-                shown, held = shown + min(lines, FILE_LINES), held + lines
+            if rows >= _PAGE_ROWS or lines >= MAX_DIFF_LINES:
+                continue
+            try:
+                diff = diff_of(change)
+            except CodeloupeError as error:
+                file.problem, rows = error.message, rows + _FILE_ROWS  # Finding a difference too large is work too.
+                continue
+            with_colours = coloured_bytes + _size(diff) <= _COLOURED_BYTES
+            file.diff = diff_table(diff, layout, 0, _FILE_ROWS, with_colours=with_colours)
+            rows, lines = rows + len(file.diff.rows), lines + file.diff.total
+            coloured_bytes += _size(diff) * with_colours
         nearest = history.nearest_entry(place.path, comparison.new.commit)
         return Changes(
             old=comparison.old and self._compared(place.project, comparison.old),
@@ -290,14 +332,14 @@ class History(Area):
         """A commit of the repository that holds `place`."""
         return _summary(self._context.history(place.project).describe(place.path, new or self._context.tip))
 
-    def pin(self, place: Place) -> Pin:
-        """The commit under which a link to `place` keeps its meaning."""
+    def pin(self, place: Place, *, content: str | None = None) -> Pin:
+        """The commit under which a link to `place` keeps its meaning. `content` is that of a page being read."""
         context, history = self._context, self._context.history(place.project)
         commit = history.resolve(place.path, context.tip)
         kind = history.entry(place.path, commit).kind
         file = context.entry(place) if kind == "file" and not context.version.revision else None
-        differs = False
-        if file and file.info.form == "text":
+        differs = bool(file and content and content != file.info.content)
+        if file and file.info.form == "text" and not differs:
             differs = history.is_edited(place.path, commit, file.text())
         return Pin(commit=commit, is_folder=kind == "folder", differs=differs)
 
@@ -309,6 +351,59 @@ class History(Area):
         """Where the file or folder that was at `place` in the revision `old` is now; `None` if it is gone."""
         path = self._context.history(place.project).latest(place.path, old, self._context.tip)
         return None if path is None else Place(place.project, path)
+
+    def versions(self, place: Place, *, is_folder: bool) -> Versions:
+        """Starts git only at a revision."""
+        (branch, revision), history = self._context.version, self._context.history(place.project)
+        project = self._context.reader.project(place.project)
+        names = [None, *in_menu_order(project.branches)] if project.listed_branches or branch else []
+        keys = None if is_folder or not names else self._record_keys(place, len(names))
+        shown = None if keys is None or revision else keys.get(branch)
+
+        def likeness(name: str | None) -> Likeness | None:
+            if keys is not None and name not in keys:
+                return "absent"
+            return None if keys is None or shown is None else "same" if keys[name] == shown else "differs"
+
+        return Versions(
+            place=place,
+            is_folder=is_folder,
+            version=self._context.version,
+            has_history=history.is_versioned(place.path),
+            is_bare=project.is_bare,
+            commit=self.describe(place) if revision else None,
+            top=history.top(place.path) if revision else "",
+            choices=[Choice(name, likeness(name)) for name in names],
+        )
+
+    def _record_keys(self, place: Place, most: int) -> dict[str | None, str] | None:
+        """For each branch that has the file, its record. `None` if the path is a large folder on one of them."""
+        reader = self._context.reader
+        total, files = reader.find(within(place), view=EVERYTHING)
+        if total > most:
+            return None
+        keys: dict[str | None, str] = {}
+        for file in files:
+            keys |= dict.fromkeys(reader.branches_of(file.info), file.info.key)
+            if reader.is_current(file.info):
+                keys[None] = file.info.key
+        return keys
+
+
+def in_menu_order(names: Sequence[str]) -> list[str]:
+    """Names with no number in them first, then the others from the highest down: `main`, `v1.10`, `v1.9`."""
+
+    def numerically(name: str) -> list[str]:
+        return [part.zfill(20) if at % 2 else part for at, part in enumerate(re.split("([0-9]+)", name))]
+
+    numbered = {name for name in names if re.search("[0-9]", name)}
+    return [name for name in names if name not in numbered] + sorted(
+        numbered, key=lambda name: (numerically(name), name), reverse=True
+    )
+
+
+def _size(diff: FileDiff) -> int:
+    return len(diff.old_text) + len(diff.new_text)
 
 
 def _summary(commit: Commit) -> CommitSummary:

@@ -10,17 +10,17 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from codeloupe.errors import ChangedError
-from codeloupe.service import Place, Service
+from codeloupe.service import Place
 from codeloupe.service.browse import AbsentPage, FilePage, FolderPage
+from codeloupe.service.history import in_menu_order
 from codeloupe.text.quantities import counted
 from codeloupe.web.browsing.file_page import FileHtml, outline_item
 from codeloupe.web.browsing.raw import picture_type, send_bytes
 from codeloupe.web.browsing.readme import readme_html
 from codeloupe.web.code import code_lines
-from codeloupe.web.history.versions import in_menu_order, versions_of
+from codeloupe.web.history.parameters import service_at_address, version_parameters
 from codeloupe.web.opengrok.parameters import boxes_of
 from codeloupe.web.rendering import render
-from codeloupe.web.site import service_of
 from codeloupe.web.urls import Value, place_of, urls_of
 
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
@@ -40,7 +40,7 @@ def all_projects(request: Request) -> Response:
 @router.get("/xref/{path:path}")
 def browse(request: Request, path: str) -> Response:
     """As in OpenGrok, a parameter that cannot be read counts as absent."""
-    place, given, service = place_of(path), request.query_params, _service_of(request)
+    place, given, service = place_of(path), request.query_params, service_at_address(request)
     address = partial(_address, request, place)
     if (offset := _number(given.get("mo"))) is not None and (line := service.browse.line_of_character(place, offset)):
         return RedirectResponse(address(mo=None, fi=line, anchor=line), 302)
@@ -58,7 +58,7 @@ def browse(request: Request, path: str) -> Response:
     except ChangedError:  # A link to a definition follows its name, since its line may have moved.
         name = given.get("name")
         return RedirectResponse(address(changed="true", fi=name or given.get("fi"), anchor=name), 302)
-    keep: dict[str, Value] = {"r": service.version.revision, "branch": service.version.branch}
+    keep: dict[str, Value] = {**version_parameters(service)}
     if isinstance(page, AbsentPage):
         branches = in_menu_order(page.branches)
         failure = {"error": page.error, "hint": page.hint}
@@ -79,7 +79,7 @@ def browse(request: Request, path: str) -> Response:
         page=page,
         keep=keep,
         address=partial(address, is_folder=is_folder),
-        versions=versions_of(request, place, is_folder=is_folder) if place.project else None,
+        versions=service.history.versions(place, is_folder=is_folder) if place.project else None,
         **values,
     )
 
@@ -87,7 +87,7 @@ def browse(request: Request, path: str) -> Response:
 @router.get("/outline/{path:path}")
 def find_in_outline(request: Request, path: str, q: str, content: str = "") -> Response:
     """For the outline's filter, where the page has only a part of the outline."""
-    service = _service_of(request)
+    service = service_at_address(request)
     entries, has_more = service.browse.find_in_outline(place_of(path), q, content=content)
     items = "".join(outline_item(entry, f"#{entry.line}") for entry in entries)
     found = f"The first {len(entries)} in the file: type more" if has_more else f"{len(entries)} in the whole file"
@@ -99,7 +99,7 @@ def excerpt(
     request: Request, path: str, first: Annotated[int, Query(alias="from", ge=1)] = 1, to: int = 0, content: str = ""
 ) -> Response:
     """A few coloured lines, for the preview of a definition."""
-    service = _service_of(request)
+    service = service_at_address(request)
     code, omitted_lines = service.browse.excerpt(place_of(path), first, to or first, content=content)
     note = f' <span class="muted">… {counted(omitted_lines, "more line")}</span>' if omitted_lines else ""
     return HTMLResponse("\n".join(code_lines(code)) + note if code else "")
@@ -107,20 +107,12 @@ def excerpt(
 
 @router.get("/raw/{path:path}")
 def raw(request: Request, path: str) -> Response:
-    return send_bytes(request, _service_of(request), place_of(path), as_attachment=False)
+    return send_bytes(request, service_at_address(request), place_of(path), as_attachment=False)
 
 
 @router.get("/download/{path:path}")
 def download(request: Request, path: str) -> Response:
-    return send_bytes(request, _service_of(request), place_of(path), as_attachment=True)
-
-
-def _service_of(request: Request) -> Service:
-    revision = request.query_params.get("r", "").strip()
-    # OpenGrok wrote `r=unknown` into links to the current file.
-    return service_of(
-        request, branch=request.query_params.get("branch"), revision=None if revision == "unknown" else revision
-    )
+    return send_bytes(request, service_at_address(request), place_of(path), as_attachment=True)
 
 
 def _file_values(request: Request, place: Place, page: FilePage, keep: dict[str, Value]) -> dict[str, Any]:

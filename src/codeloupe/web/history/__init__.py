@@ -1,9 +1,9 @@
-"""Logs, commits, diffs and blame. The file view takes its share from `versions` and `gutter`."""
+"""The pages of history: logs and their feeds, commits and differences, and the links that git must work out."""
 
 from fastapi import APIRouter
 
-from codeloupe.web.history import commit_page, diff_page, jumps, log_page
+from codeloupe.web.history import changes, log
 
 router = APIRouter(include_in_schema=False)
-for _module in (log_page, commit_page, diff_page, jumps):
-    router.include_router(_module.router)
+router.include_router(log.router)
+router.include_router(changes.router)

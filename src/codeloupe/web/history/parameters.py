@@ -1,4 +1,4 @@
-"""What the routes of history have in common."""
+"""The parameters of pages that show a place at a version."""
 
 from collections.abc import Awaitable, Callable
 
@@ -6,41 +6,39 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import NotFoundError
-from codeloupe.service.history import History
-from codeloupe.store.reader import Place
+from codeloupe.service import Place, Service
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
 from codeloupe.web.waiting import while_connected
 
 
-def limited(answer: Callable[[Request, str], Response]) -> Callable[[Request, str], Awaitable[Response]]:
+def limited(answer: Callable[[Request, Place], Response]) -> Callable[[Request, str], Awaitable[Response]]:
     """Git can take long, so a route counts against the limit on searches, past which it is refused."""
 
     async def route(request: Request, path: str) -> Response:
-        return await while_connected(request, lambda _: answer(request, path))
+        place = place_of(path)
+        if not place.project:
+            raise NotFoundError("the address names no project", hint="Each project has a history of its own.")
+        return await while_connected(request, lambda _: answer(request, place))
 
     route.__name__ = answer.__name__
     return route
 
 
-def locate(request: Request, path: str) -> tuple[Place, History]:
-    place = place_of(path)
-    if not place.project:
-        raise NotFoundError("the address names no project", hint="Each project has a history of its own.")
-    return place, service_of(request).history
+def service_at_address(request: Request) -> Service:
+    """At the version that the address gives as `branch` or `r`."""
+    return service_of(request, branch=request.query_params.get("branch"), revision=revision_of(request))
 
 
-def version_parameters(request: Request) -> dict[str, str]:
-    """`r` or else `branch`, if either is given: what a link keeps to stay on this version."""
-    given = request.query_params
-    revision = given.get("r", "").strip()
-    if revision not in ("", "unknown"):  # OpenGrok wrote both of these into links to the current file.
-        return {"r": revision}
-    return {"branch": given["branch"]} if given.get("branch") else {}
+def version_parameters(service: Service) -> dict[str, str | None]:
+    """What keeps a link on the service's version."""
+    return {"r": service.version.revision, "branch": service.version.branch}
 
 
 def revision_of(request: Request) -> str | None:
-    return next(iter(version_parameters(request).values()), None)
+    """OpenGrok wrote an empty `r`, and `r=unknown`, into links to the current file."""
+    revision = request.query_params.get("r", "").strip()
+    return None if revision in ("", "unknown") else revision
 
 
 def number(request: Request, name: str, default: int) -> int:

@@ -13,9 +13,9 @@ function toast(...content) {
 }
 
 /** The reply, or an error that carries the server's own words. */
-async function fetchAs(address, format) {
+async function fetchWith(address, parameters) {
   const url = new URL(address);
-  url.searchParams.set("format", format);
+  for (const [name, value] of Object.entries(parameters)) url.searchParams.set(name, value);
   const reply = await fetch(url);
   if (reply.ok) return reply;
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
@@ -24,7 +24,8 @@ async function fetchAs(address, format) {
 
 async function pin() {
   try {
-    const { revision, differs } = await (await fetchAs(control("pin").href, "json")).json();
+    const content = document.querySelector("#src")?.dataset.content ?? "";
+    const { revision, differs } = await (await fetchWith(control("pin").href, { format: "json", content })).json();
     const url = new URL(location);
     url.searchParams.delete("branch");
     url.searchParams.set("r", revision);
@@ -102,7 +103,7 @@ async function openCard(cell) {
   place();
   card.focus({ preventScroll: true });
   try {
-    card.innerHTML = await (await fetchAs(link.href, "card")).text();
+    card.innerHTML = await (await fetchWith(link.href, { format: "card" })).text();
     const before = cell.querySelector(".before");
     if (before) card.querySelector(".links").append(element("a", { class: "button", href: before.href }, "Before this change"));
   } catch (error) {
@@ -127,14 +128,16 @@ function setUpGutter() {
   }, true);
 }
 
-// The chosen rows go along to the next page, so that revisions far apart can be compared.
+// The chosen rows go into the address, and along to the next page, so that revisions far apart can be compared.
 function setUpLog(form) {
   form.addEventListener("change", ({ target }) => {
-    for (const link of form.querySelectorAll(".pager a")) {
-      const url = new URL(link.href);
+    const withChoice = (address) => {
+      const url = new URL(address);
       url.searchParams.set(target.name, target.dataset.row);
-      link.href = url;
-    }
+      return url;
+    };
+    history.replaceState(history.state, "", withChoice(location));
+    for (const link of form.querySelectorAll(".pager a")) link.href = withChoice(link.href);
   });
 }
 
