@@ -2,6 +2,8 @@
 
     python benchmarks/git_agreement.py REPO [--files 100] [--seed 0]
 
+Git has no command for a file's history, so the log is held between two: it has all that `git blame` names, and while
+the file keeps its name it is `git log --remove-empty -- FILE`. `hist:` is held to `git log --grep` within those logs.
 Exits with 1 if any answer differs.
 """
 
@@ -61,14 +63,22 @@ def lines_of(text: str) -> list[str]:
     return [line.removesuffix("\r") for line in text.split("\n")[:-1]]
 
 
-def compare_file(comparison: Comparison, history: ProjectHistory, path: str, rng: random.Random) -> None:
+def compare_file(
+    comparison: Comparison, history: ProjectHistory, path: str, logs: dict[str, set[str]], rng: random.Random
+) -> None:
     git = comparison.git
 
-    def log() -> list[str]:
-        commits = [entry.commit for entry in history.log(path, limit=None).entries]
-        return [f"{commit.id} {commit.email} {commit.date.timestamp():.0f}" for commit in commits]
-
-    comparison.check("log", path, log, lines_of(git("log", "--follow", "--format=%H %aE %at", "--", path)))
+    comparison.check(
+        "page",
+        path,
+        lambda: [history.log(path).entries[0].commit.id],
+        git("rev-list", "-1", "HEAD", "--", path).split(),
+    )
+    entries = history.log(path, limit=None).entries
+    logs[path] = {entry.commit.id for entry in entries}
+    if all(entry.path == path for entry in entries):
+        plain = git("rev-list", "--remove-empty", "HEAD", "--", path).split()
+        comparison.check("log", path, lambda: sorted(logs[path]), sorted(plain))
 
     def blame() -> list[str]:
         return [f"{line.commit and line.commit.id} {line.line} {line.path}" for line in history.blame(path)]
@@ -78,6 +88,8 @@ def compare_file(comparison: Comparison, history: ProjectHistory, path: str, rng
     porcelain = git("blame", "--line-porcelain", *options, "HEAD", "--", path)
     origins = re.findall(r"^([0-9a-f]{40,64} \d+) \d+(?s:.*?)^filename (.*)", porcelain, re.MULTILINE)
     comparison.check("blame", path, blame, [" ".join(origin) for origin in origins])
+    blamed = sorted({origin.split()[0] for origin, _ in origins})
+    comparison.check("named", path, lambda: [commit for commit in blamed if commit in logs[path]], blamed)
 
     # Against today's file, an earlier version under whatever name it had.
     old, old_path = rng.choice(
@@ -99,9 +111,8 @@ def compare_file(comparison: Comparison, history: ProjectHistory, path: str, rng
     comparison.check("diff", f"{path} from {old}", diff, [line for line in lines_of(body) if line[0] != "\\"])
 
 
-def compare_history_search(comparison: Comparison, count: int, rng: random.Random) -> None:
+def compare_history_search(comparison: Comparison, logs: dict[str, set[str]], count: int, rng: random.Random) -> None:
     """Words and phrases from random commits' subjects. `hist:` looks at authors too, and so git is asked twice."""
-    tracked = set(comparison.git("ls-files", "-z").split("\0"))
     subjects = [re.findall(r"\w+", line) for line in lines_of(comparison.git("log", "--no-merges", "--format=%s"))]
     subjects = [words for words in subjects if len(words) > 1 and "".join(words).isascii()]
     with tempfile.TemporaryDirectory() as scratch:
@@ -110,7 +121,10 @@ def compare_history_search(comparison: Comparison, count: int, rng: random.Rando
 
         def search(query: str) -> list[str]:
             return sorted(
-                f"{file.path} {commit.id}" for file in index.search(query, limit=0).files for commit in file.commits
+                f"{file.path} {commit.id}"
+                for file in index.search(query, limit=0).files
+                if file.path in logs
+                for commit in file.commits
             )
 
         for number, words in enumerate(rng.sample(subjects, count)):
@@ -118,11 +132,8 @@ def compare_history_search(comparison: Comparison, count: int, rng: random.Rando
             words = words[at : at + 1 + number % 2]
             pattern, expected = r"(*UCP)\b" + r"\W+".join(words) + r"\b", set()
             for option in ("--grep", "--author"):
-                log = comparison.git(
-                    "log", "-i", "-P", f"{option}={pattern}", "--no-renames", "--name-only", "--format=%x00%H"
-                )
-                for commit, *paths in map(lines_of, log.split("\0")[1:]):
-                    expected |= {f"{path} {commit}" for path in paths if path and path in tracked}
+                found = set(comparison.git("log", "-i", "-P", f"{option}={pattern}", "--format=%H").split())
+                expected |= {f"{path} {commit}" for path, log in logs.items() for commit in log & found}
             query = f'hist:"{" ".join(words)}"'
             comparison.check("hist", query, partial(search, query), sorted(expected))
 
@@ -137,11 +148,12 @@ def main() -> int:
     print(f"{int(comparison.git('rev-list', '--count', 'HEAD')):,} commits")
     paths = re.findall(r"100\d+ blob \w+\t([^\0]+)", comparison.git("ls-tree", "-rz", "HEAD"))
     rng.shuffle(paths)
+    logs: dict[str, set[str]] = {}
     with closing(ProjectHistory(Repositories(Folder(arguments.repository)))) as history:
         for path in paths:
-            if len(comparison.times_ms["log"]) < arguments.files and not is_binary(history.read(path)):
-                compare_file(comparison, history, path, rng)
-    compare_history_search(comparison, arguments.files, rng)
+            if len(logs) < arguments.files and not is_binary(history.read(path)):
+                compare_file(comparison, history, path, logs, rng)
+    compare_history_search(comparison, logs, arguments.files, rng)
     comparison.report()
     return int(any(comparison.differences.values()))
 
