@@ -8,7 +8,7 @@ from codeloupe.engine.protocol import Snapshot, Writer
 from codeloupe.errors import SourceError
 from codeloupe.indexing.reports import Progress
 from codeloupe.sources.vcs.lineage import Step, step_of
-from codeloupe.sources.vcs.protocol import Changeset, Version
+from codeloupe.sources.vcs.protocol import Changeset
 from codeloupe.sources.vcs.repositories import Mount, Repositories
 from codeloupe.store import commits
 from codeloupe.store.commits import CURRENT_COMMIT, Account, Graph, StoredCommit, commit_key
@@ -37,13 +37,13 @@ class HistoryUpdate:
         """Whether anything was written, which the caller must then commit, after a SourceError too."""
 
     def run(self, repositories: Repositories) -> None:
-        mounts = repositories.mounts(self._project.repositories)
+        mounts = repositories.with_submodules(repositories.mounts(self._project.repositories))
         for folder in self._graphs.keys() - {mount.folder for mount in mounts}:
             self._delete_all(folder)
             del self._graphs[folder]
             self._write_account()
         for mount in mounts:
-            self._update(mount, _tips(self._project.branches, mount, mounts))
+            self._update(mount, _tips(self._project.branches, mount))
         repositories.check_root()
 
     def _update(self, mount: Mount, tips: dict[str, str]) -> None:
@@ -130,20 +130,13 @@ class HistoryUpdate:
         self.has_changes = True
 
 
-def _tips(branches: Collection[str], mount: Mount, mounts: Collection[Mount]) -> dict[str, str]:
+def _tips(branches: Collection[str], mount: Mount) -> dict[str, str]:
     """The commit of one repository for the work tree, and for each branch that is indexed."""
     history = mount.history
-    named = {ref.name: ref.commit for ref in history.refs() if ref.name in branches}
-    if head := history.resolve(None):
-        named[CURRENT_COMMIT] = head
-    if around := [each for each in mounts if each != mount and mount.folder.startswith(each.folder)]:
-        # On a branch of the repository around it, a submodule is at the commit that the branch names.
-        parent = max(around, key=lambda each: len(each.folder))
-        for name, commit in _tips(branches, parent, mounts).items():
-            entry = parent.history.entry(Version(commit, parent.inner(mount.folder)))
-            if name != CURRENT_COMMIT and entry and entry.kind == "submodule" and history.resolve(entry.id):
-                named[name] = entry.id
-    return {name: last for name, commit in named.items() if (last := mount.last_commit(commit))}
+    named: dict[str, str | None] = {ref.name: ref.commit for ref in history.refs() if ref.name in branches}
+    named |= {name: history.resolve(linked) for name in branches if (linked := mount.linked_commit(name))}
+    named[CURRENT_COMMIT] = history.resolve(None)
+    return {name: last for name, commit in named.items() if commit and (last := mount.last_commit(commit))}
 
 
 def _removed(mount: Mount, old: Graph, tips: Sequence[str]) -> set[str] | None:

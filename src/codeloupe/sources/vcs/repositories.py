@@ -4,16 +4,22 @@ A path may be shown if it lies inside the project and the index would not leave 
 """
 
 import os
+import threading
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
+
+from cachetools import LRUCache, cachedmethod
 
 from codeloupe.errors import NotFoundError, SourceError
 from codeloupe.sources.folder import Folder
 from codeloupe.sources.globs import name_matcher
 from codeloupe.sources.vcs.git.command import Git
-from codeloupe.sources.vcs.git.layout import is_bare, is_refused, work_tree_around, work_tree_at
+from codeloupe.sources.vcs.git.layout import is_bare, is_refused, refs_stamp, work_tree_around, work_tree_at
 from codeloupe.sources.vcs.git.repository import GitHistory
+from codeloupe.sources.vcs.git.submodules import SubmoduleStores
+from codeloupe.sources.vcs.lineage import file_at, file_history
 from codeloupe.sources.vcs.protocol import History, Ref, Scope, TreeEntry, Version
 from codeloupe.text.paths import path_bytes, path_text
 
@@ -27,6 +33,8 @@ class Mount:
     below: str
     without: tuple[str, ...] = ()
     """The repository's folders under `below` that belong to restricted projects."""
+    parent: "Mount | None" = None
+    """The repository around it."""
 
     @cached_property
     def scope(self) -> Scope:
@@ -40,6 +48,14 @@ class Mount:
     def last_commit(self, commit: str) -> str | None:
         """`commit` or, if it is not in the project's log, the last one before it that is."""
         return self.history.last_in_log(commit, self.scope) if self.is_partial else commit
+
+    def linked_commit(self, revision: str | None) -> str | None:
+        """For a submodule, the commit of it that a revision of the repository around it names."""
+        parent = self.parent
+        if parent is None or not (outer := (revision and parent.linked_commit(revision)) or parent.history.resolve(revision)):
+            return None
+        entry = parent.history.entry(Version(outer, parent.inner(self.folder)))
+        return entry.id if entry and entry.kind == "submodule" else None
 
     def inner(self, path: str) -> str:
         """The repository's name for a path of the project."""
@@ -59,7 +75,9 @@ class Repositories:
         self.folder = folder
         self.root = os.path.realpath(folder.root)
         self._branches = name_matcher(branches) if branches else None
-        self._histories: dict[Git, History] = {}
+        self._histories: dict[tuple[Git, str | None], History] = {}
+        self._secrets: LRUCache[object, set[str]] = LRUCache(16)
+        self._lock = threading.Lock()
 
     def holding(self, path: str) -> Mount | None:
         """The innermost repository that holds `path`. A path that may not be shown is a NotFoundError."""
@@ -73,6 +91,8 @@ class Repositories:
         if path and not self._is_listed(path, is_folder=os.path.isdir(place)):
             raise missing
         mount, folder, place = self._outermost(), "", self.root
+        if mount and is_bare(self.root):
+            return self._submodule_holding(mount, path)
         for name in path.split("/") if path else ():
             folder, place = f"{folder}{name}/", os.path.join(place, os.fsdecode(path_bytes(name)))
             if os.path.islink(place) or not os.path.isdir(place):
@@ -80,17 +100,41 @@ class Repositories:
             if git := work_tree_at(place):
                 if mount and mount.history.ignored([mount.inner(folder)]):
                     raise missing
-                mount = self._mount(git, folder, "")
+                mount = self._mount(git, folder, parent=mount)
         if mount and len(path) > len(mount.folder) and self._hidden(mount, [mount.inner(path)]):
             raise missing
         return mount
+
+    def _submodule_holding(self, mount: Mount, path: str) -> Mount:
+        """With no work tree, the submodules are those of the current commit."""
+        head, names = mount.history.resolve(None), mount.inner(path).split("/")
+        for depth in range(1, len(names) + 1):
+            entry = mount.history.entry(Version(head, "/".join(names[:depth]))) if head else None
+            if entry and entry.kind == "submodule" and (inner := self._submodule(mount, entry)):
+                return self._submodule_holding(inner, path)
+            if entry is None or entry.kind != "folder":
+                break
+        return mount
+
+    def _submodule(self, parent: Mount, entry: TreeEntry) -> Mount | None:
+        store = SubmoduleStores([self.root]).find([entry.id]).get(entry.id)
+        folder = f"{parent.outer(entry.path)}/"
+        return store and self._mount(Git(store.location), folder, parent=parent, head=entry.id)
+
+    def resolve(self, mount: Mount, revision: str | None) -> str | None:
+        """As `History.resolve`. On an indexed branch of the repository around it, a submodule is where that has it."""
+        outermost = revision and mount.parent and self._outermost()
+        is_indexed = revision and outermost and (self.selects(revision) or revision == outermost.history.branch())
+        return mount.history.resolve((is_indexed and mount.linked_commit(revision)) or revision)
 
     def is_versioned(self, path: str) -> bool:
         """Whether a repository on this machine lies around `path`. Starts no process."""
         return os.path.isdir(self.root) and "\0" not in path and (is_bare(self.root) or bool(self._around(path)))
 
     def top(self, path: str) -> str:
-        """The folder of the nested repository that holds `path`, or else empty. Starts no process."""
+        """The folder of the nested repository that holds `path`, or else empty."""
+        if is_bare(self.root) and os.path.isdir(os.path.join(self.root, "modules")):
+            return self._submodule_holding(self._mount(Git(self.root)), path).folder.removesuffix("/")
         around = self._around(path)
         depth = path.count("/") + 1 - around[1].count("/") if around else 0
         return "/".join(path.split("/")[: max(depth, 0)])
@@ -100,17 +144,29 @@ class Repositories:
 
     def mounts(self, nested: Iterable[str]) -> list[Mount]:
         """The repository at or around the root, if any, and those that a listing found in the `nested` folders."""
-        folders = {folder: work_tree_at(os.path.join(self.root, os.fsdecode(path_bytes(folder)))) for folder in nested}
-        inner = [self._mount(git, f"{folder}/", "") for folder, git in folders.items() if git]
-        return [mount for mount in (self._outermost(), *inner) if mount]
+        mounts = [mount] if (mount := self._outermost()) else []
+        for folder in sorted(nested):
+            if git := work_tree_at(os.path.join(self.root, os.fsdecode(path_bytes(folder)))):
+                parent = next((each for each in reversed(mounts) if f"{folder}/".startswith(each.folder)), None)
+                mounts.append(self._mount(git, f"{folder}/", parent=parent))
+        return mounts
+
+    def with_submodules(self, mounts: Iterable[Mount]) -> list[Mount]:
+        """`mounts` and, where there is no work tree to find them in, the submodules of the current commit."""
+        found = list(mounts)
+        for mount in found if is_bare(self.root) else ():
+            if (head := mount.history.resolve(None)) and mount.history.entry(Version(head, ".gitmodules")):
+                links = (each for each in mount.history.entries(Version(head, ""), recursive=True) if each.kind == "submodule")
+                found += filter(None, (self._submodule(mount, entry) for entry in links))
+        return found
 
     def _outermost(self) -> Mount | None:
         if is_bare(self.root):
-            return self._mount(Git(self.root), "", "")
+            return self._mount(Git(self.root))
         around = work_tree_around(self.root)
         if around is None:
             return None
-        mount = self._mount(around[0], "", path_text(os.fsencode(around[1])))
+        mount = self._mount(around[0], below=path_text(os.fsencode(around[1])))
         return None if mount.below and mount.history.ignored([mount.scope.path]) else mount
 
     def check_root(self) -> None:
@@ -118,10 +174,12 @@ class Repositories:
         if is_refused(self.root):
             raise SourceError("its .git leads to a repository that is missing, or of which it is not a work tree")
 
-    def _mount(self, git: Git, folder: str, below: str) -> Mount:
-        history = self._histories.get(git) or self._histories.setdefault(git, GitHistory(git))
+    def _mount(
+        self, git: Git, folder: str = "", *, below: str = "", parent: Mount | None = None, head: str | None = None
+    ) -> Mount:
+        history = self._histories.get((git, head)) or self._histories.setdefault((git, head), GitHistory(git, head))
         restricted = sorted(path for path in self.folder.restricted_paths if path.startswith(folder) and path)
-        return Mount(history, folder, below, tuple(below + path[len(folder) :] for path in restricted))
+        return Mount(history, folder, below, tuple(below + path[len(folder) :] for path in restricted), parent)
 
     def shown(self, mount: Mount, paths: Iterable[str], *, are_folders: bool = False) -> dict[str, str]:
         """The project's names for those of a repository's `paths` that may be shown."""
@@ -139,14 +197,28 @@ class Repositories:
     def _hidden(self, mount: Mount, paths: Collection[str]) -> set[str]:
         """Those of a repository's `paths` that the work tree ignores and that no indexed branch tracks."""
         hidden = mount.history.ignored(paths)
-        for commit in (
-            {ref.commit for ref in self.branches(mount) if self.selects(ref.name)} if hidden and self._branches else ()
-        ):
+        refs = mount.history.refs() if hidden and self._branches else []
+        for commit in {ref.commit for ref in refs if self.selects(ref.name)}:
             if len(hidden) == 1:
                 hidden = {path for path in hidden if not mount.history.entry(Version(commit, path))}
             elif hidden:
                 hidden -= {entry.path for entry in mount.history.entries(Version(commit, ""), recursive=True)}
         return hidden
+
+    def is_secret(self, mount: Mount, content_id: str) -> bool:
+        """Whether a content is that of the settings or of a secret: today's, or an earlier one under another name."""
+        if not self.folder.private_paths:
+            return self.folder.is_secret(content_id)
+        return self.folder.is_secret(content_id) or content_id in self._former_secrets(mount)
+
+    @cachedmethod(attrgetter("_secrets"), lambda _, mount: (mount, *refs_stamp(mount.history.location)), attrgetter("_lock"))
+    def _former_secrets(self, mount: Mount) -> set[str]:
+        history, head, found = mount.history, mount.history.resolve(None), set()
+        for path in self.folder.private_paths:
+            if head and path.startswith(mount.folder) and file_at(history, now := Version(head, mount.inner(path))):
+                versions = (each.version for each in file_history(history, mount.scope, now))
+                found |= {entry.id for each in versions if each.path != now.path and (entry := history.entry(each))}
+        return found
 
     def branches(self, mount: Mount) -> list[Ref]:
         """The branches and tags that the project's globs select, and the branch that is checked out."""

@@ -184,6 +184,8 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 def _failure(complaint: bytes, code: int) -> GitError:
     lines = complaint.decode(errors="replace").strip().splitlines()
     causes = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
+    if any(cause.endswith("from promisor remote") for cause in causes):
+        return GitError("the repository is a partial clone, and lacks content that this needs", hint="Fetch it there.")
     if _NO_CONNECTION in lines[1:] and len(causes) == 1:  # The line before is from ssh, and says why.
         causes = [lines[lines.index(_NO_CONNECTION) - 1]]
     return GitError(f"git failed: {(causes or lines or [f'exit code {code}'])[0]}")

@@ -6,8 +6,10 @@ same content, content that a partial clone lacks), a file has moved if its folde
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
+from posixpath import basename
 
 from codeloupe.sources.vcs.git.command import Git, reading
 from codeloupe.sources.vcs.protocol import Delta, TreeEntry
@@ -46,6 +48,12 @@ def find_renames(git: Git, old: str, new: str, deltas: Sequence[Delta]) -> dict[
                 renames[path] = source
                 break
 
+    # Where content is lacking, a name that only one added and one deleted file have is evidence too.
+    olds = _unique_names(deleted.keys() - renames.values()) if lacking else {}
+    for name, path in _unique_names(added.keys() - renames.keys()).items():
+        if name in olds and {added[path].id, deleted[olds[name]].id} & lacking:
+            renames[path] = olds[name]
+
     # Two empty files have nothing in common, unless the commit adds and deletes nothing else.
     is_only_pair = len(added.keys() - renames.keys()) == len(deleted.keys() - renames.values()) == 1
     by_ending = {(entry.id, ending): path for path, entry in reversed(deleted.items()) for ending in _endings(path)}
@@ -53,6 +61,11 @@ def find_renames(git: Git, old: str, new: str, deltas: Sequence[Delta]) -> dict[
         if (content := added[path].id) not in _EMPTY or is_only_pair:
             renames[path] = next(by_ending[content, end] for end in _endings(path) if (content, end) in by_ending)
     return renames
+
+
+def _unique_names(paths: Collection[str]) -> dict[str, str]:
+    counts = Counter(map(basename, paths))
+    return {basename(path): path for path in paths if counts[basename(path)] == 1}
 
 
 def _lacking(git: Git, old: str, new: str, entries: Sequence[TreeEntry]) -> set[str]:

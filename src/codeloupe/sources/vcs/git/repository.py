@@ -39,7 +39,9 @@ _Tree = Mapping[bytes, tuple[bytes, bytes]]
 
 
 class GitHistory:
-    def __init__(self, git: Git) -> None:
+    def __init__(self, git: Git, head: str | None = None) -> None:
+        """`head` is the current commit, if that is not `HEAD`."""
+        self._head = head.encode() if head else b"HEAD"
         self.location = git.git_dir
         self._git = git
         self._objects = ObjectReader(git)
@@ -52,14 +54,14 @@ class GitHistory:
 
     def resolve(self, revision: str | None) -> str | None:
         if revision is None:
-            return self._commit_named(b"HEAD") or ((ref := self._default_ref()) and ref.commit)
+            return self._commit_named(self._head) or ((ref := self._default_ref()) and ref.commit)
         if not _REVISION.fullmatch(revision):
             return None
         name = path_bytes(revision)
         # Git prefers a tag to a branch of the same name. `refs` gives that name to the branch, and so must this.
         places = (b"",) if _ABSOLUTE.fullmatch(revision) else (b"refs/heads/", b"refs/remotes/", b"")
         commit = self._commit_named(*(place + name for place in places))
-        if commit is None or commit == (head := self._commit_named(b"HEAD")):
+        if commit is None or commit == (head := self._commit_named(self._head)):
             return commit
         tips = {(ref.time_s, ref.commit) for ref in self.refs()} | ({(1 << 62, head)} if head else set())
         return commit if self._is_reached(commit, tuple(sorted(tips))) else None
@@ -88,7 +90,7 @@ class GitHistory:
         return max(refs, key=lambda ref: (not ref.is_tag, ref.name in ("main", "master"), ref.time_s), default=None)
 
     def branch(self) -> str | None:
-        if not self._git.work_tree and not self._commit_named(b"HEAD") and (ref := self._default_ref()):
+        if not self._git.work_tree and not self._commit_named(self._head) and (ref := self._default_ref()):
             return None if ref.is_tag else ref.name
         name = self._git.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).removesuffix(b"\n")
         return path_text(name.removeprefix(b"refs/heads/")) if name.startswith(b"refs/heads/") else None
