@@ -21,7 +21,7 @@ from codeloupe.indexing.reports import Progress
 from codeloupe.mcp.tools import TOOLS
 from codeloupe.service.server import Banner
 from codeloupe.web.site import reader_of, site_of
-from server.configured import ADMIN, READER, TOKENS, app_with
+from server.configured import ADMIN, READER, TOKENS, app_with, settings_file
 from sources.repos import Repo, needs_git
 
 pytestmark = needs_git
@@ -108,8 +108,8 @@ def questions(commits):
     yield "base.css", {}
 
 
-def calls_of(app, commits):
-    asked = list(questions(commits))
+def calls_of(app, questions):
+    asked = list(questions)
     for route in iter_route_contexts(app.routes):
         for method in sorted((route.methods or {"GET"}) - {"HEAD"}):
             # A route with a path in its address has no use for most of the questions that name none.
@@ -180,7 +180,7 @@ def first_difference(seen, expected):
 def test_no_route_or_tool_shows_a_trace_of_a_forbidden_project(world):
     root, commits = world
     apps = apps_of(root)
-    leaks, never_answered = asyncio.run(walk(*apps, calls_of(apps[0], commits)))
+    leaks, never_answered = asyncio.run(walk(*apps, calls_of(apps[0], questions(commits))))
     assert not leaks, "\n".join(map(str, leaks.values()))
     assert never_answered == set(), "add a question that these can answer"
 
@@ -207,7 +207,63 @@ def test_the_walk_finds_routes_that_leak_or_escape_it(world):
     for app in apps:
         for path, endpoint in {**added, "/new/picky": picky}.items():
             app.get(path)(endpoint)
-    calls = [call for call in calls_of(apps[0], commits) if "/new/" in call.route]
+    calls = [call for call in calls_of(apps[0], questions(commits)) if "/new/" in call.route]
     leaks, never_answered = asyncio.run(walk(*apps, calls))
     assert set(leaks) == {f"GET {path}" for path in added}
     assert never_answered == {"GET /new/picky"}
+
+
+def shared_repository(folder, alpha):
+    """`alpha` and `bravo` in one repository. Gives the ids of the commits of both, and of those of `bravo` alone."""
+    repo, code = Repo(folder), [f"int shared_{number}(void) {{ return {number}; }}\n" for number in range(9)]
+
+    def private(files):
+        return repo.commit(files, "Feed the shared zebra", author="Zebra Keeper")
+
+    theirs = [private({"bravo/zebra/main.c": "".join(code[:7]), "bravo/zebra/also.c": "int also;\n"})]
+    repo.git("tag", "zebra-1")
+    ours = [repo.commit({f"{alpha}README.md": "Read me", f"{alpha}back.c": "".join(reversed(code))}, "Start shared")]
+    repo.git("switch", "-qc", "topic")
+    theirs.append(private({"bravo/zebra/main.c": "".join(code[:8])}))
+    repo.git("switch", "-q", "main")
+    ours.append(repo.commit({f"{alpha}back.c": None, "bravo/zebra/back.c": "".join(reversed(code))}, "Lend"))
+    repo.git("switch", "-q", "topic")
+    repo.git("merge", "-q", "-m", "Merge into the zebra's", "main", author="Zebra Keeper")
+    theirs.append(repo.git("rev-parse", "HEAD"))
+    repo.git("switch", "-qC", "main")
+    repo.git("mv", "bravo/zebra", f"{alpha}src")
+    ours.append(repo.commit({}, "Open the shared code"))
+    theirs.append(private({"bravo/zebra.txt": "1"}))
+    repo.git("branch", "stable")
+    ours.append(repo.commit({f"{alpha}src/main.c": "".join(code), "bravo/zebra.txt": "2"}, "Change both, shared"))
+    theirs.append(private({"bravo/zebra.txt": "3"}))
+    repo.git("tag", "zebra-2")
+    return ours, theirs
+
+
+@pytest.mark.parametrize("alpha", ["alpha/", ""], ids=["beside", "around"])
+def test_no_route_or_tool_shows_the_commits_of_a_forbidden_folder_of_the_same_repository(tmp_path, alpha):
+    ours, theirs = shared_repository(tmp_path / "repo", alpha)
+    sources = f"alpha={tmp_path / 'repo' / alpha}", tmp_path / "repo/bravo"
+    Index(tmp_path / "index", settings=settings_file(tmp_path, SETTINGS)).update(*sources, branches=["stable"], workers=0)
+    app = app_with(tmp_path / "index", SETTINGS)
+    everything = {"a": "true", "line": 2, "column": 5, "changes": "true", "withFiles": "true", "details": True}
+    asked = [("", {"q": query, "query": query, "hist": "feed"}) for query in ("hist:shared", "hist:keeper branch:stable")]
+    for path in ("alpha", "alpha/src", "alpha/src/main.c", "alpha/src/back.c"):
+        asked.append((path, {**everything, "project": "alpha", "repository": "/alpha"}))
+    asked += [("alpha", {"q": "hist:shared"}), ("alpha/src/main.c", {**everything, "branch": "stable", "format": "json"})]
+    for revision in (ours[2], ours[3], f"{ours[2]}^", theirs[2], theirs[3]):
+        path = "alpha/src/main.c" if revision in (*ours, theirs[3]) else "alpha"
+        asked.append((path, {**everything, "r": revision, "revision": revision, "r2": revision}))
+    asked.append(("alpha/src", {"r1": ours[0], "r2": "main"}))
+    asked.append(("alpha/src/main.c", {"r2": ours[2], "action": "download"}))
+
+    async def answers():
+        calls = {repr(call): call for call in calls_of(app, asked) if call.method == "GET" or call.body}.values()
+        return [(call, (await answer_to(app, READER, call))[1].lower()) for call in calls]
+
+    said, forbidden = asyncio.run(answers()), [*PRIVATE, "feed the", *(commit[:7] for commit in theirs)]
+    assert [(call, word) for call, text in said for word in forbidden if word in text and word not in repr(call)] == []
+    by_address = {(call.path, call.parameters.get("path")): text for call, text in reversed(said)}
+    for path in ("alpha/src/main.c", "alpha/src/back.c"):
+        assert ours[2] in by_address["/api/blame", path] and ours[0] not in by_address["/api/blame", path]

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from codeloupe import Index
+from codeloupe.service import OpenIndex, Place, Service, Version
 from faults.harness import until
 from sources.repos import Repo, serving, write
 from trees import hits, run_command
@@ -194,6 +195,14 @@ def test_a_mirror_has_its_submodules_at_any_depth_and_on_branches(repo, index, t
     assert hits(index, "newer OR innermost OR older OR unused") == ["vendor/lib/deep/i.c:1", "vendor/lib/l.c:1"]
     assert hits(index, "older OR innermost", branch="old") == ["vendor/lib/deep/i.c:1", "vendor/lib/l.c:1"]
     assert (hits(index, "newer", branch="old"), left_out(index)) == ([], {})
+    _, newer, older = library.git("rev-list", "-3", "main").split()
+    assert [hits(index, f"hist:{newer}", branch=branch) for branch in (None, "old")] == [["vendor/lib/l.c"], []]
+    assert hits(index, f"hist:{older}", branch="old") == ["vendor/lib/l.c"]
+    service, place = Service(OpenIndex(tmp_path / "index")), Place("widget", "vendor/lib/l.c")
+    logs = [service.at(Version(branch)).history.commit_ids(place) for branch in (None, "old")]
+    assert logs == [[newer, older], [older]]
+    assert service.history.commit(place, older).top == "vendor/lib"
+    assert len(service.history.blame(Place("widget", "vendor/lib/deep/i.c")).commits) == 1
 
 
 def test_gitmodules_cannot_reach_local_paths_or_take_credentials_elsewhere(repo, index, tmp_path, monkeypatch):
