@@ -21,7 +21,7 @@ from codeloupe.indexing.reports import Progress
 from codeloupe.mcp.tools import TOOLS
 from codeloupe.service.server import Banner
 from codeloupe.web.site import reader_of, site_of
-from server.configured import ADMIN, READER, TOKENS, app_with, settings_file
+from server.configured import ADMIN, READER, TOKENS, app_with
 from sources.repos import Repo, needs_git
 
 pytestmark = needs_git
@@ -245,13 +245,18 @@ def shared_repository(folder, alpha):
 def test_no_route_or_tool_shows_the_commits_of_a_forbidden_folder_of_the_same_repository(tmp_path, alpha):
     ours, theirs = shared_repository(tmp_path / "repo", alpha)
     sources = f"alpha={tmp_path / 'repo' / alpha}", tmp_path / "repo/bravo"
-    Index(tmp_path / "index", settings=settings_file(tmp_path, SETTINGS)).update(*sources, branches=["stable"], workers=0)
+    Index(tmp_path / "index").update(*sources, branches=["stable"], workers=0)
     app = app_with(tmp_path / "index", SETTINGS)
     everything = {"a": "true", "line": 2, "column": 5, "changes": "true", "withFiles": "true", "details": True}
-    asked = [("", {"q": query, "query": query, "hist": "feed"}) for query in ("hist:shared", "hist:keeper branch:stable")]
+    asked = [
+        ("", {"q": query, "query": query, "hist": "feed"}) for query in ("hist:shared", "hist:keeper branch:stable")
+    ]
     for path in ("alpha", "alpha/src", "alpha/src/main.c", "alpha/src/back.c"):
         asked.append((path, {**everything, "project": "alpha", "repository": "/alpha"}))
-    asked += [("alpha", {"q": "hist:shared"}), ("alpha/src/main.c", {**everything, "branch": "stable", "format": "json"})]
+    asked += [
+        ("alpha", {"q": "hist:shared"}),
+        ("alpha/src/main.c", {**everything, "branch": "stable", "format": "json"}),
+    ]
     for revision in (ours[2], ours[3], f"{ours[2]}^", theirs[2], theirs[3]):
         path = "alpha/src/main.c" if revision in (*ours, theirs[3]) else "alpha"
         asked.append((path, {**everything, "r": revision, "revision": revision, "r2": revision}))
@@ -263,7 +268,10 @@ def test_no_route_or_tool_shows_the_commits_of_a_forbidden_folder_of_the_same_re
         return [(call, (await answer_to(app, READER, call))[1].lower()) for call in calls]
 
     said, forbidden = asyncio.run(answers()), [*PRIVATE, "feed the", *(commit[:7] for commit in theirs)]
-    assert [(call, word) for call, text in said for word in forbidden if word in text and word not in repr(call)] == []
+    leaks = {
+        call.route: (call, word) for call, text in said for word in forbidden if word in text and word not in repr(call)
+    }
+    assert not leaks, "\n".join(map(str, leaks.values()))
     by_address = {(call.path, call.parameters.get("path")): text for call, text in reversed(said)}
     for path in ("alpha/src/main.c", "alpha/src/back.c"):
         assert ours[2] in by_address["/api/blame", path] and ours[0] not in by_address["/api/blame", path]

@@ -22,7 +22,9 @@ def test_only_what_a_branch_a_tag_or_head_reaches_is_served(repo):
     first, discarded = repo.commit({"a": "kept"}), repo.commit({"a": "discarded"})
     repo.commit({"a": "discarded too"})
     history = history_of(repo.path)
-    assert history.read("a", discarded) == b"discarded" and history.blame("a", discarded) and history.log("a", discarded)
+    assert (
+        history.read("a", discarded) == b"discarded" and history.blame("a", discarded) and history.log("a", discarded)
+    )
     repo.git("reset", "-q", "--hard", first)
     repo.git("replace", first, discarded)
     repo.git("update-ref", "refs/original/main", discarded)
@@ -80,7 +82,9 @@ def by_link(folder, target):
 
 
 def by_commondir(folder, target):
-    write(folder, {".git/HEAD": "ref: refs/heads/main\n", ".git/commondir": str(target), ".git/gitdir": f"{folder}/.git"})
+    write(
+        folder, {".git/HEAD": "ref: refs/heads/main\n", ".git/commondir": str(target), ".git/gitdir": f"{folder}/.git"}
+    )
 
 
 def by_another_work_tree(folder, target):
@@ -99,7 +103,9 @@ def by_linked_objects(folder, target):
 
 
 @pytest.mark.parametrize("below", ["", "nested/"])
-@pytest.mark.parametrize("lead", [by_file, by_link, by_commondir, by_another_work_tree, by_alternates, by_linked_objects])
+@pytest.mark.parametrize(
+    "lead", [by_file, by_link, by_commondir, by_another_work_tree, by_alternates, by_linked_objects]
+)
 def test_a_git_that_leads_to_an_unrelated_repository_serves_nothing(repo, tmp_path, lead, below):
     repo.commit({"a": "secret"}, "Secret")
     repo.git("worktree", "add", "-q", "--detach", str(tmp_path / "linked"))

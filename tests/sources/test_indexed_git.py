@@ -59,7 +59,7 @@ def test_a_hit_names_its_branches(repo, index, tmp_path):
     for command in (["search", "branch:topic/x topical"], ["grep", "-n", "--branch", "topic/x", "topical"]):
         assert run_command(tmp_path / "index", *command, cwd=tmp_path).stdout == "topic/x:repo/a.c:1:int topical;\n"
     update(index, branches=[""])
-    assert found(index, "branch:* OR shared") == [("same.c",)]
+    assert found(index, "branch:topic* OR shared") == [("same.c",)]
 
 
 def test_a_hit_only_on_the_seventieth_branch(repo, index):

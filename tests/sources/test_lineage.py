@@ -324,7 +324,8 @@ def test_random_histories(repo, indexed, seed, clock):
     script = ""
     for number, (parents, tree) in enumerate(commits):
         time = 10**9 + {"rising": number, "stopped": 0, "random": rng.randrange(50)}[clock]
-        script += f"commit refs/tags/c{number:02}\nmark :{number + 1}\ncommitter Author <a@b> {time} +0000\ndata 2\n{number:02}\n"
+        script += f"commit refs/tags/c{number:02}\nmark :{number + 1}\n"
+        script += f"committer Author <a@b> {time} +0000\ndata 2\n{number:02}\n"
         script += "".join(f"{'merge' if at else 'from'} :{parent + 1}\n" for at, parent in enumerate(parents))
         script += "deleteall\n"
         for file in tree.values():

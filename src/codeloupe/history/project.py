@@ -208,7 +208,7 @@ class ProjectHistory:
         entries = mount.history.entries(version, recursive=False)
         if not entries and version.path:
             raise _absent(path, version)
-        entries = [entry for entry in entries if not self._repositories.folder.is_secret(entry.id)]
+        entries = [entry for entry in entries if not self._repositories.is_secret(mount, entry.id)]
         names = self._repositories.shown(mount, [entry.path for entry in entries if entry.kind != "folder"])
         folders = [entry.path for entry in entries if entry.kind == "folder"]
         names |= self._repositories.shown(mount, folders, are_folders=True)
@@ -391,7 +391,7 @@ class ProjectHistory:
         mount = self._repositories.holding(path)
         if mount is None:
             raise NotFoundError(f"{path or 'the project'} has no history", hint="It is not in a git repository.")
-        named = mount.history.resolve(revision)
+        named = self._repositories.resolve(mount, revision)
         commit = named and mount.last_commit(named)
         if not commit or (exactly and commit != named and revision and str(named).startswith(revision.lower())):
             raise NotFoundError("the repository has no commits" if revision is None else f"no revision {revision!r}")
@@ -407,7 +407,7 @@ class ProjectHistory:
 
     def _entry(self, mount: Mount, version: Version) -> TreeEntry | None:
         entry = mount.history.entry(version)
-        return None if entry and self._repositories.folder.is_secret(entry.id) else entry
+        return None if entry and self._repositories.is_secret(mount, entry.id) else entry
 
 
 def _commits(mount: Mount, ids: Sequence[str]) -> list[Commit]:

@@ -31,6 +31,7 @@ class HistoryUpdate:
         self._project = project
         self._on_progress = on_progress
         self._graphs = commits.read_account(snapshot, project.name).graphs
+        self._restricted = sorted(project.folder().restricted_paths)
         self._count = 0
         self._reported_at = time.monotonic()
         self.has_changes = False
@@ -48,7 +49,7 @@ class HistoryUpdate:
 
     def _update(self, mount: Mount, tips: dict[str, str]) -> None:
         history, folder, old = mount.history, mount.folder, self._graphs.get(mount.folder)
-        stamp = digest(history.stamp(), mount.scope.path, *mount.scope.without)
+        stamp = digest(history.stamp(), mount.scope.path, *self._restricted)
         if old and (old.stamp, old.tips) == (stamp, tips):
             return
         wanted, known, pages = sorted(set(tips.values())), list[str](), list[str]()
@@ -83,7 +84,7 @@ class HistoryUpdate:
                 written.append(key)
             steps = []
         written += [self._put_page(folder, steps)] if steps else []
-        self._graphs[folder] = Graph(stamp, tips, written + pages)
+        self._graphs[folder] = Graph(stamp, self._restricted, tips, written + pages)
         self._write_account()
 
     def _read(self, mount: Mount, ids: Sequence[str]) -> Iterator[list[Step]]:

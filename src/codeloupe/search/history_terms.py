@@ -5,7 +5,7 @@ that remain are then named outright, so the plan for files is exact.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime
 from string import hexdigits
@@ -32,6 +32,7 @@ from codeloupe.search.matchers import AttributeMatcher
 from codeloupe.search.results import CommitMatch
 from codeloupe.search.terms import Compiled, Setting, read_term
 from codeloupe.sources.vcs.lineage import Trace
+from codeloupe.sources.vcs.protocol import Scope
 from codeloupe.store.commits import (
     CURRENT_COMMIT,
     Account,
@@ -43,6 +44,7 @@ from codeloupe.store.commits import (
     read_steps,
 )
 from codeloupe.store.files import FileInfo
+from codeloupe.store.projects import Project
 from codeloupe.store.reader import Reader
 from codeloupe.text.quantities import counted
 
@@ -75,23 +77,15 @@ class HistoryTerms:
             plan, is_exact = some([plan, Prefix("history", id_start)]), False
         by_file: _ByFile = defaultdict(list)
         ids = set[str]()
-        for name in self._reader.projects:
-            snapshot = self._reader.history_snapshot(name)
-            account = read_account(snapshot, name)
-            for folder, graph in account.graphs.items():
-                matching = {
-                    commit.id: commit
-                    for commit in map(read_commit, snapshot.find(every([plan, commits_of(name, folder)])).hits)
-                    if is_exact or (id_start and commit.id.startswith(id_start)) or finder.line_ends(commit.text)
-                }
-                if matching:
-                    ids.update(matching)
-                    files = self._files(name, folder, account, setting.branches)
-                    found = _traced(snapshot, graph, matching, files) if graph else _by_path(account, matching, files)
-                    for commit, keys in found:
-                        shown = commit._replace(paths=())
-                        for key in keys:
-                            by_file[key].append(shown)
+
+        def matches(commit: StoredCommit) -> bool:
+            return bool(is_exact or (id_start and commit.id.startswith(id_start)) or finder.line_ends(commit.text))
+
+        for project in self._reader.projects.values():
+            for commit, keys in self._matching(project, plan, matches, setting.branches):
+                ids.add(commit.id)
+                for key in keys:
+                    by_file[key].append(commit)
         if is_listed:
             self._listed.append(by_file)
             self.commit_ids |= ids
@@ -102,6 +96,24 @@ class HistoryTerms:
                 )
         matcher = AttributeMatcher(lambda file: file.info.key in by_file)
         return Compiled(Keys(tuple(by_file)) if by_file else NOTHING, True, matcher)
+
+    def _matching(
+        self, project: Project, plan: Plan, matches: Callable[[StoredCommit], bool], branches: frozenset[str | None]
+    ) -> Iterator[tuple[StoredCommit, Set[str]]]:
+        """A project's commits that match, each with the keys of the files whose history it is in."""
+        snapshot = self._reader.history_snapshot(project.name)
+        account, restricted = read_account(snapshot, project.name), project.folder().restricted_paths
+        for folder, graph in account.graphs.items():
+            hits = snapshot.find(every([plan, commits_of(project.name, folder)])).hits
+            commits = list(filter(matches, map(read_commit, hits)))
+            if not restricted.issubset(graph.restricted if graph else ()):
+                # The commits were read before a project inside this one was restricted.
+                graph, allowed = None, Scope(without=tuple(restricted))
+                commits = [commit for commit in commits if any(map(allowed.holds, commit.paths))]
+            if commits:
+                files = self._files(project.name, folder, account, branches)
+                keys = _traced(snapshot, graph, commits, files) if graph else _by_path(account, commits, files)
+                yield from ((commit._replace(paths=()), keys.get(commit.id, set())) for commit in commits)
 
     def _files(self, project: str, folder: str, account: Account, branches: frozenset[str | None]) -> _Files:
         """The files of the repository in `folder`, on those of `branches` that the project has."""
@@ -126,30 +138,27 @@ class HistoryTerms:
         ]
 
 
-def _traced(
-    snapshot: Snapshot, graph: Graph, commits: Mapping[str, StoredCommit], files: _Files
-) -> Iterator[tuple[StoredCommit, set[str]]]:
-    """Each commit with the keys of the files whose history it is in. The graph is read back to the oldest of them."""
-    trace, waiting = Trace[str](), len(commits)
+def _traced(snapshot: Snapshot, graph: Graph, commits: Sequence[StoredCommit], files: _Files) -> dict[str, set[str]]:
+    """For each commit, the keys of the files whose history it is in. The graph is read back to the oldest of them."""
+    trace, wanted, keys = Trace[str](), {commit.id for commit in commits}, {}
     for name in files.keys() & graph.tips.keys():
         trace.add(graph.tips[name], {path: frozenset([key]) for path, key in files[name].items()})
     for step in read_steps(snapshot, graph):
         changed = trace.follow(step)
-        if step.commit in commits:
-            yield commits[step.commit], set[str]().union(*changed.values())
-            waiting -= 1
-        if not waiting or not trace.pending:
-            return
+        if step.commit in wanted:
+            keys[step.commit] = set[str]().union(*changed.values())
+        if len(keys) == len(wanted) or not trace.pending:
+            break
+    return keys
 
 
-def _by_path(
-    account: Account, commits: Mapping[str, StoredCommit], files: _Files
-) -> Iterator[tuple[StoredCommit, set[str]]]:
+def _by_path(account: Account, commits: Sequence[StoredCommit], files: _Files) -> dict[str, set[str]]:
     """As `_traced` where there is no graph: a commit counts for the files that now have the paths that it touched."""
-    unmerged = set(account.unmerged)
-    for commit in commits.values():
-        versions = [keys for name, keys in files.items() if name != CURRENT_COMMIT or commit.key not in unmerged]
-        yield commit, {keys[path] for keys in versions for path in commit.paths if path in keys}
+    unmerged, keys = set(account.unmerged), {}
+    for commit in commits:
+        versions = [each for name, each in files.items() if name != CURRENT_COMMIT or commit.key not in unmerged]
+        keys[commit.id] = {each[path] for each in versions for path in commit.paths if path in each}
+    return keys
 
 
 def _id_start(leaf: Word | Phrase | Code | WordSet) -> str | None:

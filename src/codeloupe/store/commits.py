@@ -46,6 +46,8 @@ class Graph(NamedTuple):
 
     stamp: str
     """Of all else that the records depend on. If it changes, they are read again."""
+    restricted: Sequence[str]
+    """The project's folders that belong to restricted projects, and so were left out."""
     tips: Mapping[str, str]
     """The commit of each indexed branch, and `CURRENT_COMMIT`."""
     pages: Sequence[str]

@@ -52,7 +52,9 @@ class Mount:
     def linked_commit(self, revision: str | None) -> str | None:
         """For a submodule, the commit of it that a revision of the repository around it names."""
         parent = self.parent
-        if parent is None or not (outer := (revision and parent.linked_commit(revision)) or parent.history.resolve(revision)):
+        if parent is None or not (
+            outer := (revision and parent.linked_commit(revision)) or parent.history.resolve(revision)
+        ):
             return None
         entry = parent.history.entry(Version(outer, parent.inner(self.folder)))
         return entry.id if entry and entry.kind == "submodule" else None
@@ -156,7 +158,11 @@ class Repositories:
         found = list(mounts)
         for mount in found if is_bare(self.root) else ():
             if (head := mount.history.resolve(None)) and mount.history.entry(Version(head, ".gitmodules")):
-                links = (each for each in mount.history.entries(Version(head, ""), recursive=True) if each.kind == "submodule")
+                links = (
+                    each
+                    for each in mount.history.entries(Version(head, ""), recursive=True)
+                    if each.kind == "submodule"
+                )
                 found += filter(None, (self._submodule(mount, entry) for entry in links))
         return found
 
@@ -211,7 +217,9 @@ class Repositories:
             return self.folder.is_secret(content_id)
         return self.folder.is_secret(content_id) or content_id in self._former_secrets(mount)
 
-    @cachedmethod(attrgetter("_secrets"), lambda _, mount: (mount, *refs_stamp(mount.history.location)), attrgetter("_lock"))
+    @cachedmethod(
+        attrgetter("_secrets"), lambda _, mount: (mount, *refs_stamp(mount.history.location)), attrgetter("_lock")
+    )
     def _former_secrets(self, mount: Mount) -> set[str]:
         history, head, found = mount.history, mount.history.resolve(None), set()
         for path in self.folder.private_paths:
