@@ -29,6 +29,10 @@ def stored(indexed, tmp_path):
     return store
 
 
+def colours_of(file, text):
+    return line_colours(file, file.text().index(text.encode()), text)
+
+
 def pieces(line, colours):
     return [(line[start:end], style) for start, end, style in colours]
 
@@ -37,16 +41,17 @@ def test_a_line_has_the_colours_that_its_context_gives(stored):
     file, lines = stored("a.c", SOURCE), SOURCE.splitlines()
     of_text = text_colours("c", SOURCE.encode(), [3, 2, 99])
     assert list(of_text) == [2, 3]
-    for colours in (of_text, {line: line_colours(file, line) for line in (2, 3)}):
+    for colours in (of_text, {line: colours_of(file, lines[line - 1]) for line in (2, 3)}):
         assert pieces(lines[1], colours[2]) == [("   int inside */", "comment")]
         assert pieces(lines[2], colours[3]) == LAST_LINE
-    assert pieces(lines[2][36:], line_colours(file, 3, 36, 43)) == [('é<"', "string"), ("12", "number")]
+    assert pieces(lines[2][36:], colours_of(file, lines[2][36:43])) == [('é<"', "string"), ("12", "number")]
 
 
-def test_a_line_of_a_large_file_costs_one_chunk(stored):
+def test_a_line_of_a_large_file_reads_no_text(stored):
     file = stored("a.c", "int filler;\n" * 50_000 + SOURCE)
-    assert pieces(SOURCE.splitlines()[2], line_colours(file, 50_003)) == LAST_LINE
-    assert file.bytes_read < 70_000
+    line = SOURCE.splitlines()[2]
+    assert pieces(line, line_colours(file, file.info.size - len(line.encode()) - 1, line)) == LAST_LINE
+    assert file.bytes_read == 0
 
 
 def test_pygments_colours_a_language_without_a_reader():

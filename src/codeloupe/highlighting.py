@@ -12,7 +12,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
 from operator import itemgetter
 from typing import Literal, NamedTuple, TypeAlias
@@ -119,20 +119,36 @@ class _Region(NamedTuple):
     holds_names: bool = False
 
 
-def line_colours(file: StoredFile, line: int, start: int = 0, end: int | None = None) -> list[Colour]:
-    """The colours of `text[start:end]`, counted from `start`, where `text` is the file's `line` (from 1).
+def line_colours(file: StoredFile, offset: int, text: str) -> list[Colour]:
+    """The colours of `text`: a line or a part of one, which starts at the byte `offset` of the file.
 
-    It reads one chunk, and uses the stored symbols alone, so its cost does not depend on the size of the file.
+    A result page has hundreds of scattered lines, so this reads only the stored regions, and goes by each word's look.
     """
-    piece = file.piece_of_line(line)
-    rest = piece.text.split(b"\n", line - piece.first_line)[-1]
-    whole = rest.partition(b"\n")[0].decode()
-    offset = piece.offset + len(piece.text) - len(rest) + len(whole[:start].encode())
-    text = whole[start:end][:LONGEST_LINE_BYTES].encode()
-    definitions = _definitions(file, offset, text)
-    tokenizer = _Tokenizer(file.info.language, definitions)
-    tokenizer.add(text, offset, _stored_regions(file, offset, text), tokenizer.definition_overlays(definitions))
-    return tokenizer.colours(tokenizer.stream)
+    raw, language = text[:LONGEST_LINE_BYTES].encode(), file.info.language
+    colours: list[Colour] = []
+    at = column = 0
+    for start, end, kind in [*file.symbols().regions(offset, offset + len(raw)), (offset + len(raw), 0, None)]:
+        start, end = max(start - offset, 0), end - offset
+        for part in _words_of(language).split(raw[at:start]):
+            length, found = _part_colours(language, part)
+            for first, last, style in found:
+                colours.append(Colour(column + first, column + last, style))
+            column += length
+        if kind:
+            colours.append(Colour(column, column := column + len(_text(raw[start:end])), kind))
+        at = end
+    return colours
+
+
+def _words_of(language: str) -> re.Pattern[bytes]:
+    return _IR_WORDS if language in IR_LANGUAGES else _PROSE_WORDS if language in _PROSE_LANGUAGES else _CODE_WORDS
+
+
+@lru_cache(20_000)
+def _part_colours(language: str, part: bytes) -> tuple[int, list[Colour]]:
+    """The length in code points of a word, or of what lies between two, and its colours."""
+    tokenizer = _Tokenizer(language, [])
+    return len(_text(part)), tokenizer.colours(tokenizer.part(part, ""))
 
 
 def text_colours(language: str, text: bytes, lines: Collection[int]) -> dict[int, list[Colour]]:
@@ -272,12 +288,12 @@ class _Tokenizer:
         self.tokens = [Token("")]
         self._indexes: dict[Token, int] = {}
         self._is_ir, self._is_prose = language in IR_LANGUAGES, language in _PROSE_LANGUAGES
-        self._words = _IR_WORDS if self._is_ir else _PROSE_WORDS if self._is_prose else _CODE_WORDS
+        self._words = _words_of(language)
         self._keywords, self._is_whole = keywords(language), is_whole
         self._defined: dict[str, list[Definition]] = {}
         for name, definition in definitions:
             self._defined.setdefault(name, []).append(definition)
-        self._indexes_of = cache(lambda style: cache(lambda part: self._part(part, style)))
+        self._indexes_of = cache(lambda style: cache(lambda part: self.part(part, style)))
 
     def definition_overlays(self, definitions: list[tuple[str, Definition]]) -> list[Overlay]:
         anchored = {min(each, key=anchor_rank).start for each in self._defined.values()}
@@ -349,7 +365,7 @@ class _Tokenizer:
             indexes += [self._index(Token(line, style)), 0] if line else [0]
         return indexes[:-1]
 
-    def _part(self, part: bytes, style: Style) -> list[int]:
+    def part(self, part: bytes, style: Style) -> list[int]:
         """The tokens of a word, or of what lies between two. `style` is that of the region around it."""
         if not self._words.fullmatch(part) or b"\n" in part:
             return self._plain(part, style)

@@ -3,10 +3,10 @@
 import re
 
 import pytest
+from codeloupe.web.activity import Activity
 from playwright.sync_api import expect
 
 from codeloupe import Index
-from codeloupe.web.activity import Activity
 from codeloupe.web.app import create_app
 from trees import write_tree
 

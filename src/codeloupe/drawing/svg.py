@@ -114,10 +114,10 @@ class _Card:
         marks = {"entry": not self._index, "loop": self._depth, "header": self._is_header, "unreachable": is_dim}
         classes = "".join(f" cfg-{mark}" for mark, holds in marks.items() if holds)
         border = f'stroke="{_LOOP if self._depth else _BORDER}"'
-        box = f'{border} stroke-width="{2.5 if self._is_header else 1}"' + (' stroke-dasharray="4 3"' if is_dim else "")
+        box = f'{border} stroke-width="{2.5 if self._is_header else 1}"'
+        box += ' stroke-dasharray="4 3" opacity="0.6"' if is_dim else ""
         parts = [
-            f'<g class="cfg-block{classes}" data-block="{self._index}" data-depth="{self._depth}"'
-            + (' opacity="0.6">' if is_dim else ">"),
+            f'<g class="cfg-block{classes}" data-block="{self._index}" data-depth="{self._depth}">',
             f"<title>{_text(self.block.name)}</title>",
             f'<rect class="cfg-box" x="{left:.1f}" y="{top:.1f}" width="{width}" height="{height}" rx="5" '
             f'fill="{_FILLS[min(self._depth, len(_FILLS) - 1)]}" {box}/>',
@@ -156,11 +156,11 @@ def _edge(graph: Graph, route: Route, label: str, is_back: bool) -> str:
     dashes = ' stroke-dasharray="6 3"' if is_back else ""
     dim = "" if source.is_reachable else ' opacity="0.6"'
     return (
-        f'<g class="cfg-edge{classes}" data-from="{route.source}" data-to="{route.target}"{dim}>'
+        f'<g class="cfg-edge{classes}" data-from="{route.source}" data-to="{route.target}">'
         f"<title>{_text(title)}</title>"
-        f'<path class="cfg-line" d="{_cornered(points) if is_back else _curved(points)}" fill="none" '
+        f'<path class="cfg-line" d="{_cornered(points) if is_back else _curved(points)}" fill="none"{dim} '
         f'stroke="{colour}" stroke-width="1.6"{dashes}/>'
-        f'<path class="cfg-arrow" d="M{x:.1f} {y:.1f}l-4.5 -{_ARROW}h9z" fill="{colour}"/></g>'
+        f'<path class="cfg-arrow" d="M{x:.1f} {y:.1f}l-4.5 -{_ARROW}h9z" fill="{colour}"{dim}/></g>'
     )
 
 

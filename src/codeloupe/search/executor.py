@@ -13,7 +13,7 @@ from codeloupe.query import Query, format_query
 from codeloupe.search.compiler import CompiledQuery, compile_query
 from codeloupe.search.matchers import Examination
 from codeloupe.search.results import FileMatch, Line, LinesResult, SearchResult, Work
-from codeloupe.search.snippets import MatchingLines
+from codeloupe.search.snippets import Definitions, MatchingLines
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.store.terms import digest
@@ -32,8 +32,7 @@ class Options:
     lines: int | None = PAGE_LINES
     """For each file; `None` is all. With 0, lines are not even counted, and an exact plan reads no text."""
     whole_lines: bool = False
-    definitions: bool = False
-    """Fill in `Line.defines`."""
+    definitions: Definitions = None
     choose_lines: Callable[[MatchingLines], list[Line]] | None = None
     """Reads the lines to report of each file, in place of the first `lines`."""
     sort: Sort = "relevancy"

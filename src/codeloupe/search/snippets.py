@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from heapq import merge
 from itertools import accumulate, chain, islice
-from typing import TYPE_CHECKING
+from typing import Literal, TypeAlias
 
 from stringzilla import count
 
@@ -19,13 +19,14 @@ from codeloupe.store.files import StoredFile
 from codeloupe.text import Span
 from codeloupe.text.clipping import clip
 
-if TYPE_CHECKING:
-    from codeloupe.languages.model import Definition
+
+Definitions: TypeAlias = Literal["all", "shared"] | None
+"""Which fill in `Line.defines`. `shared` leaves out locals, and gives a prototype the kind `declaration`."""
 
 WINDOW_CHARACTERS = 2000
 _CHARACTERS_BEFORE_MATCH = 200
-# Choosing a file's best lines takes about 10 µs for each line that is weighed, so these bound a page's time.
-_MOST_DEFINITION_STEPS = 300
+# Weighing a definition takes about 2 µs and a line 10, so these bound the time for choosing a page's lines.
+_MOST_WEIGHED_DEFINITIONS = 2000
 _MOST_WEIGHED_LINES = 60
 _PRIVATE_KINDS = ("local", "parameter", "label", "block")
 
@@ -38,7 +39,7 @@ class MatchingLines:
         self._marks = [found for term in terms if (found := examination.marks(term)).line_ends]
         self.ends = matching_line_ends(self._marks)
 
-    def read(self, ends: Sequence[int], *, whole: bool = False, definitions: bool = False) -> list[Line]:
+    def read(self, ends: Sequence[int], *, whole: bool = False, definitions: Definitions = None) -> list[Line]:
         """The lines with these rising ends, which need not match."""
         return read_lines(self.file, self._marks, ends, whole=whole, definitions=definitions)
 
@@ -67,37 +68,38 @@ class MatchingLines:
             chosen[end] = None
         return sorted(islice(chosen, limit))
 
-    def definition(self, end: int) -> "Definition | None":
-        """The first definition that is matched in a line, other than a function's own locals and labels."""
-        found = filter(None, map(self.file.symbols().shared_definition_at, self._starts(end)))
-        return next((each for each in found if each.kind not in _PRIVATE_KINDS), None)
+    def offset(self, end: int, column: int = 0) -> int:
+        """Where a line's code point, counted from 0, lies in the file."""
+        offset, _, text = self.file.piece_at(end)
+        start = text.rfind(b"\n", 0, end - offset) + 1
+        return offset + start + (column and len(text[start : end - offset].decode()[:column].encode()))
 
     def _defining_lines(self, limit: int) -> list[int]:
-        """Bodies before declarations. It skips from a line to the next definition, and from that to a line."""
-        symbols, at, bodies, declarations = self.file.symbols(), 0, list[int](), list[int]()
-        for _ in range(_MOST_DEFINITION_STEPS):
-            if at == len(self.ends) or len(bodies) == limit:
-                break
-            end = self.ends[at]
-            following = next(symbols.shared_definitions(self._line_start(end)), None)
-            if following is None:
-                break
-            if following.start < end and (found := self.definition(end)):
-                (declarations if found.is_declaration else bodies).append(end)
-            at = max(at + 1, bisect_left(self.ends, following.start))
+        """Bodies before declarations."""
+        bodies, declarations = dict[int, None](), dict[int, None]()
+        line_start, end = self.offset(self.ends[0]), self.ends[0]
+        for each in islice(
+            self.file.symbols().shared_definitions(line_start, self.ends[-1]), _MOST_WEIGHED_DEFINITIONS
+        ):
+            if each.start > end:
+                end = self.ends[bisect_left(self.ends, each.start)]
+                line_start = self.offset(end)
+            if each.start < line_start or each.kind in _PRIVATE_KINDS:
+                continue
+            if any(each.start <= start < each.end for start in self._starts(end)):
+                (declarations if each.is_declaration else bodies)[end] = None
+                if len(bodies) == limit:
+                    break
         return [*bodies, *declarations][:limit]
 
     def _is_in_code(self, end: int, imports: list[int]) -> bool:
-        is_import = bisect_left(imports, self._line_start(end)) < bisect_left(imports, end)
-        return not is_import and any(self.file.symbols().region_at(start) is None for start in self._starts(end))
-
-    def _line_start(self, end: int) -> int:
-        offset, _, text = self.file.piece_at(end)
-        return offset + text.rfind(b"\n", 0, end - offset) + 1
+        """Whether a line has a match outside comments and strings, and is no import."""
+        is_import = bisect_left(imports, self.offset(end)) < bisect_left(imports, end)
+        return not is_import and None in map(self.file.symbols().region_at, self._starts(end))
 
     def _starts(self, end: int) -> Iterator[int]:
         """Of each term's matches in a line, the first few: a minified line may have thousands."""
-        piece, line_start = self.file.piece_at(end), self._line_start(end)
+        piece, line_start = self.file.piece_at(end), self.offset(end)
         for marks in self._marks:
             for start, _ in islice(marks.spans(piece, line_start - piece.offset, end - piece.offset), 8):
                 yield piece.offset + start
@@ -124,7 +126,7 @@ def matching_line_ends(marks: Sequence[Marks]) -> list[int]:
 
 
 def read_lines(
-    file: StoredFile, marks: Sequence[Marks], line_ends: Sequence[int], *, whole: bool, definitions: bool = False
+    file: StoredFile, marks: Sequence[Marks], line_ends: Sequence[int], *, whole: bool, definitions: Definitions = None
 ) -> list[Line]:
     """The lines that end at these rising offsets. Unless `whole`, a very long one is cut to a window."""
     if not line_ends:
@@ -159,7 +161,11 @@ def read_lines(
             line = _line(first_line + number, raw, _in_code_points(spans, start, raw), whole)
         if scope := symbols.scope_at(offset + (starts[0][0] if starts else start)):
             line.scope = scope.name
-        if definitions:
+        if definitions == "shared":
+            shared = filter(None, (symbols.shared_definition_at(offset + at) for at, _ in starts))
+            if found := next((each for each in shared if each.kind not in _PRIVATE_KINDS), None):
+                line.defines = "declaration" if found.is_declaration else found.kind
+        elif definitions:
             defined = filter(None, (symbols.definition_at(offset + at) for at, _ in starts))
             line.defines = next((definition.kind for definition in defined), None)
         lines.append(line)

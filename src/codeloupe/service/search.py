@@ -71,7 +71,7 @@ class Search(Area):
             skip=start,
             lines=lines,
             whole_lines=True,
-            definitions=True,
+            definitions="all",
             count_all=True,
             sort=sort,
             timeout_s=self._context.timeout_s,

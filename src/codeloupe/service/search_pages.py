@@ -1,6 +1,7 @@
 """What the search pages show: each file's best lines in colour, the filters, and what to try if nothing is found."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ class ColouredLine(NamedTuple):
 class Hit(NamedTuple):
     match: FileMatch
     lines: list[ColouredLine]
-    """`match.lines`, cut to 100 columns."""
+    """`match.lines`, cut to 100 columns and in the order in which to show them."""
     branch: str | None
     """The branch to open it on, or `None` for the work tree."""
     has_history: bool
@@ -107,8 +108,12 @@ class SearchPages(Area):
         reader, snippets = searched(context, scope.projects), list[list[ColouredLine]]()
 
         def choose_lines(matching: MatchingLines) -> list[Line]:
-            lines = _snippet(matching)
-            snippets.append(_coloured(matching, lines))
+            ends = matching.best(PAGE_LINES)
+            lines = matching.read(ends, definitions="shared")
+            shown = _coloured(matching, ends, map(clipped, lines))
+            # A definition beyond the file's first matches goes on top, since the file ranks high for it.
+            late = shown[bisect_right(ends, max(matching.ends[:PAGE_LINES], default=0)) :]
+            snippets.append(sorted(shown, key=lambda each: not (each.line.defines and each in late)))
             return lines
 
         options = Options(
@@ -162,7 +167,8 @@ class SearchPages(Area):
         ends = matching.ends[start : start + size]
         if context:
             ends = ends_around(matching.file, [line.number for line in matching.read(ends)], context)
-        coloured = _coloured(matching, _labelled(matching, ends, whole=True), whole=whole)
+        lines = matching.read(ends, whole=True, definitions="shared")
+        coloured = _coloured(matching, ends, lines if whole else map(clipped, lines))
         return LinesPage(query=format_query(query), notes=notes, total=len(matching.ends), size=size, lines=coloured)
 
     def lines_around(self, boxes: Boxes, place: Place, numbers: Sequence[int], context: int) -> list[ColouredLine]:
@@ -170,7 +176,7 @@ class SearchPages(Area):
         _check_rows(len(numbers), context)
         *_, matching = self._matching(boxes, place)
         ends = ends_around(matching.file, sorted(numbers), context)
-        return _coloured(matching, _labelled(matching, ends, whole=True))
+        return _coloured(matching, ends, map(clipped, matching.read(ends, definitions="shared")))
 
     def _matching(self, boxes: Boxes, place: Place) -> tuple[Query, list[str], MatchingLines]:
         examination = Examination(self._context.file(place), wants_lines=True)
@@ -178,31 +184,12 @@ class SearchPages(Area):
         return query, compiled.notes, MatchingLines(compiled.listed, examination)
 
 
-def _snippet(matching: MatchingLines) -> list[Line]:
-    """A definition that lies beyond the file's first matches goes on top, since the file ranks high for it."""
-    ends = matching.best(PAGE_LINES)
-    lifted, others = list[Line](), list[Line]()
-    for end, line in zip(ends, _labelled(matching, ends, whole=False), strict=True):
-        (lifted if line.defines and end > matching.ends[:PAGE_LINES][-1] else others).append(line)
-    return lifted + others
-
-
-def _labelled(matching: MatchingLines, ends: list[int], *, whole: bool) -> list[Line]:
-    lines = matching.read(ends, whole=whole)
+def _coloured(matching: MatchingLines, ends: list[int], lines: Iterable[Line]) -> list[ColouredLine]:
+    coloured = []
     for end, line in zip(ends, lines, strict=True):
-        if not line.spans:
-            line.scope = None
-        elif definition := matching.definition(end):
-            line.defines = "declaration" if definition.is_declaration else definition.kind
-    return lines
-
-
-def _coloured(matching: MatchingLines, lines: list[Line], *, whole: bool = False) -> list[ColouredLine]:
-    shown = lines if whole else list(map(clipped, lines))
-    colours = (
-        line_colours(matching.file, each.number, each.text_start, each.text_start + len(each.text)) for each in shown
-    )
-    return [ColouredLine(line, _outside(line.spans, each)) for line, each in zip(shown, colours, strict=True)]
+        colours = line_colours(matching.file, matching.offset(end, line.text_start), line.text)
+        coloured.append(ColouredLine(line, _outside(line.spans, colours)))
+    return coloured
 
 
 def _outside(spans: list[Span], colours: list[Colour]) -> list[Colour]:

@@ -87,7 +87,7 @@ def rows(lines: Iterable[ColouredLine], file_address: str, *, has_context: bool 
         parts.append(f'<a class="{style}" href="{link}"><span class="l">{number}</span> {text}</a>')
         if line.defines:
             parts.append(f"<i>{escape(line.defines)}</i>")
-        elif line.scope:
+        elif line.scope and style == "s":
             style, scope = "scope again" if line.scope == scope else "scope", line.scope
             parts.append(f'<a class="{style}" href="{link}" tabindex="-1">in {escape(scope)}</a>')
         parts.append("<br/>")
