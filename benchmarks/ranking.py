@@ -40,7 +40,7 @@ def main():
     index, paths, tried, right = Index(args.index), exporters(args.tree), 0, 0
     for name in random.Random(args.seed).sample(sorted(paths), len(paths)):
         if wanted := {path for path in paths[name] if defines(args.tree / path, name)}:
-            first = index.search(name, limit=1).files[0].path
+            first = index.search(name, limit=1, fresh=False).files[0].path
             tried, right = tried + 1, right + (first in wanted)
             if first not in wanted:
                 print(f"{name}: {first}, not {min(wanted)}")

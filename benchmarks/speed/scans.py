@@ -21,11 +21,13 @@ def check_answers(tree, index, cases):
     """Compares the files found with ripgrep's, and gives the number of queries that disagree."""
     opened, compared, wrong = codeloupe.Index(index), [case for case in cases if case.regex], []
     for case in compared:
-        listed = run([CODELOUPE, "search", "--index", index, "-l", "--limit", "0", "--", case.query], cwd=tree)[1]
+        listed = run(
+            [CODELOUPE, "search", "--no-fresh", "--index", index, "-l", "--limit", "0", "--", case.query], cwd=tree
+        )[1]
         ours = set(listed.splitlines())
         theirs = set(run([*RIPGREP, "-l", "-e", case.regex], cwd=tree)[1].splitlines())
         differing = (set() if case.may_find_more else ours - theirs) | (set() if case.may_find_fewer else theirs - ours)
-        page = opened.search(case.query)
+        page = opened.search(case.query, fresh=False)
         if page.total > len(ours) or (page.total_is_exact and page.total != len(ours)):
             wrong.append([f"`{case.query}`", f"the first page counts {page.total} of {len(ours)} files"])
         elif paths := [path for path in map(os.fsdecode, sorted(differing)) if is_plain(tree / path)]:
@@ -37,7 +39,7 @@ def check_answers(tree, index, cases):
 
 def time_greps(tree, index, codesearch, cases, verbose):
     def times(regex, with_codesearch):
-        ours = median_time([CODELOUPE, "grep", "--index", index, "-n", "-e", regex], _REPEATS, cwd=tree)
+        ours = median_time([CODELOUPE, "grep", "--no-fresh", "--index", index, "-n", "-e", regex], _REPEATS, cwd=tree)
         ripgrep = median_time([*RIPGREP, "-n", "-e", regex], _REPEATS, cwd=tree)
         theirs = median_time(["csearch", "-n", "--", regex], _REPEATS, env=codesearch.env) if with_codesearch else None
         return ours, ripgrep, theirs
@@ -52,4 +54,4 @@ def time_greps(tree, index, codesearch, cases, verbose):
         summed = [summary(column) if column[0] else None for column in columns]
         rows.append(row(f"{len(selective)} selective patterns, {name}", *summed))
     rows += [row(f"`{regex}`", *times(regex, False)) for regex in BROAD]
-    table("`grep`, whole process", ["", "Ours", "ripgrep", "/ ripgrep", "codesearch", "/ codesearch"], rows)
+    table("`grep --no-fresh`, whole process", ["", "Ours", "ripgrep", "/ ripgrep", "codesearch", "/ codesearch"], rows)

@@ -82,3 +82,13 @@ def test_no_command_line_keeps_a_password(folder):
                 lines = [" ".join(process.cmdline()) for process in family]
             assert "serve" in lines[0]
             assert [line for line in lines if "hunter2" in line] == []
+
+
+@pytest.mark.parametrize("updates", [True, False])
+def test_pages_see_every_earlier_edit_unless_the_server_does_not_update(folder, updates):
+    with running(folder, "--processes=1", "--workers=0" if updates else "--no-update") as server:
+        eventually(lambda: not updates or "The index takes" in (folder / "out").read_text())
+        for word in ("first", "second"):
+            write_tree(folder / "old", {"a.txt": word, f"{word}/b.txt": word})
+            assert server.ask("GET", f"/api/search?q={word}").json()["total"] == (2 if updates else 0)
+            assert server.ask("GET", "/raw/old/a.txt").text == (word if updates else "needle")

@@ -28,14 +28,20 @@ def eventually(observe, expected):
 
 
 class Following:
-    def __init__(self, folder):
+    def __init__(self, folder, caplog):
         self.index, self.engine = Index(folder), Handle(folder).engine
-        self.problems, self.updates, self.stop = [], [], threading.Event()
+        self.caplog, self.updates, self.stop = caplog, [], threading.Event()
+
+    @property
+    def problems(self):
+        return self.caplog.messages
 
     def start(self, source, **options):
         self.index.update(source, workers=0)
-        options |= {"workers": 0, "on_problem": self.problems.append, "on_update": self.updates.append}
-        self.thread = threading.Thread(target=follower.follow, args=(self.engine, self.stop), kwargs=options)
+        running = follower.Follower(
+            Handle(self.engine.location), self.stop, workers=0, on_update=self.updates.append, **options
+        )
+        self.thread = threading.Thread(target=running.run)
         self.thread.start()
         eventually(lambda: bool(self.updates), True)
 
@@ -49,11 +55,11 @@ class Following:
 
 
 @pytest.fixture
-def following(tmp_path, monkeypatch):
+def following(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(follower, "_POLL_INTERVAL_S", 0.1)
     monkeypatch.setattr(sync, "LONGEST_WAIT_S", PATIENCE_S)
     monkeypatch.setattr(sync, "_GREETING_S", PATIENCE_S)
-    following = Following(tmp_path / "index")
+    following = Following(tmp_path / "index", caplog)
     yield following
     following.stop.set()
     with contextlib.suppress(AttributeError):

@@ -8,11 +8,14 @@ import subprocess
 import pytest
 
 from clusters import on_both_engines
-from codeloupe import Index
+from codeloupe import Index, UsageError
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.indexing import fresh, pool, project_writer
+from codeloupe.mcp.server import _answer
+from codeloupe.mcp.tools import TOOLS
 from codeloupe.query import format_query
 from codeloupe.service import OWNER, OpenIndex, Service
+from faults.harness import obey_permissions
 from generated import change_something, random_files, random_query
 from sources.repos import write
 from trees import hits, run_command
@@ -93,6 +96,22 @@ def test_commands_see_an_inserted_line_and_a_new_file(indexed, tmp_path):
     assert places("refs", "--no-fresh", "a.c:1:5") == ["a.c:1", "a.c:2"]
 
 
+def test_mcp_tools_see_edits_and_say_what_they_cannot_read(indexed, tmp_path):
+    index = indexed({"a.c": "int old;\n"})._index
+
+    def call(name, **arguments):
+        return _answer(TOOLS[name].read(arguments), Service(index))
+
+    write(tmp_path / "proj", {"a.c": "\nint word;\n", "nul.c": "int word;\0"})
+    assert call("grep", pattern="word") == "proj/a.c\n2: int word;"
+    assert call("search", query="word").endswith("proj/a.c\n2: int word;")
+    with pytest.raises(UsageError, match="holds a NUL byte"):
+        call("grep", pattern="word", path="proj/nul.c")
+    (tmp_path / "proj").rename(tmp_path / "away")
+    for reply in (call("grep", pattern="old"), call("search", query="old"), call("read", path="proj/a.c")):
+        assert reply.count("The folder of proj is absent") == 1
+
+
 def test_a_cursor_holds_in_another_process_until_the_files_change(indexed, tmp_path):
     index = indexed({"a": "word", "b": "word"})
     write(tmp_path / "proj", {"c": "word"})
@@ -122,6 +141,18 @@ def test_a_changed_file_is_read_once_and_the_index_is_left_alone(indexed, tmp_pa
         assert now(index, "two") == ["a:1", "c:1"]
         assert before == {path: path.stat().st_mtime_ns for path in before}
     assert read == ["a", "c"]
+
+
+def test_a_user_who_may_only_read_the_index_gets_fresh_answers(indexed, tmp_path):
+    indexed({"a": "old", "closed/b": "word"})
+    write(tmp_path / "proj", {"a": "word"})
+    (tmp_path / "proj/closed").chmod(0)
+    for path in [tmp_path / "index", *(tmp_path / "index").rglob("*")]:
+        path.chmod(path.stat().st_mode & 0o555)
+    for command in (["search", "word"], ["grep", "-n", "word", "proj"]):
+        done = run_command(tmp_path / "index", *command, cwd=tmp_path, preexec_fn=obey_permissions)
+        assert sorted(done.stdout.splitlines()) == ["proj/a:1:word", "proj/closed/b:1:word"]
+        assert "proj/closed cannot be read: Permission denied" in done.stderr
 
 
 def test_ignore_rules_checkouts_commits_and_branches(repo, tmp_path):

@@ -253,4 +253,4 @@ def test_fresh_grep_answers_for_the_tree_as_it_is(repo, index, tmp_path):
     assert "max-file-size: big" in fresh.stderr
     assert grep("--fresh", "pin", "new/n.py").stdout == grep("--fresh", "pin", "repo/new/n.py").stdout == "1:pin 5\n"
     assert grep("--fresh", "pin", "a.o").returncode == 2
-    assert sorted(grep("pin").stdout.splitlines()) == ["edited:1:pin 2", "gone:1:pin 3", "same:1:pin 1"]
+    assert sorted(grep("--no-fresh", "pin").stdout.splitlines()) == ["edited:1:pin 2", "gone:1:pin 3", "same:1:pin 1"]

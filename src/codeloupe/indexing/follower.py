@@ -5,6 +5,7 @@ delays a change but never loses it. A folder is always watched before it is last
 updates, one drains the watcher and answers `sync` requests, and one sweeps for the changes that no watch reports.
 """
 
+import logging
 import math
 import os
 import select
@@ -13,9 +14,10 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from socket import socket
 from typing import NamedTuple
 
-from codeloupe.engine.protocol import Engine
+from codeloupe.cancellation import Cancelled
 from codeloupe.errors import CodeloupeError, IndexBusyError, SourceError
 from codeloupe.indexing import sync
 from codeloupe.indexing.mirrors import fetch_project
@@ -23,9 +25,11 @@ from codeloupe.indexing.reports import Progress, ProjectUpdate
 from codeloupe.indexing.survey import git_state, survey
 from codeloupe.indexing.update import Updater
 from codeloupe.sources.watcher import Overflow, Watcher, is_remote
+from codeloupe.store.handle import Handle
 from codeloupe.store.projects import Project
-from codeloupe.store.reader import Reader, open_reader
 from codeloupe.text.paths import shown_path
+
+_log = logging.getLogger(__name__)
 
 FETCH_INTERVAL_S = 300.0
 # Changes gather for this long, so that a save that takes several steps arrives whole. A `sync` request cuts it short.
@@ -39,10 +43,6 @@ _REST_PER_SWEEP = 4
 _ALL = ""
 _GIT = ".git"
 """As a pending path, which no file has: the project's `git_state` may have changed."""
-
-
-class _Stopped(Exception):
-    """Unwinds an update that is under way."""
 
 
 @dataclass(eq=False)
@@ -79,6 +79,11 @@ class _Followed:
         return min(self.pending_since, self.updating_since)
 
     @property
+    def has_lost_root(self) -> bool:
+        """No watch reports a renamed folder above the root, a disk that is mounted on it, or a deleted link to it."""
+        return _identity(self.project.root) != self.root_identity or self.project.is_deleted
+
+    @property
     def sweep_at(self) -> float:
         if self.is_watched or self.project.url:
             return self.swept_at + _SWEEP_INTERVAL_S
@@ -91,44 +96,22 @@ class _Watch(NamedTuple):
     """In the project, as the system spells it. For a folder that `git_state` looks at, its absolute path."""
 
 
-def follow(
-    engine: Engine,
-    stop: threading.Event,
-    *,
-    fetch_interval_s: float = FETCH_INTERVAL_S,
-    workers: int | None = None,
-    on_progress: Callable[[Progress], None] = lambda _: None,
-    on_update: Callable[[ProjectUpdate], None] = lambda _: None,
-    on_problem: Callable[[str], None] = lambda _: None,
-) -> None:
-    """Follows every project until `stop` is set, which abandons any update under way at its last commit.
+@dataclass(eq=False)
+class Follower:
+    """Follows every project until `stopping` is set, which abandons any update under way at its last commit."""
 
-    `on_update` hears of the end of each update, and `on_problem` of what keeps changes from being followed promptly.
-    """
+    handle: Handle
+    stopping: threading.Event
+    fetch_interval_s: float = FETCH_INTERVAL_S
+    workers: int | None = None
+    on_progress: Callable[[Progress], None] = lambda _: None
+    on_update: Callable[[ProjectUpdate], None] = lambda _: None
+    """Hears of the end of each update."""
 
-    def progress(step: Progress) -> None:
-        if stop.is_set():
-            raise _Stopped
-        on_progress(step)
-
-    updater = Updater(engine, workers=workers, on_progress=progress)
-    _Follower(engine, updater, stop, fetch_interval_s, on_update, on_problem).run()
-
-
-class _Follower:
-    def __init__(
-        self,
-        engine: Engine,
-        updater: Updater,
-        stopping: threading.Event,
-        fetch_interval_s: float,
-        on_update: Callable[[ProjectUpdate], None],
-        on_problem: Callable[[str], None],
-    ) -> None:
-        self._engine, self._updater, self._stopping = engine, updater, stopping
-        self._fetch_interval_s = fetch_interval_s
-        self._on_update, self._on_problem = on_update, on_problem
-        self._reader: Reader | None = None
+    def __post_init__(self) -> None:
+        self._updater = Updater(
+            self.handle.engine, self.handle.settings, workers=self.workers, on_progress=self._progress
+        )
         self._problems: dict[str, str] = {}
         self._lock = threading.Lock()
         """Guards the watcher, the requests, and what is pending."""
@@ -137,30 +120,39 @@ class _Follower:
         self._requests: list[tuple[float, sync.Answer]] = []
         self._is_awaited = threading.Event()
 
-    def run(self) -> None:
+    def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
+        """From `on_ready` on, a question that syncs sees every earlier change."""
         try:
             self._watcher = Watcher()
         except SourceError as error:
             self._report("watching", f"{error.message}; polling instead")
-        listening = threading.Thread(target=self._listen, daemon=True)
+        listening = threading.Thread(
+            target=self._listen, args=[self._watcher and sync.listen(self.handle.engine)], daemon=True
+        )
         with suppress(CodeloupeError):  # The loop reports it.
             self._follow_catalog()
         listening.start()
         threading.Thread(target=self._sweep, daemon=True).start()
-        while not self._stopping.is_set():
+        on_ready()
+        while not self.stopping.is_set():
             try:
                 self._follow_catalog()
                 self._update_all()
-            except _Stopped:
+            except Cancelled:
                 break
             except Exception as error:  # a full disk, say: serving goes on, and so must following
                 self._report_failure("the index", error)
-                self._stopping.wait(_POLL_INTERVAL_S)
+                self.stopping.wait(_POLL_INTERVAL_S)
             self._is_awaited.wait(_TICK_S)
             self._is_awaited.clear()
         listening.join()
         if self._watcher:
             self._watcher.close()
+
+    def _progress(self, step: Progress) -> None:
+        if self.stopping.is_set():
+            raise Cancelled
+        self.on_progress(step)
 
     def _report_failure(self, subject: str, error: Exception) -> None:
         cause = error.message if isinstance(error, CodeloupeError) else repr(error)
@@ -169,15 +161,11 @@ class _Follower:
     def _report(self, subject: str, problem: str) -> None:
         if problem != self._problems.get(subject):
             self._problems[subject] = problem
-            self._on_problem(problem)
-
-    def _read(self) -> Reader:
-        self._reader = reader = open_reader(self._engine, self._reader)
-        return reader
+            _log.warning("%s", problem)
 
     def _follow_catalog(self) -> None:
         """Other processes may add, change and forget projects."""
-        projects = self._read().projects if self._engine.snapshot() else {}
+        projects = self.handle.reader().projects if self.handle.engine.snapshot() else {}
         with self._lock:
             known, self._followed = dict(self._followed), {}
             for name, project in projects.items():
@@ -186,7 +174,7 @@ class _Follower:
                     followed.note([_GIT] * (project.repositories != followed.project.repositories))
                     followed.project = project
                 else:
-                    followed = _Followed(project, sync.token(project), time.monotonic() + self._fetch_interval_s)
+                    followed = _Followed(project, sync.token(project), time.monotonic() + self.fetch_interval_s)
                     followed.is_watched = bool(self._watcher) and not project.url
                     followed.note([_ALL, _GIT])
                 self._followed[name] = followed
@@ -196,18 +184,17 @@ class _Follower:
 
     # Noticing
 
-    def _listen(self) -> None:
-        watcher, listener = self._watcher, None
-        while watcher and not self._stopping.is_set():
-            listener = listener or sync.listen(self._engine)
+    def _listen(self, listener: socket | None) -> None:
+        watcher = self._watcher
+        while watcher and not self.stopping.is_set():
+            listener = listener or sync.listen(self.handle.engine)
             ready = select.select([each.fileno() for each in (watcher, listener) if each], [], [], _TICK_S)[0]
             answer = sync.accept(listener) if listener and listener.fileno() in ready else None
             with self._lock:
                 self._drain(watcher)
                 if answer:
-                    # Nothing reports that a folder above a root was renamed, or that a disk was mounted on it.
                     for followed in self._followed.values():
-                        if followed.is_watched and _identity(followed.project.root) != followed.root_identity:
+                        if followed.is_watched and followed.has_lost_root:
                             followed.note([_ALL, _GIT])
                     self._requests.append((time.monotonic(), answer))
                 self._answer_requests()
@@ -247,15 +234,15 @@ class _Follower:
         self._requests = waiting
 
     def _sweep(self) -> None:
-        while not self._stopping.wait(_TICK_S):
+        while not self.stopping.wait(_TICK_S):
             with self._lock:
                 due = [each for each in self._followed.values() if each.sweep_at <= time.monotonic()]
             for followed in due:
                 started, project = time.monotonic(), followed.project
                 paths = {_GIT}
                 try:
-                    if self._reader and not project.is_bare:
-                        rows = self._reader.work_tree_manifest(project.name)
+                    if not project.is_bare:
+                        rows = self.handle.reader().work_tree_manifest(project.name)
                         paths |= survey(project, rows).paths
                     if project.error and not project.url:
                         paths.add(_ALL)
@@ -274,7 +261,7 @@ class _Follower:
                 followed.fetch_error = error
                 followed.note([_ALL, _GIT])
         finally:
-            followed.fetch_at = time.monotonic() + self._fetch_interval_s
+            followed.fetch_at = time.monotonic() + self.fetch_interval_s
 
     # Updating
 
@@ -297,7 +284,7 @@ class _Follower:
             self._update(followed, paths)
             self._problems.pop(followed.project.name, None)
             pause_s = 0
-        except _Stopped:
+        except Cancelled:
             raise
         except IndexBusyError:
             pause_s = _TICK_S
@@ -324,12 +311,12 @@ class _Follower:
         if only is None or only or has_moved or followed.needs_refresh or followed.project.error:
             report = self._updater.refresh(name, None if has_moved else only, fetch_error=fetch_error)
             if report.is_retired:
-                self._on_problem(f"{name} was {report.notes[0]}")
+                _log.warning("%s was %s", name, report.notes[0])
             followed.is_watched &= not report.error
             followed.git_state, followed.needs_refresh = None if report.error else state, False
             if followed.fetch_error is fetch_error:
                 followed.fetch_error = None
-            self._on_update(report)
+            self.on_update(report)
 
     def _git_state(self, followed: _Followed) -> object:
         while True:
@@ -343,7 +330,7 @@ class _Follower:
         project, found = followed.project, set[str]()
         if project.is_bare or project.url:
             return None if paths else found
-        rows = self._read().work_tree_manifest(project.name) if paths else {}
+        rows = self.handle.reader().work_tree_manifest(project.name) if paths else {}
         while paths:
             try:
                 changes = survey(project, rows, paths)

@@ -52,7 +52,7 @@ def survey(project: Project, rows: Mapping[str, Row], only: Collection[str] | No
             continue
         if not (entry.is_link or os.access(os.path.join(folder.root, system_path(entry.path)), os.R_OK)):
             changes.unreadable[entry.path] = "cannot be read"
-        elif not (row and _has_same_content(folder, entry, row)):
+        elif not (row and _has_same_content(folder, entry, row, project.max_file_bytes)):
             changes.entries.append(entry)
     for item in listing.left_out:
         row = unseen.pop(item.path, None)
@@ -112,10 +112,12 @@ def git_state(project: Project) -> list[tuple[str, int, int]]:
     return state
 
 
-def _has_same_content(folder: Folder, entry: Entry, row: Row) -> bool:
+def _has_same_content(folder: Folder, entry: Entry, row: Row, max_bytes: int) -> bool:
     """A row has no stamp if its file was read so soon after a change that another could have left the same times."""
     if row.stamp or not row.key or (row.size, row.mtime_ns) != (entry.size, entry.mtime_ns):
         return False
+    if entry.size > max_bytes:  # Only its size is indexed.
+        return True
     try:
         raw = path_bytes(folder.read_link(entry.path)) if entry.is_link else folder.read(entry.path)
     except OSError:

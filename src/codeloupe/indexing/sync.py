@@ -12,6 +12,7 @@ import struct
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import TypeAlias
 
 from codeloupe.engine.protocol import Engine
@@ -30,14 +31,20 @@ _PEER = struct.Struct("3i")
 
 
 def token(project: Project) -> str:
-    """Stands for the project and its settings, which another process may have changed under the follower."""
-    return digest(repr(settings_of(project)))
+    """Changes if another process gives the project other settings, or starts to rebuild it."""
+    return digest(repr((settings_of(project), project.updated_at is None)))
 
 
 def synced_reader(handle: Handle) -> tuple[Reader, list[str]]:
     """The index once any follower has caught up, and the projects whose folders may still differ from it."""
     tokens, reader = synced_tokens(handle.engine), handle.reader()
-    return reader, [name for name, project in reader.projects.items() if not (project.url or token(project) in tokens)]
+    return reader, [name for name, each in _tokens(reader).items() if each not in tokens]
+
+
+@lru_cache(1)
+def _tokens(reader: Reader) -> dict[str, str]:
+    """A mirror is as fresh as its last fetch, and needs none."""
+    return {name: token(project) for name, project in reader.projects.items() if not project.url}
 
 
 def synced_tokens(engine: Engine) -> set[str]:

@@ -4,7 +4,7 @@ from pydantic import Field, field_validator
 
 from codeloupe.mcp.calling import Tool, place_of
 from codeloupe.mcp.replies import MOST_CHARACTERS, Position, cut, excerpt, noted
-from codeloupe.service import Service, Version, grep
+from codeloupe.service import Service, Version
 from codeloupe.service.grep import GrepQuery, GrepRow
 
 
@@ -51,7 +51,7 @@ class Grep(Tool):
             types=[(self.type, True)] if self.type else [],
         )
         start = position.outer, position.inner
-        page = grep.Grep(service._context).rows(
+        page = service.grep.rows(
             query, place if place.project else None, counts=self.count, start=start, limit=self.limit
         )
         lines, size, file = list[str](), 0, None

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from codeloupe.service.admin import Admin, Progress
     from codeloupe.service.browse import Browse
     from codeloupe.service.files import Files
+    from codeloupe.service.grep import Grep
     from codeloupe.service.history import History
     from codeloupe.service.ir import Ir
     from codeloupe.service.navigation import Navigation
@@ -84,6 +85,12 @@ class Service:
         from codeloupe.service.suggest import Suggest
 
         return Suggest(self._context)
+
+    @property
+    def grep(self) -> "Grep":
+        from codeloupe.service.grep import Grep
+
+        return Grep(self._context)
 
     @property
     def files(self) -> "Files":

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from codeloupe.cancellation import Cancelled
 from codeloupe.errors import CodeloupeError, IndexBusyError, NotFoundError, StorageError
-from codeloupe.indexing.follower import follow
+from codeloupe.indexing.follower import Follower
 from codeloupe.indexing.pool import default_workers
 from codeloupe.indexing.reports import Progress, UpdateResult
 from codeloupe.indexing.requests import Request
@@ -115,29 +115,32 @@ class Indexer:
 
     def _keep_up(self, requests: Sequence[Request]) -> None:
         with suppress(Cancelled):
-            outcomes = [self._catch_up(request) for request in requests]
-            self.state.report_idle(has_failed=not all(outcomes))
-            self._has_caught_up.set()
-            follow(
-                self.index.handle.engine,
+            results = [self._catch_up(request) for request in requests]
+            follower = Follower(
+                self.index.handle,
                 self._stopping,
                 fetch_interval_s=self.index.settings.server.fetch_interval_s,
                 workers=self.workers,
                 on_progress=self._report,
                 on_update=lambda _: self.state.report_idle(),
-                on_problem=_log.warning,
             )
+            follower.run(on_ready=partial(self._announce, results))
 
-    def _catch_up(self, request: Request) -> bool:
+    def _catch_up(self, request: Request) -> UpdateResult | None:
         try:
             with self.progress_bar() as show:
-                result = self._when_free(partial(self._updater(show).update, request))
-            with suppress(OSError):  # No one reads the output any more, which is no reason to stop.
-                self.print_summary(result, self.index.handle.engine.size_bytes())
+                return self._when_free(partial(self._updater(show).update, request))
         except CodeloupeError as error:
             _log.warning("the index was not updated: %s", error.message)
-            return False
-        return True
+            return None
+
+    def _announce(self, results: list[UpdateResult | None]) -> None:
+        """Not before the follower listens, so that whoever has waited for this gets fresh answers."""
+        for result in filter(None, results):
+            with suppress(OSError, StorageError):  # No one reads the output any more, say, which is no reason to stop.
+                self.print_summary(result, self.index.handle.engine.size_bytes())
+        self.state.report_idle(has_failed=not all(results))
+        self._has_caught_up.set()
 
     def _do_jobs(self) -> None:
         with suppress(Cancelled):

@@ -10,7 +10,7 @@ from itertools import groupby
 from codeloupe.cli.grep.flags import Options, help_text, read_arguments
 from codeloupe.errors import QueryError, UsageError
 from codeloupe.service import OpenIndex, Service, Version
-from codeloupe.service.grep import Grep, GrepQuery, Problem, Style, file_types, grep_stream
+from codeloupe.service.grep import GrepQuery, Problem, Style, file_types, grep_stream
 from codeloupe.text.decoding import decode
 
 _STDIN = "-"
@@ -60,7 +60,7 @@ def _output(
                 yield from grep_stream(query, style, "<stdin>", stdin)
         else:
             service = Service(OpenIndex(options.index, locations_only=True), fresh=options.fresh)
-            yield from Grep(service.at(Version(options.branch))._context).output(query, style, list(group))
+            yield from service.at(Version(options.branch)).grep.output(query, style, list(group))
 
 
 def _query(options: Options) -> GrepQuery:
