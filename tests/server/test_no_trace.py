@@ -20,7 +20,7 @@ from codeloupe import Index
 from codeloupe.indexing.reports import Progress
 from codeloupe.mcp.tools import TOOLS
 from codeloupe.service.server import Banner
-from codeloupe.web.site import reader_of, site_of
+from codeloupe.web.site import service_of, site_of
 from server.configured import ADMIN, READER, TOKENS, app_with
 from sources.repos import Repo, needs_git
 
@@ -196,10 +196,10 @@ def test_the_walk_finds_routes_that_leak_or_escape_it(world):
         return project in names(request)
 
     def cached(request: Request):
-        return vars(request.app.state).setdefault("cache", len(reader_of(request).projects))
+        return vars(request.app.state).setdefault("cache", len(service_of(request).projects.all()))
 
     def picky(request: Request):
-        return reader_of(request).project(request.query_params.get("unheard_of", "")).name
+        return service_of(request).projects.get(request.query_params.get("unheard_of", "")).name
 
     root, commits = world
     apps = apps_of(root)

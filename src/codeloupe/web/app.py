@@ -13,6 +13,7 @@ from codeloupe.service.server_state import ServerState
 from codeloupe.settings import Settings
 from codeloupe.web import api, browsing, failures, history, navigating, operations, search_api, searching
 from codeloupe.web.api.describing import FAILURES
+from codeloupe.web.lanes import Lanes, unless_crowded
 from codeloupe.web.middleware.disconnects import Disconnects
 from codeloupe.web.middleware.gate import Gate
 from codeloupe.web.middleware.identity import Rules
@@ -22,7 +23,6 @@ from codeloupe.web.middleware.recording import Recording, RequestMetrics
 from codeloupe.web.opengrok import admin, rest
 from codeloupe.web.rendering import Assets, make_templates
 from codeloupe.web.site import Site
-from codeloupe.web.waiting import unless_crowded
 
 # Higher levels take several times as long, for a fifth less.
 _GZIP_LEVEL = 2
@@ -66,6 +66,7 @@ def create_app(
         weakref.finalize(state, shutil.rmtree, state.folder)
     assets = Assets()
     app.state.site = site = Site(location, make_templates(assets.version), settings, rules or Rules(settings), state)
+    app.state.lanes = Lanes(settings.limits.concurrent_searches)
     app.include_router(search_api.router)
     for router in _ROUTERS:
         app.include_router(router, dependencies=[Depends(unless_crowded, scope="function")])

@@ -1,20 +1,23 @@
-"""Shares one process among searches, so that quick ones are not held up and too many are refused.
+"""Shares one process among requests, so that quick ones are not held up and too many are refused.
 
 Threads that run Python side by side only take turns, and each turn costs. So searches start one after another, but one
 that has had `_QUICK_S` stops holding up the next. From then on it counts as slow, and gives way to quick ones.
 """
 
 import asyncio
+import inspect
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
-from typing import TypeVar
+from functools import partial, wraps
+from typing import Any, TypeVar
 
 import anyio
+from starlette.requests import Request
 
 from codeloupe.cancellation import CURRENT
 from codeloupe.errors import BusyError
@@ -24,6 +27,35 @@ T = TypeVar("T")
 _QUICK_S = 0.02
 # While quick searches keep coming, a slow one runs for this long after each pause of `_QUICK_S`.
 _SLOW_TURN_S = 0.005
+MOST_OTHER_REQUESTS = 200
+"""FastAPI runs 40 at a time, and would let any number wait."""
+
+
+def in_lane(route: Callable[..., T]) -> Callable[..., Awaitable[T]]:
+    """Makes a route, which takes a `request`, count against the limit on searches."""
+
+    @wraps(route)
+    async def queued(request: Request, **parameters: Any) -> T:
+        return await run_in_lane(request, partial(route, request=request, **parameters))
+
+    return queued
+
+
+async def run_in_lane(request: Request, work: Callable[[], T]) -> T:
+    lanes: Lanes = request.app.state.lanes
+    return await lanes.run(work)
+
+
+async def unless_crowded(request: Request) -> AsyncIterator[None]:
+    """A dependency that bounds the routes which are plain functions, such as a file's page."""
+    lanes, threads = request.app.state.lanes, int(not inspect.iscoroutinefunction(request.scope["endpoint"]))
+    if lanes.other_requests + threads > MOST_OTHER_REQUESTS:
+        raise BusyError("the server is busy with other requests; try again in a moment")
+    lanes.other_requests += threads
+    try:
+        yield
+    finally:
+        lanes.other_requests -= threads
 
 
 class _Search:
@@ -36,6 +68,8 @@ class Lanes:
     def __init__(self, most: int) -> None:
         """`most` searches may be running or waiting."""
         self.under_way = 0
+        self.other_requests = 0
+        """Those that are no searches, and have or wait for a thread."""
         self._most = most
         self._threads = ThreadPoolExecutor(most, "codeloupe-search")
         self._lock = threading.Lock()
@@ -53,9 +87,10 @@ class Lanes:
             if cancellation := CURRENT.get():
                 cancellation.on_check = self._giving_way()
             try:
+                outcome = search.loop.run_in_executor(self._threads, copy_context().run, work)
                 with anyio.CancelScope(shield=True):  # Cancelled work counts until its thread has stopped.
-                    result = await search.loop.run_in_executor(self._threads, copy_context().run, work)
-                return result
+                    await outcome
+                return outcome.result()
             finally:
                 timer.cancel()
         finally:

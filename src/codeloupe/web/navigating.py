@@ -17,10 +17,10 @@ from codeloupe.errors import ChangedError
 from codeloupe.service.ir import to_dot, to_json, to_svg
 from codeloupe.service.navigation import PAGE_LOCATIONS, Location, Position, Symbol, grouped
 from codeloupe.web.code import code_lines, coloured
+from codeloupe.web.lanes import run_in_lane
 from codeloupe.web.rendering import json_response, render
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import Value, place_of, urls_of
-from codeloupe.web.waiting import while_connected
 
 _LISTED_DEFINITIONS = 50
 _CALLS_IN_FRAGMENT = 100
@@ -42,7 +42,7 @@ class _Page:
 
     async def answer(self, work: Callable[[], Response], *, is_fragment: bool = False) -> Response:
         try:
-            return await while_connected(self.request, lambda _: work())
+            return await run_in_lane(self.request, work)
         except ChangedError:
             if is_fragment:
                 raise

@@ -1,6 +1,5 @@
 """`/api/search`. Its latency is what users feel first, so it reads its own parameters and validates no output."""
 
-from collections.abc import Callable
 from typing import Any, cast, get_args
 
 from fastapi import APIRouter
@@ -10,9 +9,9 @@ from starlette.responses import Response
 from codeloupe.errors import UsageError
 from codeloupe.service.search import PAGE_FILES, SearchResult, Sort
 from codeloupe.web.failures import Failure
+from codeloupe.web.lanes import in_lane
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
-from codeloupe.web.waiting import while_connected
 
 MOST_FILES = 1000
 """On one page."""
@@ -41,22 +40,19 @@ def _parameter(name: str, description: str, *, required: bool = False, **schema:
         ]
     },
 )
-async def search_files(request: Request) -> Response:
+@in_lane
+def search_files(request: Request) -> Response:
     """A page of the files that match a query, with up to 10 lines of each."""
     given = request.query_params
-
-    def answer(_: Callable[[], bool]) -> Response:
-        service = service_of(request, branch=given.get("branch"), revision=given.get("revision"))
-        result = service.search.files(
-            given.get("q", ""),
-            projects=list(filter(None, given.getlist("project"))) or None,
-            limit=_limit(given.get("limit")),
-            sort=cast(Sort, given.get("sort") or "relevancy"),
-            cursor=given.get("cursor"),
-        )
-        return json_response(result.to_json())
-
-    return await while_connected(request, answer)
+    service = service_of(request, branch=given.get("branch"), revision=given.get("revision"))
+    result = service.search.files(
+        given.get("q", ""),
+        projects=list(filter(None, given.getlist("project"))) or None,
+        limit=_limit(given.get("limit")),
+        sort=cast(Sort, given.get("sort") or "relevancy"),
+        cursor=given.get("cursor"),
+    )
+    return json_response(result.to_json())
 
 
 def _limit(text: str | None) -> int:

@@ -8,12 +8,9 @@ from jinja2 import Environment
 from starlette.requests import HTTPConnection
 
 from codeloupe.errors import CodeloupeError
-from codeloupe.history.project import ProjectHistory
 from codeloupe.service import Caller, OpenIndex, Service, Version
 from codeloupe.service.server_state import ServerState
-from codeloupe.settings import Limits, Settings
-from codeloupe.store.reader import Reader
-from codeloupe.web.lanes import Lanes
+from codeloupe.settings import Settings
 from codeloupe.web.middleware.identity import Rules
 
 SITE, CALLER, _SERVICE = (f"codeloupe.{key}" for key in ("site", "caller", "service"))
@@ -37,11 +34,6 @@ class Site:
         self.settings = settings
         self.rules = rules
         self.state = state
-        self.lanes = Lanes(settings.limits.concurrent_searches)
-        self.other_requests = 0
-        """Those that are no searches, and have or wait for a thread."""
-        self.search_timeout_s = settings.limits.search_timeout_s
-        """A search that takes longer gives what it has, and a cursor to go on from."""
         self.index = OpenIndex(location, settings, server=state)
 
     def warm_up(self) -> None:
@@ -74,23 +66,3 @@ def service_of(request: HTTPConnection, *, branch: str | None = None, revision: 
         )
     service: Service = scope[_SERVICE]
     return service.at(Version(branch, revision))
-
-
-def limits_of(request: HTTPConnection) -> Limits:
-    return site_of(request).settings.limits
-
-
-def reader_of(request: HTTPConnection) -> Reader:
-    return service_of(request)._context.reader
-
-
-def history_of(request: HTTPConnection, project: str) -> ProjectHistory:
-    return service_of(request)._context.history(project)
-
-
-def without_locations(request: HTTPConnection, message: str) -> str:
-    return service_of(request).projects.redact(message)
-
-
-def groups_of(request: HTTPConnection) -> dict[str, list[str]]:
-    return service_of(request).projects.groups()

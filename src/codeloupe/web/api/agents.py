@@ -12,8 +12,8 @@ from starlette.types import Receive, Scope, Send
 from codeloupe.errors import CodeloupeError
 from codeloupe.service import Service
 from codeloupe.web.failures import message_of
+from codeloupe.web.lanes import run_in_lane
 from codeloupe.web.site import service_of
-from codeloupe.web.waiting import while_connected
 
 router = APIRouter(include_in_schema=False)
 
@@ -39,6 +39,6 @@ class _Exchange(Response):
     async def _run(self, tool: Callable[[Service], str]) -> str:
         request = self._request
         try:
-            return await while_connected(request, lambda _: tool(service_of(request)))
+            return await run_in_lane(request, lambda: tool(service_of(request)))
         except CodeloupeError as error:
             raise CodeloupeError(message_of(request, error), hint=error.hint) from None

@@ -13,10 +13,10 @@ from codeloupe.service.ir import to_json
 from codeloupe.service.navigation import Outline
 from codeloupe.service.search import LinesResult
 from codeloupe.web.api.describing import Branch, End, FilePath, Revision, Start, replies
+from codeloupe.web.lanes import in_lane
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
-from codeloupe.web.waiting import while_connected
 
 router = APIRouter(prefix="/api")
 
@@ -48,7 +48,8 @@ class Graph(BaseModel):
 
 
 @router.get("/lines", responses=replies(LinesResult))
-async def matching_lines(
+@in_lane
+def matching_lines(
     request: Request,
     q: Annotated[str, Query(description="The query.")],
     path: FilePath,
@@ -56,12 +57,8 @@ async def matching_lines(
     revision: Revision = None,
 ) -> Response:
     """Every line of one file that holds a term of a query, whole."""
-
-    def answer(_: object) -> Response:
-        service = service_of(request, branch=branch, revision=revision)
-        return json_response(service.search.lines(q, place_of(path)))
-
-    return await while_connected(request, answer)
+    service = service_of(request, branch=branch, revision=revision)
+    return json_response(service.search.lines(q, place_of(path)))
 
 
 @router.get("/file", responses=replies(FileRange))
@@ -98,7 +95,8 @@ def file_outline(request: Request, path: FilePath, branch: Branch = None, revisi
 
 
 @router.get("/graph", responses=replies(Graph))
-async def control_flow_graph(
+@in_lane
+def control_flow_graph(
     request: Request,
     path: FilePath,
     function: Annotated[str, Query(description="With or without its `@`.")],
@@ -107,12 +105,8 @@ async def control_flow_graph(
     revision: Revision = None,
 ) -> Response:
     """The control-flow graph of an LLVM IR function."""
-
-    def answer(_: object) -> Response:
-        service = service_of(request, branch=branch, revision=revision)
-        return json_response(to_json(service.ir.graph(place_of(path), function, line=line)))
-
-    return await while_connected(request, answer)
+    service = service_of(request, branch=branch, revision=revision)
+    return json_response(to_json(service.ir.graph(place_of(path), function, line=line)))
 
 
 @router.get("/status", responses=replies(Status))

@@ -9,10 +9,10 @@ from starlette.responses import Response
 from codeloupe.errors import UsageError
 from codeloupe.service.navigation import PAGE_LOCATIONS, Callers, Definitions, Name, Position, References, Target
 from codeloupe.web.api.describing import Branch, replies
+from codeloupe.web.lanes import in_lane
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
-from codeloupe.web.waiting import while_connected
 
 router = APIRouter(prefix="/api")
 
@@ -39,7 +39,8 @@ _Everywhere = Annotated[bool, Query(description="Go by the spelling alone, in al
 
 
 @router.get("/definitions", responses=replies(Definitions))
-async def find_definitions(
+@in_lane
+def find_definitions(
     request: Request,
     target: _Target,
     branch: Branch = None,
@@ -47,11 +48,12 @@ async def find_definitions(
 ) -> Response:
     """Where a name is defined, best first, with the first lines of each definition. An import leads to its file."""
     service = service_of(request, branch=branch)
-    return await while_connected(request, lambda _: json_response(service.navigation.definitions(target, limit=limit)))
+    return json_response(service.navigation.definitions(target, limit=limit))
 
 
 @router.get("/references", responses=replies(References))
-async def find_references(
+@in_lane
+def find_references(
     request: Request,
     target: _Target,
     branch: Branch = None,
@@ -60,16 +62,13 @@ async def find_references(
     everywhere: _Everywhere = False,
 ) -> Response:
     """A page of the places where a name stands, its definitions included."""
-
-    def answer(_: object) -> Response:
-        service = service_of(request, branch=branch)
-        return json_response(service.navigation.references(target, limit=limit, cursor=cursor, everywhere=everywhere))
-
-    return await while_connected(request, answer)
+    service = service_of(request, branch=branch)
+    return json_response(service.navigation.references(target, limit=limit, cursor=cursor, everywhere=everywhere))
 
 
 @router.get("/callers", responses=replies(Callers))
-async def find_callers(
+@in_lane
+def find_callers(
     request: Request,
     target: _Target,
     branch: Branch = None,
@@ -78,9 +77,5 @@ async def find_callers(
     everywhere: _Everywhere = False,
 ) -> Response:
     """A page of the calls of a name, by calling function. Ask again at a caller's position for its own callers."""
-
-    def answer(_: object) -> Response:
-        service = service_of(request, branch=branch)
-        return json_response(service.navigation.callers(target, limit=limit, cursor=cursor, everywhere=everywhere))
-
-    return await while_connected(request, answer)
+    service = service_of(request, branch=branch)
+    return json_response(service.navigation.callers(target, limit=limit, cursor=cursor, everywhere=everywhere))

@@ -1,7 +1,6 @@
 """The home page and the result page, whole and in the parts that are replaced while one types; help and the finder."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
@@ -15,12 +14,12 @@ from codeloupe.service.search import BOX_LABELS, KINDS, Boxes
 from codeloupe.service.search_pages import ResultPage, Scope
 from codeloupe.text.words import is_word_character
 from codeloupe.web.code import coloured
+from codeloupe.web.lanes import in_lane
 from codeloupe.web.opengrok.parameters import SearchRequest, mark_parameters, search_of, split_names
 from codeloupe.web.rendering import render
 from codeloupe.web.searching.lines import rows
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import Urls, place_of, route_path, urls_of
-from codeloupe.web.waiting import while_connected
 
 # A client without scripts sees only the total that the page came with, so that page counts on for a moment.
 _COUNT_FOR_S = 0.015
@@ -42,57 +41,49 @@ def home_page(request: Request) -> Response:
 @router.get("/s")
 @router.get("/search/{path:path}")
 @router.get("/s/{path:path}")
-async def search_page(request: Request) -> Response:
-    def answer(_: Callable[[], bool]) -> Response:
-        url, given = urls_of(request), request.query_params
-        search = search_of(request, place_of(request.path_params.get("path", "")).project)
-        if not search.boxes.texts:
-            return RedirectResponse(url(**search.parameters(si=given.get("si"))), 302)
-        try:
-            page = _results(request, search, count_for_s=_COUNT_FOR_S)
-        except QueryError as error:
-            return render(request, "searching/page.html", status=400, fault=error, **_form(request, search))
-        values, is_link = _result_values(request, search, page), route_path(request).split("/")[1] == "s"
-        may_redirect = not (given.get("xrd") or values["is_incomplete"])
-        if may_redirect and (address := _only_answer(url, search.boxes, page, is_link=is_link)):
-            return RedirectResponse(address, 302)
-        return render(request, "searching/page.html", **values, **_form(request, search))
-
-    return await while_connected(request, answer)
+@in_lane
+def search_page(request: Request) -> Response:
+    url, given = urls_of(request), request.query_params
+    search = search_of(request, place_of(request.path_params.get("path", "")).project)
+    if not search.boxes.texts:
+        return RedirectResponse(url(**search.parameters(si=given.get("si"))), 302)
+    try:
+        page = _results(request, search, count_for_s=_COUNT_FOR_S)
+    except QueryError as error:
+        return render(request, "searching/page.html", status=400, fault=error, **_form(request, search))
+    values, is_link = _result_values(request, search, page), route_path(request).split("/")[1] == "s"
+    may_redirect = not (given.get("xrd") or values["is_incomplete"])
+    if may_redirect and (address := _only_answer(url, search.boxes, page, is_link=is_link)):
+        return RedirectResponse(address, 302)
+    return render(request, "searching/page.html", **values, **_form(request, search))
 
 
 @router.get("/part/results")
-async def results_part(request: Request, typing: bool = False) -> Response:
+@in_lane
+def results_part(request: Request, typing: bool = False) -> Response:
     """While `typing`, a last word that finds nothing is taken to be unfinished. A faulty query is no failure here."""
-
-    def answer(_: Callable[[], bool]) -> Response:
-        search = search_of(request)
-        if not search.boxes.texts:
-            return render(request, "searching/view.html", search=search, **_overview(request))
-        try:
-            page = _results(request, search)
-        except (QueryError, NotFoundError, UsageError) as error:
-            return render(request, "searching/view.html", search=search, fault=error)
-        if typing and not page.result.total and not page.result.stopped_by and (longer := _as_prefix(search)):
-            with suppress(QueryError):
-                if (guess := _results(request, longer)).result.total:
-                    search, page = longer, guess
-        return render(request, "searching/view.html", search=search, **_result_values(request, search, page))
-
-    return await while_connected(request, answer)
+    search = search_of(request)
+    if not search.boxes.texts:
+        return render(request, "searching/view.html", search=search, **_overview(request))
+    try:
+        page = _results(request, search)
+    except (QueryError, NotFoundError, UsageError) as error:
+        return render(request, "searching/view.html", search=search, fault=error)
+    if typing and not page.result.total and not page.result.stopped_by and (longer := _as_prefix(search)):
+        with suppress(QueryError):
+            if (guess := _results(request, longer)).result.total:
+                search, page = longer, guess
+    return render(request, "searching/view.html", search=search, **_result_values(request, search, page))
 
 
 @router.get("/part/filters")
-async def filters_part(request: Request) -> Response:
+@in_lane
+def filters_part(request: Request) -> Response:
     """The filters with their counts, and the page numbers for the total that counting them gave."""
-
-    def answer(_: Callable[[], bool]) -> Response:
-        search = search_of(request)
-        service = service_of(request, branch=search.branch)
-        facets = service.search_pages.facets(search.boxes, Scope(search.searched_projects, search.within))
-        return render(request, "searching/filters.html", search=search, facets=facets, is_counted=True)
-
-    return await while_connected(request, answer)
+    search = search_of(request)
+    service = service_of(request, branch=search.branch)
+    facets = service.search_pages.facets(search.boxes, Scope(search.searched_projects, search.within))
+    return render(request, "searching/filters.html", search=search, facets=facets, is_counted=True)
 
 
 @router.get("/help")

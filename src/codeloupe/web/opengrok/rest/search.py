@@ -1,6 +1,5 @@
 """`/search`."""
 
-from collections.abc import Callable
 from html import escape
 from typing import Any, get_args
 
@@ -10,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.service.search import Boxes, CommitMatch, FileMatch, Line, SearchResult, Sort
+from codeloupe.web.lanes import in_lane
 from codeloupe.web.opengrok.rest.parameters import Parameters
 from codeloupe.web.opengrok.rest.spelling import ctags_kind, rooted, short_id
 from codeloupe.web.rendering import json_response
-from codeloupe.web.site import limits_of
-from codeloupe.web.waiting import while_connected
+from codeloupe.web.site import site_of
 
 _DEFAULT_FILES = 1000
 _SPELLINGS = {
@@ -30,30 +29,27 @@ router = APIRouter()
 
 
 @router.get("/search")
-async def search_files(request: Request) -> Response:
+@in_lane
+def search_files(request: Request) -> Response:
     given = Parameters(request)
-
-    def answer(_: Callable[[], bool]) -> Response:
-        service, limit = given.service(), given.count("maxresults", _DEFAULT_FILES)
-        # `page` is not OpenGrok's, but clients send it.
-        start = given.count("start", limit * max(given.count("page", 1) - 1, 0))
-        texts = {box: text for box, spellings in _SPELLINGS.items() if (text := given.text(*spellings))}
-        result = service.search.counted_files(
-            Boxes(texts, "regex" if given.flag("regexp") else None),
-            projects=given.chosen_projects(),
-            start=start,
-            limit=limit,
-            lines=given.count("maxhitsperfile", 0) or None,
-            sort=next((sort for sort in get_args(Sort) if sort == given.text("sort")), "relevancy"),
-        )
-        # A client knows of no deadline, and would take a short page, or a count that ends with the page, for the end.
-        if result.stopped_by and (len(result.files) != limit or result.total <= start + limit):
-            advice = "Narrow the query, or lower maxresults or maxhitsperfile; /api/search can go on from a cursor."
-            timeout_s = limits_of(request).search_timeout_s
-            raise HTTPException(503, f"the search was not finished in {timeout_s:g} seconds. {advice}")
-        return json_response(_reply(result, start))
-
-    return await while_connected(request, answer)
+    service, limit = given.service(), given.count("maxresults", _DEFAULT_FILES)
+    # `page` is not OpenGrok's, but clients send it.
+    start = given.count("start", limit * max(given.count("page", 1) - 1, 0))
+    texts = {box: text for box, spellings in _SPELLINGS.items() if (text := given.text(*spellings))}
+    result = service.search.counted_files(
+        Boxes(texts, "regex" if given.flag("regexp") else None),
+        projects=given.chosen_projects(),
+        start=start,
+        limit=limit,
+        lines=given.count("maxhitsperfile", 0) or None,
+        sort=next((sort for sort in get_args(Sort) if sort == given.text("sort")), "relevancy"),
+    )
+    # A client knows of no deadline, and would take a short page, or a count that ends with the page, for the end.
+    if result.stopped_by and (len(result.files) != limit or result.total <= start + limit):
+        advice = "Narrow the query, or lower maxresults or maxhitsperfile; /api/search can go on from a cursor."
+        timeout_s = site_of(request).settings.limits.search_timeout_s
+        raise HTTPException(503, f"the search was not finished in {timeout_s:g} seconds. {advice}")
+    return json_response(_reply(result, start))
 
 
 def _reply(result: SearchResult, start: int) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import secrets
 import string
 import time
-from collections.abc import Callable
 from typing import Any
 
 from fastapi import APIRouter
@@ -12,10 +11,10 @@ from starlette.responses import Response
 
 from codeloupe.errors import UsageError
 from codeloupe.service.search import BOX_LABELS
+from codeloupe.web.lanes import in_lane
 from codeloupe.web.opengrok.rest.parameters import Parameters
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
-from codeloupe.web.waiting import while_connected
 
 _SUGGESTIONS = 10
 _MOST_SUGGESTIONS = 100
@@ -25,48 +24,45 @@ router = APIRouter()
 
 
 @router.get("/suggest")
-async def suggest(request: Request) -> Response:
+@in_lane
+def suggest(request: Request) -> Response:
     given = Parameters(request)
+    started = time.perf_counter()
 
-    def answer(_: Callable[[], bool]) -> Response:
-        started = time.perf_counter()
+    def elapsed_ms() -> int:
+        return round(1000 * (time.perf_counter() - started))
 
-        def elapsed_ms() -> int:
-            return round(1000 * (time.perf_counter() - started))
+    # `query`, `maxResults` and `word` are not OpenGrok's, but clients use them.
+    is_plain = given.text("field") is None and given.text("query") is not None
+    field = "full" if is_plain else given.text("field")
+    if field is None or field not in BOX_LABELS:
+        raise UsageError(f"field must be one of {', '.join(BOX_LABELS)}")
+    text, service, chosen = (
+        given.text("query" if is_plain else field) or "",
+        given.service(),
+        given.chosen_projects(),
+    )
+    limit = min(given.count("maxResults", _SUGGESTIONS) or _SUGGESTIONS, _MOST_SUGGESTIONS)
+    caret = _code_points(text, given.count("caret", 2 * len(text)))
+    found = service.suggest.complete(text, caret=caret, field=field, limit=limit, projects=chosen)
 
-        # `query`, `maxResults` and `word` are not OpenGrok's, but clients use them.
-        is_plain = given.text("field") is None and given.text("query") is not None
-        field = "full" if is_plain else given.text("field")
-        if field is None or field not in BOX_LABELS:
-            raise UsageError(f"field must be one of {', '.join(BOX_LABELS)}")
-        text, service, chosen = (
-            given.text("query" if is_plain else field) or "",
-            given.service(),
-            given.chosen_projects(),
-        )
-        limit = min(given.count("maxResults", _SUGGESTIONS) or _SUGGESTIONS, _MOST_SUGGESTIONS)
-        caret = _code_points(text, given.count("caret", 2 * len(text)))
-        found = service.suggest.complete(text, caret=caret, field=field, limit=limit, projects=chosen)
-
-        suggestions: list[dict[str, Any]] = []
-        for item in found.items:
-            if item.kind != "field":
-                term, left_s = f"{found.field}:{item.text}", (_TIME_THRESHOLD_MS - elapsed_ms()) / 1000
-                projects = service.suggest.projects_with(term, projects=chosen, timeout_s=left_s)
-                suggestion = {"phrase": item.text, "projects": projects, "score": item.files or 1}
-                suggestions.append({**suggestion, "word": item.text} if is_plain else suggestion)
-        identifier = "".join(secrets.choice(string.ascii_lowercase) for _ in range(8))
-        return json_response(
-            {
-                "time": elapsed_ms(),
-                "suggestions": suggestions,
-                "identifier": identifier,
-                "queryText": text[: found.start] + identifier + text[found.end :],
-                "partialResult": elapsed_ms() > _TIME_THRESHOLD_MS,
-            }
-        )
-
-    return await while_connected(request, answer)
+    suggestions: list[dict[str, Any]] = []
+    for item in found.items:
+        if item.kind != "field":
+            term, left_s = f"{found.field}:{item.text}", (_TIME_THRESHOLD_MS - elapsed_ms()) / 1000
+            projects = service.suggest.projects_with(term, projects=chosen, timeout_s=left_s)
+            suggestion = {"phrase": item.text, "projects": projects, "score": item.files or 1}
+            suggestions.append({**suggestion, "word": item.text} if is_plain else suggestion)
+    identifier = "".join(secrets.choice(string.ascii_lowercase) for _ in range(8))
+    return json_response(
+        {
+            "time": elapsed_ms(),
+            "suggestions": suggestions,
+            "identifier": identifier,
+            "queryText": text[: found.start] + identifier + text[found.end :],
+            "partialResult": elapsed_ms() > _TIME_THRESHOLD_MS,
+        }
+    )
 
 
 def _code_points(text: str, utf16_units: int) -> int:
