@@ -223,7 +223,16 @@ def test_questions_do_not_wait_for_a_follower_that_is_held_up(following, tmp_pat
         assert served.reader().file(Place("tree", "a")).text() == b"two"
         monkeypatch.setattr(fresh, "_MOST_WALKED", 0)
         notes = served.reader().notes
-        assert notes == ["tree is being brought up to date, so its latest changes may be missing."]
+        assert notes == ["The latest changes to tree may not be in the index yet."]
+
+
+def test_a_file_behind_a_followed_link_is_compared_by_the_question(following, tmp_path):
+    write(tmp_path, {"tree/a": "", "shared/b": "one"})
+    (tmp_path / "tree/b").symlink_to(tmp_path / "shared/b")
+    following.index.update(tmp_path / "tree", workers=0, follow_links_to=[tmp_path / "shared"])
+    following.start(tmp_path / "tree")
+    write(tmp_path, {"shared/b": "two"})
+    assert hits(following.index, "two", fresh=True) == ["b:1"]
 
 
 def test_a_folder_that_is_put_in_place_of_one_above_the_root(following, tmp_path):

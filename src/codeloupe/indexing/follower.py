@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from socket import socket
 from typing import NamedTuple
 
@@ -57,9 +58,11 @@ class _Followed:
     updating_since: float = math.inf
     """When the oldest change was noticed that the update under way takes in."""
     is_watched: bool = True
-    is_remote: bool = False
+    has_blind_spots: bool = False
+    """Its files can change with no event in its folders, so it is never reported as up to date."""
     root_identity: tuple[int, int] | None = None
     git_state: object = None
+    """As of the last update, unless that failed."""
     swept_at: float = field(default_factory=time.monotonic)
     sweep_took_s: float = 0.0
     needs_refresh: bool = False
@@ -126,15 +129,18 @@ class Follower:
             self._watcher = Watcher()
         except SourceError as error:
             self._report("watching", f"{error.message}; polling instead")
-        listening = threading.Thread(
-            target=self._listen, args=[self._watcher and sync.listen(self.handle.engine)], daemon=True
-        )
         with suppress(CodeloupeError):  # The loop reports it.
             self._follow_catalog()
-        listening.start()
-        threading.Thread(target=self._sweep, daemon=True).start()
+        tasks: list[Callable[[], None]] = [self._sweep]
+        if self._watcher:
+            tasks.append(partial(self._listen, self._watcher, sync.listen(self.handle.engine)))
+        threads = [threading.Thread(target=task, daemon=True) for task in tasks]
+        for thread in threads:
+            thread.start()
         on_ready()
         while not self.stopping.is_set():
+            if not all(thread.is_alive() or self.stopping.is_set() for thread in threads):
+                raise CodeloupeError("a thread of the follower has failed")
             try:
                 self._follow_catalog()
                 self._update_all()
@@ -145,8 +151,8 @@ class Follower:
                 self.stopping.wait(_POLL_INTERVAL_S)
             self._is_awaited.wait(_TICK_S)
             self._is_awaited.clear()
-        listening.join()
         if self._watcher:
+            threads[-1].join()
             self._watcher.close()
 
     def _progress(self, step: Progress) -> None:
@@ -184,9 +190,8 @@ class Follower:
 
     # Noticing
 
-    def _listen(self, listener: socket | None) -> None:
-        watcher = self._watcher
-        while watcher and not self.stopping.is_set():
+    def _listen(self, watcher: Watcher[_Watch], listener: socket | None) -> None:
+        while not self.stopping.is_set():
             listener = listener or sync.listen(self.handle.engine)
             ready = select.select([each.fileno() for each in (watcher, listener) if each], [], [], _TICK_S)[0]
             answer = sync.accept(listener) if listener and listener.fileno() in ready else None
@@ -200,10 +205,6 @@ class Follower:
                 self._answer_requests()
         if listener:
             listener.close()
-        with self._lock:
-            for _, answer in self._requests:
-                answer([])
-            self._requests = []
 
     def _drain(self, watcher: Watcher[_Watch]) -> None:
         try:
@@ -223,7 +224,7 @@ class Follower:
         if not self._requests:
             return
         now, waiting = time.monotonic(), []
-        watched = [each for each in self._followed.values() if each.is_watched and not each.is_remote]
+        watched = [each for each in self._followed.values() if each.is_watched and not each.has_blind_spots]
         hopeful = [each for each in watched if not each.retry_at and each.behind_since > now - sync.LONGEST_WAIT_S]
         for asked_at, answer in self._requests:
             if any(each.behind_since <= asked_at for each in hopeful):
@@ -244,7 +245,7 @@ class Follower:
                     if not project.is_bare:
                         rows = self.handle.reader().work_tree_manifest(project.name)
                         paths |= survey(project, rows).paths
-                    if project.error and not project.url:
+                    if followed.git_state is None and not project.url:
                         paths.add(_ALL)
                 except CodeloupeError:
                     paths.add(_ALL)  # The update reports it.
@@ -303,7 +304,7 @@ class Follower:
         name, fetch_error = followed.project.name, followed.fetch_error
         if _ALL in paths:
             followed.root_identity = identity = _identity(followed.project.root)
-            followed.is_remote = identity is not None and is_remote(identity[0])
+            followed.has_blind_spots = bool(followed.project.link_targets or (identity and is_remote(identity[0])))
             followed.is_watched = bool(self._watcher and identity) and not followed.project.url
         state = self._git_state(followed) if _GIT in paths else followed.git_state
         has_moved = state != followed.git_state

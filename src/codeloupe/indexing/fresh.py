@@ -172,7 +172,7 @@ class _Layer:
 def _lag_note(project: Project) -> str:
     if project.error:
         return f"The last update of {project.name} failed, so the answer is from the index as it was."
-    return f"{project.name} is being brought up to date, so its latest changes may be missing."
+    return f"The latest changes to {project.name} may not be in the index yet."
 
 
 def _announce(project: Project, changes: Changes) -> None:
