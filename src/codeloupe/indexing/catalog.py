@@ -15,39 +15,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from codeloupe.errors import StorageError
-from codeloupe.sources.folder import Folder, identity
-from codeloupe.store.files import content_id
-from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project, project_from_json, settings_of
 from codeloupe.store.terms import digest
 
-_SAMPLED_FILES = 20
-_MOST_SAMPLED_BYTES = 1 << 20
-
 
 class Fingerprint(NamedTuple):
-    """Recognises a project's folder after it has been renamed, or copied and deleted."""
-
     project: Project
     sample: dict[str, str]
     """Some of its paths, each with its content id."""
-
-    @classmethod
-    def of(cls, project: Project, rows: Mapping[str, Row]) -> "Fingerprint":
-        paths = sorted(path for path, row in rows.items() if row.form == "text" and 0 < row.size < _MOST_SAMPLED_BYTES)
-        return cls(project, {path: rows[path].content_id for path in paths[:: len(paths) // _SAMPLED_FILES + 1]})
-
-    def fits(self, source: Project) -> bool:
-        folder, present, equal = Folder(source.root), 0, 0
-        for path, known in self.sample.items():
-            with suppress(OSError):
-                equal += content_id(folder.read(path, max_bytes=_MOST_SAMPLED_BYTES)) == known
-                present += 1
-        with suppress(OSError):
-            # A new folder can get the inode of one that was deleted, so that alone proves nothing.
-            if identity(source.root) == self.project.root_identity and (present or not self.sample):
-                return True
-        return source.source == self.project.source or (equal > 0 and 2 * equal >= len(self.sample))
 
 
 class Catalog:

@@ -1,23 +1,32 @@
 """Copies the projects of one index into another, whichever engines they use. No source is read.
 
-Every commit leaves a true, if partial, project behind, as in an update.
+Every commit leaves a true, if partial, project behind, as in an update. No engine gives terms back, so they are
+derived anew, in worker processes if there are many: words and trigrams from the text, and the rest from the symbols.
 """
 
 import os
 import shutil
+import signal
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
+from multiprocessing import get_context, parent_process
+from typing import NamedTuple
 
-from codeloupe.engine.protocol import Engine, Snapshot, Writer
-from codeloupe.errors import DamagedIndexError, RecordTooLargeError, StorageError, UsageError
+from codeloupe.engine.protocol import Engine, Hit, Record, Snapshot, Writer
+from codeloupe.errors import CodeloupeError, DamagedIndexError, RecordTooLargeError, StorageError, UsageError
 from codeloupe.indexing.catalog import Catalog
-from codeloupe.indexing.copied_records import Original, copied_records
 from codeloupe.indexing.mirrors import mirror_folder, share_mirror
 from codeloupe.indexing.project_writer import ProjectWriter
+from codeloupe.indexing.records import Reading, assemble_record
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
 from codeloupe.indexing.tasks import for_tasks
+from codeloupe.languages import restore_analysis
 from codeloupe.store.branches import BranchTable, FileVersion, read_state, table_record
 from codeloupe.store.commits import (
     Account,
@@ -29,7 +38,8 @@ from codeloupe.store.commits import (
     read_commit,
     read_page,
 )
-from codeloupe.store.files import StoredFile
+from codeloupe.store.compression import decompress
+from codeloupe.store.files import FIRST_CHUNK_PART, ORIGINAL_PART, SYMBOLS_PART, FileInfo, StoredFile
 from codeloupe.store.manifest import Row, read_manifest
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place, Reader, open_reader, within
@@ -39,6 +49,8 @@ from codeloupe.text.quantities import counted
 # Starting a worker costs as much as copying this much source.
 _BYTES_PER_WORKER = 4 << 20
 _COMMITS_PER_BATCH = 100_000
+_BATCH_BYTES = 1 << 20
+_BATCH_FILES = 256
 
 
 def copy_index(
@@ -128,7 +140,7 @@ class _ProjectCopy:
         report, files = self._report, len(self._waiting)
         size = sum(row.size for _, row, _ in self._waiting.values())
         workers = min(workers, size // _BYTES_PER_WORKER)
-        with closing(copied_records(for_tasks(self._project), self._originals(), workers)) as records:
+        with closing(_copied_records(for_tasks(self._project), self._originals(), workers)) as records:
             for record in records:
                 path, row, is_current = self._waiting.pop(record.key)
                 try:
@@ -150,10 +162,10 @@ class _ProjectCopy:
         if self._waiting:
             raise DamagedIndexError(f"{report.project} has lost {counted(len(self._waiting), 'file')}")
 
-    def _originals(self) -> Iterator[Original]:
+    def _originals(self) -> Iterator["_Original"]:
         for hit in self._snapshot.find(within(Place(self._project.name, ""))).hits:
             if entry := self._waiting.get(StoredFile(hit).info.key):
-                yield Original.read(hit, entry[1].slot, is_current=entry[2])
+                yield _Original.read(hit, entry[1].slot, is_current=entry[2])
 
     def _copy_commits(self) -> None:
         name, count = self._project.name, 0
@@ -170,3 +182,69 @@ class _ProjectCopy:
                 if count % 1000 == 0:
                     self._on_progress(Progress(project=name, stage="history", commits_done=count))
         self._writer.put(account_record(name, account))
+
+
+class _Original(NamedTuple):
+    info: FileInfo
+    parts: list[bytes]
+    slot: int
+    is_current: bool
+
+    @classmethod
+    def read(cls, hit: Hit, slot: int, *, is_current: bool) -> "_Original":
+        info = StoredFile(hit).info
+        return cls(info, hit.parts(range(FIRST_CHUNK_PART + info.chunks)), slot, is_current)
+
+
+def _copied_records(project: Project, originals: Iterable[_Original], workers: int) -> Generator[Record, None, None]:
+    """In order. Memory is bounded, since no more than two batches for each worker are under way."""
+    if not workers:
+        yield from (_record(project, original) for original in originals)
+        return
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
+    under_way: deque[Future[list[Record]]] = deque()
+    try:
+        for batch in _batches(originals):
+            under_way.append(pool.submit(_records, project, batch))
+            if len(under_way) == 2 * workers:
+                yield from under_way.popleft().result()
+        while under_way:
+            yield from under_way.popleft().result()
+    except BrokenProcessPool:
+        raise CodeloupeError("a worker died while copying", hint="If memory ran out, try fewer --workers.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _batches(originals: Iterable[_Original]) -> Iterator[list[_Original]]:
+    batch, size = [], 0
+    for original in originals:
+        batch.append(original)
+        size += original.info.size
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_FILES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _start_worker() -> None:
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _records(project: Project, batch: list[_Original]) -> list[Record]:
+    return [_record(project, original) for original in batch]
+
+
+def _record(project: Project, original: _Original) -> Record:
+    info, parts, slot, is_current = original
+    text = b"".join(map(decompress, parts[FIRST_CHUNK_PART:]))
+    analysis = restore_analysis(info.language, text, decompress(parts[SYMBOLS_PART])) if info.form == "text" else None
+    read = Reading(text, analysis, decompress(parts[ORIGINAL_PART]))
+    return assemble_record(project, info, slot, read, is_current=is_current)

@@ -10,15 +10,15 @@ from typing import NamedTuple, TypeVar
 
 from codeloupe.engine.protocol import FORMAT, Engine, Writer
 from codeloupe.errors import CodeloupeError, IndexBusyError, StorageError
-from codeloupe.indexing.catalog import Catalog, Fingerprint
+from codeloupe.indexing.catalog import Catalog
 from codeloupe.indexing.migration import migrate
 from codeloupe.indexing.mirrors import fetch_project, mirror_folder, remove_mirror
+from codeloupe.indexing.moves import Moves
 from codeloupe.indexing.pool import default_workers
 from codeloupe.indexing.project_update import Unsaved, update_files, update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.requests import Request, credentials_for, deleted_projects, requested_projects
 from codeloupe.settings import Settings
-from codeloupe.sources.folder import identity
 from codeloupe.store.access import with_rules
 from codeloupe.store.manifest import Manifests
 from codeloupe.store.projects import Project, find_project, project_record, read_projects, settings_of
@@ -78,8 +78,11 @@ class Updater:
 
     def _plan(self, request: Request) -> _Plan:
         known, settings = self._known(), self._settings
-        ruled, wanted = with_rules(known, settings), requested_projects(request, settings, known, self._engine)
-        projects = with_rules({**known, **{each.name: self._inherit(each, ruled) for each in wanted}}, settings)
+        moves, wanted = (
+            self._moves(with_rules(known, settings)),
+            requested_projects(request, settings, known, self._engine),
+        )
+        projects = with_rules({**known, **{each.name: moves.with_earlier_rules(each) for each in wanted}}, settings)
         requested = [projects.pop(each.name) for each in wanted]
         deleted = [projects.pop(name) for name in deleted_projects(request, settings, known) if name in projects]
         return _Plan(requested, deleted, [each for name, each in projects.items() if each != known[name]])
@@ -110,13 +113,12 @@ class Updater:
         """
         with self._writer() as writer:
             reader = open_reader(self._engine)
-            project = self._inherit(reader.project(name), reader.projects)
             self._manifests.keep_only(reader.projects)
-            if project.is_deleted:
+            if (project := reader.project(name)).is_deleted:
                 return self._retire(writer, project)
             with self._patiently(partial(writer.lease, name)):
-                stored = open_reader(self._engine, reader).project(name)  # Another indexer may have had it meanwhile.
-                project = stored if stored != reader.project(name) else project
+                reader = open_reader(self._engine, reader)  # Another indexer may have had the project meanwhile.
+                project = self._moves(reader.projects).with_earlier_rules(reader.project(name))
                 only = None if project.has_new_rules else only
                 if fetch_error is not None:
                     project = project._replace(fetch_error=fetch_error or None)
@@ -148,28 +150,13 @@ class Updater:
             writer.commit()
 
     def _retire(self, writer: Writer, project: Project) -> ProjectUpdate:
-        if _has_rules(project):
-            self._catalog.retire(self._fingerprint(project))
+        self._moves({}).note_deletion(project)
         self._remove(writer, project.name)
         note = "removed from the index, since its folder was deleted"
         return ProjectUpdate(project=project.name, deleted=project.files, notes=[note], is_retired=True)
 
-    def _inherit(self, project: Project, known: Mapping[str, Project]) -> Project:
-        """A folder that is new to `project` keeps the restriction and excludes that it had under an earlier name."""
-        if project.url or _is_in_place(project):
-            return project
-        others = (
-            each for each in known.values() if each.name != project.name and each.root_identity and _has_rules(each)
-        )
-        earlier = self._catalog.retired() + [self._fingerprint(each) for each in others if not _is_in_place(each)]
-        for each in earlier:
-            if each.fits(project):
-                project = project.with_rules_of(each.project.moved_to(project.source))
-        return project
-
-    def _fingerprint(self, project: Project) -> Fingerprint:
-        snapshot = self._engine.snapshot()
-        return Fingerprint.of(project, self._manifests.read(snapshot, project.name) if snapshot else {})
+    def _moves(self, known: Mapping[str, Project]) -> Moves:
+        return Moves(known, self._engine.snapshot(), self._catalog)
 
     def _store_rules(self, writer: Writer, wanted: Project) -> None:
         """Stores the new rules of a project that was not asked for, and takes out what they leave out."""
@@ -270,15 +257,3 @@ class Updater:
     def _known(self) -> Mapping[str, Project]:
         snapshot = self._engine.snapshot()
         return read_projects(snapshot) if snapshot else {}
-
-
-def _has_rules(project: Project) -> bool:
-    return bool(project.is_restricted or project.excludes or project.private_files)
-
-
-def _is_in_place(project: Project) -> bool:
-    """Whether its folder is the one that was last indexed."""
-    try:
-        return identity(project.root) == project.root_identity
-    except OSError:
-        return False
