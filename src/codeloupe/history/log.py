@@ -38,6 +38,15 @@ def log_of(mount: Mount, version: Version) -> Generator[Version, None, None]:
             yield from (Version(commit, version.path) for commit in log)
 
 
+def may_be_renamed(mount: Mount, first: Version) -> bool:
+    """Whether a file that seems to begin at `first` could be one that the same commit seems to delete."""
+    if not mount.history.may_lack_content():
+        return False
+    [(commit, parents, deltas)] = mount.history.changesets([first.commit], mount.scope.path)
+    deleted = {delta.path for delta in deltas if not delta.new and mount.scope.holds(delta.path)}
+    return bool(deleted and deleted.difference(renames(mount, parents[0], commit).values()))
+
+
 def folder_source(mount: Mount, first: Version) -> Version | None:
     """The folder that became `first`, a folder as the commit that made it has it."""
     for parent in mount.history.commits([first.commit])[0].parents if first.path != mount.scope.path else ():

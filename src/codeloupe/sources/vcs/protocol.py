@@ -138,6 +138,9 @@ class History(Protocol):
     def entries(self, folder: Version, *, recursive: bool) -> list[TreeEntry]:
         """A folder's children; or, if `recursive`, everything under it except folders."""
 
+    def may_lack_content(self) -> bool:
+        """Whether it was copied without the contents of some files, so that renames can go unnoticed."""
+
     def sizes(self, content_ids: Collection[str]) -> dict[str, int]:
         """The sizes in bytes of those contents that the repository has."""
 

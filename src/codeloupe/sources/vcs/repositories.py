@@ -121,7 +121,7 @@ class Repositories:
     def _submodule(self, parent: Mount, entry: TreeEntry) -> Mount | None:
         store = SubmoduleStores([self.root]).find([entry.id]).get(entry.id)
         folder = f"{parent.outer(entry.path)}/"
-        return store and self._mount(Git(store.location), folder, parent=parent, head=entry.id)
+        return self._mount(Git(store.location), folder, parent=parent, head=entry.id) if store else None
 
     def resolve(self, mount: Mount, revision: str | None) -> str | None:
         """As `History.resolve`. On an indexed branch of the repository around it, a submodule is where that has it."""

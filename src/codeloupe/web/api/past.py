@@ -22,12 +22,13 @@ def history(
     limit: Annotated[int, Query(ge=1, le=1000, description="Commits on the page.")] = 25,
     cursor: Annotated[str | None, Query(description="`next_cursor` of the page before.")] = None,
     changes: Annotated[bool, Query(description="List the files that each commit changed.")] = False,
+    q: Annotated[str | None, Query(description="A query. Only the commits that its `hist:` terms match.")] = None,
     branch: Branch = None,
     revision: Revision = None,
 ) -> Response:
     """The commits that changed a project, a folder, or a file under any of its names."""
     service = service_of(request, branch=branch, revision=revision)
-    return json_response(service.history.log(place_of(path), limit=limit, cursor=cursor, changes=changes))
+    return json_response(service.history.log(place_of(path), limit=limit, cursor=cursor, changes=changes, query=q))
 
 
 @router.get("/blame", responses=replies(Blame))

@@ -87,7 +87,8 @@ class GitHistory:
     def _default_ref(self) -> Ref | None:
         """What stands in for a `HEAD` that names a missing branch, where there is no work tree to show instead."""
         refs = [] if self._git.work_tree else self.refs()
-        return max(refs, key=lambda ref: (not ref.is_tag, ref.name in ("main", "master"), ref.time_s), default=None)
+        usual = {"main": 2, "master": 1}
+        return max(refs, key=lambda ref: (not ref.is_tag, usual.get(ref.name, 0), ref.time_s), default=None)
 
     def branch(self) -> str | None:
         if not self._git.work_tree and not self._commit_named(self._head) and (ref := self._default_ref()):
@@ -198,6 +199,9 @@ class GitHistory:
         inside = [path_bytes(folder.path) + b"/"] if folder.path else []
         options = ["-z", "--full-tree", *["-r"] * recursive]
         return output.read_listing(self._git.run("ls-tree", *options, folder.commit, "--", *inside))
+
+    def may_lack_content(self) -> bool:
+        return bool(self._git.run("config", "--get-regexp", r"\.promisor$|^extensions\.partialclone$", ok=(0, 1)))
 
     def sizes(self, content_ids: Collection[str]) -> dict[str, int]:
         if not content_ids:
