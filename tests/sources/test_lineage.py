@@ -204,6 +204,7 @@ def test_a_blobless_clone_has_history(repo, indexed, tmp_path, bare):
     history = project.history()
     assert project.log("new/a") == history.commit_ids(Place("p", "new/b")) == [moved, first]
     assert project.hist(f"hist:{first}").keys() == {".mailmap", "new/a", "new/b"}
+    assert [len(history.log(Place("p", path)).notes) for path in ("d", "new/b")] == [1, 0]
     problems = {file.change.path: file.problem for file in history.commit(Place("p", "")).files}
     assert {path for path, problem in problems.items() if problem} == {"c", "new/b"}
     with pytest.raises(SourceError, match="partial clone"):

@@ -20,7 +20,7 @@ from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.history.blame import Content, Origin, carried_over, origins
 from codeloupe.history.changes import Change, Comparison, FileDiff, shown_changes
 from codeloupe.history.diff import Hunk, TooLargeError, diff_texts, line_before, patch
-from codeloupe.history.log import folder_source, last_state, later_name, log_of
+from codeloupe.history.log import folder_source, last_state, later_name, log_of, may_be_renamed
 from codeloupe.sources.vcs.lineage import file_history
 from codeloupe.sources.vcs.protocol import Commit, Scope, TreeEntry, Version
 from codeloupe.sources.vcs.repositories import Mount, Repositories
@@ -48,6 +48,8 @@ class LogPage(NamedTuple):
     is_folder: bool
     came_from: Version | None
     """At the end of a folder's log, the folder that was moved to make it."""
+    may_go_on: bool
+    """At the end of a file's log, whether a partial clone lacks the content to tell if the file was moved there."""
 
 
 class BlameLine(NamedTuple):
@@ -120,8 +122,10 @@ class ProjectHistory:
         names = self._repositories.shown(mount, {found.path for found in page} - {own}) | {own: path}
         changed = [found for found, _ in self._changes(mount, ids)] if changes else [None] * len(ids)
         entries = list(map(LogEntry, _commits(mount, ids), [names.get(found.path) for found in page], changed))
-        source = folder_source(mount, versions[-1]) if is_folder and versions and not has_more else None
-        return LogPage(entries, has_more, is_folder, source and self._outer(mount, source, is_folder=True))
+        first = versions[-1] if versions and not has_more else None
+        source = folder_source(mount, first) if first and is_folder else None
+        may_go_on = bool(first and not is_folder and may_be_renamed(mount, first))
+        return LogPage(entries, has_more, is_folder, source and self._outer(mount, source, is_folder=True), may_go_on)
 
     def versions(self, path: str, revision: str | None = None) -> list[str]:
         """The ids of all the commits of `log`."""

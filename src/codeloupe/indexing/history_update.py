@@ -1,8 +1,9 @@
 """Brings a project's commit records in line with its repositories, reading only the commits that are new."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 
 from codeloupe.engine.protocol import Snapshot, Writer
 from codeloupe.errors import SourceError
@@ -18,6 +19,7 @@ from codeloupe.store.terms import digest
 _PROGRESS_EVERY_S = 0.2
 # The engine queues what it has not yet indexed, and committing drains that queue.
 _COMMITS_PER_BATCH = 100_000
+_COMMITS_PER_READ = 2000
 # A page's size is its number of commits and paths. This many take some 50 ms to read and write again.
 _PAGE_SIZE = 20_000
 
@@ -52,55 +54,50 @@ class HistoryUpdate:
         stamp = digest(history.stamp(), mount.scope.path, *self._restricted)
         if old and (old.stamp, old.tips) == (stamp, tips):
             return
-        wanted, known, pages = sorted(set(tips.values())), list[str](), list[str]()
+        wanted = sorted(set(tips.values()))
         removed = _removed(mount, old, wanted) if old and old.stamp == stamp else None
         # Until the last commit is in, there is no graph. If we are stopped, the next update starts afresh.
         self._graphs[folder] = None
         self._write_account()
         if old is None or removed is None:
             self._delete_all(folder)
-        else:
-            known, pages = sorted(set(old.tips.values())), list(old.pages)
-            for commit in removed:
-                self._writer.delete(commit_key(self._project.name, folder, commit))
-
-        written, steps = list[str](), list[Step]()
-        for steps in self._read(mount, history.commits_between(wanted, known)):
-            if _size(steps) >= _PAGE_SIZE:
-                written, steps = [*written, self._put_page(folder, steps)], []
-        # The last new commits join the newest page if it has room, and a page is written again if it loses commits.
-        removed = removed or set()
-        while pages and (steps or removed):
-            page = commits.read_page(self._snapshot, pages[0])
-            kept = [step for step in page if step.commit not in removed]
-            removed.difference_update(step.commit for step in page)
-            if steps and _size(steps) + _size(kept) > _PAGE_SIZE:
-                written, steps = [*written, self._put_page(folder, steps)], []
-            key = pages.pop(0)
-            if steps or len(kept) < len(page):
-                self._writer.delete(key)
-                written += [self._put_page(folder, steps + kept)] if steps or kept else []
-            else:
-                written.append(key)
-            steps = []
-        written += [self._put_page(folder, steps)] if steps else []
-        self._graphs[folder] = Graph(stamp, self._restricted, tips, written + pages)
+            old, removed = Graph(stamp, (), {}, ()), set()
+        for commit in removed:
+            self._writer.delete(commit_key(self._project.name, folder, commit))
+        new, kept = history.commits_between(wanted, list(old.tips.values())), list(old.pages)
+        steps = chain(self._read(mount, new), self._reopened(kept, removed))
+        written = [self._put_page(folder, page) for page in _pages(steps)]
+        self._graphs[folder] = Graph(stamp, self._restricted, tips, written + kept)
         self._write_account()
 
-    def _read(self, mount: Mount, ids: Sequence[str]) -> Iterator[list[Step]]:
-        """Writes the records of these commits, and gives their steps in pages. All but the last are full."""
-        steps, touched, size = list[Step](), dict[str, list[str]](), 0
+    def _reopened(self, pages: list[str], removed: set[str]) -> Iterator[Step]:
+        """Takes pages off the front of `pages`, and gives those of their steps that stay.
+
+        It takes all up to the last removed commit, and the newest if that has room for new commits.
+        """
+        is_newest = True
+        while pages and (is_newest or removed):
+            page = commits.read_page(self._snapshot, pages[0])
+            if not removed and sum(map(_size, page)) >= _PAGE_SIZE:
+                return
+            self._writer.delete(pages.pop(0))
+            yield from (step for step in page if step.commit not in removed)
+            is_newest, removed = False, removed.difference(step.commit for step in page)
+
+    def _read(self, mount: Mount, ids: Sequence[str]) -> Iterator[Step]:
+        """Writes the records of these commits, and gives their steps."""
+        touched: dict[str, list[str]] = {}
         with closing(mount.history.changesets(ids, mount.scope.path)) as changesets:
             for changeset in changesets:
                 step = _renamed(mount, step_of(mount.history, mount.scope, changeset, is_whole=True))
                 if (paths := _touched(mount, changeset, step)) or not mount.is_partial:
                     touched[step.commit] = paths
-                steps.append(step)
-                if (size := size + _size([step])) >= _PAGE_SIZE or step.commit == ids[-1]:
+                if len(touched) == _COMMITS_PER_READ:
                     self._put_commits(mount, touched)
-                    yield steps
-                    steps, touched, size = [], {}, 0
+                    touched = {}
                 self._report()
+                yield step
+        self._put_commits(mount, touched)
 
     def _put_commits(self, mount: Mount, touched: dict[str, list[str]]) -> None:
         name = self._project.name
@@ -165,5 +162,16 @@ def _touched(mount: Mount, changeset: Changeset, step: Step) -> list[str]:
     return [*step.changed, *filter(None, map(mount.outer, deleted))]
 
 
-def _size(steps: Sequence[Step]) -> int:
-    return sum(1 + len(step.changed) + len(step.sources) for step in steps)
+def _pages(steps: Iterable[Step]) -> Iterator[list[Step]]:
+    page, size = [], 0
+    for step in steps:
+        page.append(step)
+        if (size := size + _size(step)) >= _PAGE_SIZE:
+            yield page
+            page, size = [], 0
+    if page:
+        yield page
+
+
+def _size(step: Step) -> int:
+    return 1 + len(step.changed) + len(step.sources)
