@@ -2,6 +2,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import threading
 import time
 
@@ -167,3 +168,27 @@ def test_an_interrupt_during_a_commit_takes_none_of_its_files(indexed, tmp_path)
     signal.signal(signal.SIGUSR1, before)
     may_end.set()
     assert being_written.exists()
+
+
+@pytest.mark.parametrize(
+    ("fault", "workers", "reason"),
+    [
+        ("os.abort()", 1, "crashed"),
+        ("1 / 0", 1, "failed (ZeroDivisionError: division by zero)"),
+        ("1 / 0", 0, "failed (ZeroDivisionError: division by zero)"),
+        ("signal.raise_signal(signal.SIGPROF) if signal.getitimer(signal.ITIMER_PROF)[0] else 0", 1, "took too long"),
+    ],
+)
+def test_index_reports_a_reader_that_crashes(tmp_path, monkeypatch, fault, workers, reason):
+    grammars = write_tree(tmp_path / "grammars", {"tree_sitter_go.py": f"import os, signal\n{fault}\n"})
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(grammars), *sys.path]))
+    tree = write_tree(tmp_path / "proj", {"a.go": "func word() {}", "b.c": "int word;"})
+    done = run_command(tmp_path / "index", "index", tree, "--workers", workers)
+    assert f"a.go: read as plain text: analysing it {reason}\n" in done.stdout
+    assert hits(Index(tmp_path / "index"), "word") == ["a.go:1", "b.c:1"]
+
+
+def test_an_update_lists_the_files_that_defeated_their_parser(tmp_path):
+    tree = write_tree(tmp_path / "proj", {"deep.cpp": "namespace a {" * 200, "fine.c": "int a;"})
+    (report,) = Index(tmp_path / "index").update(tree, workers=0).projects
+    assert [(problem.path, "nested" in problem.reason) for problem in report.poorer_symbols] == [("deep.cpp", True)]

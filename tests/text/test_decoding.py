@@ -57,7 +57,7 @@ def test_windows_1252_needs_no_statement(code, comment):
 @pytest.mark.parametrize(("comment", "encoding"), OTHERS)
 def test_the_stated_encoding_is_believed(code, comment, encoding):
     source = f"{code}// {comment}\n"
-    assert decode(source.encode(encoding), encoding) == (source.encode(), encoding, True)
+    assert decode(source.encode(encoding), encoding) == (source.encode(), encoding)
 
 
 @pytest.mark.parametrize("stated", [None, "cp1252"])
@@ -83,7 +83,7 @@ def test_a_sentence_shows_its_own_encoding(sentence, encoding):
 @pytest.mark.parametrize("comment", ["café", "模式选择", "привет мир"])
 def test_a_stray_byte_does_not_spoil_utf_8(code, comment, stray, stated):
     source = f"{code}// {comment}\n"
-    assert decode(stray + b" " + source.encode(), stated)[:2] == (f"\ufffd {source}".encode(), "utf-8")
+    assert decode(stray + b" " + source.encode(), stated) == (f"\ufffd {source}".encode(), "utf-8")
 
 
 @pytest.mark.parametrize(

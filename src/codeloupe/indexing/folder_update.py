@@ -50,9 +50,10 @@ class FolderUpdate:
         self._mark_links(listing)
         report, rows = self._report, self._writer.rows
         report.deleted = self._gone.total()
-        report.left_out = [
-            FileProblem(path=path, reason=row.problem or "") for path, row in rows.items() if row.left_out
-        ]
+        for path, row in rows.items():
+            if row.problem:
+                listed = report.left_out if row.left_out else report.poorer_symbols
+                listed.append(FileProblem(path=path, reason=row.problem))
         report.unchanged = sum(bool(row.key) for row in rows.values()) - report.added - report.changed - report.renamed
         return report
 
@@ -91,7 +92,7 @@ class FolderUpdate:
         stale: list[tuple[Entry, Row | None]] = []
         for entry in entries:
             row = rows.get(entry.path)
-            if row is None or row.reading != self.reading(row):
+            if row is None or row.reading != self.reading(row, entry.encoding):
                 stale.append((entry, None))
             elif row.stamp != entry.stamp:
                 stale.append((entry, row))
@@ -101,13 +102,15 @@ class FolderUpdate:
         slots = new_slots(taken, [entry.path for entry, _ in stale], FILE_SLOT_BITS)
         return [Task(project, entry, slots[entry.path], known) for entry, known in stale]
 
-    def reading(self, row: Row) -> str:
+    def reading(self, row: Row, encoding: str | None = None) -> str:
         """All that would give a file another record though its bytes stayed the same."""
         project = self._writer.project
         if row.size > project.max_file_bytes:
             return f"over {project.max_file_bytes}"
         version = self._analyser_version(row.language) if row.form == "text" else row.form
-        return f"{version} {project.encoding}" if row.fallback_encoding else version or "none"
+        if row.encoding or row.form == "binary":
+            return f"{version} as {encoding or project.encoding}"
+        return version or "none"
 
     def _read(self, tasks: list[Task], workers: int) -> None:
         report, done, total = self._report, 0, sum(task.entry.size for task in tasks)
@@ -135,7 +138,7 @@ class FolderUpdate:
         path, row, report = task.entry.path, outcome.row, self._report
         if not outcome.retry:
             young = not task.entry.repository and abs(self._started_ns - task.entry.mtime_ns) < _YOUNG_NS
-            row = row._replace(stamp="" if young else task.entry.stamp, reading=self.reading(row))
+            row = row._replace(stamp="" if young else task.entry.stamp, reading=self.reading(row, task.entry.encoding))
         old = self._writer.rows.get(path)
         if outcome.record and old and old.key:
             report.changed += 1

@@ -8,17 +8,20 @@ these commits, and from then on older releases refuse the index.
 To change the format: raise `engine.protocol.FORMAT`, add a step to `_STEPS`, and save an index in `tests/formats`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
 
 from codeloupe.engine.plan import EVERYTHING, Term, every
 from codeloupe.engine.protocol import FORMAT, Engine, Record, Snapshot, Writer
 from codeloupe.errors import DamagedIndexError
 from codeloupe.indexing.reports import Progress
 from codeloupe.store.branches import read_whole_state, table_record
-from codeloupe.store.manifest import LFS_POINTER, manifest_records, read_manifest
+from codeloupe.store.manifest import LFS_POINTER, Row, manifest_records, read_manifest
 from codeloupe.store.projects import Project, find_project, project_record
 from codeloupe.store.reader import Reader
-from codeloupe.store.terms import tag
+from codeloupe.store.terms import tag, trigram_term
+
+_Key = TypeVar("_Key")
 
 
 def migrate(engine: Engine, writer: Writer, name: str, on_progress: Callable[[Progress], None]) -> None:
@@ -38,6 +41,7 @@ def migrate(engine: Engine, writer: Writer, name: str, on_progress: Callable[[Pr
 def _from_format_1(snapshot: Snapshot, project: Project, on_progress: Callable[[Progress], None]) -> Iterator[Record]:
     """Marks the rows of LFS pointers, and forgets the branches' tips, whose trees were listed without submodules.
 
+    Files that were taken for damaged UTF-8 may be in the project's encoding, so the next update reads them again.
     All else that is new in format 2 is an addition, which the next update of the project writes.
     """
     from codeloupe.indexing.records import LFS_POINTER_BYTES, is_lfs_pointer
@@ -50,12 +54,18 @@ def _from_format_1(snapshot: Snapshot, project: Project, on_progress: Callable[[
         if file.info.size < LFS_POINTER_BYTES and is_lfs_pointer(file.text()):
             pointers.add(file.info.key)
         on_progress(Progress(project=project.name, stage="migrating", files_done=done, files_total=total))
-    changed = {path: row._replace(problem=LFS_POINTER) for path, row in rows.items() if row.key in pointers}
+    plan = every([tag("project", project.name), Term("trigrams", trigram_term("\ufffd".encode()))])
+    damaged = {file.info.key for file in Reader(snapshot).find(plan, view=EVERYTHING)[1]}
+
+    def mended(rows: Mapping[_Key, Row]) -> dict[_Key, Row]:
+        marked = {each: row._replace(problem=LFS_POINTER) for each, row in rows.items() if row.key in pointers}
+        return marked | {each: row._replace(reading="") for each, row in rows.items() if row.key in damaged}
+
+    changed = mended(rows)
     yield from manifest_records(project.name, rows | changed, changed)
     if project.branches:
         branches = read_whole_state(snapshot, project, rows)
-        apart = {each: row._replace(problem=LFS_POINTER) for each, row in branches.apart.items() if row.key in pointers}
-        state = branches._replace(tips=[""] * len(branches.tips), apart=branches.apart | apart)
+        state = branches._replace(tips=[""] * len(branches.tips), apart=branches.apart | mended(branches.apart))
         yield table_record(project.name, state, rows)
 
 

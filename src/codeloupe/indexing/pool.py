@@ -6,6 +6,7 @@ One death is forgiven, since the system kills processes for reasons of its own.
 """
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -27,11 +28,11 @@ _BATCH_BYTES = 1 << 20
 _BYTES_PER_WORKER = 1 << 20
 # Beyond this, the one process that feeds the engine is the limit.
 _MOST_WORKERS = 16
-# Parsers have their own, shorter limits. This one is for a worker that is truly stuck.
+# A worker limits its own processor time. This is for one that waits for ever, as on a dead network disk.
 PATIENCE_S = 120.0
 _PATIENCE_S_PER_BYTE = 2e-6
 _MOST_DEATHS_IN_A_ROW = 20
-_CRASHED = "crashed"
+_CRASHED, _TOO_SLOW = "crashed", "took too long"
 # Left to itself, glibc gives each file's buffers back to the system, and faults them in again for the next.
 _WORKER_ENV = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": "8388608", "MALLOC_TRIM_THRESHOLD_": "33554432"}
 
@@ -50,7 +51,13 @@ def run_tasks(tasks: Sequence[Task], workers: int) -> Generator[tuple[Task, Outc
         from codeloupe.languages import Analyser
 
         with Analyser() as analyser, closing(Blobs()) as blobs:
-            yield from ((task, run_task(task, analyser, blobs)) for task in tasks)
+            for task in tasks:
+                try:
+                    outcome = run_task(task, analyser, blobs)
+                except Exception as error:
+                    plain = run_task(task._replace(plain=True), analyser, blobs)
+                    outcome = _read_as_plain(plain, f"failed ({type(error).__name__}: {error})")
+                yield task, outcome
         return
     count = min(workers, len(tasks), 1 + sum(task.entry.size for task in tasks) // _BYTES_PER_WORKER)
     pool = _Pool(tasks)
@@ -58,6 +65,11 @@ def run_tasks(tasks: Sequence[Task], workers: int) -> Generator[tuple[Task, Outc
         yield from pool.run(count)
     finally:
         pool.close()
+
+
+def _read_as_plain(outcome: Outcome, reason: str) -> Outcome:
+    row = outcome.row._replace(problem=f"read as plain text: analysing it {reason}")
+    return outcome._replace(row=row, retry=True) if outcome.record else outcome
 
 
 class _Worker:
@@ -108,7 +120,7 @@ class _Pool:
                 if worker.connection in ready:
                     yield self._receive(worker)
                 elif worker.is_stuck() and not worker.connection.poll():
-                    yield self._bury(worker, "took too long")
+                    yield self._bury(worker, _TOO_SLOW)
 
     def close(self) -> None:
         for worker in self._workers:
@@ -141,10 +153,7 @@ class _Pool:
         self._deaths_in_a_row = 0
         if isinstance(answer, str):
             return self._fail(task, f"failed ({answer})")
-        if task.plain and answer.record:
-            problem = f"read as plain text: analysing it {self._failures[task.entry.path]}"
-            answer = answer._replace(row=answer.row._replace(problem=problem), retry=True)
-        return task, answer
+        return task, _read_as_plain(answer, self._failures[task.entry.path]) if task.plain else answer
 
     def _bury(self, worker: _Worker, reason: str) -> tuple[Task, Outcome] | None:
         worker.end()
@@ -152,6 +161,8 @@ class _Pool:
         self._deaths_in_a_row += 1
         if self._deaths_in_a_row > _MOST_DEATHS_IN_A_ROW:
             raise CodeloupeError(f"indexing workers keep ending, the last with status {worker.process.returncode}")
+        if worker.process.returncode == -signal.SIGPROF:
+            reason = _TOO_SLOW
         task = worker.tasks.popleft()
         self._waiting.extendleft(reversed(worker.tasks))
         if reason == _CRASHED and task.entry.path not in self._forgiven:

@@ -63,13 +63,13 @@ def build_record(
     key = file_key(project.name, path, content.content_id)
     row = Row(key, "", "", content.content_id, slot, content.size, content.mtime_ns, form=content.form)
     if content.form == "text":
-        text, encoding, fell_through = decode(content.raw, project.encoding)
+        text, encoding = decode(content.raw, project.encoding)
         language = detect_language(path, text) if analyser else "text"
         analysis = (analyser or Analyser()).analyse(language, path, text)
         row = row._replace(
             lines=text.count(b"\n") + (not text.endswith(b"\n") and bool(text)),
             language=language,
-            fallback_encoding=encoding if fell_through else None,
+            encoding=None if encoding == "utf-8" else encoding,
             problem=LFS_POINTER if is_lfs_pointer(content.raw) else analysis.problem,
         )
         read = Reading(text, analysis, b"" if content.raw == text else content.raw)

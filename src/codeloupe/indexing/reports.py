@@ -34,6 +34,8 @@ class ProjectUpdate:
     bytes_read: int = 0
     left_out: list[FileProblem] = field(default_factory=list)
     """Files whose text cannot be searched, binary ones aside."""
+    poorer_symbols: list[FileProblem] = field(default_factory=list)
+    """Files that can be searched, but whose parser crashed or reached a limit."""
     notes: list[str] = field(default_factory=list)
     """What else the user should know."""
     error: str | None = None

@@ -6,9 +6,8 @@ from codeloupe.engine.protocol import Record
 from codeloupe.errors import NotFoundError
 from codeloupe.history.project import ProjectHistory
 from codeloupe.languages import Analyser
-from codeloupe.store.files import Form, StoredFile, content_id
+from codeloupe.store.files import StoredFile, content_id, form_of
 from codeloupe.store.projects import Project
-from codeloupe.text.decoding import is_binary
 
 
 class _Unstored:
@@ -31,7 +30,7 @@ def file_at(project: Project, history: ProjectHistory, path: str, revision: str)
         raise NotFoundError(f"{project.name}/{path} is a folder, not a file")
     raw = history.read(path, revision, max_bytes=project.max_file_bytes + 1)
     is_over = len(raw) > project.max_file_bytes
-    form: Form = "link" if kind == "link" else "binary" if is_binary(raw) else "oversize" if is_over else "text"
+    form = "link" if kind == "link" else form_of(raw, project.encoding, is_over)
     with Analyser() as analyser:
         record, _ = build_record(project, path, 0, Content(form, raw, len(raw), 0, content_id(raw)), analyser)
     return StoredFile(_Unstored(record))

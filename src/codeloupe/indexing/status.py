@@ -10,6 +10,7 @@ from codeloupe.languages import ctags_available, wants_ctags
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Reader
+from codeloupe.text.decoding import MARKED_ENCODINGS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,8 @@ class ProjectStatus:
     binary_files: int
     fallback_encodings: dict[str, int]
     """Files that are not UTF-8 and have no byte order mark, by the encoding that they were read in."""
+    encodings: dict[str, str]
+    """The encoding of each file that was not read as UTF-8, by path."""
     left_out: list[FileProblem]
     """Files whose text cannot be searched, binary ones aside."""
     poorer_symbols: list[FileProblem]
@@ -67,6 +70,7 @@ def _project_status(reader: Reader, project: Project) -> ProjectStatus:
         for (path, _), row in sorted(reader.branch_versions(project.name).items())
         if row.problem and (project.listed_branches or not row.key) and row.problem != rows.get(path, Row()).problem
     ]
+    encodings = dict(sorted((path, row.encoding) for path, row in rows.items() if row.encoding))
     return ProjectStatus(
         name=project.name,
         source=project.url or project.source,
@@ -77,7 +81,8 @@ def _project_status(reader: Reader, project: Project) -> ProjectStatus:
         updated_at=project.updated_at,
         error=project.error,
         binary_files=sum(row.form == "binary" for row in rows.values()),
-        fallback_encodings=dict(Counter(row.fallback_encoding for row in rows.values() if row.fallback_encoding)),
+        fallback_encodings=dict(Counter(name for name in encodings.values() if name not in MARKED_ENCODINGS)),
+        encodings=encodings,
         left_out=[problem for problem, row in problems if row.left_out],
         poorer_symbols=[problem for problem, row in problems if not row.left_out],
         would_gain_from_ctags=[] if ctags_available() else list(filter(wants_ctags, project.languages)),

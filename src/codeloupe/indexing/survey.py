@@ -118,6 +118,8 @@ def _has_same_content(folder: Folder, entry: Entry, row: Row, max_bytes: int) ->
         return False
     if entry.size > max_bytes:  # Only its size is indexed.
         return True
+    if row.encoding or entry.encoding:  # The same bytes may be other text now.
+        return False
     try:
         raw = path_bytes(folder.read_link(entry.path)) if entry.is_link else folder.read(entry.path)
     except OSError:

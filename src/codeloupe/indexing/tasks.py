@@ -7,10 +7,10 @@ from codeloupe.engine.protocol import Record
 from codeloupe.errors import SourceError
 from codeloupe.sources.scan import Entry
 from codeloupe.sources.vcs.git.blobs import Blobs
-from codeloupe.store.files import Form, content_id
+from codeloupe.store.files import content_id, form_of
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
-from codeloupe.text.decoding import BINARY_PROBE_BYTES, is_binary
+from codeloupe.text.decoding import BINARY_PROBE_BYTES
 from codeloupe.text.paths import path_bytes
 
 if TYPE_CHECKING:
@@ -46,6 +46,8 @@ class Outcome(NamedTuple):
 def run_task(task: Task, analyser: "Analyser", blobs: Blobs) -> Outcome:
     from codeloupe.indexing.records import build_record
 
+    if task.entry.encoding:
+        task = task._replace(project=task.project._replace(encoding=task.entry.encoding))
     try:
         content = _read_blob(task, blobs) if task.entry.repository else _read(task)
     except SourceError as error:
@@ -69,7 +71,7 @@ def _read_blob(task: Task, blobs: Blobs) -> "Content":
     entry = task.entry
     is_over = entry.size > task.project.max_file_bytes and not entry.is_link
     raw = blobs.read(entry.repository, entry.stamp, max_bytes=BINARY_PROBE_BYTES if is_over else None)
-    form: Form = "link" if entry.is_link else "binary" if is_binary(raw) else "oversize" if is_over else "text"
+    form = "link" if entry.is_link else form_of(raw, task.project.encoding, is_over)
     return Content(form, b"" if is_over else raw, entry.size, entry.mtime_ns, entry.stamp)
 
 
@@ -83,6 +85,8 @@ def _read(task: Task) -> "Content":
     with folder.open(entry.path) as file:
         size = os.fstat(file.fileno()).st_size
         raw = file.read(BINARY_PROBE_BYTES) if size > limit else file.read()
-    if max(size, len(raw)) > limit:
-        return Content("binary" if is_binary(raw) else "oversize", b"", size, entry.mtime_ns, f"size-{size}")
-    return Content("binary" if is_binary(raw) else "text", raw, len(raw), entry.mtime_ns, content_id(raw))
+    is_over = max(size, len(raw)) > limit
+    form = form_of(raw, task.project.encoding, is_over)
+    if is_over:
+        return Content(form, b"", size, entry.mtime_ns, f"size-{size}")
+    return Content(form, raw, len(raw), entry.mtime_ns, content_id(raw))

@@ -11,9 +11,12 @@ from multiprocessing.connection import Connection
 
 from codeloupe.indexing.tasks import run_task
 from codeloupe.languages import Analyser
+from codeloupe.languages.analyser import TIME_LIMIT_S
 from codeloupe.sources.vcs.git.blobs import Blobs
 
 _PARENT_POLL_S = 0.5
+# Processor time for the rest of a file's work: lexing it if its reader gave up, and making its terms.
+_GRACE_S, _GRACE_S_PER_BYTE = 3.0, 1e-6
 # Indexing gives way to searches on the same machine.
 _NICENESS = 5
 # A file's symbols are many small objects, and none of them is garbage until the file is done.
@@ -28,6 +31,8 @@ def serve(descriptor: int, parent: int) -> None:
     with Connection(descriptor) as connection, Analyser() as analyser, suppress(EOFError, ConnectionError):
         while True:
             for task in connection.recv():
+                # Readers stop by themselves. This ends the process if one is caught in native code that cannot.
+                signal.setitimer(signal.ITIMER_PROF, TIME_LIMIT_S + _GRACE_S + task.entry.size * _GRACE_S_PER_BYTE)
                 try:
                     outcome = run_task(task, analyser, blobs)
                 except Exception as error:

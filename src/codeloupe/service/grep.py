@@ -14,10 +14,10 @@ from codeloupe.search.grep.printer import Printer, Style
 from codeloupe.search.grep.stream import Stream
 from codeloupe.search.grep.workers import render_all, usable_cores
 from codeloupe.service.context import Area, parse_place
-from codeloupe.store.files import Form
+from codeloupe.store.files import Form, form_of
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place, Reader
-from codeloupe.text.decoding import BINARY_PROBE_BYTES, decode, is_binary
+from codeloupe.text.decoding import BINARY_PROBE_BYTES, decode
 from codeloupe.text.paths import path_bytes, path_text
 
 if TYPE_CHECKING:
@@ -276,13 +276,9 @@ def _read(project: Project, entry: "Entry") -> tuple[Form, bytes]:
         return "text", b""
     except OSError as error:
         raise SourceError(f"cannot read {project.name}/{entry.path}: {error.strerror}") from None
-    return (
-        ("binary", b"")
-        if is_binary(raw)
-        else ("oversize", b"")
-        if is_over
-        else ("text", decode(raw, project.encoding).text)
-    )
+    encoding = entry.encoding or project.encoding
+    form = form_of(raw, encoding, is_over)
+    return form, decode(raw, encoding).text if form == "text" else b""
 
 
 def _text(project: Project, entry: "Entry") -> bytes:

@@ -15,6 +15,7 @@ from codeloupe.patterns.need import Need
 from codeloupe.store.chunks import ChunkTable
 from codeloupe.store.compression import decompress
 from codeloupe.store.terms import digest
+from codeloupe.text.decoding import is_binary
 
 if TYPE_CHECKING:
     from codeloupe.languages.model import Symbols
@@ -30,6 +31,11 @@ Form: TypeAlias = Literal["text", "binary", "link", "oversize"]
 
 _NUMBERS = struct.Struct("<QqII")
 _CHUNKS_PER_READ = 16
+
+
+def form_of(head: bytes, encoding: str | None, is_oversize: bool) -> Form:
+    """Of a regular file that starts with `head`, and whose stated encoding is `encoding`."""
+    return "binary" if is_binary(head, encoding) else "oversize" if is_oversize else "text"
 
 
 def content_id(raw: bytes) -> str:

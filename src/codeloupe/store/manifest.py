@@ -35,7 +35,8 @@ class Row(NamedTuple):
     lines: int = 0
     language: str = ""
     form: str = ""
-    fallback_encoding: str | None = None
+    encoding: str | None = None
+    """Of a text file that was not read as UTF-8."""
     problem: str | None = None
 
     @property

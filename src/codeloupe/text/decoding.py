@@ -19,14 +19,13 @@ class Decoded(NamedTuple):
     text: bytes
     encoding: str
     """A name that Python's codecs know."""
-    fell_through: bool
 
 
 def is_binary(head: bytes, encoding: str | None = None) -> bool:
     """Whether a file that starts with `head` is binary: it has a NUL early on, and is no text in UTF-16 or UTF-32."""
     if b"\0" not in (head := head[:BINARY_PROBE_BYTES]):
         return False
-    text, used, _ = decode(head, encoding)
+    text, used = decode(head, encoding)
     return used not in MARKED_ENCODINGS and (b"\0" in text or not re.search(rb"\s", text))
 
 
@@ -34,10 +33,10 @@ def decode(raw: bytes, encoding: str | None = None) -> Decoded:
     """The text of a file that is not binary. `encoding` is the one that its project or repository states for it."""
     may_be_wide = b"\0" in raw[:BINARY_PROBE_BYTES]
     if not may_be_wide and raw.isascii():
-        return Decoded(_with_lf(raw), "utf-8", False)
+        return Decoded(_with_lf(raw), "utf-8")
     used = "utf-8" if not may_be_wide and _is_valid(raw, "utf-8") else _detect(raw, encoding)
     characters = raw.decode(used, "replace").removeprefix("\ufeff")
-    return Decoded(_with_lf(compose(characters).encode(errors="replace")), used, used != "utf-8")
+    return Decoded(_with_lf(compose(characters).encode(errors="replace")), used)
 
 
 def _detect(raw: bytes, stated: str | None) -> str:

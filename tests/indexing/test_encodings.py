@@ -1,0 +1,53 @@
+"""Each file is read in the encoding that it, its repository or its project states, and `status` names it."""
+
+import subprocess
+
+from codeloupe import Index
+from trees import hits, run_command, write_tree
+
+COOKIE = "# -*- coding: koi8-r -*-\nname = 'привет'\n"
+
+
+def git(folder, *arguments):
+    subprocess.run(["git", "-C", folder, "-c", "user.name=A", "-c", "user.email=a@b", *arguments], check=True)
+
+
+def test_status_names_each_file_that_is_not_utf_8(indexed, tmp_path):
+    files = {
+        "gbk.c": "// 模式选择\n".encode("gbk"),
+        "cookie.py": COOKIE.encode("koi8-r"),
+        "marked.txt": "a marked file\n".encode("utf-16"),
+        "wide.txt": "an unmarked file\n".encode("utf-16-be"),
+        "stray.txt": "größer\n".encode() + b"\xff\n",
+    }
+    index = indexed(files, encoding="gbk")
+    found = hits(index, "模式选择 OR привет OR marked OR unmarked OR größer")
+    assert found == ["cookie.py:2", "gbk.c:1", "marked.txt:1", "stray.txt:1", "wide.txt:1"]
+    (status,) = index.status().projects
+    assert status.encodings == {"cookie.py": "koi8-r", "gbk.c": "gbk", "marked.txt": "utf-16", "wide.txt": "utf-16be"}
+    assert status.fallback_encodings == {"koi8-r": 1, "gbk": 1, "utf-16be": 1}
+    assert "    gbk.c: gbk\n" in run_command(tmp_path / "index", "status").stdout
+
+
+def test_gits_working_tree_encoding_is_a_files_stated_encoding(tmp_path):
+    files = {
+        ".gitattributes": "*.ru working-tree-encoding=KOI8-R\n*.odd working-tree-encoding=no-such\n",
+        "src/.gitattributes": "*.w working-tree-encoding=UTF-16LE\n",
+        "src/a.ru": "да\n".encode("koi8-r"),
+        "src/b.w": "数量 模式\n".encode("utf-16-le"),
+        "src/c.txt": "нет\n".encode("cp1251"),
+    }
+    tree = write_tree(tmp_path / "proj", files)
+    git(tree, "init", "-qb", "main")
+    git(tree, "add", ".")
+    git(tree, "commit", "-qm", "Start")
+    write_tree(tree, {"src/d.odd": "ещё\n".encode("cp1251")})
+    index = Index(tmp_path / "index")
+    index.update(tree / "src", encoding="cp1251", branches=["main"], workers=0)
+    assert hits(index, "да OR 数量 OR нет OR ещё") == ["a.ru:1", "b.w:1", "c.txt:1", "d.odd:1"]
+    assert hits(index, "branch:main (да OR 数量)") == ["a.ru:1", "b.w:1"]
+
+    write_tree(tree, {".gitattributes": "c.txt working-tree-encoding=KOI8-R\n"})
+    assert hits(index, "МЕР", fresh=True) == ["c.txt:1"]
+    index.update(workers=0)
+    assert index.status().projects[0].encodings["a.ru"] == "cp1251"
