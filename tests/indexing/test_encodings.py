@@ -3,6 +3,8 @@
 import subprocess
 
 from codeloupe import Index
+from codeloupe.store.handle import Handle
+from codeloupe.store.projects import find_project, project_record
 from trees import hits, run_command, write_tree
 
 COOKIE = "# -*- coding: koi8-r -*-\nname = 'привет'\n"
@@ -24,8 +26,8 @@ def test_status_names_each_file_that_is_not_utf_8(indexed, tmp_path):
     found = hits(index, "模式选择 OR привет OR marked OR unmarked OR größer")
     assert found == ["cookie.py:2", "gbk.c:1", "marked.txt:1", "stray.txt:1", "wide.txt:1"]
     (status,) = index.status().projects
-    assert status.encodings == {"cookie.py": "koi8-r", "gbk.c": "gbk", "marked.txt": "utf-16", "wide.txt": "utf-16be"}
-    assert status.fallback_encodings == {"koi8-r": 1, "gbk": 1, "utf-16be": 1}
+    assert status.encodings == {"cookie.py": "koi8-r", "gbk.c": "gbk", "marked.txt": "utf-16", "wide.txt": "utf-16-be"}
+    assert status.fallback_encodings == {"koi8-r": 1, "gbk": 1, "utf-16-be": 1}
     assert "    gbk.c: gbk\n" in run_command(tmp_path / "index", "status").stdout
 
 
@@ -34,7 +36,7 @@ def test_gits_working_tree_encoding_is_a_files_stated_encoding(tmp_path):
         ".gitattributes": "*.ru working-tree-encoding=KOI8-R\n*.odd working-tree-encoding=no-such\n",
         "src/.gitattributes": "*.w working-tree-encoding=UTF-16LE\n",
         "src/a.ru": "да\n".encode("koi8-r"),
-        "src/b.w": "数量 模式\n".encode("utf-16-le"),
+        "src/b.w": "模式 选择\n".encode("utf-16-le"),
         "src/c.txt": "нет\n".encode("cp1251"),
     }
     tree = write_tree(tmp_path / "proj", files)
@@ -44,10 +46,25 @@ def test_gits_working_tree_encoding_is_a_files_stated_encoding(tmp_path):
     write_tree(tree, {"src/d.odd": "ещё\n".encode("cp1251")})
     index = Index(tmp_path / "index")
     index.update(tree / "src", encoding="cp1251", branches=["main"], workers=0)
-    assert hits(index, "да OR 数量 OR нет OR ещё") == ["a.ru:1", "b.w:1", "c.txt:1", "d.odd:1"]
-    assert hits(index, "branch:main (да OR 数量)") == ["a.ru:1", "b.w:1"]
+    assert hits(index, "да OR 选择 OR нет OR ещё") == ["a.ru:1", "b.w:1", "c.txt:1", "d.odd:1"]
+    assert hits(index, "branch:main (да OR 选择)") == ["a.ru:1", "b.w:1"]
 
     write_tree(tree, {".gitattributes": "c.txt working-tree-encoding=KOI8-R\n"})
     assert hits(index, "МЕР", fresh=True) == ["c.txt:1"]
     index.update(workers=0)
     assert index.status().projects[0].encodings["a.ru"] == "cp1251"
+
+
+def test_files_that_format_1_misread_are_read_again_and_no_others(tmp_path, monkeypatch):
+    raw = "// 模式选择\n".encode("gbk")
+    index, tree = Index(tmp_path / "index"), write_tree(tmp_path / "proj", {"gbk.c": raw, "fine.c": "// größer\n"})
+    with monkeypatch.context() as patch:
+        patch.setattr("codeloupe.text.decoding._is_valid", lambda raw, encoding: True)
+        index.update(tree, encoding="gbk", workers=0)
+    engine = Handle(tmp_path / "index").engine
+    with engine.writer(wait_s=0) as writer:
+        writer.put(project_record(find_project(engine.snapshot(), "proj")._replace(format=1)))
+        writer.commit()
+    assert hits(index, "模式选择") == []
+    (report,) = index.update(workers=0).projects
+    assert (report.changed, report.unchanged, hits(index, "模式选择")) == (1, 1, ["gbk.c:1"])

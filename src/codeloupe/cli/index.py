@@ -17,7 +17,7 @@ def add_source_options(parser: Parser) -> None:
     parser.add_argument("--settings", metavar="FILE", help="a TOML settings file (default: $CODELOUPE_SETTINGS)")
     parser.add_argument("--projects", action="store_true", help="make a project of each child folder of SRC")
     parser.add_argument("--branch", metavar="GLOB", action="append", help="also index these branches and tags")
-    parser.add_argument("--encoding", metavar="NAME", help="for files that are not UTF-8 (default: windows-1252)")
+    parser.add_argument("--encoding", metavar="NAME", help="for files that are not UTF-8 (default: detected)")
     parser.add_argument(
         "--exclude",
         metavar="GLOB",

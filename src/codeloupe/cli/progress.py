@@ -10,7 +10,7 @@ from codeloupe.service import OpenIndex, Service
 from codeloupe.service.admin import Progress, ProjectUpdate, UpdateResult
 from codeloupe.text.quantities import counted, size_text
 
-_LEFT_OUT_NAMED = 5
+_PROBLEMS_NAMED = 5
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def _rows(project: ProjectUpdate) -> Iterator[str]:
     counts = {name: getattr(project, name) for name in ("added", "changed", "renamed", "deleted", "unchanged")}
     yield f"{project.project}: " + (", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "no files")
     yield from (f"  {note}" for note in project.notes)
-    for problem in project.left_out[:_LEFT_OUT_NAMED]:
-        yield f"  left out {problem.path}: {problem.reason}"
-    if (more := len(project.left_out) - _LEFT_OUT_NAMED) > 0:
-        yield f"  and {counted(more, 'more file')}, which `codeloupe status` lists"
+    for heading, problems in (("left out", project.left_out), ("poorer symbols in", project.poorer_symbols)):
+        yield from (f"  {heading} {problem.path}: {problem.reason}" for problem in problems[:_PROBLEMS_NAMED])
+        if (more := len(problems) - _PROBLEMS_NAMED) > 0:
+            yield f"  and {counted(more, 'more file')}, which `codeloupe status` lists"

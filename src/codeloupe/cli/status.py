@@ -46,8 +46,9 @@ def _rows(project: ProjectStatus) -> Iterator[str]:
         yield f"History was not read: {project.history_error}"
     if project.error:
         yield f"The last update failed: {project.error}"
-    for encoding, files in project.fallback_encodings.items():
-        yield f"Not UTF-8, and read as {encoding}: {counted(files, 'file')}"
+    if project.encodings:
+        yield f"Not UTF-8: {counted(len(project.encodings), 'file')}"
+        yield from (f"  {path}: {encoding}" for path, encoding in project.encodings.items())
     if project.would_gain_from_ctags:
         yield f"Install Universal Ctags to get definitions for: {', '.join(project.would_gain_from_ctags)}"
     for heading, problems in (("Left out", project.left_out), ("With poorer symbols", project.poorer_symbols)):

@@ -12,6 +12,7 @@ from codeloupe.errors import SourceError
 from codeloupe.sources.folder import Folder, is_version_control, read_file
 from codeloupe.sources.globs import Globs
 from codeloupe.sources.secrets import holds_credentials
+from codeloupe.sources.vcs.git.attributes import names_encodings, outer_attribute_files, stated_encodings
 from codeloupe.sources.vcs.git.command import Git, GitError
 from codeloupe.sources.vcs.git.ignored import ignored_paths
 from codeloupe.sources.vcs.git.layout import work_tree_around, work_tree_at
@@ -32,6 +33,8 @@ class Entry(NamedTuple):
     is_link: bool
     repository: str = ""
     """For a file that is not on disk, the `History.location` that holds it. Its `stamp` is then its content id."""
+    encoding: str | None = None
+    """Its `working-tree-encoding` in git."""
 
 
 class LeftOut(NamedTuple):
@@ -90,6 +93,8 @@ class _WorkTree:
 
     def __init__(self, git: Git, below: str, folder: str) -> None:
         self.git, self.below, self.folder = git, below, folder
+        self.may_be_encoded: dict[str, int] = {}
+        """The files that may have an encoding in git, by git's path, with their places in `Listing.entries`."""
 
     @cached_property
     def tracked(self) -> set[str]:
@@ -117,6 +122,8 @@ class _Context(NamedTuple):
     """Only what git tracks here is source."""
     followed: tuple[str, ...] = ()
     """The real paths of the links that led here."""
+    names_encodings: bool = False
+    """An attributes file that counts here mentions `working-tree-encoding`."""
 
     def tracks(self, path: str) -> bool:
         return self.work_tree is not None and path in self.work_tree.tracked
@@ -130,6 +137,7 @@ class _Walk:
         self._folder = folder
         self._root = os.path.join(folder.root, "")
         self._ignored = set(map(system_path, folder.restricted_paths))
+        self._work_trees: list[_WorkTree] = []
 
     def run(self, wanted: _Wanted) -> None:
         pending = [("", wanted, _Context())]
@@ -154,8 +162,15 @@ class _Walk:
                     self.listing.repositories.append(shown_path(folder[:-1]))
             if context.ignores is not None and ".gitignore" in children:
                 context = context._replace(ignores=context.ignores + self._read_ignores(folder, children, context))
+            if ".gitattributes" in children and names_encodings(children[".gitattributes"].path):
+                context = context._replace(names_encodings=True)
             for name, below in self._visit(folder, children, wanted, context):
                 pending.append((f"{folder}{name}/", None if wanted is None else wanted[name], below))
+        entries = self.listing.entries
+        for work_tree in self._work_trees:
+            for path, encoding in stated_encodings(work_tree.git, work_tree.may_be_encoded).items():
+                at = work_tree.may_be_encoded[path]
+                entries[at] = entries[at]._replace(stamp=f"{entries[at].stamp}:{encoding}", encoding=encoding)
 
     def _visit(
         self, folder: str, children: dict[str, os.DirEntry[str]], wanted: _Wanted, context: _Context
@@ -201,6 +216,8 @@ class _Walk:
         if problem:
             self.listing.left_out.append(LeftOut(shown, problem, False))
         else:
+            if context.names_encodings and (tree := context.work_tree):
+                tree.may_be_encoded[tree.below + path[len(tree.folder) :]] = len(self.listing.entries)
             stamp = f"{size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
             self.listing.entries.append(Entry(shown, size, status.st_mtime_ns, stamp, kind == stat.S_IFLNK))
 
@@ -214,12 +231,14 @@ class _Walk:
     def _ask_git(self, work_tree: _WorkTree, wanted: _Wanted, context: _Context) -> _Context:
         try:
             ignored = ignored_paths(work_tree.git, work_tree.below, wanted)
+            is_encoded = any(map(names_encodings, outer_attribute_files(work_tree.git, work_tree.below)))
         except GitError as error:
             return _Context(None, (), error.message, followed=context.followed)
         if ignored is None:
             return _Context(ignores=())
         self._ignored.update(work_tree.folder + path for path in ignored)
-        return _Context(work_tree, followed=context.followed)
+        self._work_trees.append(work_tree)
+        return _Context(work_tree, followed=context.followed, names_encodings=is_encoded)
 
     def _read_ignores(
         self, folder: str, children: dict[str, os.DirEntry[str]], context: _Context

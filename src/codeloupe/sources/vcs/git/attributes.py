@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 
 from codeloupe.sources.folder import read_file
@@ -23,15 +23,15 @@ def outer_attribute_files(git: Git, below: str) -> list[str]:
     """The attributes files that count in the work tree's folder `below`, and lie outside it."""
     names = below.split("/")[:-1]
     settings = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    own = (
-        os.path.join(git.git_dir, "info/attributes") if os.path.isdir(git.git_dir) else git.own_file("info/attributes")
-    )
+    own = f"{git.git_dir}/info/attributes" if os.path.isdir(git.git_dir) else git.own_file("info/attributes")
     above = (os.path.join(git.work_tree or "", *names[:depth], ".gitattributes") for depth in range(len(names)))
     return [os.path.join(settings, "git/attributes"), own, *above]
 
 
-def stated_encodings(git: Git, paths: Iterable[str]) -> dict[str, str]:
+def stated_encodings(git: Git, paths: Collection[str]) -> dict[str, str]:
     """Python's name for the encoding of each of `paths` that has one which Python knows."""
+    if not paths:
+        return {}
     listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
     fields = os.fsdecode(git.run("check-attr", "-z", "--stdin", _ATTRIBUTE, stdin=listed)).split("\0")
     known = {}
