@@ -1,18 +1,15 @@
-"""The indexed search against the matcher run over every file, and the matcher against a naive reading of words."""
+"""The indexed search against the matcher run over every file, for the fields that `plain_search` lacks too."""
 
-import itertools
 import random
 
 import pytest
 
 from clusters import on_both_engines
 from codeloupe.engine.plan import EVERYTHING
-from codeloupe.query import tree
 from codeloupe.search.compiler import compile_query
 from codeloupe.search.executor import Options, describe, search
 from codeloupe.search.matchers import Examination
-from codeloupe.text.words import fold, word_spans
-from generated import WORDS, random_files, random_query, random_text
+from generated import random_files, random_query
 
 pytestmark = on_both_engines
 
@@ -68,29 +65,3 @@ def test_cursors_give_no_gaps_or_repeats(indexed, monkeypatch, sort):
         assert paged == everything, query
         numbered = search(reader, query, Options(limit=3, lines=0, sort=sort, skip=2, count_all=True))
         assert ([file.path for file in numbered.files], numbered.total) == (everything[2:5], len(everything)), query
-
-
-def naive_lines(text, words, slop):
-    """Tries every way of giving each word of the phrase an occurrence."""
-    found = [(fold(text[start:end]), text.count("\n", 0, start) + 1) for start, end in word_spans(text)]
-    places = [[at for at, (word, _) in enumerate(found) if word == fold(wanted)] for wanted in words]
-    lines = set()
-    for choice in itertools.product(*places):
-        moved = [at - place for place, at in enumerate(choice)]
-        if len(set(choice)) == len(choice) and max(moved) - min(moved) <= slop:
-            lines |= {found[at][1] for at in choice}
-    return sorted(lines)
-
-
-def test_words_and_phrases_equal_a_naive_reading(indexed):
-    rng = random.Random(7)
-    texts = {f"{number}.txt": random_text(rng) for number in range(30)}
-    reader = indexed(texts)._handle.reader()
-    phrases = [((word,), 0) for word in WORDS]
-    phrases += [(tuple(rng.sample(WORDS[3:18], rng.randint(2, 3))), rng.choice([0, 1, 2, 6])) for _ in range(80)]
-    phrases += [(("stack", "stack"), 0), (("stack", "a", "stack"), 0)]
-    for words, slop in phrases:
-        node = tree.Word("full", words[0]) if len(words) == 1 else tree.Phrase("full", words, slop)
-        files = search(reader, tree.Query(node), EVERY_LINE).files
-        wanted = {path: lines for path, text in texts.items() if (lines := naive_lines(text, words, slop))}
-        assert {file.path: [line.number for line in file.lines] for file in files} == wanted, node

@@ -1,0 +1,269 @@
+"""What docs/queries.md means, in the plainest way. It imports nothing of codeloupe, so it shares none of its bugs.
+
+Each query prints as query text. A term's `lines(file, case)` is `None` if the file does not match, and otherwise the
+numbers of the lines to show, from 1. `case` is the value of the query's `case:` setting, or `None`.
+"""
+
+import itertools
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+
+LANGUAGES = {"c": "c", "py": "python", "rs": "rust", "txt": "text"}
+_CJK_NAMES = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL")
+_MARKS = "".join(letter for letter in map(chr, range(0x1000)) if unicodedata.category(letter)[0] == "M")
+
+
+@dataclass(frozen=True)
+class File:
+    project: str
+    path: str
+    text: str
+
+
+@cache
+def fold(text):
+    """Letter by letter, so `ß` stays apart from `ss`."""
+    return "".join(letter.casefold() if len(letter.casefold()) == 1 else letter.lower() for letter in text)
+
+
+def is_word(token):
+    return token[0] == "_" or unicodedata.category(token[0])[0] in "LMN"
+
+
+def _joins(letter):
+    return is_word(letter) and not unicodedata.name(letter).startswith(_CJK_NAMES)
+
+
+@cache
+def tokens(text):
+    """Each word and each mark of punctuation, with its line."""
+    found = []
+    for number, line in enumerate(text.split("\n"), 1):
+        for is_run, group in itertools.groupby(line, _joins):
+            letters = list(group)
+            pieces = ["".join(letters)] if is_run else letters
+            found += [(piece, number) for piece in pieces if not piece.isspace()]
+    return found
+
+
+@cache
+def words(text):
+    return [(token, number) for token, number in tokens(text) if is_word(token)]
+
+
+@cache
+def spelling(typed, case, by_default="no"):
+    """How a term that was typed so spells what it compares: as it is, or folded."""
+    case = case or by_default
+    return str if case == "yes" or (case == "auto" and any(letter.isupper() for letter in typed)) else fold
+
+
+@cache
+def glob(pattern):
+    special = {"*": ".*", "?": "."}
+    return "".join(special.get(letter) or re.escape(letter) for letter in pattern)
+
+
+@cache
+def edits(a, b):
+    """Insertions, deletions, changes, and swaps of neighbours."""
+
+    @cache
+    def between(i, j):
+        if not i or not j:
+            return i + j
+        ways = [between(i - 1, j) + 1, between(i, j - 1) + 1, between(i - 1, j - 1) + (a[i - 1] != b[j - 1])]
+        if i > 1 and j > 1 and a[i - 2 : i] == b[j - 2 : j][::-1]:
+            ways.append(between(i - 2, j - 2) + 1)
+        return min(ways)
+
+    return between(len(a), len(b))
+
+
+def quoted(text):
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+@dataclass(frozen=True)
+class OneWord:
+    """A term that fits single words. Subclasses say which."""
+
+    typed: str
+
+    def __str__(self):
+        return self.typed
+
+    def lines(self, file, case):
+        spell = spelling(self.typed, case)
+        return {number for word, number in words(file.text) if self.fits(spell(self.typed), spell(word))} or None
+
+
+class Wildcard(OneWord):
+    def fits(self, typed, word):
+        return re.fullmatch(glob(typed), word)
+
+
+class WordRegex(OneWord):
+    def __str__(self):
+        return f"/{self.typed}/"
+
+    def fits(self, typed, word):
+        return re.fullmatch(typed.replace("@", ".*"), word)
+
+
+@dataclass(frozen=True)
+class Fuzzy(OneWord):
+    most_edits: int
+
+    def __str__(self):
+        return f"{self.typed}~{self.most_edits}"
+
+    def fits(self, typed, word):
+        return edits(typed, word) <= self.most_edits
+
+
+@dataclass(frozen=True)
+class Range(OneWord):
+    """`typed` is the two ends, with a space between."""
+
+    brackets: str
+
+    def __str__(self):
+        return self.brackets[0] + self.typed.replace(" ", " TO ") + self.brackets[1]
+
+    def fits(self, typed, word):
+        low, high = typed.split()
+        is_end = (word == low and self.brackets[0] == "[") or (word == high and self.brackets[1] == "]")
+        return low < word < high or (is_end and low != high)
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A word, words in a row, or words with punctuation."""
+
+    typed: str
+    slop: int = 0
+
+    def __str__(self):
+        if all(map(is_word, self.typed)) and not self.slop:
+            return self.typed
+        return quoted(self.typed) + f"~{self.slop}" * bool(self.slop)
+
+    def lines(self, file, case):
+        spell = spelling(self.typed, case)
+        split = words if self.slop or words(self.typed) == tokens(self.typed) else tokens
+        found = split(file.text)
+        places = [
+            [at for at, (token, _) in enumerate(found) if spell(token) == spell(wanted)]
+            for wanted, _ in split(self.typed)
+        ]
+        lines = set()
+        for first in places[0]:
+            near = [[at for at in each if abs(at - first) < len(places) + self.slop] for each in places[1:]]
+            for choice in itertools.product([first], *near):
+                moves = [at - place for place, at in enumerate(choice)]
+                if len(set(choice)) == len(choice) and max(moves) - min(moves) <= self.slop:
+                    lines |= {found[at][1] for at in choice}
+        return lines or None
+
+
+@dataclass(frozen=True)
+class Text:
+    typed: str
+
+    def __str__(self):
+        return f"text:{quoted(self.typed)}"
+
+    def lines(self, file, case):
+        spell = spelling(self.typed, case, "auto")
+        return {number for number, line in _numbered(file) if spell(self.typed) in spell(line)} or None
+
+
+@dataclass(frozen=True)
+class Regex:
+    typed: str
+
+    def __str__(self):
+        return f"re:/{self.typed}/"
+
+    def lines(self, file, case):
+        ignores_case = spelling(re.sub(r"\\.", "", self.typed), case, "auto") is fold
+        pattern = self.typed.replace(r"\b", r"(?a:\b)").replace(r"\w", rf"[\w{_MARKS}]")
+        search = re.compile(pattern, re.IGNORECASE if ignores_case else 0).search
+        return {number for number, line in _numbered(file) if search(line)} or None
+
+
+def _numbered(file):
+    return enumerate(file.text.removesuffix("\n").split("\n") if file.text else [], 1)
+
+
+@dataclass(frozen=True)
+class Path:
+    """Words of the path in a row, each of which may be a glob. The project's name is its first word."""
+
+    typed: str
+
+    def __str__(self):
+        return f"path:{self.typed}"
+
+    def lines(self, file, case):
+        spell = spelling(self.typed, case)
+        wanted, found = (
+            re.findall(r"\.|[^/.\s]+", spell(each)) for each in (self.typed, f"{file.project}/{file.path}")
+        )
+        for start in range(len(found) - len(wanted) + 1):
+            if all(re.fullmatch(glob(pattern), word) for pattern, word in zip(wanted, found[start:], strict=False)):
+                return set()
+        return None
+
+
+@dataclass(frozen=True)
+class Filter:
+    field: str
+    typed: str
+
+    def __str__(self):
+        return f"{self.field}:{self.typed}"
+
+    def lines(self, file, case):
+        if self.field == "lang":
+            fits = re.fullmatch(glob(self.typed.lower()), LANGUAGES[file.path.rpartition(".")[2].lower()])
+        else:
+            fits = self.field == "*" or re.fullmatch(glob(self.typed), file.project)
+        return set() if fits else None
+
+
+@dataclass(frozen=True)
+class Group:
+    """All of `parts`, or any of them, and none of `excluded`. `joiner` and `negation` are how that is typed."""
+
+    parts: tuple
+    joiner: str = " "
+    excluded: tuple = ()
+    negation: str = "-"
+
+    def __str__(self):
+        clauses = [self.joiner.join(map(str, self.parts)), *(f"{self.negation}{each}" for each in self.excluded)]
+        return f"({' '.join(clauses).strip()})"
+
+
+def matches(query, file, case):
+    if not isinstance(query, Group):
+        return query.lines(file, case) is not None
+    wanted = any if query.joiner.strip() in ("OR", "||") else all
+    is_excluded = any(matches(each, file, case) for each in query.excluded)
+    return not is_excluded and wanted(matches(each, file, case) for each in query.parts)
+
+
+def shown(query, file, case):
+    """The lines of every term that is not excluded, even where the rest of its group is missing."""
+    if not isinstance(query, Group):
+        return query.lines(file, case) or set()
+    return set().union(*(shown(each, file, case) for each in query.parts))
+
+
+def search(files, query, case):
+    """The lines to show of each file that matches, by project and path."""
+    return {(file.project, file.path): sorted(shown(query, file, case)) for file in files if matches(query, file, case)}
