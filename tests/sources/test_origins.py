@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from codeloupe import Index
+from codeloupe import Index, NotFoundError
 from codeloupe.service import OpenIndex, Place, Service, Version
 from faults.harness import until
 from sources.repos import Repo, serving, write
@@ -261,3 +261,35 @@ def test_the_branches_of_a_linked_work_tree(repo, index, tmp_path):
     Repo(tmp_path / "linked", exists=True).commit({"a.c": "int newer;\n"})
     update(index, tmp_path / "linked", branches="main")
     assert hits(index, "branch:main older") == ["a.c:1"]
+
+
+def test_a_submodule_cannot_name_a_commit_of_its_own_parent(repo, index):
+    closed = repo.commit({"closed/s.c": "int secret;\n"})
+    add_submodule(repo, "open/lib", "./", closed)
+    update(index, repo.path / "open")
+    assert (hits(index, "branch:main secret"), list(left_out(index))) == ([], ["lib"])
+
+
+def test_a_submodule_with_a_git_folder_of_its_own(repo, index):
+    inner = Repo(repo.path / "lib")
+    inner.commit({"l.c": "int older;\n"})
+    repo.commit({})
+    inner.commit({"l.c": "int newer;\n"})
+    update(index, repo.path)
+    assert (hits(index, "branch:main older"), hits(index, "branch:main newer")) == (["lib/l.c:1"], [])
+
+
+@pytest.mark.parametrize("is_url", [False, True])
+def test_the_branch_that_is_checked_out_answers_as_it_was_committed(repo, index, tmp_path, is_url):
+    repo.commit({"a.c": "int committed;\n", "b.c": "int same;\n"})
+    repo.git("branch", "unindexed")
+    write(repo.path, {"a.c": "int edited;\n", "new.c": "int untracked;\n"})
+    update(index, repo.path.as_uri() if is_url else repo.path)
+    words = "(committed OR same OR edited OR untracked)"
+    assert hits(index, f"branch:main {words}") == hits(index, words, branch="main") == ["a.c:1", "b.c:1"]
+    done = run_command(tmp_path / "index", "grep", "--branch", "main", "committed", cwd=tmp_path)
+    assert done.stdout == "main:repo/a.c:int committed;\n"
+    assert [index.search(query).files[0].branches for query in ("same", "same branch:main")] == [[], ["main"]]
+    assert "No indexed branch is named 'unindexed'" in index.search("branch:unindexed same").notes[0]
+    with pytest.raises(NotFoundError, match="no branch named 'unindexed'"):
+        index.search("same", branch="unindexed")

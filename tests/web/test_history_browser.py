@@ -24,6 +24,7 @@ def test_from_blame_to_commit_to_diff(page, site):
     page.wait_for_url("**/main.c?a=true#11")
     page.locator(".blame").nth(10).click()
     card = page.get_by_role("dialog", name="Commit")
+    expect(page.locator(".blame .r:visible")).to_have_count(len(site.lines))
     expect(card).to_contain_text("It was wrong.")
     expect(page.locator(".blame.lit")).to_have_count(2)
     expect(page.locator(".blame.lit").last).to_have_css("box-shadow", "none")  # A lit name has one.
@@ -58,6 +59,7 @@ def test_before_this_change_and_an_old_revision(page, site):
 def test_revisions_on_different_pages_can_be_compared(page, site):
     page.goto(f"{site.url}/history/proj/src/main.c?n=2")
     page.get_by_label(f"To {site.renamed[:8]}").check()
+    page.reload()
     page.get_by_role("link", name="Older").click()
     page.get_by_label(f"From {site.added[:8]}").check()
     page.get_by_role("button", name="Compare").click()

@@ -6,6 +6,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from sources.repos import Repo, needs_git
+from sources.test_origins import add_submodule
 from web.history_site import site_on
 
 pytestmark = needs_git
@@ -143,3 +144,13 @@ def test_a_diff_is_coloured_as_the_whole_file_is(site, address):
     page = soup(site, address)
     assert " ".join(texts(page, "td.added .c")) == "* return */"  # The comment began before the hunk.
     assert set(texts(page, ".diff .k")) >= {"return"} and not page.select("td.added .k")
+
+
+@pytest.mark.parametrize("is_url", [False, True])
+def test_a_listing_names_a_submodule_that_cannot_be_had(tmp_path, is_url):
+    repo = Repo(tmp_path / "repo")
+    add_submodule(repo, "deps/lib", "/nowhere", "1" * 40)
+    site = site_on(repo.path.as_uri() if is_url else repo.path, tmp_path / "index")
+    for address in ["/xref/proj/deps/?branch=main", *["/xref/proj/deps/"] * is_url]:
+        [row] = [row for row in texts(soup(site, address), "#dirlist tr") if row.startswith("lib")]
+        assert "a submodule whose commit 111111111111 is missing" in row

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from codeloupe.cancellation import check_cancelled
 from codeloupe.engine.plan import EVERYTHING
-from codeloupe.errors import CodeloupeError, UsageError
+from codeloupe.errors import CodeloupeError, SourceError, UsageError
 from codeloupe.history.changes import Change, Comparison, FileDiff
 from codeloupe.history.diff import MAX_DIFF_LINES, TooLargeError
 from codeloupe.query import parse_query
@@ -279,7 +279,7 @@ class History(Area):
         try:
             whole = history.diff(path, old, new, old_path=old_path, context=context)
             diff = diff_table(whole, layout, start, DIFF_ROWS, with_colours=_size(whole) <= _COLOURED_BYTES)
-        except TooLargeError as error:
+        except (TooLargeError, SourceError) as error:
             problem = error.message
         before = Side(old, old_path or path) if old else diff and diff.old
         return Difference(

@@ -47,9 +47,10 @@ def commits_in(git: Git, names: Collection[str]) -> set[str]:
 
 
 class SubmoduleStores:
-    """Finds commits in some repositories, given by location, and in the copies of submodules that git keeps in them.
+    """Finds commits in the submodules of some repositories: git's own copies, and those given that lie in another.
 
-    A commit's id fixes its content, so any repository that has it will do. Nothing is read until it is needed.
+    A commit's id fixes its content, so any of these that has it will do. An outermost repository is never searched, or
+    naming one of its commits as a submodule would show a stash, or folders beside the project.
     """
 
     def __init__(self, locations: Sequence[str]) -> None:
@@ -61,7 +62,10 @@ class SubmoduleStores:
         for location in self._locations:
             listed = _opened(location).run("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
             for folder in map(os.fsdecode, listed.splitlines()):
-                folders += [folder, *_repositories_in(os.path.join(folder, "modules"))]
+                folders += _repositories_in(os.path.join(folder, "modules"))
+            top = os.path.dirname(location)
+            if any(top.startswith(os.path.dirname(other) + os.sep) for other in self._locations):
+                folders.append(location)
         return list(map(_opened, dict.fromkeys(folders)))
 
     def histories(self) -> Iterator[History]:
