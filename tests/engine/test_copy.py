@@ -54,7 +54,7 @@ def seen(location):
 
 @pytest.fixture
 def repo(tmp_path, monkeypatch):
-    monkeypatch.setattr("codeloupe.indexing.folder_update._YOUNG_NS", 0)
+    monkeypatch.setattr("codeloupe.indexing.project_update._YOUNG_NS", 0)
     repo = Repo(tmp_path / "proj")
     repo.commit({"both.c": "int shared;\n", "moved.c": "int only_old, shared;\n"}, "First")
     repo.git("branch", "old")
@@ -100,7 +100,7 @@ def test_there_and_back_with_no_source_and_no_analysis(repo, new_location, recor
         assert seen(target) == expected
 
     hidden.rename(repo.path)
-    monkeypatch.setattr("codeloupe.indexing.history_update.commit_record", None)
+    monkeypatch.setattr("codeloupe.store.commits.commit_record", None)
     for location in (there, back):
         records_put.clear()
         [report] = Index(location).update(workers=0).projects

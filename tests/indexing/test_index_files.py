@@ -4,13 +4,14 @@ import json
 import os
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import tantivy
-from zstandard import ZstdDecompressor
+from zstandard import ZstdDecompressor, ZstdError
 
-from clusters import ask, on_a_cluster, on_both_engines
+from clusters import ask, cluster_address, on_a_cluster, on_both_engines
 from codeloupe.engine.protocol import Record
 from codeloupe.store.handle import Handle
 from sources.repos import Repo
@@ -58,6 +59,15 @@ def test_sharing_lasts_through_updates_whatever_the_umask(tmp_path):
     assert modes(folder) == [{0o040}, {0o050}]
 
 
+def holds(data, word):
+    """Whether `word` is in any of the compressed frames in `data`."""
+    for frame in data.split(_ZSTD)[1:]:
+        with suppress(ZstdError):
+            if word.encode() in ZstdDecompressor().decompressobj().decompress(_ZSTD + frame):
+                return True
+    return False
+
+
 def traces(folder, word):
     """Where `word` is in the engine's files, with the deleted documents brought back to life."""
     revived = folder.with_name("revived")
@@ -74,9 +84,7 @@ def traces(folder, word):
     found = {"terms"} if searcher.doc_freq("words", word) else set()
     for _, address in searcher.search(tantivy.Query.all_query(), searcher.num_docs).hits:
         for data in searcher.doc(address).get_all("data"):
-            frames = [_ZSTD + frame for frame in data.split(_ZSTD)[1:]]
-            if any(word.encode() in ZstdDecompressor().decompressobj().decompress(frame) for frame in frames):
-                found.add("text")
+            found |= {"text"} if holds(data, word) else set()
     return found
 
 
@@ -122,14 +130,20 @@ def test_a_purge_reaches_segments_that_no_merge_would(indexed, tmp_path):
 
 
 @on_a_cluster
-def test_a_purge_leaves_a_cluster_no_deleted_document(indexed, tmp_path):
+def test_removed_text_leaves_a_nodes_files(indexed, tmp_path):
+    """The node runs on this machine, as those of `scripts/opensearch` do."""
     index = indexed(FILES)
-    remove_text(index, tmp_path)
+    location = index.status().location
+    [node] = ask("GET", f"{cluster_address()}/_nodes/_local/stats/fs")["nodes"].values()
+    [records] = ask("GET", f"{location}/_settings").values()
+    folder = Path(node["fs"]["data"][0]["path"], "indices", records["settings"]["index"]["uuid"])
 
-    def deleted():
-        [shards] = ask("GET", f"{index.status().location}/_segments")["indices"].values()
-        return sum(each["deleted_docs"] for [shard] in shards["shards"].values() for each in shard["segments"].values())
+    def in_files(word):
+        files = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
+        return any(word.encode() in data or holds(data, word) for data in files)
 
-    assert deleted() > 0
+    words = remove_text(index, tmp_path)
+    assert all(map(in_files, words))
     index.purge()
-    assert (deleted(), hits(index, "keptword")) == (0, ["kept:1"])
+    assert [word for word in [*words, "keptword"] if in_files(word)] == ["keptword"]
+    assert hits(index, "keptword") == ["kept:1"]

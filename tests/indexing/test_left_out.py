@@ -106,8 +106,8 @@ def test_links_out_of_a_project_are_named_and_followed_only_to_where_they_may_le
 def test_excludes_add_up_until_they_are_cleared(tmp_path):
     write_tree(tmp_path / "p", dict.fromkeys(["secrets/a", "b.log", "c.tmp", "d.bak", "e.c"], "needle"))
     folder, index = tmp_path / "index", Index(tmp_path / "index")
-    command(folder, "index", tmp_path / "p", "--exclude", "secrets")
-    command(folder, "index", "--exclude", "*.log")
+    command(folder, "index", tmp_path / "p", "--exclude", "./secrets")
+    command(folder, "index", "--exclude", tmp_path / "p/b.log")
     command(folder, "index", "--settings", settings_file(tmp_path, "excludes = ['*.tmp']\nprojects.p.excludes = []"))
     index.update(exclude=["*.bak"], workers=0)
     index.update(exclude=[], workers=0)

@@ -48,6 +48,7 @@ def repo(tmp_path):
     """The settings were renamed and edited, and the token has a link to it, a hard link and a copy."""
     repo = Repo(tmp_path / "p")
     repo.commit({"old.toml": SETTINGS, "keys/ops": ADMIN, "copy.txt": ADMIN, "access.log": ADMIN * 2, "a.c": "needle"})
+    repo.commit({"access.log.1": ADMIN * 3, "codeloupe.toml~": f"{SETTINGS}# draft"})
     repo.git("branch", "old")
     (repo.path / "current.token").symlink_to("keys/ops")
     os.link(repo.path / "keys/ops", repo.path / "linked.txt")
@@ -76,6 +77,7 @@ def test_no_route_gives_the_settings_or_a_secret(repo, tmp_path, new_location, t
     assert client.get("/raw/p/a.c?r=old").text == "needle"
     commits = repo.git("rev-list", "HEAD").split()
     names = ["codeloupe.toml", "old.toml", "keys/ops", "copy.txt", "linked.txt", "access.log", "current.token"]
+    names += ["access.log.1", "codeloupe.toml~"]
     queries = ["", "branch=old", "a=true", *(f"r={commit}" for commit in commits), f"r1={commits[2]}&r2={commits[0]}"]
     addresses = [f"/{page}/p/{name}?{query}" for page in ("raw", "xref", "diff") for name in names for query in queries]
     for address in [*addresses, *(f"/commit/p?r={commit}" for commit in commits)]:
@@ -89,7 +91,16 @@ def test_a_secret_is_left_out_of_a_project_that_comes_later_or_moves(repo, tmp_p
     index.update(repo.path, workers=0)
     assert index.search("secret").total == 0
     reasons = {problem.path: problem.reason for problem in index.status().projects[1].left_out}
-    assert sorted(reasons) == ["access.log", "codeloupe.toml", "copy.txt", "current.token", "keys/ops", "linked.txt"]
+    assert sorted(reasons) == [
+        "access.log",
+        "access.log.1",
+        "codeloupe.toml",
+        "codeloupe.toml~",
+        "copy.txt",
+        "current.token",
+        "keys/ops",
+        "linked.txt",
+    ]
     repo.path.rename(tmp_path / "moved")
     index.update(f"p={tmp_path}/moved", workers=0)
     assert index.search("secret").total == 0

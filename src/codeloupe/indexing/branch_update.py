@@ -16,9 +16,9 @@ from codeloupe.engine.protocol import Snapshot
 from codeloupe.errors import SourceError
 from codeloupe.indexing.pool import run_tasks
 from codeloupe.indexing.project_writer import ProjectWriter
+from codeloupe.indexing.ranks import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.read_ahead import ReadAhead
 from codeloupe.indexing.reports import Progress
-from codeloupe.indexing.slots import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.tasks import Task, for_tasks
 from codeloupe.sources.scan import Entry, LeftOut, Listing
 from codeloupe.sources.vcs.git.submodules import SubmoduleStores

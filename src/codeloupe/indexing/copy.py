@@ -22,9 +22,9 @@ from codeloupe.errors import CodeloupeError, DamagedIndexError, RecordTooLargeEr
 from codeloupe.indexing.catalog import Catalog
 from codeloupe.indexing.mirrors import mirror_folder, share_mirror
 from codeloupe.indexing.project_writer import ProjectWriter
+from codeloupe.indexing.ranks import PROJECT_SLOT_BITS, new_slots
 from codeloupe.indexing.records import Reading, assemble_record
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
-from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
 from codeloupe.indexing.tasks import for_tasks
 from codeloupe.languages import restore_analysis
 from codeloupe.store.branches import BranchTable, FileVersion, read_state, table_record

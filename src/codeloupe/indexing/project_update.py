@@ -2,22 +2,34 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Collection
-from contextlib import closing
+from contextlib import closing, nullcontext
+from functools import cache
 
 from codeloupe.engine.protocol import Commits, Writer
 from codeloupe.errors import DamagedIndexError, IndexBusyError, SourceError, StorageError
-from codeloupe.indexing.branch_update import BranchUpdate
-from codeloupe.indexing.folder_update import FolderUpdate
+from codeloupe.indexing.branch_update import BranchUpdate, list_bare
 from codeloupe.indexing.history_update import HistoryUpdate
+from codeloupe.indexing.pool import run_tasks
 from codeloupe.indexing.project_writer import ProjectWriter
-from codeloupe.indexing.reports import Progress, ProjectUpdate
+from codeloupe.indexing.ranks import FILE_SLOT_BITS, new_slots
+from codeloupe.indexing.read_ahead import ReadAhead
+from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate
+from codeloupe.indexing.survey import lies_in, root_identity, rows_within, scan_project
+from codeloupe.indexing.tasks import Outcome, Task, for_tasks
+from codeloupe.languages import analyser_version
+from codeloupe.sources.scan import Entry, Listing
+from codeloupe.sources.vcs.git.layout import is_bare
+from codeloupe.sources.vcs.repositories import Repositories
 from codeloupe.store.histories import repositories_of
-from codeloupe.store.manifest import Manifests
+from codeloupe.store.manifest import UNFOLLOWED_LINK, Manifests, Row
 from codeloupe.store.projects import Project, find_project, project_record
 
 # A routine update that finds nothing commits only to keep the project's age honest, and only this often.
 _IDLE_COMMIT_S = 600
+# Some file systems keep times to two seconds, so a file this young may change again under the same stamp.
+_YOUNG_NS = 2_000_000_000
 
 
 class Unsaved(Exception):
@@ -48,7 +60,7 @@ def update_files(
     branches, repositories = BranchUpdate(changes, snapshot), repositories_of(project)
     try:
         try:
-            update = FolderUpdate(changes, on_progress)
+            update = _FolderUpdate(changes, on_progress)
             report = update.run(repositories, workers=workers, only=only)
             if only is None or with_branches:
                 branches.follow_refs(repositories)
@@ -100,3 +112,130 @@ def _is_idle(changes: ProjectWriter, stored: Project | None) -> bool:
         and stored == changes.project._replace(updated_at=stored.updated_at)
         and (changes.project.updated_at or 0) - (stored.updated_at or 0) < _IDLE_COMMIT_S
     )
+
+
+class _FolderUpdate:
+    """Brings the work tree's records in line with the folder, reading only the files that may have changed."""
+
+    def __init__(self, writer: ProjectWriter, on_progress: Callable[[Progress], None]) -> None:
+        self._writer = writer
+        self._on_progress = on_progress
+        self._report = ProjectUpdate(project=writer.project.name)
+        self._analyser_version = cache(analyser_version)
+        self._gone: Counter[str] = Counter()
+        self._started_ns = time.time_ns()
+
+    def run(self, repositories: Repositories, *, workers: int, only: Collection[str] | None = None) -> ProjectUpdate:
+        """With `only`, just those files and folders are looked at. The caller commits."""
+        self._on_progress(Progress(project=self._report.project, stage="scanning"))
+        is_repository = is_bare(repositories.root)
+        if self._writer.project.url and not is_repository:
+            raise SourceError(f"{self._writer.project.url} has yet to be fetched")
+        self._writer.project = self._writer.project._replace(is_bare=is_repository)
+        if self._writer.project.is_bare:
+            listing, only = list_bare(repositories, self._writer.rows), None
+        else:
+            listing = self._scan(only)
+        self._remove_missing(listing, only)
+        self._read(self._tasks(listing.entries), workers)
+        self._mark_links(listing)
+        report, rows = self._report, self._writer.rows
+        report.deleted = self._gone.total()
+        for path, row in rows.items():
+            if row.problem:
+                listed = report.left_out if row.left_out else report.poorer_symbols
+                listed.append(FileProblem(path=path, reason=row.problem))
+        report.unchanged = sum(bool(row.key) for row in rows.values()) - report.added - report.changed - report.renamed
+        return report
+
+    def _scan(self, only: Collection[str] | None) -> Listing:
+        project = self._writer.project
+        listing = scan_project(project, self._writer.rows, only)
+        elsewhere = [folder for folder in project.repositories if only is not None and not lies_in(folder, set(only))]
+        nested = tuple(sorted({*elsewhere, *listing.repositories}))
+        self._writer.project = project._replace(root_identity=root_identity(project), repositories=nested)
+        return listing
+
+    def _mark_links(self, listing: Listing) -> None:
+        """What a link leads to can come or go while the link stays the same."""
+        for entry in listing.entries:
+            if entry.is_link and (row := self._writer.rows[entry.path]).key:
+                self._writer.set(
+                    entry.path, row._replace(problem=UNFOLLOWED_LINK if entry.path in listing.unfollowed else None)
+                )
+
+    def _remove_missing(self, listing: Listing, only: Collection[str] | None) -> None:
+        rows = self._writer.rows
+        unknown = {item.path for item in listing.left_out if item.unreadable}
+        notes = {item.path: item.reason for item in listing.left_out}
+        for path in rows_within(rows, only).keys() - {entry.path for entry in listing.entries}:
+            if rows[path].key and unknown and lies_in(path, unknown):
+                notes.pop(path, None)
+            elif rows[path].key or path not in notes:
+                if rows[path].key:
+                    self._gone[rows[path].content_id] += 1
+                self._writer.set(path, None)
+        for path, reason in notes.items():
+            self._writer.set(path, Row(problem=reason))
+
+    def _tasks(self, entries: list[Entry]) -> list[Task]:
+        rows, project = self._writer.rows, for_tasks(self._writer.project)
+        stale: list[tuple[Entry, Row | None]] = []
+        for entry in entries:
+            row = rows.get(entry.path)
+            if row is None or row.reading != self.reading(row, entry.encoding):
+                stale.append((entry, None))
+            elif row.stamp != entry.stamp:
+                stale.append((entry, row))
+        taken = {entry.path: row.slot for entry, _ in stale if (row := rows.get(entry.path)) and row.key}
+        if len(taken) < len(stale):
+            taken = {path: row.slot for path, row in rows.items() if row.key}
+        slots = new_slots(taken, [entry.path for entry, _ in stale], FILE_SLOT_BITS)
+        return [Task(project, entry, slots[entry.path], known) for entry, known in stale]
+
+    def reading(self, row: Row, encoding: str | None = None) -> str:
+        """All that would give a file another record though its bytes stayed the same."""
+        project = self._writer.project
+        if row.size > project.max_file_bytes:
+            return f"over {project.max_file_bytes}"
+        version = self._analyser_version(row.language) if row.form == "text" else row.form
+        if row.encoding or row.form == "binary":
+            return f"{version} as {encoding or project.encoding}"
+        return version or "none"
+
+    def _read(self, tasks: list[Task], workers: int) -> None:
+        report, done, total = self._report, 0, sum(task.entry.size for task in tasks)
+        self._writer.files_waiting = len(tasks)
+        with closing(ReadAhead(run_tasks(tasks, workers))) as outcomes:
+            for finished in outcomes:
+                if finished:
+                    self._take(*finished)
+                    done += 1
+                    report.bytes_read += finished[0].entry.size
+                self._on_progress(
+                    Progress(
+                        project=report.project,
+                        stage="indexing",
+                        files_done=done,
+                        files_total=len(tasks),
+                        bytes_done=report.bytes_read,
+                        bytes_total=total,
+                    )
+                )
+                if finished and done < len(tasks):
+                    self._writer.commit_if_due(outcomes.meanwhile if workers else nullcontext)
+
+    def _take(self, task: Task, outcome: Outcome) -> None:
+        path, row, report = task.entry.path, outcome.row, self._report
+        if not outcome.retry:
+            young = not task.entry.repository and abs(self._started_ns - task.entry.mtime_ns) < _YOUNG_NS
+            row = row._replace(stamp="" if young else task.entry.stamp, reading=self.reading(row, task.entry.encoding))
+        old = self._writer.rows.get(path)
+        if outcome.record and old and old.key:
+            report.changed += 1
+        elif outcome.record and self._gone[row.content_id]:
+            self._gone[row.content_id] -= 1
+            report.renamed += 1
+        elif outcome.record:
+            report.added += 1
+        self._writer.set(path, row, outcome.record)

@@ -11,7 +11,7 @@ from stringzilla import contains, translate
 from codeloupe.engine.plan import Field
 from codeloupe.engine.protocol import Record
 from codeloupe.indexing import streaks, trigrams
-from codeloupe.indexing.standing import standing_of
+from codeloupe.indexing.ranks import category_of
 from codeloupe.languages import Analyser, binary_language, detect_language
 from codeloupe.languages.model import Analysis
 from codeloupe.store.chunks import pack_table, split_chunks
@@ -93,12 +93,12 @@ def assemble_record(project: Project, info: FileInfo, slot: int, read: Reading, 
         tags.append(OVERSIZE.text)
     terms["tags"] = " ".join([*tags, tag_text("lang", info.language), *[CURRENT.text] * is_current]).encode()
     parts = [compress(packed), table, compress(read.original), *map(compress, chunks)]
-    standing = standing_of(info.path, read.text if read.analysis else None)
-    rank = standing.rank(project.slot, slot)
+    category = category_of(info.path, read.text if read.analysis else None)
+    rank = category.rank(project.slot, slot)
     place = f"{project.name}\x01{info.path}"
     age = f"{2**63 - 1 - info.mtime_ns:016x}{place}"
     head = info._replace(chunks=len(chunks)).pack()
-    return Record(info.key, project.name, terms, head, parts, standing.weight, rank, place, age)
+    return Record(info.key, project.name, terms, head, parts, category.weight, rank, place, age)
 
 
 def _path_terms(project: str, path: str) -> tuple[dict[Field, bytes], list[str]]:

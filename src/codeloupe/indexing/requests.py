@@ -10,7 +10,7 @@ from codeloupe.engine import is_address
 from codeloupe.engine.protocol import Engine
 from codeloupe.errors import SourceError, UsageError
 from codeloupe.indexing.mirrors import mirror_folder
-from codeloupe.indexing.slots import PROJECT_SLOT_BITS, new_slots
+from codeloupe.indexing.ranks import PROJECT_SLOT_BITS, new_slots
 from codeloupe.settings import Settings
 from codeloupe.sources.folder import child_folders
 from codeloupe.sources.vcs.git.remote import Remote, is_url
@@ -198,10 +198,18 @@ def _with_options(project: Project, request: Request, common: Settings) -> Proje
             target for target in request.link_targets or () if target and not os.path.isdir(os.path.expanduser(target))
         ]:
             raise UsageError(f"links cannot be followed to {shown_path(absent[0])}, which is not a folder")
-    if added := request.excludes:
+    if added := [_from_top(glob, project) for glob in request.excludes or ()]:
         kept = () if "" in added else (glob for glob in project.excludes if glob not in added)
         project = project._replace(excludes=tuple(dict.fromkeys((*kept, *filter(None, added)))))
     return project
+
+
+def _from_top(glob: str, project: Project) -> str:
+    """`./a` and an absolute path are what a shell completes, and as `.gitignore` lines would match nothing."""
+    for top in ("./", f"{project.source}/"):
+        if glob.startswith(top):
+            return "/" + glob.removeprefix(top)
+    return glob
 
 
 def _first(*values: T | None) -> T | None:

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import islice
 
 from codeloupe.engine.plan import Plan
-from codeloupe.indexing.standing import standing_of
+from codeloupe.indexing.ranks import category_of
 from codeloupe.navigation.families import C_LANGUAGES, PACKAGE_LANGUAGES, is_header
 from codeloupe.navigation.imports import Imports, shared_depth
 from codeloupe.navigation.occurrences import occurrences
@@ -58,23 +58,23 @@ class Surroundings:
         return self._mentions[name]
 
     def distance(self, file: FileInfo) -> Distance:
-        origin, standing = self.origin, standing_of(file.path, b"")
+        origin, category = self.origin, category_of(file.path, b"")
         if file.key == origin.key:
             return Nearness.SAME_FILE, ()
         here, there = origin.path.split("/")[:-1], file.path.split("/")[:-1]
         shared = shared_depth(here, there)
         if origin.language in PACKAGE_LANGUAGES and (file.project, there) == (origin.project, here):
-            return Nearness.SAME_PACKAGE, (standing,)
+            return Nearness.SAME_PACKAGE, (category,)
         if self._direct.leads_to(self._reader, file):
             return Nearness.IMPORTED, ()
         if self._indirect.leads_to(self._reader, file):
             return Nearness.IMPORTED_IN_TURN, ()
         if file.project != origin.project:
-            return Nearness.ELSEWHERE, (standing,)
+            return Nearness.ELSEWHERE, (category,)
         if here == there:
-            return Nearness.SAME_FOLDER, (standing,)
+            return Nearness.SAME_FOLDER, (category,)
         # A header is of use only if it can be included, as those in an `include` folder above the file mostly can.
         is_on_path = there[shared : shared + 1] in ([], ["include"])
         is_astray = origin.language in C_LANGUAGES and is_header(file) and not is_on_path
         is_beside_import = self._direct.has_neighbour(file)
-        return Nearness.SAME_PROJECT, (standing, is_astray, not is_beside_import, -shared)
+        return Nearness.SAME_PROJECT, (category, is_astray, not is_beside_import, -shared)

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from codeloupe.indexing.standing import standing_of
+from codeloupe.indexing.ranks import category_of
 from codeloupe.languages import model
 from codeloupe.navigation.families import confinement, is_header, is_private, is_static
 from codeloupe.navigation.imports import Imports
@@ -94,7 +94,7 @@ class Ranker:
     def _distance(self, file: StoredFile) -> Distance:
         if self._around:
             return self._around.distance(file.info)
-        return Nearness.SAME_PROJECT, (standing_of(file.info.path, b""),)
+        return Nearness.SAME_PROJECT, (category_of(file.info.path, b""),)
 
 
 def _through_declaration(body: Candidate, declarations: list[Candidate]) -> Candidate:

@@ -246,8 +246,7 @@ def _edits(reader: Reader, name: str, only: set[str]) -> tuple[Edits, list[str]]
     if not changes.entries:
         return Edits(outdated), changes.notes(project)
 
-    from codeloupe.indexing.slots import FILE_SLOT_BITS, new_slots
-    from codeloupe.indexing.standing import standing_of
+    from codeloupe.indexing.ranks import FILE_SLOT_BITS, category_of, new_slots
     from codeloupe.languages import detect_language
 
     taken = {path: row.slot for path, row in rows.items() if row.key}
@@ -255,7 +254,7 @@ def _edits(reader: Reader, name: str, only: set[str]) -> tuple[Edits, list[str]]
     for entry in changes.entries:
         # The text is read again when its turn comes, so that memory does not grow with the changes.
         form, text = _read(project, entry)
-        rank = standing_of(entry.path, text).rank(project.slot, slots[entry.path])
+        rank = category_of(entry.path, text).rank(project.slot, slots[entry.path])
         files.append(
             ChangedFile(entry.path, form, detect_language(entry.path, text), rank, partial(_text, project, entry))
         )

@@ -1,15 +1,17 @@
 """Which projects are there, where are they, and what does the index hold of them?"""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from codeloupe.errors import NotFoundError
-from codeloupe.indexing.status import ProjectStatus, Status, read_status
 from codeloupe.service.context import Area, parse_place
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place
 from codeloupe.text.paths import path_bytes, path_text
 
-__all__ = ["ProjectStatus", "ProjectSummary", "Projects", "Status"]
+if TYPE_CHECKING:
+    from codeloupe.indexing.status import ProjectStatus as ProjectStatus
+    from codeloupe.indexing.status import Status as Status
 
 _HIDDEN = "[hidden]"
 
@@ -91,8 +93,10 @@ class Projects(Area):
         """Changes whenever any file does."""
         return self._context.reader.revision
 
-    def status(self) -> Status:
+    def status(self) -> "Status":
         """What the index holds, and each file that it lacks. This reads every manifest."""
+        from codeloupe.indexing.status import read_status  # Kept off the start-up of `search`.
+
         reader = self._context.reader
         status = read_status(self._context.index.handle.engine, reader)
         if not self._may_know_locations():

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
 from codeloupe.sources.globs import Globs
-from codeloupe.sources.secrets import PrivateFiles
+from codeloupe.sources.secrets import PrivateFiles, original_of
 from codeloupe.text.paths import INDEX_MARK, lies_in, path_bytes, shown_path, system_path
 
 _VERSION_CONTROL = {".git", ".hg", ".svn", ".bzr", ".bk", ".jj", ".pijul", ".repo", ".sl", "_darcs", "_MTN"}
@@ -60,11 +60,15 @@ class Folder:
 
     def leaves_out(self, path: str, *, is_folder: bool = False) -> bool:
         """Whether `path` is kept from the index and from every answer, at any revision and on any branch."""
-        if path in self.private_paths or ".git" in path.split("/"):
+        if self.is_private(path) or ".git" in path.split("/"):
             return True
         if self._is_closed(path if is_folder else path.rpartition("/")[0]):
             return True
         return bool(self.excludes and self.excludes.covers(path_bytes(path), is_folder=is_folder))
+
+    def is_private(self, path: str) -> bool:
+        """Whether `path` is the settings file or one that it names, or a backup or rotated log of such a file."""
+        return bool(self.private_paths) and not self.private_paths.isdisjoint((path, original_of(path)))
 
     def is_secret(self, content_id: str) -> bool:
         """Whether a git blob, under whatever name, is the settings file or a secret that it names."""

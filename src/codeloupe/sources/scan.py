@@ -204,7 +204,7 @@ class _Walk:
     ) -> None:
         shown = path if path.isascii() and "\\" not in path else shown_path(path)
         kind, size, problem = stat.S_IFMT(status.st_mode), status.st_size, None
-        if shown in self._folder.private_paths or self._folder.private_files.includes(child.path, size):
+        if self._folder.is_private(shown) or self._folder.private_files.includes(child.path, size):
             problem = _PRIVATE
         elif kind == stat.S_IFREG:
             is_suspect = not self._folder.rules.credentials and holds_credentials(

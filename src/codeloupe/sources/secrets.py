@@ -27,6 +27,14 @@ _KEY_NAME = re.compile(
 )
 _KEY_START = re.compile(rb"^-----BEGIN [A-Z0-9 ]*PRIVATE KEY|^---- BEGIN SSH2 .*PRIVATE KEY", re.MULTILINE)
 _SUSPECT = re.compile(rf"{_CREDENTIALS.pattern}|{_KEY_NAME.pattern}|config\.json", re.VERBOSE)
+_BACKUP = re.compile(r"\.(.+)\.sw[a-p]|#(.+)#|(.+?)(?:~|\.(?:bak|old|orig|save)|[.-][0-9]+(?:\.(?:gz|xz|zst|bz2))?)")
+
+
+def original_of(path: str) -> str:
+    """The file that an editor or a log rotation would have made `path` from: `a/b.toml` for `a/b.toml~`."""
+    folder, slash, name = path.rpartition("/")
+    found = _BACKUP.fullmatch(name)
+    return folder + slash + found[found.lastindex or 0] if found else path
 
 
 def holds_credentials(path: str, name: str, size: int, siblings: Collection[str]) -> bool:

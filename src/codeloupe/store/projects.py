@@ -20,7 +20,7 @@ class Project(NamedTuple):
     source: str
     """An absolute folder, escaped like a path."""
     slot: int
-    """Rises with the name; see `indexing.slots`."""
+    """Rises with the name; see `indexing.ranks`."""
 
     encoding: str | None = None
     max_file_bytes: int = DEFAULT_MAX_FILE_BYTES
