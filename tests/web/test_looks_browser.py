@@ -136,6 +136,8 @@ def test_all_text_has_a_contrast_of_four_and_a_half(browser, addresses, theme):
         page.locator("#src a", has_text="puts").first.click()
         page.get_by_role("menuitem").first.wait_for()
         assert page.evaluate(FAINT_TEXTS) == []
+        page.get_by_role("menuitem", name="highlight").click()
+        assert page.evaluate(FAINT_TEXTS) == []
         page.goto(addresses["/search?full=total&xrd=1&n=1&project=proj"])
         for key, shown in (("j", "a.s:focus"), ("x", "a.near"), ("t", "#finder-files a"), ("Escape", "a.s")):
             page.keyboard.press(key)

@@ -16,8 +16,9 @@ from codeloupe.service import search_pages
 from codeloupe.service.server import Banner
 from codeloupe.settings import read_settings
 from codeloupe.web.app import create_app
+from sources.repos import Repo
 from trees import write_tree
-from web.history_site import sample_site
+from web.history_site import sample_site, site_on
 
 LONG = "x" * 120 + " needle " + "y" * 120
 PROJECTS = {
@@ -392,6 +393,16 @@ def test_the_api_refuses_what_it_cannot_search(versioned):
     for route in ("search", "files", "complete"):
         replies = [versioned.client.get(f"/api/{route}?q=x&{more}") for more in ("revision=v1", "project=nope")]
         assert [reply.status_code for reply in replies] == [400, 404]
+
+
+def test_more_commits_lead_to_the_log_of_those_that_match(tmp_path):
+    repo = Repo(tmp_path / "repo")
+    for number in range(14):
+        repo.commit({"a.c": f"int x{number};\n"}, ("Fix", "Mend", "Fix", "Fix", "Fix", "Fix", "Other")[number % 7])
+    client = site_on(repo.path, tmp_path / "index").client
+    link = BeautifulSoup(client.get("/search?hist=fix+OR+mend").text, "html.parser").select_one("a.all")
+    assert link.text.startswith("12 commits match")
+    assert len(BeautifulSoup(client.get(link["href"]).text, "html.parser").select("#revisions a.summary")) == 12
 
 
 def test_hits_name_their_branches_and_commits(versioned):

@@ -19,7 +19,6 @@ from codeloupe.store.files import StoredFile
 from codeloupe.text import Span
 from codeloupe.text.clipping import clip
 
-
 Definitions: TypeAlias = Literal["all", "shared"] | None
 """Which fill in `Line.defines`. `shared` leaves out locals, and gives a prototype the kind `declaration`."""
 
@@ -52,17 +51,19 @@ class MatchingLines:
         if len(self.ends) <= limit:
             return self.ends
         chosen = dict.fromkeys(self._defining_lines(limit // 2))
-        candidates = self.ends
+        candidates, imports = self.ends, sorted(each.start for each in self.file.symbols().imports())
+
+        def code_first(ends: list[int]) -> Iterator[int]:
+            return chain((end for end in ends[:_MOST_WEIGHED_LINES] if self._is_in_code(end, imports)), ends)
+
         if len(self._marks) > 1:
             terms = Counter(end for marks in self._marks for end in marks.line_ends)
             candidates = sorted(self.ends, key=terms.__getitem__, reverse=True)
-            for marks in self._marks:
-                if chosen.keys().isdisjoint(marks.line_ends):
-                    chosen[max(marks.line_ends, key=terms.__getitem__)] = None
+            for ends, _ in self._marks:
+                if chosen.keys().isdisjoint(ends):
+                    chosen[next(code_first(sorted(ends, key=terms.__getitem__, reverse=True)))] = None
             chosen |= dict.fromkeys(end for end in candidates[:limit] if terms[end] > 1)
-        imports = sorted(each.start for each in self.file.symbols().imports())
-        code = (end for end in candidates[:_MOST_WEIGHED_LINES] if self._is_in_code(end, imports))
-        for end in chain(code, candidates):
+        for end in code_first(candidates):
             if len(chosen) >= limit:
                 break
             chosen[end] = None

@@ -16,6 +16,7 @@ __all__ = [
     "BOX_LABELS",
     "KINDS",
     "MAX_LENGTH",
+    "MOST_FILES",
     "PAGE_FILES",
     "PAGE_LINES",
     "Boxes",
@@ -28,6 +29,9 @@ __all__ = [
     "Sort",
     "Work",
 ]
+
+MOST_FILES = 1000
+"""On one page of a server's."""
 
 
 class Search(Area):

@@ -11,7 +11,8 @@ from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddle
 
 from codeloupe.service.server_state import ServerState
 from codeloupe.settings import Settings
-from codeloupe.web import api, browsing, failures, history, navigating, operations, search_api, searching
+from codeloupe.web import api, browsing, failures, history, navigating, operations, searching
+from codeloupe.web.api import search
 from codeloupe.web.api.describing import FAILURES
 from codeloupe.web.lanes import Lanes, unless_crowded
 from codeloupe.web.middleware.disconnects import Disconnects
@@ -67,7 +68,7 @@ def create_app(
     assets = Assets()
     app.state.site = site = Site(location, make_templates(assets.version), settings, rules or Rules(settings), state)
     app.state.lanes = Lanes(settings.limits.concurrent_searches)
-    app.include_router(search_api.router)
+    app.include_router(search.router)
     for router in _ROUTERS:
         app.include_router(router, dependencies=[Depends(unless_crowded, scope="function")])
     app.include_router(operations.router)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
 from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -15,7 +14,6 @@ from starlette.staticfiles import PathLike, StaticFiles
 from starlette.types import Scope
 
 from codeloupe.cancellation import check_cancelled
-from codeloupe.search.results import Line
 from codeloupe.service import Place
 from codeloupe.text.quantities import age_text, counted, size_text
 from codeloupe.web.site import caller_of, service_of, site_of
@@ -54,7 +52,7 @@ def make_templates(static_version: str) -> Environment:
     )
     templates.globals.update(generator=_GENERATOR, static_version=static_version)
     templates.filters.update(
-        number="{:,}".format, counted=counted, size=size_text, age=lambda at: age_text(time.time() - at), marked=marked
+        number="{:,}".format, counted=counted, size=size_text, age=lambda at: age_text(time.time() - at)
     )
     return templates
 
@@ -82,13 +80,3 @@ def render(request: Request, template: str, /, *, status: int = 200, **values: A
 def json_response(content: object, status: int = 200) -> Response:
     """Plain data or dataclasses as JSON, without FastAPI's slow walk over them."""
     return Response(to_json(content), status, media_type="application/json")
-
-
-def marked(line: Line) -> Markup:
-    """A line with its matches in `<b>`, and `…` where it was cut."""
-    text, at = line.text, 0
-    parts = ["…"] if line.text_start else []
-    for start, end in line.spans:
-        parts += escape(text[at:start]), "<b>", escape(text[start:end]), "</b>"
-        at = end
-    return Markup("".join([*parts, escape(text[at:]), "…" if line.continues else ""]))

@@ -10,14 +10,11 @@ from typing import Any, TypeVar, get_args
 from starlette.requests import Request
 
 from codeloupe.service import Place
-from codeloupe.service.search import BOX_LABELS, PAGE_FILES, Boxes, Sort
+from codeloupe.service.search import BOX_LABELS, MOST_FILES, PAGE_FILES, Boxes, Sort
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
 
 T = TypeVar("T")
-
-MOST_FILES = 1000
-"""On one page."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,14 +7,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import UsageError
-from codeloupe.service.search import PAGE_FILES, SearchResult, Sort
+from codeloupe.service.search import MOST_FILES, PAGE_FILES, SearchResult, Sort
 from codeloupe.web.failures import Failure
 from codeloupe.web.lanes import in_lane
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
-
-MOST_FILES = 1000
-"""On one page."""
 
 router = APIRouter()
 
