@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from hashlib import blake2b
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from platformdirs import user_data_dir
 
@@ -38,6 +39,7 @@ class OpenSearchEngine:
         self._indices = Indices(self._client)
         self._lock = threading.Lock()
         self._latest: ClusterSnapshot | None = None
+        self._views: WeakSet[View] = WeakSet()
         self.location = str(address)
         own = f"{address.name}-{blake2b(self.location.encode(), digest_size=4).hexdigest()}"
         self.folder = os.path.join(user_data_dir("codeloupe", appauthor=False), "clusters", own)
@@ -53,7 +55,8 @@ class OpenSearchEngine:
             return None
         with self._lock:
             if self._latest is None or self._latest.revision != state.revision:
-                self._latest = ClusterSnapshot(View(self._client, state))
+                self._views.add(view := View(self._client, state))
+                self._latest = ClusterSnapshot(view)
             return self._latest
 
     def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
@@ -74,7 +77,8 @@ class OpenSearchEngine:
 
     def purge(self, *, wait_s: float = 0) -> None:
         with self._lock:
-            self._latest = None  # Its point in time would keep the old files.
+            for view in self._views:
+                view.release()
         self._indices.expunge()
 
     def verify(self) -> None:

@@ -70,9 +70,9 @@ class Indices:
         path, give_up = f"/{self._records}", time.monotonic() + _EXPUNGE_WAIT_S
         self._send("PUT", f"{path}/_settings", {"merge.policy.expunge_deletes_allowed": 0}, WRITE_PATIENCE_S)
         while True:
-            self._send("POST", f"{path}/_flush?force=true", None, WRITE_PATIENCE_S)
             self._send("POST", f"{path}/_refresh", None, WRITE_PATIENCE_S)
             stats = self._send("GET", f"{path}/_stats/docs,merge")["_all"]["total"]
+            self._send("POST", f"{path}/_flush?force=true", None, WRITE_PATIENCE_S)  # The last commit keeps its files.
             if not stats["docs"]["deleted"]:
                 return
             if stats["merges"]["current"]:

@@ -38,6 +38,10 @@ class View:
         """The answer's `pit_id` tells which point in time gave it."""
         return self.client.patiently(lambda: self._try(request), READ_PATIENCE_S)
 
+    def release(self) -> None:
+        """Gives up the point in time, which keeps the commit's files on the nodes. The next search opens another."""
+        self._point = None
+
     def _try(self, request: Json) -> Json:
         with self._lock:
             point = self._point = self._point or self._open()
