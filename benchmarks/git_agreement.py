@@ -3,7 +3,7 @@
     python benchmarks/git_agreement.py REPO [--files 100] [--seed 0]
 
 Git has no command for a file's history, so the log is held between two: it has all that `git blame` names, and while
-the file keeps its name it is `git log --remove-empty -- FILE`. `hist:` is held to `git log --grep` within those logs.
+the file keeps its name it is `git log -- FILE`, back to the commit that added it. `hist:` is held to `git log --grep` within those logs.
 Exits with 1 if any answer differs.
 """
 
@@ -77,7 +77,8 @@ def compare_file(
     entries = history.log(path, limit=None).entries
     logs[path] = {entry.commit.id for entry in entries}
     if all(entry.path == path for entry in entries):
-        plain = git("rev-list", "--remove-empty", "HEAD", "--", path).split()
+        is_restored = git("log", "--diff-filter=D", "--format=%H", "HEAD", "--", path)[:40] in logs[path]
+        plain = git("rev-list", *["--remove-empty"] * (not is_restored), "HEAD", "--", path).split()
         comparison.check("log", path, lambda: sorted(logs[path]), sorted(plain))
 
     def blame() -> list[str]:

@@ -196,10 +196,11 @@ def test_code_is_searchable_before_history_and_an_interrupted_read_heals(repo, i
 
     with pytest.raises(KeyboardInterrupt):
         update(index, repo.path, on_progress=interrupt)
-    assert [hits(index, query) for query in ("code", "hist:second", "hist:first")] == [["a:1"], ["a"], []]
+    assert [hits(index, query) for query in ("code", "hist:second", "hist:first")] == [["a:1"], [], ["a"]]
     repo.git("reset", "-q", "--hard", first)
+    repo.git("commit", "-q", "--amend", "-m", "Second")
     update(index)
-    assert [hits(index, query) for query in ("hist:second", "hist:first")] == [[], ["a"]]
+    assert [hits(index, query) for query in ("hist:second", "hist:first")] == [["a"], []]
 
 
 def test_without_git_code_is_still_indexed(repo, index, monkeypatch):

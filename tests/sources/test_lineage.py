@@ -115,6 +115,18 @@ def test_a_new_file_inherits_nothing(repo, indexed):
     assert project.history().latest(Place("p", "a/a.py"), first) is None
 
 
+def test_a_file_that_is_brought_back_keeps_its_history(repo, indexed):
+    first = repo.commit({"a": body("a"), "b": body("b")})
+    gone = repo.commit({"a": None, "b": None, "moved": body("b")})
+    back = repo.commit({"a": body("a")})
+    assert indexed().log("a") == [back, gone, first]
+    later = repo.commit({"b": body("b") + "more\n"})
+    project = indexed()
+    assert (project.log("b"), project.log("moved")) == ([later, gone, first], [gone, first])
+    with pytest.raises(NotFoundError, match="nothing before"):
+        project.history().before(Place("p", "a"), 1, back)
+
+
 def test_both_halves_of_a_split_file_keep_its_history(repo, indexed):
     first = repo.commit({"whole": body("a")})
     split = repo.commit({"whole": None, "one": body("a") + "1\n", "two": body("a") + "2\n"})

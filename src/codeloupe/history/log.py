@@ -9,24 +9,22 @@ from codeloupe.sources.vcs.protocol import Version
 from codeloupe.sources.vcs.repositories import Mount
 
 
-def last_state(mount: Mount, version: Version) -> tuple[Version, str | None] | None:
-    """`version` or, if its path is gone, the last that had it and the commit that deleted it."""
+def last_state(mount: Mount, version: Version) -> Version | None:
+    """`version` or, if its path is gone, the last that had it."""
     if mount.history.entry(version):
-        return version, None
+        return version
     deletion = _last_change(mount, version)
-    for parent in mount.history.commits([deletion])[0].parents if deletion else ():
-        if mount.history.entry(before := Version(parent, version.path)):
-            return before, deletion
-    return None
+    parents = mount.history.commits([deletion])[0].parents if deletion else ()
+    return next(filter(mount.history.entry, (Version(parent, version.path) for parent in parents)), None)
 
 
 def _last_change(mount: Mount, version: Version) -> str | None:
     return mount.history.last_in_log(version.commit, mount.scope._replace(path=version.path))
 
 
-def log_of(mount: Mount, version: Version) -> Generator[Version, None, None]:
+def log_of(mount: Mount, version: Version, *, is_folder: bool) -> Generator[Version, None, None]:
     """Newest first, each commit with the name that the path had there. A folder's log keeps to one name."""
-    if file_at(mount.history, version):
+    if not is_folder:
         commits = set[str]()  # A merge can join two files that one commit changed.
         with closing(file_history(mount.history, mount.scope, version)) as entries:
             for entry in entries:
@@ -78,7 +76,7 @@ def later_name(mount: Mount, version: Version, tip: str) -> str | None:
     names = [version.path]
     for name in names:
         if history.entry(Version(tip, name)):
-            with closing(log_of(mount, Version(tip, name))) as log:
+            with closing(log_of(mount, Version(tip, name), is_folder=not is_file)) as log:
                 if not is_file or origin in log:
                     return name
         names += [each for each in dict.fromkeys(_new_names(mount, name, version.commit, tip)) if each not in names]

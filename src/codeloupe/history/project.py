@@ -134,17 +134,19 @@ class ProjectHistory:
     def _log(self, path: str, revision: str | None, count: int | None) -> tuple[Mount, list[Version], bool]:
         """At least the first `count` entries of a log, and whether it is a folder's."""
         mount, version = self._locate(path, revision)
-        last, deletion = last_state(mount, version) or (None, None)
+        last = last_state(mount, version)
         if last is None or (entry := self._entry(mount, last)) is None:
             raise NotFoundError(f"{path or 'the project'} has no history", hint="It has never been committed.")
         # The pages after the first share a few longer readings.
         count = count if count is None or count <= 64 else min(1 << count.bit_length(), 1 << 31)
-        versions = self._read_log(mount, last, count, mount.history.stamp())
-        return mount, [Version(deletion, last.path), *versions] if deletion else versions, entry.kind == "folder"
+        is_folder = entry.kind == "folder"
+        return mount, self._read_log(mount, version, is_folder, count, mount.history.stamp()), is_folder
 
     @cachedmethod(attrgetter("_logs"), lock=_LOCK)
-    def _read_log(self, mount: Mount, version: Version, count: int | None, stamp: str) -> list[Version]:
-        with closing(log_of(mount, version)) as log:
+    def _read_log(
+        self, mount: Mount, version: Version, is_folder: bool, count: int | None, stamp: str
+    ) -> list[Version]:
+        with closing(log_of(mount, version, is_folder=is_folder)) as log:
             return list(islice(log, count))
 
     def latest(self, path: str, revision: str, tip: str | None = None) -> str | None:

@@ -9,7 +9,6 @@ from codeloupe.engine.protocol import Snapshot, Writer
 from codeloupe.errors import SourceError
 from codeloupe.indexing.reports import Progress
 from codeloupe.sources.vcs.lineage import Step, step_of
-from codeloupe.sources.vcs.protocol import Changeset
 from codeloupe.sources.vcs.repositories import Mount, Repositories
 from codeloupe.store import commits
 from codeloupe.store.commits import CURRENT_COMMIT, Account, Graph, StoredCommit, commit_key
@@ -64,34 +63,31 @@ class HistoryUpdate:
             old, removed = Graph(stamp, (), {}, ()), set()
         for commit in removed:
             self._writer.delete(commit_key(self._project.name, folder, commit))
-        new, kept = history.commits_between(wanted, list(old.tips.values())), list(old.pages)
-        steps = chain(self._read(mount, new), self._reopened(kept, removed))
-        written = [self._put_page(folder, page) for page in _pages(steps)]
-        self._graphs[folder] = Graph(stamp, self._restricted, tips, written + kept)
+        new, pages = history.commits_between(wanted, list(old.tips.values()))[::-1], list(old.pages)
+        steps = chain(self._reopened(pages, removed), self._read(mount, new, _Deleted(self._snapshot, old, mount)))
+        pages += [self._put_page(folder, page) for page in _pages(steps)]
+        self._graphs[folder] = Graph(stamp, self._restricted, tips, pages)
         self._write_account()
 
-    def _reopened(self, pages: list[str], removed: set[str]) -> Iterator[Step]:
-        """Takes pages off the front of `pages`, and gives those of their steps that stay.
+    def _reopened(self, pages: list[str], removed: set[str]) -> list[Step]:
+        """Takes the last page off `pages`, and more while they hold `removed` commits. Gives the steps that stay."""
+        steps: list[Step] = []
+        while pages and (removed or not steps):
+            page = commits.read_page(self._snapshot, pages[-1])
+            self._writer.delete(pages.pop())
+            steps[:0] = [step for step in page if step.commit not in removed]
+            removed = removed.difference(step.commit for step in page)
+        return steps
 
-        It takes all up to the last removed commit, and the newest if that has room for new commits.
-        """
-        is_newest = True
-        while pages and (is_newest or removed):
-            page = commits.read_page(self._snapshot, pages[0])
-            if not removed and sum(map(_size, page)) >= _PAGE_SIZE:
-                return
-            self._writer.delete(pages.pop(0))
-            yield from (step for step in page if step.commit not in removed)
-            is_newest, removed = False, removed.difference(step.commit for step in page)
-
-    def _read(self, mount: Mount, ids: Sequence[str]) -> Iterator[Step]:
-        """Writes the records of these commits, and gives their steps."""
-        touched: dict[str, list[str]] = {}
+    def _read(self, mount: Mount, ids: Sequence[str], deleted: "_Deleted") -> Iterator[Step]:
+        """Writes the records of these commits, oldest first, and gives their steps."""
+        touched: dict[str, Sequence[str]] = {}
         with closing(mount.history.changesets(ids, mount.scope.path)) as changesets:
             for changeset in changesets:
-                step = _renamed(mount, step_of(mount.history, mount.scope, changeset, is_whole=True))
-                if (paths := _touched(mount, changeset, step)) or not mount.is_partial:
-                    touched[step.commit] = paths
+                step = _renamed(mount, step_of(mount.history, mount.scope, changeset, deleted))
+                deleted.paths.update(map(mount.inner, step.deleted))
+                if step.changed or not mount.is_partial:
+                    touched[step.commit] = step.changed
                 if len(touched) == _COMMITS_PER_READ:
                     self._put_commits(mount, touched)
                     touched = {}
@@ -99,7 +95,7 @@ class HistoryUpdate:
                 yield step
         self._put_commits(mount, touched)
 
-    def _put_commits(self, mount: Mount, touched: dict[str, list[str]]) -> None:
+    def _put_commits(self, mount: Mount, touched: dict[str, Sequence[str]]) -> None:
         name = self._project.name
         for commit in mount.history.commits(list(touched)):
             key, date = commit_key(name, mount.folder, commit.id), commit.date.isoformat()
@@ -128,6 +124,18 @@ class HistoryUpdate:
         self.has_changes = True
 
 
+class _Deleted:
+    """The paths that commits have deleted so far. The stored graph is read only if a new commit adds a file."""
+
+    def __init__(self, snapshot: Snapshot, graph: Graph, mount: Mount) -> None:
+        self._stored = (mount.inner(path) for step in commits.read_steps(snapshot, graph) for path in step.deleted)
+        self.paths: set[str] = set()
+
+    def __contains__(self, path: object) -> bool:
+        self.paths.update(self._stored)
+        return path in self.paths
+
+
 def _tips(branches: Collection[str], mount: Mount) -> dict[str, str]:
     """The commit of one repository for the work tree, and for each branch that is indexed."""
     history = mount.history
@@ -153,13 +161,8 @@ def _renamed(mount: Mount, step: Step) -> Step:
     def name(path: str) -> str:
         return mount.outer(path) or ""
 
-    sources = {name(path): [(number, name(old)) for number, old in each] for path, each in step.sources.items()}
-    return step._replace(changed=list(map(name, step.changed)), sources=sources)
-
-
-def _touched(mount: Mount, changeset: Changeset, step: Step) -> list[str]:
-    deleted = [delta.path for delta in changeset.deltas if not delta.new and len(step.parents) == 1]
-    return [*step.changed, *filter(None, map(mount.outer, deleted))]
+    sources = {name(path): [(commit, name(old)) for commit, old in each] for path, each in step.sources.items()}
+    return Step(step.commit, step.parent, list(map(name, step.changed)), list(map(name, step.deleted)), sources)
 
 
 def _pages(steps: Iterable[Step]) -> Iterator[list[Step]]:

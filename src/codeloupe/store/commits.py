@@ -1,7 +1,7 @@
 """A project's commits: a record for the text of each, and for each repository a graph that ties them to files.
 
     commit    The head is key, id, author, email, date, message and then each path, with a NUL between them.
-    page      Some of a graph's commits, each before its parents. Its one part is a list of `Step`s.
+    page      Some of a graph's commits, each after its parents. Its one part is a list of `Step`s.
     account   One for each project. Its one part is `[{FOLDER: Graph or ""}, [KEY]]`, as `Account` describes.
 
 Parts are compressed JSON, and paths are the project's. A commit's records do not depend on which branches reach it or
@@ -51,7 +51,7 @@ class Graph(NamedTuple):
     tips: Mapping[str, str]
     """The commit of each indexed branch, and `CURRENT_COMMIT`."""
     pages: Sequence[str]
-    """Their keys, newest first."""
+    """Their keys, oldest first."""
 
 
 class Account(NamedTuple):
@@ -97,8 +97,9 @@ def read_page(snapshot: Snapshot, key: str) -> list[Step]:
 
 
 def read_steps(snapshot: Snapshot, graph: Graph) -> Iterator[Step]:
-    for key in graph.pages:
-        yield from read_page(snapshot, key)
+    """Each before its parents."""
+    for key in reversed(graph.pages):
+        yield from reversed(read_page(snapshot, key))
 
 
 def stored_keys(snapshot: Snapshot, project: str, folder: str) -> Iterator[str]:

@@ -109,12 +109,17 @@ class Git:
             finally:
                 shell.communicate(b"\n")
 
-    def fields(self, *arguments: Argument, stdin: bytes = b"") -> Generator[bytes, None, None]:
+    def fields(
+        self, *arguments: Argument, stdin: bytes = b"", environment: Mapping[str, str] | None = None
+    ) -> Generator[bytes, None, None]:
         """The NUL-separated fields of a long output, as they come. Closing the iterator ends the command."""
         import tempfile
 
         # Warnings go to a file: a pipe that nobody reads would fill up and block git.
-        with tempfile.TemporaryFile() as complaints, self.start(*arguments, stderr=complaints) as process:
+        with (
+            tempfile.TemporaryFile() as complaints,
+            self.start(*arguments, stderr=complaints, environment=environment) as process,
+        ):
             assert process.stdin and process.stdout
             try:
                 with contextlib.suppress(BrokenPipeError), process.stdin:

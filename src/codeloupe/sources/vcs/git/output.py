@@ -113,13 +113,13 @@ def _entry(path: str, mode: str, content_id: str) -> TreeEntry:
 
 
 @reading("ls-tree")
-def read_listing(output: bytes) -> list[TreeEntry]:
+def read_listing(output: bytes, top: str = "") -> list[TreeEntry]:
     """Each entry is `100644 blob ID`, a tab, the path and a NUL."""
     entries = []
     for line in output.split(b"\0")[:-1]:
         header, _, path = line.partition(b"\t")
         mode, _, content_id = header.decode().split(" ")
-        entries.append(_entry(path_text(path), mode, content_id))
+        entries.append(_entry(top + path_text(path), mode, content_id))
     return entries
 
 

@@ -126,7 +126,10 @@ class GitHistory:
 
     def _log(self, *arguments: Argument, stdin: bytes = b"", mailmap: str = "") -> Generator[bytes, None, None]:
         command = "-c", f"mailmap.blob={mailmap}", "--no-literal-pathspecs", "log", "-z", *arguments
-        return self._git.fields(*command, stdin=stdin)
+        # A flush after each commit is much of the cost of printing them all. Only a log that skips some needs it.
+        return self._git.fields(
+            *command, stdin=stdin, environment={"GIT_FLUSH": "0" if "--sparse" in arguments else "1"}
+        )
 
     def commits(self, ids: Sequence[str]) -> list[Commit]:
         if not ids:
@@ -196,9 +199,13 @@ class GitHistory:
         return output.read_tree(self._objects.read(name, kind=b"tree"), id_bytes)
 
     def entries(self, folder: Version, *, recursive: bool) -> list[TreeEntry]:
-        inside = [path_bytes(folder.path) + b"/"] if folder.path else []
-        options = ["-z", "--full-tree", *["-r"] * recursive]
-        return output.read_listing(self._git.run("ls-tree", *options, folder.commit, "--", *inside))
+        entry, top = self.entry(folder), f"{folder.path}/" if folder.path else ""
+        if entry is None or entry.kind != "folder":
+            return []
+        if recursive:
+            return output.read_listing(self._git.run("ls-tree", "-rz", "--full-tree", entry.id), top)
+        children = self._tree(f"{entry.id}^{{tree}}", len(entry.id) // 2).items()
+        return [output.tree_entry(top + path_text(name), mode, raw_id.hex()) for name, (mode, raw_id) in children]
 
     def may_lack_content(self) -> bool:
         return bool(self._git.run("config", "--get-regexp", r"\.promisor$|^extensions\.partialclone$", ok=(0, 1)))
