@@ -98,7 +98,7 @@ def questions(commits):
         words = {"q": "shared", "query": "shared", "pattern": "shared", "full": "shared", "function": "shared"}
         yield name, {"project": name, "projects": name, "tag": name, "repository": f"/{name}"}
         yield f"{name}/src", {**words, "project": name, "projects": name, "within": name}
-        yield f"{name}/src/main.c", {**words, "line": 2, "column": 5, "a": "true"}
+        yield f"{name}/src/main.c", {**words, "line": 2, "column": 5, "a": "true", "around": 2, "context": 1}
         yield f"{name}/a.ll", {**words, "line": 3, "column": 12}
         old, new = (f"/{name}/src/main.c@{commit}" for commit in (first, last))
         yield f"{name}/src/main.c", {"r": last, "revision": last, "r1": old, "r2": new, "line": 4}

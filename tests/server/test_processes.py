@@ -102,13 +102,17 @@ def test_another_process_can_index_meanwhile(server, folder):
 def test_children_that_are_killed_are_replaced(server, folder):
     server.ask("POST", "/api/v1/messages", json={"text": "Outlasts"})
     before = children(server)
-    for child in before:
-        child.kill()
+    with socket.create_connection(("127.0.0.1", int(server.port))) as unfinished:
+        unfinished.sendall(b"POST /mcp HTTP/1.1\r\nContent-Length: 9\r\n\r\n")
+        eventually(lambda: "requests_in_progress 2.0" in server.ask("GET", "/metrics").text)
+        for child in before:
+            child.kill()
     eventually(lambda: all(map(is_gone, before)))
     write_tree(folder, {"first/new.txt": "four"})
     eventually(lambda: total(server, "four"))
     eventually(lambda: len(children(server)) == server.errors().count("killed by signal 9; starting it again") == 3)
     assert "Outlasts" in server.ask("GET", "/").text
+    eventually(lambda: "requests_in_progress 1.0" in server.ask("GET", "/metrics").text)
 
 
 @pytest.mark.parametrize(
@@ -137,18 +141,18 @@ def test_a_rule_for_no_project_is_warned_of(server):
     assert "projects.frist, and there is no such project" in server.errors()
 
 
-@pytest.mark.parametrize("ending", ["Ctrl-C", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("ending", ["Ctrl-C", "closed terminal", "SIGTERM", "SIGKILL"])
 def test_nothing_outlives_the_server(tmp_path, ending):
     code = "".join(f"int f{n}(int a) {{ return a + {n}; }}\n" for n in range(3000))
     source = write_tree(tmp_path / "proj", {f"{n}.c": code for n in range(60)})
     with running(tmp_path, source, "--processes=1", "--workers=1") as server:
         parent = psutil.Process(server.pid)
         family = eventually(lambda: len(all_of := parent.children(recursive=True)) > 3 and all_of)
-        if ending == "Ctrl-C":
-            os.killpg(server.pid, signal.SIGINT)
+        if ending in ("Ctrl-C", "closed terminal"):
+            os.killpg(server.pid, signal.SIGINT if ending == "Ctrl-C" else signal.SIGHUP)
         else:
             server.send_signal(getattr(signal, ending))
-        assert server.wait(60) == (-9 if ending == "SIGKILL" else 0)
+        assert server.wait(60) == {"SIGKILL": -9, "closed terminal": -1}.get(ending, 0)
         eventually(lambda: all(map(is_gone, family)))
         assert server.errors() == ""
         assert list(tmp_path.glob("codeloupe-*")) == []

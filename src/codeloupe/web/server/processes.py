@@ -182,6 +182,7 @@ def _be_indexer(folder: str, run_indexer: Callable[[], None]) -> None:
 
 def _become_child(folder: str) -> None:
     """SIGINT stays blocked: the parent hears Ctrl-C too, and sends SIGTERM."""
+    signal.signal(signal.SIGHUP, lambda *_: None)  # A closed terminal ends the parent, and then we clean up.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     threading.Thread(target=_end_with_parent, args=(folder,), daemon=True).start()
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
