@@ -63,7 +63,7 @@ def test_tokens_spell_the_lines(stored, path):
     text = SOURCE + '\n\n@"a b" = #if #iffy http://x.org/(a) enum  e(\nno end'
     file = stored(path, text)
     code = highlight(file, Piece(0, 1, file.text()))
-    assert ["".join(code.tokens[index].text for index in line) for line in code.lines] == text.split("\n")
+    assert "".join(code.tokens[index].text for index in code.stream) == text + "\n"
 
 
 def test_a_mark_is_one_element_whatever_colours_it_crosses():

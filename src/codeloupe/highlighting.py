@@ -13,7 +13,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain
 from operator import itemgetter
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -95,9 +95,11 @@ class Code:
     """Lines of a file. Each distinct token is given once, so a front end formats it once."""
 
     first_line: int
+    size_bytes: int
+    """Of the text shown."""
     tokens: list[Token]
-    lines: list[list[int]]
-    """Indexes into `tokens`, whose texts spell the line exactly."""
+    stream: list[int]
+    """Indexes into `tokens`, whose texts spell the lines exactly. Token 0 is the line feed, which ends every line."""
     cut_bytes: dict[int, int]
     """For each line that is too long, how much of it is left out."""
     uncoloured_from: int | None
@@ -105,7 +107,7 @@ class Code:
 
     @property
     def numbers(self) -> range:
-        return range(self.first_line, self.first_line + len(self.lines))
+        return range(self.first_line, self.first_line + self.stream.count(0))
 
 
 Overlay: TypeAlias = tuple[int, int, Token]
@@ -188,7 +190,10 @@ def highlight(file: StoredFile, piece: Piece, overlays: Iterable[Overlay] = ()) 
         regions = list(lexer.regions(offset, text))[::-1] if lexer else _stored_regions(file, offset, text)
         first, last = (bisect_left(overlays, edge, key=itemgetter(0)) for edge in (offset, offset + len(text)))
         tokenizer.add(text, offset, regions, overlays[first:last])
-    code = Code(piece.first_line, tokenizer.tokens, tokenizer.lines(), cut_bytes, None)
+    if not piece.text.endswith(b"\n"):
+        tokenizer.stream.append(0)
+    size_bytes = len(piece.text) - sum(cut_bytes.values())
+    code = Code(piece.first_line, size_bytes, tokenizer.tokens, tokenizer.stream, cut_bytes, None)
     if lexer and lexer.stopped_at is not None:
         code.uncoloured_from = piece.first_line + piece.text.count(b"\n", 0, lexer.stopped_at - piece.offset)
     return code
@@ -211,14 +216,15 @@ def anchor_rank(definition: Definition) -> tuple[bool, bool]:
 
 def _without_long_tails(piece: Piece) -> tuple[list[tuple[int, bytes]], dict[int, int]]:
     """The runs of text that are shown, each after its offset in the file, and `Code.cut_bytes`."""
-    runs, cut_bytes, text, at = [], {}, piece.text, 0
-    for line, (start, after) in enumerate(pairwise(line_starts(text)), piece.first_line):
-        if after - 1 - start > LONGEST_LINE_BYTES:
-            end = start + LONGEST_LINE_BYTES
+    runs, cut_bytes, text, at, start = [], {}, piece.text, 0, 0
+    while (end := start + LONGEST_LINE_BYTES) < len(text):
+        if (line_end := text.rfind(b"\n", start, end + 1)) < 0:
+            line_end = text.find(b"\n", end) % (len(text) + 1)  # Or the end of the text.
             while text[end] & 0xC0 == 0x80:  # Inside a character.
                 end -= 1
             runs.append((piece.offset + at, text[at:end]))
-            cut_bytes[line], at = after - 1 - end, after - 1
+            cut_bytes[piece.first_line + text.count(b"\n", 0, end)], at = line_end - end, line_end
+        start = line_end + 1
     return [*runs, (piece.offset + at, text[at:])], cut_bytes
 
 
@@ -285,7 +291,7 @@ class _Tokenizer:
 
     def __init__(self, language: str, definitions: list[tuple[str, Definition]], *, is_whole: bool = False) -> None:
         self.stream: list[int] = []
-        self.tokens = [Token("")]
+        self.tokens = [Token("\n")]
         self._indexes: dict[Token, int] = {}
         self._is_ir, self._is_prose = language in IR_LANGUAGES, language in _PROSE_LANGUAGES
         self._words = _words_of(language)
@@ -293,6 +299,7 @@ class _Tokenizer:
         self._defined: dict[str, list[Definition]] = {}
         for name, definition in definitions:
             self._defined.setdefault(name, []).append(definition)
+        self._cached_plain = cache(self._plain)
         self._indexes_of = cache(lambda style: cache(lambda part: self.part(part, style)))
 
     def definition_overlays(self, definitions: list[tuple[str, Definition]]) -> list[Overlay]:
@@ -313,14 +320,6 @@ class _Tokenizer:
                 self.stream.append(self._index(token))
                 at = stop
         self._add_between(text, offset, at, end, regions)
-
-    def lines(self) -> list[list[int]]:
-        stream = self.stream if self.stream[-1:] in ([], [0]) else [*self.stream, 0]
-        lines, at = [], 0
-        while at < len(stream):
-            lines.append(stream[at : (end := stream.index(0, at))])
-            at = end + 1
-        return lines
 
     def colours(self, line: list[int]) -> list[Colour]:
         colours, at = [], 0
@@ -346,16 +345,20 @@ class _Tokenizer:
             self._add_code(text[at - offset : end - offset], "")
 
     def _add_code(self, text: bytes, style: Style) -> None:
-        self.stream += chain.from_iterable(map(self._indexes_of(style), self._words.split(text)))
+        if text == b"\n":  # All that lies between two lines of comment.
+            self.stream.append(0)
+        else:
+            self.stream += chain.from_iterable(map(self._indexes_of(style), self._words.split(text)))
 
     def _add_prose(self, text: bytes, style: Style) -> None:
         """A comment or a string."""
         for at, part in enumerate(_URLS.split(text) if b"://" in text else [text]):
-            self.stream += [self._index(Token(_text(part), style, "url"))] if at % 2 else self._plain(part, style)
+            self.stream += (
+                [self._index(Token(_text(part), style, "url"))] if at % 2 else self._cached_plain(part, style)
+            )
 
     def _index(self, token: Token) -> int:
-        if (index := self._indexes.get(token)) is None:
-            index = self._indexes[token] = len(self.tokens)
+        if (index := self._indexes.setdefault(token, len(self.tokens))) == len(self.tokens):
             self.tokens.append(token)
         return index
 
@@ -369,27 +372,28 @@ class _Tokenizer:
         """The tokens of a word, or of what lies between two. `style` is that of the region around it."""
         if not self._words.fullmatch(part) or b"\n" in part:
             return self._plain(part, style)
-        if _URLS.fullmatch(part):
+        if self._is_prose and _URLS.fullmatch(part):
             return [self._index(Token(_text(part), style, "url"))]
         word, is_call = _text(part.removesuffix(b"(")), part.endswith(b"(")
-        tokens = [self._word(word, is_call)]
         if " " in word and not self._is_ir:  # As in `struct page`.
-            tag, name = (self._word(each, is_call=False) for each in word.split(" "))
-            tokens = [tag, Token(" "), name._replace(style="type") if tag.style == "keyword" and name.role else name]
-        if is_call:
-            tokens.append(Token("("))
-        return [self._index(token._replace(style=style) if style and not token.style else token) for token in tokens]
+            tag, name = (self._word(each, style, is_call=False) for each in word.split(" "))
+            name = name._replace(style="type") if tag.style == "keyword" and name.role else name
+            indexes = [self._index(tag), *self._cached_plain(b" ", style), self._index(name)]
+        else:
+            indexes = [self._index(self._word(word, style, is_call))]
+        return indexes + self._cached_plain(b"(", style) if is_call else indexes
 
-    def _word(self, word: str, is_call: bool) -> Token:
+    def _word(self, word: str, around: Style, is_call: bool) -> Token:
         if (style := self._style_unless_name(word, is_call)) is not None:
-            return Token(word, style)
-        defined = self._defined.get(word, [])
-        kinds = {each.kind for each in defined}
+            return Token(word, style or around)
+        kinds: set[str] = set()
         is_value = self._is_ir and word[0] == "%"
-        has_one_meaning = _SCOPED_KINDS.isdisjoint(kinds) and sum(not each.is_declaration for each in defined) == 1
-        needs_position = is_value or not self._is_whole or (bool(defined) and not has_one_meaning)
+        needs_position = is_value or not self._is_whole
+        if defined := self._defined.get(word):
+            kinds, bodies = {each.kind for each in defined}, [each.is_declaration for each in defined].count(False)
+            needs_position |= bodies != 1 or not _SCOPED_KINDS.isdisjoint(kinds)
         role: Role = "defined" if defined or is_value else "undefined"
-        return Token(word, self._name_style(word, is_call, kinds), role, "", needs_position)
+        return Token(word, self._name_style(word, is_call, kinds) or around, role, "", needs_position)
 
     def _style_unless_name(self, word: str, is_call: bool) -> Style | None:
         if self._is_ir and word[0] in _SIGIL_STYLES:

@@ -223,9 +223,10 @@ def _checks(file: StoredFile, piece: Piece, notes: list[str]) -> tuple[Checks | 
         overlays += [
             (at, end, Token(text[at:end].decode(), "run", "prefix", name)) for at, end in enabled_at if at in shown
         ]
+        on_check_line = Token(name, "check", "prefix", name)
         for (at, end), line in zip(used_at, uses, strict=True):
             if at in shown:
-                overlays.append((at, end, Token(text[at:end].decode(), "check", "prefix", name)))
+                overlays.append((at, end, on_check_line))
                 if is_enabled and text[starts[line - 1] : at].lstrip().startswith((b";", b"#", b"//")):
                     foldable.add(line)
     # Generated checks have a bare `;` between one prefix and the next.

@@ -48,7 +48,7 @@ def coloured(
 def code_lines(code: Code) -> list[Markup]:
     """In colour, without links."""
     tokens = [token_html(token.style, escaped(token.text)) for token in code.tokens]
-    lines = ("".join(map(tokens.__getitem__, line)) for line in code.lines)
+    lines = "".join(map(tokens.__getitem__, code.stream)).split("\n")[:-1]
     return [Markup(line + cut_note(code, number)) for number, line in enumerate(lines, code.first_line)]
 
 
@@ -63,4 +63,6 @@ def cut_note(code: Code, line: int) -> str:
 
 def escaped(text: str) -> str:
     """Text between tags. An HTML parser would end a line at a CR, and drop a NUL."""
+    if text.isidentifier():  # Most are, and that is quicker to find out.
+        return text
     return escape(text, quote=False).replace("\r", "&#13;").replace("\0", "\ufffd")

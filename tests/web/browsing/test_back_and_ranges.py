@@ -62,7 +62,7 @@ def go_to_definition(tab, nth):
 
 
 def test_back_from_the_definition_at_which_a_hit_opened(tab, site):
-    tab.open(f"{site}/search?defs=target+OR+defs:helper")
+    tab.open(f"{site}/search?full=target+OR+helper")
     tab.click('a.s[href*="calls.c"]')
     tab.wait_for(SELECTED, [1])
     top = scroll_to(tab, row(CALL_LINE))

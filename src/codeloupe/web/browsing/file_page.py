@@ -5,11 +5,12 @@ follow OpenGrok, whose clients read them, except where `#name` could lead to a n
 line and column, and the server resolves it when it is followed.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
 from html import escape
-from itertools import groupby, repeat
-from typing import NamedTuple
+from itertools import accumulate, chain, compress, count, groupby, repeat
+from typing import TypeAlias
 from urllib.parse import quote
 
 from markupsafe import Markup
@@ -43,24 +44,23 @@ _BLAME_LABEL_LINES = 25
 # Every link repeats an address, so a file of one-letter names under a long path would give a page of gigabytes.
 # The markup of ordinary code takes about 10 characters for each of its own, and a line's blame 700.
 _SPARE_CHARACTERS = 2_000_000
-_MARKUP_PER_CHARACTER = 30
+_MARKUP_PER_BYTE = 30
 _BLAME_PER_LINE = 1200
 _MOST_CHARACTERS = 64_000_000
 _OUTLINE_CHARACTERS = 3_000_000
 
 
-class _Markup(NamedTuple):
-    """A token's HTML. If there is an `after`, the token's line and column go between the two."""
-
-    before: str
-    after: str | None
-    columns: int
+_Markup: TypeAlias = tuple[str, str | None, int]
+"""A token's HTML, and its columns. If the HTML has a second half, the token's line and column go between the two."""
 
 
 class FileHtml:
     def __init__(self, url: Urls, place: Place, text: TextView, content: str, version: dict[str, Value]) -> None:
         """`version` holds the parameters that keep a question about a name on this file."""
         self._url, self._place, self._text = url, place, text
+        self.notes = list(text.notes)
+        """What the page lacks, and why. `rows` adds to them."""
+        self._spans = text.matches.spans if text.matches else {}
         self._content, self._branch = content, version.get("branch")
         self._prefixes = {prefix.name: prefix for prefix in text.checks.prefixes} if text.checks else {}
         locate = escape(url("def", place, anchor=None, **version))
@@ -68,38 +68,34 @@ class FileHtml:
         self._search = escape(url("s"))
         self._in_project = escape(url(project=place.project, branch=self._branch).partition("?")[2])
 
-    def rows(self) -> tuple[Markup, int | None]:
-        """The lines, and the first that is plain because the page would grow too large."""
+    def rows(self) -> Markup:
+        check_cancelled()
         text, code = self._text, self._text.code
-        markups = [self._markup(token, escaped(token.text)) for token in code.tokens]
-        columns = [markup.columns for markup in markups]
-        characters = sum([sum(map(columns.__getitem__, line)) for line in code.lines])
-        room = _SPARE_CHARACTERS + _MARKUP_PER_CHARACTER * characters
-        room = min(room + _BLAME_PER_LINE * len(text.blame.lines if text.blame else ()), _MOST_CHARACTERS)
-        sizes = [len(before) + len(after or "") for before, after, _ in markups]
-        spans, foldable = text.matches.spans if text.matches else {}, set(text.checks.foldable if text.checks else ())
-        cells = self._blame_cells(text.blame) if text.blame else repeat("")
-        rows, plain_from = [], None
-        for number, line in enumerate(code.lines, code.first_line):
-            if number % _BLOCK_LINES == 0:
-                check_cancelled()
-            cell = "" if plain_from else next(cells)
-            room -= len(cell) + sum(map(sizes.__getitem__, line))
-            if room < 0:
-                plain_from = plain_from or number
-                parts = self._marked([Token("".join([code.tokens[at].text for at in line]))], spans.get(number, []))
-            elif number in spans:
-                parts = self._marked([code.tokens[at] for at in line], spans[number])
-            else:
-                parts = map(markups.__getitem__, line)
-            classes = " check" * (number in foldable) + " match" * (number in spans)
-            # A browser scrolls to the element that has `autofocus`, which is how `fi` works without a script.
-            rows.append(
-                f'<span class="row{classes}"><a class="{"l" if number % 10 else "hl"}" name="{number}" href="#{number}"'
-                f"{' autofocus' * (number == text.focus)}>{number}</a>{cell}{_line(parts, number)}"
-                f"{cut_note(code, number)}\n</span>"
-            )
-        return _in_blocks(rows, '<span class="rows">', "</span>"), plain_from
+        room = _SPARE_CHARACTERS + _MARKUP_PER_BYTE * code.size_bytes
+        lines = self._lines(min(room, _MOST_CHARACTERS))
+        classes = dict.fromkeys(text.checks.foldable if text.checks else (), " check")
+        classes |= {number: f"{classes.get(number, '')} match" for number in self._spans}
+        numbers, cells = code.numbers, list[str]()
+        if text.blame:
+            room = _SPARE_CHARACTERS + _BLAME_PER_LINE * len(lines)
+            cells = leading(self._blame_cells(text.blame), len(lines), len, min(room, _MOST_CHARACTERS))
+            if len(cells) < len(lines):
+                self.notes.append(f"This page would be too large, so blame stops at line {numbers[len(cells)]:,}.")
+        for number in code.cut_bytes:
+            lines[number - code.first_line] += cut_note(code, number)
+        rows = [
+            f'<span class="row"><a class="{"hl" if n[-1] == "0" else "l"}" name="{n}" href="#{n}">{n}</a>'
+            f"{cell}{line}\n</span>"
+            for n, cell, line in zip(map(str, numbers), chain(cells, repeat("")), lines, strict=False)
+        ]
+        for number, more in classes.items():
+            rows[number - code.first_line] = rows[number - code.first_line].replace('"row"', f'"row{more}"', 1)
+        if (
+            text.focus
+        ):  # A browser scrolls to the element that has `autofocus`, which is how `fi` works without a script.
+            at = text.focus - code.first_line
+            rows[at] = rows[at].replace(f'"#{text.focus}"', f'"#{text.focus}" autofocus', 1)
+        return _in_blocks(rows, '<span class="rows">', "</span>")
 
     def outline(self, other_part: str, *, has_graphs: bool) -> tuple[Markup, bool]:
         """The outline, and whether it is the whole file's. `other_part` is the page's address, with parameters."""
@@ -117,18 +113,51 @@ class FileHtml:
         items = leading(map(item, entries), len(entries), len, _OUTLINE_CHARACTERS)
         return _in_blocks(items, "<ul>", "</ul>"), self._text.is_outline_whole and len(items) == len(entries)
 
+    def _lines(self, room: int) -> list[str]:
+        """The HTML of each line's text. Python visits only the line ends, and the links that need a position."""
+        code = self._text.code
+        tokens, stream = list(code.tokens), list(code.stream)
+        markups = [self._markup(token, escaped(token.text)) for token in tokens]
+        sizes = [len(before) + len(after or "") for before, after, _ in markups]
+        if sum(map(sizes.__getitem__, stream)) > room:
+            end = bisect_right(list(accumulate(map(sizes.__getitem__, stream))), room)
+            line = code.first_line + stream[:end].count(0)
+            self.notes.append(f"This page would be too large, so from line {line:,} on it is plain text.")
+            stream[end:] = [index and index + len(tokens) for index in stream[end:]]
+            tokens += [Token(token.text) for token in code.tokens]
+            markups += [(escaped(token.text), None, len(token.text)) for token in code.tokens]
+
+        befores, afters, widths = zip(*markups, strict=True)
+        parts = list(map(befores.__getitem__, stream))
+        columns = list(accumulate(map(widths.__getitem__, stream), initial=0))
+        is_visited = [True, *afters[1:]]
+        number, start = code.first_line, 0
+        for at in compress(count(), map(is_visited.__getitem__, stream)):
+            if index := stream[at]:
+                parts[at] = f"{parts[at]}{number}&amp;column={columns[at] - columns[start] + 1}{afters[index]}"
+                continue
+            if number in self._spans:
+                marked = self._marked([tokens[index] for index in stream[start:at]], self._spans[number])
+                parts[start:at] = [_line(marked, number), *[""] * (at - start)][: at - start]
+            number, start = number + 1, at + 1
+        return "".join(parts).split("\n")[:-1]
+
     def _markup(self, token: Token, inner: str) -> _Markup:
         """`inner` is the HTML of the token's text."""
         name, style, role, kind, needs_position = token
         if not role:
-            return _Markup(token_html(style, inner), None, len(name))
-        colour, place = f" {STYLE_CLASSES[style]}".rstrip(), f' data-definition-place="{role}-in-file"'
+            return token_html(style, inner), None, len(name)
+        colour, place = f" {STYLE_CLASSES[style]}" if style else "", f' data-definition-place="{role}-in-file"'
         if role == "url":
             attributes = f'class="url{colour}" href="{escape(name)}" rel="noreferrer"'
         elif role == "prefix":
             attributes = _prefix_attributes(self._prefixes[kind], is_on_run_line=style == "run")
         elif role in ("definition", "anchor"):
-            anchor = f' name="{escape(anchor_name(name))}"' if role == "anchor" and not name.isdigit() else ""
+            anchor = (
+                f' name="{name if name.isidentifier() else escape(anchor_name(name))}"'
+                if role == "anchor" and not name.isdigit()
+                else ""
+            )
             attributes = (
                 f'class="{_KIND_CLASSES.get(kind, "d")} intelliWindow-symbol"{anchor} '
                 f'href="{self._search_for("refs", name, is_exact=kind == "block")}" data-definition-place="def"'
@@ -136,11 +165,11 @@ class FileHtml:
         elif needs_position or (role == "defined" and anchor_name(name) in _TAKEN_ANCHORS):
             classes, place = ("s import", "") if role == "import" else (f"intelliWindow-symbol{colour}", place)
             after = f'&amp;content={self._content}"{place}>{inner}</a>'
-            return _Markup(f'<a class="{classes}" href="{self._locate}', after, len(name))
+            return f'<a class="{classes}" href="{self._locate}', after, len(name)
         else:
             address = f"#{_quoted(anchor_name(name))}" if role == "defined" else self._search_for("defs", name)
             attributes = f'class="intelliWindow-symbol{colour}" href="{address}"{place}'
-        return _Markup(f"<a {attributes}>{inner}</a>", None, len(name))
+        return f"<a {attributes}>{inner}</a>", None, len(name)
 
     def _search_for(self, field: str, name: str, *, is_exact: bool = False) -> str:
         if name.isidentifier() or is_exact or name[0] in "%@!#$^":

@@ -116,15 +116,17 @@ def download(request: Request, path: str) -> Response:
 
 
 def _file_values(request: Request, place: Place, page: FilePage, keep: dict[str, Value]) -> dict[str, Any]:
-    values = {"is_picture": picture_type(place.path) and (page.form == "binary" or page.language == "xml")}
+    values: dict[str, Any] = {
+        "is_picture": picture_type(place.path) and (page.form == "binary" or page.language == "xml")
+    }
     if not page.text:
         return values
     version = {**keep, "r": None} if page.is_indexed else keep
     html = FileHtml(urls_of(request), place, page.text, page.content, version)
-    rows, plain_from = html.rows()
+    values |= {"rows": html.rows(), "notes": html.notes}
     other_part = _address(request, place, fi=None, h=None, content=page.content)
     outline, is_outline_whole = html.outline(other_part, has_graphs=page.is_indexed and page.language == "llvm")
-    return {**values, "rows": rows, "plain_from": plain_from, "outline": outline, "is_outline_whole": is_outline_whole}
+    return {**values, "outline": outline, "is_outline_whole": is_outline_whole}
 
 
 def _folder_values(request: Request, place: Place, page: FolderPage, keep: dict[str, Value]) -> dict[str, Any]:
