@@ -45,8 +45,9 @@ def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("chromium is not installed")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=20_000)  # A busy machine takes seconds over a large page.
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

@@ -20,7 +20,6 @@ FILES = {
     "lang.cpp": "int in_cpp;\n",
     **{f"odd/{name}": f"peculiar{number} {MARKUP}\n" for number, name in enumerate(ODD_NAMES)},
 }
-expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
