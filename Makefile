@@ -1,6 +1,7 @@
 # make run [SRC=some/tree] [PORT=8080]   install, index and serve
 # make test                              install and run the tests
 # make test-long                         the fault tests, with many more rounds
+# make test-lowest                       the tests, on the oldest versions that pyproject.toml allows
 # make lint                              ruff, mypy and import-linter
 PYTHON ?= python3
 SRC ?= .
@@ -8,7 +9,7 @@ PORT ?= 8080
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --only-binary :all: -c constraints.txt
 
-.PHONY: run test test-long lint constraints
+.PHONY: run test test-long test-lowest lint constraints
 
 run: .venv/installed
 	$(BIN)/codeloupe serve --port $(PORT) -- '$(subst ','\'',$(SRC))'
@@ -18,6 +19,13 @@ test: .venv/installed-dev
 
 test-long: .venv/installed-dev
 	CODELOUPE_TESTS_LONG=1 $(BIN)/pytest -n auto tests/faults
+
+# TESTS may name fewer than all.
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	sed -n 's/.*"\([a-z][a-z0-9-]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .venv-lowest/constraints.txt
+	.venv-lowest/bin/python -m pip install --quiet --only-binary :all: -c .venv-lowest/constraints.txt -e '.[dev]'
+	.venv-lowest/bin/pytest -n auto --dist loadfile $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

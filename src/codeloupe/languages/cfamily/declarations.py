@@ -58,7 +58,7 @@ class DeclarationReader:
         if container.depth > DEEPEST:
             self._found.problem = f"declarations nested more than {DEEPEST} deep were not read"
             return end
-        head = Head(self._code, self._syntax)
+        head = Head(self._code, self._syntax, self._deadline)
         start = signature_end = -1
         unnamed: tuple[str, int] | None = None
         while True:

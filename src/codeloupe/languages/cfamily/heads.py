@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from codeloupe.languages.cfamily.syntax import NAME, Dialect
+from codeloupe.languages.model import Deadline
 
 _Token = re.Match[bytes]
 _MARKS = {ord(mark): mark for mark in '(*[=,:"'} | {ord("&"): "*", ord("-"): "r"}
@@ -28,6 +29,8 @@ _DEFINES_A_VARIABLE = re.compile(
     rb"(?:DEFINE|DECLARE)_(?:\w*(?:MUTEX|LOCK|SEM|SEMAPHORE|BITMAP|HASHTABLE|QUEUE_HEAD|COMPLETION|WORK|ID[AR]|XARRAY"
     rb"|TIMER|KEY_TRUE|KEY_FALSE)|(PER_CPU\w*|FLEX_ARRAY))|H?LIST_HEAD|\w*STATISTIC"
 )
+# In a longer one, each `<` that never closes is costly enough to be worth a look at the clock.
+_LONG_HEAD_BYTES = 1000
 _CANDIDATE = re.compile(r"w\(")
 _TAGGED = re.compile(r"s+w")
 _AFTER_NAME = re.compile(r"[\[=:]|$")
@@ -50,10 +53,10 @@ def _looks_like_annotation(word: bytes) -> bool:
 class Head:
     """The tokens of one statement outside its braces."""
 
-    __slots__ = ("_code", "_syntax", "shape", "tokens")
+    __slots__ = ("_code", "_deadline", "_syntax", "shape", "tokens")
 
-    def __init__(self, code: bytes, syntax: Dialect) -> None:
-        self._code, self._syntax = code, syntax
+    def __init__(self, code: bytes, syntax: Dialect, deadline: Deadline) -> None:
+        self._code, self._syntax, self._deadline = code, syntax, deadline
         self.shape = ""
         self.tokens: list[_Token] = []
 
@@ -63,6 +66,8 @@ class Head:
         letters = []
         keyword_letter = self._syntax.shapes.get
         for token in self._syntax.token.finditer(self._code, start, end):
+            if end - start > _LONG_HEAD_BYTES:
+                self._deadline.check()
             group = token.lastindex
             if group == 2:
                 letter = keyword_letter(token[2], "w")
@@ -100,6 +105,7 @@ class Head:
     def declarators(self, owner: bytes, *, has_body: bool) -> Iterator[Declarator]:
         """`owner` is the name of the class around the statement, by which its constructors are known."""
         while tagged := _TAGGED.search(self.shape):
+            self._deadline.check()
             self.replace(tagged.start(), tagged.end(), "t")
         first = 0
         for part in self.shape.split(","):
