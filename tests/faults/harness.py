@@ -82,7 +82,7 @@ def files_in(index):
     assert check_index(handle.engine, lambda _: None).is_sound
     files = [(f"{file.info.project}/{file.info.path}", file) for file in reader.find(EVERYTHING).files]
     found = {name: (file.text(), list(file.symbols().definitions())) for name, file in files}
-    assert len(found) == len(files) == Index(index).search("common").total
+    assert len(found) == len(files) == Index(index).search("common", fresh=False).total
     return found
 
 
