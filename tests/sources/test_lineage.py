@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
+from clusters import on_both_engines
 from codeloupe import Index
 from codeloupe.errors import NotFoundError, SourceError
 from codeloupe.history.changes import Change
@@ -43,8 +44,9 @@ class Indexed:
 
 
 @pytest.fixture
-def indexed(repo, tmp_path):
-    return lambda source=repo.path, **options: Indexed(source, tmp_path / "index", **options)
+def indexed(repo, new_location):
+    location = new_location()
+    return lambda source=repo.path, **options: Indexed(source, location, **options)
 
 
 def merge(repo, *arguments):
@@ -135,6 +137,7 @@ def test_both_halves_of_a_split_file_keep_its_history(repo, indexed):
     assert project.history().before(Place("p", "two"), 5, split) == ((first, "whole"), 5)
 
 
+@on_both_engines
 def test_hist_sees_only_what_a_branch_reaches(repo, indexed):
     first = repo.commit({"a": body("a"), "gone": "x"}, "Start")
     repo.git("tag", "1.0")
@@ -250,6 +253,7 @@ def test_what_a_checkout_converts_is_still_committed(repo, indexed, attributes, 
         assert history.pin(place).differs
 
 
+@on_both_engines
 def test_an_update_reads_only_new_commits_and_a_first_page_only_recent_ones(repo, indexed, monkeypatch):
     monkeypatch.setattr(history_update, "_PAGE_SIZE", 7)
     commits = [repo.commit({"a": f"{number}\n"}) for number in range(12)]
