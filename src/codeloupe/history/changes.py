@@ -56,7 +56,7 @@ def shown_changes(
         shown = {
             path: Change("modified" if before and after else "added" if after else "deleted", names[path])
             for path, before, after in deltas
-            if path in names and not any(each and repositories.is_secret(mount, each.id) for each in (before, after))
+            if path in names and not any(each and repositories.folder.is_secret(each.id) for each in (before, after))
         }
         hidden = len(deltas) - len(shown)
         # Of several files that come from one, the first is its new name and the others are additions.

@@ -214,7 +214,7 @@ class ProjectHistory:
         entries = mount.history.entries(version, recursive=False)
         if not entries and version.path:
             raise _absent(path, version)
-        entries = [entry for entry in entries if not self._repositories.is_secret(mount, entry.id)]
+        entries = [entry for entry in entries if not self._repositories.folder.is_secret(entry.id)]
         names = self._repositories.shown(mount, [entry.path for entry in entries if entry.kind != "folder"])
         folders = [entry.path for entry in entries if entry.kind == "folder"]
         names |= self._repositories.shown(mount, folders, are_folders=True)
@@ -413,7 +413,7 @@ class ProjectHistory:
 
     def _entry(self, mount: Mount, version: Version) -> TreeEntry | None:
         entry = mount.history.entry(version)
-        return None if entry and self._repositories.is_secret(mount, entry.id) else entry
+        return None if entry and self._repositories.folder.is_secret(entry.id) else entry
 
 
 def _commits(mount: Mount, ids: Sequence[str]) -> list[Commit]:

@@ -4,22 +4,17 @@ A path may be shown if it lies inside the project and the index would not leave 
 """
 
 import os
-import threading
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import attrgetter
-
-from cachetools import LRUCache, cachedmethod
 
 from codeloupe.errors import NotFoundError, SourceError
 from codeloupe.sources.folder import Folder
 from codeloupe.sources.globs import name_matcher
 from codeloupe.sources.vcs.git.command import Git
-from codeloupe.sources.vcs.git.layout import is_bare, is_refused, refs_stamp, work_tree_around, work_tree_at
+from codeloupe.sources.vcs.git.layout import is_bare, is_refused, work_tree_around, work_tree_at
 from codeloupe.sources.vcs.git.repository import GitHistory
 from codeloupe.sources.vcs.git.submodules import SubmoduleStores
-from codeloupe.sources.vcs.lineage import file_at, file_history
 from codeloupe.sources.vcs.protocol import History, Ref, Scope, TreeEntry, Version
 from codeloupe.text.paths import path_bytes, path_text
 
@@ -78,8 +73,6 @@ class Repositories:
         self.root = os.path.realpath(folder.root)
         self._branches = name_matcher(branches) if branches else None
         self._histories: dict[tuple[Git, str | None], History] = {}
-        self._secrets: LRUCache[object, set[str]] = LRUCache(16)
-        self._lock = threading.Lock()
 
     def holding(self, path: str) -> Mount | None:
         """The innermost repository that holds `path`. A path that may not be shown is a NotFoundError."""
@@ -210,23 +203,6 @@ class Repositories:
             elif hidden:
                 hidden -= {entry.path for entry in mount.history.entries(Version(commit, ""), recursive=True)}
         return hidden
-
-    def is_secret(self, mount: Mount, content_id: str) -> bool:
-        """Whether a content is that of the settings or of a secret: today's, or an earlier one under another name."""
-        if not self.folder.private_paths:
-            return self.folder.is_secret(content_id)
-        return self.folder.is_secret(content_id) or content_id in self._former_secrets(mount)
-
-    @cachedmethod(
-        attrgetter("_secrets"), lambda _, mount: (mount, *refs_stamp(mount.history.location)), attrgetter("_lock")
-    )
-    def _former_secrets(self, mount: Mount) -> set[str]:
-        history, head, found = mount.history, mount.history.resolve(None), set()
-        for path in self.folder.private_paths:
-            if head and path.startswith(mount.folder) and file_at(history, now := Version(head, mount.inner(path))):
-                versions = (each.version for each in file_history(history, mount.scope, now))
-                found |= {entry.id for each in versions if each.path != now.path and (entry := history.entry(each))}
-        return found
 
     def branches(self, mount: Mount) -> list[Ref]:
         """The branches and tags that the project's globs select, and the branch that is checked out."""
