@@ -1,8 +1,10 @@
 """Shows that time and memory grow in step with the input: each case runs at one size and at ten times that.
 
-    python -m benchmarks.growth
+    python -m benchmarks.growth                          # whole commands
+    python -m benchmarks.growth --readers [LANGUAGE...]  # each reader alone, on the texts of `benchmarks.shapes`
 
 Times are processor time, less that of the same command on a trivial input. It fails if a case grows over 20 times.
+A reader may instead stop at its time limit, as tree-sitter's parsers do on some broken input; those cases are listed.
 """
 
 import multiprocessing
@@ -10,8 +12,10 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+from benchmarks import shapes
 from benchmarks.speed.processes import CODELOUPE
 from benchmarks.speed.report import table
 
@@ -34,6 +38,8 @@ FILES = {
         4000,
         lambda n: "define void @f() {\n" + repeated("b{0}:\n  %v{0} = add i32 %a, 1\n  br label %b0\n", n) + "}\n",
     ),
+    "Nested functions": ("a.js", 2000, lambda n: shapes.text_of("javascript", "nested functions", n).decode()),
+    "Call chain": ("a.py", 4000, lambda n: shapes.text_of("python", "call chain", n).decode()),
     "One line": ("a.txt", 200_000, lambda n: repeated("a w{} ", n)),
     "One line, not ASCII": ("a.txt", 100_000, lambda n: repeated("a é{} ", n)),
 }
@@ -77,7 +83,37 @@ def measure(scratch):
         yield f"Query: {case.lower()}", [cost(index, "search", make(n)) for n in (1, size, size * 10)]
 
 
+def reader_growth(analyser, language, shape, size=500):
+    """Seconds at ten times `size`, the growth, and what the reader reported."""
+    seconds = []
+    for text in (shapes.text_of(language, shape, n) for n in (size, size * 10)):
+        started = time.process_time()
+        problem = analyser.analyse(language, "", text).problem
+        seconds.append(time.process_time() - started)
+    return seconds[1], seconds[1] / max(seconds[0], 0.01), problem
+
+
+def readers(languages):
+    """Lists the cases that grow too fast. It fails if one runs a second past its time limit."""
+    from codeloupe.languages import Analyser
+    from codeloupe.languages.analyser import time_allowed_s
+
+    rows, is_bounded = [], True
+    with Analyser() as analyser:
+        for language in languages or [*shapes.FRAMES, "perl", "make", "asm"]:
+            analyser.analyse(language, "", b"a")
+            for shape in shapes.shapes_for(language):
+                seconds, growth, problem = reader_growth(analyser, language, shape)
+                is_bounded &= seconds < time_allowed_s(len(shapes.text_of(language, shape, 5000))) + 1
+                if growth > _MOST_GROWTH or problem:
+                    rows.append([f"{language}: {shape}", f"{seconds:.1f}", f"{growth:.0f}×", problem or ""])
+    table("Readers that are not linear", ["", "Seconds", "Growth", "Reported"], rows)
+    return int(not is_bounded)
+
+
 def main():
+    if sys.argv[1:2] == ["--readers"]:
+        return readers(sys.argv[2:])
     rows, worst = [], 0
     with tempfile.TemporaryDirectory() as scratch:
         for case, costs in measure(Path(scratch)):

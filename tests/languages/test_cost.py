@@ -53,6 +53,16 @@ def test_nested_scopes_take_linear_work(analyse, language, opening, closing):
     assert work(800) < 5 * work(200)
 
 
+@pytest.mark.parametrize(("opening", "closing"), [(b"function f(a) {\n", b"let b = a; }\n"), (b"{ let a; } a;\n", b"")])
+def test_reading_stored_symbols_takes_linear_work(analyse, opening, closing):
+    def work(count):
+        text = b"function f(a) {\n" + opening * count + closing * count + b"}"
+        symbols = load_symbols("javascript", analyse("javascript", text).packed)
+        return lines_run(lambda: (list(symbols.definitions()), symbols.binding_at(text, text.index(b"a"))))
+
+    assert work(800) < 5 * work(200)
+
+
 def test_deep_trees_keep_all_their_symbols(analyse):
     nested = analyse(
         "javascript", b"".join(b"function f%d(a){ a;\n" % level for level in range(10_000)) + b"}" * 10_000

@@ -22,8 +22,8 @@ LARGEST_C_BYTES = 48 << 20
 LARGEST_PARSED_BYTES = 4 << 20
 # Tree-sitter's parsers are quadratic on some broken input, so the time allowed grows with the file, up to a limit.
 # Ordinary files take under a tenth of theirs, so the result hardly ever depends on the machine.
-LEAST_TIME_S = 2.0
-BYTES_PER_S = 50_000
+_LEAST_TIME_S = 2.0
+_BYTES_PER_S = 50_000
 TIME_LIMIT_S = 20.0
 
 # Raise it whenever a change here would give a stored file other symbols.
@@ -63,7 +63,7 @@ class Analyser:
         largest = LARGEST_C_BYTES if _is_c(row) else LARGEST_PARSED_BYTES
         if len(text) > largest and (_is_c(row) or row.grammar or (row.ctags and ctags_available())):
             return _lexed(row, text, f"the file is over {largest >> 20} MiB")
-        seconds = min(TIME_LIMIT_S, LEAST_TIME_S + len(text) // BYTES_PER_S)
+        seconds = time_allowed_s(len(text))
         try:
             return self._read(row, text, seconds)
         except TimeoutError:
@@ -96,6 +96,10 @@ class Analyser:
         if language.name not in self._grammars:
             self._grammars[language.name] = Grammar(language)
         return self._grammars[language.name]
+
+
+def time_allowed_s(size_bytes: int) -> float:
+    return min(TIME_LIMIT_S, _LEAST_TIME_S + size_bytes // _BYTES_PER_S)
 
 
 def _is_c(language: Language) -> bool:

@@ -4,9 +4,9 @@ A word belongs to the innermost visible local of its spelling, so no use need be
 """
 
 import re
+import sys
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from codeloupe.languages.model import Local
 from codeloupe.text import Span
@@ -33,36 +33,55 @@ def word_at(text: bytes, offset: int) -> Span | None:
     return None
 
 
-class Rivals:
+class _Visibility:
+    """Which of some locals is the innermost visible one, at each offset."""
+
+    def __init__(self, locals_: Iterable[Local]) -> None:
+        self._edges: list[int] = [0]
+        self._visible: list[Local | None] = [None]
+        """From each edge on."""
+        self._open: list[Local] = []
+        for local in sorted(locals_, key=lambda local: (local.visible_start, -local.visible_end, -local.start)):
+            self._close_until(local.visible_start)
+            self._open.append(local)
+            self._mark(local.visible_start)
+        self._close_until(sys.maxsize)
+
+    def _close_until(self, offset: int) -> None:
+        while self._open and self._open[-1].visible_end <= offset:
+            self._mark(max(self._open.pop().visible_end, self._edges[-1]))
+
+    def _mark(self, edge: int) -> None:
+        self._edges.append(edge)
+        self._visible.append(self._open[-1] if self._open else None)
+
+    def at(self, offset: int) -> Local | None:
+        return self._visible[bisect_right(self._edges, offset) - 1]
+
+
+class SameNameLocals:
     """The locals of one file that are spelt alike."""
 
-    def __init__(self, text: bytes, alike: Iterable[Local], qualifier: bytes, may_be_local: Callable[[int], bool]):
+    def __init__(self, text: bytes, alike: Sequence[Local], qualifier: bytes, may_be_local: Callable[[int], bool]):
         self._text, self._may_be_local = text, may_be_local
         self._qualifier = re.compile(b"(?:%b)\\Z" % qualifier) if qualifier else None
-        self._by_reach = sorted(alike, key=lambda local: (local.visible_start, -local.visible_end, -local.start))
-        self._starts = [local.visible_start for local in self._by_reach]
-        self._furthest = list(accumulate((local.visible_end for local in self._by_reach), max))
-        self._declared = {local.start: local for local in self._by_reach}
+        self._declared = {local.start: local for local in alike}
+        self._labels = _Visibility(local for local in alike if local.kind == "label")
+        self._variables = _Visibility(local for local in alike if local.kind != "label")
 
     def meant_at(self, offset: int) -> Local | None:
         """The local that the word which starts at `offset` means."""
         if offset in self._declared:
             return self._declared[offset]
-        index = bisect_right(self._starts, offset) - 1
-        if index < 0 or self._furthest[index] <= offset or not self._may_be_local(offset):
+        label, variable = self._labels.at(offset), self._variables.at(offset)
+        if not (label or variable) or not self._may_be_local(offset):
             return None
         before = self._text[max(0, offset - _LOOK_BACK_BYTES) : offset].rstrip()
         if self._qualifier and self._qualifier.search(before[-12:]):
             mark = self._text.rfind(before[-1:], 0, offset)
             if self._may_be_local(mark):  # not the full stop that ends a comment
                 return None
-        is_jump = re.search(rb"\bgoto\Z", before[-5:]) is not None
-        while index >= 0 and self._furthest[index] > offset:
-            local = self._by_reach[index]
-            if offset < local.visible_end and (local.kind == "label") == is_jump:
-                return local
-            index -= 1
-        return None
+        return label if re.search(rb"\bgoto\Z", before[-5:]) else variable
 
     def places_of(self, local: Local) -> list[Span]:
         name = self._text[local.start : local.end]

@@ -43,7 +43,7 @@ from itertools import accumulate, takewhile
 from operator import xor
 
 from codeloupe.errors import CodeloupeError
-from codeloupe.languages.codec.bindings import Rivals, word_at
+from codeloupe.languages.codec.bindings import SameNameLocals, word_at
 from codeloupe.languages.model import Binding, Definition, FileSymbols, Import, Local, Region, RegionKind, Scope
 from codeloupe.text import Span
 
@@ -148,6 +148,8 @@ class PackedSymbols:
         self._edges = list(accumulate(sizes, initial=HEADER.size))
         self._keywords = keywords
         self._qualifier = qualifier
+        self._last_scope = (-1, 0, -1)
+        """The last look-up: its first row, its offset and its answer. The next often goes on from there."""
 
     def _section(self, number: int) -> memoryview:
         return self._packed[self._edges[number] : self._edges[number + 1]]
@@ -225,13 +227,13 @@ class PackedSymbols:
         )
 
     def _scope_row(self, offset: int) -> tuple[int, _Row] | None:
-        index = self._scopes.last_from(offset)
-        while index >= 0:
-            row = self._scopes.row(index)
-            if offset < row[0] + row[1]:
-                return index, row
+        first = self._scopes.last_from(offset)
+        last_first, last_offset, last_answer = self._last_scope
+        index = last_answer if first == last_first and offset >= last_offset else first
+        while index >= 0 and offset >= (row := self._scopes.row(index))[0] + row[1]:
             index = index - row[2] if row[2] else -1
-        return None
+        self._last_scope = first, offset, index
+        return (index, row) if index >= 0 else None
 
     def scope_at(self, offset: int) -> Scope | None:
         if not (found := self._scope_row(offset)):
@@ -245,24 +247,24 @@ class PackedSymbols:
         span = word_at(text, offset)
         return span if span and self.is_reference(text[span[0] : span[1]], span[0]) else None
 
-    def _rivals(self, text: bytes, name: bytes) -> Rivals:
+    def _locals_named(self, text: bytes, name: bytes) -> SameNameLocals:
         alike = [
             Local(start, start + length, KINDS[kind], start - before, start + length + after, since or start, until)
             for start, length, kind, before, after, since, until in self._locals.rows(0, None)
             if length == len(name) and text.startswith(name, start)
         ]
-        return Rivals(text, alike, self._qualifier, self._may_be_local)
+        return SameNameLocals(text, alike, self._qualifier, self._may_be_local)
 
     def binding_at(self, text: bytes, offset: int) -> Binding | None:
         if not (span := self.name_at(text, offset)):
             return None
-        rivals = self._rivals(text, text[span[0] : span[1]])
-        local = rivals.meant_at(span[0])
+        alike = self._locals_named(text, text[span[0] : span[1]])
+        local = alike.meant_at(span[0])
         definition = local and self.definition_at(local.start)
-        return Binding(definition, rivals.places_of(local)) if local and definition else None
+        return Binding(definition, alike.places_of(local)) if local and definition else None
 
     def locals_among(self, text: bytes, name: bytes, offsets: Sequence[int]) -> set[int]:
-        return set(filter(self._rivals(text, name).meant_at, offsets))
+        return set(filter(self._locals_named(text, name).meant_at, offsets))
 
     def _may_be_local(self, offset: int) -> bool:
         return not any(table.covering(offset) for table in (self._regions, self._namesakes, self._definitions))
