@@ -4,7 +4,7 @@ from codeloupe.highlighting import highlight, line_colours, text_colours
 from codeloupe.store.files import Piece
 from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Place
-from codeloupe.web.code import coloured
+from codeloupe.web.pages.code import coloured
 
 SOURCE = '/* é\n   int inside */\nstruct page *get(int n) { return f("é<", 12); } // end\n'
 LAST_LINE = [

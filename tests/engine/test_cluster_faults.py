@@ -10,11 +10,9 @@ import pytest
 
 from clusters import ask, cluster_address, documents_in, on_a_cluster
 from codeloupe.engine import open_engine
-from codeloupe.engine.opensearch.bulk import Bulk
-from codeloupe.engine.opensearch.leases import Tenure
-from codeloupe.engine.opensearch.schema import documents
-from codeloupe.engine.opensearch.serials import first_serial
-from codeloupe.engine.opensearch.writer import _LiveIndex
+from codeloupe.engine.opensearch.leases import HeldLease
+from codeloupe.engine.opensearch.schema import documents, first_serial
+from codeloupe.engine.opensearch.writer import Bulk, _LiveIndex
 from codeloupe.engine.plan import Near, Scored, Some, Term
 from codeloupe.errors import DamagedIndexError, IncompleteError, IndexBusyError, RecordTooLargeError, StorageError
 from engine.gateway import gateway
@@ -61,7 +59,7 @@ def test_a_stalled_writer_loses_its_lease_and_can_do_no_harm(engine, monkeypatch
     with monkeypatch.context() as patched:
         patched.setenv("CODELOUPE_CLUSTER_LEASE_S", "0.2")
         stalling = open_engine(engine.location)
-    monkeypatch.setattr(Tenure, "_keep", lambda self: None)
+    monkeypatch.setattr(HeldLease, "_keep", lambda self: None)
     with stalling.writer() as stalled, stalled.lease("p"):
         stalled.put(record("a", parts=[LARGE]))
         stalled._open.bulk.flush()

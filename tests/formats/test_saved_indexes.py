@@ -142,8 +142,8 @@ def test_a_user_who_can_only_read_gets_answers_from_an_old_index(saved):
         ("embedded", f"{EMBEDDED}.writer:_EmbeddedWriter", "commit", 1, "before", 1),
         ("embedded", f"{EMBEDDED}.folder:IndexFolder", "_write_mark", 1, "after", FORMAT),
         ("embedded", f"{EMBEDDED}.writer:_EmbeddedWriter", "put", 2, "after", FORMAT),
-        ("opensearch", f"{CLUSTER}.leases:Tenure", "commit", 1, "before", 1),
-        ("opensearch", f"{CLUSTER}.leases:Tenure", "commit", 1, "after", FORMAT),
+        ("opensearch", f"{CLUSTER}.leases:HeldLease", "commit", 1, "before", 1),
+        ("opensearch", f"{CLUSTER}.leases:HeldLease", "commit", 1, "after", FORMAT),
     ],
 )
 def test_a_killed_migration_leaves_a_whole_index(saved, monkeypatch, target, method, count, moment, marked):

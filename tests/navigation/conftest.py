@@ -1,7 +1,7 @@
 import pytest
 
 from codeloupe import Index
-from codeloupe.navigation import subject_at
+from codeloupe.navigation.subjects import subject_at
 from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Place
 from pointing import position

@@ -2,7 +2,7 @@
 
 import pytest
 
-from codeloupe.navigation import definitions
+from codeloupe.navigation.definitions import definitions
 from pointing import position
 
 # The file, its text, the use, and the definition.

@@ -1,7 +1,9 @@
 import pytest
 
 from codeloupe.errors import NotFoundError, UsageError
-from codeloupe.navigation import definitions, outline, subject_at, subject_named
+from codeloupe.navigation.definitions import definitions
+from codeloupe.navigation.outline import outline
+from codeloupe.navigation.subjects import subject_at, subject_named
 from codeloupe.store.reader import Place
 from pointing import places
 

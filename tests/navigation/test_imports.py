@@ -1,6 +1,8 @@
 import pytest
 
-from codeloupe.navigation import definitions, references, resolve_import
+from codeloupe.navigation.definitions import definitions
+from codeloupe.navigation.imports import resolve_import
+from codeloupe.navigation.references import references
 from codeloupe.store.reader import Place
 from pointing import places
 

@@ -5,7 +5,9 @@ import pytest
 
 from clusters import on_both_engines
 from codeloupe.errors import UsageError
-from codeloupe.navigation import callers, definitions, grouped, references, referring, subject_at
+from codeloupe.navigation.definitions import definitions
+from codeloupe.navigation.references import callers, grouped, references
+from codeloupe.navigation.subjects import subject_at
 from codeloupe.store.reader import Place
 from pointing import places
 
@@ -110,7 +112,7 @@ def test_pages_add_up_to_a_plain_scan(tree_of, monkeypatch):
         assert line.startswith(each.text, each.text_start)
         assert each.continues == (each.text_start + len(each.text) < len(line))
 
-    monkeypatch.setattr(referring, "_FILES_FOR_PAGE", 4)
+    monkeypatch.setattr("codeloupe.navigation.references._FILES_FOR_PAGE", 4)
     paged, cursor = [], None
     while cursor or not paged:
         page = references(*asked, limit=37, cursor=cursor)

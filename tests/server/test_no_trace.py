@@ -18,7 +18,7 @@ from starlette.requests import Request
 
 from codeloupe import Index
 from codeloupe.indexing.reports import Progress
-from codeloupe.mcp.tools import TOOLS
+from codeloupe.mcp.server import TOOLS
 from codeloupe.service.server import Banner
 from codeloupe.web.site import service_of, site_of
 from server.configured import ADMIN, READER, TOKENS, app_with

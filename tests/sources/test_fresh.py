@@ -11,8 +11,7 @@ from clusters import on_both_engines
 from codeloupe import Index, UsageError
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.indexing import fresh, pool, project_writer
-from codeloupe.mcp.server import _answer
-from codeloupe.mcp.tools import TOOLS
+from codeloupe.mcp.server import TOOLS, _answer
 from codeloupe.query import format_query
 from codeloupe.service import OWNER, OpenIndex, Service
 from faults.harness import obey_permissions

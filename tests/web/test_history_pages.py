@@ -166,7 +166,7 @@ def test_a_feed(site):
 def test_large_differences_are_paged_and_say_so(repo, tmp_path, monkeypatch):
     for name, value in {"DIFF_ROWS": 40, "_FILE_ROWS": 30, "_PAGE_ROWS": 50}.items():
         monkeypatch.setattr(f"codeloupe.service.history.{name}", value)
-    monkeypatch.setattr("codeloupe.web.history.changes.PAGE_FILES", 3)
+    monkeypatch.setattr("codeloupe.web.pages.changes.PAGE_FILES", 3)
     repo.commit({"wide": "a " * 5000 + "old " + "b " * 5000})
     lines = [f"line {number}" for number in range(100)]
     repo.commit(dict.fromkeys("abc", "\n".join(lines)) | {"wide": "a " * 5000 + "new " + "b " * 5000})

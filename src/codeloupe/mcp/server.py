@@ -15,10 +15,16 @@ from mcp.shared.exceptions import MCPError
 from starlette.types import Receive, Scope, Send
 
 from codeloupe.errors import CodeloupeError
-from codeloupe.mcp.calling import Tool
-from codeloupe.mcp.replies import noted
-from codeloupe.mcp.tools import TOOLS
+from codeloupe.mcp.files import List, Outline, Read
+from codeloupe.mcp.history import Blame, History
+from codeloupe.mcp.navigation import Definition, Graph, References
+from codeloupe.mcp.search import Grep, Search
+from codeloupe.mcp.tool import Tool, noted
 from codeloupe.service import Service
+
+_ALL: tuple[type[Tool], ...] = (Search, Grep, Read, List, Outline, Definition, References, Blame, History, Graph)
+TOOLS = {tool.name_in_protocol: tool for tool in _ALL}
+
 
 Runner: TypeAlias = Callable[[Callable[[Service], str]], Awaitable[str]]
 """Gives a tool its service, and runs it off the event loop."""

@@ -8,7 +8,7 @@ from codeloupe.highlighting import LOCAL_KINDS, anchor_name, anchor_rank, line_s
 from codeloupe.languages import model
 from codeloupe.navigation.results import Definition, Location, Role
 from codeloupe.store.files import Piece, StoredFile
-from codeloupe.text.bounds import shortened
+from codeloupe.text.clipping import shortened
 from codeloupe.text.words import fold
 
 _WINDOW_CHARACTERS = 300

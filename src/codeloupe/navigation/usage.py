@@ -7,9 +7,9 @@ import re
 from typing import NamedTuple
 
 from codeloupe.languages import keywords, model
-from codeloupe.navigation.families import C_LANGUAGES
 from codeloupe.navigation.positions import bytes_between, enclosing, name_of
 from codeloupe.navigation.subjects import Subject
+from codeloupe.navigation.visibility import C_LANGUAGES
 from codeloupe.store.files import StoredFile
 from codeloupe.text.words import split_words
 

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.errors import CodeloupeError, NotFoundError
 from codeloupe.highlighting import Code, Token, anchor_name, highlight
-from codeloupe.navigation import OutlineEntry
 from codeloupe.navigation.positions import lines_between
+from codeloupe.navigation.results import OutlineEntry
 from codeloupe.query import Boxes
 from codeloupe.service.context import Area, Version, require_content
 from codeloupe.service.file_view import Blame, BlamedCommit, Prefix, TextView, entries_containing, text_view
@@ -24,7 +24,7 @@ from codeloupe.service.files import Files
 from codeloupe.store.files import Form
 from codeloupe.store.listing import Child
 from codeloupe.store.reader import Place, within
-from codeloupe.text.bounds import leading
+from codeloupe.text.clipping import leading
 from codeloupe.text.paths import path_text
 
 __all__ = [

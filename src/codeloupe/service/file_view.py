@@ -14,8 +14,9 @@ from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError
 from codeloupe.highlighting import IR_LANGUAGES, Code, Overlay, Token, highlight, line_starts
 from codeloupe.languages import llvm
-from codeloupe.navigation import OutlineEntry, outline
+from codeloupe.navigation.outline import outline
 from codeloupe.navigation.positions import line_at, line_of_name, lines_between
+from codeloupe.navigation.results import OutlineEntry
 from codeloupe.query import Boxes
 from codeloupe.search.compiler import compile_query
 from codeloupe.search.matchers import Examination
@@ -24,7 +25,7 @@ from codeloupe.service.context import Context
 from codeloupe.service.projects import Projects
 from codeloupe.store.files import FileInfo, Piece, StoredFile
 from codeloupe.text import Span
-from codeloupe.text.bounds import leading, shortened
+from codeloupe.text.clipping import leading, shortened
 
 # A page is about ten times its text, and a browser takes seconds over more than this.
 _WHOLE_BYTES = 1 << 20

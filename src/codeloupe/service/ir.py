@@ -7,13 +7,14 @@ from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.highlighting import IR_LANGUAGES, Code, highlight
 from codeloupe.languages import llvm
 from codeloupe.languages.llvm import Graph, to_json
-from codeloupe.navigation import OutlineEntry, outline
+from codeloupe.navigation.outline import outline
 from codeloupe.navigation.positions import enclosing, line_at, lines_between, name_of, offset_of
+from codeloupe.navigation.results import OutlineEntry
 from codeloupe.service.context import Area, require_content
 from codeloupe.service.navigation import Position
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place
-from codeloupe.text.bounds import leading
+from codeloupe.text.clipping import leading
 
 __all__ = ["Graph", "Ir", "to_dot", "to_json", "to_svg"]
 

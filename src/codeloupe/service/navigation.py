@@ -3,14 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from codeloupe import navigation
 from codeloupe.errors import NotFoundError
-from codeloupe.navigation import Callers, Definition, Definitions, Location, OutlineEntry, References, Subject
-from codeloupe.navigation.outlines import Tag, tags
+from codeloupe.navigation.definitions import MOST_DEFINITIONS, definitions
+from codeloupe.navigation.outline import Tag, outline, tags
 from codeloupe.navigation.positions import line_at, line_of_name
-from codeloupe.navigation.referring import PAGE_LOCATIONS, grouped
-from codeloupe.navigation.resolving import MOST_DEFINITIONS
-from codeloupe.navigation.subjects import NoNameError
+from codeloupe.navigation.references import PAGE_LOCATIONS, callers, grouped, references
+from codeloupe.navigation.results import Callers, Definition, Definitions, Location, OutlineEntry, References
+from codeloupe.navigation.subjects import NoNameError, Subject, subject_at, subject_named
 from codeloupe.service.context import Area
 from codeloupe.store.reader import Place
 from codeloupe.text.decoding import compose
@@ -98,7 +97,7 @@ class Navigation(Area):
 
     def symbol(self, at: Position) -> Symbol:
         file = self._context.file(at.place, at.content)
-        subject, is_indexed = navigation.subject_at(file, at.line, at.column), self._context.is_indexed(file)
+        subject, is_indexed = subject_at(file, at.line, at.column), self._context.is_indexed(file)
         defined_at = None
         if subject.binding and not is_indexed:
             defined_at = line_at(file, subject.binding.definition.start)
@@ -115,7 +114,7 @@ class Navigation(Area):
 
     def definitions(self, target: Target, *, limit: int | None = 20) -> Definitions:
         """Best first. An import leads to its file."""
-        return navigation.definitions(self._context.reader, self._subject(target), limit=limit)
+        return definitions(self._context.reader, self._subject(target), limit=limit)
 
     def references(
         self,
@@ -127,7 +126,7 @@ class Navigation(Area):
         cursor: str | None = None,
     ) -> References:
         """A page of the places where a name stands, its definitions included."""
-        return navigation.references(
+        return references(
             self._context.reader,
             self._subject(target),
             limit=limit,
@@ -141,7 +140,7 @@ class Navigation(Area):
         self, target: Target, *, everywhere: bool = False, limit: int = PAGE_LOCATIONS, cursor: str | None = None
     ) -> Callers:
         """A page of the calls of a name, by calling function."""
-        return navigation.callers(
+        return callers(
             self._context.reader,
             self._subject(target),
             limit=limit,
@@ -154,7 +153,7 @@ class Navigation(Area):
         """What a file defines, in order, without its locals."""
         file = self._context.text_file(place)
         info = file.info
-        return Outline(project=info.project, path=info.path, language=info.language, entries=navigation.outline(file))
+        return Outline(project=info.project, path=info.path, language=info.language, entries=outline(file))
 
     def tags(self, place: Place) -> list[Tag]:
         """All that a file defines, locals too, as Ctags would list it."""
@@ -163,17 +162,17 @@ class Navigation(Area):
     def _subject(self, target: Target) -> Subject:
         reader = self._context.reader
         if isinstance(target, Name):
-            return navigation.subject_named(reader, target.name, target.project)
+            return subject_named(reader, target.name, target.project)
         if isinstance(target, Position):
-            return navigation.subject_at(self._context.file(target.place, target.content), target.line, target.column)
+            return subject_at(self._context.file(target.place, target.content), target.line, target.column)
         from codeloupe.service.files import line_numbers, texts_of
 
-        file, wanted = self._context.text_file(target.place), navigation.subject_named(reader, target.name).name
+        file, wanted = self._context.text_file(target.place), subject_named(reader, target.name).name
         text = next(texts_of(file, line_numbers(file, target.line, target.line)), "")
         at = -1
         while (at := text.find(wanted, at + 1)) >= 0:
             with suppress(NoNameError):  # It is in a comment or a string.
-                subject = navigation.subject_at(file, target.line, at + 1)
+                subject = subject_at(file, target.line, at + 1)
                 if subject.imported or {wanted, compose(target.name)} & {subject.name, subject.name.lstrip("%@!#$")}:
                     return subject
         line = text.strip()

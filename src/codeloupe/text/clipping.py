@@ -1,6 +1,8 @@
-"""OpenGrok's rule for showing a long line in 100 columns."""
+"""Shortens what is too long to show: lines, names and lists. The author of a tree chooses how long they are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import TypeVar
 
 COLUMNS = 100
 # The middle of the matches is placed this far along the window.
@@ -38,3 +40,21 @@ def _units(text: str) -> int:
 def _code_points(text: str, units: int) -> int:
     """How many whole characters the first `units` hold."""
     return len(text[:units].encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore"))
+
+
+T = TypeVar("T")
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def leading(items: Iterable[T], most: int, size_of: Callable[[T], int], most_size: int) -> list[T]:
+    """The first `most` items, or fewer if their sizes add up to over `most_size`. Never none of some."""
+    taken: list[T] = []
+    for item in islice(items, most):
+        most_size -= size_of(item)
+        if taken and most_size < 0:
+            break
+        taken.append(item)
+    return taken

@@ -6,14 +6,14 @@ import weakref
 from importlib.metadata import version
 from os import PathLike
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import Depends, FastAPI
 from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddleware
 
 from codeloupe.service.server_state import ServerState
 from codeloupe.settings import Settings
-from codeloupe.web import api, browsing, failures, history, navigating, operations, searching
+from codeloupe.web import api, failures, operations, pages
 from codeloupe.web.api import search
-from codeloupe.web.api.describing import FAILURES
+from codeloupe.web.api.parameters import FAILURES
 from codeloupe.web.lanes import Lanes, unless_crowded
 from codeloupe.web.middleware.disconnects import Disconnects
 from codeloupe.web.middleware.gate import Gate
@@ -31,16 +31,6 @@ _COMPRESSED_TYPES = (
     *DEFAULT_EXCLUDED_CONTENT_TYPES,
     *(f"application/{name}" for name in ("octet-stream", "pdf", "java-archive", "x-xz", "x-7z-compressed", "zstd")),
 )
-
-_ROUTERS: list[APIRouter] = [
-    searching.router,
-    browsing.router,
-    navigating.router,
-    history.router,
-    api.router,
-    admin.router,
-    rest.router,
-]
 
 
 def create_app(
@@ -69,7 +59,7 @@ def create_app(
     app.state.site = site = Site(location, make_templates(assets.version), settings, rules or Rules(settings), state)
     app.state.lanes = Lanes(settings.limits.concurrent_searches)
     app.include_router(search.router)
-    for router in _ROUTERS:
+    for router in (pages.router, api.router, admin.router, rest.router):
         app.include_router(router, dependencies=[Depends(unless_crowded, scope="function")])
     app.include_router(operations.router)
     app.mount("/static/{version}", assets)

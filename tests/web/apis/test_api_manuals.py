@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from codeloupe.mcp.tools import TOOLS
+from codeloupe.mcp.server import TOOLS
 from codeloupe.web.opengrok import rest
 
 DOCS = Path(__file__).parents[3] / "docs"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import status_code_conformance
 
-from codeloupe.mcp.tools import TOOLS
+from codeloupe.mcp.server import TOOLS
 from web.apis.sample import ODD_NAME
 
 EXAMPLES = int(os.environ.get("CODELOUPE_FUZZ_EXAMPLES", "10"))

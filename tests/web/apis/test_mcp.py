@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from starlette.testclient import TestClient
 
-from codeloupe.mcp.replies import MOST_CHARACTERS
+from codeloupe.mcp.tool import MOST_CHARACTERS
 from codeloupe.settings import Limits, Settings
 from codeloupe.web.app import create_app
 from web.apis.sample import BIG_LINES, WIDE_LINE

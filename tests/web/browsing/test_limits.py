@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 
 from codeloupe import cancellation
 from codeloupe.service import OpenIndex, Place, Service, browse
-from codeloupe.web.browsing.readme import readme_html
+from codeloupe.web.pages.readme import readme_html
 from codeloupe.web.urls import Urls
 from web.browsing.pages import FILES, lines_of, parsed
 

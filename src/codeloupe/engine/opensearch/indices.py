@@ -8,11 +8,19 @@ Both carry our mark in their mappings. One without it is someone else's, and is 
 
 import time
 
-from codeloupe.engine.opensearch.client import READ_PATIENCE_S, WRITE_PATIENCE_S, Client, Json, RefusedError
+from codeloupe.engine.opensearch.client import (
+    READ_PATIENCE_S,
+    WRITE_PATIENCE_S,
+    Client,
+    Json,
+    RefusedError,
+    counting,
+    search,
+    total_of,
+)
 from codeloupe.engine.opensearch.leases import busy
 from codeloupe.engine.opensearch.ledger import Ledger, refuse_newer
 from codeloupe.engine.opensearch.schema import MARK, ledger_index, records_index
-from codeloupe.engine.opensearch.searching import counting, search, total_of
 from codeloupe.errors import DamagedIndexError, StorageError
 
 _EXPUNGE_WAIT_S = 180

@@ -21,7 +21,7 @@ class LostLeaseError(StorageError):
     pass
 
 
-class Tenure:
+class HeldLease:
     def __init__(self, client: Client, project: str, wait_s: float) -> None:
         self.project = project
         self._client = client

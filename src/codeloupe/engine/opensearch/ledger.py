@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TypeVar
 
 from codeloupe.engine.opensearch.client import READ_PATIENCE_S, Client, Json, RefusedError, UnavailableError
-from codeloupe.engine.opensearch.serials import among, in_spans
+from codeloupe.engine.opensearch.schema import among, in_spans
 from codeloupe.engine.protocol import FORMAT
 from codeloupe.errors import DamagedIndexError, StorageError
 from codeloupe.text import Span

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from codeloupe.engine.opensearch.client import Json
-from codeloupe.engine.opensearch.serials import among, any_of
+from codeloupe.engine.opensearch.schema import among, any_of
 from codeloupe.engine.plan import Between, Bonus, Every, Keys, Near, Plan, Prefix, Run, Scored, Some, Term, is_scored
 
 # A cluster allows 1,024 by default, however they are nested. The rest are for what a snapshot adds.

@@ -10,9 +10,18 @@ import weakref
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from codeloupe.engine.opensearch.client import READ_PATIENCE_S, Client, Json, RefusedError, UnavailableError
+from codeloupe.engine.opensearch.client import (
+    READ_PATIENCE_S,
+    Client,
+    Json,
+    RefusedError,
+    UnavailableError,
+    counting,
+    require_all_shards,
+    search,
+    total_of,
+)
 from codeloupe.engine.opensearch.ledger import State
-from codeloupe.engine.opensearch.searching import counting, require_all_shards, search, total_of
 from codeloupe.errors import CodeloupeError, DamagedIndexError
 
 # A node keeps only 300, and a process that is killed leaves its own behind for this long.

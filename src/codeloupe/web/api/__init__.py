@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from codeloupe.web.api import agents, files, navigation, past, suggest
+from codeloupe.web.api import files, history, mcp, navigation, suggest
 
 router = APIRouter()
-for _part in (files, navigation, past, suggest, agents):
+for _part in (files, navigation, history, suggest, mcp):
     router.include_router(_part.router)

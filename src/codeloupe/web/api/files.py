@@ -7,12 +7,12 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
-from codeloupe.indexing.status import Status
 from codeloupe.service.files import FileRange, Listing
 from codeloupe.service.ir import to_json
 from codeloupe.service.navigation import Outline
+from codeloupe.service.projects import Status
 from codeloupe.service.search import LinesResult
-from codeloupe.web.api.describing import Branch, End, FilePath, Revision, Start, replies
+from codeloupe.web.api.parameters import Branch, End, FilePath, Revision, Start, replies
 from codeloupe.web.lanes import in_lane
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of

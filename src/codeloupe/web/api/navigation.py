@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from codeloupe.errors import UsageError
 from codeloupe.service.navigation import PAGE_LOCATIONS, Callers, Definitions, Name, Position, References, Target
-from codeloupe.web.api.describing import Branch, replies
+from codeloupe.web.api.parameters import Branch, replies
 from codeloupe.web.lanes import in_lane
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of

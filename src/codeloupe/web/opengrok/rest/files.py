@@ -8,8 +8,7 @@ from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from codeloupe.errors import NotFoundError
 from codeloupe.service import Place, Service
 from codeloupe.service.files import FileFacts
-from codeloupe.web.opengrok.rest.parameters import Parameters
-from codeloupe.web.opengrok.rest.spelling import ctags_kind, rooted
+from codeloupe.web.opengrok.rest.conventions import Parameters, ctags_kind, rooted
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
 

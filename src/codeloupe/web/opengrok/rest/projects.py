@@ -9,8 +9,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from codeloupe.errors import NotFoundError
-from codeloupe.web.opengrok.rest.parameters import Parameters
-from codeloupe.web.opengrok.rest.spelling import rooted, short_id
+from codeloupe.web.opengrok.rest.conventions import Parameters, rooted, short_id
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
 

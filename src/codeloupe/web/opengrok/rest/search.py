@@ -10,8 +10,7 @@ from starlette.responses import Response
 
 from codeloupe.service.search import Boxes, CommitMatch, FileMatch, Line, SearchResult, Sort
 from codeloupe.web.lanes import in_lane
-from codeloupe.web.opengrok.rest.parameters import Parameters
-from codeloupe.web.opengrok.rest.spelling import ctags_kind, rooted, short_id
+from codeloupe.web.opengrok.rest.conventions import Parameters, ctags_kind, rooted, short_id
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import site_of
 

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from codeloupe.errors import UsageError
 from codeloupe.service.search import BOX_LABELS
 from codeloupe.web.lanes import in_lane
-from codeloupe.web.opengrok.rest.parameters import Parameters
+from codeloupe.web.opengrok.rest.conventions import Parameters
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
 

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from codeloupe.service.server import MAIN
-from codeloupe.web.opengrok.rest.parameters import Parameters
+from codeloupe.web.opengrok.rest.conventions import Parameters
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
 

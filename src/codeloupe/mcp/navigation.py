@@ -1,0 +1,131 @@
+"""The tools `definition`, `references` and `graph`."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from pydantic import Field
+
+from codeloupe.errors import UsageError
+from codeloupe.mcp.tool import Position, Tool, cut, excerpt, fitting, line_range, noted, place_of
+from codeloupe.service import Place, Service, Version, ir, navigation
+from codeloupe.service.navigation import Location, Target
+from codeloupe.text.quantities import counted
+
+
+class _AboutName(Tool):
+    name: str | None = None
+    """`open`, or `Class.method`."""
+    path: str | None = None
+    """With `line`, the PROJECT/PATH where the name stands, which tells it from its namesakes. Otherwise a PROJECT."""
+    line: int | None = Field(None, ge=1)
+    column: int | None = Field(None, ge=1)
+    """In place of `name`."""
+    branch: str | None = None
+
+    def _target(self, service: Service) -> Target:
+        place = place_of(service, self.path)
+        if self.line and place.path and self.column:
+            return navigation.Position(place, self.line, self.column)
+        if self.line and place.path and self.name:
+            return navigation.NameOnLine(place, self.line, self.name)
+        if self.name and not self.line and not self.column:
+            return navigation.Name(self.name, place.project or None)
+        raise UsageError("give a name; or a file's path and a line, with a name or a column")
+
+
+class Definition(_AboutName):
+    """Where a name is defined, best first, with signatures and line ranges."""
+
+    name_in_protocol = "definition"
+    limit: int = Field(5, ge=1, le=50)
+    cursor: str | None = None
+
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch))
+        position = Position(self, self.cursor, service)
+        target = self._target(service)
+        # Ranking reads more files for a higher limit, so every page is a part of the same list.
+        found = service.navigation.definitions(target, limit=navigation.MOST_DEFINITIONS)
+        position.check_below(len(found.locations))
+        end = position.outer + self.limit
+        heading = f"{counted(len(found.locations), 'definition')} of {found.name}"
+        rows = [heading + (f"; the first {found.best} are equally likely" if found.best > 1 else "")]
+        rows += *position.notes, *noted(found.notes)
+        for each in found.locations[position.outer : end]:
+            kind = " ".join(filter(None, (each.kind, "declaration" * (each.role == "declaration"))))
+            where = f"{each.project}/{each.path}:{line_range(each.line, each.last_line)}"
+            rows.append(f"{where} {kind}{f' in {each.scope}' if each.scope else ''}: {excerpt(each.signature)}")
+        if end < len(found.locations):
+            rows.append(cut(f"{counted(len(found.locations) - end, 'definition')} left", position.at(end)))
+        return "\n".join(rows)
+
+
+class References(_AboutName):
+    """Where a name is used in code, leaving out comments, strings and namesakes, with the function around each use."""
+
+    name_in_protocol = "references"
+    calls_only: bool = False
+    everywhere: bool = False
+    """Go by the spelling alone."""
+    limit: int = Field(50, ge=1, le=500)
+    cursor: str | None = None
+
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch))
+        target = self._target(service)
+        return fitting(self.limit, lambda limit: self._page(service, target, limit))
+
+    def _page(self, service: Service, target: Target, limit: int) -> str:
+        found = service.navigation.references(
+            target, limit=limit, cursor=self.cursor, everywhere=self.everywhere, calls_only=self.calls_only
+        )
+        rows = [f"{counted(len(found.locations), 'call' if self.calls_only else 'reference')} to {found.name}"]
+        rows[0] += " in this reply" * bool(self.cursor or found.next_cursor)
+        rows += noted(found.notes)
+        for place, locations in groupby(found.locations, lambda each: Place(each.project, each.path)):
+            rows += str(place), *dict.fromkeys(map(_reference_row, locations))
+        if found.next_cursor:
+            rows.append(cut(f"the name is in up to {counted(found.files, 'file')}", found.next_cursor))
+        return "\n".join(rows)
+
+
+def _reference_row(each: Location) -> str:
+    about = each.role if each.role in ("definition", "declaration") else each.scope and f"in {each.scope}"
+    at = each.column - 1 - each.text_start
+    text = excerpt(each.text, at, is_cut_before=each.text_start > 0, is_cut_after=each.continues)
+    return f"{each.line}{f' {about}' if about else ''}: {text}"
+
+
+class Graph(Tool):
+    """The control-flow graph of an LLVM IR function: each block, its lines, its successors and its innermost loop."""
+
+    name_in_protocol = "graph"
+    path: str
+    """PROJECT/PATH"""
+    function: str
+    line: int | None = Field(None, ge=1)
+    """Chooses among functions of one name."""
+    branch: str | None = None
+    revision: str | None = None
+    cursor: str | None = None
+
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch, self.revision))
+        place = place_of(service, self.path)
+        graph = service.ir.graph(place, self.function, line=self.line)
+        heading = f"{graph.function} at {place}:{graph.line}, {counted(len(graph.blocks), 'block')}"
+        if graph.other_lines:
+            heading += f"\n[Functions of this name also start at lines {', '.join(map(str, graph.other_lines))}.]"
+        return Position(self, self.cursor, service).page(heading, list(_block_rows(graph)), "block")
+
+
+def _block_rows(graph: ir.Graph) -> Iterator[str]:
+    targets: list[list[str]] = [[f"{name} (undefined)" for name in block.undefined] for block in graph.blocks]
+    for edge in graph.edges:
+        said = ", ".join(filter(None, (edge.label, "back" * edge.is_back)))
+        targets[edge.source].append(graph.blocks[edge.target].name + (f" ({said})" if said else ""))
+    for block, successors in zip(graph.blocks, targets, strict=True):
+        row = f"{line_range(block.line, block.last_line)} {block.name}"
+        if block.loop is not None:
+            row += f" [loop {graph.blocks[graph.loops[block.loop].header].name}]"
+        yield row + " [unreachable]" * (not block.is_reachable) + (f" -> {', '.join(successors)}" if successors else "")

@@ -1,0 +1,127 @@
+"""The tools `search` and `grep`."""
+
+from collections.abc import Iterator
+
+from pydantic import Field, field_validator
+
+from codeloupe.mcp.tool import MOST_CHARACTERS, Position, Tool, cut, excerpt, fitting, noted, place_of
+from codeloupe.service import Place, Service, Version
+from codeloupe.service.grep import GrepQuery, GrepRow
+from codeloupe.service.search import FileMatch, Line
+from codeloupe.text.quantities import counted
+
+
+class Search(Tool):
+    """Find files by a query, best first, with their matching lines. Words are whole, in any case, and all needed:
+    `alloc free`, `"a phrase"`, `a OR b`, `-not`, `pre*`, `node->left`. Prefixes: `defs:` `refs:` `calls:` (names),
+    `path:*.c`, `lang:`, `project:`, `branch:`, `kind:function`, `in:code|comment|string`, `hist:` (commit messages),
+    `text:"exact[0]"`, `re:/regex/`, `ir:"add(_, zext)"` (LLVM IR). `path:NAME` alone finds files by name."""
+
+    name_in_protocol = "search"
+    query: str
+    path: str | None = None
+    """Only in this PROJECT[/FOLDER]. For a file, all its matching lines."""
+    limit: int = Field(10, ge=1, le=100)
+    """Files."""
+    lines: int = Field(5, ge=0, le=50)
+    """For each file."""
+    cursor: str | None = None
+
+    def answer(self, service: Service) -> str:
+        place = place_of(service, self.path)
+        if place.path and service.files.describe(place).form != "folder":
+            found = service.search.lines(self.query, place)
+            heading = [f"{counted(len(found.lines), 'line')} of {place} for {found.query}", *noted(found.notes)]
+            return Position(self, self.cursor, service).page("\n".join(heading), list(map(_row, found.lines)), "line")
+        return fitting(self.limit, lambda limit: self._page(service, place if place.project else None, limit))
+
+    def _page(self, service: Service, place: Place | None, limit: int) -> str:
+        result = service.search.files(self.query, place=place, limit=limit, lines=self.lines, cursor=self.cursor)
+        total = ("" if result.total_is_exact else "At least ") + counted(result.total, "file")
+        rows = [f"{total} for {result.query}", *noted(result.notes)]
+        rows += (row for file in result.files for row in _file_rows(file))
+        if result.next_cursor:
+            rows.append(cut("time ran out" if result.stopped_by else "there are more files", result.next_cursor))
+        return "\n".join(rows)
+
+
+def _file_rows(file: FileMatch) -> Iterator[str]:
+    yield f"{file.project}/{file.path}" + ("" if file.is_current else f" (on {', '.join(file.branches)})")
+    yield from map(_row, file.lines)
+    if file.matching_lines > len(file.lines):
+        yield f"[+{counted(file.matching_lines - len(file.lines), 'line')}]"
+    for commit in file.commits:
+        yield f"{commit.id[:10]} {commit.date[:10]} {commit.author}: {excerpt(commit.message.partition(chr(10))[0])}"
+    if file.matching_commits > len(file.commits):
+        yield f"[+{counted(file.matching_commits - len(file.commits), 'commit')}]"
+
+
+def _row(line: Line) -> str:
+    at = line.spans[0][0] if line.spans else 0
+    return f"{line.number}: {excerpt(line.text, at, is_cut_before=line.text_start > 0, is_cut_after=line.continues)}"
+
+
+class Grep(Tool):
+    """Every line that matches a regex, as ripgrep finds them, unranked. Rows are `LINE: match` and `LINE- context`."""
+
+    name_in_protocol = "grep"
+    pattern: str
+    path: str | None = None
+    """Only in this PROJECT[/PATH]."""
+    glob: list[str] = Field(default_factory=list)
+    """As ripgrep's -g: `*.{c,h}`, `!tests/`."""
+    type: str | None = None
+    """As ripgrep's -t: `py`."""
+    fixed: bool = False
+    """The pattern is exact text."""
+    ignore_case: bool = False
+    word: bool = False
+    """Match whole words only."""
+    context: int = Field(0, ge=0, le=20)
+    count: bool = False
+    """Give each file's number of matching lines, and not the lines."""
+    limit: int = Field(100, ge=1, le=1000)
+    """Rows."""
+    branch: str | None = None
+    cursor: str | None = None
+
+    @field_validator("glob", mode="before")
+    @classmethod
+    def _one_or_more(cls, glob: object) -> object:
+        return [glob] if isinstance(glob, str) else glob
+
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch))
+        place, position = place_of(service, self.path), Position(self, self.cursor, service)
+        query = GrepQuery(
+            [self.pattern],
+            fixed=self.fixed,
+            case="ignore" if self.ignore_case else "sensitive",
+            bounds="word" if self.word else None,
+            before=self.context,
+            after=self.context,
+            globs=self.glob,
+            types=[(self.type, True)] if self.type else [],
+        )
+        start = position.outer, position.inner
+        page = service.grep.rows(
+            query, place if place.project else None, counts=self.count, start=start, limit=self.limit
+        )
+        lines, size, file = list[str](), 0, None
+        for row in page.rows:
+            if size > MOST_CHARACTERS:
+                page = page._replace(next=row.position, is_out_of_time=False)
+                break
+            lines.append(self._line(row, is_first=row.file != file))
+            size, file = size + len(lines[-1]) + 1, row.file
+        if page.next:
+            lines.append(cut("time ran out" if page.is_out_of_time else "there is more", position.at(*page.next)))
+        return "\n".join([*position.notes, *noted(page.notes), *(lines or ["No matches."])])
+
+    def _line(self, row: GrepRow, *, is_first: bool) -> str:
+        if self.count:
+            return f"{row.file}: {row.number}"
+        return (
+            f"{row.file}\n" * is_first
+            + f"{row.number}{'-' if row.is_context else ':'} {excerpt(row.text, row.match_start)}"
+        )

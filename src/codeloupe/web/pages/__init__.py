@@ -1,0 +1,9 @@
+"""The pages for people. Routes under `/part/` give pieces of them to our own scripts."""
+
+from fastapi import APIRouter
+
+from codeloupe.web.pages import changes, files, log, matching_lines, navigation, search
+
+router = APIRouter(include_in_schema=False)
+for _part in (search, matching_lines, files, navigation, log, changes):
+    router.include_router(_part.router)

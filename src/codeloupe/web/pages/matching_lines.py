@@ -1,0 +1,90 @@
+"""Matching lines as markup, the "Lines Matching" page, and the lines around a result's matches."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from markupsafe import Markup, escape
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from codeloupe.errors import QueryError
+from codeloupe.service.search_pages import ColouredLine
+from codeloupe.web.lanes import in_lane
+from codeloupe.web.opengrok.parameters import box_parameters, boxes_of, mark_parameters, number_of
+from codeloupe.web.pages.code import coloured
+from codeloupe.web.rendering import render
+from codeloupe.web.site import service_of
+from codeloupe.web.urls import place_of, urls_of
+
+# The file view shows a large file in parts, and needs `fi` to open the right one without a script.
+_LINES_IN_FIRST_PART = 500
+
+router = APIRouter()
+
+
+@router.get("/more/{path:path}")
+@in_lane
+def more_page(request: Request, path: str, branch: str | None = None, whole: str = "") -> Response:
+    place, notes = place_of(path), list[str]()
+    boxes, service = boxes_of(request, notes), service_of(request, branch=branch)
+    if not boxes.texts:
+        return RedirectResponse(urls_of(request)("xref", place, branch=branch), 302)
+    start, context = number_of(request, "start", notes), number_of(request, "context", notes)
+    values: dict[str, Any] = {"place": place, "boxes": boxes, "branch": branch}
+    try:
+        page = service.search_pages.matching_lines(boxes, place, start=start, context=context, whole=whole == "yes")
+    except QueryError as error:
+        return render(request, "search/more.html", status=400, fault=error, **values)
+    file_address = urls_of(request)("xref", place, **mark_parameters(boxes), branch=branch)
+    return render(
+        request,
+        "search/more.html",
+        page=page,
+        notes=notes + page.notes,
+        rows=rows(page.lines, file_address, has_context=context > 0),
+        file_address=file_address,
+        here={**box_parameters(boxes), "branch": branch, "whole": whole, "context": context or None},
+        start=start,
+        **values,
+    )
+
+
+@router.get("/part/context/{path:path}")
+@in_lane
+def context_part(
+    request: Request,
+    path: str,
+    around: Annotated[list[int], Query()],
+    context: Annotated[int, Query(ge=0)],
+    branch: str | None = None,
+) -> Response:
+    """The lines numbered by `around`, with `context` more on each side."""
+    place, boxes, service = place_of(path), boxes_of(request), service_of(request, branch=branch)
+    lines = service.search_pages.lines_around(boxes, place, around, context)
+    file_address = urls_of(request)("xref", place, **mark_parameters(boxes), branch=branch)
+    return Response(rows(lines, file_address, has_context=True), media_type="text/html")
+
+
+def rows(lines: Iterable[ColouredLine], file_address: str, *, has_context: bool = False) -> Markup:
+    """In the form that OpenGrok's scrapers read. A page may hold thousands, so no template does it."""
+    address = str(escape(file_address))
+    joint = "&amp;" if "?" in address else "?"
+    parts: list[str] = []
+    before = scope = None
+    for line, colours in lines:
+        number = line.number
+        link = f"{address}{joint}fi={number}#{number}" if number > _LINES_IN_FIRST_PART else f"{address}#{number}"
+        if before and (number < before or (has_context and before + 1 < number)):
+            parts.append('<span class="gap"></span>')
+        style = "s near" if has_context and not line.spans else "s"
+        text = f"{'…' * bool(line.text_start)}{coloured(line.text, colours, line.spans)}{'…' * line.continues}"
+        parts.append(f'<a class="{style}" href="{link}"><span class="l">{number}</span> {text}</a>')
+        if line.defines:
+            parts.append(f"<i>{escape(line.defines)}</i>")
+        elif line.scope and style == "s":
+            style, scope = "scope again" if line.scope == scope else "scope", line.scope
+            parts.append(f'<a class="{style}" href="{link}" tabindex="-1">in {escape(scope)}</a>')
+        parts.append("<br/>")
+        before = number
+    return Markup("".join(parts))
