@@ -17,9 +17,9 @@ if TYPE_CHECKING:
         UsageError,
     )
     from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
-    from codeloupe.indexing.status import ProjectStatus, Status
     from codeloupe.navigation.results import Definition, Definitions, Location, References
     from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
+    from codeloupe.service.contents import ProjectStatus, Status
 
 __all__ = [
     "CodeloupeError",
@@ -53,7 +53,7 @@ _HOMES = (
     "search.results",
     "_api",
     "indexing.reports",
-    "indexing.status",
+    "service.contents",
     "navigation.results",
 )
 

@@ -9,8 +9,8 @@ from codeloupe.service.search import PAGE_FILES, PAGE_LINES, LinesResult, Search
 
 if TYPE_CHECKING:
     from codeloupe.service.admin import Progress, UpdateResult
+    from codeloupe.service.contents import Status
     from codeloupe.service.navigation import Definitions, References
-    from codeloupe.service.projects import Status
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -76,7 +76,7 @@ class Index:
 
     def status(self) -> "Status":
         """What the index holds as of its last update, and each file that it lacks."""
-        return self._service(fresh=False).projects.status()
+        return self._service(fresh=False).contents.status()
 
     def search(
         self,

@@ -2,15 +2,12 @@
 
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from codeloupe.cli.arguments import Parser
 from codeloupe.cli.terminal import Output, print_json, visible
 from codeloupe.service import OpenIndex, Service
+from codeloupe.service.contents import ProjectStatus
 from codeloupe.text.quantities import age_text, counted, size_text
-
-if TYPE_CHECKING:
-    from codeloupe.service.projects import ProjectStatus
 
 _LANGUAGES_NAMED = 6
 
@@ -23,7 +20,7 @@ def parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = parser().read(argv)
-    status = Service(OpenIndex(args.index), fresh=False).projects.status()
+    status = Service(OpenIndex(args.index), fresh=False).contents.status()
     if args.json:
         print_json(status.to_json())
         return 0
@@ -34,7 +31,7 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _rows(project: "ProjectStatus") -> Iterator[str]:
+def _rows(project: ProjectStatus) -> Iterator[str]:
     age = f"updated {age_text(time.time() - project.updated_at)}" if project.updated_at else "not yet complete"
     binary = f" ({project.binary_files:,} binary)" if project.binary_files else ""
     sizes = f"{counted(project.lines, 'line')}, {size_text(project.size_bytes)}"

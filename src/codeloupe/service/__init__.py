@@ -18,6 +18,7 @@ from codeloupe.store.reader import Place
 if TYPE_CHECKING:
     from codeloupe.service.admin import Admin, Progress
     from codeloupe.service.browse import Browse
+    from codeloupe.service.contents import Contents
     from codeloupe.service.files import Files
     from codeloupe.service.grep import Grep
     from codeloupe.service.history import History
@@ -127,6 +128,12 @@ class Service:
         from codeloupe.service.projects import Projects
 
         return Projects(self._context)
+
+    @property
+    def contents(self) -> "Contents":
+        from codeloupe.service.contents import Contents
+
+        return Contents(self._context)
 
     @property
     def server(self) -> "Server":

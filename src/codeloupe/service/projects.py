@@ -1,17 +1,12 @@
-"""Which projects are there, where are they, and what does the index hold of them?"""
+"""Which projects are there, and where are they?"""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from codeloupe.errors import NotFoundError
 from codeloupe.service.context import Area, parse_place
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place
 from codeloupe.text.paths import path_bytes, path_text
-
-if TYPE_CHECKING:
-    from codeloupe.indexing.status import ProjectStatus as ProjectStatus
-    from codeloupe.indexing.status import Status as Status
 
 _HIDDEN = "[hidden]"
 
@@ -93,25 +88,6 @@ class Projects(Area):
         """Changes whenever any file does."""
         return self._context.reader.revision
 
-    def status(self) -> "Status":
-        """What the index holds, and each file that it lacks. This reads every manifest."""
-        from codeloupe.indexing.status import read_status  # Kept off the start-up of `search`.
-
-        reader = self._context.reader
-        status = read_status(self._context.index.handle.engine, reader)
-        if not self._may_know_locations():
-            projects = [
-                replace(
-                    each,
-                    source=reader.project(each.name).url,
-                    error=each.error and self.redact(each.error),
-                    history_error=each.history_error and self.redact(each.history_error),
-                )
-                for each in status.projects
-            ]
-            status = replace(status, location="", projects=projects)
-        return replace(status, size_bytes=0) if self._context.index.may_miss_projects(self._context.caller) else status
-
     def index_bytes(self) -> int | None:
         """`None` where the size could tell of projects that are hidden."""
         index = self._context.index
@@ -139,7 +115,7 @@ class Projects(Area):
     def redact(self, message: str) -> str:
         """A failure of the index or of a source, as the caller may read it. This reads nothing from the index."""
         context = self._context
-        if self._may_know_locations():
+        if context.index.may_know_locations(context.caller):
             return message
         engine, projects = context.index.handle.engine, context.reader.projects.values() if context.has_read else ()
         locations = {engine.location, engine.folder, *(project.source for project in projects)} - {"/"}
@@ -149,9 +125,6 @@ class Projects(Area):
 
     def _is_local(self) -> bool:
         return bool(self._context.caller and self._context.caller.is_local)
-
-    def _may_know_locations(self) -> bool:
-        return self._context.index.may_know_locations(self._context.caller)
 
     def _summary(self, project: Project) -> ProjectSummary:
         return ProjectSummary(

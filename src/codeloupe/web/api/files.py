@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
+from codeloupe.service.contents import Status
 from codeloupe.service.files import FileRange, Listing
 from codeloupe.service.ir import to_json
 from codeloupe.service.navigation import Outline
-from codeloupe.service.projects import Status
 from codeloupe.service.search import LinesResult
 from codeloupe.web.api.parameters import Branch, End, FilePath, Revision, Start, replies
 from codeloupe.web.lanes import in_lane
@@ -112,4 +112,4 @@ def control_flow_graph(
 @router.get("/status", responses=replies(Status))
 def status(request: Request) -> Response:
     """The projects, and each file that was left out."""
-    return json_response(service_of(request).projects.status())
+    return json_response(service_of(request).contents.status())

@@ -1,12 +1,15 @@
-"""What an index holds, and what it lacks. These classes and their JSON are public."""
+"""What does the index hold, and what does it lack? The result classes and their JSON are public."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from codeloupe.engine.protocol import FORMAT, Engine
+from codeloupe.engine.protocol import FORMAT
 from codeloupe.indexing.reports import FileProblem
 from codeloupe.languages import ctags_available, wants_ctags
+from codeloupe.service.context import Area
+from codeloupe.service.projects import Projects
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Reader
@@ -56,13 +59,24 @@ class Status:
         return asdict(self)
 
 
-def read_status(engine: Engine, reader: Reader) -> Status:
-    projects = [_project_status(reader, project) for project in reader.projects.values()]
-    oldest = min((project.format for project in reader.projects.values()), default=FORMAT)
-    return Status(location=engine.location, format=oldest, size_bytes=engine.size_bytes(), projects=projects)
+class Contents(Area):
+    def status(self) -> Status:
+        """What the index holds, and each file that it lacks. This reads every manifest."""
+        context, projects = self._context, Projects(self._context)
+        reader, has_locations = context.reader, context.index.may_know_locations(context.caller)
+        return Status(
+            location=context.index.handle.engine.location if has_locations else "",
+            format=min((project.format for project in reader.projects.values()), default=FORMAT),
+            size_bytes=projects.index_bytes() or 0,
+            projects=[
+                _project_status(reader, project, has_locations, projects.redact) for project in reader.projects.values()
+            ],
+        )
 
 
-def _project_status(reader: Reader, project: Project) -> ProjectStatus:
+def _project_status(
+    reader: Reader, project: Project, has_locations: bool, redact: Callable[[str], str]
+) -> ProjectStatus:
     rows = reader.manifest(project.name)
     problems = [(FileProblem(path=path, reason=row.problem), row) for path, row in sorted(rows.items()) if row.problem]
     problems += [
@@ -73,13 +87,13 @@ def _project_status(reader: Reader, project: Project) -> ProjectStatus:
     encodings = dict(sorted((path, row.encoding) for path, row in rows.items() if row.encoding))
     return ProjectStatus(
         name=project.name,
-        source=project.url or project.source,
+        source=project.url or (project.source if has_locations else ""),
         files=project.files,
         size_bytes=project.size_bytes,
         lines=project.lines,
         languages=dict(project.languages),
         updated_at=project.updated_at,
-        error=project.error,
+        error=project.error and redact(project.error),
         binary_files=sum(row.form == "binary" for row in rows.values()),
         fallback_encodings=dict(Counter(name for name in encodings.values() if name not in MARKED_ENCODINGS)),
         encodings=encodings,
@@ -87,6 +101,6 @@ def _project_status(reader: Reader, project: Project) -> ProjectStatus:
         poorer_symbols=[problem for problem, row in problems if not row.left_out],
         would_gain_from_ctags=[] if ctags_available() else list(filter(wants_ctags, project.languages)),
         branches=project.listed_branches,
-        history_error=project.history_error,
-        notes=list(project.notes),
+        history_error=project.history_error and redact(project.history_error),
+        notes=list(map(redact, project.notes)),
     )
