@@ -2,8 +2,8 @@
 
 Going back from a commit that has the file:
 
-- If a parent has the same file (name, content and mode), the commit did nothing to it, and the history goes on in that
-  parent alone. So a change that a merge discarded is not in it.
+- If a parent has the same file (name, content and mode), the commit did nothing to it, and the history goes on in the
+  first such parent alone. So a change that a merge discarded is not in it.
 - Otherwise the commit is in the history, which goes on in every parent that has the file, under whatever name.
 - Where no parent has it, the file begins, and a copy inherits nothing. But if the commit brought back a deleted file
   (the same name, and half of the content), the history goes on at the commit that deleted it.

@@ -44,12 +44,10 @@ class Mount:
         """`commit` or, if it is not in the project's log, the last one before it that is."""
         return self.history.last_in_log(commit, self.scope) if self.is_partial else commit
 
-    def linked_commit(self, revision: str | None) -> str | None:
-        """For a submodule, the commit of it that a revision of the repository around it names."""
+    def linked_commit(self, branch: str) -> str | None:
+        """For a submodule, the commit of it that a branch of the repository around it names."""
         parent = self.parent
-        if parent is None or not (
-            outer := (revision and parent.linked_commit(revision)) or parent.history.resolve(revision)
-        ):
+        if parent is None or not (outer := parent.linked_commit(branch) or parent.history.resolve(branch)):
             return None
         entry = parent.history.entry(Version(outer, parent.inner(self.folder)))
         return entry.id if entry and entry.kind == "submodule" else None
@@ -118,9 +116,9 @@ class Repositories:
 
     def resolve(self, mount: Mount, revision: str | None) -> str | None:
         """As `History.resolve`. On an indexed branch of the repository around it, a submodule is where that has it."""
-        outermost = revision and mount.parent and self._outermost()
-        is_indexed = revision and outermost and (self.selects(revision) or revision == outermost.history.branch())
-        return mount.history.resolve((is_indexed and mount.linked_commit(revision)) or revision)
+        if revision and mount.parent and (self.selects(revision) or revision == mount.parent.history.branch()):
+            revision = mount.linked_commit(revision) or revision
+        return mount.history.resolve(revision)
 
     def is_versioned(self, path: str) -> bool:
         """Whether a repository on this machine lies around `path`. Starts no process."""
