@@ -28,10 +28,11 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
-from codeloupe.languages.llvm import compile_shape, load
 from codeloupe.languages.llvm.analysis import analysis_of
 from codeloupe.languages.llvm.graph import graph_of
+from codeloupe.languages.llvm.patterns import compile_shape
 from codeloupe.languages.llvm.reader import read
+from codeloupe.languages.llvm.symbols import IrSymbols
 from codeloupe.languages.llvm.syntax import Block, Lines
 from codeloupe.text.decoding import decode
 
@@ -267,7 +268,7 @@ def compare(text, file, analysis):
     for _ in range(sum(map(len, theirs.values()))):
         counts["functions"] += 1
         faults.append(("function: we lack it", 0))
-    symbols, by_opcode = load(analysis.packed), defaultdict(list)
+    symbols, by_opcode = IrSymbols(analysis.packed), defaultdict(list)
     for offset, value in compared.items():
         by_opcode[value.opcode].append(offset)
     for source, test in PATTERNS.items():

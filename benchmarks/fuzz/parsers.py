@@ -21,7 +21,7 @@ with atheris.instrument_imports(include=["codeloupe"]):
     from codeloupe.languages.llvm.graph import control_flow
     from codeloupe.languages.llvm.patterns import compile_shape
     from codeloupe.languages.llvm.regions import prefixes
-    from codeloupe.languages.llvm.symbols import load
+    from codeloupe.languages.llvm.symbols import IrSymbols
     from codeloupe.languages.llvm.values import value_at
     from codeloupe.patterns import AllOf, compile_pattern
     from codeloupe.query import parse_query
@@ -79,7 +79,7 @@ def ir_target(_):
 
     def run(data):
         text = decode(data).text
-        symbols = load(analyse(text).packed)
+        symbols = IrSymbols(analyse(text).packed)
         assert all(text[start:end] == b"phi" for start, end in shape.find(symbols))
         prefixes(text)
         for definition in list(symbols.definitions())[:: 1 + len(text) // 200]:
@@ -96,7 +96,7 @@ def ir_target(_):
 
 def shape_target(_):
     analysis = analyse(IR)
-    symbols, terms = load(analysis.packed), set(analysis.shapes)
+    symbols, terms = IrSymbols(analysis.packed), set(analysis.shapes)
 
     def run(data):
         with suppress(QueryError):

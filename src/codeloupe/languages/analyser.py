@@ -3,11 +3,10 @@
 Parsers and NumPy are imported on first use, so that searching never pays for them.
 """
 
-from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
 from codeloupe.languages.codec.reader import PackedSymbols
+from codeloupe.languages.llvm.vocabulary import KEYWORDS as IR_KEYWORDS
 from codeloupe.languages.model import Analysis, Deadline, FileSymbols, Symbols
 from codeloupe.languages.registry import Language, language_named
 from codeloupe.languages.rules.lexical import lex_regions, qualifier, reserved_words
@@ -30,11 +29,8 @@ TIME_LIMIT_S = 20.0
 _REVISION = 2
 # The same for changes that only touch the languages with a grammar.
 _QUERIES_REVISION = 2
-
-
-def _own_reader(language: str) -> ModuleType | None:
-    reader = language_named(language).reader
-    return import_module(f"{__package__}.{reader}") if reader else None
+# The same for LLVM's formats, their shape terms included.
+_LLVM_REVISION = 1
 
 
 class Analyser:
@@ -60,8 +56,8 @@ class Analyser:
         from codeloupe.languages.ctags import CtagsError
 
         row = language_named(language)
-        largest = LARGEST_C_BYTES if _is_c(row) else LARGEST_PARSED_BYTES
-        if len(text) > largest and (_is_c(row) or row.grammar or (row.ctags and ctags_available())):
+        largest = LARGEST_C_BYTES if row.reader == "c" else LARGEST_PARSED_BYTES
+        if len(text) > largest and (row.reader == "c" or row.grammar or (row.ctags and ctags_available())):
             return _lexed(row, text, f"the file is over {largest >> 20} MiB")
         seconds = time_allowed_s(len(text))
         try:
@@ -75,14 +71,16 @@ class Analyser:
         from codeloupe.languages.cfamily import read_c_family
         from codeloupe.languages.codec.writer import encode
         from codeloupe.languages.ctags import Ctags, find_ctags
+        from codeloupe.languages.llvm import analysis, mlir, tablegen
 
-        if reader := _own_reader(language.name):
-            analysis: Analysis = reader.analyse(text, Deadline(seconds))
-            return analysis
+        if language.reader == "ir":
+            return analysis.analyse(text, Deadline(seconds))
         if language.grammar:
             found = self._grammar(language).read(text, Deadline(seconds))
-        elif _is_c(language):
+        elif language.reader == "c":
             found = read_c_family(text, is_cpp=language.name == "cpp", deadline=Deadline(seconds))
+        elif language.reader:
+            found = (mlir.read if language.reader == "mlir" else tablegen.read)(text, Deadline(seconds))
         else:
             found = FileSymbols(lex_regions(language.lexis, text))
             if language.ctags and text and (program := find_ctags()):
@@ -102,15 +100,11 @@ def time_allowed_s(size_bytes: int) -> float:
     return min(TIME_LIMIT_S, _LEAST_TIME_S + size_bytes // _BYTES_PER_S)
 
 
-def _is_c(language: Language) -> bool:
-    return language.name in ("c", "cpp")
-
-
 def _lexed(language: Language, text: bytes, cause: str) -> Analysis:
     from codeloupe.languages.codec.writer import encode
     from codeloupe.languages.llvm.analysis import lex
 
-    if language.reader == "llvm":
+    if language.reader == "ir":
         analysis = lex(text)
     else:
         analysis = encode(text, FileSymbols(lex_regions(language.lexis, text)), keywords(language.name))
@@ -122,21 +116,22 @@ def restore_analysis(language: str, text: bytes, packed: bytes) -> Analysis:
     from codeloupe.languages.codec.writer import encode
     from codeloupe.languages.llvm.analysis import restore
 
-    if language_named(language).reader == "llvm":
+    if language_named(language).reader == "ir":
         return restore(text, packed)
     return encode(text, PackedSymbols(packed).word_sources(text), keywords(language))._replace(packed=packed)
 
 
 def load_symbols(language: str, packed: bytes) -> Symbols:
-    if reader := _own_reader(language):
-        symbols: Symbols = reader.load(packed)
-        return symbols
+    if language_named(language).reader == "ir":
+        from codeloupe.languages.llvm.symbols import IrSymbols
+
+        return IrSymbols(packed)
     return PackedSymbols(packed, reserved_words(language), qualifier(language))
 
 
 def keywords(language: str) -> frozenset[bytes]:
     """The words to colour as keywords, outside regions and definitions. Empty where Pygments must colour."""
-    return getattr(_own_reader(language), "KEYWORDS", reserved_words(language))
+    return IR_KEYWORDS if language_named(language).reader == "ir" else reserved_words(language)
 
 
 def wants_ctags(language: str) -> bool:
@@ -152,8 +147,8 @@ def ctags_available() -> bool:
 
 def analyser_version(language: str) -> str:
     """Changes whenever the same text in this language would get other symbols."""
-    if reader := _own_reader(language):
-        return f"{_REVISION}.{reader.REVISION}"
+    if language_named(language).reader in ("ir", "mlir", "tablegen"):
+        return f"{_REVISION}.{_LLVM_REVISION}"
     if language_named(language).grammar:
         return f"{_REVISION}.{_QUERIES_REVISION}"
     return f"{_REVISION}+ctags" if wants_ctags(language) and ctags_available() else str(_REVISION)

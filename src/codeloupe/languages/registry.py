@@ -23,10 +23,7 @@ class Language(NamedTuple):
     queries: str = ""
     """Files under `rules/`; by default, the language's name."""
     reader: str = ""
-    """A module under this package with `analyse(text, deadline)`, `load(packed)` and `REVISION`.
-
-    It may have `KEYWORDS`, and must be cheap to import.
-    """
+    """Our own reader, if it has one: `c`, `ir`, `mlir` or `tablegen`."""
     ctags: str = ""
     lexis: str = ""
     """How comments and strings look where no parser says: a key of `rules.lexical.LEXES`."""
@@ -35,9 +32,9 @@ class Language(NamedTuple):
 L = Language
 # fmt: off
 LANGUAGES = (
-    L("c", "c h i", opengrok="c", pygments="c", lexis="c"),
+    L("c", "c h i", opengrok="c", pygments="c", reader="c", lexis="c"),
     L("cpp", "cpp hpp cc c++ hh cxx hxx h++ txx tcc ipp inl cppm ixx cu cuh hip", opengrok="cxx", aliases="c++ cuda",
-      pygments="cpp", lexis="c"),
+      pygments="cpp", reader="c", lexis="c"),
     L("csharp", "cs csx", opengrok="csharp", aliases="c# cs", pygments="csharp", grammar="tree_sitter_c_sharp",
       lexis="c"),
     L("go", "go", opengrok="golang", pygments="go", grammar="tree_sitter_go", lexis="backtick"),
@@ -62,10 +59,10 @@ LANGUAGES = (
     L("typescript", "ts mts cts", interpreters="deno", opengrok="typescript", aliases="ts", pygments="typescript",
       grammar="tree_sitter_typescript:language_typescript", queries="ecmascript typescript", lexis="backtick"),
 
-    L("llvm", "ll", aliases="ir ll", pygments="llvm", reader="llvm"),
-    L("mir", "mir", pygments="llvm-mir", reader="llvm"),
-    L("mlir", "mlir", reader="llvm.mlir", lexis="c"),
-    L("tablegen", "td", aliases="td", pygments="tablegen", reader="llvm.tablegen", lexis="c"),
+    L("llvm", "ll", aliases="ir ll", pygments="llvm", reader="ir"),
+    L("mir", "mir", pygments="llvm-mir", reader="ir"),
+    L("mlir", "mlir", reader="mlir", lexis="c"),
+    L("tablegen", "td", aliases="td", pygments="tablegen", reader="tablegen", lexis="c"),
 
     L("ada", "ada adb ads", opengrok="ada", pygments="ada", ctags="Ada", lexis="dashes"),
     L("asciidoc", "adoc asciidoc", ctags="Asciidoc"),

@@ -6,7 +6,6 @@ from typing import NamedTuple, TypeAlias
 
 from codeloupe.engine.plan import EVERYTHING, Between, Field, Near, Plan, Prefix, Scored, Term, every, some
 from codeloupe.errors import QueryError
-from codeloupe.languages import llvm
 from codeloupe.patterns import compile_pattern
 from codeloupe.query.tree import (
     Code,
@@ -339,8 +338,10 @@ def _path_glob(glob: str, ignore_case: bool) -> _PathTerm:
 
 
 def compile_shape_term(leaf: Shape, setting: Setting) -> Compiled:
+    from codeloupe.languages.llvm.patterns import compile_shape
+
     try:
-        pattern = llvm.compile_shape(leaf.pattern, ignore_case=setting.ignore_case)
+        pattern = compile_shape(leaf.pattern, ignore_case=setting.ignore_case)
     except QueryError as error:
         span, offset = error.span, leaf.offset
         error.span = None if span is None or offset is None else (offset + span[0], offset + span[1])

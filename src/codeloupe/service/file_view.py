@@ -13,7 +13,7 @@ from typing import NamedTuple
 from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError
 from codeloupe.highlighting import IR_LANGUAGES, Code, Overlay, Token, highlight, line_starts
-from codeloupe.languages import llvm
+from codeloupe.languages.llvm import regions
 from codeloupe.navigation.outline import outline
 from codeloupe.navigation.positions import line_at, line_of_name, lines_between
 from codeloupe.navigation.results import OutlineEntry
@@ -213,7 +213,7 @@ def _checks(file: StoredFile, piece: Piece, notes: list[str]) -> tuple[Checks | 
         return None, []
     text, prefixes, overlays, foldable = file.text(), list[Prefix](), list[Overlay](), set[int]()
     starts, shown = line_starts(text), range(piece.offset, piece.offset + len(piece.text))
-    found = llvm.prefixes(text)
+    found = regions.prefixes(text)
     listed = leading(found, _MOST_PREFIXES, lambda prefix: len(prefix.name), _NAMES_CHARACTERS)
     if len(listed) < len(found):
         notes.append(f"Only the first {len(listed):,} of {len(found):,} FileCheck prefixes are linked.")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from codeloupe.drawing import to_dot, to_svg
 from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.highlighting import IR_LANGUAGES, Code, highlight
-from codeloupe.languages import llvm
-from codeloupe.languages.llvm import Graph, to_json
+from codeloupe.languages.llvm import values
+from codeloupe.languages.llvm.graph import Graph, control_flow, to_json
 from codeloupe.navigation.outline import outline
 from codeloupe.navigation.positions import enclosing, line_at, lines_between, name_of, offset_of
 from codeloupe.navigation.results import OutlineEntry
@@ -50,11 +50,11 @@ class FunctionView:
 @dataclass(slots=True, kw_only=True)
 class ValueView:
     content: str
-    place: llvm.Place
+    place: values.Place
     function: tuple[str, int] | None
     """The name and the line of the one around it."""
-    operands: list[llvm.Place]
-    users: list[llvm.Place]
+    operands: list[values.Place]
+    users: list[values.Place]
     """A page of each."""
     total_operands: int
     total_users: int
@@ -96,7 +96,7 @@ class Ir(Area):
         text, offset = file.text(), offset_of(file, at.line, at.column)
         while text[offset : offset + 1] in (b" ", b"\t"):
             offset += 1
-        if not (value := llvm.value_at(text, offset)):
+        if not (value := values.value_at(text, offset)):
             hint = "Point at an instruction, a parameter or a global."
             raise NotFoundError(f"there is no value at {at.place}:{at.line}:{at.column}", hint=hint)
         around = enclosing(file, value.place.offset) if value.place.kind != "global" else None
@@ -120,7 +120,7 @@ class Ir(Area):
 
 
 def _graph(file: StoredFile, function: str, line: int | None) -> Graph:
-    graph = llvm.control_flow(file.text(), function, line=line)
+    graph = control_flow(file.text(), function, line=line)
     if _characters(graph, 0) > _MOST_GRAPH_CHARACTERS:
         raise UsageError(f"the graph of '{function}' is too large: its edges would repeat 100 MB of block names")
     return graph

@@ -6,7 +6,7 @@ import pytest
 
 from codeloupe.drawing import layout, to_dot, to_svg
 from codeloupe.errors import NotFoundError
-from codeloupe.languages.llvm import control_flow, to_json
+from codeloupe.languages.llvm.graph import control_flow, to_json
 from languages.llvm.samples import MODERN, OLD
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -4,7 +4,9 @@ import pytest
 
 from codeloupe.errors import QueryError
 from codeloupe.languages import Analyser, load_symbols
-from codeloupe.languages.llvm import analyse, compile_shape, load
+from codeloupe.languages.llvm.analysis import analyse
+from codeloupe.languages.llvm.patterns import compile_shape
+from codeloupe.languages.llvm.symbols import IrSymbols
 from languages.llvm.samples import MODERN, OLD, line_at
 
 TEXT = MODERN + b"; RUN: split-file\n;--- old.ll\n" + OLD
@@ -61,7 +63,7 @@ def is_offered(pattern, analysis):
 )
 def test_matches(analysis, source, expected):
     pattern = compile_shape(source)
-    spans = pattern.find(load(analysis.packed))
+    spans = pattern.find(IrSymbols(analysis.packed))
     assert [line_at(TEXT, start).split()[0] for start, _ in spans] == expected.split()
     assert all(source.encode().startswith(TEXT[start:end]) for start, end in spans)
     assert is_offered(pattern, analysis) or not expected
@@ -73,7 +75,7 @@ def test_terms_rule_files_out(analysis, source):
 
 
 def test_terms_never_rule_out_a_match(analysis):
-    chance, symbols, matched = random.Random(1), load(analysis.packed), 0
+    chance, symbols, matched = random.Random(1), IrSymbols(analysis.packed), 0
     heads = [
         "phi",
         "add.nsw",
@@ -111,9 +113,9 @@ def test_terms_never_rule_out_a_match(analysis):
 
 def test_ignoring_case(analysis):
     pattern = compile_shape("CALL.@LLVM.MemCpy*", ignore_case=True)
-    assert len(pattern.find(load(analysis.packed))) == 1
+    assert len(pattern.find(IrSymbols(analysis.packed))) == 1
     assert is_offered(pattern, analysis)
-    assert not compile_shape("call.@LLVM.MemCpy*").find(load(analysis.packed))
+    assert not compile_shape("call.@LLVM.MemCpy*").find(IrSymbols(analysis.packed))
 
 
 def test_other_languages_have_no_instructions():

@@ -6,14 +6,18 @@ import pytest
 
 from codeloupe.errors import StorageError
 from codeloupe.languages import Analyser, keywords, load_symbols
-from codeloupe.languages.llvm import analyse, load, prefixes, reader, value_at
+from codeloupe.languages.llvm import reader
+from codeloupe.languages.llvm.analysis import analyse
+from codeloupe.languages.llvm.regions import prefixes
+from codeloupe.languages.llvm.symbols import IrSymbols
+from codeloupe.languages.llvm.values import value_at
 from languages.llvm.samples import MODERN, OLD, line_at, line_number
 
 
 def binding(text, needle):
     """The binding of the name that starts at the `^` in `needle`."""
     offset = text.index(needle.replace(b"^", b"")) + needle.index(b"^")
-    return load(analyse(text).packed).binding_at(text, offset)
+    return IrSymbols(analyse(text).packed).binding_at(text, offset)
 
 
 def lines_of(text, needle):
@@ -64,11 +68,11 @@ def test_spellings_of_one_name():
 def test_each_part_of_a_split_file_is_a_module():
     text = b"; RUN: split-file %s %t\n" + b";--- a.ll\n@g = global i8 0\n@p = global ptr @g\n" * 2
     assert lines_of(text, b"ptr ^@g") == [3, 4]
-    assert load(analyse(text).packed).binding_at(text, text.rindex(b"@g")).definition.start == text.rindex(b"@g =")
+    assert IrSymbols(analyse(text).packed).binding_at(text, text.rindex(b"@g")).definition.start == text.rindex(b"@g =")
 
 
 def test_name_at():
-    symbols = load(analyse(MODERN).packed)
+    symbols = IrSymbols(analyse(MODERN).packed)
 
     def name(needle):
         span = symbols.name_at(MODERN, MODERN.index(needle))
@@ -97,7 +101,7 @@ def test_outline_scopes_and_calls():
 @pytest.mark.parametrize("text", [MODERN, OLD], ids=["modern", "old"])
 def test_word_lists_agree_with_the_symbols(text):
     analysis = analyse(text)
-    symbols = load(analysis.packed)
+    symbols = IrSymbols(analysis.packed)
     words = [(found[0], found.start()) for found in re.finditer(rb"\w+", text)]
     assert set(analysis.references) == {word for word, at in words if symbols.is_reference(word, at)}
     assert set(analysis.definitions) == {word for word, at in words if symbols.definition_at(at)}
@@ -123,7 +127,7 @@ TEST = b"""; RUN: llc < %s | FileCheck %s --check-prefixes=ALL,X64 \\
 
 
 def test_regions_follow_the_prefixes_that_are_enabled():
-    symbols = load(analyse(TEST).packed)
+    symbols = IrSymbols(analyse(TEST).packed)
     expected = {
         b"llc": "run",
         b"LATE": "run",
@@ -168,7 +172,7 @@ def test_prefixes():
 )
 def test_check_is_the_default_prefix(run, is_enabled):
     text = run + b"\n; CHECK: x\n"
-    assert load(analyse(text).packed).region_at(len(text) - 2) == ("check" if is_enabled else "comment")
+    assert IrSymbols(analyse(text).packed).region_at(len(text) - 2) == ("check" if is_enabled else "comment")
 
 
 def test_ir_inside_mir():
@@ -225,13 +229,13 @@ def test_cutting_a_module_into_batches_changes_nothing(monkeypatch):
 
 def test_a_newer_format_is_refused():
     with pytest.raises(StorageError, match="format 9"):
-        load(b"\x09" + analyse(OLD).packed[1:])
+        IrSymbols(b"\x09" + analyse(OLD).packed[1:])
 
 
 def test_searching_imports_neither_numpy_nor_the_reader():
     program = (
-        "import sys; from codeloupe.languages.llvm import compile_shape, load\n"
-        "print(len(compile_shape('zext').find(load(sys.stdin.buffer.read()))),"
+        "import sys; from codeloupe.languages.llvm.patterns import IrSymbols, compile_shape\n"
+        "print(len(compile_shape('zext').find(IrSymbols(sys.stdin.buffer.read()))),"
         " 'numpy' in sys.modules, 'codeloupe.languages.llvm.reader' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", program], input=analyse(MODERN).packed, capture_output=True)

@@ -10,17 +10,14 @@ import pytest
 
 from codeloupe.drawing import to_svg
 from codeloupe.errors import NotFoundError
-from codeloupe.languages.llvm import (
-    analyse,
-    compile_shape,
-    control_flow,
-    load,
-    mlir,
-    prefixes,
-    tablegen,
-    value_at,
-)
+from codeloupe.languages import Analyser, load_symbols
+from codeloupe.languages.llvm.analysis import analyse
+from codeloupe.languages.llvm.graph import control_flow
+from codeloupe.languages.llvm.patterns import compile_shape
 from codeloupe.languages.llvm.reader import read
+from codeloupe.languages.llvm.regions import prefixes
+from codeloupe.languages.llvm.symbols import IrSymbols
+from codeloupe.languages.llvm.values import value_at
 from codeloupe.text.words import word_spans
 from languages.llvm.samples import MODERN, OLD
 
@@ -48,7 +45,7 @@ def check_mutant(seed):
     chance = random.Random(seed)
     text = mutated(chance.choice([MODERN, OLD]), chance)
     analysis = analyse(text)
-    symbols = load(analysis.packed)
+    symbols = IrSymbols(analysis.packed)
     assert all(term.split() == [term] for term in analysis.shapes)
     assert all(text[start:end] == b"phi" for start, end in compile_shape("phi(...)").find(symbols))
     characters = text.decode()
@@ -66,8 +63,9 @@ def check_mutant(seed):
     prefixes(text)
     with contextlib.suppress(NotFoundError):
         ElementTree.fromstring(to_svg(control_flow(text, chance.choice(["walk", "jumps", "funclets", "old"]))))
-    for other in (mlir, tablegen):
-        assert all(each.extent_end <= len(text) for each in other.load(other.analyse(text).packed).definitions())
+    for other in ("mlir", "tablegen"):
+        symbols = load_symbols(other, Analyser().analyse(other, "", text).packed)
+        assert all(each.extent_end <= len(text) for each in symbols.definitions())
 
 
 @pytest.mark.parametrize("first_seed", range(0, 200, 50))

@@ -5,15 +5,7 @@ Dialects spell their operations as they like, so a symbol is known by its operat
 
 import re
 
-from codeloupe.languages.codec.reader import PackedSymbols
-from codeloupe.languages.model import Analysis, Deadline, FileSymbols
-
-REVISION = 1
-KEYWORDS = frozenset(
-    b"""affine_map affine_set array attributes bf16 complex dense f16 f32 f64 false func i1 i8 i16 i32 i64 index ins
-    iter_args loc memref module nested none outs private public return sparse step strided tensor to true tuple unit
-    vector""".split()
-)
+from codeloupe.languages.model import Deadline, FileSymbols
 
 _STRING = rb'"(?:[^"\\\n]|\\.)*+"?'
 _NOT_CODE = rb"//[^\n]*+|@?" + _STRING
@@ -30,13 +22,7 @@ _OPERATION_KINDS = (
 )
 
 
-def load(packed: bytes) -> PackedSymbols:
-    return PackedSymbols(packed, KEYWORDS)
-
-
-def analyse(text: bytes, deadline: Deadline) -> Analysis:
-    from codeloupe.languages.codec.writer import encode
-
+def read(text: bytes, deadline: Deadline) -> FileSymbols:
     symbols = FileSymbols()
     regions, definitions = symbols.regions, symbols.definitions
 
@@ -80,7 +66,7 @@ def analyse(text: bytes, deadline: Deadline) -> Analysis:
             around.append((start, body_end - 1))
     calls = re.finditer(rb"call[ \t]++@(%s)" % _NAME, code)
     symbols.calls = [(call.start(1) - 1, call.end(1) - 1) for call in calls]
-    return encode(text, symbols, KEYWORDS)
+    return symbols
 
 
 def _kind(operation: bytes) -> str | None:

@@ -149,7 +149,3 @@ class IrSymbols(PackedSymbols):
 def _key(text: bytes, definition: Definition) -> bytes:
     name = text[definition.start : definition.end]
     return key_of(b"%" + name if definition.kind == "block" else name)
-
-
-def load(packed: bytes) -> IrSymbols:
-    return IrSymbols(packed)

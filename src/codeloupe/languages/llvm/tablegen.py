@@ -2,14 +2,8 @@
 
 import re
 
-from codeloupe.languages.codec.reader import PackedSymbols
-from codeloupe.languages.model import Analysis, Deadline, FileSymbols
-
-REVISION = 1
-KEYWORDS = frozenset(
-    b"""assert bit bits class code dag def defm defset deftype defvar dump else false field foreach if in include int
-    let list multiclass string then true""".split()
-)
+from codeloupe.languages.model import Deadline, FileSymbols
+from codeloupe.languages.rules.lexical import reserved_words
 
 _GENERIC = rb"(?:<[\w<> ]{1,200}>[ \t]*+|[ \t]++)"
 # The branch before `mark` steps over braces that list or select bits in a header, as in `Op<{1, 0}>`.
@@ -24,13 +18,7 @@ _PIECE = rb"""(?P<comment>//[^\n]*+|/\*)
 _KINDS = {b"class": "class", b"multiclass": "class", b"def": "record", b"defm": "record", b"deftype": "type"}
 
 
-def load(packed: bytes) -> PackedSymbols:
-    return PackedSymbols(packed, KEYWORDS)
-
-
-def analyse(text: bytes, deadline: Deadline) -> Analysis:
-    from codeloupe.languages.codec.writer import encode
-
+def read(text: bytes, deadline: Deadline) -> FileSymbols:
     symbols = FileSymbols()
     regions, definitions = symbols.regions, symbols.definitions
     # Each open definition, with the depth of braces at which it began and where its body starts, once it has one.
@@ -60,7 +48,7 @@ def analyse(text: bytes, deadline: Deadline) -> Analysis:
             unfinished.append((found, depth, 0))
         elif group == "macro":
             definitions.append((*found.span(group), "macro", start, at, at, -1, False))
-        elif group == "field" and unfinished and found[group] not in KEYWORDS:
+        elif group == "field" and unfinished and found[group] not in reserved_words("tablegen"):
             kind = "field" if unfinished[-1][2] else "parameter"
             definitions.append((*found.span(group), kind, start, at, at, parent(), False))
         elif found[0] == b"{":
@@ -73,7 +61,7 @@ def analyse(text: bytes, deadline: Deadline) -> Analysis:
                 finish(at)
     while unfinished:
         finish(len(text))
-    return encode(text, symbols, KEYWORDS)
+    return symbols
 
 
 def _comment_end(text: bytes, at: int) -> int:

@@ -45,6 +45,9 @@ _KEYWORDS = {
         try typealias val var when while""",
     "lua": "and break do else elseif end false for function goto if in local nil not or repeat return then true until "
     "while",
+    "mlir": """affine_map affine_set array attributes bf16 complex dense f16 f32 f64 false func i1 i8 i16 i32 i64 index
+        ins iter_args loc memref module nested none outs private public return sparse step strided tensor to true tuple
+        unit vector""",
     "php": """abstract and as break case catch class clone const continue declare do echo else elseif endforeach endif
         endwhile enum extends false final finally fn for foreach function global if implements include include_once
         instanceof interface namespace new null or php private protected public readonly require require_once return
@@ -63,6 +66,8 @@ _KEYWORDS = {
         fallthrough false fileprivate for func guard if import in init inout internal is let nil override private
         protocol public repeat rethrows return self static struct subscript super switch throw throws true try typealias
         var where while""",
+    "tablegen": """assert bit bits class code dag def defm defset deftype defvar dump else false field foreach if in
+        include int let list multiclass string then true""",
     "tsx": _TYPESCRIPT,
     "typescript": _TYPESCRIPT,
 }
