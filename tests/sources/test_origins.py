@@ -58,6 +58,7 @@ def test_an_origin_whose_head_names_a_missing_branch(repo, index, tmp_path, is_u
     bare.git("symbolic-ref", "HEAD", "refs/heads/gone")
     assert update(index, bare.path.as_uri() if is_url else bare.path).error is None
     assert (hits(index, "kept"), hits(index, "hist:begin")) == (["a.c:1"], ["a.c"])
+    assert index.status().projects[0].notes[0].endswith("so trunk stands in")
 
 
 def test_an_empty_origin_is_said_to_be_and_may_become_one_of_sha256(index, tmp_path):

@@ -53,10 +53,10 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
                 while tasks:
                     bar.remove_task(tasks.popitem()[1])
                 name = visible(f"{progress.stage.capitalize()} {progress.project}")
-                tasks[key] = bar.add_task(name, total=progress.bytes_total or None, files="")
+                tasks[key] = bar.add_task(name, total=None, files="")
             files = f"{progress.files_done:,}/{progress.files_total:,} files" if progress.files_total else ""
             files = counted(progress.commits_done, "commit") if progress.commits_done else files
-            bar.update(tasks[key], completed=progress.bytes_done, files=files)
+            bar.update(tasks[key], total=progress.bytes_total or None, completed=progress.bytes_done, files=files)
 
         yield show
 

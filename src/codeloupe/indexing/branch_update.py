@@ -24,7 +24,7 @@ from codeloupe.sources.scan import Entry, LeftOut, Listing
 from codeloupe.sources.vcs.git.submodules import SubmoduleStores
 from codeloupe.sources.vcs.protocol import History, Ref, TreeEntry, Version
 from codeloupe.sources.vcs.repositories import Mount, Repositories
-from codeloupe.store.branches import BranchState, BranchTable, FileVersion, read_state, table_key, table_record
+from codeloupe.store.branches import BranchState, FileVersion, read_whole_state, table_key, table_record
 from codeloupe.store.manifest import Row
 from codeloupe.store.terms import digest
 
@@ -36,14 +36,7 @@ class BranchUpdate:
     def __init__(self, writer: ProjectWriter, snapshot: Snapshot | None) -> None:
         """Made before the work tree is updated, while the rows of `writer` are still those of `snapshot`."""
         self._writer = writer
-        self._tips, self._masks, self._apart, self._links = read_state(snapshot, writer.project)
-        if snapshot and writer.project.branches:
-            table = BranchTable(snapshot, writer.project)
-            for path, row in writer.rows.items():
-                if row.key and (mask := table.mask_of(row.key)):
-                    self._masks[path, row.content_id] = mask
-                    if row.form == "link":
-                        self._links.add((path, row.content_id))
+        self._tips, self._masks, self._apart, self._links = read_whole_state(snapshot, writer.project, writer.rows)
         writer.before_commit = self._write_table
 
     def follow_refs(self, repositories: Repositories) -> None:
@@ -59,10 +52,9 @@ class BranchUpdate:
             # A work tree is indexed even if git cannot read its repository, and `history_error` says why.
             mounts, branches = [], {}
             self._follow_tips(repositories, branches, _stores(mounts))
-        checked_out, notes = tuple(name for name in branches if not repositories.selects(name)), []
-        if project.is_bare and mounts and mounts[0].history.resolve(None) is None:
-            notes.append("the repository is empty: it has no commits")
-        elif project.branch_globs and len(checked_out) == len(branches):
+        checked_out = tuple(name for name in branches if not repositories.selects(name))
+        notes = _head_notes(mounts[0].history) if project.is_bare and mounts else []
+        if project.branch_globs and len(checked_out) == len(branches):
             notes.append(f"no branch or tag fits {' or '.join(project.branch_globs)}")
         self._writer.project = self._writer.project._replace(checked_out=checked_out, notes=tuple(notes))
 
@@ -201,6 +193,14 @@ def _branches(repositories: Repositories, mounts: Sequence[Mount]) -> dict[str, 
             if ref.name in names and ref.name not in governed:
                 branches.setdefault(ref.name, []).append((mount, ref))
     return branches
+
+
+def _head_notes(history: History) -> list[str]:
+    if history.resolve("HEAD"):
+        return []
+    if head := history.resolve(None):
+        return [f"the repository's HEAD names a branch that does not exist, so {history.branch() or head} stands in"]
+    return ["the repository is empty: it has no commits"]
 
 
 def _is_submodule(mount: Mount, parent: Mount) -> bool:

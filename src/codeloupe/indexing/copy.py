@@ -27,7 +27,7 @@ from codeloupe.indexing.records import Reading, assemble_record
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.tasks import for_tasks
 from codeloupe.languages import restore_analysis
-from codeloupe.store.branches import BranchTable, FileVersion, read_state, table_record
+from codeloupe.store.branches import FileVersion, read_whole_state, table_record
 from codeloupe.store.commits import (
     Account,
     account_record,
@@ -109,7 +109,7 @@ class _ProjectCopy:
         self._report = ProjectUpdate(project=project.name)
         self._changes = ProjectWriter(writer, project._replace(updated_at=None), {})
         self._rows = read_manifest(snapshot, project.name)
-        branches = read_state(snapshot, project)
+        branches = read_whole_state(snapshot, project, self._rows)
         self._waiting: dict[str, tuple[str, Row, bool]] = {
             **{row.key: (path, row, False) for (path, _), row in branches.apart.items() if row.key},
             **{row.key: (path, row, True) for path, row in self._rows.items() if row.key},
@@ -117,10 +117,6 @@ class _ProjectCopy:
         """The records still to be copied, each with its path, its row, and whether the work tree has it."""
         self._apart: dict[FileVersion, Row] = {version: row for version, row in branches.apart.items() if not row.key}
         if project.branches:
-            table = BranchTable(snapshot, project)
-            for path, row in self._rows.items():
-                if row.key and (mask := table.mask_of(row.key)):
-                    branches.masks[path, row.content_id] = mask
             state = branches._replace(apart=self._apart)
             self._changes.before_commit = lambda: writer.put(table_record(project.name, state, self._changes.rows))
 

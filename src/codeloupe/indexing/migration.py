@@ -9,6 +9,7 @@ To change the format: raise `engine.protocol.FORMAT`, add a step to `_STEPS`, an
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import accumulate
 from typing import TypeVar
 
 from codeloupe.engine.plan import EVERYTHING, Term, every
@@ -48,12 +49,13 @@ def _from_format_1(snapshot: Snapshot, project: Project, on_progress: Callable[[
 
     rows = read_manifest(snapshot, project.name)
     plan = every([tag("project", project.name), *(Term("words", word) for word in ("version", "spec", "oid", "size"))])
-    total, files = Reader(snapshot).find(plan, view=EVERYTHING)
-    pointers = set()
-    for done, file in enumerate(files, 1):
-        if file.info.size < LFS_POINTER_BYTES and is_lfs_pointer(file.text()):
+    files = [file for file in Reader(snapshot).find(plan, view=EVERYTHING).files if file.info.size < LFS_POINTER_BYTES]
+    sizes, pointers = list(accumulate(file.info.size for file in files)), set()
+    for done, (file, size) in enumerate(zip(files, sizes, strict=True), 1):
+        if is_lfs_pointer(file.text()):
             pointers.add(file.info.key)
-        on_progress(Progress(project=project.name, stage="migrating", files_done=done, files_total=total))
+        counts = {"files_done": done, "files_total": len(files), "bytes_done": size, "bytes_total": sizes[-1]}
+        on_progress(Progress(project=project.name, stage="migrating", **counts))
     plan = every([tag("project", project.name), Term("trigrams", trigram_term("\ufffd".encode()))])
     damaged = {file.info.key for file in Reader(snapshot).find(plan, view=EVERYTHING)[1]}
 

@@ -58,7 +58,7 @@ class SubmoduleStores:
 
     @cached_property
     def _stores(self) -> list[Git]:
-        folders = []
+        folders: list[str] = []
         for location in self._locations:
             listed = _opened(location).run("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
             for folder in map(os.fsdecode, listed.splitlines()):
