@@ -8,6 +8,7 @@ import socket
 import subprocess
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from codeloupe import Index, NotFoundError
@@ -193,6 +194,7 @@ def test_a_mirror_has_its_submodules_at_any_depth_and_on_branches(repo, index, t
     with serving(repo, "me:s3cret") as server:
         assert update(index, server.url.replace("//", "//me:s3cret@"), branches="old").error is None
         assert update(index).unchanged == 4
+    assert [each for each in psutil.Process().children() if str(tmp_path) in " ".join(each.cmdline())] == []
     assert hits(index, "newer OR innermost OR older OR unused") == ["vendor/lib/deep/i.c:1", "vendor/lib/l.c:1"]
     assert hits(index, "older OR innermost", branch="old") == ["vendor/lib/deep/i.c:1", "vendor/lib/l.c:1"]
     assert (hits(index, "newer", branch="old"), left_out(index)) == ([], {})

@@ -217,7 +217,8 @@ def _tree(
     found = stores.find({entry.id for entry in entries if entry.kind == "submodule"})
     for entry in entries:
         if entry.id in found:
-            yield from _tree(repositories, stores, Mount(found[entry.id], f"{entry.path}/", ""), entry.id)
+            with closing(found[entry.id]) as history:
+                yield from _tree(repositories, stores, Mount(history, f"{entry.path}/", ""), entry.id)
         else:
             yield entry, mount.history
 

@@ -82,6 +82,8 @@ def update_files(
         raise
     except StorageError as error:
         raise Unsaved(error, project, changes.files_waiting) from error
+    finally:
+        repositories.close()
     return report
 
 

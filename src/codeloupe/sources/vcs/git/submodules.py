@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -29,11 +30,12 @@ def declared_submodules(git: Git, commit: str) -> list[Submodule]:
     # Git ends with 1 or 128 if the file is absent or malformed. Each setting is `KEY`, a line break and `VALUE`.
     listed = git.run("config", "--null", "--list", "--no-includes", f"--blob={commit}:.gitmodules", ok=(0, 1, 128))
     settings = {key: value for key, _, value in (each.partition(b"\n") for each in listed.split(b"\0"))}
-    history, found = GitHistory(git), []
+    found = []
     for key, value in settings.items():
         section, path = key.removesuffix(b".path"), path_text(value).rstrip("/")
         if section != key and {"", ".", ".."}.isdisjoint(path.split("/")):
-            entry = history.entry(Version(commit, path))
+            with closing(GitHistory(git)) as history:
+                entry = history.entry(Version(commit, path))
             if entry and entry.kind == "submodule":
                 name, url = section.removeprefix(b"submodule."), settings.get(section + b".url", b"")
                 found.append(Submodule(os.fsdecode(name), path, os.fsdecode(url), entry.id))
