@@ -2,8 +2,9 @@
 
     python benchmarks/git_agreement.py REPO [--files 100] [--seed 0]
 
-Git has no command for a file's history, so the log is held between two: it has all that `git blame` names, and while
-the file keeps its name it is `git log -- FILE`, back to the commit that added it. `hist:` is held to `git log --grep` within those logs.
+Git has no command for a file's history. So the log must have all that `git blame` names and, if the file has kept its
+name, be `git log -- FILE` back to the commit that added it. `hist:` is held to `git log --grep` within those logs.
+
 Exits with 1 if any answer differs. Where files with the same content were moved together, `git blame` gives all of them
 the history of the first, so `blame` and `named` differ for the others.
 """
