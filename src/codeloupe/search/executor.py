@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal, NamedTuple, TypeAlias
 
+from codeloupe.cancellation import check_cancelled
 from codeloupe.engine.plan import Plan, every, is_scored, some
 from codeloupe.engine.protocol import Order
 from codeloupe.errors import UsageError
@@ -44,8 +45,6 @@ class Options:
     places: Sequence[Place] | None = None
     """Search only in these projects, folders or files."""
     timeout_s: float | None = None
-    is_abandoned: Callable[[], bool] | None = None
-    """Asked between files. The search stops, as at a deadline, once no one waits for it."""
 
     def __post_init__(self) -> None:
         if self.sort not in _ORDERS:
@@ -180,10 +179,9 @@ class _Page:
 
     def _must_stop(self) -> bool:
         """Never before the first file, so that following cursors always gets somewhere."""
+        check_cancelled()
         if self.work.examined and self._deadline is not None and time.perf_counter() > self._deadline:
             self.stopped_by = "deadline"
-        elif self._options.is_abandoned and self._options.is_abandoned():
-            self.stopped_by = "abandoned"
         return self.stopped_by is not None
 
     def _candidates(self, reader: Reader, start: int) -> Iterator[StoredFile]:

@@ -14,6 +14,7 @@ from codeloupe.store.terms import tag
 
 _SAMPLE_FILES = 1500
 _MOST_VALUES = 10
+_TIMEOUT_S = 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,13 +51,13 @@ def tally(files: Sequence[FileMatch], total: int, *, is_exact: bool, top: Place 
     )
 
 
-def facets(reader: Reader, query: Query, top: Place | None, options: Options) -> Facets:
-    """`options` give the deadline. Where the plan is exact, the best files name the values and the engine counts."""
+def facets(reader: Reader, query: Query, top: Place | None) -> Facets:
+    """Where the plan is exact, the best files name the values and the engine counts."""
     compiled = compile_query(query, reader)
     limit = _SAMPLE_FILES if compiled.is_exact else None
-    result = search(reader, query, replace(options, limit=limit, lines=0, places=top and [top]))
+    result = search(reader, query, Options(limit=limit, lines=0, places=top and [top], timeout_s=_TIMEOUT_S))
     found = tally(result.files, result.total, is_exact=result.total_is_exact, top=top)
-    if found.is_exact or not compiled.is_exact or result.stopped_by == "abandoned":
+    if found.is_exact or not compiled.is_exact:
         return found
     plan = every([compiled.plan, within(top)]) if top else compiled.plan
 

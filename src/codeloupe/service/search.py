@@ -59,7 +59,6 @@ class Search(Area):
             cursor=cursor,
             places=[place] if place else None,
             timeout_s=context.timeout_s,
-            is_abandoned=context.is_cancelled,
         )
         reader = searched(context, projects)
         if place and reader.project(place.project) and not reader.holds(place):
@@ -79,7 +78,6 @@ class Search(Area):
             count_all=True,
             sort=sort,
             timeout_s=self._context.timeout_s,
-            is_abandoned=self._context.is_cancelled,
         )
         return search(searched(self._context, projects), boxes.query(strict=True), options)
 

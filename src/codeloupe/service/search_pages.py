@@ -26,7 +26,6 @@ __all__ = ["ColouredLine", "Facets", "LinesPage", "ResultPage", "Scope", "Search
 
 PAGE_ROWS = 32_767
 """Of Lines Matching. OpenGrok stops there, and we go on to another page."""
-_FACETS_TIMEOUT_S = 1.5
 
 
 class Scope(NamedTuple):
@@ -124,7 +123,6 @@ class SearchPages(Area):
             skip=0 if cursor else start,
             places=scope.within and [scope.within],
             timeout_s=context.timeout_s,
-            is_abandoned=context.is_cancelled,
         )
         result = search(reader, query, options)
         if count_for_s and result.next_cursor and not result.total_is_exact and not result.stopped_by:
@@ -154,8 +152,7 @@ class SearchPages(Area):
 
     def facets(self, boxes: Boxes, scope: Scope) -> Facets:
         """How all of a search's files are spread over projects, languages and folders."""
-        options = Options(timeout_s=_FACETS_TIMEOUT_S, is_abandoned=self._context.is_cancelled)
-        return facets(searched(self._context, scope.projects), boxes.query(), scope.within, options)
+        return facets(searched(self._context, scope.projects), boxes.query(), scope.within)
 
     def matching_lines(
         self, boxes: Boxes, place: Place, *, start: int = 0, context: int = 0, whole: bool = False

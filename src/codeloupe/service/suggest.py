@@ -38,7 +38,7 @@ class Suggest(Area):
             return list(reader.projects)
         deadline, left = time.monotonic() + timeout_s, set(reader.projects)
         while left and (remaining_s := deadline - time.monotonic()) > 0:
-            options = Options(limit=1, lines=0, timeout_s=remaining_s, is_abandoned=self._context.is_cancelled)
+            options = Options(limit=1, lines=0, timeout_s=remaining_s)
             if not (files := search(reader.limited_to(left), tree, options).files):
                 break
             left.remove(files[0].project)
