@@ -67,7 +67,8 @@ def test_pictures_show_and_anchors_lead_to_their_places(page, serve, app_of, fil
     for name, target in zip(("one", "two", "three", "four"), targets, strict=True):
         page.get_by_role("link", name=name, exact=True).click()
         expect(target).to_be_in_viewport()
-    page.locator("article a:has(img)").click()
+    page.locator("article a:has(img)").press("Enter")
+    expect(page).to_have_url(f"{site}/xref/proj/docs/guide.md#second-step")
     expect(page.locator("#src .selected")).to_contain_text("## Second step")
     page.goto(f"{site}/xref/proj/#usage-1")
     expect(headings.nth(2)).to_be_in_viewport()

@@ -4,7 +4,9 @@
 import { element, openDialog } from "../dom.js";
 import { pushEntry, recall, remember } from "../entry.js";
 import { bindKey } from "../keys.js";
-import { content, coveredHeight, firstLine, isPart, lineBelow, lineOf, rowAt, rows, source, totalLines } from "./rows.js";
+import {
+  content, coveredHeight, firstLine, isPart, lineBelow, lineOf, rowAt, rows, source, textNodesOf, totalLines,
+} from "./rows.js";
 
 const parameter = (name) => new URLSearchParams(location.search).get(name);
 let selected = [];
@@ -19,8 +21,11 @@ function anchorOf(hash) {
   }
 }
 
-/** What a forge calls a Markdown heading, which is how READMEs link to one. */
-const slugOf = (heading) => heading.toLowerCase().replace(/[^\p{L}\p{N}_ -]/gu, "").replaceAll(" ", "-");
+/** What a forge calls the Markdown heading on a row, which is how READMEs link to it. */
+function slugOf(row) {
+  const heading = /^#+ +(.*)/.exec(textNodesOf(row).map((node) => node.textContent).join(""))?.[1];
+  return heading?.trim().toLowerCase().replace(/[^\p{L}\p{N}_ -]/gu, "").replaceAll(" ", "-");
+}
 
 /** The first and the last line of an anchor, or null for a name that is not on the page. */
 function linesOf(anchor) {
@@ -30,7 +35,7 @@ function linesOf(anchor) {
     return ends.sort((a, b) => a - b);
   }
   const named = (name) => source.querySelector(`a[name="${CSS.escape(name)}"]`);
-  const heading = () => [...source.querySelectorAll("a.d[name]")].find(({ name }) => slugOf(name) === anchor.toLowerCase());
+  const heading = () => source.dataset.language === "markdown" && rows.find((row) => slugOf(row) === anchor.toLowerCase());
   const definition = named(anchor) ?? named(anchor.replace(/^@/, "")) ?? heading();
   if (definition) return [lineOf(definition), lineOf(definition)];
   const forge = /^L(\d+)(?:-L?(\d+))?$/.exec(anchor);
