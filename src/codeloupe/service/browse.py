@@ -21,6 +21,7 @@ from codeloupe.query import Boxes
 from codeloupe.service.context import Area, Version, require_content
 from codeloupe.service.file_view import Blame, BlamedCommit, Prefix, TextView, entries_containing, text_view
 from codeloupe.service.files import Files
+from codeloupe.service.history import History, Versions, in_menu_order
 from codeloupe.store.files import Form
 from codeloupe.store.listing import Child
 from codeloupe.store.reader import Place, within
@@ -70,6 +71,7 @@ class FilePage:
     is_indexed: bool
     """False for a revision's file that differs from the indexed one, about which navigation knows nothing."""
     max_file_bytes: int
+    versions: Versions
     text: TextView | None = None
     link_target: str | None = None
     link_place: Place | None = None
@@ -95,6 +97,8 @@ class FolderPage:
     submodules: dict[str, str]
     """For the path of each that is checked out, its own commit at the folder's revision."""
     readme: Readme | None
+    versions: Versions | None
+    """`None` for the folder of all projects."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -165,6 +169,7 @@ class Browse(Area):
             lines=info.lines,
             is_indexed=context.is_indexed(file),
             max_file_bytes=project.max_file_bytes,
+            versions=History(context).versions(place, is_folder=False),
         )
         if info.form == "text" and info.lines:
             page.text = text_view(context, file, focus=focus, query=query, whole=whole, blame=blame)
@@ -213,6 +218,7 @@ class Browse(Area):
             sort=sort if order else "name",
             submodules=self._submodules(place) if any(child.kind == "submodule" for child in shown) else {},
             readme=self._readme(place, children),
+            versions=History(self._context).versions(place, is_folder=True) if place.project else None,
         )
 
     def _submodules(self, folder: Place) -> dict[str, str]:
@@ -251,7 +257,7 @@ class Browse(Area):
             hint=error.hint,
             folder=Place(place.project, folder),
             is_current=context.at(Version()).reader.holds(place),
-            branches=reader.branches_of(elsewhere.info) if elsewhere else [],
+            branches=in_menu_order(reader.branches_of(elsewhere.info)) if elsewhere else [],
             has_history=history.is_versioned(folder),
             before=before,
         )

@@ -12,7 +12,6 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from codeloupe.errors import ChangedError
 from codeloupe.service import Place
 from codeloupe.service.browse import AbsentPage, FilePage, FolderPage
-from codeloupe.service.history import in_menu_order
 from codeloupe.text.quantities import counted
 from codeloupe.web.opengrok.parameters import boxes_of
 from codeloupe.web.pages.code import code_lines
@@ -60,9 +59,8 @@ def browse(request: Request, path: str) -> Response:
         return RedirectResponse(address(changed="true", fi=name or given.get("fi"), anchor=name), 302)
     keep: dict[str, Value] = {**version_parameters(service)}
     if isinstance(page, AbsentPage):
-        branches = in_menu_order(page.branches)
         failure = {"error": page.error, "hint": page.hint}
-        values: dict[str, Any] = {"page": page, "absent": place, "branch": keep["branch"], "branches": branches}
+        values: dict[str, Any] = {"page": page, "absent": place, "branch": keep["branch"]}
         return render(request, "files/absent.html", status=404, heading="Not Found", failure=failure, **values)
     is_folder = isinstance(page, FolderPage)
     if place.project and is_folder != path.endswith("/"):
@@ -79,7 +77,7 @@ def browse(request: Request, path: str) -> Response:
         page=page,
         keep=keep,
         address=partial(address, is_folder=is_folder),
-        versions=service.history.versions(place, is_folder=is_folder) if place.project else None,
+        versions=page.versions,
         **values,
     )
 
