@@ -8,7 +8,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from threading import Lock
 from typing import NamedTuple
+
+from cachetools import LRUCache, cached
 
 from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError
@@ -42,6 +45,8 @@ _NAMES_CHARACTERS = 1_000_000
 # Finding prefixes reads the whole file for every page. IR that is larger is a dump, and no test.
 _LARGEST_TEST_BYTES = 32 << 20
 _COMMIT_FIELD_CHARACTERS = 200
+# Back, blame and each search hit open the same lines again. Their tokens take about five times their text.
+_CACHED_TEXT_BYTES = 4 << 20
 
 _LINE_RANGE = re.compile(r"([0-9]{1,15})(?:-([0-9]{1,15}))?")
 
@@ -121,8 +126,7 @@ def text_view(
     context: Context, file: StoredFile, *, focus: str, query: Boxes | None, whole: bool, blame: bool
 ) -> TextView:
     """`focus` is a line, a range such as `10-20`, or a defined name."""
-    info, notes = file.info, list[str]()
-    lines = _lines_named(file, focus)
+    info, lines = file.info, _lines_named(file, focus)
     matching = _matching_lines(context, file, query)
     if _fits_a_page(info, on_request=whole):
         piece = Piece(0, 1, file.text())
@@ -130,13 +134,10 @@ def text_view(
         first_match = line_at(file, matching.ends[0]) if matching and matching.ends else 1
         piece = _part_around(file, *(lines or (first_match, first_match)))
 
-    checks, overlays = _checks(file, piece, notes) if info.language in IR_LANGUAGES else (None, [])
-    code = highlight(file, piece, overlays)
+    code, checks, *notes = _highlighted(file, piece, context.reader.project(info.project).revision)
     shown = code.numbers
     if lines and lines[1] >= shown.stop:
         notes.append(f"Lines {lines[0]:,}–{lines[1]:,} are more than a page holds. This one ends at {shown[-1]:,}.")
-    if code.uncoloured_from:
-        notes.append(f"Colouring took too long, and stopped at line {code.uncoloured_from:,}.")
 
     entries, is_outline_whole = outline(file, piece), len(shown) == info.lines
     can_be_whole = _fits_a_page(info, on_request=True)
@@ -163,6 +164,21 @@ def entries_containing(file: StoredFile, text: str) -> Iterator[OutlineEntry]:
         check_cancelled()
         if wanted in piece.text.decode().lower():
             yield from (entry for entry in outline(file, piece) if wanted in entry.name.lower())
+
+
+@cached(
+    LRUCache(_CACHED_TEXT_BYTES, getsizeof=lambda result: max(result[0].size_bytes, 10_000)),
+    key=lambda file, piece, revision: (file.info, piece.offset, len(piece.text), revision),
+    lock=Lock(),
+)
+def _highlighted(file: StoredFile, piece: Piece, revision: str) -> tuple[Code, Checks | None, *tuple[str, ...]]:
+    """With notes on what they lack. The project's `revision` changes if the same bytes are analysed anew."""
+    notes: list[str] = []
+    checks, overlays = _checks(file, piece, notes) if file.info.language in IR_LANGUAGES else (None, [])
+    code = highlight(file, piece, overlays)
+    if code.uncoloured_from:
+        notes.append(f"Colouring took too long, and stopped at line {code.uncoloured_from:,}.")
+    return code, checks, *notes
 
 
 def _lines_named(file: StoredFile, focus: str) -> tuple[int, int] | None:

@@ -111,6 +111,6 @@ def test_work_stops_once_it_is_cancelled(indexed, tmp_path):
         lambda: service.browse.find_in_outline(Place("proj", "a.c"), "a"),
         lambda: readme_html("# Title", Urls(""), Place("proj", ""), {}),
     ):
-        assert work()
         with pytest.raises(cancellation.Cancelled):
             context.run(work)
+        assert work()
