@@ -12,7 +12,7 @@ from codeloupe.query.scanner import unescape
 from codeloupe.query.tree import Case, Query, Region, Wildcard, WordField
 from codeloupe.search.executor import Options, search
 from codeloupe.search.suggest.file_finder import MOST_CHARACTERS, FileFinder
-from codeloupe.search.suggest.vocabulary import NameField, Vocabulary
+from codeloupe.search.suggest.vocabulary import Vocabulary
 from codeloupe.store.reader import Reader
 from codeloupe.text.decoding import compose
 from codeloupe.text.words import fold, is_word_character
@@ -25,8 +25,8 @@ _PHRASE = re.compile(rf'(?:\b({_FIELD}):)?(?<!\\)"((?:[^"\\]|\\.?)*+)("?)')
 _OPEN_GROUP = re.compile(rf"\b({_FIELD}):\([^()]*\Z")
 _REST_OF_TERM = re.compile(r'[^\s()"]*')
 _SPECIAL = re.compile(r'[\s"“”„()\[\]{}^~*?\\]|^[-+/:!]')
-_NAME_FIELDS: dict[str, NameField] = {"full": "refs", "text": "refs", "refs": "refs", "defs": "defs", "calls": "calls"}
-_SAMPLE = Options(limit=25, lines=20, timeout_s=0.3)
+_NAME_FIELDS = ("full", "defs", "refs", "calls", "text")
+_SAMPLE = Options(limit=25, lines=20, timeout_s=1)
 _OFFERED_FIELDS = [field for field in PREFIXES if field not in ("full", "type")]
 
 
@@ -82,12 +82,12 @@ class Completer:
         while end < len(text) and is_word_character(text[end]):
             end += 1
         word, head = compose(text[start:caret]), text[caret - len(typed) : start]
-        if head.strip():
+        if head.strip() or (field == "calls" and word):  # The index cannot list the called names.
             names = _continuations(reader, field, compose(unescape(head) if term else head), word, limit)
             return Completions(start=start, end=end, field=field, items=[Completion(name, "name") for name in names])
         is_field = is_bare and field == "full" and len(word) > 1
         items = [Completion(f"{name}:", "field") for name in _OFFERED_FIELDS if is_field and name.startswith(word)]
-        common = self.vocabulary.names(reader, _NAME_FIELDS[field], word, limit)
+        common = self.vocabulary.names(reader, "defs" if field == "defs" else "refs", word, limit)
         items = [*(Completion(name.text, "name", name.files) for name in common[: limit - len(items)]), *items]
         return Completions(start=start, end=end, field=field, items=items[:limit])
 

@@ -19,7 +19,7 @@ from codeloupe.store.narrowing import plan_words
 from codeloupe.store.reader import Reader
 from codeloupe.text.words import fold
 
-NameField: TypeAlias = Literal["refs", "defs", "calls"]
+NameField: TypeAlias = Literal["refs", "defs"]
 
 _CACHED_NAMES = 6000
 # Uses and definitions are listed apart and then added up, so a short list of each would miscount.
@@ -33,7 +33,7 @@ _RECOUNT_AFTER_S = 60
 class Name(NamedTuple):
     text: str
     files: int
-    """How many use it or, for `defs` and `calls`, define or call it."""
+    """How many use it or, for `defs`, define it."""
 
 
 class _Key(NamedTuple):
