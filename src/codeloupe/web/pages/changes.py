@@ -33,12 +33,14 @@ router = APIRouter()
 def commit_page(request: Request, place: Place) -> Response:
     """The path chooses among a project's repositories, and the files at or under it come first."""
     branch, revision = request.query_params.get("branch"), revision_of(request)
-    history = service_of(request, branch=branch).history
+    service = service_of(request, branch=branch)
     if request.query_params.get("format") == "card":
-        changes = history.commit(place, revision, limit=0)
+        changes = service.history.commit(place, revision, limit=0)
         return render(request, "history/card.html", place=place, branch=branch, changes=changes)
     layout = _layout(request, "u", _LAYOUTS_OF_MANY)
-    changes = history.commit(place, revision, start=number(request, "start", 0), limit=PAGE_FILES, layout=layout)
+    changes = service.history.commit(
+        place, revision, start=number(request, "start", 0), limit=PAGE_FILES, layout=layout
+    )
     own = {"r": changes.new.commit.id, "branch": branch, "format": layout}
     return _page(request, "commit", place, own, changes=changes, layouts=_LAYOUTS_OF_MANY, page_size=PAGE_FILES)
 
@@ -56,15 +58,15 @@ def diff_page(request: Request, place: Place) -> Response:
         new = last.entries[0].commit.id
         if last.is_folder and given.get("action") != "download":
             return RedirectResponse(urls_of(request)("commit", place, r=new, branch=branch), 302)
-    history, new = service.history, new or revision
+    new = new or revision
     if given.get("action") == "download":
         sides = [(old_place, old)] * bool(old) + [(new_place, new)]
-        commits = "-".join(history.describe(*side).id[:8] for side in sides)
-        patch = history.patch(new_place, old, new, old_path=old_place.path)
+        commits = "-".join(service.history.describe(*side).id[:8] for side in sides)
+        patch = service.history.patch(new_place, old, new, old_path=old_place.path)
         return _attachment(patch, f"{str(new_place).rpartition('/')[2]}@{commits}.diff")
 
     is_full, layout = given.get("full") == "1", _layout(request, "s", _LAYOUTS)
-    result = history.compare(
+    result = service.history.compare(
         new_place,
         old,
         new,

@@ -53,11 +53,11 @@ def _entry(project: str, entry: LoggedCommit) -> dict[str, Any]:
 @router.get("/annotation")
 def annotation(request: Request) -> Response:
     given = Parameters(request)
-    place, history = given.place(), service_of(request, revision=given.text("revision")).history
-    parts = [history.blame(place)]
+    place, service = given.place(), service_of(request, revision=given.text("revision"))
+    parts = [service.history.blame(place)]
     while start := parts[-1].next_start:
-        parts.append(history.blame(place, start=start))
-    ids = history.commit_ids(place)
+        parts.append(service.history.blame(place, start=start))
+    ids = service.history.commit_ids(place)
     versions = {commit_id: f"{len(ids) - age}/{len(ids)}" for age, commit_id in enumerate(ids)}
     lines = []
     for blame in parts:

@@ -60,8 +60,8 @@ def project_property(request: Request, project: str, name: str) -> Response:
 @router.get("/repositories/property/{name}")
 def repository_property(request: Request, name: str) -> Response:
     place = Parameters(request).place("repository")
-    projects = service_of(request).projects
-    head, url = projects.checkout(place), projects.get(place.project).url
+    service = service_of(request)
+    head, url = service.projects.checkout(place), service.projects.get(place.project).url
     date = datetime.fromisoformat(head.date)
     properties = {
         "type": "git",
