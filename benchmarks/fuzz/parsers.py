@@ -38,7 +38,7 @@ IR = (TESTS / "llvm" / "data" / "modern.ll").read_bytes()
 def query_target(scratch):
     index = Index(scratch / "index")
     index.update(TESTS / "llvm" / "data", workers=0)
-    reader = index._handle.reader()
+    reader = index._index.handle.reader()
     files = list(reader.find(EVERYTHING).files)
 
     def run(data):

@@ -25,7 +25,6 @@ class Index:
     def __init__(self, location: _Path | None = None) -> None:
         """`location` defaults to `$CODELOUPE_INDEX`, or else the user's data directory. `update` creates it."""
         self._index = OpenIndex(location)
-        self._handle = self._index.handle
 
     def update(
         self,

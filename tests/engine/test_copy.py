@@ -11,9 +11,10 @@ from clusters import on_both_engines
 from codeloupe import Index
 from codeloupe.engine import open_engine
 from codeloupe.engine.plan import FIELDS_WITH_POSITIONS
-from codeloupe.indexing.check import check_index
-from codeloupe.indexing.copy import copy_index
-from codeloupe.indexing.project_writer import ProjectWriter
+from codeloupe.history.versions import Histories
+from codeloupe.indexing.maintenance.check import check_index
+from codeloupe.indexing.maintenance.copy import copy_index
+from codeloupe.indexing.pipeline.project_writer import ProjectWriter
 from codeloupe.languages import Analyser
 from codeloupe.store.handle import Handle
 from generated import random_files
@@ -92,7 +93,7 @@ def test_there_and_back_with_no_source_and_no_analysis(repo, new_location, recor
     assert all(expected[0])
     hidden = repo.path.rename(repo.path.with_name("hidden"))
     monkeypatch.setattr(Analyser, "analyse", None)
-    monkeypatch.setattr("codeloupe.indexing.copy._BYTES_PER_WORKER", 1000)
+    monkeypatch.setattr("codeloupe.indexing.maintenance.copy._BYTES_PER_WORKER", 1000)
     for source, target, workers in ((first, there, 0), (there, back, 1)):
         records_put.clear()
         copy(source, target, workers)
@@ -119,7 +120,7 @@ def test_an_update_finishes_a_copy_that_was_stopped(repo, new_location, monkeypa
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr("codeloupe.indexing.project_writer._FIRST_COMMIT_S", 0)
+        patched.setattr("codeloupe.indexing.pipeline.project_writer._FIRST_COMMIT_S", 0)
         copy(source, target, on_progress=stop)
     [partial] = seen(target)[1]
     assert (partial.files, partial.updated_at) == (3, None)
@@ -135,7 +136,7 @@ def test_a_mirror_moves_with_its_project(repo, new_location):
     copy(source, target)
     shutil.rmtree(source)
     handle = Handle(target)
-    assert handle.history(handle.reader().project("widget")).read("both.c", None) == b"int shared;\n"
+    assert Histories().of(handle.reader().project("widget")).read("both.c", None) == b"int shared;\n"
 
 
 def test_the_command_keeps_other_projects_and_overwrites_only_if_told(new_location, tmp_path):

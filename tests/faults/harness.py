@@ -13,14 +13,15 @@ import psutil
 
 from codeloupe import Index, NotFoundError
 from codeloupe.engine.plan import EVERYTHING
-from codeloupe.indexing.check import check_index
+from codeloupe.indexing.maintenance.check import check_index
 
 IS_LONG = bool(os.environ.get("CODELOUPE_TESTS_LONG"))
 
 # The command as it is, but for commits that come so often that a small tree has many.
 _HURRIED = """
 import sys
-from codeloupe.indexing import pool, project_writer
+from codeloupe.indexing.pipeline import pool
+from codeloupe.indexing.pipeline import project_writer
 project_writer._FIRST_COMMIT_S, project_writer._COMMIT_GROWTH, pool._BYTES_PER_WORKER = 0.03, 1, 1000
 from codeloupe.cli import main
 sys.exit(main())
@@ -74,7 +75,7 @@ def until(condition, timeout_s=60):
 
 def files_in(index):
     """What a reader sees, which must be sound. Empty before the first commit."""
-    handle = Index(index)._handle
+    handle = Index(index)._index.handle
     try:
         reader = handle.reader()
     except NotFoundError:
@@ -88,7 +89,7 @@ def files_in(index):
 
 def count_in(index):
     try:
-        return sum(project.files for project in Index(index)._handle.reader().projects.values())
+        return sum(project.files for project in Index(index)._index.handle.reader().projects.values())
     except NotFoundError:
         return 0
 

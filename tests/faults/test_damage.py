@@ -40,7 +40,7 @@ def sound(tmp_path_factory):
 
 
 def settings(index):
-    projects = Index(index)._handle.reader().projects.values()
+    projects = Index(index)._index.handle.reader().projects.values()
     return [(project.name, project.source, project.encoding, project.excludes) for project in projects]
 
 
@@ -62,7 +62,7 @@ def test_damage_gets_a_message_and_a_repair_keeps_the_settings(sound, tmp_path, 
 
 def test_a_lost_record_is_found_and_only_its_project_is_rebuilt(sound, tmp_path, capsys):
     index = shutil.copytree(sound, tmp_path / "index")
-    handle = Index(index)._handle
+    handle = Index(index)._index.handle
     with handle.engine.writer() as writer:
         writer.delete(handle.reader().file(Place("named", "part1/file1.c")).info.key)
         writer.commit()

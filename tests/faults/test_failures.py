@@ -27,7 +27,7 @@ def when(stage, action, *, files_done=0):
 
 
 def workers():
-    return [child for child in psutil.Process().children() if "codeloupe.indexing.worker" in child.cmdline()]
+    return [child for child in psutil.Process().children() if "codeloupe.indexing.pipeline.worker" in child.cmdline()]
 
 
 def test_a_write_that_fails_is_named_and_tried_again(indexed, tmp_path):
@@ -76,7 +76,7 @@ def test_a_hung_worker_costs_one_files_symbols_until_the_next_update(tmp_path, m
         hung.append(workers()[0].pid)
 
     hung = []
-    monkeypatch.setattr("codeloupe.indexing.pool._Worker.is_stuck", lambda worker: worker.process.pid in hung)
+    monkeypatch.setattr("codeloupe.indexing.pipeline.pool._Worker.is_stuck", lambda worker: worker.process.pid in hung)
     index.update(tree, workers=1, on_progress=when("indexing", hang, files_done=5))
     assert [problem.reason for problem in index.status().projects[0].poorer_symbols] == [
         "read as plain text: analysing it took too long"
@@ -121,7 +121,7 @@ def test_what_cannot_be_read_is_listed_and_tried_again(tmp_path):
 def test_a_second_writer_names_the_first_and_waits_for_it(indexed, tmp_path):
     index = indexed(sources(1))
     write_tree(tmp_path / "proj", sources(2))
-    with index._handle.engine.writer():
+    with index._index.handle.engine.writer():
         with pytest.raises(IndexBusyError, match=f"process {os.getpid()}"):
             index.update(wait_s=0)
         running = Run(tmp_path / "index", "index")
@@ -153,7 +153,7 @@ def test_many_small_updates_leave_the_index_small(indexed, tmp_path):
 
 
 def test_an_interrupt_during_a_commit_takes_none_of_its_files(indexed, tmp_path):
-    engine, may_end = indexed(sources(1))._handle.engine, threading.Event()
+    engine, may_end = indexed(sources(1))._index.handle.engine, threading.Event()
     being_written = tmp_path / "index" / "engine" / f"{'0' * 32}.store"
 
     def slow_commit():

@@ -3,7 +3,7 @@ from itertools import groupby
 
 import pytest
 
-from codeloupe.indexing import streaks
+from codeloupe.indexing.pipeline import streaks
 from codeloupe.text.streaks import FOREIGN, KINDS, STREAKS, is_chameleon
 
 

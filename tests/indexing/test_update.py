@@ -12,7 +12,7 @@ from trees import hits, write_tree
 
 
 def contents(index, queries):
-    reader = index._handle.reader()
+    reader = index._index.handle.reader()
     (project,) = index.status().to_json()["projects"]
     return (
         [(file.info, file.original()) for file in reader.find(EVERYTHING, "place").files],
@@ -59,7 +59,7 @@ def test_an_edit_that_keeps_size_and_time_is_seen(indexed, tmp_path):
 
 
 def test_workers_give_the_same_index(indexed, tmp_path, monkeypatch):
-    monkeypatch.setattr("codeloupe.indexing.pool._BYTES_PER_WORKER", 100)
+    monkeypatch.setattr("codeloupe.indexing.pipeline.pool._BYTES_PER_WORKER", 100)
     rng = random.Random(3)
     in_process = indexed(random_files(rng, 60))
     parallel = Index(tmp_path / "parallel")

@@ -4,7 +4,7 @@ import re
 import pytest
 import re2
 
-from codeloupe.indexing.streaks import streaks_in
+from codeloupe.indexing.pipeline.streaks import streaks_in
 from codeloupe.patterns import AllOf, AnyOf, Bounded, Streak, compile_pattern
 from codeloupe.text.streaks import STREAKS
 from codeloupe.text.words import fold

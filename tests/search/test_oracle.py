@@ -30,7 +30,7 @@ def plain_scan(reader, files, query):
 def test_search_equals_the_matcher_over_whole_files(indexed, monkeypatch, seed):
     rng = random.Random(seed)
     files = random_files(rng, 40)
-    whole = indexed(files)._handle.reader()
+    whole = indexed(files)._index.handle.reader()
     queries = [random_query(rng) for _ in range(150)]
     stored = every_file(whole)
     expected = [plain_scan(whole, stored, query) for query in queries]
@@ -38,7 +38,7 @@ def test_search_equals_the_matcher_over_whole_files(indexed, monkeypatch, seed):
 
     # The same files again in tiny chunks, so that chunk filters and chunk edges are under test too.
     monkeypatch.setattr("codeloupe.store.chunks.CHUNK_BYTES", 60)
-    chunked = indexed(files)._handle.reader()
+    chunked = indexed(files)._index.handle.reader()
     assert max(file.info.chunks for file in chunked.find(EVERYTHING).files) > 8
     for query, wanted in zip(queries, expected, strict=True):
         result = search(chunked, query, EVERY_LINE)
@@ -50,7 +50,7 @@ def test_search_equals_the_matcher_over_whole_files(indexed, monkeypatch, seed):
 def test_cursors_give_no_gaps_or_repeats(indexed, monkeypatch, sort):
     monkeypatch.setattr("codeloupe.engine.embedded.snapshot._SPARE_HITS", 1)
     rng = random.Random(sort)
-    reader = indexed(random_files(rng, 60))._handle.reader()
+    reader = indexed(random_files(rng, 60))._index.handle.reader()
     stored = every_file(reader)
     for query in [random_query(rng) for _ in range(25)]:
         everything = [file.path for file in search(reader, query, Options(limit=None, lines=0, sort=sort)).files]

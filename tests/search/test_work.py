@@ -3,7 +3,7 @@
 import pytest
 
 from codeloupe import Index
-from codeloupe.indexing import streaks
+from codeloupe.indexing.pipeline import streaks
 from codeloupe.store.chunks import CHUNK_BYTES
 from trees import hits, write_tree
 

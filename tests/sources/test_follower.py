@@ -11,7 +11,8 @@ import pytest
 from inotify_simple import INotify
 
 from codeloupe import Index, IndexBusyError, StorageError
-from codeloupe.indexing import follower, fresh, sync
+from codeloupe.indexing import fresh
+from codeloupe.indexing.watch import follower, sync
 from codeloupe.service import Place
 from codeloupe.store.handle import Handle
 from sources.repos import serving, write

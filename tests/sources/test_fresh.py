@@ -10,7 +10,8 @@ import pytest
 from clusters import on_both_engines
 from codeloupe import Index, UsageError
 from codeloupe.engine.plan import EVERYTHING
-from codeloupe.indexing import fresh, pool, project_writer
+from codeloupe.indexing import fresh
+from codeloupe.indexing.pipeline import pool, project_writer
 from codeloupe.mcp.server import TOOLS, _answer
 from codeloupe.query import format_query
 from codeloupe.service import OWNER, OpenIndex, Service

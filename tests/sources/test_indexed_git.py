@@ -7,7 +7,9 @@ import pytest
 
 from codeloupe import Index, NotFoundError, UsageError
 from codeloupe.engine.plan import EVERYTHING, Term
-from codeloupe.indexing import history_update, project_writer
+from codeloupe.history.versions import Histories
+from codeloupe.indexing import history_update
+from codeloupe.indexing.pipeline import project_writer
 from codeloupe.store.handle import Handle
 from sources.repos import Repo, serving, write
 from trees import hits, run_command
@@ -132,7 +134,7 @@ def test_a_bare_repository(repo, index, tmp_path):
     assert (update(index).changed, update(index).bytes_read) == (1, 0)
     assert hits(index, "one OR two") == ["a.c:1"]
     handle = Handle(tmp_path / "index")
-    assert handle.history(handle.reader().project("bare")).read("a.c", "main^") == b"int one;\r\n"
+    assert Histories().of(handle.reader().project("bare")).read("a.c", "main^") == b"int one;\r\n"
     assert run_command(tmp_path / "index", "grep", "--fresh", "two", cwd=tmp_path).stdout == "bare/a.c:int two;\n"
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 from codeloupe.engine.plan import Field, Plan
 
 FORMAT = 2
-"""The version of everything that an index holds; see `indexing.migration`.
+"""The version of everything that an index holds; see `indexing.maintenance.migration`.
 
 An engine records it at each commit, and refuses a newer one untouched.
 """

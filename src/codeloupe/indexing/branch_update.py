@@ -14,12 +14,11 @@ from itertools import chain
 
 from codeloupe.engine.protocol import Snapshot
 from codeloupe.errors import SourceError
-from codeloupe.indexing.pool import run_tasks
-from codeloupe.indexing.project_writer import ProjectWriter
-from codeloupe.indexing.ranks import FILE_SLOT_BITS, new_slots
-from codeloupe.indexing.read_ahead import ReadAhead
+from codeloupe.indexing.pipeline.pool import ReadAhead, run_tasks
+from codeloupe.indexing.pipeline.project_writer import ProjectWriter
+from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS, new_slots
+from codeloupe.indexing.pipeline.tasks import Task, for_tasks
 from codeloupe.indexing.reports import Progress
-from codeloupe.indexing.tasks import Task, for_tasks
 from codeloupe.sources.scan import Entry, LeftOut, Listing
 from codeloupe.sources.vcs.git.submodules import SubmoduleStores
 from codeloupe.sources.vcs.protocol import History, Ref, TreeEntry, Version

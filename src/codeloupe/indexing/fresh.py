@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from codeloupe.engine.protocol import Snapshot
 from codeloupe.errors import SourceError
 from codeloupe.indexing.survey import Changes, absence_note, git_state, survey
-from codeloupe.indexing.sync import synced_reader
+from codeloupe.indexing.watch.sync import synced_reader
 from codeloupe.store.handle import Handle
 from codeloupe.store.manifest import Manifests
 from codeloupe.store.projects import Project, find_project, project_record
@@ -124,7 +124,7 @@ class _Layer:
 
     def _update(self, project: Project, paths: Collection[str], *, with_branches: bool) -> None:
         from codeloupe.engine.overlay import Overlay
-        from codeloupe.indexing.pool import default_workers
+        from codeloupe.indexing.pipeline.pool import default_workers
         from codeloupe.indexing.project_update import update_files
 
         overlay = self._overlay = self._overlay or Overlay(self.stored.snapshot)

@@ -8,7 +8,6 @@ from codeloupe.engine.permissions import follow_mark
 from codeloupe.errors import SourceError
 from codeloupe.sources.vcs.git.mirror import fetch, fetch_submodules
 from codeloupe.sources.vcs.git.remote import Remote
-from codeloupe.store.histories import repositories_of
 from codeloupe.store.projects import Project
 from codeloupe.store.terms import digest
 from codeloupe.text.paths import path_bytes, path_text
@@ -24,7 +23,7 @@ def fetch_project(project: Project, credentials: str = "") -> str | None:
     folder = os.fsdecode(path_bytes(project.source))
     try:
         fetch(Remote(project.url, credentials), folder)
-        with closing(repositories_of(project)) as repositories:
+        with closing(project.open_repositories()) as repositories:
             [mount] = repositories.mounts(())
             tips = [mount.history.resolve(None), *(ref.commit for ref in repositories.branches(mount))]
             fetch_submodules(project.url, folder, list(filter(None, tips)), repositories.has_folder)

@@ -11,18 +11,16 @@ from codeloupe.engine.protocol import Commits, Writer
 from codeloupe.errors import DamagedIndexError, IndexBusyError, SourceError, StorageError
 from codeloupe.indexing.branch_update import BranchUpdate, list_bare
 from codeloupe.indexing.history_update import HistoryUpdate
-from codeloupe.indexing.pool import run_tasks
-from codeloupe.indexing.project_writer import ProjectWriter
-from codeloupe.indexing.ranks import FILE_SLOT_BITS, new_slots
-from codeloupe.indexing.read_ahead import ReadAhead
+from codeloupe.indexing.pipeline.pool import ReadAhead, run_tasks
+from codeloupe.indexing.pipeline.project_writer import ProjectWriter
+from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS, new_slots
+from codeloupe.indexing.pipeline.tasks import Outcome, Task, for_tasks
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate
 from codeloupe.indexing.survey import lies_in, root_identity, rows_within, scan_project
-from codeloupe.indexing.tasks import Outcome, Task, for_tasks
 from codeloupe.languages import analyser_version
 from codeloupe.sources.scan import Entry, Listing
 from codeloupe.sources.vcs.git.layout import is_bare
 from codeloupe.sources.vcs.repositories import Repositories
-from codeloupe.store.histories import repositories_of
 from codeloupe.store.manifest import UNFOLLOWED_LINK, Manifests, Row
 from codeloupe.store.projects import Project, find_project, project_record
 
@@ -57,7 +55,7 @@ def update_files(
     """
     snapshot = engine.snapshot()
     changes = ProjectWriter(writer, project, (routine or Manifests()).read(snapshot, project.name) if snapshot else {})
-    branches, repositories = BranchUpdate(changes, snapshot), repositories_of(project)
+    branches, repositories = BranchUpdate(changes, snapshot), project.open_repositories()
     try:
         try:
             update = _FolderUpdate(changes, on_progress)
@@ -97,7 +95,7 @@ def update_history(
         return
     update = HistoryUpdate(writer, snapshot, project, on_progress)
     try:
-        with closing(repositories_of(project)) as repositories:
+        with closing(project.open_repositories()) as repositories:
             update.run(repositories)
     except SourceError as error:
         failure = error.message

@@ -10,7 +10,7 @@ from codeloupe.engine import is_address
 from codeloupe.engine.protocol import Engine
 from codeloupe.errors import SourceError, UsageError
 from codeloupe.indexing.mirrors import mirror_folder
-from codeloupe.indexing.ranks import PROJECT_SLOT_BITS, new_slots
+from codeloupe.indexing.pipeline.ranks import PROJECT_SLOT_BITS, new_slots
 from codeloupe.settings import Settings
 from codeloupe.sources.folder import child_folders
 from codeloupe.sources.vcs.git.remote import Remote, is_url

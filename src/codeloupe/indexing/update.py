@@ -11,10 +11,10 @@ from typing import NamedTuple, TypeVar
 from codeloupe.engine.protocol import FORMAT, Engine, Writer
 from codeloupe.errors import CodeloupeError, IndexBusyError, StorageError
 from codeloupe.indexing.catalog import Catalog
-from codeloupe.indexing.migration import migrate
+from codeloupe.indexing.maintenance.migration import migrate
 from codeloupe.indexing.mirrors import fetch_project, mirror_folder, remove_mirror
 from codeloupe.indexing.moves import Moves
-from codeloupe.indexing.pool import default_workers
+from codeloupe.indexing.pipeline.pool import default_workers
 from codeloupe.indexing.project_update import Unsaved, update_files, update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.requests import Request, credentials_for, deleted_projects, requested_projects

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from codeloupe.engine.plan import Plan
-from codeloupe.indexing.ranks import category_of
+from codeloupe.indexing.pipeline.ranks import category_of
 from codeloupe.languages import model
 from codeloupe.navigation.imports import Imports, shared_depth
 from codeloupe.navigation.occurrences import occurrences, shared_definitions

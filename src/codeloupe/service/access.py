@@ -13,6 +13,7 @@ from codeloupe.store.reader import Reader
 from codeloupe.text.decoding import compose
 
 if TYPE_CHECKING:
+    from codeloupe.history.versions import Histories
     from codeloupe.indexing.fresh import Freshness
     from codeloupe.search.suggest.completion import Completer
     from codeloupe.service.server_state import ServerState
@@ -68,6 +69,12 @@ class OpenIndex:
         from codeloupe.indexing.fresh import Freshness
 
         return Freshness(self.handle, may_lag=self.server is not None)
+
+    @cached_property
+    def histories(self) -> "Histories":
+        from codeloupe.history.versions import Histories
+
+        return Histories()
 
     @cached_property
     def completer(self) -> "Completer":

@@ -1,9 +1,9 @@
 """The calls that change an index. They report to the service's `on_progress`."""
 
 from codeloupe.errors import UsageError
-from codeloupe.indexing.check import Findings, check_index, repair_index
-from codeloupe.indexing.copy import copy_index
-from codeloupe.indexing.pool import default_workers
+from codeloupe.indexing.maintenance.check import Findings, check_index, repair_index
+from codeloupe.indexing.maintenance.copy import copy_index
+from codeloupe.indexing.pipeline.pool import default_workers
 from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.requests import Request
 from codeloupe.indexing.update import Updater

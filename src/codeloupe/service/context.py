@@ -85,7 +85,7 @@ class Context:
         return self.version.revision or self.version.branch
 
     def history(self, project: str) -> "ProjectHistory":
-        return self.index.handle.history(self.reader.project(project))
+        return self.index.histories.of(self.reader.project(project))
 
     def entry(self, place: Place) -> StoredFile | None:
         """The file at `place`, or `None` for a folder. If it was left out of the index, the error says why."""
@@ -95,7 +95,7 @@ class Context:
             return None
         file = self._indexed_file(place)
         if revision:
-            from codeloupe.indexing.revisions import file_at
+            from codeloupe.history.versions import file_at
 
             history = self.history(place.project)
             entry = history.entry(place.path, revision)

@@ -9,10 +9,10 @@ from itertools import chain
 from typing import BinaryIO, Literal
 
 from codeloupe.errors import UsageError
+from codeloupe.history.versions import list_folder_at, open_original
 from codeloupe.service.context import Area
 from codeloupe.store.files import StoredFile
-from codeloupe.store.listing import Child, list_folder, list_folder_at, list_projects
-from codeloupe.store.originals import open_original
+from codeloupe.store.listing import Child, list_folder, list_projects
 from codeloupe.store.reader import Place
 from codeloupe.text.charsets import charset_name
 from codeloupe.text.decoding import decode, is_binary

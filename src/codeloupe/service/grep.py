@@ -159,7 +159,7 @@ class Grep(Area):
         """With the projects whose changed files it lacks. Those of a branch or a bare repository are not on disk."""
         context = self._context
         if context.fresh and not context.version.branch:
-            from codeloupe.indexing.sync import synced_reader
+            from codeloupe.indexing.watch.sync import synced_reader
 
             reader, unsure = synced_reader(context.index.handle)
             if not any(reader.projects[name].is_bare for name in unsure):
@@ -169,7 +169,7 @@ class Grep(Area):
 
     def _open(self, tree: Tree, place: Place) -> BinaryIO:
         """The index does not keep a binary file's bytes."""
-        from codeloupe.store.originals import open_source
+        from codeloupe.history.versions import open_source
 
         return open_source(tree.reader, place, partial(self._context.history, place.project))
 
@@ -246,7 +246,7 @@ def _edits(reader: Reader, name: str, only: set[str]) -> tuple[Edits, list[str]]
     if not changes.entries:
         return Edits(outdated), changes.notes(project)
 
-    from codeloupe.indexing.ranks import FILE_SLOT_BITS, category_of, new_slots
+    from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS, category_of, new_slots
     from codeloupe.languages import detect_language
 
     taken = {path: row.slot for path, row in rows.items() if row.key}

@@ -11,11 +11,11 @@ from typing import NamedTuple, TypeVar
 
 from codeloupe.cancellation import Cancelled
 from codeloupe.errors import CodeloupeError, IndexBusyError, NotFoundError, StorageError
-from codeloupe.indexing.follower import Follower
-from codeloupe.indexing.pool import default_workers
+from codeloupe.indexing.pipeline.pool import default_workers
 from codeloupe.indexing.reports import Progress, UpdateResult
 from codeloupe.indexing.requests import Request
 from codeloupe.indexing.update import Updater
+from codeloupe.indexing.watch.follower import Follower
 from codeloupe.service.access import OpenIndex
 from codeloupe.service.server_state import Job, ServerState
 from codeloupe.settings import Settings

@@ -7,10 +7,7 @@ from codeloupe.engine import open_engine
 from codeloupe.store.reader import Reader, open_reader
 
 if TYPE_CHECKING:
-    from codeloupe.history.project import ProjectHistory
     from codeloupe.settings import Settings
-    from codeloupe.store.histories import Histories
-    from codeloupe.store.projects import Project
 
 
 class Handle:
@@ -34,19 +31,11 @@ class Handle:
         self.engine = open_engine(given, settings.cluster if settings else None)
         self.settings = settings
         self._reader: Reader | None = None
-        self._histories: Histories | None = None
 
     def reader(self) -> Reader:
         """Of the latest commit. Take one for each request, and keep it to the request's end."""
         self._reader = reader = open_reader(self.engine, self._reader, self.settings)
         return reader
-
-    def history(self, project: "Project") -> "ProjectHistory":
-        """Take `project` from the request's reader, which is where access is enforced."""
-        from codeloupe.store.histories import Histories
-
-        self._histories = self._histories or Histories()
-        return self._histories.of(project)
 
 
 def _default_location() -> str:

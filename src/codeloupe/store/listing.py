@@ -1,4 +1,4 @@
-"""What a folder holds: as the index has it, or as a revision had it."""
+"""What a folder holds, as the index has it."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, cast
 
 from codeloupe.errors import NotFoundError
-from codeloupe.history.project import ProjectHistory
 from codeloupe.store.manifest import Row
 from codeloupe.store.reader import Place, Reader
 from codeloupe.text.decoding import compose
@@ -56,7 +55,7 @@ def list_folder(reader: Reader, place: Place) -> list[Child]:
         else:
             start, at = at, bisect_left(paths, f"{path}0", at)  # `0` follows `/`.
             children.append(_folder(path, paths[start:at], rows))
-    return _in_order(children)
+    return in_order(children)
 
 
 def list_projects(reader: Reader) -> list[Child]:
@@ -73,12 +72,6 @@ def list_projects(reader: Reader) -> list[Child]:
         )
         for project in reader.projects.values()
     ]
-
-
-def list_folder_at(history: ProjectHistory, path: str, revision: str) -> list[Child]:
-    """As `list_folder`, with names and kinds only."""
-    entries = history.list_folder(path, revision)
-    return _in_order(Child(name=_name(entry.path), path=entry.path, kind=entry.kind) for entry in entries)
 
 
 def _file(path: str, row: Row) -> Child:
@@ -113,5 +106,5 @@ def _name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def _in_order(children: Iterable[Child]) -> list[Child]:
+def in_order(children: Iterable[Child]) -> list[Child]:
     return sorted(children, key=lambda child: (child.kind != "folder", child.name.casefold(), child.name))

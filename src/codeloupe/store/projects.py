@@ -11,6 +11,7 @@ from codeloupe.text.paths import system_path
 
 if TYPE_CHECKING:
     from codeloupe.sources.folder import Folder, Rules
+    from codeloupe.sources.vcs.repositories import Repositories
 
 DEFAULT_MAX_FILE_BYTES = 256 * 1024 * 1024
 
@@ -20,7 +21,7 @@ class Project(NamedTuple):
     source: str
     """An absolute folder, escaped like a path."""
     slot: int
-    """Rises with the name; see `indexing.ranks`."""
+    """Rises with the name; see `indexing.pipeline.ranks`."""
 
     encoding: str | None = None
     max_file_bytes: int = DEFAULT_MAX_FILE_BYTES
@@ -41,7 +42,7 @@ class Project(NamedTuple):
     """The `rules_digest` as of the last whole update."""
 
     format: int = FORMAT
-    """Of the project's records; see `indexing.migration`. Format 1 did not store it."""
+    """Of the project's records; see `indexing.maintenance.migration`. Format 1 did not store it."""
     root_identity: str = ""
     """The source folder's device and inode at the last update."""
     revision: str = ""
@@ -115,6 +116,11 @@ class Project(NamedTuple):
         from codeloupe.sources.folder import Folder
 
         return Folder(self.root, self.rules)
+
+    def open_repositories(self) -> "Repositories":
+        from codeloupe.sources.vcs.repositories import Repositories
+
+        return Repositories(self.folder(), branches=self.branch_globs)
 
     @property
     def is_deleted(self) -> bool:

@@ -20,11 +20,11 @@ from typing import NamedTuple
 
 from codeloupe.cancellation import Cancelled
 from codeloupe.errors import CodeloupeError, IndexBusyError, SourceError
-from codeloupe.indexing import sync
 from codeloupe.indexing.mirrors import fetch_project
 from codeloupe.indexing.reports import Progress, ProjectUpdate
 from codeloupe.indexing.survey import git_state, survey
 from codeloupe.indexing.update import Updater
+from codeloupe.indexing.watch import sync
 from codeloupe.sources.watcher import Overflow, Watcher, is_remote
 from codeloupe.store.handle import Handle
 from codeloupe.store.projects import Project

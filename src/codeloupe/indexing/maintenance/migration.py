@@ -45,7 +45,7 @@ def _from_format_1(snapshot: Snapshot, project: Project, on_progress: Callable[[
     Files that were taken for damaged UTF-8 may be in the project's encoding, so the next update reads them again.
     All else that is new in format 2 is an addition, which the next update of the project writes.
     """
-    from codeloupe.indexing.records import LFS_POINTER_BYTES, is_lfs_pointer
+    from codeloupe.indexing.pipeline.records import LFS_POINTER_BYTES, is_lfs_pointer
 
     rows = read_manifest(snapshot, project.name)
     plan = every([tag("project", project.name), *(Term("words", word) for word in ("version", "spec", "oid", "size"))])

@@ -10,8 +10,8 @@ from stringzilla import contains, translate
 
 from codeloupe.engine.plan import Field
 from codeloupe.engine.protocol import Record
-from codeloupe.indexing import streaks, trigrams
-from codeloupe.indexing.ranks import category_of
+from codeloupe.indexing.pipeline import streaks, trigrams
+from codeloupe.indexing.pipeline.ranks import category_of
 from codeloupe.languages import Analyser, binary_language, detect_language
 from codeloupe.languages.model import Analysis
 from codeloupe.store.chunks import pack_table, split_chunks

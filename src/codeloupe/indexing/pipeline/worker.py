@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from codeloupe.indexing.tasks import run_task
+from codeloupe.indexing.pipeline.tasks import run_task
 from codeloupe.languages import Analyser
 from codeloupe.languages.analyser import TIME_LIMIT_S
 from codeloupe.sources.vcs.git.blobs import Blobs

@@ -21,11 +21,11 @@ from codeloupe.engine.protocol import Engine, Hit, Record, Snapshot, Writer
 from codeloupe.errors import CodeloupeError, DamagedIndexError, RecordTooLargeError, StorageError, UsageError
 from codeloupe.indexing.catalog import Catalog
 from codeloupe.indexing.mirrors import mirror_folder, share_mirror
-from codeloupe.indexing.project_writer import ProjectWriter
-from codeloupe.indexing.ranks import PROJECT_SLOT_BITS, new_slots
-from codeloupe.indexing.records import Reading, assemble_record
+from codeloupe.indexing.pipeline.project_writer import ProjectWriter
+from codeloupe.indexing.pipeline.ranks import PROJECT_SLOT_BITS, new_slots
+from codeloupe.indexing.pipeline.records import Reading, assemble_record
+from codeloupe.indexing.pipeline.tasks import for_tasks
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
-from codeloupe.indexing.tasks import for_tasks
 from codeloupe.languages import restore_analysis
 from codeloupe.store.branches import FileVersion, read_whole_state, table_record
 from codeloupe.store.commits import (

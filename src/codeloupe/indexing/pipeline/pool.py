@@ -10,14 +10,16 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections import deque
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from multiprocessing.connection import Connection, wait
+from typing import TypeAlias
 
 from codeloupe.errors import CodeloupeError
-from codeloupe.indexing.tasks import Outcome, Task, run_task
+from codeloupe.indexing.pipeline.tasks import Outcome, Task, run_task
 from codeloupe.sources.vcs.git.blobs import Blobs
 from codeloupe.store.manifest import Row
 
@@ -77,7 +79,14 @@ class _Worker:
         ours, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "codeloupe.indexing.worker", str(theirs.fileno()), str(os.getpid())],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "codeloupe.indexing.pipeline.worker",
+                    str(theirs.fileno()),
+                    str(os.getpid()),
+                ],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 # Its own group keeps Ctrl-C from it, and lets us end its children with it.
@@ -177,3 +186,55 @@ class _Pool:
         self._failures[task.entry.path] = reason
         self._waiting.appendleft(task._replace(plain=True))
         return None
+
+
+_Item: TypeAlias = tuple[Task, Outcome] | None
+# Of source. Its records take about twice as much memory.
+_MOST_BYTES = 64 << 20
+
+
+class ReadAhead(Iterator[_Item]):
+    """What `run_tasks` gives, in the same order. Close it, however the work ends.
+
+    It keeps the workers busy during a commit, which takes one core for up to ten seconds.
+    """
+
+    def __init__(self, items: Generator[_Item, None, None]) -> None:
+        self._items = items
+        self._kept: deque[tuple[Task, Outcome]] = deque()
+        self._failure: BaseException | None = None
+        self._is_ahead = False
+        self._turn = threading.Lock()
+        """Held by the thread that reads ahead."""
+
+    def __next__(self) -> _Item:
+        if self._kept:
+            return self._kept.popleft()
+        if self._failure:
+            raise self._failure
+        return next(self._items)
+
+    def close(self) -> None:
+        self._is_ahead = False
+        with self._turn:
+            self._items.close()
+
+    @contextmanager
+    def meanwhile(self) -> Iterator[None]:
+        self._is_ahead = True
+        threading.Thread(target=self._keep, daemon=True).start()
+        yield
+        self._is_ahead = False
+        with self._turn:
+            pass
+
+    def _keep(self) -> None:
+        with self._turn:
+            size = sum(task.entry.size for task, _ in self._kept)
+            try:
+                while self._is_ahead and size < _MOST_BYTES and not self._failure:
+                    if item := next(self._items):
+                        self._kept.append(item)
+                        size += item[0].entry.size
+            except BaseException as failure:  # The end of the items too.
+                self._failure = failure

@@ -14,7 +14,7 @@ from codeloupe.text.decoding import BINARY_PROBE_BYTES
 from codeloupe.text.paths import path_bytes
 
 if TYPE_CHECKING:
-    from codeloupe.indexing.records import Content
+    from codeloupe.indexing.pipeline.records import Content
     from codeloupe.languages import Analyser
 
 
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
 
 
 def run_task(task: Task, analyser: "Analyser", blobs: Blobs) -> Outcome:
-    from codeloupe.indexing.records import build_record
+    from codeloupe.indexing.pipeline.records import build_record
 
     if task.entry.encoding:
         task = task._replace(project=task.project._replace(encoding=task.entry.encoding))
@@ -66,7 +66,7 @@ def run_task(task: Task, analyser: "Analyser", blobs: Blobs) -> Outcome:
 
 
 def _read_blob(task: Task, blobs: Blobs) -> "Content":
-    from codeloupe.indexing.records import Content
+    from codeloupe.indexing.pipeline.records import Content
 
     entry = task.entry
     is_over = entry.size > task.project.max_file_bytes and not entry.is_link
@@ -76,7 +76,7 @@ def _read_blob(task: Task, blobs: Blobs) -> "Content":
 
 
 def _read(task: Task) -> "Content":
-    from codeloupe.indexing.records import Content
+    from codeloupe.indexing.pipeline.records import Content
 
     folder, entry, limit = task.project.folder(), task.entry, task.project.max_file_bytes
     if entry.is_link:
