@@ -80,7 +80,7 @@ def test_pages_are_the_same_when_every_call_crosses_json(tmp_path, monkeypatch):
     addresses = [
         *("/", "/search?q=limit", "/search?q=limmit", "/part/filters?q=limit", "/find?q=main"),
         *(f"/more/{main}?full=limit", f"/part/context/{main}?q=clamp&around=3&context=1", "/opensearch?project=proj"),
-        *("/xref/proj/", f"/xref/{main}?a=true&full=n", f"/xref/{main}?r=v1", "/xref/proj/loop.ll"),
+        *("/xref/proj/", f"/xref/{main}?a=true&full=n", "/xref/proj/src/old.c?r=v1", "/xref/proj/loop.ll"),
         *(f"/outline/{main}?q=ch", f"/excerpt/{main}?line=2", f"/xref/{main}?mo=30"),
         *(f"/{page}/{main}?line=3&column=44" for page in ("def", "refs")),
         *(
