@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from codeloupe.web.activity import Activity
+from codeloupe.service.server_state import ServerState
 from playwright.sync_api import expect
 
 from codeloupe import Index
@@ -104,14 +104,16 @@ def test_the_pager_follows_the_finished_count(page, site):
 
 
 def test_a_search_during_the_first_build_refreshes(page, serve, tmp_path):
-    app = create_app(tmp_path / "index", activity=Activity(is_starting=True))
+    (tmp_path / "state").mkdir()
+    state = ServerState(str(tmp_path / "state"), has_indexer=True)
+    app = create_app(tmp_path / "index", state=state)
     page.goto(serve(app) + "/search?full=early&project=proj")
     expect(page.locator("#results")).to_contain_text("Indexing has not finished")
     index = Index(tmp_path / "index")
     index.update(*(write_tree(tmp_path / name, {f"{name}.txt": "early"}) for name in ("proj", "other")), workers=0)
     expect(names(page)).to_have_text(["proj.txt"])
     page.keyboard.press("j")
-    app.state.site.shared_activity.settle()
+    state.report_idle()
     expect(page.locator("#results")).not_to_contain_text("Indexing has not finished")
     expect(page.locator("a.s")).to_be_focused()
 
