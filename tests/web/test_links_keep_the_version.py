@@ -78,7 +78,7 @@ def test_a_place_that_a_version_lacks_offers_those_that_have_it(site):
     assert offered(f"/xref/proj/old/a.c?r={site.moved}")[0] == f"/xref/proj/old/a.c?r={site.first}"
     assert offered(f"/xref/proj/src/a.c?r={site.first}") == [
         "/xref/proj/src/a.c",
-        "/xref/proj/src/a.c?branch=topic",
+        "/xref/proj/src/a.c?branch=main",
         "/xref/proj/src/",
     ]
     assert offered("/xref/proj/new/")[0] == "/xref/proj/new?branch=topic"
