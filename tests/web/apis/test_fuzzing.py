@@ -12,6 +12,7 @@ from schemathesis.specs.openapi.checks import status_code_conformance
 
 from codeloupe.mcp.server import TOOLS
 from web.apis.sample import ODD_NAME
+from web.apis.test_api_manuals import rows
 
 EXAMPLES = int(os.environ.get("CODELOUPE_FUZZ_EXAMPLES", "10"))
 fuzzing = settings(
@@ -36,18 +37,7 @@ REAL = {
     "project": ["proj"],
 }
 SUCCEEDING = {"/api/list": {"path": "proj"}, "/api/files": {"q": "main"}}
-DESCRIBED = [
-    *("/api/search", "/api/lines", "/api/file", "/api/list", "/api/outline", "/api/graph", "/api/history"),
-    *(
-        "/api/blame",
-        "/api/status",
-        "/api/definitions",
-        "/api/references",
-        "/api/callers",
-        "/api/complete",
-        "/api/files",
-    ),
-]
+DESCRIBED = [name for name in rows("api.md") if name.startswith("/api/")]
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +45,7 @@ def schema(sample_app, serve):
     return schemathesis.openapi.from_url(f"{serve(sample_app)}/api/openapi.json")
 
 
-def test_every_route_is_listed_here_and_has_a_model(schema):
+def test_every_route_is_in_the_manual_and_has_a_model(schema):
     paths = schema.raw_schema["paths"]
     assert sorted(paths) == sorted(DESCRIBED)
     for path, methods in paths.items():
