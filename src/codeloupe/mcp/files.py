@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from codeloupe.mcp.tool import Position, Tool, line_range, place_of
-from codeloupe.service import Service, Version
+from codeloupe.mcp.tool import Pager, PlaceTool, line_range
+from codeloupe.service import Place, Service
 from codeloupe.service.files import Child
 from codeloupe.service.navigation import OutlineEntry
 from codeloupe.service.projects import ProjectSummary
@@ -12,25 +12,16 @@ from codeloupe.text.quantities import counted, size_text
 _LINE_CHARACTERS = 2000
 
 
-class Read(Tool):
+class Read(PlaceTool):
     """A file's lines, numbered."""
 
     name_in_protocol = "read"
-    path: str
-    """PROJECT/PATH"""
     start: int = Field(1, ge=1)
     end: int | None = Field(None, ge=1)
     """Inclusive."""
-    branch: str | None = None
-    """An indexed branch."""
-    revision: str | None = None
-    """Any git revision."""
-    cursor: str | None = None
 
-    def answer(self, service: Service) -> str:
-        service = service.at(Version(self.branch, self.revision))
-        place = place_of(service, self.path)
-        position = Position(self, self.cursor, service)
+    def answer_at(self, service: Service, place: Place) -> str:
+        pager = Pager(self, service)
         first = service.files.read(place, start=self.start, end=min(self.end or self.start, self.start))
         numbers = range(self.start, min(self.end or first.total_lines, first.total_lines) + 1)
         heading = f"{place} ({counted(first.total_lines, 'line')})"
@@ -38,10 +29,10 @@ class Read(Tool):
             [text] = first.lines
             starts = range(0, len(text) or 1, _LINE_CHARACTERS)
             parts = [f"{self.start}{'+' if at else ':'} {text[at : at + _LINE_CHARACTERS]}" for at in starts]
-            return position.page(heading, parts, "part")
-        rest = numbers[position.outer :]  # One result holds more lines than a reply does.
+            return pager.page(heading, parts, "part")
+        rest = numbers[pager.outer :]  # One result holds more lines than a reply does.
         texts = service.files.read(place, start=rest[0], end=rest[-1]).lines if rest else []
-        return position.page_of(heading, map(_numbered, rest, texts), len(numbers), "line")
+        return pager.page_of(heading, map(_numbered, rest, texts), len(numbers), "line")
 
 
 def _numbered(number: int, text: str) -> str:
@@ -50,24 +41,19 @@ def _numbered(number: int, text: str) -> str:
     return f"{number}: {text}"
 
 
-class List(Tool):
+class List(PlaceTool):
     """A folder's children or, with no path, the projects."""
 
     name_in_protocol = "list"
-    path: str | None = None
+    path: str = ""
     """PROJECT[/FOLDER]"""
-    branch: str | None = None
-    revision: str | None = None
-    cursor: str | None = None
 
-    def answer(self, service: Service) -> str:
-        service = service.at(Version(self.branch, self.revision))
-        place = place_of(service, self.path)
-        position = Position(self, self.cursor, service)
+    def answer_at(self, service: Service, place: Place) -> str:
+        pager = Pager(self, service)
         if not place.project:
             rows = list(map(_project_row, service.projects.all().values()))
-            return position.page(counted(len(rows), "project"), rows, "project")
-        return position.page(f"{place}/", list(map(_child_row, service.files.list(place).children)), "name")
+            return pager.page(counted(len(rows), "project"), rows, "project")
+        return pager.page(f"{place}/", list(map(_child_row, service.files.list(place).children)), "name")
 
 
 def _project_row(project: ProjectSummary) -> str:
@@ -90,27 +76,20 @@ def _child_row(child: Child) -> str:
     return f"{child.name} ({said})" if said else child.name
 
 
-class Outline(Tool):
+class Outline(PlaceTool):
     """What a file defines, nested, with line ranges. Cheaper than reading it."""
 
     name_in_protocol = "outline"
-    path: str
-    """PROJECT/PATH"""
     depth: int | None = Field(None, ge=1)
     """Levels to show."""
-    branch: str | None = None
-    revision: str | None = None
-    cursor: str | None = None
 
-    def answer(self, service: Service) -> str:
-        service = service.at(Version(self.branch, self.revision))
-        place = place_of(service, self.path)
+    def answer_at(self, service: Service, place: Place) -> str:
         entries = service.navigation.outline(place).entries
         rows = [_entry_row(entry) for entry in entries if self.depth is None or entry.depth < self.depth]
         heading = (
             f"{place} ({counted(service.files.describe(place).lines, 'line')}, {counted(len(rows), 'definition')})"
         )
-        return Position(self, self.cursor, service).page(heading, rows, "definition")
+        return Pager(self, service).page(heading, rows, "definition")
 
 
 def _entry_row(entry: OutlineEntry) -> str:

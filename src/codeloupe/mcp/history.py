@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from codeloupe.mcp.tool import Position, Tool, cut, excerpt, fitting, line_range, place_of
+from codeloupe.mcp.tool import Pager, PlaceTool, Tool, cut, excerpt, fitting, line_range, place_of
 from codeloupe.service import Place, Service, Version
 from codeloupe.service.history import BlamedRun, CommitSummary, LoggedCommit
 from codeloupe.text.quantities import counted
@@ -14,28 +14,21 @@ _MESSAGE_CHARACTERS = 2000
 _CHANGES = 30
 
 
-class Blame(Tool):
+class Blame(PlaceTool):
     """Which commit last changed each run of a file's lines. A commit is described where it first appears."""
 
     name_in_protocol = "blame"
-    path: str
-    """PROJECT/PATH"""
     start: int = Field(1, ge=1)
     end: int | None = Field(None, ge=1)
     """Inclusive."""
-    branch: str | None = None
-    revision: str | None = None
-    cursor: str | None = None
 
-    def answer(self, service: Service) -> str:
-        service = service.at(Version(self.branch, self.revision))
-        place = place_of(service, self.path)
-        position, runs, commits = Position(self, self.cursor, service), list[BlamedRun](), dict[str, CommitSummary]()
+    def answer_at(self, service: Service, place: Place) -> str:
+        pager, runs, commits = Pager(self, service), list[BlamedRun](), dict[str, CommitSummary]()
         start: int | None = self.start
         while start:
             blame = service.history.blame(place, start=start, end=self.end)
             runs, commits, start = runs + blame.runs, commits | blame.commits, blame.next_start
-        return position.page_of(str(place), _run_rows(runs[position.outer :], commits), len(runs), "run")
+        return pager.page_of(str(place), _run_rows(runs[pager.outer :], commits), len(runs), "run")
 
 
 def _run_rows(runs: list[BlamedRun], undescribed: dict[str, CommitSummary]) -> Iterator[str]:
@@ -57,7 +50,6 @@ class History(Tool):
     details: bool = False
     """With whole messages and changed files."""
     limit: int = Field(20, ge=1, le=200)
-    cursor: str | None = None
 
     def answer(self, service: Service) -> str:
         service = service.at(Version(revision=self.revision))

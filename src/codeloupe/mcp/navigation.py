@@ -6,7 +6,7 @@ from itertools import groupby
 from pydantic import Field
 
 from codeloupe.errors import UsageError
-from codeloupe.mcp.tool import Position, Tool, cut, excerpt, fitting, line_range, noted, place_of
+from codeloupe.mcp.tool import Pager, PlaceTool, Tool, cut, excerpt, fitting, line_range, noted, place_of
 from codeloupe.service import Place, Service, Version, ir, navigation
 from codeloupe.service.navigation import Location, Target
 from codeloupe.text.quantities import counted
@@ -38,25 +38,24 @@ class Definition(_AboutName):
 
     name_in_protocol = "definition"
     limit: int = Field(5, ge=1, le=50)
-    cursor: str | None = None
 
     def answer(self, service: Service) -> str:
         service = service.at(Version(self.branch))
-        position = Position(self, self.cursor, service)
+        pager = Pager(self, service)
         target = self._target(service)
         # Ranking reads more files for a higher limit, so every page is a part of the same list.
         found = service.navigation.definitions(target, limit=navigation.MOST_DEFINITIONS)
-        position.check_below(len(found.locations))
-        end = position.outer + self.limit
+        pager.check_below(len(found.locations))
+        end = pager.outer + self.limit
         heading = f"{counted(len(found.locations), 'definition')} of {found.name}"
         rows = [heading + (f"; the first {found.best} are equally likely" if found.best > 1 else "")]
-        rows += *position.notes, *noted(found.notes)
-        for each in found.locations[position.outer : end]:
+        rows += *pager.notes, *noted(found.notes)
+        for each in found.locations[pager.outer : end]:
             kind = " ".join(filter(None, (each.kind, "declaration" * (each.role == "declaration"))))
             where = f"{each.project}/{each.path}:{line_range(each.line, each.last_line)}"
             rows.append(f"{where} {kind}{f' in {each.scope}' if each.scope else ''}: {excerpt(each.signature)}")
         if end < len(found.locations):
-            rows.append(cut(f"{counted(len(found.locations) - end, 'definition')} left", position.at(end)))
+            rows.append(cut(f"{counted(len(found.locations) - end, 'definition')} left", pager.at(end)))
         return "\n".join(rows)
 
 
@@ -68,7 +67,6 @@ class References(_AboutName):
     everywhere: bool = False
     """Go by the spelling alone."""
     limit: int = Field(50, ge=1, le=500)
-    cursor: str | None = None
 
     def answer(self, service: Service) -> str:
         service = service.at(Version(self.branch))
@@ -96,27 +94,20 @@ def _reference_row(each: Location) -> str:
     return f"{each.line}{f' {about}' if about else ''}: {text}"
 
 
-class Graph(Tool):
+class Graph(PlaceTool):
     """The control-flow graph of an LLVM IR function: each block, its lines, its successors and its innermost loop."""
 
     name_in_protocol = "graph"
-    path: str
-    """PROJECT/PATH"""
     function: str
     line: int | None = Field(None, ge=1)
     """Chooses among functions of one name."""
-    branch: str | None = None
-    revision: str | None = None
-    cursor: str | None = None
 
-    def answer(self, service: Service) -> str:
-        service = service.at(Version(self.branch, self.revision))
-        place = place_of(service, self.path)
+    def answer_at(self, service: Service, place: Place) -> str:
         graph = service.ir.graph(place, self.function, line=self.line)
         heading = f"{graph.function} at {place}:{graph.line}, {counted(len(graph.blocks), 'block')}"
         if graph.other_lines:
             heading += f"\n[Functions of this name also start at lines {', '.join(map(str, graph.other_lines))}.]"
-        return Position(self, self.cursor, service).page(heading, list(_block_rows(graph)), "block")
+        return Pager(self, service).page(heading, list(_block_rows(graph)), "block")
 
 
 def _block_rows(graph: ir.Graph) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field, field_validator
 
-from codeloupe.mcp.tool import MOST_CHARACTERS, Position, Tool, cut, excerpt, fitting, noted, place_of
+from codeloupe.mcp.tool import MOST_CHARACTERS, Pager, Tool, cut, excerpt, fitting, noted, place_of
 from codeloupe.service import Place, Service, Version
 from codeloupe.service.grep import GrepQuery, GrepRow
 from codeloupe.service.search import FileMatch, Line
@@ -25,14 +25,13 @@ class Search(Tool):
     """Files."""
     lines: int = Field(5, ge=0, le=50)
     """For each file."""
-    cursor: str | None = None
 
     def answer(self, service: Service) -> str:
         place = place_of(service, self.path)
         if place.path and service.files.describe(place).form != "folder":
             found = service.search.lines(self.query, place)
             heading = [f"{counted(len(found.lines), 'line')} of {place} for {found.query}", *noted(found.notes)]
-            return Position(self, self.cursor, service).page("\n".join(heading), list(map(_row, found.lines)), "line")
+            return Pager(self, service).page("\n".join(heading), list(map(_row, found.lines)), "line")
         return fitting(self.limit, lambda limit: self._page(service, place if place.project else None, limit))
 
     def _page(self, service: Service, place: Place | None, limit: int) -> str:
@@ -83,7 +82,6 @@ class Grep(Tool):
     limit: int = Field(100, ge=1, le=1000)
     """Rows."""
     branch: str | None = None
-    cursor: str | None = None
 
     @field_validator("glob", mode="before")
     @classmethod
@@ -92,7 +90,7 @@ class Grep(Tool):
 
     def answer(self, service: Service) -> str:
         service = service.at(Version(self.branch))
-        place, position = place_of(service, self.path), Position(self, self.cursor, service)
+        place, pager = place_of(service, self.path), Pager(self, service)
         query = GrepQuery(
             [self.pattern],
             fixed=self.fixed,
@@ -103,7 +101,7 @@ class Grep(Tool):
             globs=self.glob,
             types=[(self.type, True)] if self.type else [],
         )
-        start = position.outer, position.inner
+        start = pager.outer, pager.inner
         page = service.grep.rows(
             query, place if place.project else None, counts=self.count, start=start, limit=self.limit
         )
@@ -115,8 +113,8 @@ class Grep(Tool):
             lines.append(self._line(row, is_first=row.file != file))
             size, file = size + len(lines[-1]) + 1, row.file
         if page.next:
-            lines.append(cut("time ran out" if page.is_out_of_time else "there is more", position.at(*page.next)))
-        return "\n".join([*position.notes, *noted(page.notes), *(lines or ["No matches."])])
+            lines.append(cut("time ran out" if page.is_out_of_time else "there is more", pager.at(*page.next)))
+        return "\n".join([*pager.notes, *noted(page.notes), *(lines or ["No matches."])])
 
     def _line(self, row: GrepRow, *, is_first: bool) -> str:
         if self.count:

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from codeloupe.errors import UsageError
-from codeloupe.service import Place, Service
+from codeloupe.service import Place, Service, Version
 from codeloupe.text.quantities import counted
 
 
@@ -21,6 +21,7 @@ class Tool(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
     name_in_protocol: ClassVar[str]
+    cursor: str | None = None
 
     @abstractmethod
     def answer(self, service: Service) -> str: ...
@@ -32,18 +33,40 @@ class Tool(BaseModel):
             return cls.model_validate({name: value for name, value in arguments.items() if value not in (None, "")})
         except ValidationError as error:
             problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-            raise UsageError(problems, hint=f"The arguments are {', '.join(cls.model_fields)}.") from None
+            names = ", ".join(cls.input_schema()["properties"])
+            raise UsageError(problems, hint=f"The arguments are {names}.") from None
 
     @classmethod
     def input_schema(cls) -> dict[str, Any]:
         """Without titles and nulls, which say nothing and which some clients refuse."""
         schema = cls.model_json_schema()
+        for shared in ("branch", "revision", "cursor"):  # They go last, after the tool's own arguments.
+            if shared in schema["properties"]:
+                schema["properties"][shared] = schema["properties"].pop(shared)
         for each in schema["properties"].values():
             each.update(each.pop("anyOf", [{}])[0])
             del each["title"]
             if not each.get("default", True):
                 del each["default"]
         return {key: value for key, value in schema.items() if key not in ("title", "description")}
+
+
+class PlaceTool(Tool):
+    """A question about one file or folder, at a version."""
+
+    path: str
+    """PROJECT/PATH"""
+    branch: str | None = None
+    """An indexed branch."""
+    revision: str | None = None
+    """Any git revision."""
+
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch, self.revision))
+        return self.answer_at(service, place_of(service, self.path))
+
+    @abstractmethod
+    def answer_at(self, service: Service, place: Place) -> str: ...
 
 
 def place_of(service: Service, path: str | None) -> Place:
@@ -89,13 +112,17 @@ def fitting(limit: int, page: Callable[[int], str]) -> str:
     return reply
 
 
-class Position:
-    """Where a call's cursor points, as two counts whose meaning is the tool's."""
+class Pager:
+    """Reads and writes the cursors of a tool whose call has none of its own.
 
-    def __init__(self, call: Tool, cursor: str | None, service: Service) -> None:
+    A cursor holds two counts. `outer` is the rows already given; for `grep`, it is the files, and `inner` is the place
+    in the next file.
+    """
+
+    def __init__(self, call: Tool, service: Service) -> None:
         arguments = call.name_in_protocol + call.model_dump_json(exclude={"cursor", "limit"})
         self._call, self._revision = sha256(arguments.encode()).hexdigest()[:6], service.projects.revision()[:6]
-        given = _CURSOR.fullmatch(cursor or self.at(0))
+        given = _CURSOR.fullmatch(call.cursor or self.at(0))
         if not given:
             raise UsageError(_NOT_OURS, hint=_CURSOR_HINT)
         if given[1] != self._call:
@@ -118,7 +145,7 @@ class Position:
         return self.page_of(heading, rows[self.outer :], len(rows), noun)
 
     def page_of(self, heading: str, rest: Iterable[str], total: int, noun: str) -> str:
-        """`rest` are those of `total` rows that start at this position. Only those that fit are asked for."""
+        """`rest` are those of `total` rows that start at the cursor. Only those that fit are read."""
         self.check_below(total)
         lines, size = [heading, *self.notes], 0
         for number, row in enumerate(rest, self.outer):
