@@ -18,7 +18,7 @@ from operator import itemgetter
 from typing import Literal, NamedTuple, TypeAlias
 
 from codeloupe.cancellation import check_cancelled
-from codeloupe.languages import keywords, language_named
+from codeloupe.languages import IR_LANGUAGES, keywords, language_named
 from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED
 from codeloupe.languages.model import Definition
 from codeloupe.store.files import Piece, StoredFile
@@ -31,7 +31,6 @@ Role: TypeAlias = Literal["", "url", "import", "prefix", "definition", "anchor",
 """`prefix` is a FileCheck prefix. `anchor` is the one definition of its name that `#name` leads to. `defined` and
 `undefined` are uses of a name that the lines shown do or do not define."""
 
-IR_LANGUAGES = frozenset({"llvm", "mir"})
 LOCAL_KINDS = frozenset({"parameter", "local", "label"})
 LONGEST_LINE_BYTES = 20_000
 """A line is cut here. Browsers lay out a longer one very slowly."""

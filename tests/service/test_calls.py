@@ -18,14 +18,11 @@ from starlette.testclient import TestClient
 import codeloupe
 from codeloupe.service import OpenIndex, Service
 from codeloupe.service.calls import FRONT_ENDS, OFFERED_BY, PAGES
-from codeloupe.service.context import Area
 from codeloupe.web.app import create_app
 from web.apis.sample import build_sample
 
 PACKAGE = Path(codeloupe.__file__).parent
-AREAS = {
-    name: type(area) for name in dir(Service) if isinstance(area := getattr(Service(OpenIndex("none")), name), Area)
-}
+AREAS = {name: type(getattr(Service(OpenIndex("none")), name)) for name in Service.__annotations__}
 CALLS = {
     f"{area_name}.{name}": method
     for area_name, area in AREAS.items()

@@ -11,6 +11,7 @@ from codeloupe.languages.analyser import (
 )
 from codeloupe.languages.codec.reader import KINDS
 from codeloupe.languages.registry import (
+    IR_LANGUAGES,
     binary_language,
     detect_language,
     is_generated,
@@ -19,6 +20,7 @@ from codeloupe.languages.registry import (
 )
 
 __all__ = [
+    "IR_LANGUAGES",
     "KINDS",
     "Analyser",
     "analyser_version",

@@ -135,6 +135,8 @@ LANGUAGES = (
     L("yang", "yang", opengrok="yang", pygments="yang", lexis="c"),
     L("zig", "zig", pygments="zig", lexis="c"),
 )
+IR_LANGUAGES = ("llvm", "mir")
+
 BINARY_LANGUAGES = (
     L("binary", opengrok="file"),
     L("bzip2", "bz bz2", opengrok="bzip2"),

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
-from codeloupe.languages import model
+from codeloupe.languages import IR_LANGUAGES, model
 from codeloupe.languages.llvm.vocabulary import key_of, shown
 from codeloupe.navigation.imports import imported_files
 from codeloupe.navigation.occurrences import having, shared_definitions
@@ -24,7 +24,6 @@ from codeloupe.navigation.results import Definition, Definitions
 from codeloupe.navigation.subjects import Subject, subject_in
 from codeloupe.navigation.usage import Home, Usage, home_of, type_words, usage_of, words_after
 from codeloupe.navigation.visibility import C_LANGUAGES, PACKAGE_LANGUAGES, family_of, written_in
-from codeloupe.search.terms import IR_LANGUAGES
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.store.terms import tag

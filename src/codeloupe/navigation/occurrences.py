@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from codeloupe.engine.plan import NOTHING, Plan, every
-from codeloupe.languages import model
-from codeloupe.search.terms import IR_LANGUAGES
+from codeloupe.languages import IR_LANGUAGES, model
 from codeloupe.store.files import StoredFile
 from codeloupe.store.narrowing import plan_need, plan_words
 from codeloupe.text.words import fold, is_boundary, split_words

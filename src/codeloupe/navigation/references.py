@@ -4,12 +4,14 @@ A local, or a name in IR, has a binding, which lists its places exactly. Any oth
 the files that could mean it: those of related languages, or, if it is private to a file, that file and its includers.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from codeloupe.cancellation import check_cancelled
 from codeloupe.engine.plan import EVERYTHING, NOTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
+from codeloupe.languages import IR_LANGUAGES
 from codeloupe.navigation.definitions import names_definition, ranked
 from codeloupe.navigation.imports import Importers, Imports, imported_files, plan_importers, plan_mentions
 from codeloupe.navigation.occurrences import Occurrence, having, occurrences
@@ -19,7 +21,6 @@ from codeloupe.navigation.results import Caller, Callers, Groups, Location, Refe
 from codeloupe.navigation.subjects import Subject
 from codeloupe.navigation.visibility import confinement, family_of, is_private, written_in
 from codeloupe.search.executor import Cursor, read_cursor
-from codeloupe.search.terms import IR_LANGUAGES
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.reader import Reader
 from codeloupe.store.terms import digest, tag
@@ -54,7 +55,6 @@ def references(
     cursor: str | None = None,
     everywhere: bool = False,
     calls_only: bool = False,
-    is_abandoned: Callable[[], bool] = lambda: False,
 ) -> References:
     """A page of `limit` places, definitions included; `None` gives all. `everywhere` goes by the spelling alone."""
     if limit is not None and limit < 1:
@@ -63,8 +63,8 @@ def references(
     if everywhere and subject.file and subject.file.info.language in IR_LANGUAGES and name.startswith("@"):
         subject = Subject(name[1:].strip('"'))
     selection = _select(reader, subject, everywhere, calls_only)
-    asked = (subject.file.info.path if subject.file else "", subject.start, subject.project, reader.branch)
-    search = digest(name, repr(asked), repr((everywhere, calls_only)))
+    origin = (subject.file.info.path if subject.file else "", subject.start, subject.project, reader.branch)
+    search = digest(name, repr(origin), repr((everywhere, calls_only)))
     start = read_cursor(cursor, search) if cursor else Cursor(search, reader.revision)
     result = References(
         name=name, locations=[], files=sum(map(reader.count, selection.plans)), namesake_files=selection.namesake_files
@@ -79,6 +79,7 @@ def references(
     skip = start.matches_passed
     files = _files(reader, selection.plans, start.candidates_passed, limit and _FILES_FOR_PAGE // 4)
     for number, file in enumerate(files, start.candidates_passed):
+        check_cancelled()
         found = _places_in(file, subject, selection)
         if calls_only:
             found = [each for each in found if not each.definition and file.symbols().is_call(each.start)]
@@ -90,7 +91,7 @@ def references(
             break
         skip = 0
         is_long = limit is not None and number + 1 - start.candidates_passed >= _FILES_FOR_PAGE
-        if number + 1 < result.files and (is_long or is_abandoned()):
+        if is_long and number + 1 < result.files:
             result.next_cursor = str(Cursor(search, reader.revision, number + 1))
             break
     return result
@@ -103,12 +104,9 @@ def callers(
     limit: int | None = PAGE_LOCATIONS,
     cursor: str | None = None,
     everywhere: bool = False,
-    is_abandoned: Callable[[], bool] = lambda: False,
 ) -> Callers:
     """A page of `limit` calls, by the function that makes them."""
-    found = references(
-        reader, subject, limit=limit, cursor=cursor, everywhere=everywhere, calls_only=True, is_abandoned=is_abandoned
-    )
+    found = references(reader, subject, limit=limit, cursor=cursor, everywhere=everywhere, calls_only=True)
     return Callers(
         name=found.name,
         callers=grouped(found.locations).callers,

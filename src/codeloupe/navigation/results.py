@@ -6,6 +6,8 @@ Lines and columns count from 1, and columns count code points.
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
+from codeloupe.text import Span
+
 Role: TypeAlias = Literal["definition", "declaration", "call", "use"]
 
 
@@ -36,7 +38,7 @@ class Location:
     continues: bool
     """The line goes on after `text`."""
 
-    def spans(self) -> list[tuple[int, int]]:
+    def spans(self) -> list[Span]:
         """Where the name is in `text`, as a search gives its matches. An unwritten name has no span."""
         start, end = (min(column - 1 - self.text_start, len(self.text)) for column in (self.column, self.end_column))
         return [(start, end)] if start < end else []

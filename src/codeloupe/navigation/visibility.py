@@ -3,9 +3,8 @@
 import re
 
 from codeloupe.engine.plan import Plan, some
-from codeloupe.languages import model
+from codeloupe.languages import IR_LANGUAGES, model
 from codeloupe.navigation.positions import bytes_between
-from codeloupe.search.terms import IR_LANGUAGES
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.terms import tag
 

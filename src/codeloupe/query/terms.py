@@ -38,6 +38,10 @@ MAX_SLOP = 10_000
 """Moves in `"a b"~N`. Further apart than this, `a b` asks the same."""
 
 NUMBER = r"[0-9]+(?:\.[0-9]+)?"
+SIGILS = "%@!#$"
+QUOTED_NAME = re.compile(f'[{SIGILS}]"[^"]+"')
+"""An LLVM name that holds any characters: `%"a b"`."""
+
 _MAX_EDITS = 2
 
 _TERM = re.compile(rf"(?:[^{TERM_BREAK}\\]|\\.)++", re.DOTALL)
@@ -51,6 +55,8 @@ _TO = re.compile(rf"[{SPACE}]*+TO(?=[{SPACE}{QUOTES}])")
 _RANGE_END = re.compile(rf"[{SPACE}]*+([\]}}])")
 _UNSPACED = re.compile(f"[^{SPACE}]")
 _PAIR = re.compile(r"\\(.)", re.DOTALL)
+_SPACES = re.compile(f"[{SPACE}]+")
+_STRAIGHTENED = str.maketrans("‘’“”„", '\'\'"""')
 
 
 def read_words(scanner: Scanner, field: WordField, *, regexes: bool = True) -> Node:
@@ -243,14 +249,6 @@ def _bound(scanner: Scanner) -> str | None:
     found = scanner.take(_BOUND)
     raw = found[0] if found else ""
     return None if raw == "*" else compose(unescape(raw))
-
-
-SIGILS = "%@!#$"
-QUOTED_NAME = re.compile(f'[{SIGILS}]"[^"]+"')
-"""An LLVM name that holds any characters: `%"a b"`."""
-
-_SPACES = re.compile(f"[{SPACE}]+")
-_STRAIGHTENED = str.maketrans("‘’“”„", '\'\'"""')
 
 
 def straighten(text: str) -> str:

@@ -24,6 +24,7 @@ Sort: TypeAlias = Literal["relevancy", "lastmodtime", "fullpath"]
 PAGE_FILES = 25
 PAGE_LINES = 10
 _ORDERS: dict[Sort, Order] = {"relevancy": "score", "lastmodtime": "age", "fullpath": "place"}
+_CURSOR_HINT = "Pass `next_cursor` as it was given, with the same query and order."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,15 +67,18 @@ class Cursor(NamedTuple):
     def __str__(self) -> str:
         return ".".join(map(str, self))
 
+    @classmethod
+    def parse(cls, text: str) -> "Cursor":
+        match text.split("."):
+            case [search, revision, candidates, matches] if _is_count(candidates) and _is_count(matches):
+                return cls(search, revision, int(candidates), int(matches))
+        raise UsageError("the cursor is not one that a search gave", hint=_CURSOR_HINT)
+
 
 def read_cursor(text: str, search: str) -> Cursor:
-    hint = "Pass `next_cursor` as it was given, with the same query and order."
-    match text.split("."):
-        case [owner, revision, *counts] if len(counts) == 2 and all(_is_count(count) for count in counts):
-            if owner != search:
-                raise UsageError("the cursor belongs to another search", hint=hint)
-            return Cursor(owner, revision, *map(int, counts))
-    raise UsageError("the cursor is not one that a search gave", hint=hint)
+    if (cursor := Cursor.parse(text)).search != search:
+        raise UsageError("the cursor belongs to another search", hint=_CURSOR_HINT)
+    return cursor
 
 
 def _is_count(text: str) -> bool:

@@ -1,8 +1,8 @@
 """What lifts a file beyond how often it has the words.
 
-A file's score is its BM25 (below about 25 a word) plus these bonuses, all multiplied by its standing: 4 for an
+A file's score is its BM25 (below about 25 a word) plus these bonuses, all multiplied by a weight: 4 for an
 ordinary file, 2 for a test, 1 for vendored or generated code. The bonuses are far enough apart that a file which
-defines the word comes before every file that only uses it, whatever their standing.
+defines the word comes before every file that only uses it, whatever their weights.
 """
 
 from codeloupe.engine.plan import Bonus, Prefix, some

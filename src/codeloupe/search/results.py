@@ -1,6 +1,6 @@
 """What a search gives. These classes and their JSON are public: fields may be added, never changed."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from codeloupe.text import Span
@@ -23,15 +23,7 @@ class Line:
     """The kind of the first definition whose name is matched, where that was asked for."""
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "number": self.number,
-            "text": self.text,
-            "text_start": self.text_start,
-            "spans": [list(span) for span in self.spans],
-            "continues": self.continues,
-            "scope": self.scope,
-            "defines": self.defines,
-        }
+        return _fields(self) | {"spans": [list(span) for span in self.spans]}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -62,17 +54,8 @@ class FileMatch:
     """Newest first, and as many at most as there may be lines."""
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "project": self.project,
-            "path": self.path,
-            "branches": self.branches,
-            "language": self.language,
-            "matching_lines": self.matching_lines,
-            "lines": [line.to_json() for line in self.lines],
-            "is_current": self.is_current,
-            "matching_commits": self.matching_commits,
-            "commits": [asdict(commit) for commit in self.commits],
-        }
+        lines, commits = [line.to_json() for line in self.lines], list(map(_fields, self.commits))
+        return _fields(self) | {"lines": lines, "commits": commits}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -103,18 +86,7 @@ class SearchResult:
     work: Work
 
     def to_json(self) -> dict[str, Any]:
-        work = self.work
-        return {
-            "query": self.query,
-            "total": self.total,
-            "total_is_exact": self.total_is_exact,
-            "next_cursor": self.next_cursor,
-            "stopped_by": self.stopped_by,
-            "notes": self.notes,
-            "took_ms": self.took_ms,
-            "files": [file.to_json() for file in self.files],
-            "work": {"candidates": work.candidates, "examined": work.examined, "bytes_read": work.bytes_read},
-        }
+        return _fields(self) | {"files": [file.to_json() for file in self.files], "work": _fields(self.work)}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -126,3 +98,8 @@ class LinesResult:
     path: str
     notes: list[str]
     lines: list[Line]
+
+
+def _fields(result: Any) -> dict[str, Any]:
+    """As `dataclasses.asdict` for one level. That copies every value, which takes longer than the search."""
+    return {name: getattr(result, name) for name in result.__slots__}

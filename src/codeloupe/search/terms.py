@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from codeloupe.engine.plan import EVERYTHING, Between, Field, Near, Plan, Prefix, Scored, Term, every, some
 from codeloupe.errors import QueryError
+from codeloupe.languages import IR_LANGUAGES
 from codeloupe.patterns import compile_pattern
 from codeloupe.query.tree import (
     Code,
@@ -31,9 +32,6 @@ from codeloupe.store.terms import EXACT_TERM_BYTES, searchable_path, tag
 from codeloupe.text import Span
 from codeloupe.text.paths import path_words
 from codeloupe.text.words import ASCII_WORD_BYTES, fold, is_word_character, split_words, word_spans
-
-IR_LANGUAGES = ("llvm", "mir")
-
 
 _NAME_FIELDS: dict[WordField, Field] = {"defs": "defs", "refs": "refs", "calls": "calls"}
 
@@ -135,7 +133,7 @@ def _terms_of(field: WordField, ignore_case: bool) -> tuple[Field, bool]:
 
 
 def _word_set(leaf: WordSet, ignore_case: bool) -> tuple[Finder, Plan, bool]:
-    if isinstance(leaf, Wildcard) and not all(map(is_word_character, "".join(_literals(leaf)))):
+    if isinstance(leaf, Wildcard) and _has_punctuation(leaf):
         # No word holds punctuation, so `node->l*` can only mean code with a wildcard in it.
         before, after = (r"\b" * (edge.isascii() and is_word_character(edge)) for edge in _edges(leaf))
         pattern = compile_pattern([before + wildcard_regex(leaf.pattern, r"\w") + after], ignore_case=ignore_case)
@@ -170,8 +168,9 @@ def _word_set(leaf: WordSet, ignore_case: bool) -> tuple[Finder, Plan, bool]:
     return finder, plan, False
 
 
-def _literals(leaf: Wildcard) -> list[str]:
-    return [part for is_literal, part in wildcard_parts(leaf.pattern) if is_literal]
+def _has_punctuation(leaf: Wildcard) -> bool:
+    literals = "".join(part for is_literal, part in wildcard_parts(leaf.pattern) if is_literal)
+    return not all(map(is_word_character, literals))
 
 
 def _edges(leaf: Wildcard) -> tuple[str, str]:
@@ -181,8 +180,7 @@ def _edges(leaf: Wildcard) -> tuple[str, str]:
 
 
 def is_name_pattern(leaf: Wildcard) -> bool:
-    literals = "".join(part for is_literal, part in wildcard_parts(leaf.pattern) if is_literal)
-    return leaf.field in ("defs", "refs", "calls") and not all(map(is_word_character, literals))
+    return leaf.field in _NAME_FIELDS and _has_punctuation(leaf)
 
 
 def compile_name(leaf: Name | Wildcard, setting: Setting) -> Compiled:

@@ -9,10 +9,11 @@ A call's arguments and result are plain data that can cross HTTP. `calls.py` say
 
 from collections.abc import Callable
 from copy import copy
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from codeloupe.service.access import OWNER, Caller, OpenIndex
-from codeloupe.service.context import Context, Version, parse_place
+from codeloupe.service.context import Context, Version
 from codeloupe.store.reader import Place
 
 if TYPE_CHECKING:
@@ -30,14 +31,29 @@ if TYPE_CHECKING:
     from codeloupe.service.server import Server
     from codeloupe.service.suggest import Suggest
 
-__all__ = ["OWNER", "Caller", "OpenIndex", "Place", "Service", "Version", "parse_place"]
+__all__ = ["OWNER", "Caller", "OpenIndex", "Place", "Service", "Version"]
 
 
 class Service:
     """Make one for each request or command: all of its calls see one state of the index.
 
-    The calls are grouped in areas. Each is imported on first use, since imports are most of a quick command's time.
+    The calls are grouped in the areas below. Each is a class in the module of its name, which is imported on first
+    use, since imports are most of a quick command's time.
     """
+
+    search: "Search"
+    search_pages: "SearchPages"
+    suggest: "Suggest"
+    grep: "Grep"
+    files: "Files"
+    browse: "Browse"
+    navigation: "Navigation"
+    ir: "Ir"
+    history: "History"
+    projects: "Projects"
+    contents: "Contents"
+    server: "Server"
+    admin: "Admin"
 
     def __init__(
         self,
@@ -69,80 +85,10 @@ class Service:
         service._context = self._context.at(version)
         return service
 
-    @property
-    def search(self) -> "Search":
-        from codeloupe.service.search import Search
+    if not TYPE_CHECKING:  # A type checker would take this to allow any name.
 
-        return Search(self._context)
-
-    @property
-    def search_pages(self) -> "SearchPages":
-        from codeloupe.service.search_pages import SearchPages
-
-        return SearchPages(self._context)
-
-    @property
-    def suggest(self) -> "Suggest":
-        from codeloupe.service.suggest import Suggest
-
-        return Suggest(self._context)
-
-    @property
-    def grep(self) -> "Grep":
-        from codeloupe.service.grep import Grep
-
-        return Grep(self._context)
-
-    @property
-    def files(self) -> "Files":
-        from codeloupe.service.files import Files
-
-        return Files(self._context)
-
-    @property
-    def browse(self) -> "Browse":
-        from codeloupe.service.browse import Browse
-
-        return Browse(self._context)
-
-    @property
-    def navigation(self) -> "Navigation":
-        from codeloupe.service.navigation import Navigation
-
-        return Navigation(self._context)
-
-    @property
-    def ir(self) -> "Ir":
-        from codeloupe.service.ir import Ir
-
-        return Ir(self._context)
-
-    @property
-    def history(self) -> "History":
-        from codeloupe.service.history import History
-
-        return History(self._context)
-
-    @property
-    def projects(self) -> "Projects":
-        from codeloupe.service.projects import Projects
-
-        return Projects(self._context)
-
-    @property
-    def contents(self) -> "Contents":
-        from codeloupe.service.contents import Contents
-
-        return Contents(self._context)
-
-    @property
-    def server(self) -> "Server":
-        from codeloupe.service.server import Server
-
-        return Server(self._context)
-
-    @property
-    def admin(self) -> "Admin":
-        from codeloupe.service.admin import Admin
-
-        return Admin(self._context)
+        def __getattr__(self, name: str) -> object:
+            if name not in Service.__annotations__:
+                raise AttributeError(f"the service has no area named '{name}'")
+            area = getattr(import_module(f"{__name__}.{name}"), Service.__annotations__[name])
+            return area(self._context)

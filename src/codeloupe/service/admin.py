@@ -47,7 +47,7 @@ class Admin(Area):
 
     def _handle(self) -> Handle:
         """These calls name any folder of this machine. A server's admins have jobs, which keep to `source_roots`."""
-        if not (self._context.caller and self._context.caller.is_local):
+        if not self._context.is_local:
             raise UsageError("only a user of the index's own machine may change it")
         return self._context.index.handle
 

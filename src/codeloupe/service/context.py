@@ -28,13 +28,10 @@ class Version(NamedTuple):
     branch: str | None = None
     """An indexed branch or tag."""
     revision: str | None = None
-    """A commit, branch or tag that is read from the repository. Searches and navigation still read the work trees."""
+    """A commit, branch or tag that is read from git. Searches refuse it, and names are looked up in the work trees."""
 
 
-def parse_place(text: str) -> Place:
-    """What `PROJECT/PATH` names. It need not exist."""
-    project, _, below = text.strip("/").partition("/")
-    return Place(project, "/".join(filter(None, below.split("/"))))
+parse_place = Place.parse
 
 
 class Context:
@@ -80,9 +77,17 @@ class Context:
         return bool(self._readers)
 
     @property
+    def is_local(self) -> bool:
+        return bool(self.caller and self.caller.is_local)
+
+    @property
     def tip(self) -> str | None:
         """Where history starts; `None` is the current commit."""
         return self.version.revision or self.version.branch
+
+    def notes_on(self, project: str) -> list[str]:
+        """Why an answer about one project may not be about its files as they are now. A revision cannot lag."""
+        return [] if self.version.revision else self.reader.limited_to([project]).notes
 
     def history(self, project: str) -> "ProjectHistory":
         return self.index.histories.of(self.reader.project(project))
@@ -119,8 +124,8 @@ class Context:
         require_content(file, content)
         return file
 
-    def text_file(self, place: Place) -> StoredFile:
-        file = self.file(place)
+    def text_file(self, place: Place, content: str | None = None) -> StoredFile:
+        file = self.file(place, content)
         if file.info.form != "text":
             raise UsageError(f"{place} {_NOT_TEXT[file.info.form]}, so it has no lines")
         return file

@@ -15,7 +15,8 @@ from cachetools import LRUCache, cached
 
 from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError
-from codeloupe.highlighting import IR_LANGUAGES, Code, Overlay, Token, highlight, line_starts
+from codeloupe.highlighting import Code, Overlay, Token, highlight, line_starts
+from codeloupe.languages import IR_LANGUAGES
 from codeloupe.languages.llvm import regions
 from codeloupe.navigation.outline import outline
 from codeloupe.navigation.positions import line_at, line_of_name, lines_between
@@ -119,7 +120,7 @@ class TextView:
     checks: Checks | None
     blame: Blame | None
     notes: list[str]
-    """What the view lacks, and why."""
+    """What the view lacks, or why it may be out of date."""
 
 
 def text_view(
@@ -135,6 +136,7 @@ def text_view(
         piece = _part_around(file, *(lines or (first_match, first_match)))
 
     code, checks, *notes = _highlighted(file, piece, context.reader.project(info.project).revision)
+    notes += context.notes_on(info.project)
     shown = code.numbers
     if lines and lines[1] >= shown.stop:
         notes.append(f"Lines {lines[0]:,}–{lines[1]:,} are more than a page holds. This one ends at {shown[-1]:,}.")

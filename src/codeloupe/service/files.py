@@ -17,17 +17,7 @@ from codeloupe.store.reader import Place
 from codeloupe.text.charsets import charset_name
 from codeloupe.text.decoding import decode, is_binary
 
-__all__ = [
-    "Child",
-    "FileFacts",
-    "FileRange",
-    "Files",
-    "Listing",
-    "Original",
-    "first_result",
-    "line_numbers",
-    "texts_of",
-]
+__all__ = ["Child", "FileFacts", "FileRange", "Files", "Listing", "Original"]
 
 MOST_LINES = 10_000
 """In one result."""
@@ -53,6 +43,7 @@ class FileRange:
     """Whole, and without their line ends."""
     next_start: int | None
     """Where to go on, if more lines were asked for than one result holds."""
+    notes: list[str]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -60,6 +51,7 @@ class Listing:
     project: str
     path: str
     children: list[Child]
+    notes: list[str]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -95,13 +87,12 @@ class Files(Area):
             start=start,
             lines=list(texts_of(file, numbers)),
             next_start=next_start,
+            notes=self._context.notes_on(place.project),
         )
 
-    def content(self, place: Place, *, as_text: bool = False) -> Iterator[bytes]:
-        """A file's own bytes, in blocks. With `as_text`, a text file comes as UTF-8 with LF line ends."""
-        file = self._context.file(place)
-        original = None if as_text and file.info.form == "text" else self.original(place)
-        return original.blocks if original else iter([file.text()])
+    def text(self, place: Place) -> bytes:
+        """All of a text file, as UTF-8 with LF line ends."""
+        return self._context.text_file(place).text()
 
     def original(self, place: Place) -> Original | None:
         """`None` for a folder."""
@@ -121,11 +112,8 @@ class Files(Area):
             size, tag = len(stream.getvalue()), sha256(stream.getvalue()).hexdigest()[:32]
         else:
             now = os.fstat(stream.fileno())
-            size, mtime_ns, tag = (
-                now.st_size,
-                now.st_mtime_ns,
-                f"{now.st_size:x}-{now.st_mtime_ns:x}-{now.st_ctime_ns:x}",
-            )
+            size, mtime_ns = now.st_size, now.st_mtime_ns
+            tag = f"{size:x}-{mtime_ns:x}-{now.st_ctime_ns:x}"
         blocks = _blocks(stream, size)
         head = next(blocks, b"")  # Once it has started, the generator closes the stream even if it is dropped.
         if not encoding and not is_binary(head, project.encoding):
@@ -148,7 +136,8 @@ class Files(Area):
             children = list_folder_at(context.history(place.project), place.path, revision)
         else:
             children = list_folder(context.reader, place)
-        return Listing(project=place.project, path=place.path, children=children)
+        notes = context.notes_on(place.project) if place.project else context.reader.notes
+        return Listing(project=place.project, path=place.path, children=children, notes=notes)
 
 
 def line_numbers(file: StoredFile, start: int, end: int | None) -> range:

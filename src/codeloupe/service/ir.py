@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from codeloupe.drawing import to_dot, to_svg
 from codeloupe.errors import NotFoundError, UsageError
-from codeloupe.highlighting import IR_LANGUAGES, Code, highlight
+from codeloupe.highlighting import Code, highlight
+from codeloupe.languages import IR_LANGUAGES
 from codeloupe.languages.llvm import values
 from codeloupe.languages.llvm.graph import Graph, control_flow, to_json
 from codeloupe.navigation.outline import outline
 from codeloupe.navigation.positions import enclosing, line_at, lines_between, name_of, offset_of
 from codeloupe.navigation.results import OutlineEntry
-from codeloupe.service.context import Area, require_content
+from codeloupe.service.context import Area
 from codeloupe.service.navigation import Position
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place
@@ -113,7 +114,7 @@ class Ir(Area):
         )
 
     def _file(self, place: Place, content: str | None = None) -> StoredFile:
-        require_content(file := self._context.text_file(place), content)
+        file = self._context.text_file(place, content)
         if file.info.language not in IR_LANGUAGES:
             raise UsageError(f"{place} is not LLVM IR: its language is {file.info.language}")
         return file

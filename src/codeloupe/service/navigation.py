@@ -74,6 +74,7 @@ class Outline:
     path: str
     language: str
     entries: list[OutlineEntry]
+    notes: list[str]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -133,41 +134,35 @@ class Navigation(Area):
             cursor=cursor,
             everywhere=everywhere,
             calls_only=calls_only,
-            is_abandoned=self._context.is_cancelled,
         )
 
     def callers(
         self, target: Target, *, everywhere: bool = False, limit: int = PAGE_LOCATIONS, cursor: str | None = None
     ) -> Callers:
         """A page of the calls of a name, by calling function."""
-        return callers(
-            self._context.reader,
-            self._subject(target),
-            limit=limit,
-            cursor=cursor,
-            everywhere=everywhere,
-            is_abandoned=self._context.is_cancelled,
-        )
+        return callers(self._context.reader, self._subject(target), limit=limit, cursor=cursor, everywhere=everywhere)
 
     def outline(self, place: Place) -> Outline:
         """What a file defines, in order, without its locals."""
         file = self._context.text_file(place)
-        info = file.info
-        return Outline(project=info.project, path=info.path, language=info.language, entries=outline(file))
+        info, notes = file.info, self._context.notes_on(place.project)
+        return Outline(project=info.project, path=info.path, language=info.language, entries=outline(file), notes=notes)
 
     def tags(self, place: Place) -> list[Tag]:
         """All that a file defines, locals too, as Ctags would list it."""
         return list(tags(self._context.text_file(place)))
 
     def _subject(self, target: Target) -> Subject:
-        reader = self._context.reader
         if isinstance(target, Name):
-            return subject_named(reader, target.name, target.project)
+            return subject_named(self._context.reader, target.name, target.project)
         if isinstance(target, Position):
             return subject_at(self._context.file(target.place, target.content), target.line, target.column)
+        return self._subject_on_line(target)
+
+    def _subject_on_line(self, target: NameOnLine) -> Subject:
         from codeloupe.service.files import line_numbers, texts_of
 
-        file, wanted = self._context.text_file(target.place), subject_named(reader, target.name).name
+        file, wanted = self._context.text_file(target.place), subject_named(self._context.reader, target.name).name
         text = next(texts_of(file, line_numbers(file, target.line, target.line)), "")
         at = -1
         while (at := text.find(wanted, at + 1)) >= 0:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from codeloupe.errors import NotFoundError
-from codeloupe.service.context import Area, parse_place
+from codeloupe.service.context import Area
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place
 from codeloupe.text.paths import path_bytes, path_text
@@ -97,8 +97,8 @@ class Projects(Area):
         """What `PROJECT/PATH` names or, for a local caller, an ordinary path. Anyone else would learn of our disk."""
         reader = self._context.reader
         shown = path_text(path_bytes(name))  # Odd bytes may come escaped, as we print them, or raw from a shell.
-        named = parse_place(shown)
-        on_disk = reader.place_on_disk(name) if self._is_local() and name and "\0" not in name else None
+        named = Place.parse(shown)
+        on_disk = reader.place_on_disk(name) if self._context.is_local and name and "\0" not in name else None
         for place in (on_disk, named) if name.startswith("/") else (named, on_disk):
             if place and reader.holds(place):
                 return place
@@ -110,7 +110,7 @@ class Projects(Area):
     def disk_path(self, place: Place, *, branch: str | None = None) -> str:
         """Where a file was read from: a path on disk or, if it came from git, `[BRANCH:]PROJECT/PATH`."""
         branch = branch or self._context.version.branch
-        return path_text(self._context.reader.disk_path(place, branch)) if self._is_local() else str(place)
+        return path_text(self._context.reader.disk_path(place, branch)) if self._context.is_local else str(place)
 
     def redact(self, message: str) -> str:
         """A failure of the index or of a source, as the caller may read it. This reads nothing from the index."""
@@ -123,13 +123,10 @@ class Projects(Area):
             message = message.replace(location, _HIDDEN)
         return message
 
-    def _is_local(self) -> bool:
-        return bool(self._context.caller and self._context.caller.is_local)
-
     def _summary(self, project: Project) -> ProjectSummary:
         return ProjectSummary(
             name=project.name,
-            folder=project.source if self._is_local() else None,
+            folder=project.source if self._context.is_local else None,
             url=project.url,
             files=project.files,
             size_bytes=project.size_bytes,

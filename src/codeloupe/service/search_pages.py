@@ -10,7 +10,7 @@ from codeloupe.highlighting import Colour, line_colours
 from codeloupe.query import Boxes, Query, format_query, respects_case
 from codeloupe.query.tree import Filter, Word, wanted_leaves
 from codeloupe.search.compiler import compile_query, searched_branches
-from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Options, Sort, read_cursor, search
+from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Cursor, Options, Sort, search
 from codeloupe.search.facets import Facets, facets, tally
 from codeloupe.search.matchers import Examination
 from codeloupe.search.results import FileMatch, Line, SearchResult
@@ -139,7 +139,7 @@ class SearchPages(Area):
                 Hit(match, lines, _branch_of(match, branches), histories[match.project].is_versioned(match.path))
                 for match, lines in zip(result.files, snippets, strict=True)
             ],
-            first=read_cursor(cursor, cursor.partition(".")[0]).matches_passed if cursor else start,
+            first=Cursor.parse(cursor).matches_passed if cursor else start,
             facets=tally(result.files, result.total, is_exact=result.total_is_exact, top=scope.within),
             corrections=[] if result.total or result.stopped_by else _corrections(reader, query, boxes),
             query=format_query(query, reads_back=True),

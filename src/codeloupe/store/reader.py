@@ -45,6 +45,12 @@ class Place(NamedTuple):
     project: str
     path: str
 
+    @classmethod
+    def parse(cls, text: str) -> "Place":
+        """What `PROJECT/PATH` names. It need not exist."""
+        project, _, below = text.strip("/").partition("/")
+        return cls(project, "/".join(filter(None, below.split("/"))))
+
     def __str__(self) -> str:
         return f"{self.project}/{self.path}" if self.path else self.project
 

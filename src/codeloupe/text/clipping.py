@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import TypeVar
 
+from codeloupe.text import Span
+
 COLUMNS = 100
 # The middle of the matches is placed this far along the window.
 _MIDDLE_COLUMN = 76
 
 
-def clip(line: str, spans: Sequence[tuple[int, int]]) -> tuple[int, int]:
+def clip(line: str, spans: Sequence[Span]) -> Span:
     """The part of `line` to show, in code points. Each end that is cut is to be shown as `…`, which takes a column.
 
     OpenGrok counts in UTF-16 units, and so does this; a character that would be split in two is left out.

@@ -8,6 +8,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 
+from codeloupe.text import Span
+
 ASCII_WORD_BYTES = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
 LOWER_CASE = bytes(range(256)).lower()
 """The `translate` table that folds ASCII."""
@@ -80,7 +82,7 @@ def is_boundary(text: str, at: int) -> bool:
     return at <= 0 or at >= len(text) or _SHAPES[ord(text[at - 1])] != "w" or _SHAPES[ord(text[at])] != "w"
 
 
-def word_spans(text: str) -> Iterator[tuple[int, int]]:
+def word_spans(text: str) -> Iterator[Span]:
     """The start and end of each word, in code points."""
     return (found.span() for found in _WORD_SHAPE.finditer(text.translate(_SHAPES)))
 

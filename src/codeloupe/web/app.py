@@ -58,7 +58,7 @@ def create_app(
     assets = Assets()
     app.state.site = site = Site(location, make_templates(assets.version), settings, rules or Rules(settings), state)
     app.state.lanes = Lanes(settings.limits.concurrent_searches)
-    app.include_router(search.router)
+    app.include_router(search.router)  # The lanes bound it already, so it is spared the dependency below.
     for router in (pages.router, api.router, admin.router, rest.router):
         app.include_router(router, dependencies=[Depends(unless_crowded, scope="function")])
     app.include_router(operations.router)

@@ -22,6 +22,7 @@ from codeloupe.errors import (
     StorageError,
     UsageError,
 )
+from codeloupe.text import Span
 from codeloupe.web.rendering import json_response, render
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import route_path
@@ -42,7 +43,7 @@ _FOR_PROGRAMS = ("/api/", "/mcp", "/metrics", "/healthz")
 class Failure:
     error: str
     hint: str | None = None
-    span: tuple[int, int] | None = None
+    span: Span | None = None
     """The place in the query, in code points from 0."""
 
 

@@ -13,7 +13,7 @@ from codeloupe.service.server_state import ServerState
 from codeloupe.settings import Settings
 from codeloupe.web.middleware.identity import Rules
 
-SITE, CALLER, _SERVICE = (f"codeloupe.{key}" for key in ("site", "caller", "service"))
+CALLER, _SERVICE = "codeloupe.caller", "codeloupe.service"
 """Keys of a request's scope."""
 
 _WARM_UP_POLL_S = 0.5
@@ -45,7 +45,7 @@ class Site:
 
 
 def site_of(request: HTTPConnection) -> Site:
-    site: Site = request.scope.get(SITE) or request.app.state.site
+    site: Site = request.app.state.site
     return site
 
 

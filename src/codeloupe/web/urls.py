@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 from starlette.requests import HTTPConnection
 
-from codeloupe.service import Place, parse_place
+from codeloupe.service import Place
 
 Value: TypeAlias = str | int | Iterable[str] | None
 
@@ -53,4 +53,4 @@ def route_address(request: HTTPConnection) -> str:
 
 def place_of(path: str) -> Place:
     """What a route's `{path:path}`, or a parameter that holds `PROJECT/PATH`, names. It need not exist."""
-    return parse_place(path.replace(ROUTED_LINE_FEED, "\n"))
+    return Place.parse(path.replace(ROUTED_LINE_FEED, "\n"))

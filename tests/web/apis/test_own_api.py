@@ -1,8 +1,13 @@
 import json
+import shutil
 from itertools import pairwise
 
 import pytest
+from starlette.testclient import TestClient
 
+from codeloupe import Index
+from codeloupe.service.server_state import ServerState
+from codeloupe.web.app import create_app
 from trees import run_command
 from web.apis.sample import BIG_LINES, FIRST_MAIN, MAIN, ODD_NAME, WIDE_LINE
 
@@ -15,6 +20,26 @@ def get(api):
         return response.json()
 
     return call
+
+
+def test_search_takes_an_empty_parameter_as_absent(get):
+    reply = get("search", q="limit", limit="", sort="", project="", cursor="")
+    assert reply["files"] == get("search", q="limit")["files"] != []
+
+
+def test_answers_about_a_project_whose_folder_is_absent_say_so(tmp_path):
+    for name in ("here", "away"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.c").write_text("int word;\n")
+    Index(tmp_path / "index").update(tmp_path / "here", tmp_path / "away", workers=0)
+    shutil.rmtree(tmp_path / "away")
+    app = create_app(tmp_path / "index", state=ServerState(str(tmp_path), has_indexer=True))
+    client = TestClient(app, base_url="http://localhost")
+    note = "The folder of away is absent or cannot be read, so the answer is from the index."
+    for name, notes in (("here", []), ("away", [note])):
+        for address in (f"file?path={name}/a.c", f"outline?path={name}/a.c", f"list?path={name}"):
+            assert client.get(f"/api/{address}").json()["notes"] == notes
+        assert (note in client.get(f"/xref/{name}/a.c").text) == bool(notes)
 
 
 def test_lines(get):
@@ -35,6 +60,7 @@ def test_file(get):
         "start": 2,
         "lines": MAIN.splitlines()[1:3],
         "next_start": None,
+        "notes": [],
     }
     assert get("file", path="other/saved.txt", end=99)["lines"] == ["größe", "zwei"]
     assert get("file", path="other/empty.txt")["lines"] == []
@@ -118,6 +144,9 @@ def test_blame(get, sample):
         ("file", {"path": "proj/../secret.txt", "revision": "v1"}, 404, "no such file"),
         ("file", {"path": "proj/src/main.c", "branch": "stable", "revision": "v1"}, 400, "not both"),
         ("list", {"path": "proj/src/main.c"}, 404, "is a file"),
+        ("search", {"q": "limit", "limit": 1001}, 400, "limit"),
+        ("search", {"q": "limit", "sort": "size"}, 400, "fullpath"),
+        ("definitions", {"path": "proj/src/main.c", "line": 2, "column": 5, "revision": "v1"}, 400, "revision"),
         ("lines", {"path": "proj/src/main.c", "q": "defs:(a"}, 400, "("),
         ("graph", {"path": "proj/loop.ll", "function": "cuont"}, 404, "cuont"),
         ("history", {"path": "other"}, 404, "no history"),

@@ -12,7 +12,7 @@ from codeloupe.service.files import FileRange, Listing
 from codeloupe.service.ir import to_json
 from codeloupe.service.navigation import Outline
 from codeloupe.service.search import LinesResult
-from codeloupe.web.api.parameters import Branch, End, FilePath, Revision, Start, replies
+from codeloupe.web.api.parameters import End, FilePath, ServiceAtVersion, Start, replies
 from codeloupe.web.lanes import in_lane
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
@@ -50,47 +50,30 @@ class Graph(BaseModel):
 @router.get("/lines", responses=replies(LinesResult))
 @in_lane
 def matching_lines(
-    request: Request,
-    q: Annotated[str, Query(description="The query.")],
-    path: FilePath,
-    branch: Branch = None,
-    revision: Revision = None,
+    request: Request, service: ServiceAtVersion, q: Annotated[str, Query(description="The query.")], path: FilePath
 ) -> Response:
     """Every line of one file that holds a term of a query, whole."""
-    service = service_of(request, branch=branch, revision=revision)
     return json_response(service.search.lines(q, place_of(path)))
 
 
 @router.get("/file", responses=replies(FileRange))
-def file_range(
-    request: Request,
-    path: FilePath,
-    start: Start = 1,
-    end: End = None,
-    branch: Branch = None,
-    revision: Revision = None,
-) -> Response:
+def file_range(service: ServiceAtVersion, path: FilePath, start: Start = 1, end: End = None) -> Response:
     """Up to 10,000 lines of a text file."""
-    service = service_of(request, branch=branch, revision=revision)
     return json_response(service.files.read(place_of(path), start=start, end=end))
 
 
 @router.get("/list", responses=replies(Listing))
 def listing(
-    request: Request,
+    service: ServiceAtVersion,
     path: Annotated[str, Query(description="`PROJECT[/FOLDER]`. With none, the projects are listed.")] = "",
-    branch: Branch = None,
-    revision: Revision = None,
 ) -> Response:
     """A folder's children: folders and then files, each by name."""
-    service = service_of(request, branch=branch, revision=revision)
     return json_response(service.files.list(place_of(path)))
 
 
 @router.get("/outline", responses=replies(Outline))
-def file_outline(request: Request, path: FilePath, branch: Branch = None, revision: Revision = None) -> Response:
+def file_outline(service: ServiceAtVersion, path: FilePath) -> Response:
     """What a file defines, in order, without its locals."""
-    service = service_of(request, branch=branch, revision=revision)
     return json_response(service.navigation.outline(place_of(path)))
 
 
@@ -98,14 +81,12 @@ def file_outline(request: Request, path: FilePath, branch: Branch = None, revisi
 @in_lane
 def control_flow_graph(
     request: Request,
+    service: ServiceAtVersion,
     path: FilePath,
     function: Annotated[str, Query(description="With or without its `@`.")],
     line: Annotated[int | None, Query(ge=1, description="Chooses among functions of one name.")] = None,
-    branch: Branch = None,
-    revision: Revision = None,
 ) -> Response:
     """The control-flow graph of an LLVM IR function."""
-    service = service_of(request, branch=branch, revision=revision)
     return json_response(to_json(service.ir.graph(place_of(path), function, line=line)))
 
 

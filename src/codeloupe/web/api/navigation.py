@@ -8,10 +8,9 @@ from starlette.responses import Response
 
 from codeloupe.errors import UsageError
 from codeloupe.service.navigation import PAGE_LOCATIONS, Callers, Definitions, Name, Position, References, Target
-from codeloupe.web.api.parameters import Branch, replies
+from codeloupe.web.api.parameters import Cursor, ServiceOnBranch, replies
 from codeloupe.web.lanes import in_lane
 from codeloupe.web.rendering import json_response
-from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
 
 router = APIRouter(prefix="/api")
@@ -34,7 +33,6 @@ async def _target(
 
 _Target = Annotated[Target, Depends(_target)]
 _Limit = Annotated[int, Query(ge=1, le=5000, description="Places on the page.")]
-_Cursor = Annotated[str | None, Query(description="`next_cursor` of the page before.")]
 _Everywhere = Annotated[bool, Query(description="Go by the spelling alone, in all files.")]
 
 
@@ -42,12 +40,11 @@ _Everywhere = Annotated[bool, Query(description="Go by the spelling alone, in al
 @in_lane
 def find_definitions(
     request: Request,
+    service: ServiceOnBranch,
     target: _Target,
-    branch: Branch = None,
     limit: Annotated[int, Query(ge=1, le=500, description="How many of the best to give.")] = 20,
 ) -> Response:
     """Where a name is defined, best first, with the first lines of each definition. An import leads to its file."""
-    service = service_of(request, branch=branch)
     return json_response(service.navigation.definitions(target, limit=limit))
 
 
@@ -55,14 +52,13 @@ def find_definitions(
 @in_lane
 def find_references(
     request: Request,
+    service: ServiceOnBranch,
     target: _Target,
-    branch: Branch = None,
     limit: _Limit = PAGE_LOCATIONS,
-    cursor: _Cursor = None,
+    cursor: Cursor = None,
     everywhere: _Everywhere = False,
 ) -> Response:
     """A page of the places where a name stands, its definitions included."""
-    service = service_of(request, branch=branch)
     return json_response(service.navigation.references(target, limit=limit, cursor=cursor, everywhere=everywhere))
 
 
@@ -70,12 +66,11 @@ def find_references(
 @in_lane
 def find_callers(
     request: Request,
+    service: ServiceOnBranch,
     target: _Target,
-    branch: Branch = None,
     limit: _Limit = PAGE_LOCATIONS,
-    cursor: _Cursor = None,
+    cursor: Cursor = None,
     everywhere: _Everywhere = False,
 ) -> Response:
     """A page of the calls of a name, by calling function. Ask again at a caller's position for its own callers."""
-    service = service_of(request, branch=branch)
     return json_response(service.navigation.callers(target, limit=limit, cursor=cursor, everywhere=everywhere))

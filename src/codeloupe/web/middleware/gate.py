@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from codeloupe.text.quantities import size_text
 from codeloupe.web.failures import Failure, failure_response, unidentified
-from codeloupe.web.site import CALLER, SITE, Site
+from codeloupe.web.site import CALLER, Site
 
 HEADERS = "codeloupe.headers"
 """The key in a request's scope of its headers by name, with repeated ones joined by commas."""
@@ -38,7 +38,7 @@ class Gate:
         headers: dict[bytes, bytes] = {}
         for name, value in scope["headers"]:
             headers[name] = headers[name] + b"," + value if name in headers else value
-        scope[SITE], scope[HEADERS] = self._site, headers
+        scope[HEADERS] = headers
 
         # Any web page can point a name of its own at this address, and would then be of the same origin.
         if not self._is_own_host(headers.get(b"host", b"localhost")):

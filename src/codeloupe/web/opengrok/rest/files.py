@@ -21,12 +21,14 @@ router = APIRouter()
 def content(request: Request) -> Response:
     given = Parameters(request)
     service, place = service_of(request, revision=given.text("revision")), given.place()
-    offered = [_OCTETS] if _facts(service, place).form == "binary" else [_TEXT, _OCTETS]
+    form = _facts(service, place).form
+    offered = [_OCTETS] if form == "binary" else [_TEXT, _OCTETS]
     accept = request.headers.get("accept") or "*/*"
     media_type = max(offered, key=lambda each: _preference(accept, each))
     if not _preference(accept, media_type)[0]:
         raise HTTPException(406, f"this file can be sent only as {' or '.join(offered)}")
-    blocks = service.files.content(place, as_text=media_type == _TEXT)
+    original = None if media_type == _TEXT and form == "text" else service.files.original(place)
+    blocks = original.blocks if original else [service.files.text(place)]
     return StreamingResponse(blocks, media_type=media_type, headers={"Vary": "Accept"})
 
 
