@@ -27,7 +27,7 @@ LARGE = random.Random(0).randbytes(4_000_000)
 @pytest.fixture
 def impatient(monkeypatch):
     for module in ("opensearch", "opensearch.view"):
-        monkeypatch.setattr(f"codeloupe.engine.{module}.READ_PATIENCE_S", 0.1)
+        monkeypatch.setattr(f"codeloupe.engine.{module}.READ_RETRY_S", 0.1)
 
 
 def lose_point_in_time(snapshot):
@@ -107,7 +107,7 @@ def test_readers_see_whole_commits_while_they_are_made(engine, monkeypatch):
 
 
 def test_every_request_can_lose_its_reply(engine, monkeypatch):
-    monkeypatch.setattr("codeloupe.engine.opensearch.READ_PATIENCE_S", 60)
+    monkeypatch.setattr("codeloupe.engine.opensearch.READ_RETRY_S", 60)
     tries = Counter()
 
     def loses(method, path, body):

@@ -149,7 +149,7 @@ def test_pages_are_the_same_and_need_no_source(new_location, tmp_path):
 
 @on_a_cluster
 def test_a_lost_shard_is_reported_by_every_front_end(indexed, monkeypatch):
-    monkeypatch.setattr("codeloupe.engine.opensearch.view.READ_PATIENCE_S", 0.1)
+    monkeypatch.setattr("codeloupe.engine.opensearch.view.READ_RETRY_S", 0.1)
     location = indexed(FILES).status().location
     client = TestClient(create_app(location), base_url="http://localhost")
     assert client.get("/api/search?q=push").json()["total"] == 2

@@ -27,7 +27,7 @@ class Overlay:
     def __init__(self, base: Snapshot) -> None:
         self._base = base
         self._keys: set[str] = set()
-        """Those that were put or deleted."""
+        """The keys that were put or deleted, which must be hidden in the base."""
         self._index = tantivy.Index(build_schema())
         self._index.config_reader("manual")
         self._writer: tantivy.IndexWriter | None = None
@@ -73,7 +73,7 @@ class _OverlaidSnapshot:
 
     def find(self, plan: Plan, order: Order = "any", *, start: int = 0, expect: int | None = None) -> Hits:
         top = self._top.find(self._rescored(plan) if order == "score" else plan, order)
-        # The overlay's hits can push one of the base back by `top.total` places at most.
+        # Merging moves a hit of the base down by at most `top.total` places, so those before `skipped` are unneeded.
         skipped = max(0, start - top.total)
         expect = None if expect is None else expect + start - skipped
         base = self._base.find(every([plan], self._mask), order, start=skipped, expect=expect)
@@ -96,7 +96,10 @@ class _OverlaidSnapshot:
         return counts.most_common(limit)
 
     def _rescored(self, plan: Plan) -> Plan:
-        """BM25 weighs a word by its rarity, which a few changed files say nothing of. This gives it the base's."""
+        """`plan`, reweighted so that a word has the same rarity in the overlay as in the base.
+
+        BM25 favours rare words, and the few files of the overlay are no measure of what is rare.
+        """
         match plan:
             case Scored(inner, weight):
                 return Scored(inner, weight * _rarity(self._base, inner) / _rarity(self._top, inner))

@@ -1,7 +1,7 @@
 """Plans: conditions on a record's terms, which every engine must answer alike.
 
-Only `Scored` and `Bonus` contribute to a record's score. These are named tuples because they import quickly, so
-tell them apart by class and never by `==`.
+Only `Scored` and `Bonus` contribute to a record's score. Plans are named tuples, which import faster than
+dataclasses. So `Term(f, t) == Prefix(f, t)`: tell them apart by class and never by `==`.
 """
 
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ Field: TypeAlias = Literal[
 ]
 FIELDS_WITH_POSITIONS: tuple[Field, ...] = ("words", "path", "history")
 LISTED_FIELDS: tuple[Field, ...] = ("defs", "refs")
-"""Those whose terms can be listed and counted. On a cluster that costs a second copy of the field."""
+"""The fields whose terms can be listed and counted. On a cluster that costs a second copy of the field."""
 
 
 class Term(NamedTuple):

@@ -5,31 +5,42 @@ from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from codeloupe.engine.plan import Field, Plan
+from codeloupe.errors import StorageError
 
 FORMAT = 2
 """The version of everything that an index holds; see `indexing.maintenance.migration`.
 
-An engine records it at each commit, and refuses a newer one untouched.
+An engine records it at each commit, and refuses to open an index with a newer one.
 """
 
+
+def refuse_newer(version: int, location: str) -> None:
+    if version > FORMAT:
+        raise StorageError(
+            f"the index in {location} has format {version}, and this codeloupe reads formats up to {FORMAT}",
+            hint="Upgrade codeloupe, or choose another index with --index.",
+        )
+
+
 Order: TypeAlias = Literal["score", "rank", "place", "age", "any"]
-"""`score` falls, with ties by `rank`; `rank`, `place` and `age` rise; `any` is whatever is quickest to read."""
+"""`score` is descending, with ties by `rank`. `rank`, `place` and `age` are ascending. `any` is the quickest."""
 
 
 class Record(NamedTuple):
     key: str
     project: str
     terms: Mapping[Field, bytes]
-    """Finished terms in UTF-8, with spaces between them."""
+    """In UTF-8, with spaces between them. The engine only splits them: it does not fold or stem."""
     head: bytes
-    """Small, and delivered with every hit."""
+    """Small stored data, which comes with every hit."""
     parts: Sequence[bytes] = ()
-    """Of any size, and read one by one."""
+    """Stored data of any size, each read only on request."""
     weight: int = 0
     """The record's score is multiplied by `log2(2 + weight)`."""
     rank: int = 0
     place: str = ""
     age: str = ""
+    """`rank`, `place` and `age` are the sort keys of the orders with those names."""
 
 
 class Hit(Protocol):
@@ -64,7 +75,7 @@ class Hits(NamedTuple):
 class Snapshot(Protocol):
     """The index as of one commit. Safe to share between threads.
 
-    An answer is whole or there is none: any read, of a hit too, may raise `IncompleteError`.
+    It never gives a partial answer. Instead any read, including that of a hit, may raise `IncompleteError`.
     """
 
     def find(self, plan: Plan, order: Order = "any", *, start: int = 0, expect: int | None = None) -> Hits:
@@ -122,13 +133,13 @@ class Engine(Commits, Protocol):
         """Whether a forked process can go on reading the snapshots and hits of its parent."""
 
     def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
-        """Creates the index if need be. Where one writer shuts out all others, this waits and raises like `lease`."""
+        """Creates the index if need be. An engine with one lock for all projects waits here, and raises like `lease`."""
 
     def purge(self, *, wait_s: float = 0) -> None:
         """Takes every trace of deleted records out of the index's files, rewriting them. It waits like `writer`."""
 
     def verify(self) -> None:
-        """Checks all that only the engine can check, however long that takes. Raises `DamagedIndexError`."""
+        """Checks the engine's own files in full, however long that takes. Raises `DamagedIndexError`."""
 
     def clear(self) -> None:
         """Removes every record, even from an index that is too damaged to open."""

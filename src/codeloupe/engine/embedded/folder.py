@@ -1,13 +1,13 @@
-"""The index's folder.
+"""The index's folder, and errors that name the cause when it cannot be used.
 
-    codeloupe-format   the format version, in decimal; it also marks the folder as ours, and says who may read it
+    codeloupe-format   the marker: it holds the format version, and its permissions are those of all other files
     writer.lock        locked by the one writer, and holding its process id
     reserve            space that is given up when the disk is full, so that the failure can be recorded
     engine/            tantivy's files
 
 Other parts of codeloupe keep files of their own beside these, such as `projects/`.
 
-A folder that holds other things and no mark is someone else's, and is never written to.
+A folder that has other files and no marker is not an index, and is never written to.
 """
 
 import fcntl
@@ -19,17 +19,18 @@ from contextlib import contextmanager, suppress
 
 import tantivy
 
-from codeloupe.engine.embedded.failures import is_denial, storage_error, storage_errors
 from codeloupe.engine.embedded.integrity import Verifier, read_segments, segment_files
 from codeloupe.engine.permissions import make_private
-from codeloupe.engine.protocol import FORMAT
+from codeloupe.engine.protocol import FORMAT, refuse_newer
 from codeloupe.errors import DamagedIndexError, IndexBusyError, StorageError
 from codeloupe.text.paths import INDEX_MARK
 
 _LOCK_POLL_S = 0.05
-# A commit or a merge may pull a file from under a reader, or hide the new commit from it for a moment.
+# Opening can fail for a moment while a commit or a merge replaces files.
 _OPEN_TRIES = 6
 _RESERVE_BYTES = 96 << 10
+_NEARLY_FULL_BYTES = 4 << 20
+_READING = ("open", "read", "search")
 
 
 class IndexFolder:
@@ -62,18 +63,14 @@ class IndexFolder:
             except (FileNotFoundError, ValueError):
                 self._refuse_foreign()
                 raise DamagedIndexError(f"{INDEX_MARK} cannot be read", self.path) from None
-        if version > FORMAT:
-            raise StorageError(
-                f"the index in {self.path} has format {version}, and this codeloupe reads formats up to {FORMAT}",
-                hint="Upgrade codeloupe, or choose another folder with --index.",
-            )
+        refuse_newer(version, self.path)
         return version
 
     @contextmanager
-    def raising_format(self) -> Iterator[None]:
-        """Around a commit. The mark changes first, so that no older release reads newer records.
+    def upgrading_format(self) -> Iterator[None]:
+        """Wraps a commit. The marker gets the new format first, so that no older release reads newer records.
 
-        If the commit fails, as on a full disk, the mark goes back, and the older release can still open the index.
+        If the commit fails, as on a full disk, the marker is restored, and the older release can still open the index.
         """
         version, stamp = self.check_format(), self.commit_stamp()
         if version < FORMAT:
@@ -86,7 +83,7 @@ class IndexFolder:
             raise
 
     def open(self) -> tantivy.Index:
-        """The latest commit, unless it is plainly damaged."""
+        """The latest commit. Raises `DamagedIndexError` if the quick checks of `integrity` fail."""
         self.check_format()
         tries_left = _OPEN_TRIES
         while True:
@@ -114,7 +111,7 @@ class IndexFolder:
         try:
             return _open(self.engine)
         except ValueError as error:
-            if not is_denial(error):
+            if not _is_denial(error):
                 raise
         # Tantivy's reader writes a lock file. Let it do that in a folder of links, which it needs only while opening.
         import tempfile
@@ -138,7 +135,7 @@ class IndexFolder:
             os.unlink(self._reserve)
 
     def remove_leftovers(self) -> None:
-        """What no commit names. Tantivy removes it only after a commit, for which a full disk has no room."""
+        """Removes the files that no commit uses. Tantivy does so only after a commit, which fails on a full disk."""
         used = {name for segment in read_segments(self.commit_file) for name in segment_files(segment)}
         for name in set(self._engine_files()) - used:
             if re.match(r"\.tmp|[0-9a-f]{32}\.", name):
@@ -154,13 +151,13 @@ class IndexFolder:
             self._write_mark()
 
     def _write_mark(self, version: int = FORMAT) -> None:
-        """In place and in one write, which needs no free space and never leaves the mark empty."""
+        """In place and in one write, which needs no free space and never leaves the marker empty."""
         with open(os.open(self._mark, os.O_WRONLY | os.O_CREAT, 0o600), "wb", buffering=0) as mark:
             mark.truncate(mark.write(b"%d\n" % version))
             os.fsync(mark)
 
     def _refuse_foreign(self) -> set[str]:
-        """The names in the folder. One that has lost its mark is still known by the rest of ours."""
+        """The names in the folder, unless it is not ours. An index without a marker is known by its other files."""
         names = set(os.listdir(self.path)) - {"lost+found", ".DS_Store"}
         if names and INDEX_MARK not in names and not names >= {"writer.lock", "engine", "projects"}:
             raise StorageError(
@@ -170,7 +167,7 @@ class IndexFolder:
         return names
 
     def create(self) -> None:
-        """Makes the folder ours, unless it is someone else's."""
+        """Makes a new or empty folder an index. Raises if it holds something else."""
         with storage_errors(self.path, "create"):
             names = self._refuse_foreign() if os.path.lexists(self.path) else set()
             if not names or (names == {INDEX_MARK} and not os.path.getsize(self._mark)):
@@ -213,3 +210,43 @@ def _try_lock(descriptor: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+@contextmanager
+def storage_errors(folder: str, action: str) -> Iterator[None]:
+    """Turns the system's and tantivy's failures, panics included, into `StorageError`."""
+    try:
+        yield
+    except BaseException as error:
+        if not isinstance(error, OSError | ValueError) and type(error).__name__ != "PanicException":
+            raise
+        raise storage_error(folder, action, error) from error
+
+
+def storage_error(folder: str, action: str, error: BaseException) -> StorageError:
+    cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    message = f"cannot {action} the index in {folder}"
+    if _is_denial(error):
+        needs = "read" if action in _READING else "write to"
+        sharing = " Its owner can share it with a group: `chgrp -R GROUP`, then `chmod -R g+rX`." * (needs == "read")
+        hint = f"This user must be able to {needs} that folder and every file in it.{sharing}"
+        return StorageError(f"{message}: permission denied", hint=hint)
+    if action in _READING and not isinstance(error, OSError):
+        return DamagedIndexError(cause, folder)
+    # When one of tantivy's threads fails, the cause is often lost.
+    if "No space left" in cause or _is_nearly_full(folder):
+        return StorageError(f"{message}: the disk is full", hint="Free some space and try again; the index is intact.")
+    return StorageError(f"{message}: {cause}")
+
+
+def _is_denial(error: BaseException) -> bool:
+    return any(
+        sign in str(error).replace(" ", "").lower() for sign in ("permissiondenied", "readonlyfile", "read-onlyfile")
+    )
+
+
+def _is_nearly_full(folder: str) -> bool:
+    with suppress(OSError):
+        disk = os.statvfs(folder)
+        return disk.f_bavail * disk.f_frsize < _NEARLY_FULL_BYTES
+    return False

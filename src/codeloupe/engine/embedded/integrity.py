@@ -1,8 +1,8 @@
-"""Noticing damage. Tantivy ends each file with a checksum, but reads without looking at it.
+"""Detects damaged files. Tantivy ends each file with a checksum, but does not verify it when reading.
 
-Checking them all takes a second for each gigabyte, which no search can spend. But a commit's files never change, so
-one that was written after the commit has been tampered with or copied, and is checked before it is used. Decay that
-leaves a file's time alone is found by `codeloupe check`, or in text by that text's own checksum.
+Verifying every file takes a second for each gigabyte, which is too slow for a search. But a commit's files never
+change, so a file that is newer than the commit has been overwritten or copied, and only such files are verified before
+use. Damage that keeps a file's time is found by `codeloupe check` or, in stored text, by Zstandard's checksum.
 """
 
 import json
@@ -15,7 +15,7 @@ _SEGMENT_FILES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 _TRAILER = struct.Struct("<II")  # The length of the footer, a JSON object; and a magic number.
 _BLOCK_BYTES = 1 << 20
 # Checking this much costs a millisecond, so a small index is always checked whole.
-_FREE_BYTES = 2 << 20
+_SMALL_INDEX_BYTES = 2 << 20
 
 
 def read_segments(commit_file: str) -> list[dict[str, Any]]:
@@ -33,7 +33,7 @@ def segment_files(segment: dict[str, Any]) -> list[str]:
 class Verifier:
     def __init__(self, commit_file: str) -> None:
         self._commit_file = commit_file
-        self._sound: set[tuple[str, int, int]] = set()
+        self._verified: set[tuple[str, int, int]] = set()
 
     def damage(self, *, thorough: bool) -> list[str]:
         """What is wrong with the latest commit's files. A writer may replace them meanwhile: see `commit_stamp`."""
@@ -49,15 +49,15 @@ class Verifier:
                 statuses[name] = os.stat(os.path.join(folder, name))
             except FileNotFoundError:
                 problems.append(f"engine/{name} is missing")
-        is_small = sum(status.st_size for status in statuses.values()) <= _FREE_BYTES
+        is_small = sum(status.st_size for status in statuses.values()) <= _SMALL_INDEX_BYTES
         for name, status in statuses.items():
             version = name, status.st_ctime_ns, status.st_size
-            if thorough or ((is_small or status.st_mtime_ns > committed_ns) and version not in self._sound):
+            if thorough or ((is_small or status.st_mtime_ns > committed_ns) and version not in self._verified):
                 if _fits_checksum(os.path.join(folder, name), status.st_size):
-                    self._sound.add(version)
+                    self._verified.add(version)
                 else:
                     problems.append(f"engine/{name} does not fit its checksum")
-        self._sound = {version for version in self._sound if version[0] in statuses}
+        self._verified = {version for version in self._verified if version[0] in statuses}
         return problems
 
 

@@ -1,13 +1,15 @@
 """Steering tantivy's merges, whose policy its Python binding does not let us set.
 
-Tantivy sorts segments into tiers by their documents, and merges a tier once it has eight. The lowest can hold segments
-of up to 16,817. Each small update adds one to it, so every seventh would rewrite whatever else lies there: for most
-trees, the whole index. So when that tier grows heavy we have it merged, together with enough empty *filler* documents
-to lift the result out of it. When much of the index is dead, deleting the fillers drops such segments back, to be
-merged and so purged.
+Tantivy sorts segments into tiers by their number of documents, and merges a tier once it has eight segments. The
+lowest tier takes segments of up to 16,817 documents. Each small update adds a segment to it, so every seventh update
+would rewrite all else in that tier: for most trees, the whole index.
 
-A merge takes one core, and maps all that it reads into memory. So a large build has only its small first commits
-merged, and the later ones get their fillers at once. Merging nothing at all would make searches a tenth slower.
+So once the lowest tier holds many bytes, we trigger its merge and add enough empty *filler* documents to put the
+result in a higher tier, where small updates leave it alone. Once many of the index's documents are deleted ("dead"),
+we delete the fillers too. Those segments then fall back to the lowest tier, and its next merge drops the dead ones.
+
+A merge takes one core, and maps all that it reads into memory. So in a large build only the small first commits are
+merged, and later commits include their fillers from the start. With no merge at all, searches are a tenth slower.
 """
 
 import os
@@ -29,7 +31,7 @@ _HEAVY_BYTES = 8 << 20
 _LARGE_COMMIT_BYTES = 32 << 20
 _FIRST_MERGE_BYTES = 192 << 20
 _MOST_DEAD_SHARE = 0.15
-# From this many on, the segments that fill a tier are merged after all.
+# Once this many segments are above the lowest tier, we stop keeping the higher tiers from merging.
 _MOST_LIFTED = 12
 
 
@@ -50,12 +52,16 @@ def list_segments(commit_file: str) -> list[Segment]:
 
 
 def lowest_tier(segments: list[Segment]) -> list[Segment]:
-    """Those that a tiny segment would join."""
+    """The segments in the tier that a new, tiny segment would join."""
     return _tiers([*segments, Segment(0)])[-1][:-1]
 
 
 def _tiers(segments: list[Segment]) -> list[list[Segment]]:
-    """Each reaches down from its first segment by a fixed ratio. The dead count for the order, not for the ratio."""
+    """The tiers as tantivy forms them, highest first.
+
+    It sorts segments by all their documents, dead ones included, and starts a new tier at a segment whose live ones
+    are fewer, by `_TIER_RATIO`, than those of the tier's first segment.
+    """
     tiers: list[list[Segment]] = []
     for segment in sorted(segments, key=lambda segment: -segment.live - segment.dead):
         if not tiers or max(segment.live, _LEAST_DOCUMENTS) * _TIER_RATIO < tiers[-1][0].live:
@@ -87,12 +93,12 @@ def is_due_during_a_build(segments: list[Segment]) -> bool:
 def fillers_for(documents: int, segments: list[Segment]) -> int:
     """The fillers that lift a new segment of `documents` out of the lowest tier, with room for a fifth to die.
 
-    Where it would then be the eighth of a tier, and so have most of the index rewritten, it is lifted over that too.
+    If it would then be the eighth segment of its tier, and so have most of the index rewritten, it gets more fillers.
     """
     least = max(0, _LOWEST_TIER_DOCUMENTS - documents * 4 // 5)
     tier = lowest_tier(segments)
     lifted = [segment for segment in segments if segment not in tier]
-    if len(tier) >= SEGMENTS_PER_MERGE:  # It is being merged into one more.
+    if len(tier) >= SEGMENTS_PER_MERGE:  # The lowest tier is being merged, which will add one such segment.
         lifted.append(Segment(sum(segment.live for segment in tier)))
     if len(lifted) < _MOST_LIFTED:
         for fillers in range(least, 3 * _LOWEST_TIER_DOCUMENTS, _LOWEST_TIER_DOCUMENTS // 4):
@@ -106,7 +112,8 @@ def fillers_for(documents: int, segments: list[Segment]) -> int:
 def filler_segments(segments: list[Segment]) -> list[int]:
     """The sizes of the segments of fillers that complete the lowest tier, and so start its merge.
 
-    Each must be small enough to join that tier. If it lacks only one, the result may stay in it and need another merge.
+    Each must be small enough to join that tier. So if the tier lacks only one segment, there may be too few fillers
+    to lift the result out of it, and a second merge is needed.
     """
     tier = lowest_tier(segments)
     missing = max(1, SEGMENTS_PER_MERGE - len(tier))
@@ -115,9 +122,10 @@ def filler_segments(segments: list[Segment]) -> list[int]:
 
 
 def ballast_size(segments: list[Segment]) -> int:
-    """For a purge: the dead documents that put a segment of one live one above all that hold dead ones, or 0.
+    """For a purge, how many documents to add and delete at once. 0 if no segment has dead documents.
 
-    It then heads a tier that all of them join, as `_tiers` shows.
+    They make a segment that sorts before all segments with dead documents, but has only one live document. So it
+    starts a tier that all of those join (see `_tiers`), and merging that tier drops every dead document.
     """
     return max((segment.live + segment.dead for segment in segments if segment.dead), default=0)
 

@@ -22,10 +22,6 @@ _INLINE_BYTES = 48 * 1024
 _TOKENIZER = "whitespace"
 
 
-def create_index(path: str) -> None:
-    tantivy.Index(build_schema(), path)
-
-
 def build_schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for field in get_args(Field):

@@ -1,44 +1,60 @@
-"""Reading one commit of the embedded index."""
+"""Searches one commit of the embedded index: a plan becomes a tantivy query, and its hits are read in batches."""
 
 import struct
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
-import tantivy
+from tantivy import DocAddress, Index, Occur, Query, Schema
+from tantivy import Order as Direction
 
-from codeloupe.engine.embedded.failures import storage_error, storage_errors
-from codeloupe.engine.embedded.queries import to_query
+from codeloupe.engine.embedded.folder import storage_error, storage_errors
 from codeloupe.engine.embedded.schema import HEADER
-from codeloupe.engine.plan import Field, Plan, is_everything
+from codeloupe.engine.plan import (
+    Between,
+    Bonus,
+    Every,
+    Field,
+    Keys,
+    Near,
+    Plan,
+    Prefix,
+    Run,
+    Scored,
+    Some,
+    Term,
+    is_everything,
+    is_scored,
+)
 from codeloupe.engine.protocol import Hit, Hits, Order, SortedHit, SortKey
 from codeloupe.errors import DamagedIndexError
 
 # Tantivy cannot resume a search, so each further batch repeats it: grow fast enough that few are needed.
 _GROWTH = 8
-# Room for ties at the end of a batch. Another thousand hits cost 0.3 ms, unless they are ordered by text.
-_SPARE_HITS = 64
+# A batch is this much longer than needed, since ties at its end are dropped.
+# Another thousand hits cost 0.3 ms, unless they are ordered by text.
+_EXTRA_HITS = 64
 
-_Found = tuple[SortKey, tantivy.DocAddress]
+_Found = tuple[SortKey, DocAddress]
 
 
 class EmbeddedSnapshot:
-    def __init__(self, index: tantivy.Index, folder: str) -> None:
+    def __init__(self, index: Index, folder: str) -> None:
         self._schema = index.schema
         self._searcher = index.searcher()
         self._folder = folder
 
     def find(self, plan: Plan, order: Order = "any", *, start: int = 0, expect: int | None = None) -> Hits:
         with storage_errors(self._folder, "search"):
-            query = to_query(plan, self._schema, scoring=order == "score")
+            query = _to_query(plan, self._schema, scoring=order == "score")
         everything = expect is None or order == "any"
-        limit = self._searcher.num_docs + 1 if everything else start + (expect or 0) + _SPARE_HITS
+        limit = self._searcher.num_docs + 1 if everything else start + (expect or 0) + _EXTRA_HITS
         total, found = self._top(query, order, limit)
         return Hits(total, self._hits(query, order, start, limit, total, found))
 
     def count(self, plan: Plan) -> int:
         with storage_errors(self._folder, "search"):
-            found: Any = self._searcher.search(to_query(plan, self._schema), 1, order_by_field="rank")
+            found: Any = self._searcher.search(_to_query(plan, self._schema), 1, order_by_field="rank")
         return int(found.count)
 
     def get(self, key: str) -> Hit | None:
@@ -47,7 +63,7 @@ class EmbeddedSnapshot:
 
     def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
         with storage_errors(self._folder, "search"):
-            query = None if is_everything(within) else to_query(within, self._schema)
+            query = None if is_everything(within) else _to_query(within, self._schema)
             return self._searcher.terms_with_prefix(field, prefix, query, limit)
 
     def part(self, key: str, number: int) -> bytes:
@@ -56,21 +72,21 @@ class EmbeddedSnapshot:
             raise DamagedIndexError(f"record {key} has lost a part", self._folder)
         return self.data(address)
 
-    def data(self, address: tantivy.DocAddress) -> bytes:
+    def data(self, address: DocAddress) -> bytes:
         try:
             data: Any = self._searcher.doc(address).get_first("data")
         except ValueError as error:
             raise storage_error(self._folder, "read", error) from error
         return bytes(data)
 
-    def _find_one(self, term: str) -> tantivy.DocAddress | None:
+    def _find_one(self, term: str) -> DocAddress | None:
         with storage_errors(self._folder, "read"):
-            query = tantivy.Query.term_query(self._schema, "lookup", term, "basic")
+            query = Query.term_query(self._schema, "lookup", term, "basic")
             hits = self._searcher.search(query, 1, count=False).hits
         return hits[0][1] if hits else None
 
     def _hits(
-        self, query: tantivy.Query, order: Order, at: int, limit: int, total: int, found: list[_Found]
+        self, query: Query, order: Order, at: int, limit: int, total: int, found: list[_Found]
     ) -> Iterator[SortedHit]:
         while at < total:
             while at >= len(found):
@@ -79,22 +95,22 @@ class EmbeddedSnapshot:
             yield _EmbeddedHit(self, *found[at])
             at += 1
 
-    def _top(self, query: tantivy.Query, order: Order, limit: int) -> tuple[int, list[_Found]]:
-        """The number of hits, and as many of the first `limit` as have a settled place."""
+    def _top(self, query: Query, order: Order, limit: int) -> tuple[int, list[_Found]]:
+        """The number of hits, and the first `limit` of them, less any at the end that may tie with later ones."""
         limit = min(limit, self._searcher.num_docs + 1)
         found: Any
         with storage_errors(self._folder, "search"):
             if order == "any":
                 # Equal scores come in the order of storage, which reads each block of the store once.
-                found = self._searcher.search(tantivy.Query.const_score_query(query, 1.0), limit)
+                found = self._searcher.search(Query.const_score_query(query, 1.0), limit)
             elif order == "score":
                 found = self._searcher.search(query, limit, weight_by_field="weight")
                 return found.count, self._break_ties(found.hits, complete=found.count <= limit)
             else:
-                found = self._searcher.search(query, limit, order_by_field=order, order=tantivy.Order.Asc)
+                found = self._searcher.search(query, limit, order_by_field=order, order=Direction.Asc)
         return found.count, found.hits
 
-    def _break_ties(self, hits: list[tuple[float, tantivy.DocAddress]], *, complete: bool) -> list[_Found]:
+    def _break_ties(self, hits: list[tuple[float, DocAddress]], *, complete: bool) -> list[_Found]:
         if not complete:  # Hits beyond the batch may tie with its last ones, and belong before them.
             lowest = hits[-1][0]
             hits = [hit for hit in hits if hit[0] > lowest]
@@ -109,7 +125,7 @@ class _EmbeddedHit:
 
     __slots__ = ("_address", "_data", "_snapshot", "sort_key")
 
-    def __init__(self, snapshot: EmbeddedSnapshot, sort_key: SortKey, address: tantivy.DocAddress) -> None:
+    def __init__(self, snapshot: EmbeddedSnapshot, sort_key: SortKey, address: DocAddress) -> None:
         self.sort_key = sort_key
         self._snapshot = snapshot
         self._address = address
@@ -131,3 +147,44 @@ class _EmbeddedHit:
         ends = (0, *struct.unpack_from(f"<{inline}I", data, HEADER.size))
         base = HEADER.size + 4 * inline + key_length + head_length
         return [data[base + ends[number] : base + ends[number + 1]] for number in numbers]
+
+
+def _to_query(plan: Plan, schema: Schema, *, scoring: bool = False) -> Query:
+    """With `scoring`, every part of the plan other than `Scored` and `Bonus` gets a score of 0."""
+    if scoring and not is_scored(plan):
+        return Query.const_score_query(_to_query(plan, schema), 0.0)
+    match plan:
+        case Term(field, text):
+            return Query.term_query(schema, field, text, "basic")
+        case Every(parts, without, optional):
+            clauses = [(Occur.Must, _to_query(part, schema, scoring=scoring)) for part in parts]
+            clauses = clauses or [(Occur.Must, Query.const_score_query(Query.all_query(), 0.0))]
+            clauses += [(Occur.MustNot, _to_query(part, schema)) for part in without]
+            if scoring:
+                clauses += [(Occur.Should, _to_query(part, schema, scoring=True)) for part in optional]
+            return Query.boolean_query(clauses)
+        case Some(parts):
+            return Query.boolean_query([(Occur.Should, _to_query(part, schema, scoring=scoring)) for part in parts])
+        case Run(field, texts):
+            return Query.phrase_query(schema, field, list(texts))
+        case Prefix(field, text):
+            return Query.regex_query(schema, field, "".join(f"\\x{{{ord(letter):x}}}" for letter in text) + ".*")
+        case Between():
+            return _between(plan, schema)
+        case Near(field, text, distance):
+            return Query.fuzzy_term_query(schema, field, text, distance, transposition_cost_one=True)
+        case Keys(keys):
+            return Query.term_set_query(schema, "lookup", keys)
+        case Scored(Term(field, text), weight) if scoring:
+            return Query.boost_query(Query.term_query(schema, field, text, "freq"), weight)
+        case Scored(inner, weight):
+            return Query.boost_query(_to_query(inner, schema), weight) if scoring else _to_query(inner, schema)
+        case Bonus(inner, points):
+            return Query.const_score_query(_to_query(inner, schema), points) if scoring else _to_query(inner, schema)
+
+
+def _between(plan: Between, schema: Schema) -> Query:
+    """The binding offers ranges of text only through the query parser, which needs an index, though any will do."""
+    low = "[" + plan.low if plan.low and plan.includes_low else "{" + (plan.low or "!")
+    high = plan.high + "]" if plan.high and plan.includes_high else (plan.high or "*") + "}"
+    return Index(schema).parse_query(f"{plan.field}:{low} TO {high}")

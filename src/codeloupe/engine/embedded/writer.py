@@ -9,9 +9,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 import tantivy
 
 from codeloupe.engine.embedded import merging
-from codeloupe.engine.embedded.failures import storage_errors
-from codeloupe.engine.embedded.folder import IndexFolder
-from codeloupe.engine.embedded.schema import create_index, documents
+from codeloupe.engine.embedded.folder import IndexFolder, storage_errors
+from codeloupe.engine.embedded.schema import build_schema, documents
 from codeloupe.engine.permissions import follow_mark
 from codeloupe.engine.protocol import Record
 from codeloupe.errors import StorageError
@@ -20,9 +19,9 @@ _HEAP_BYTES_PER_THREAD = 400_000_000
 # One of tantivy's threads keeps up with about three analysing processes.
 _CORES_PER_THREAD = 4
 _MOST_THREADS = 4
-_SHARE_POLL_S = 0.05
+_PERMISSIONS_POLL_S = 0.05
 _ROLLBACK_WAIT_S = 2.0
-# Two always do, unless they fail, as on a full disk.
+# Two merges always empty the lowest tier (see `merging.filler_segments`), unless they fail, as on a full disk.
 _MOST_LIFTING_MERGES = 2
 _PURGE_ATTEMPTS = 4
 
@@ -44,11 +43,11 @@ def open_writer(folder: IndexFolder, wait_s: float) -> Iterator["_EmbeddedWriter
 
 @contextmanager
 def _following_mark(folder: IndexFolder) -> Iterator[None]:
-    """Tantivy gives new files modes of its own, whenever a merge ends too."""
+    """Keeps correcting the permissions of tantivy's files, which its background merges create at any time."""
     done = threading.Event()
 
     def keep() -> None:
-        while not done.wait(_SHARE_POLL_S):
+        while not done.wait(_PERMISSIONS_POLL_S):
             follow_mark(folder.path, "engine")
 
     threading.Thread(target=keep, daemon=True).start()
@@ -69,7 +68,7 @@ class _EmbeddedWriter:
         self._pending_documents = self._pending_bytes = 0
         with storage_errors(folder.path, "write to"):
             if folder.commit_stamp() is None:
-                create_index(folder.engine)
+                tantivy.Index(build_schema(), folder.engine)
                 folder.keep_reserve()
             self._index = folder.open()
             self._open()
@@ -81,7 +80,7 @@ class _EmbeddedWriter:
 
     def put(self, record: Record) -> None:
         with self._writing():
-            # Each deletion is looked up again in every segment that is written or merged after it.
+            # Delete only if the key exists: tantivy applies each deletion to every later segment, which is slow.
             if record.key in self._keys or self._before.doc_freq("owner", record.key):
                 self._writer.delete_documents_by_term("owner", record.key)
             self._keys.add(record.key)
@@ -136,7 +135,7 @@ class _EmbeddedWriter:
                     self._open()
                     self._start_merge(segments)
                     self._interruptibly(self._writer.wait_merging_threads)
-            self._folder.remove_leftovers()  # Of a merge that failed.
+            self._folder.remove_leftovers()  # A merge that failed may have left files.
 
     def abandon(self) -> None:
         """Drops what is not committed. If that takes long it is left to finish alone, or to the next writer."""
@@ -176,7 +175,7 @@ class _EmbeddedWriter:
 
     def _commit(self) -> None:
         self._pending_documents = self._pending_bytes = 0
-        with self._folder.raising_format():
+        with self._folder.upgrading_format():
             self._interruptibly(self._writer.commit)
         follow_mark(self._folder.path, "engine")
 
@@ -190,7 +189,7 @@ class _EmbeddedWriter:
             self._writer.add_document(tantivy.Document(owner=owner))
 
     def _interruptibly(self, call: Callable[[], object], timeout_s: float | None = None) -> None:
-        """A commit or a merge can take many seconds, and a signal is handled only while this thread runs Python."""
+        """Runs a long native call in another thread, so that this one can still handle Ctrl-C."""
         failures: list[BaseException] = []
 
         def run() -> None:

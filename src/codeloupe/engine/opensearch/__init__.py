@@ -13,7 +13,7 @@ from weakref import WeakSet
 
 from platformdirs import user_data_dir
 
-from codeloupe.engine.opensearch.client import READ_PATIENCE_S, Client
+from codeloupe.engine.opensearch.client import READ_RETRY_S, Client
 from codeloupe.engine.opensearch.indices import Indices
 from codeloupe.engine.opensearch.ledger import Ledger
 from codeloupe.engine.opensearch.options import Address, Options
@@ -45,10 +45,10 @@ class OpenSearchEngine:
         self.folder = os.path.join(user_data_dir("codeloupe", appauthor=False), "clusters", own)
 
     def snapshot(self) -> Snapshot | None:
-        return self._client.patiently(self._try_snapshot, READ_PATIENCE_S)
+        return self._client.with_retries(self._try_snapshot, READ_RETRY_S)
 
     def _try_snapshot(self) -> Snapshot | None:
-        """A commit may come between reading the ledger and opening the view. Then the count is off, and this fails."""
+        """Fails, to be retried, if a commit comes between reading the ledger and opening the view."""
         state = self._ledger.read()
         if state is None:
             self._indices.refuse_orphans()
@@ -85,7 +85,7 @@ class OpenSearchEngine:
         """OpenSearch checks its own files. What it cannot know is whether it still has every document."""
         before = self._ledger.read()
         try:
-            self._client.patiently(self._try_view, READ_PATIENCE_S)
+            self._client.with_retries(self._try_view, READ_RETRY_S)
         except IncompleteError as error:
             now = self._ledger.read()
             if isinstance(error.__cause__, MiscountError) and before and now and before.revision == now.revision:

@@ -1,6 +1,6 @@
 """Requests to the cluster, and their failures: those worth another try, and those that are not.
 
-A search here is whole or fails. By itself, OpenSearch answers with whatever the shards that replied have found.
+A search here is complete or fails. By default, OpenSearch answers with whatever the shards that replied have found.
 """
 
 import json
@@ -22,24 +22,24 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Json: TypeAlias = dict[str, Any]
 
-# A reader has someone waiting. A writer can sit out an election, or a node's restart.
-READ_PATIENCE_S = 3.0
-WRITE_PATIENCE_S = 180.0
+# How long to keep retrying. A user is waiting for a read, but a write can outlast an election or a node's restart.
+READ_RETRY_S = 3.0
+WRITE_RETRY_S = 180.0
 
-# However slowly a busy cluster fails, this many are needed to get past a lost node.
+# Getting past a lost node takes this many tries, so they are made even if the time for retries is over.
 _FEWEST_TRIES = 4
 _FIRST_PAUSE_S = 0.02
 _LONGEST_PAUSE_S = 4.0
 _CONNECTIONS_PER_NODE = 32
 _LONGEST_REASON = 300
-# The cluster's own time limit should strike first, since it also ends the work.
+# The cluster's own timeout should expire before ours, since it also stops the work.
 _TIMEOUT_MARGIN_S = 2.0
-# To send a large request again, while a busy node still works on it, would only make the node busier.
+# A large request gets more time: resending it while a busy node still works on it would only add load.
 _TIMEOUT_S_PER_BYTE = 5e-6
 
 
 class UnavailableError(Exception):
-    """A failure that may pass. It never leaves this package: `Client.patiently` ends with an `IncompleteError`."""
+    """A temporary failure. It never leaves this package: `Client.with_retries` turns it into `IncompleteError`."""
 
 
 class _TimedOutError(UnavailableError):
@@ -47,7 +47,7 @@ class _TimedOutError(UnavailableError):
 
 
 class RefusedError(StorageError):
-    """The cluster will not do this, however often it is asked. `kind` is its own name for the reason."""
+    """A failure that retrying cannot fix. `kind` is OpenSearch's type of error."""
 
     def __init__(self, message: str, kind: str, *, hint: str | None = None) -> None:
         super().__init__(message, hint=hint)
@@ -65,7 +65,7 @@ class Client:
         self._has_answered = False
 
     def send(self, method: str, path: str, body: Json | bytes | None = None, **params: str | int) -> Any:
-        """One try, at each node in turn until one answers. Bytes are sent as lines of JSON."""
+        """Tries each node once, until one answers. Bytes are sent as lines of JSON."""
         from opensearchpy import exceptions
 
         if self._connected[0] != os.getpid():
@@ -91,9 +91,9 @@ class Client:
         self._has_answered = True
         return answer
 
-    def patiently(self, attempt: Callable[[], T], patience_s: float, stop: threading.Event | None = None) -> T:
+    def with_retries(self, attempt: Callable[[], T], retry_s: float, stop: threading.Event | None = None) -> T:
         """Repeats `attempt`, with growing pauses, while the cluster is unavailable. It must be safe to repeat."""
-        give_up, pause_s, stop = time.monotonic() + patience_s, _FIRST_PAUSE_S, stop or threading.Event()
+        give_up, pause_s, stop = time.monotonic() + retry_s, _FIRST_PAUSE_S, stop or threading.Event()
         tries = 0
         while True:
             try:
@@ -106,10 +106,10 @@ class Client:
                         f"the answer from {self.location} is incomplete: {error}",
                         hint="Try again. If it lasts, look at the cluster's health.",
                     ) from error
-                pause_s = min(2 * pause_s, _LONGEST_PAUSE_S, patience_s / 4)
+                pause_s = min(2 * pause_s, _LONGEST_PAUSE_S, retry_s / 4)
 
     def failure(self, status: int, details: object) -> Exception:
-        """For a request, or for one item of a bulk request, that was answered with `status`."""
+        """The exception for a request, or one item of a bulk request, that failed with `status`."""
         kind, reason = _cause(details) if isinstance(details, dict) else ("", "")
         said = ": ".join(filter(None, (kind, reason)))[:_LONGEST_REASON] or f"status {status}"
         if kind == "time_exceeded_exception" or reason == "Time exceeded":
@@ -165,7 +165,7 @@ def _connect(address: Address, options: Options) -> "Transport":
 
     class Connection(Urllib3HttpConnection):
         def log_request_fail(self, *details: Any, **more: Any) -> None:
-            """Most failures are expected or tried again, and the rest are raised."""
+            """Logs nothing: most failures are expected or retried, and the rest are raised."""
 
     headers = {}
     if options.username is not None:  # The library would encode them as Latin-1, and OpenSearch reads UTF-8.
@@ -201,7 +201,7 @@ WINDOW = 10_000
 
 
 def search(client: Client, index: str | None, request: Json) -> Json:
-    """One try. Without `index` the request names a point in time."""
+    """Does not retry. Without `index` the request names a point in time."""
     limits = {"timeout": f"{max(1, round(client.options.timeout_s * 1000))}ms", "stored_fields": "_none_"}
     path = f"/{index}/_search" if index else "/_search"
     answer: Json = client.send("POST", path, request | limits, allow_partial_search_results="false")
@@ -227,7 +227,7 @@ def total_of(answer: Json) -> int:
 
 
 def serials_of(query: Json, send: Callable[[Json], Json]) -> Iterator[int]:
-    """Of all the documents that fit `query`, rising."""
+    """The serials of all documents that fit `query`, in ascending order."""
     request: dict[str, Any] = {"query": query, "size": WINDOW, "sort": ["serial"], "track_total_hits": False}
     while True:
         hits = send(request)["hits"]["hits"]

@@ -1,4 +1,4 @@
-"""Holding one project: taking its lease, keeping it alive, and the steps of the ledger that need it."""
+"""A writer's lease on one project: taking it, renewing it, committing under it and giving it up."""
 
 import os
 import socket
@@ -6,14 +6,14 @@ import threading
 import time
 from contextlib import suppress
 
-from codeloupe.engine.opensearch.client import READ_PATIENCE_S, WRITE_PATIENCE_S, Client
+from codeloupe.engine.opensearch.client import READ_RETRY_S, WRITE_RETRY_S, Client
 from codeloupe.engine.opensearch.ledger import Lease, Ledger, State
 from codeloupe.engine.protocol import FORMAT
 from codeloupe.errors import IndexBusyError, StorageError
 from codeloupe.text import Span
 
 _POLL_S = 0.25
-# Two renewals in a row may fail.
+# So that the lease survives two failed renewals in a row.
 _RENEWALS_PER_TERM = 3
 
 
@@ -33,7 +33,7 @@ class HeldLease:
         give_up = time.monotonic() + wait_s
         while True:
             try:
-                self.transaction = self._ledger.change(self._take, WRITE_PATIENCE_S)
+                self.transaction = self._ledger.change(self._take, WRITE_RETRY_S)
                 break
             except IndexBusyError:
                 if time.monotonic() >= give_up:
@@ -42,13 +42,13 @@ class HeldLease:
         threading.Thread(target=self._keep, name="codeloupe-lease", daemon=True).start()
 
     def check(self) -> None:
-        """Stops useless work early. It is `commit` that decides."""
+        """Raises if a renewal found the lease lost. This only saves work: `commit` checks for itself."""
         if self._lost:
             raise self._lost
 
     def confirm(self) -> None:
-        """Asks the ledger. Whoever takes a lease deletes what its last holder had not committed."""
-        self._own(self._ledger.read(WRITE_PATIENCE_S) or State())
+        """Raises if the ledger shows the lease lost. Its new holder deletes what we had not committed."""
+        self._own(self._ledger.read(WRITE_RETRY_S) or State())
 
     def commit(self, written: int, replaced: list[Span]) -> None:
         """Reveals the transaction's documents in place of `replaced`, and begins the next one."""
@@ -63,7 +63,7 @@ class HeldLease:
                 lease.transaction = state.begin()
             return lease.transaction
 
-        self.transaction = self._ledger.change(edit, WRITE_PATIENCE_S)
+        self.transaction = self._ledger.change(edit, WRITE_RETRY_S)
 
     def end(self, *, has_written: bool) -> None:
         """If the cluster cannot be told, the lease runs out by itself."""
@@ -76,7 +76,7 @@ class HeldLease:
 
         self._ended.set()
         with suppress(StorageError):
-            self._ledger.change(edit, READ_PATIENCE_S)
+            self._ledger.change(edit, READ_RETRY_S)
 
     def _take(self, state: State) -> int:
         held, now = state.leases.get(self.project), time.time()

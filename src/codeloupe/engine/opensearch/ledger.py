@@ -1,8 +1,8 @@
-"""The ledger: one small document that says which of the others count, and who may write.
+"""The ledger: one small document that says which other documents are visible, and who may write.
 
 OpenSearch changes only one document atomically, so every decision is a compare-and-swap of this one. A writer's
 documents go straight into the index, hidden by their transaction's number. A commit reveals them and, in the same
-step, hides those that they replace. Those are then deleted, and struck from the ledger.
+step, hides those that they replace. Those are then deleted, and removed from the ledger.
 
 Clocks only decide when a lease may be taken. A holder that has lost it cannot commit, whatever its own clock says.
 """
@@ -12,9 +12,9 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import TypeVar
 
-from codeloupe.engine.opensearch.client import READ_PATIENCE_S, Client, Json, RefusedError, UnavailableError
+from codeloupe.engine.opensearch.client import READ_RETRY_S, Client, Json, RefusedError, UnavailableError
 from codeloupe.engine.opensearch.schema import among, in_spans
-from codeloupe.engine.protocol import FORMAT
+from codeloupe.engine.protocol import FORMAT, refuse_newer
 from codeloupe.errors import DamagedIndexError, StorageError
 from codeloupe.text import Span
 
@@ -25,7 +25,7 @@ T = TypeVar("T")
 class Lease:
     token: str
     holder: str
-    """For people to read."""
+    """The process and machine, for messages."""
     expires_at: float
     transaction: int
 
@@ -36,7 +36,7 @@ class State:
     revision: str = field(default_factory=lambda: os.urandom(8).hex())
     """Changes with each commit."""
     documents: int = 0
-    """How many count. A reader that sees another number is not seeing this commit."""
+    """How many are visible. A reader that counts another number is not seeing this commit."""
     next_transaction: int = 1
     leases: dict[str, Lease] = field(default_factory=dict)
     """By project."""
@@ -50,7 +50,7 @@ class State:
         return self.next_transaction - 1
 
     def visible(self) -> Json:
-        """The documents that count. Whatever is written later, this query finds no others."""
+        """A query for this commit's documents. It never finds one that is written later."""
         hidden = [*(lease.transaction for lease in self.leases.values()), *map(int, self.abandoned)]
         replaced = [span for spans in self.replaced.values() for span in spans]
         begun = {"range": {"transaction": {"lt": self.next_transaction}}}
@@ -63,20 +63,20 @@ class Ledger:
         self.index = f"{client.address.name}.ledger"
         self._path = f"/{self.index}/_doc/state"
 
-    def read(self, patience_s: float = READ_PATIENCE_S) -> State | None:
-        found = self._client.patiently(self._read, patience_s)
+    def read(self, retry_s: float = READ_RETRY_S) -> State | None:
+        found = self._client.with_retries(self._read, retry_s)
         return found[0] if found else None
 
     def create(self) -> None:
-        """One try. A ledger that is there already stays."""
+        """Does not retry. An existing ledger is kept."""
         try:
             self._client.send("PUT", self._path, asdict(State()), op_type="create")
         except RefusedError as error:
             if error.kind != "version_conflict_engine_exception":
                 raise
 
-    def change(self, edit: Callable[[State], T], patience_s: float) -> T:
-        """Applies `edit` atomically. If a reply is lost it is applied again to its own result, and must allow that."""
+    def change(self, edit: Callable[[State], T], retry_s: float) -> T:
+        """Applies `edit` atomically. It must be idempotent, since it is applied again if a reply is lost."""
 
         def attempt() -> T:
             if not (found := self._read()):
@@ -91,7 +91,7 @@ class Ledger:
                 raise
             return result
 
-        return self._client.patiently(attempt, patience_s)
+        return self._client.with_retries(attempt, retry_s)
 
     def _read(self) -> tuple[State, dict[str, int]] | None:
         try:
@@ -108,11 +108,3 @@ class Ledger:
             return State(**stored | {"leases": leases}), version
         except (KeyError, TypeError, AttributeError):
             raise DamagedIndexError(f"{self.index} cannot be read", self._client.location) from None
-
-
-def refuse_newer(version: int, location: str) -> None:
-    if version > FORMAT:
-        raise StorageError(
-            f"the index in {location} has format {version}, and this codeloupe reads formats up to {FORMAT}",
-            hint="Upgrade codeloupe, or choose another name with --index.",
-        )

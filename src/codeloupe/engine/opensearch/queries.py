@@ -6,7 +6,7 @@ from codeloupe.engine.opensearch.client import Json
 from codeloupe.engine.opensearch.schema import among, any_of
 from codeloupe.engine.plan import Between, Bonus, Every, Keys, Near, Plan, Prefix, Run, Scored, Some, Term, is_scored
 
-# A cluster allows 1,024 by default, however they are nested. The rest are for what a snapshot adds.
+# A cluster allows 1,024 clauses by default, however they are nested. This leaves room for those that a snapshot adds.
 MOST_CLAUSES = 900
 # Lucene leaves this constant factor out of BM25. With it, words weigh against bonuses as in the embedded engine.
 _BM25_FACTOR = 2.2
@@ -14,7 +14,7 @@ _BM25_FACTOR = 2.2
 
 class Translator:
     def __init__(self, list_serials: Callable[[Json], Sequence[int]]) -> None:
-        """Of a plan with too many clauses, pieces are answered first by `list_serials`, and then score nothing."""
+        """If a plan has too many clauses, `list_serials` runs parts of it first. Those parts then score nothing."""
         self._list_serials = list_serials
 
     def filter(self, plan: Plan) -> Json:
@@ -44,7 +44,7 @@ class Translator:
                 return _all_of(self._fitted(clauses, _all_of))
 
     def scorer(self, plan: Plan) -> Json:
-        """As `filter`, but `Scored` and `Bonus` count."""
+        """Like `filter`, but `Scored` and `Bonus` give scores."""
         query = self._scorer(plan)
         return query if _clauses(query) <= MOST_CLAUSES else _flat(self.filter(plan), 0)
 
@@ -64,7 +64,7 @@ class Translator:
         return _flat(self.filter(plan), 0)
 
     def _choices(self, parts: Sequence[Plan]) -> list[Json]:
-        """Any number of one field's terms make a single clause."""
+        """A clause for each part, except that all terms of one field share a clause."""
         terms: dict[str, list[str]] = {}
         others = []
         for part in parts:
@@ -77,7 +77,10 @@ class Translator:
         return [*(clause for field, texts in terms.items() for clause in among(field, texts)), *others]
 
     def _fitted(self, clauses: list[Json], join: Callable[[list[Json]], Json], most: int = MOST_CLAUSES) -> list[Json]:
-        """The same condition in `most` clauses. None of `clauses` is over the limit by itself."""
+        """The same condition in at most `most` clauses: groups are replaced by the serials that they match.
+
+        No single one of `clauses` may be over the limit.
+        """
         while _clauses(clauses) > most:
             clauses = sorted(clauses, key=_clauses)
             group, room = [], MOST_CLAUSES
@@ -98,7 +101,7 @@ def _flat(query: Json, points: float) -> Json:
 
 
 def _clauses(query: Json | list[Json]) -> int:
-    """As many as Lucene counts, at most."""
+    """An upper bound on the number of clauses that Lucene counts."""
     if isinstance(query, list):
         return sum(map(_clauses, query))
     [(kind, inner)] = query.items()

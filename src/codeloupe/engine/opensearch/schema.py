@@ -56,14 +56,14 @@ def _in_span(span: Span) -> Json:
 
 
 def in_spans(spans: Iterable[Span]) -> list[Json]:
-    """Clauses of which a document fits one if its serial is in `spans`."""
+    """Clauses to be joined by OR, for the documents whose serial is in `spans`."""
     longest_first = sorted(spans, key=lambda span: span[0] - span[1])
     rest = list(each_of(longest_first[_MOST_RANGES:]))
     return [*map(_in_span, longest_first[:_MOST_RANGES]), *among("serial", rest)]
 
 
 def among(field: str, values: Sequence[str] | Sequence[int]) -> list[Json]:
-    """Clauses of which a document fits one if it has one of `values`."""
+    """Clauses to be joined by OR, for the documents that have one of `values`."""
     starts = range(0, len(values), _TERMS_PER_CLAUSE)
     return [{"terms": {field: values[start : start + _TERMS_PER_CLAUSE]}} for start in starts]
 
@@ -79,7 +79,7 @@ BLOCK_BYTES = 64 * 1024
 IS_RECORD = {"term": {"is_record": True}}
 MARK = "codeloupe_format"
 
-# Writers refresh when they commit. A deletion is remembered for longer than a request that timed out can linger.
+# Writers refresh when they commit. Deletions are remembered for long enough that a delayed write cannot undo one.
 _RECORD_SETTINGS = {"refresh_interval": -1, "gc_deletes": "15m"}
 # The tokenizer cuts longer terms in two, by default at 255 UTF-16 units. Lucene's own limit is 32,766 bytes.
 _LONGEST_TERM = 8_000

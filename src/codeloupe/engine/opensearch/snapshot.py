@@ -23,7 +23,7 @@ _BLOCKS_PER_REQUEST = 2048
 
 
 class ReadAhead:
-    """Serves the hits of one search. It fetches further ahead each time, since the caller has not stopped yet."""
+    """Fetches a hit's blocks together with those of the next hits, for twice as many hits each time."""
 
     def __init__(self, view: View, hits_ahead: int) -> None:
         self._view = view
@@ -101,13 +101,13 @@ _SORTS: dict[Order, list[str]] = {
     "any": ["serial"],
 }
 # A search reads a hit or two past its page, to learn whether there is another.
-_SPARE_HITS = 4
+_EXTRA_HITS = 4
 _FIRST_PAGE_OF_ALL = 1000
 _FIRST_HITS_AHEAD = 32
 # Each further page repeats the search, so few should be needed.
 _GROWTH = 8
-# Each shard reports its own commonest terms. A term that misses one shard's list is counted too low.
-_SPARE_TERMS = 1000
+# Each shard lists this many more terms than needed, since a term missing from one shard's list is counted too low.
+_EXTRA_TERMS = 1000
 
 
 class ClusterSnapshot:
@@ -121,9 +121,9 @@ class ClusterSnapshot:
             return Hits(0, iter(()))
         query = self._scored(plan) if order == "score" else self._filtered(plan)
         pages = _Pages(self._view, {"query": query, "sort": _SORTS[order]})
-        size = _FIRST_PAGE_OF_ALL if expect is None else min(expect + _SPARE_HITS, WINDOW)
+        size = _FIRST_PAGE_OF_ALL if expect is None else min(expect + _EXTRA_HITS, WINDOW)
         pages.skip(start, size)
-        # Whoever wants a single record nearly always reads it.
+        # A caller that wants one record nearly always reads its parts, so its first block is fetched with it.
         first = pages.take(1, ["head", "block"]) if expect == 1 else pages.take(size, ["head"])
         read_ahead = ReadAhead(self._view, _FIRST_HITS_AHEAD if expect is None else max(expect, 1) + 1)
         return Hits(pages.total, _hits(pages, first, size, read_ahead))
@@ -137,7 +137,7 @@ class ClusterSnapshot:
     def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
         if is_nothing(within) or limit < 1:
             return []
-        listing = {"field": f"{field}.listed", "size": limit, "shard_size": limit + _SPARE_TERMS}
+        listing = {"field": f"{field}.listed", "size": limit, "shard_size": limit + _EXTRA_TERMS}
         clauses = [self._filtered(within)]
         if prefix:
             listing["include"] = re.sub(r"\W", r"\\\g<0>", prefix) + ".*"

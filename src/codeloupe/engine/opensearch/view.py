@@ -1,7 +1,7 @@
-"""One commit, held still by a point in time.
+"""Keeps one commit readable, through one of OpenSearch's points in time.
 
 A point in time keeps replaced documents readable after they are deleted. It lives on one copy of each shard, so it is
-lost with a node, or when it goes unused. Another is then opened, and serves if it still has all of the commit.
+lost with a node, or when it goes unused. Another is then opened, and used if it still has all of the commit.
 """
 
 import os
@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 from codeloupe.engine.opensearch.client import (
-    READ_PATIENCE_S,
+    READ_RETRY_S,
     Client,
     Json,
     RefusedError,
@@ -24,7 +24,7 @@ from codeloupe.engine.opensearch.client import (
 from codeloupe.engine.opensearch.ledger import State
 from codeloupe.errors import CodeloupeError, DamagedIndexError
 
-# A node keeps only 300, and a process that is killed leaves its own behind for this long.
+# Kept short, since a node allows only 300 points in time and a killed process cannot close its own.
 _KEEP_ALIVE = "5m"
 _CLOSE_TIMEOUT_S = 1.0
 
@@ -35,7 +35,7 @@ class MiscountError(UnavailableError):
 
 class View:
     def __init__(self, client: Client, state: State) -> None:
-        """One try."""
+        """Does not retry."""
         self.client = client
         self.revision = state.revision
         self.visible = state.visible()
@@ -45,7 +45,7 @@ class View:
 
     def search(self, request: Json) -> Json:
         """The answer's `pit_id` tells which point in time gave it."""
-        return self.client.patiently(lambda: self._try(request), READ_PATIENCE_S)
+        return self.client.with_retries(lambda: self._try(request), READ_RETRY_S)
 
     def release(self) -> None:
         """Gives up the point in time, which keeps the commit's files on the nodes. The next search opens another."""
@@ -106,7 +106,7 @@ class _Point:
 
 
 def _close(client: Client, point_id: str, owner: int) -> None:
-    """The collector may call this in the middle of another request, so it takes a connection of its own."""
+    """The garbage collector may call this in the middle of another request, so it uses a new connection."""
     if os.getpid() == owner:
         options = replace(client.options, timeout_s=_CLOSE_TIMEOUT_S)
         with suppress(CodeloupeError, UnavailableError), closing(Client(client.address, options)) as own:

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 from codeloupe.engine.opensearch.client import (
-    WRITE_PATIENCE_S,
+    WRITE_RETRY_S,
     Client,
     Json,
     UnavailableError,
@@ -77,7 +77,7 @@ class Bulk:
             self._batch, self._batch_bytes = [], 0
 
     def _deliver(self, actions: list[bytes]) -> None:
-        self._client.patiently(lambda: self._try(actions), WRITE_PATIENCE_S, self._stop)
+        self._client.with_retries(lambda: self._try(actions), WRITE_RETRY_S, self._stop)
 
     def _try(self, actions: list[bytes]) -> None:
         """Leaves in `actions` those that must be sent again."""
@@ -115,16 +115,16 @@ class ClusterWriter:
     @contextmanager
     def lease(self, project: str, *, wait_s: float = 0) -> Iterator[None]:
         assert self._open is None, "one lease is held at a time"
-        tenure = HeldLease(self._client, project, wait_s)
+        lease = HeldLease(self._client, project, wait_s)
         bulk = Bulk(self._client)
-        self._open = _Transaction(tenure, bulk)
+        self._open = _Transaction(lease, bulk)
         try:
             self._index.sweep()
             yield
         finally:
             bulk.close()
             last, self._open = self._open, None
-            tenure.end(has_written=bool(last.written))
+            lease.end(has_written=bool(last.written))
 
     def put(self, record: Record) -> None:
         self._transaction(record.project).put(record)
@@ -142,24 +142,24 @@ class ClusterWriter:
         if not (done.latest or done.replaces_all):
             return
         done.bulk.flush()
-        number = done.tenure.transaction
-        self._index.settle({"term": {"transaction": number}}, done.written, done.tenure.confirm)
+        number = done.lease.transaction
+        self._index.refresh({"term": {"transaction": number}}, done.written, done.lease.confirm)
         kept = set(each_of(filter(None, done.latest.values())))
         replaced = to_spans(set(self._index.serials(done.touched(self._index.state()))) - kept)
-        done.tenure.commit(done.written, replaced)
-        self._open = _Transaction(done.tenure, done.bulk)
+        done.lease.commit(done.written, replaced)
+        self._open = _Transaction(done.lease, done.bulk)
         if replaced:
             self._index.purge({str(number): replaced})
 
     def _transaction(self, project: str | None = None) -> "_Transaction":
-        assert self._open and project in (None, self._open.tenure.project), "a project is written under its lease"
-        self._open.tenure.check()
+        assert self._open and project in (None, self._open.lease.project), "a project is written under its lease"
+        self._open.lease.check()
         return self._open
 
 
 class _Transaction:
-    def __init__(self, tenure: HeldLease, bulk: Bulk) -> None:
-        self.tenure = tenure
+    def __init__(self, lease: HeldLease, bulk: Bulk) -> None:
+        self.lease = lease
         self.bulk = bulk
         self.written = 0
         self.latest: dict[str, Span | None] = {}
@@ -167,7 +167,7 @@ class _Transaction:
         self.replaces_all = False
 
     def put(self, record: Record) -> None:
-        serial = first_serial(self.tenure.transaction) + self.written
+        serial = first_serial(self.lease.transaction) + self.written
         actions = documents(record, serial)
         if len(actions[0]) > self.bulk.most_bytes:
             sizes = f"{len(actions[0]) / 2**20:.1f} MB, and the cluster takes {self.bulk.most_bytes >> 20} MB at once"
@@ -178,16 +178,16 @@ class _Transaction:
             self.bulk.add(action)
 
     def touched(self, state: State) -> Json:
-        """The documents of the keys that were put or deleted: those that count so far, and this transaction's."""
-        counted = any_of([state.visible(), {"term": {"transaction": self.tenure.transaction}}])
-        clauses = [{"term": {"project": self.tenure.project}}, counted]
+        """A query for the documents of the keys that were put or deleted: the visible ones, and this transaction's."""
+        counted = any_of([state.visible(), {"term": {"transaction": self.lease.transaction}}])
+        clauses = [{"term": {"project": self.lease.project}}, counted]
         if not self.replaces_all:
             clauses.append(any_of(among("key", list(self.latest))))
         return {"bool": {"filter": clauses}}
 
 
 class _LiveIndex:
-    """The index as it is now, with what is hidden from readers."""
+    """The index as it is now, including the documents that are hidden from readers."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -195,16 +195,16 @@ class _LiveIndex:
         self._name = client.address.name
 
     def state(self) -> State:
-        return self._ledger.read(WRITE_PATIENCE_S) or State()
+        return self._ledger.read(WRITE_RETRY_S) or State()
 
     def serials(self, query: Json) -> list[int]:
         def send(request: Json) -> Json:
-            return self._client.patiently(lambda: search(self._client, self._name, request), WRITE_PATIENCE_S)
+            return self._client.with_retries(lambda: search(self._client, self._name, request), WRITE_RETRY_S)
 
         return list(serials_of(query, send))
 
-    def settle(self, query: Json, expected: int | None, on_miscount: Callable[[], None] = lambda: None) -> None:
-        """Makes all that was written searchable on every copy, and makes sure that `query` finds what it should."""
+    def refresh(self, query: Json, expected: int | None, on_miscount: Callable[[], None] = lambda: None) -> None:
+        """Makes all writes searchable on every replica, and checks that `query` finds `expected` documents."""
 
         def attempt() -> None:
             if failed := self._client.send("POST", f"/{self._name}/_refresh")["_shards"]["failed"]:
@@ -214,37 +214,37 @@ class _LiveIndex:
                 on_miscount()
                 raise UnavailableError(f"it shows {found:,} documents where {expected:,} were written")
 
-        self._client.patiently(attempt, WRITE_PATIENCE_S)
+        self._client.with_retries(attempt, WRITE_RETRY_S)
 
     def purge(self, replaced: dict[str, list[Span]]) -> None:
-        """Deletes what commits have replaced. Anyone may, at any time: readers hold on to it by themselves."""
+        """Deletes what commits have replaced. This is always safe, since readers keep a point in time."""
 
-        def strike(state: State) -> None:
+        def forget(state: State) -> None:
             state.replaced = {number: spans for number, spans in state.replaced.items() if number not in replaced}
 
         spans = [span for each in replaced.values() for span in each]
         self._delete(each_of(spans))
-        self.settle(any_of(in_spans(spans)), 0)
-        self._ledger.change(strike, WRITE_PATIENCE_S)
+        self.refresh(any_of(in_spans(spans)), 0)
+        self._ledger.change(forget, WRITE_RETRY_S)
 
     def sweep(self) -> None:
-        """Clears up after writers that did not reach their end."""
+        """Deletes what interrupted writers left behind."""
         state = self.state()
         if state.replaced:
             self.purge(state.replaced)
         if not state.abandoned:
             return
         query = any_of(among("transaction", list(map(int, state.abandoned))))
-        self.settle(query, None)
+        self.refresh(query, None)
         if serials := self.serials(query):
             self._delete(serials)
-            self.settle(query, None)
+            self.refresh(query, None)
         elif old := {number for number, since in state.abandoned.items() if since < time.time() - _ABANDONED_KEPT_S}:
 
-            def strike(state: State) -> None:
+            def forget(state: State) -> None:
                 state.abandoned = {number: since for number, since in state.abandoned.items() if number not in old}
 
-            self._ledger.change(strike, WRITE_PATIENCE_S)
+            self._ledger.change(forget, WRITE_RETRY_S)
 
     def _delete(self, serials: Iterable[int]) -> None:
         with closing(Bulk(self._client)) as bulk:
