@@ -122,8 +122,7 @@ def test_a_migration_needs_no_source_shows_progress_and_runs_once(saved):
 @on_both_engines
 def test_an_older_release_refuses_a_migrated_index(saved, monkeypatch):
     Index(location := saved(1)).forget("notes")
-    for module in (f"{EMBEDDED}.folder", f"{CLUSTER}.ledger"):
-        monkeypatch.setattr(f"{module}.FORMAT", 1)
+    monkeypatch.setattr("codeloupe.engine.protocol.FORMAT", 1)
     with pytest.raises(StorageError, match=f"has format {FORMAT}"):
         Index(location).search("grow")
 

@@ -1,9 +1,8 @@
 import pytest
 
 from codeloupe.navigation.definitions import definitions
-from codeloupe.navigation.imports import resolve_import
+from codeloupe.navigation.imports import imported_files
 from codeloupe.navigation.references import references
-from codeloupe.store.reader import Place
 from pointing import places
 
 # The importer, its text, and the files that the marked import leads to, best first.
@@ -49,7 +48,8 @@ def tree(tree_of):
 def test_an_import_leads_to_its_file(tree, path, marked, expected):
     reader, subject = tree.at(path, marked)
     assert [each.path for each in definitions(reader, subject).locations] == expected
-    assert resolve_import(reader, subject.file.info, subject.imported.target) == [Place("proj", p) for p in expected]
+    found = imported_files(reader, subject.file.info, subject.imported.target)
+    assert [(file.info.project, file.info.path) for _, file in found] == [("proj", path) for path in expected]
 
 
 def test_the_last_name_of_an_import_leads_to_its_definition(tree):

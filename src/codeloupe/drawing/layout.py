@@ -24,7 +24,7 @@ _TURN = 13
 _WIRE_ITEMS = 12_000
 """Past so many rows of wire in all, the longest wires run down the right margin, where they cost nothing to place."""
 _EFFORT = 60_000
-"""Items times sweeps that ordering may spend: small graphs get every try, and huge ones stay near a second."""
+"""The limit on items times sweeps when ordering. Small graphs get every sweep, and huge ones take about a second."""
 _SWEEPS = 8
 
 Point = tuple[float, float]
@@ -89,7 +89,7 @@ class Layers:
                 for groups in reversed(rows) if sweep % 2 else rows:
                     pulls = [[position[each] for item in group for each in neighbours[item]] for group in groups]
                     slots = [slot for slot, pull in enumerate(pulls) if pull]
-                    # Ties are turned round in every other pair of sweeps, to get out of a rut.
+                    # Ties are turned round in every other pair of sweeps, to escape a local minimum.
                     turn = -1 if sweep % 4 > 1 else 1
                     ranked = sorted((sum(pulls[slot]) / len(pulls[slot]), turn * slot, groups[slot]) for slot in slots)
                     for slot, (_, _, group) in zip(slots, ranked, strict=True):
@@ -310,10 +310,10 @@ class _Plan:
                 each: self._side(source, self._first_x(source, each), self._is_back[source, each])
                 for each in size.exits
             }
-            spare = (size.width - sum(size.exits.values())) / max(len(sides), 1)
+            padding = (size.width - sum(size.exits.values())) / max(len(sides), 1)
             left = self._x[source] - size.width / 2
             for target in sorted(sides, key=sides.__getitem__):
-                exits[source, target] = (left, left := left + size.exits[target] + spare)
+                exits[source, target] = (left, left := left + size.exits[target] + padding)
         return exits
 
     def _entries(self) -> dict[tuple[int, int] | _Wire, float]:

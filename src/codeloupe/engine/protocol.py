@@ -133,7 +133,7 @@ class Engine(Commits, Protocol):
         """Whether a forked process can go on reading the snapshots and hits of its parent."""
 
     def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
-        """Creates the index if need be. An engine with one lock for all projects waits here, and raises like `lease`."""
+        """Creates the index if need be. An engine with a single lock takes it here, as `lease` would."""
 
     def purge(self, *, wait_s: float = 0) -> None:
         """Takes every trace of deleted records out of the index's files, rewriting them. It waits like `writer`."""

@@ -8,7 +8,7 @@ from codeloupe.engine.protocol import Record
 from codeloupe.errors import NotFoundError, SourceError
 from codeloupe.history.project import ProjectHistory
 from codeloupe.languages import Analyser
-from codeloupe.store.files import StoredFile, content_id, form_of
+from codeloupe.store.files import Content, StoredFile, content_id, form_of
 from codeloupe.store.listing import Child, in_order
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place, Reader
@@ -67,7 +67,7 @@ def file_at(project: Project, history: ProjectHistory, path: str, revision: str)
 
     Its time is 0, and an oversize file's size is a lower bound. Its key is the indexed file's if the bytes are.
     """
-    from codeloupe.indexing.pipeline.records import Content, build_record
+    from codeloupe.indexing.pipeline.records import build_record
 
     kind = history.entry(path, revision).kind
     if kind == "folder":

@@ -1,4 +1,4 @@
-"""Chooses the reader for a language, on the way in (`Analyser`) and on the way out (`load_symbols`).
+"""Chooses the code that parses a language (`Analyser`), and that reads its stored symbols (`load_symbols`).
 
 Parsers and NumPy are imported on first use, so that searching never pays for them.
 """

@@ -57,7 +57,7 @@ class Scope(NamedTuple):
 
 
 class Binding(NamedTuple):
-    """A name that means nothing outside its function or module, with every place where it stands."""
+    """A name that means nothing outside its function or module, with all its occurrences."""
 
     definition: Definition
     spans: Sequence[Span]
@@ -89,7 +89,7 @@ class Symbols(Protocol):
         """The definition whose name covers `offset`."""
 
     def shared_definition_at(self, offset: int) -> Definition | None:
-        """The same, but for the locals that have a `Binding` of their own, which it need not unpack."""
+        """Like `definition_at`, but quicker, since it leaves out the locals that have a `Binding` of their own."""
 
     def definitions(self, start: int = 0, end: int | None = None) -> Iterator[Definition]:
         """The definitions whose names start in `start:end`, in order, locals and parameters included."""
@@ -98,7 +98,7 @@ class Symbols(Protocol):
         """Those of `definitions` that `shared_definition_at` can give."""
 
     def scope_at(self, offset: int) -> Scope | None:
-        """The innermost scope around `offset`. Asked for every line shown, so it must be cheap."""
+        """The innermost scope around `offset`. It is called for every line shown, so it must be cheap."""
 
     def name_at(self, text: bytes, offset: int) -> Span | None:
         """The span of the whole name that covers `offset`, or `None` outside a name."""
@@ -128,7 +128,7 @@ class Analysis(NamedTuple):
     calls: Collection[bytes]
     """Words for which `is_call` holds."""
     principal: Collection[bytes] = ()
-    """Of `definitions`, those that a reader who types the bare name is after: bodies of functions, types, globals."""
+    """Of `definitions`, those that a search for the name should rank first: bodies of functions, types, globals."""
     shapes: Collection[bytes] = ()
     """Terms that narrow an `ir:` pattern."""
     kinds: Collection[str] = ()

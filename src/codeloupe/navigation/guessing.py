@@ -60,7 +60,7 @@ def guesses(importer: FileInfo, target: str) -> list[Guess]:
     if language == "rust":
         return _rust_guesses(importer, folder, target)
     if language in PACKAGE_SUFFIXES:
-        # The first names of an import are a host's or a company's, which no folder here bears.
+        # An import may start with a host's or a company's name, which is no folder in the tree.
         names = target.split("/" if language == "go" else ".")
         tails = ("/".join(names[at:]) for at in range(len(names)))
         is_standard = language == "go" and "." not in names[0]

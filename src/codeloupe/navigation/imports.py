@@ -21,13 +21,8 @@ from codeloupe.text.decoding import compose
 from codeloupe.text.words import fold, split_words
 
 
-def resolve_import(reader: Reader, importer: FileInfo, target: str) -> list[Place]:
-    """The files that `target` may name, best first."""
-    return [Place(file.info.project, file.info.path) for _, file in imported_files(reader, importer, target)]
-
-
 def imported_files(reader: Reader, importer: FileInfo, target: str) -> list[tuple[tuple[int, ...], StoredFile]]:
-    """Each with its remoteness, in rising order. Only the first guess that fits any file counts."""
+    """The files that `target` may name, nearest first, each with its remoteness. The first guess that fits wins."""
     for guess in guesses(importer, target):
         found = reader.find(guess.plan(), "rank").files
         files = [file for file in found if guess.fits(file.info) and file.info.key != importer.key]

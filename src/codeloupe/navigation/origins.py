@@ -23,12 +23,12 @@ _COMMENT = re.compile(r"(?:#|//).*|/\*[^*]*\*/")
 
 
 class Origin(NamedTuple):
-    """What an import makes of a word."""
+    """What a word means according to an import."""
 
     target: str
     """The import, as written."""
     name: str | None
-    """What the word is defined as in `files`, or `None` if it is not."""
+    """The name under which `files` define it, or `None` if they do not."""
     files: list[StoredFile]
     """Empty if the index does not have them."""
     is_module: bool = False
@@ -66,7 +66,7 @@ def local_name(file: StoredFile, name: str, end: int) -> str:
 
 
 def member_of(reader: Reader, module: Origin, name: str) -> Origin | None:
-    """Where `module.name` is defined: in the module itself, unless that only passes it on."""
+    """Where `module.name` is defined: in the module itself, unless that only re-exports it."""
     return _defining(reader, module.files, module.target, name, _MOST_REEXPORTS)
 
 
@@ -105,7 +105,7 @@ def _defining(reader: Reader, files: list[StoredFile], target: str, name: str, r
 
 
 def _listed(names: str, target: str) -> Iterator[_Bound]:
-    """Of `a, b as c, type d`."""
+    """The names that a list such as `a, b as c, type d` binds."""
     for item in _COMMENT.sub("", names).split(","):
         for name, alias in _RENAMED.findall(item)[-1:]:
             yield _Bound(alias or name, target, name)

@@ -45,7 +45,7 @@ Distance = tuple[Nearness, tuple[int, ...]]
 
 
 class Surroundings:
-    """Of one file. What its imports import is read only if a definition turns up beyond them."""
+    """How near other files are to one file. Indirect imports are read only if a definition lies beyond the direct."""
 
     def __init__(self, reader: Reader, file: StoredFile) -> None:
         self._reader = reader
@@ -93,7 +93,7 @@ class Surroundings:
 class Form(IntEnum):
     BODY = 0
     STAND_IN = 1
-    """What a header offers where the function that it declares is configured away."""
+    """A stub or macro that a header defines for builds in which the real function is left out."""
     DECLARATION = 2
 
 

@@ -22,7 +22,7 @@ class Subject(NamedTuple):
 
     name: str
     project: str | None = None
-    """Where it stands, or the only project to look in if it stands nowhere."""
+    """The project of its file or, for a name given without a position, the only project to look in."""
     file: StoredFile | None = None
     start: int = 0
     end: int = 0
@@ -31,7 +31,7 @@ class Subject(NamedTuple):
     imported: model.Import | None = None
     """The include or import that it is part of."""
     owner: str | None = None
-    """The `Shape` of a `Shape::area` that stands nowhere."""
+    """The `Shape` of a `Shape::area` that was given without a position."""
 
 
 def subject_at(file: StoredFile, line: int, column: int) -> Subject:
@@ -59,7 +59,7 @@ def subject_in(file: StoredFile, offset: int) -> Subject | None:
 
 
 def subject_named(reader: Reader, name: str, project: str | None = None) -> Subject:
-    """`area`, `Shape::area` or `Shape.area` in any language. `@llvm.memcpy` is one name, for its sigil."""
+    """`area`, `Shape::area` or `Shape.area` in any language. `@llvm.memcpy` has a sigil, and so is one name."""
     name = compose(name.strip()).removesuffix("()") if "operator" not in name else compose(name.strip())
     if not name or len(name) > _LONGEST_NAME or not name.isprintable():
         raise UsageError(f"a name has from 1 to {_LONGEST_NAME:,} printable characters")

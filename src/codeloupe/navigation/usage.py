@@ -179,6 +179,6 @@ def _class_around(file: StoredFile, offset: int) -> frozenset[str]:
 
 
 def _before(file: StoredFile, offset: int) -> bytes:
-    """The text before `offset`, if it ends as a qualifier or a tag could. Most names are spared the regexes."""
+    """The text before `offset`, if it ends as a qualifier or a tag could. This saves most names the regexes."""
     before = bytes_between(file, max(0, offset - _LOOK_BACK_BYTES), offset)
     return before if before.rstrip().endswith((b"::", b".", b"->", b"struct", b"union", b"enum")) else b""

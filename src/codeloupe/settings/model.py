@@ -1,6 +1,7 @@
 """The settings file, key for key. docs/server.md says what each means, and a test holds it to this module.
 
-These are plain dataclasses, which `reading` has pydantic check. A `ValueError` here continues the table's key.
+These are plain dataclasses, which `reading` has pydantic check. The message of a `ValueError` in `__post_init__` is
+appended to the table's key: `.password needs...` in `Cluster` is shown as `cluster.password needs...`.
 """
 
 import os
@@ -171,7 +172,8 @@ class Settings(Document):
     def allowed(self, project: str, *, was_restricted: bool = False) -> tuple[str, ...] | None:
         """The users who may see a project, or `None` for all who are let in.
 
-        Its own settings decide, or else its groups' lists together. One that has lost its list is closed, not opened.
+        Its own settings decide, or else its groups' lists together. If a project was restricted and no list names
+        it any more, nobody may see it.
         """
         own = self.project(project)
         if own.public or own.allow is not None:

@@ -115,7 +115,7 @@ class Secret:
     """A file or variable is read only by `reveal`, so a command that has no use for a secret needs no right to it."""
 
     key: str
-    """Where it stands in the settings."""
+    """Its key in the settings, for messages."""
     given: str = field(repr=False)
     """The path of a file if `key` ends in `_file`, the name of a variable if in `_env`, and else the secret itself."""
 

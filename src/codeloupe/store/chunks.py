@@ -5,8 +5,8 @@ The table exists only for text of more than one chunk. With N chunks it is, in l
     u64[N] the offset of each chunk, u64[N] the number of its first line, then rows of N bits
 
 In the first FILTER_ROWS rows, bit `row * N + chunk` is set if the folded chunk holds a trigram that hashes to `row`.
-So a trigram's row, read as one integer, is the set of chunks that may hold it, and a few ANDs spare a search most of
-a 20 MB header. A row for each of `text.streaks.STREAKS` follows; where those are absent, any chunk may have any.
+So a trigram's row, read as one integer, is the set of chunks that may hold it, and a few ANDs let a search skip most
+of a 20 MB header. One more row follows for each of `text.streaks.STREAKS`.
 """
 
 import struct
@@ -20,9 +20,9 @@ CHUNK_BYTES = 64 * 1024
 FILTER_BITS = 14
 FILTER_ROWS = 1 << FILTER_BITS
 HASH_MULTIPLIER = 0x9E3779B1
-# More of a literal rules out no more chunks.
+# Only this much of a literal is looked up, since the rest would rule out hardly any more chunks.
 _MOST_CHARACTERS = 64
-# Asking the filter about this many literals takes as long as reading a chunk.
+# Looking up this many literals takes as long as reading a chunk.
 _LITERALS_PER_CHUNK = 50
 
 
@@ -45,7 +45,7 @@ def pack_table(chunks: list[bytes], filter_bits: bytes) -> bytes:
 
 @lru_cache(4096)
 def _rows_of(literal: str) -> list[int]:
-    """A search asks the same of every large file."""
+    """The rows of a literal's trigrams. Cached, since a search needs them for every large file."""
     hashes = (int.from_bytes(trigram) * HASH_MULTIPLIER & 0xFFFFFFFF for trigram in trigrams(literal))
     return [hashed >> (32 - FILTER_BITS) for hashed in hashes]
 
@@ -85,8 +85,6 @@ class ChunkTable:
         return chunks
 
     def _row(self, row: int) -> int:
-        """In its lowest bits. The two lists of numbers take as much room as 128 rows."""
+        """A row, in the lowest N bits of the result. It comes after the two lists of u64, which equal 128 rows."""
         byte, shift = divmod(self._count * (128 + row), 8)
-        if byte >= len(self._packed):
-            return self._all
         return int.from_bytes(self._packed[byte : byte + self._count // 8 + 2], "little") >> shift

@@ -33,13 +33,23 @@ _NUMBERS = struct.Struct("<QqII")
 _CHUNKS_PER_READ = 16
 
 
+class Content(NamedTuple):
+    """What was read of a file. For a link `raw` is its target; other forms than text may leave it empty."""
+
+    form: Form
+    raw: bytes
+    size: int
+    mtime_ns: int
+    content_id: str
+
+
 def form_of(head: bytes, encoding: str | None, is_oversize: bool) -> Form:
-    """Of a regular file that starts with `head`, and whose stated encoding is `encoding`."""
+    """The form of a regular file that starts with `head`, and whose stated encoding is `encoding`."""
     return "binary" if is_binary(head, encoding) else "oversize" if is_oversize else "text"
 
 
 def content_id(raw: bytes) -> str:
-    """What git would call these bytes."""
+    """The SHA-1 that git gives a blob of these bytes."""
     from hashlib import sha1
 
     hashed = sha1(b"blob %d\0" % len(raw), usedforsecurity=False)
@@ -81,7 +91,7 @@ class Piece(NamedTuple):
 
 
 class StoredFile:
-    """Reads a file's parts as they are asked for, and keeps them. Not to be shared between threads."""
+    """Reads each of a file's parts on first use, and caches it. Not to be shared between threads."""
 
     __slots__ = ("_hit", "_pieces", "_symbols", "_table", "_text", "bytes_read", "info")
 

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from posixpath import basename
 from typing import Literal, TypeAlias, cast
 
 from codeloupe.errors import NotFoundError
@@ -11,7 +12,7 @@ from codeloupe.store.reader import Place, Reader
 from codeloupe.text.decoding import compose
 
 Kind: TypeAlias = Literal["folder", "text", "binary", "link", "oversize", "left_out", "file", "submodule"]
-"""`left_out` is not in the index at all. `file` and `submodule` come from a revision, of which no more is known."""
+"""`left_out` is not in the index at all. `file` and `submodule` come from a revision, which tells no more."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -75,7 +76,7 @@ def list_projects(reader: Reader) -> list[Child]:
 
 
 def _file(path: str, row: Row) -> Child:
-    child = Child(name=_name(path), path=path, kind="left_out", problem=row.problem if row.left_out else None)
+    child = Child(name=basename(path), path=path, kind="left_out", problem=row.problem if row.left_out else None)
     if row.key:
         child.kind, child.language = cast(Kind, row.form), row.language
         child.size_bytes, child.mtime_ns = row.size, row.mtime_ns
@@ -85,13 +86,13 @@ def _file(path: str, row: Row) -> Child:
 
 def _folder(path: str, inside: list[str], manifest: Mapping[str, Row]) -> Child:
     rows = [row for row in map(manifest.__getitem__, inside) if row.key]
-    # What the first and the last of sorted paths have in common, all have.
+    # The paths are sorted, so a prefix of both the first and the last is a prefix of all.
     first, last = inside[0], inside[-1]
     shared = path
     while (end := first.find("/", len(shared) + 1)) > 0 and last.startswith(first[: end + 1]):
         shared = first[:end]
     return Child(
-        name=_name(path),
+        name=basename(path),
         path=path,
         kind="folder",
         size_bytes=sum([row.size for row in rows]),
@@ -100,10 +101,6 @@ def _folder(path: str, inside: list[str], manifest: Mapping[str, Row]) -> Child:
         files=len(rows),
         leads_to=shared if shared != path else None,
     )
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]
 
 
 def in_order(children: Iterable[Child]) -> list[Child]:

@@ -22,31 +22,32 @@ UNFOLLOWED_LINK = "a link out of the project, which is not followed (--follow-li
 
 class Row(NamedTuple):
     key: str = ""
-    """Of the file's record. Empty if the file was left out, and `problem` says why."""
+    """The key of the file's record. Empty if the file was left out, and `problem` says why."""
     stamp: str = ""
-    """Changes when the file may have. Empty if it must be looked at again in any case."""
+    """Changes whenever the file may have changed. Empty if the next update must read the file in any case."""
     reading: str = ""
-    """Stands for the settings and the version of the analyser that it was read with."""
+    """The analyser's version and the settings that it was read with. If they change, it is read again."""
     content_id: str = ""
-    """What git would call these bytes."""
+    """See `files.content_id`."""
     slot: int = 0
+    """Its place in the order of paths; see `indexing.pipeline.ranks`."""
     size: int = 0
     mtime_ns: int = 0
     lines: int = 0
     language: str = ""
     form: str = ""
     encoding: str | None = None
-    """Of a text file that was not read as UTF-8."""
+    """Set for a text file that was not read as UTF-8."""
     problem: str | None = None
 
     @property
     def left_out(self) -> bool:
-        """Whether it may have text, and that cannot be searched."""
+        """Whether it may have text that cannot be searched."""
         return not self.key or self.form == "oversize" or self.problem in (LFS_POINTER, UNFOLLOWED_LINK)
 
 
 class Manifests:
-    """Keeps the shards that it has read, since a commit changes few and reading one is slow. Threads may share it."""
+    """A cache of parsed shards, since parsing one is slow and a commit changes few. Threads may share it."""
 
     def __init__(self) -> None:
         self._shards: dict[str, dict[bytes, dict[str, Row]]] = {}

@@ -22,9 +22,9 @@ _log = logging.getLogger(__name__)
 class Findings:
     location: str
     files: int = 0
-    """That were read and found whole."""
+    """How many were read and found undamaged."""
     damage: str | None = None
-    """To the index as a whole."""
+    """Damage to the index as a whole, and not to one project."""
     damaged_projects: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -74,7 +74,7 @@ def repair_index(engine: Engine, findings: Findings, updater: Updater) -> Update
 
 
 def _check_project(reader: Reader, project: Project, on_progress: Callable[[Progress], None]) -> int:
-    """Holds the manifest and the file records to each other, and all stored text to its checksum."""
+    """Checks that the manifest and the file records agree, and verifies all stored text. Returns the files' number."""
     rows = [*reader.work_tree_manifest(project.name).values(), *reader.branch_versions(project.name).values()]
     expected = {row.key for row in rows if row.key}
     total, bytes_total, bytes_done = len(expected), sum(row.size for row in rows if row.key), 0
@@ -83,7 +83,7 @@ def _check_project(reader: Reader, project: Project, on_progress: Callable[[Prog
             raise DamagedIndexError(f"it has a record too many for {file.info.path}")
         expected.remove(file.info.key)
         if file.info.form == "text":
-            file.text(), file.original(), file.symbols()
+            file.text(), file.original(), file.symbols()  # Decompressing them verifies their checksums.
         bytes_done += file.info.size
         counts = {"files_done": done, "files_total": total, "bytes_done": bytes_done, "bytes_total": bytes_total}
         on_progress(Progress(project=project.name, stage="checking", **counts))

@@ -1,7 +1,8 @@
 """Copies the projects of one index into another, whichever engines they use. No source is read.
 
-Every commit leaves a true, if partial, project behind, as in an update. No engine gives terms back, so they are
-derived anew, in worker processes if there are many: words and trigrams from the text, and the rest from the symbols.
+As in an update, every commit leaves a consistent project, though perhaps a partial one. An engine cannot return a
+record's terms, so they are derived again: words and trigrams from the text, and the rest from the stored symbols. For
+a large project, worker processes do that.
 """
 
 import os
@@ -17,13 +18,13 @@ from contextlib import closing
 from multiprocessing import get_context, parent_process
 from typing import NamedTuple
 
-from codeloupe.engine.protocol import Engine, Hit, Record, Snapshot, Writer
+from codeloupe.engine.protocol import Engine, Record, Snapshot, Writer
 from codeloupe.errors import CodeloupeError, DamagedIndexError, RecordTooLargeError, StorageError, UsageError
 from codeloupe.indexing.catalog import Catalog
 from codeloupe.indexing.mirrors import mirror_folder, share_mirror
 from codeloupe.indexing.pipeline.project_writer import ProjectWriter
 from codeloupe.indexing.pipeline.ranks import PROJECT_SLOT_BITS, new_slots
-from codeloupe.indexing.pipeline.records import Reading, assemble_record
+from codeloupe.indexing.pipeline.records import FileData, assemble_record
 from codeloupe.indexing.pipeline.tasks import for_tasks
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
 from codeloupe.languages import restore_analysis
@@ -43,7 +44,6 @@ from codeloupe.store.files import FIRST_CHUNK_PART, ORIGINAL_PART, SYMBOLS_PART,
 from codeloupe.store.manifest import Row, read_manifest
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place, Reader, open_reader, within
-from codeloupe.text.paths import path_bytes
 from codeloupe.text.quantities import counted
 
 # Starting a worker costs as much as copying this much source.
@@ -85,7 +85,7 @@ def _with_mirror(project: Project, target: Engine) -> Project:
     if not project.url:
         return project
     moved = project._replace(source=mirror_folder(target.folder, project.name))
-    old, new = (os.fsdecode(path_bytes(each.source)) for each in (project, moved))
+    old, new = project.root, moved.root
     if os.path.isdir(old) and old != new:
         try:
             shutil.rmtree(new, ignore_errors=True)
@@ -160,13 +160,15 @@ class _ProjectCopy:
 
     def _originals(self) -> Iterator["_Original"]:
         for hit in self._snapshot.find(within(Place(self._project.name, ""))).hits:
-            if entry := self._waiting.get(StoredFile(hit).info.key):
-                yield _Original.read(hit, entry[1].slot, is_current=entry[2])
+            info = StoredFile(hit).info
+            if info.key in self._waiting:
+                _, row, is_current = self._waiting[info.key]
+                yield _Original(info, hit.parts(range(FIRST_CHUNK_PART + info.chunks)), row.slot, is_current)
 
     def _copy_commits(self) -> None:
         name, count = self._project.name, 0
         account = read_account(self._snapshot, name)
-        # Until the last commit is in there is no graph, and an update would start afresh.
+        # The graphs are recorded last, so that after an interruption an update reads the history afresh.
         self._writer.put(account_record(name, Account(dict.fromkeys(account.graphs))))
         for folder, graph in account.graphs.items():
             for key in graph.pages if graph else ():
@@ -185,11 +187,6 @@ class _Original(NamedTuple):
     parts: list[bytes]
     slot: int
     is_current: bool
-
-    @classmethod
-    def read(cls, hit: Hit, slot: int, *, is_current: bool) -> "_Original":
-        info = StoredFile(hit).info
-        return cls(info, hit.parts(range(FIRST_CHUNK_PART + info.chunks)), slot, is_current)
 
 
 def _copied_records(project: Project, originals: Iterable[_Original], workers: int) -> Generator[Record, None, None]:
@@ -242,5 +239,5 @@ def _record(project: Project, original: _Original) -> Record:
     info, parts, slot, is_current = original
     text = b"".join(map(decompress, parts[FIRST_CHUNK_PART:]))
     analysis = restore_analysis(info.language, text, decompress(parts[SYMBOLS_PART])) if info.form == "text" else None
-    read = Reading(text, analysis, decompress(parts[ORIGINAL_PART]))
-    return assemble_record(project, info, slot, read, is_current=is_current)
+    data = FileData(text, analysis, decompress(parts[ORIGINAL_PART]))
+    return assemble_record(project, info, slot, data, is_current=is_current)

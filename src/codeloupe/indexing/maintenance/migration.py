@@ -57,7 +57,7 @@ def _from_format_1(snapshot: Snapshot, project: Project, on_progress: Callable[[
         counts = {"files_done": done, "files_total": len(files), "bytes_done": size, "bytes_total": sizes[-1]}
         on_progress(Progress(project=project.name, stage="migrating", **counts))
     plan = every([tag("project", project.name), Term("trigrams", trigram_term("\ufffd".encode()))])
-    damaged = {file.info.key for file in Reader(snapshot).find(plan, view=EVERYTHING)[1]}
+    damaged = {file.info.key for file in Reader(snapshot).find(plan, view=EVERYTHING).files}
 
     def mended(rows: Mapping[_Key, Row]) -> dict[_Key, Row]:
         marked = {each: row._replace(problem=LFS_POINTER) for each, row in rows.items() if row.key in pointers}

@@ -1,8 +1,10 @@
-"""Runs tasks in worker processes, and outlives them.
+"""Runs tasks in worker processes, and replaces the workers that crash or hang.
 
-Memory is bounded because a worker holds two small batches at most, and cannot send an outcome until the one before
-has been taken. A file that makes a worker fail, die or hang is tried once more as plain text, and then left out.
-One death is forgiven, since the system kills processes for reasons of its own.
+A file that makes a worker fail, crash or hang is read again as plain text and, if that fails too, left out. After the
+first crash it is first retried as it is, since the system may have killed the worker for another reason.
+
+Memory is bounded because a worker holds two small batches at most, and cannot send an outcome until the previous one
+has been received.
 """
 
 import os
@@ -30,12 +32,12 @@ _BATCH_BYTES = 1 << 20
 _BYTES_PER_WORKER = 1 << 20
 # Beyond this, the one process that feeds the engine is the limit.
 _MOST_WORKERS = 16
-# A worker limits its own processor time. This is for one that waits for ever, as on a dead network disk.
+# A worker limits its own processor time. This timeout is for one that is blocked, as on a dead network disk.
 PATIENCE_S = 120.0
 _PATIENCE_S_PER_BYTE = 2e-6
 _MOST_DEATHS_IN_A_ROW = 20
 _CRASHED, _TOO_SLOW = "crashed", "took too long"
-# Left to itself, glibc gives each file's buffers back to the system, and faults them in again for the next.
+# By default, glibc returns each file's buffers to the system, and pays page faults to get them back for the next.
 _WORKER_ENV = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": "8388608", "MALLOC_TRIM_THRESHOLD_": "33554432"}
 
 
@@ -45,9 +47,9 @@ def default_workers() -> int:
 
 
 def run_tasks(tasks: Sequence[Task], workers: int) -> Generator[tuple[Task, Outcome] | None, None, None]:
-    """Each task with its outcome, nearly in order, and `None` about every second that brings none.
+    """Each task with its outcome, nearly in order, and `None` after each second without one.
 
-    With no workers the tasks run in this process, which then shares the fate of a parser that crashes.
+    With no workers the tasks run in this process, so a parser that crashes ends it.
     """
     if not workers:
         from codeloupe.languages import Analyser
@@ -89,21 +91,21 @@ class _Worker:
                 ],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                # Its own group keeps Ctrl-C from it, and lets us end its children with it.
+                # In a group of its own it gets no Ctrl-C, and can be killed together with its children.
                 process_group=0,
                 env={**os.environ, **_WORKER_ENV, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             )
         self.connection = Connection(ours.detach())
         self.tasks: deque[Task] = deque()
-        self.heard_at = time.monotonic()
+        self.last_active = time.monotonic()
 
     def is_stuck(self) -> bool:
-        return time.monotonic() - self.heard_at > PATIENCE_S + self.tasks[0].entry.size * _PATIENCE_S_PER_BYTE
+        return time.monotonic() - self.last_active > PATIENCE_S + self.tasks[0].entry.size * _PATIENCE_S_PER_BYTE
 
     def end(self) -> None:
         self.connection.close()
         if self.process.returncode is None:
-            os.killpg(self.process.pid, 9)
+            os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 
 
@@ -112,7 +114,7 @@ class _Pool:
         self._waiting = deque(tasks)
         self._workers: list[_Worker] = []
         self._failures: dict[str, str] = {}
-        self._forgiven: set[str] = set()
+        self._crashed_once: set[str] = set()
         self._deaths_in_a_row = 0
 
     def run(self, count: int) -> Generator[tuple[Task, Outcome] | None, None, None]:
@@ -129,7 +131,7 @@ class _Pool:
                 if worker.connection in ready:
                     yield self._receive(worker)
                 elif worker.is_stuck() and not worker.connection.poll():
-                    yield self._bury(worker, _TOO_SLOW)
+                    yield self._discard(worker, _TOO_SLOW)
 
     def close(self) -> None:
         for worker in self._workers:
@@ -144,7 +146,7 @@ class _Pool:
             batch.append(self._waiting.popleft())
             size += batch[-1].entry.size
         if not worker.tasks:
-            worker.heard_at = time.monotonic()
+            worker.last_active = time.monotonic()
         worker.tasks += batch
         try:
             if batch:
@@ -156,15 +158,15 @@ class _Pool:
         try:
             answer = worker.connection.recv()
         except (EOFError, OSError):
-            return self._bury(worker, _CRASHED)
+            return self._discard(worker, _CRASHED)
         task = worker.tasks.popleft()
-        worker.heard_at = time.monotonic()
+        worker.last_active = time.monotonic()
         self._deaths_in_a_row = 0
         if isinstance(answer, str):
             return self._fail(task, f"failed ({answer})")
         return task, _read_as_plain(answer, self._failures[task.entry.path]) if task.plain else answer
 
-    def _bury(self, worker: _Worker, reason: str) -> tuple[Task, Outcome] | None:
+    def _discard(self, worker: _Worker, reason: str) -> tuple[Task, Outcome] | None:
         worker.end()
         self._workers.remove(worker)
         self._deaths_in_a_row += 1
@@ -174,8 +176,8 @@ class _Pool:
             reason = _TOO_SLOW
         task = worker.tasks.popleft()
         self._waiting.extendleft(reversed(worker.tasks))
-        if reason == _CRASHED and task.entry.path not in self._forgiven:
-            self._forgiven.add(task.entry.path)
+        if reason == _CRASHED and task.entry.path not in self._crashed_once:
+            self._crashed_once.add(task.entry.path)
             self._waiting.appendleft(task)
             return None
         return self._fail(task, reason)
@@ -189,52 +191,53 @@ class _Pool:
 
 
 _Item: TypeAlias = tuple[Task, Outcome] | None
-# Of source. Its records take about twice as much memory.
-_MOST_BYTES = 64 << 20
+# How much source is read ahead at most. Its records take about twice as much memory.
+_MOST_BYTES_AHEAD = 64 << 20
 
 
 class ReadAhead(Iterator[_Item]):
-    """What `run_tasks` gives, in the same order. Close it, however the work ends.
+    """The items of `run_tasks`, in the same order. It must be closed.
 
-    It keeps the workers busy during a commit, which takes one core for up to ten seconds.
+    Inside `meanwhile`, a thread buffers them. That keeps the workers busy during a commit, which takes one core
+    for up to ten seconds.
     """
 
     def __init__(self, items: Generator[_Item, None, None]) -> None:
         self._items = items
-        self._kept: deque[tuple[Task, Outcome]] = deque()
+        self._buffer: deque[tuple[Task, Outcome]] = deque()
         self._failure: BaseException | None = None
-        self._is_ahead = False
-        self._turn = threading.Lock()
+        self._is_buffering = False
+        self._lock = threading.Lock()
         """Held by the thread that reads ahead."""
 
     def __next__(self) -> _Item:
-        if self._kept:
-            return self._kept.popleft()
+        if self._buffer:
+            return self._buffer.popleft()
         if self._failure:
             raise self._failure
         return next(self._items)
 
     def close(self) -> None:
-        self._is_ahead = False
-        with self._turn:
+        self._is_buffering = False
+        with self._lock:
             self._items.close()
 
     @contextmanager
     def meanwhile(self) -> Iterator[None]:
-        self._is_ahead = True
-        threading.Thread(target=self._keep, daemon=True).start()
+        self._is_buffering = True
+        threading.Thread(target=self._fill_buffer, daemon=True).start()
         yield
-        self._is_ahead = False
-        with self._turn:
-            pass
+        self._is_buffering = False
+        with self._lock:
+            pass  # Waits for the thread.
 
-    def _keep(self) -> None:
-        with self._turn:
-            size = sum(task.entry.size for task, _ in self._kept)
+    def _fill_buffer(self) -> None:
+        with self._lock:
+            size = sum(task.entry.size for task, _ in self._buffer)
             try:
-                while self._is_ahead and size < _MOST_BYTES and not self._failure:
+                while self._is_buffering and size < _MOST_BYTES_AHEAD and not self._failure:
                     if item := next(self._items):
-                        self._kept.append(item)
+                        self._buffer.append(item)
                         size += item[0].entry.size
-            except BaseException as failure:  # The end of the items too.
+            except BaseException as failure:  # This includes `StopIteration`.
                 self._failure = failure

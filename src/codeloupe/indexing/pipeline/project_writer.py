@@ -26,7 +26,7 @@ class ProjectWriter:
         self.before_commit: Callable[[], None] = lambda: None
         """Writes whatever else must be in step with the rows."""
         self.files_waiting = 0
-        """To be read, or read and not yet committed."""
+        """How many files are still to be read, or have been read and not committed."""
         self._writer = writer
         self._files_taken = 0
         self._changed: set[str] = set()
@@ -56,7 +56,7 @@ class ProjectWriter:
             self._changed.add(path)
 
     def put_file(self, row: Row, record: Record) -> Row:
-        """Gives `row`, or one that says why the engine would not take the file."""
+        """Stores `record` and returns `row`. If the engine refuses the record, returns a row that says why."""
         try:
             self.put(record)
         except RecordTooLargeError as error:

@@ -1,8 +1,9 @@
 """A file's rank, which orders equally relevant hits: its category, then its project's slot, then its own.
 
-A *slot* is an integer that rises with a name. Ordering hits by text costs tantivy 20 µs for each hit of each segment,
-and by an integer next to nothing. A name keeps its slot for life and newcomers share the gaps. Once a gap is used up,
-neighbours share a slot; that only loosens the order among equally relevant hits.
+A *slot* is an integer that sorts as the name does. Ordering hits by text costs tantivy 20 µs for each hit of each
+segment, and by an integer next to nothing. A name never changes its slot, and new names are spread over the gap between
+their neighbours: with `a` at 100 and `d` at 400, `b` and `c` get 200 and 300. Once a gap is used up, neighbours share
+a slot, which only loosens the order among equally relevant hits.
 """
 
 import re
@@ -67,7 +68,7 @@ def new_slots(taken: Mapping[str, int], names: Iterable[str], bits: int) -> dict
             low, waiting = taken[name], []
         else:
             waiting.append(name)
-    # Names often arrive in order, one update at a time, so the open end is spent sparingly.
+    # New names often come last, one update at a time, so those get small steps that leave room after them.
     step = min(((1 << bits) - 1 - low) // (len(waiting) + 1), 1 << bits // 2 + 1)
     slots.update((new, low + step * at) for at, new in enumerate(waiting, 1))
     return slots

@@ -1,4 +1,4 @@
-"""From a file's bytes to its record, with finished terms. This is the work that worker processes do."""
+"""From a file's bytes to its record, terms included. This is the work that worker processes do."""
 
 import re
 from collections.abc import Collection
@@ -16,7 +16,7 @@ from codeloupe.languages import Analyser, binary_language, detect_language
 from codeloupe.languages.model import Analysis
 from codeloupe.store.chunks import pack_table, split_chunks
 from codeloupe.store.compression import compress
-from codeloupe.store.files import FileInfo, Form, file_key
+from codeloupe.store.files import Content, FileInfo, file_key
 from codeloupe.store.manifest import LFS_POINTER, Row
 from codeloupe.store.projects import Project
 from codeloupe.store.terms import CURRENT, MAX_TERM_BYTES, OVERSIZE, is_constant, searchable_path, tag_text, word_term
@@ -33,18 +33,8 @@ _LFS_POINTER = re.compile(
 )
 
 
-class Content(NamedTuple):
-    """What was read of a file. For a link `raw` is its target; other forms than text may leave it empty."""
-
-    form: Form
-    raw: bytes
-    size: int
-    mtime_ns: int
-    content_id: str
-
-
-class Reading(NamedTuple):
-    """What is kept of a file's bytes. Only text has an analysis."""
+class FileData(NamedTuple):
+    """What a record stores of a file. Only text has an analysis."""
 
     text: bytes = b""
     analysis: Analysis | None = None
@@ -72,28 +62,28 @@ def build_record(
             encoding=None if encoding == "utf-8" else encoding,
             problem=LFS_POINTER if is_lfs_pointer(content.raw) else analysis.problem,
         )
-        read = Reading(text, analysis, b"" if content.raw == text else content.raw)
+        data = FileData(text, analysis, b"" if content.raw == text else content.raw)
     else:
         row = row._replace(language="link" if content.form == "link" else binary_language(path))
-        read, encoding = Reading(original=content.raw if content.form == "link" else b""), ""
+        data, encoding = FileData(original=content.raw if content.form == "link" else b""), ""
     info = FileInfo(row.size, row.mtime_ns, row.lines, 0, key, project.name, path, row.language, content.form, encoding)
-    return assemble_record(project, info, slot, read, is_current=is_current), row
+    return assemble_record(project, info, slot, data, is_current=is_current), row
 
 
-def assemble_record(project: Project, info: FileInfo, slot: int, read: Reading, *, is_current: bool) -> Record:
-    """All that follows from a file's text and symbols. `info.chunks` is filled in here."""
+def assemble_record(project: Project, info: FileInfo, slot: int, data: FileData, *, is_current: bool) -> Record:
+    """The record, with all terms derived from the file's text and symbols. `info.chunks` is filled in here."""
     terms, tags = _path_terms(project.name, info.path)
     chunks, table, packed = [], b"", b""
-    if read.analysis:
-        chunks, packed = split_chunks(read.text), read.analysis.packed
+    if data.analysis:
+        chunks, packed = split_chunks(data.text), data.analysis.packed
         terms["trigrams"], streak_tags, table = _filters(chunks)
-        terms.update(_word_terms(read.text, read.analysis))
-        tags += [*streak_tags, *(tag_text("kind", kind) for kind in read.analysis.kinds)]
+        terms.update(_word_terms(data.text, data.analysis))
+        tags += [*streak_tags, *(tag_text("kind", kind) for kind in data.analysis.kinds)]
     if info.form == "oversize":
         tags.append(OVERSIZE.text)
     terms["tags"] = " ".join([*tags, tag_text("lang", info.language), *[CURRENT.text] * is_current]).encode()
-    parts = [compress(packed), table, compress(read.original), *map(compress, chunks)]
-    category = category_of(info.path, read.text if read.analysis else None)
+    parts = [compress(packed), table, compress(data.original), *map(compress, chunks)]
+    category = category_of(info.path, data.text if data.analysis else None)
     rank = category.rank(project.slot, slot)
     place = f"{project.name}\x01{info.path}"
     age = f"{2**63 - 1 - info.mtime_ns:016x}{place}"
@@ -116,7 +106,8 @@ def _path_terms(project: str, path: str) -> tuple[dict[Field, bytes], list[str]]
 
 def _word_terms(text: bytes, analysis: Analysis) -> dict[Field, bytes]:
     words = spaced_words(text, folded=True)
-    # Few files have a word to cut, and this is ten times quicker than the regex. Folding shrinks by 3 at most.
+    # Few files have a word that is too long, and this test is ten times quicker than the regex. It looks at folded
+    # words, which outside ASCII may have only a third of the bytes that they have unfolded.
     has_long = contains(translate(words, _NOT_SPACE), b"x" * (MAX_TERM_BYTES // (1 if text.isascii() else 3)))
 
     def cut(spaced: bytes) -> bytes:
@@ -134,7 +125,7 @@ def _word_terms(text: bytes, analysis: Analysis) -> dict[Field, bytes]:
 
 
 def _filters(chunks: list[bytes]) -> tuple[bytes, list[str], bytes]:
-    """What rules out a file, and then its chunks: trigram terms, streak tags, and the table of both."""
+    """The file's trigram terms, its streak tags, and the table that has both for each chunk."""
     grams = [trigrams.distinct_trigrams(fold_bytes(chunk)) for chunk in chunks]
     found = [streaks.streaks_in(chunk) for chunk in chunks]
     table = pack_table(chunks, trigrams.chunk_filter(grams) + streaks.streak_rows(found)) if len(chunks) > 1 else b""

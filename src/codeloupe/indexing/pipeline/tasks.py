@@ -1,4 +1,4 @@
-"""One file's work: what a worker is asked, and what it answers."""
+"""The task of indexing one file, and its outcome."""
 
 import os
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,14 +7,13 @@ from codeloupe.engine.protocol import Record
 from codeloupe.errors import SourceError
 from codeloupe.sources.scan import Entry
 from codeloupe.sources.vcs.git.blobs import Blobs
-from codeloupe.store.files import content_id, form_of
+from codeloupe.store.files import Content, content_id, form_of
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
 from codeloupe.text.decoding import BINARY_PROBE_BYTES
 from codeloupe.text.paths import path_bytes
 
 if TYPE_CHECKING:
-    from codeloupe.indexing.pipeline.records import Content
     from codeloupe.languages import Analyser
 
 
@@ -23,15 +22,15 @@ class Task(NamedTuple):
     entry: Entry
     slot: int
     known: Row | None = None
-    """The row in the index, if its record is still right for the same bytes and time."""
+    """The file's row in the index, if its record can be kept should the bytes and time turn out unchanged."""
     plain: bool = False
-    """Leave the parser out, since this file has defeated it."""
+    """Read it as plain text, since its parser has failed on it."""
     is_current: bool = True
     """False for a version that only branches have."""
 
 
 def for_tasks(project: Project) -> Project:
-    """Without the lists that can be long, since a batch of tasks must stay small."""
+    """`project` without the lists that can be long, since a batch of tasks must stay small."""
     return project._replace(branches=(), repositories=())
 
 
@@ -65,9 +64,7 @@ def run_task(task: Task, analyser: "Analyser", blobs: Blobs) -> Outcome:
     return Outcome(row, record)
 
 
-def _read_blob(task: Task, blobs: Blobs) -> "Content":
-    from codeloupe.indexing.pipeline.records import Content
-
+def _read_blob(task: Task, blobs: Blobs) -> Content:
     entry = task.entry
     is_over = entry.size > task.project.max_file_bytes and not entry.is_link
     raw = blobs.read(entry.repository, entry.stamp, max_bytes=BINARY_PROBE_BYTES if is_over else None)
@@ -75,9 +72,7 @@ def _read_blob(task: Task, blobs: Blobs) -> "Content":
     return Content(form, b"" if is_over else raw, entry.size, entry.mtime_ns, entry.stamp)
 
 
-def _read(task: Task) -> "Content":
-    from codeloupe.indexing.pipeline.records import Content
-
+def _read(task: Task) -> Content:
     folder, entry, limit = task.project.folder(), task.entry, task.project.max_file_bytes
     if entry.is_link:
         target = path_bytes(folder.read_link(entry.path))

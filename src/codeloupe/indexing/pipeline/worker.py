@@ -27,11 +27,11 @@ def serve(descriptor: int, parent: int) -> None:
     os.nice(_NICENESS)
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    blobs = Blobs()  # its git process ends with this one
+    blobs = Blobs()  # Never closed: its git process ends with this one.
     with Connection(descriptor) as connection, Analyser() as analyser, suppress(EOFError, ConnectionError):
         while True:
             for task in connection.recv():
-                # Readers stop by themselves. This ends the process if one is caught in native code that cannot.
+                # Parsers check their own deadline. This timer kills the process if one is stuck in native code.
                 signal.setitimer(signal.ITIMER_PROF, TIME_LIMIT_S + _GRACE_S + task.entry.size * _GRACE_S_PER_BYTE)
                 try:
                     outcome = run_task(task, analyser, blobs)
@@ -42,7 +42,7 @@ def serve(descriptor: int, parent: int) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """A worker that is deep in one file would not notice that its parent was killed."""
+    """Kills this worker once its parent has gone, which it would not notice while busy with a long file."""
     while os.getppid() == parent:
         time.sleep(_PARENT_POLL_S)
     os.killpg(0, signal.SIGKILL)  # The group is its own, and holds the programs that it started.

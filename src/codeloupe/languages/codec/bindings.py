@@ -1,4 +1,4 @@
-"""Finds the uses of a local in the text, from the stored stretch in which each local is visible.
+"""Finds the uses of a local in the text, from the stored range in which each local is visible.
 
 A word belongs to the innermost visible local of its spelling, so no use need be stored.
 """
@@ -39,7 +39,7 @@ class _Visibility:
     def __init__(self, locals_: Iterable[Local]) -> None:
         self._edges: list[int] = [0]
         self._visible: list[Local | None] = [None]
-        """From each edge on."""
+        """The innermost visible local, from each edge to the next."""
         self._open: list[Local] = []
         for local in sorted(locals_, key=lambda local: (local.visible_start, -local.visible_end, -local.start)):
             self._close_until(local.visible_start)

@@ -1,4 +1,4 @@
-"""Boils a file's instructions down to what `ir:` patterns see: the sections of `codec`, and the `terms`."""
+"""Reduces a file's instructions to what `ir:` patterns see: the sections of `codec`, and the `terms`."""
 
 import re
 from collections import defaultdict
