@@ -7,7 +7,7 @@ import pytest
 
 from clusters import on_both_engines
 from codeloupe import Index
-from codeloupe.errors import NotFoundError, SourceError
+from codeloupe.errors import ConflictError, NotFoundError
 from codeloupe.history.changes import Change
 from codeloupe.indexing import history_update
 from codeloupe.service import OpenIndex, Place, Service, Version
@@ -174,6 +174,14 @@ def test_folders_that_moved_are_followed_and_compared(repo, indexed):
     ]
 
 
+def test_a_file_is_not_the_folder_that_took_its_name(repo, indexed):
+    first = repo.commit({"util": body("a"), "docs/index": body("b")})
+    repo.git("rm", "-rq", ".")
+    repo.commit({"util/main": body("a"), "docs": "See the manual.\n", "manual/index": body("b")})
+    history = indexed().history()
+    assert [history.latest(Place("p", path), first).path for path in ("util", "docs")] == ["util/main", "manual"]
+
+
 @pytest.mark.parametrize("name", ["new name", 'q"\n'])
 def test_every_kind_of_change_gives_a_patch_that_git_applies(repo, indexed, name):
     files = {"edited": body("a"), "pure": body("b"), "mode": "m\n", "type": "t", "bin": b"\0a\n", "was empty": ""}
@@ -222,9 +230,29 @@ def test_a_blobless_clone_has_history(repo, indexed, tmp_path, bare):
     assert [len(history.log(Place("p", path)).notes) for path in ("d", "new/b")] == [1, 0]
     problems = {file.change.path: file.problem for file in history.commit(Place("p", "")).files}
     assert {path for path, problem in problems.items() if problem} == {"c", "new/b"}
-    with pytest.raises(SourceError, match="partial clone"):
+    with pytest.raises(ConflictError, match="partial clone"):  # Not a 503, which would tell a client to try again.
         history.blame(Place("p", "new/b"))
     assert clone.git("rev-list", "--objects", "--missing=print", "HEAD") == lacking
+
+
+def test_a_blobless_clone_is_indexed_though_its_branches_lack_content(repo, indexed, tmp_path):
+    repo.commit({"a": "old\n", "far/b": "far\n"})
+    repo.git("tag", "v1")
+    repo.commit({"a": "new\n"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    project = indexed(repo.clone(tmp_path / "clone", "--filter=blob:none", "--sparse").path, branches=["v1"])
+    assert project.hist("new").keys() == project.hist("branch:main").keys() == {"a"}
+    with pytest.raises(NotFoundError, match="content is missing"):
+        project.history("v1").blame(Place("p", "a"))
+
+
+def test_a_blobless_clone_follows_a_folder_that_is_its_parents_whole_tree(repo, indexed, tmp_path):
+    first = repo.commit({"README": body("lib"), "l.c": body("l")})
+    repo.commit({"l.c": None, "README": body("own"), "lib/README": body("lib"), "lib/l.c": body("l")})
+    repo.commit({"lib/README": body("later")})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    history = indexed(repo.clone(tmp_path / "clone", "--filter=blob:none").path).history()
+    assert history.log(Place("p", "lib")).came_from == (first, "")
 
 
 @pytest.mark.parametrize(

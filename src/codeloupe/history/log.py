@@ -5,7 +5,7 @@ from collections.abc import Generator, Mapping
 from contextlib import closing
 
 from codeloupe.sources.vcs.lineage import file_at, file_history
-from codeloupe.sources.vcs.protocol import Version
+from codeloupe.sources.vcs.protocol import History, Version
 from codeloupe.sources.vcs.repositories import Mount
 
 
@@ -71,21 +71,28 @@ def _counterpart(folder: str, names: Mapping[str, str]) -> str | None:
 
 def later_name(mount: Mount, version: Version, tip: str) -> str | None:
     """What `tip` calls the file or folder `version`. If it has been deleted, a namesake will do."""
-    history, is_file = mount.history, bool(file_at(mount.history, version))
+    history, is_folder = mount.history, not file_at(mount.history, version)
     origin = Version(_last_change(mount, version) or "", version.path)
     names = [version.path]
-    for name in names:
-        if history.entry(Version(tip, name)):
-            with closing(log_of(mount, Version(tip, name), is_folder=not is_file)) as log:
-                if not is_file or origin in log:
+    for name in names:  # The list grows as moves are found.
+        if _has(history, Version(tip, name), is_folder):
+            with closing(log_of(mount, Version(tip, name), is_folder=is_folder)) as log:
+                if is_folder or origin in log:
                     return name
-        names += [each for each in dict.fromkeys(_new_names(mount, name, version.commit, tip)) if each not in names]
+        moves = _new_names(mount, Version(version.commit, name), tip, is_folder)
+        names += [each for each in dict.fromkeys(moves) if each not in names]
     return next((name for name in names if history.entry(Version(tip, name))), None)
 
 
-def _new_names(mount: Mount, path: str, since: str, tip: str) -> Generator[str, None, None]:
-    """The names that the commits after `since` gave to `path` in taking it away."""
-    history = mount.history
+def _has(history: History, version: Version, is_folder: bool) -> bool:
+    """A folder that has taken a file's name does not count as that file, nor the other way round."""
+    entry = history.entry(version)
+    return entry is not None and (entry.kind == "folder") == is_folder
+
+
+def _new_names(mount: Mount, version: Version, tip: str, is_folder: bool) -> Generator[str, None, None]:
+    """The names to which the commits between `version` and `tip` moved its path."""
+    history, (since, path) = mount.history, version
     later, found = set(history.commits_between([tip], [since])), set[str]()
     with closing(history.walk([tip], [path])) as changesets:
         while later and (changeset := next(changesets, None)):
@@ -93,10 +100,13 @@ def _new_names(mount: Mount, path: str, since: str, tip: str) -> Generator[str, 
             if commit not in later:
                 continue
             later.remove(commit)
-            # Only `git subtree` moves a file away from a later parent alone, and that parent is a different tree.
+            if _has(history, Version(commit, path), is_folder):
+                continue
+            # Deltas are against the first parent. With none, the path may still have left another parent, as in a
+            # `git subtree` merge. Comparing a merge's parents is slow, so that is tried only until a name is found.
             losers = parents[:1] if any(not delta.new for delta in deltas) else () if found else parents[1:]
             for parent in losers:
-                if history.entry(Version(parent, path)) and not history.entry(Version(commit, path)):
+                if _has(history, Version(parent, path), is_folder):
                     moved = renames(mount, parent, commit)
                     new = [name for name, old in moved.items() if old == path]
                     new += filter(None, [_counterpart(path, {old: name for name, old in moved.items()})])

@@ -4,8 +4,24 @@ import contextlib
 import os
 import subprocess
 import threading
+from collections.abc import Iterable
 
-from codeloupe.sources.vcs.git.command import Git, GitError, stop
+from codeloupe.sources.vcs.git.command import Git, MissingContentError, stop
+
+
+def present_objects(git: Git, ids: Iterable[str]) -> set[str]:
+    """Those of `ids` that the repository has. Asked in any other way, a partial clone tries to fetch the rest."""
+    options = (
+        "--objects",
+        "--no-object-names",
+        "--no-walk",
+        "--filter=tree:0",
+        "--ignore-missing",
+        "--missing=allow-any",
+    )
+    return set(
+        git.run("rev-list", *options, "--stdin", stdin="".join(f"{id_}\n" for id_ in ids).encode()).decode().split()
+    )
 
 
 class ObjectReader:
@@ -40,7 +56,7 @@ class ObjectReader:
             finally:
                 if not in_step:
                     self.close()
-        raise GitError(
+        raise MissingContentError(
             f"the repository lacks the content {name}", hint="It is a partial clone or damaged: try `git fsck`."
         )
 

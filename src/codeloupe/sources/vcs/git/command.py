@@ -15,7 +15,7 @@ from functools import partial
 from typing import IO
 
 from codeloupe.cancellation import on_cancel
-from codeloupe.errors import SourceError
+from codeloupe.errors import ConflictError, SourceError
 
 # Blaming a file with a very long history takes a minute or two; beyond this, git is taken to hang.
 TIMEOUT_S = 300.0
@@ -55,6 +55,10 @@ _NO_CONNECTION = "fatal: Could not read from remote repository."
 
 class GitError(SourceError):
     """Git is missing, failed or took too long."""
+
+
+class MissingContentError(GitError, ConflictError):
+    """The repository lacks an object, as a partial clone does. Unlike git's other failures, this does not pass."""
 
 
 @contextlib.contextmanager
@@ -190,7 +194,8 @@ def _failure(complaint: bytes, code: int) -> GitError:
     lines = complaint.decode(errors="replace").strip().splitlines()
     causes = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
     if any(cause.endswith("from promisor remote") for cause in causes):
-        return GitError("the repository is a partial clone, and lacks content that this needs", hint="Fetch it there.")
+        hint = "Fetch it there: git does so when it runs the same blame, diff or log itself."
+        return MissingContentError("the repository is a partial clone, and lacks content that this needs", hint=hint)
     if _NO_CONNECTION in lines[1:] and len(causes) == 1:  # The line before is from ssh, and says why.
         causes = [lines[lines.index(_NO_CONNECTION) - 1]]
     return GitError(f"git failed: {(causes or lines or [f'exit code {code}'])[0]}")

@@ -11,8 +11,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
 from posixpath import basename
 
+from codeloupe.sources.vcs.git.blobs import present_objects
 from codeloupe.sources.vcs.git.command import Git, reading
-from codeloupe.sources.vcs.protocol import Delta, TreeEntry
+from codeloupe.sources.vcs.protocol import Delta
 from codeloupe.text.paths import path_bytes, path_text
 
 _EMPTY = {hashlib.new(name, b"blob 0\0").hexdigest() for name in ("sha1", "sha256")}
@@ -34,7 +35,8 @@ def find_renames(git: Git, old: str, new: str, deltas: Sequence[Delta]) -> dict[
 
     lacking = set[str]()
     if edited := [entry for entry in added.values() if entry.path not in twins]:
-        lacking = _lacking(git, old, new, [*edited, *deleted.values()])
+        contents = {entry.id for entry in (*edited, *deleted.values()) if entry.kind != "submodule"}
+        lacking = contents - present_objects(git, contents)
         sources, targets = (
             [each.path for each in side if each.kind == "file" and each.id not in lacking and each.id not in _EMPTY]
             for side in (deleted.values(), edited)
@@ -66,14 +68,6 @@ def find_renames(git: Git, old: str, new: str, deltas: Sequence[Delta]) -> dict[
 def _unique_names(paths: Collection[str]) -> dict[str, str]:
     counts = Counter(map(basename, paths))
     return {basename(path): path for path in paths if counts[basename(path)] == 1}
-
-
-def _lacking(git: Git, old: str, new: str, entries: Sequence[TreeEntry]) -> set[str]:
-    """The contents that a partial clone lacks. Any other way of asking about one makes git try to fetch it."""
-    paths = [path_bytes(entry.path) for entry in entries] if len(entries) <= _PATHS_PER_COMMAND else []
-    trees = f"{old}^{{tree}}", f"{new}^{{tree}}"
-    listed = git.run("rev-list", "--objects", "--quiet", "--missing=print", *trees, "--", *paths)
-    return {line[1:] for line in listed.decode().split()}
 
 
 def _similar(git: Git, old: str, new: str, sources: list[str], targets: list[str]) -> dict[str, str]:

@@ -15,7 +15,7 @@ from cachetools import LRUCache, cachedmethod
 from codeloupe.sources.folder import read_file
 from codeloupe.sources.vcs.git import output
 from codeloupe.sources.vcs.git.blame import blame, listed_revisions
-from codeloupe.sources.vcs.git.blobs import ObjectReader
+from codeloupe.sources.vcs.git.blobs import ObjectReader, present_objects
 from codeloupe.sources.vcs.git.command import Argument, Git, GitError
 from codeloupe.sources.vcs.git.ignored import ignored_among
 from codeloupe.sources.vcs.git.layout import checked_out
@@ -213,8 +213,8 @@ class GitHistory:
     def sizes(self, content_ids: Collection[str]) -> dict[str, int]:
         if not content_ids:
             return {}
-        listed = self._git.run("cat-file", "--batch-check", "--buffer", stdin=_lines(content_ids))
-        return output.read_objects(listed, b"blob")
+        present = _lines(present_objects(self._git, content_ids))
+        return output.read_objects(self._git.run("cat-file", "--batch-check", "--buffer", stdin=present), b"blob")
 
     def read(self, content_id: str, *, max_bytes: int | None = None) -> bytes:
         return self._objects.read(content_id, max_bytes=max_bytes)
