@@ -5,8 +5,10 @@
 Git has no command for a file's history. So the log must have all that `git blame` names and, if the file has kept its
 name, be `git log -- FILE` back to the commit that added it. `hist:` is held to `git log --grep` within those logs.
 
-Exits with 1 if any answer differs. Where files with the same content were moved together, `git blame` gives all of them
-the history of the first, so `blame` and `named` differ for the others.
+Where files with the same content were moved together, `git blame` gives all of them the history of the first. That is
+wrong for the others, so for such a file git is asked again, for its own old name just before the move. They are listed.
+
+Exits with 1 if any answer differs.
 """
 
 import argparse
@@ -22,9 +24,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
+from itertools import pairwise
 
 from codeloupe import Index
-from codeloupe.history.project import ProjectHistory
+from codeloupe.history.project import LogEntry, ProjectHistory
 from codeloupe.sources.folder import Folder
 from codeloupe.sources.vcs.repositories import Repositories
 from codeloupe.text.decoding import is_binary
@@ -65,6 +68,20 @@ def lines_of(text: str) -> list[str]:
     return [line.removesuffix("\r") for line in text.split("\n")[:-1]]
 
 
+def unchanged_twin(git: Callable[..., str], entries: list[LogEntry]) -> tuple[str, str] | None:
+    """The file just before it moved together with others of the same content, if it has not been edited since."""
+    content, found = git("rev-parse", f"HEAD:{entries[0].path}").strip(), None
+    for entry, earlier in pairwise(entries):
+        if earlier.path is None or git("rev-parse", f"{entry.commit.id}:{entry.path}").strip() != content:
+            break
+        deleted = git("diff-tree", "-r", "--diff-filter=D", entry.commit.id)
+        if earlier.path == entry.path or f"\t{earlier.path}\n" not in deleted:
+            break
+        if deleted.count(content) > 1:
+            found = f"{entry.commit.id}^", earlier.path
+    return found
+
+
 def compare_file(
     comparison: Comparison, history: ProjectHistory, path: str, logs: dict[str, set[str]], rng: random.Random
 ) -> None:
@@ -88,7 +105,11 @@ def compare_file(
 
     listed = ".git-blame-ignore-revs"
     options = ["--ignore-revs-file", listed] if os.path.exists(os.path.join(comparison.repository, listed)) else []
-    porcelain = git("blame", "--line-porcelain", *options, "HEAD", "--", path)
+    start, name = "HEAD", path
+    if (before_move := unchanged_twin(git, entries)) is not None:
+        start, name = before_move
+        print(f"{path} moved together with its twins, so git blames it as {name} at {start}")
+    porcelain = git("blame", "--line-porcelain", *options, start, "--", name)
     origins = re.findall(r"^([0-9a-f]{40,64} \d+) \d+(?s:.*?)^filename (.*)", porcelain, re.MULTILINE)
     comparison.check("blame", path, blame, [" ".join(origin) for origin in origins])
     blamed = sorted({origin.split()[0] for origin, _ in origins})

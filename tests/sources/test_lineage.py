@@ -155,6 +155,27 @@ def test_hist_sees_only_what_a_branch_reaches(repo, indexed):
         assert [entry.commit.id for entry in project.history().log(Place("p", path), query=query).entries] == expected
 
 
+def test_branches_that_share_a_file_do_not_share_its_commits(repo, indexed):
+    repo.commit({"a": "old\n"}, "Start")
+    repo.git("tag", "v1")
+    repo.git("switch", "-qc", "v2")
+    backport = repo.commit({"a": "new\n"}, "Fix, backported")
+    repo.git("switch", "-q", "main")
+    fix = repo.commit({"a": "new\n"}, "Fix")
+    repo.git("tag", "v3")
+    repo.commit({"a": "old\n"}, "Undo")
+    repo.git("tag", "v4")
+    index = indexed(branches=["v*"]).index
+
+    def hits(query):
+        files = index.search(query).files
+        assert all(file.matching_commits == len(file.commits) for file in files)
+        return sorted((file.branches, [commit.id for commit in file.commits]) for file in files)
+
+    assert hits(f"hist:{fix} branch:v*") == [(["v3"], [fix]), (["v4"], [fix])]
+    assert hits("hist:fix (branch:v2 OR branch:v3)") == [(["v2", "v3"], [backport])]
+
+
 def test_folders_that_moved_are_followed_and_compared(repo, indexed):
     first = repo.commit({"old/a": body("a"), "old/sub/b": body("b"), "other": "o"})
     repo.git("mv", "old", "new")
@@ -233,6 +254,13 @@ def test_a_blobless_clone_has_history(repo, indexed, tmp_path, bare):
     with pytest.raises(ConflictError, match="partial clone"):  # Not a 503, which would tell a client to try again.
         history.blame(Place("p", "new/b"))
     assert clone.git("rev-list", "--objects", "--missing=print", "HEAD") == lacking
+
+
+def test_a_log_says_that_a_shallow_clone_has_cut_it_off(repo, indexed, tmp_path):
+    for files in ({"a": "1"}, {"a": "2"}, {"b": "3"}):
+        repo.commit(files)
+    history = indexed(repo.clone(tmp_path / "clone", "--depth=2").path).history()
+    assert ["shallow" in "".join(history.log(Place("p", path)).notes) for path in ("", "a", "b")] == [True, True, False]
 
 
 def test_a_blobless_clone_is_indexed_though_its_branches_lack_content(repo, indexed, tmp_path):

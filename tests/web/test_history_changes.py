@@ -67,9 +67,22 @@ def test_links_keep_the_branch(site, address):
 
 
 @pytest.mark.parametrize("route", ["history", "rss", "pin", "xref"])
-def test_a_branch_with_a_revision_is_refused_and_so_is_an_unknown_branch(site, route):
-    assert site.client.get(f"/{route}/proj/run.sh?branch=stable&r={site.first}").status_code == 400
+def test_a_revision_goes_before_a_branch_and_an_unknown_branch_is_refused(site, route):
+    both, alone = (site.client.get(f"/{route}/proj/run.sh?{more}r={site.first}") for more in ("branch=stable&", ""))
+    assert both.status_code == alone.status_code < 400
+    assert re.findall("[0-9a-f]{40}", both.text) == re.findall("[0-9a-f]{40}", alone.text)
+    assert both.headers.get("location") == alone.headers.get("location")
     assert site.client.get(f"/{route}/proj/run.sh?branch=nope").status_code == 404
+
+
+@pytest.mark.parametrize("route", ["history", "rss", "pin", "commit", "diff"])
+def test_history_is_read_on_a_branch_that_is_not_indexed(tmp_path, route):
+    repo = Repo(tmp_path / "repo")
+    first = repo.commit({"a": "1\n"})
+    repo.git("branch", "old")
+    second = repo.commit({"a": "2\n"})
+    page = site_on(repo.path, tmp_path / "index").client.get(f"/{route}/proj/a?branch=old", follow_redirects=True)
+    assert page.status_code == 200 and first in page.text and second not in page.text
 
 
 def test_a_log_is_filtered_to_the_commits_of_a_search(site):

@@ -36,7 +36,18 @@ def log_of(mount: Mount, version: Version, *, is_folder: bool) -> Generator[Vers
             yield from (Version(commit, version.path) for commit in log)
 
 
-def may_be_renamed(mount: Mount, first: Version) -> bool:
+def end_notes(mount: Mount, first: Version, *, is_folder: bool) -> list[str]:
+    """Why a log that ends at `first` may not be whole."""
+    if mount.history.is_cut_off(first.commit):
+        return ["The history may go further back: this shallow clone lacks the earlier commits."]
+    if not is_folder and _may_be_renamed(mount, first):
+        return [
+            "The history may go further back: this partial clone lacks the content to tell if the file was renamed."
+        ]
+    return []
+
+
+def _may_be_renamed(mount: Mount, first: Version) -> bool:
     """Whether a file that seems to begin at `first` could be one that the same commit seems to delete."""
     if not mount.history.may_lack_content():
         return False

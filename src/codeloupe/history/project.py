@@ -20,7 +20,7 @@ from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.history.blame import Content, Origin, carried_over, origins
 from codeloupe.history.changes import Change, Comparison, FileDiff, shown_changes
 from codeloupe.history.diff import Hunk, TooLargeError, diff_texts, line_before, patch
-from codeloupe.history.log import folder_source, last_state, later_name, log_of, may_be_renamed
+from codeloupe.history.log import end_notes, folder_source, last_state, later_name, log_of
 from codeloupe.sources.vcs.lineage import file_history
 from codeloupe.sources.vcs.protocol import Commit, Scope, TreeEntry, Version
 from codeloupe.sources.vcs.repositories import Mount, Repositories
@@ -48,8 +48,8 @@ class LogPage(NamedTuple):
     is_folder: bool
     came_from: Version | None
     """At the end of a folder's log, the folder that was moved to make it."""
-    may_go_on: bool
-    """At the end of a file's log, whether a partial clone lacks the content to tell if the file was moved there."""
+    notes: list[str]
+    """At the end of a log, why it may not be whole."""
 
 
 class BlameLine(NamedTuple):
@@ -124,8 +124,8 @@ class ProjectHistory:
         entries = list(map(LogEntry, _commits(mount, ids), [names.get(found.path) for found in page], changed))
         first = versions[-1] if versions and not has_more else None
         source = folder_source(mount, first) if first and is_folder else None
-        may_go_on = bool(first and not is_folder and may_be_renamed(mount, first))
-        return LogPage(entries, has_more, is_folder, source and self._outer(mount, source, is_folder=True), may_go_on)
+        notes = end_notes(mount, first, is_folder=is_folder) if first else []
+        return LogPage(entries, has_more, is_folder, source and self._outer(mount, source, is_folder=True), notes)
 
     def versions(self, path: str, revision: str | None = None) -> list[str]:
         """The ids of all the commits of `log`."""

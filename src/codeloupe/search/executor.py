@@ -13,7 +13,7 @@ from codeloupe.errors import UsageError
 from codeloupe.query import Query, format_query
 from codeloupe.search.compiler import CompiledQuery, compile_query
 from codeloupe.search.matchers import Examination
-from codeloupe.search.results import FileMatch, Line, LinesResult, SearchResult, Work
+from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
 from codeloupe.search.snippets import Definitions, MatchingLines
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader, within
@@ -126,7 +126,12 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
         count, lines = len(matching.ends), (options.choose_lines or options.first_lines)(matching)
     info = examination.file.info
     shown_branches = {*compiled.reader.project(info.project).listed_branches, *compiled.branches}
-    commit_count, commits = compiled.history.commits(info, options.lines) if compiled.history else (0, [])
+    commit_count, commits = 0, list[CommitMatch]()
+    if history := compiled.history:
+        # A searched branch with the same file but none of the commits is no hit. The first of the rest is shown.
+        if with_commits := history.matching_branches(info, compiled.branches):
+            shown_branches -= set(compiled.branches).difference(with_commits)
+        commit_count, commits = history.commits(info, next(iter(with_commits), None), options.lines)
     return FileMatch(
         project=info.project,
         path=info.path,

@@ -51,8 +51,10 @@ from codeloupe.text.quantities import counted
 # Git's own shortest abbreviation. Shorter words of hexadecimal digits, like `added`, are too often just words.
 _SHORTEST_ID = 7
 
-_ByFile: TypeAlias = dict[str, list[StoredCommit]]
-"""Commits, by the key of a file's record."""
+_FileOnBranch: TypeAlias = tuple[str, str]
+"""A branch, or `CURRENT_COMMIT` for the work tree, and the key of a file's record."""
+_ByFile: TypeAlias = dict[_FileOnBranch, list[StoredCommit]]
+"""Branches that share a version of a file may have come to it by different commits."""
 _Files: TypeAlias = Mapping[str, Mapping[str, str]]
 """For the work tree (`CURRENT_COMMIT`) and for branches, the key of each path's record."""
 
@@ -82,25 +84,27 @@ class HistoryTerms:
             return bool(is_exact or (id_start and commit.id.startswith(id_start)) or finder.line_ends(commit.text))
 
         for project in self._reader.projects.values():
-            for commit, keys in self._matching(project, plan, matches, setting.branches):
+            for commit, files in self._matching(project, plan, matches, setting.branches):
                 ids.add(commit.id)
-                for key in keys:
-                    by_file[key].append(commit)
+                for file in files:
+                    by_file[file].append(commit)
         if is_listed:
             self._listed.append(by_file)
             self.commit_ids |= ids
             if ids and not by_file:
                 self._notes.append(
-                    f"The {counted(len(ids), 'commit')} that hist: found made no file what it is here: the files are "
-                    "gone, or the changes are on another branch or were dropped by a merge."
+                    f"hist: matches {counted(len(ids), 'commit')}, but no file here has one in its history: the files "
+                    "are gone, or the changes are on another branch or were dropped by a merge. To list such commits, "
+                    "open the project's log with this query: /history/PROJECT?q=QUERY."
                 )
-        matcher = AttributeMatcher(lambda file: file.info.key in by_file)
-        return Compiled(Keys(tuple(by_file)) if by_file else NOTHING, True, matcher)
+        keys = {key for _, key in by_file}
+        matcher = AttributeMatcher(lambda file: file.info.key in keys)
+        return Compiled(Keys(tuple(sorted(keys))) if keys else NOTHING, True, matcher)
 
     def _matching(
         self, project: Project, plan: Plan, matches: Callable[[StoredCommit], bool], branches: frozenset[str | None]
-    ) -> Iterator[tuple[StoredCommit, Set[str]]]:
-        """A project's commits that match, each with the keys of the files whose history it is in."""
+    ) -> Iterator[tuple[StoredCommit, Set[_FileOnBranch]]]:
+        """A project's commits that match, each with the files whose history it is in."""
         snapshot = self._reader.history_snapshot(project.name)
         account, restricted = read_account(snapshot, project.name), project.folder().restricted_paths
         for folder, graph in account.graphs.items():
@@ -112,8 +116,8 @@ class HistoryTerms:
                 commits = [commit for commit in commits if any(map(allowed.holds, commit.paths))]
             if commits:
                 files = self._files(project.name, folder, account, branches)
-                keys = _traced(snapshot, graph, commits, files) if graph else _by_path(account, commits, files)
-                yield from ((commit._replace(paths=()), keys.get(commit.id, set())) for commit in commits)
+                changed = _traced(snapshot, graph, commits, files) if graph else _by_path(account, commits, files)
+                yield from ((commit._replace(paths=()), changed.get(commit.id, set())) for commit in commits)
 
     def _files(self, project: str, folder: str, account: Account, branches: frozenset[str | None]) -> _Files:
         """The files of the repository in `folder`, on those of `branches` that the project has."""
@@ -128,9 +132,14 @@ class HistoryTerms:
             }
         return files
 
-    def commits(self, file: FileInfo, most: int | None) -> tuple[int, list[CommitMatch]]:
-        """How many commits of a file match a term that is not prohibited, and the `most` newest of them."""
-        found = {each.id: each for by_file in self._listed for each in by_file.get(file.key, ())}
+    def matching_branches(self, file: FileInfo, branches: Sequence[str]) -> list[str]:
+        """Those of `branches` on which a commit of the file matches a term that is not prohibited."""
+        return [name for name in branches if any((name, file.key) in by_file for by_file in self._listed)]
+
+    def commits(self, file: FileInfo, branch: str | None, most: int | None) -> tuple[int, list[CommitMatch]]:
+        """How many such commits the file has on a branch or in the work tree, and the `most` newest of them."""
+        wanted = branch or CURRENT_COMMIT, file.key
+        found = {each.id: each for by_file in self._listed for each in by_file.get(wanted, ())}
         newest = sorted(found.values(), key=lambda each: (datetime.fromisoformat(each.date), each.id), reverse=True)
         return len(found), [
             CommitMatch(id=each.id, author=each.author, email=each.email, date=each.date, message=each.message)
@@ -138,27 +147,29 @@ class HistoryTerms:
         ]
 
 
-def _traced(snapshot: Snapshot, graph: Graph, commits: Sequence[StoredCommit], files: _Files) -> dict[str, set[str]]:
-    """For each commit, the keys of the files whose history it is in. The graph is read back to the oldest of them."""
-    trace, wanted, keys = Trace[str](), {commit.id for commit in commits}, {}
+def _traced(
+    snapshot: Snapshot, graph: Graph, commits: Sequence[StoredCommit], files: _Files
+) -> dict[str, set[_FileOnBranch]]:
+    """For each commit, the files whose history it is in. The graph is read back to the oldest of them."""
+    trace, wanted, found = Trace[_FileOnBranch](), {commit.id for commit in commits}, {}
     for name in files.keys() & graph.tips.keys():
-        trace.add(graph.tips[name], {path: frozenset([key]) for path, key in files[name].items()})
+        trace.add(graph.tips[name], {path: frozenset([(name, key)]) for path, key in files[name].items()})
     for step in read_steps(snapshot, graph):
         changed = trace.follow(step)
         if step.commit in wanted:
-            keys[step.commit] = set[str]().union(*changed.values())
-        if len(keys) == len(wanted) or not trace.pending:
+            found[step.commit] = set[_FileOnBranch]().union(*changed.values())
+        if len(found) == len(wanted) or not trace.pending:
             break
-    return keys
+    return found
 
 
-def _by_path(account: Account, commits: Sequence[StoredCommit], files: _Files) -> dict[str, set[str]]:
+def _by_path(account: Account, commits: Sequence[StoredCommit], files: _Files) -> dict[str, set[_FileOnBranch]]:
     """As `_traced` where there is no graph: a commit counts for the files that now have the paths that it touched."""
-    unmerged, keys = set(account.unmerged), {}
+    unmerged, found = set(account.unmerged), {}
     for commit in commits:
-        versions = [each for name, each in files.items() if name != CURRENT_COMMIT or commit.key not in unmerged]
-        keys[commit.id] = {each[path] for each in versions for path in commit.paths if path in each}
-    return keys
+        names = [name for name in files if name != CURRENT_COMMIT or commit.key not in unmerged]
+        found[commit.id] = {(name, files[name][path]) for name in names for path in commit.paths if path in files[name]}
+    return found
 
 
 def _id_start(leaf: Word | Phrase | Code | WordSet) -> str | None:

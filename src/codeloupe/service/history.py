@@ -31,7 +31,6 @@ _PAGE_ROWS = 4000
 """In a page of several files' differences: for each, and in all."""
 # Some languages take over a second to colour this much, so the rest of a page stays plain.
 _COLOURED_BYTES = 2_000_000
-_MAY_GO_ON = "The history may go further back: this partial clone lacks the content to tell if the file was renamed."
 # The commit that the first page started from, so that later commits shift no page, and how many have been given.
 _CURSOR = re.compile(r"([0-9a-f]{40,64})\.([0-9]{1,9})")
 
@@ -223,7 +222,7 @@ class History(Area):
             ],
             next_cursor=f"{tip}.{start + len(page.entries)}" if page.has_more else None,
             came_from=page.came_from,
-            notes=[_MAY_GO_ON] * page.may_go_on,
+            notes=page.notes,
         )
 
     def _matching(self, project: str, query: str) -> Collection[str]:

@@ -141,6 +141,9 @@ class History(Protocol):
     def may_lack_content(self) -> bool:
         """Whether it was copied without the contents of some files, so that renames can go unnoticed."""
 
+    def is_cut_off(self, commit: str) -> bool:
+        """Whether it was copied without the commits before this one, which then seems to have no parents."""
+
     def sizes(self, content_ids: Collection[str]) -> dict[str, int]:
         """The sizes in bytes of those contents that the repository has."""
 

@@ -17,7 +17,7 @@ from codeloupe.errors import UsageError
 from codeloupe.service import Place, Version
 from codeloupe.service.history import DIFF_ROWS, PAGE_FILES, Changes, Layout
 from codeloupe.web.pages.code import coloured
-from codeloupe.web.pages.parameters import limited, number, revision_of
+from codeloupe.web.pages.parameters import history_version, limited, number
 from codeloupe.web.rendering import render
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of, urls_of
@@ -32,7 +32,7 @@ router = APIRouter()
 @limited
 def commit_page(request: Request, place: Place) -> Response:
     """The path chooses among a project's repositories, and the files at or under it come first."""
-    branch, revision = request.query_params.get("branch"), revision_of(request)
+    branch, revision = history_version(request, place)
     service = service_of(request, branch=branch)
     if request.query_params.get("format") == "card":
         changes = service.history.commit(place, revision, limit=0)
@@ -50,7 +50,7 @@ def commit_page(request: Request, place: Place) -> Response:
 def diff_page(request: Request, place: Place) -> Response:
     """Without `r1`, what commit `r2` did. Without either, the last change."""
     given = request.query_params
-    branch, revision = given.get("branch"), revision_of(request)
+    branch, revision = history_version(request, place)
     service = service_of(request, branch=branch)
     (old_place, old), (new_place, new) = (_side(place, given.get(name, "")) for name in ("r1", "r2"))
     if old is None and new is None:

@@ -12,7 +12,7 @@ from starlette.responses import RedirectResponse, Response
 
 from codeloupe.errors import NotFoundError
 from codeloupe.service import Place
-from codeloupe.web.pages.parameters import limited, number, revision_of, service_at_address, version_parameters
+from codeloupe.web.pages.parameters import history_service, limited, number, revision_of, version_parameters
 from codeloupe.web.rendering import json_response, render
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import urls_of
@@ -33,7 +33,7 @@ router = APIRouter()
 @limited
 def log_page(request: Request, place: Place) -> Response:
     """`r1` and `r2` are the rows chosen for comparing, from 0 over all pages. `q` is a search with `hist:` terms."""
-    service, query = service_at_address(request), request.query_params.get("q")
+    service, query = history_service(request, place), request.query_params.get("q")
     start, size = number(request, "start", 0), min(number(request, "n", 0) or PAGE_COMMITS, MOST_COMMITS)
     log = service.history.log(place, start=start, limit=size, query=query)
     new = number(request, "r2", start)
@@ -65,7 +65,7 @@ def log_page(request: Request, place: Place) -> Response:
 @router.get("/rss/{path:path}")
 @limited
 def feed(request: Request, place: Place) -> Response:
-    service = service_at_address(request)
+    service = history_service(request, place)
     url, site = urls_of(request), f"{request.url.scheme}://{request.url.netloc}"
     rss = Element("rss", {"version": "2.0", "xmlns:dc": "http://purl.org/dc/elements/1.1/"})
     channel = SubElement(rss, "channel")
@@ -95,7 +95,7 @@ def feed(request: Request, place: Place) -> Response:
 def pin(request: Request, place: Place) -> Response:
     """The same place under its commit's id. With `format=json`, that id, and whether the commit has the same text."""
     given = request.query_params
-    pinned = service_at_address(request).history.pin(place, content=given.get("content"))
+    pinned = history_service(request, place).history.pin(place, content=given.get("content"))
     if given.get("format") == "json":
         return json_response({"revision": pinned.commit, "differs": pinned.differs})
     address = urls_of(request)("xref", place, "/" * pinned.is_folder, r=pinned.commit, a=given.get("a"))
@@ -106,7 +106,7 @@ def pin(request: Request, place: Place) -> Response:
 @limited
 def before(request: Request, place: Place) -> Response:
     """The blame of a file just before commit `r`, at the place where that commit's `line` came to be."""
-    side, line = service_at_address(request).history.before(place, number(request, "line", 1))
+    side, line = history_service(request, place).history.before(place, number(request, "line", 1))
     address = urls_of(request)("xref", place.project, side.path, r=side.commit, a="true", fi=line, anchor=line)
     return RedirectResponse(address, 302)
 

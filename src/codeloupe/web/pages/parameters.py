@@ -26,8 +26,23 @@ def limited(answer: Callable[[Request, Place], Response]) -> Callable[[Request, 
 
 
 def service_at_address(request: Request) -> Service:
-    """At the version that the address gives as `branch` or `r`."""
-    return service_of(request, branch=request.query_params.get("branch"), revision=revision_of(request))
+    """At the version that the address gives as `r` or else as `branch`."""
+    revision = revision_of(request)
+    return service_of(request, branch=None if revision else request.query_params.get("branch"), revision=revision)
+
+
+def history_version(request: Request, place: Place) -> tuple[str | None, str | None]:
+    """The address's `branch` and `r`. History comes from git, so a branch that is not indexed serves as a revision."""
+    branch, revision = request.query_params.get("branch"), revision_of(request)
+    if branch and branch not in service_of(request).projects.get(place.project).branches:
+        return None, revision or branch
+    return branch, revision
+
+
+def history_service(request: Request, place: Place) -> Service:
+    """As `service_at_address`, by the rule of `history_version`."""
+    branch, revision = history_version(request, place)
+    return service_of(request, branch=None if revision else branch, revision=revision)
 
 
 def version_parameters(service: Service) -> dict[str, str | None]:

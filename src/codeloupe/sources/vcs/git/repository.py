@@ -105,10 +105,16 @@ class GitHistory:
         return self.commits([found])[0] if found else None
 
     def stamp(self) -> str:
-        digest = hashlib.sha256(self._top_file(".mailmap"))
+        return hashlib.sha256(self._top_file(".mailmap") + self._shallow_commits()).hexdigest()[:16]
+
+    def is_cut_off(self, commit: str) -> bool:
+        return commit.encode() in self._shallow_commits()
+
+    def _shallow_commits(self) -> bytes:
+        """The ids of the commits whose parents a shallow clone lacks, one on each line."""
         with contextlib.suppress(OSError), open(self._shallow_file, "rb") as shallow:
-            digest.update(shallow.read())
-        return digest.hexdigest()[:16]
+            return shallow.read()
+        return b""
 
     @cached_property
     def _shallow_file(self) -> str:
