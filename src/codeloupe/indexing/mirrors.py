@@ -10,17 +10,17 @@ from codeloupe.sources.vcs.git.mirror import fetch, fetch_submodules
 from codeloupe.sources.vcs.git.remote import Remote
 from codeloupe.store.projects import Project
 from codeloupe.store.terms import digest
-from codeloupe.text.paths import path_bytes, path_text
+from codeloupe.text.paths import path_bytes, shown_path
 
 
 def mirror_folder(index_folder: str, name: str) -> str:
     """Where the project `name` is mirrored, escaped like a path."""
-    return path_text(os.fsencode(os.path.join(os.path.realpath(index_folder), "mirrors", f"{digest(name)}.git")))
+    return shown_path(os.path.join(os.path.realpath(index_folder), "mirrors", f"{digest(name)}.git"))
 
 
 def fetch_project(project: Project, credentials: str = "") -> str | None:
     """Updates a project's mirror, and returns why that failed, if it did."""
-    folder = os.fsdecode(path_bytes(project.source))
+    folder = project.root
     try:
         fetch(Remote(project.url, credentials), folder)
         with closing(project.open_repositories()) as repositories:

@@ -90,7 +90,7 @@ def _limited(reader: Reader, result: Definitions, limit: int | None) -> Definiti
 
 
 def names_definition(subject: Subject) -> bool:
-    """Whether it is the `List` of `import java.util.List`, as against an import that names only a file."""
+    """Whether it is the `List` of `import java.util.List`, as opposed to an import that names only a file."""
     file, imported = subject.file, subject.imported
     if not (file and imported) or file.info.language not in _IMPORTS_NAMES:
         return False
@@ -198,7 +198,7 @@ class _Resolver:
                 ranker.read(file)
 
         def is_settled(nearest: Nearness) -> bool:
-            """Whether no file as far away as that could change the answer."""
+            """Whether the answer is final, given that no unread file is nearer than `nearest`."""
             best = ranker.ranked(usage)[:limit]
             return len(best) == limit and best[-1].rank[:4] < (False, 0, Form.BODY, nearest)
 
@@ -226,7 +226,7 @@ class _Resolver:
         return Ranked(ranker.ranked(usage), self._reader.count(unread(EVERYTHING)))
 
     def _bases(self, classes: frozenset[str]) -> frozenset[str]:
-        """Words among which are the names of the classes that these derive from."""
+        """Words that include the names of these classes' bases."""
         if not self._file or self._file.info.language == "c":
             return frozenset()
         bases: frozenset[str] = frozenset()
@@ -237,7 +237,7 @@ class _Resolver:
         return bases
 
     def _rings(self, name: str, usage: Usage, kin: Plan) -> Iterator[tuple[Nearness, Callable[[], Plan]]]:
-        """Plans for ever more files. No file that is still unread when one comes up is nearer than its nearness."""
+        """Plans for ever wider sets of files, each with the best nearness that a file not yet read can have."""
         principal, around = having("principal", name), self._around
         likely = [
             every([kin, _any_of("principal", usage.owners)]),

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from codeloupe.engine.plan import NOTHING, Plan
 from codeloupe.store.files import FileInfo
-from codeloupe.store.narrowing import plan_words
-from codeloupe.store.terms import searchable_path, tag
+from codeloupe.store.terms import plan_words, searchable_path, tag
 from codeloupe.text.decoding import compose
 from codeloupe.text.paths import path_words
 

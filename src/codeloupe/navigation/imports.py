@@ -14,9 +14,8 @@ from codeloupe.languages.model import Import
 from codeloupe.navigation.guessing import PACKAGE_SUFFIXES, Guess, guesses
 from codeloupe.navigation.visibility import C_LANGUAGES
 from codeloupe.store.files import FileInfo, StoredFile
-from codeloupe.store.narrowing import plan_words
 from codeloupe.store.reader import Place, Reader
-from codeloupe.store.terms import tag
+from codeloupe.store.terms import plan_words, tag
 from codeloupe.text.decoding import compose
 from codeloupe.text.words import fold, split_words
 

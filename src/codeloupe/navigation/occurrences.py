@@ -1,4 +1,4 @@
-"""Where a name that files share stands in one of them, and which files may have it."""
+"""The occurrences of a non-local name in one file, and the plan for the files that may have some."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from codeloupe.engine.plan import NOTHING, Plan, every
 from codeloupe.languages import IR_LANGUAGES, model
 from codeloupe.store.files import StoredFile
-from codeloupe.store.narrowing import plan_need, plan_words
+from codeloupe.store.terms import plan_need, plan_words
 from codeloupe.text.words import fold, is_boundary, split_words
 
 LOCAL_KINDS = ("parameter", "local", "label", "block")
@@ -64,7 +64,7 @@ def _everywhere(file: StoredFile, name: str) -> Iterator[Occurrence]:
 def _spellings(file: StoredFile, name: str) -> Iterator[int]:
     """Each offset at which these characters stand, with no word running across either of their ends."""
     written = name.encode()
-    # The literal comes first, so that the regex engine leaps from one to the next.
+    # The literal comes first, so that the regex engine can skip straight to it.
     pattern = re.escape(written) + rb"(?!\w)" * bool(re.search(rb"\w\Z", written))
     pattern += rb"(?<!\w%b)" % re.escape(written) * bool(re.match(rb"\w", written))
     for piece in file.pieces(fold(name)):

@@ -27,7 +27,7 @@ from codeloupe.store.terms import digest, tag
 from codeloupe.text.quantities import counted
 
 PAGE_LOCATIONS = 300
-# Where nearly every occurrence is a local, a page ends early rather than late.
+# A page reads at most this many files, so that it is short rather than slow if nearly every occurrence is a local.
 _FILES_FOR_PAGE = 300
 _SHADOWING = ("function", "variable")
 
@@ -40,7 +40,7 @@ class _Selection(NamedTuple):
     home: FileInfo | None = None
     """The file that the name is private to."""
     skips_private: bool = False
-    """A file with a private definition of its own means that one."""
+    """Skip the files that have a private definition of the name, since their uses mean that one."""
     inside: range | None = None
     """The function that the name is nested in."""
     importers: Importers | None = None
@@ -176,7 +176,7 @@ def _select(reader: Reader, subject: Subject, everywhere: bool, calls_only: bool
 
 
 def _in_turn(files: Plan, firsts: list[Plan]) -> list[Plan]:
-    """`files`, parted into those of each of `firsts` and then the rest."""
+    """`files`, split into those of each plan in `firsts`, and then the rest."""
     return [every([files, first], [some(firsts[:at])]) for at, first in enumerate([*firsts, EVERYTHING])]
 
 

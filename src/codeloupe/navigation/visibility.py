@@ -56,7 +56,7 @@ def is_private(file: StoredFile, definition: model.Definition) -> bool:
 
 
 def confinement(file: StoredFile, definition: model.Definition) -> range | None:
-    """The offsets of the function that a nested function or type cannot be named outside of."""
+    """For a function or type that is nested in a function, the offsets in which it is visible."""
     if (
         definition.parent < 0
         or definition.kind in ("field", "property", "method")

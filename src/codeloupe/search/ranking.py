@@ -8,8 +8,7 @@ defines the word comes before every file that only uses it, whatever their weigh
 from codeloupe.engine.plan import Bonus, Prefix, some
 from codeloupe.query.tree import Code, Leaf, Name, Text, Wildcard, Word
 from codeloupe.search.word_sets import prefix_of
-from codeloupe.store.narrowing import plan_words
-from codeloupe.store.terms import tag
+from codeloupe.store.terms import plan_words, tag
 from codeloupe.text.words import fold, split_words
 
 _PRINCIPAL_DEFINITION = 4000.0

@@ -27,8 +27,15 @@ from codeloupe.search.finders import Finder, ProximityFinder, SequenceFinder, Wo
 from codeloupe.search.matchers import Accept, AttributeMatcher, FinderMatcher, Matcher, SpanMatcher, TextMatcher
 from codeloupe.search.word_sets import WordSetFinder, prefix_of, wildcard_parts, wildcard_regex, word_test
 from codeloupe.store.files import StoredFile
-from codeloupe.store.narrowing import fields_holding, plan_need, plan_run, plan_words
-from codeloupe.store.terms import EXACT_TERM_BYTES, searchable_path, tag
+from codeloupe.store.terms import (
+    EXACT_TERM_BYTES,
+    fields_holding,
+    plan_need,
+    plan_run,
+    plan_words,
+    searchable_path,
+    tag,
+)
 from codeloupe.text import Span
 from codeloupe.text.paths import path_words
 from codeloupe.text.words import ASCII_WORD_BYTES, fold, is_word_character, split_words, word_spans

@@ -10,7 +10,6 @@ from codeloupe.service.access import Caller
 from codeloupe.service.context import Area
 from codeloupe.service.projects import Projects
 from codeloupe.service.server_state import MAIN, Activity, Banner, Job, Level, ServerState
-from codeloupe.text.paths import path_bytes
 
 __all__ = ["MAIN", "Activity", "Banner", "Job", "Level", "Server"]
 
@@ -112,7 +111,7 @@ class Server(Area):
         return self._state
 
     def _folder_of(self, name: str) -> str:
-        return self._below_a_root(name, os.fsdecode(path_bytes(self._context.reader.project(name).source)))
+        return self._below_a_root(name, self._context.reader.project(name).root)
 
     def _below_a_root(self, name: str, folder: str) -> str:
         real = os.path.realpath(folder)

@@ -12,11 +12,10 @@ from codeloupe.errors import NotFoundError
 from codeloupe.store.access import with_rules
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.manifest import Manifests, Row
-from codeloupe.store.narrowing import fields_holding
 from codeloupe.store.projects import Project, read_projects
-from codeloupe.store.terms import CURRENT, digest, tag
+from codeloupe.store.terms import CURRENT, digest, fields_holding, tag
 from codeloupe.text.decoding import compose
-from codeloupe.text.paths import path_bytes, path_text
+from codeloupe.text.paths import path_bytes, shown_path
 
 if TYPE_CHECKING:
     from codeloupe.settings import Settings
@@ -28,7 +27,7 @@ T = TypeVar("T")
 class Files(Iterator[StoredFile]):
     def __init__(self, hits: Iterator[SortedHit]) -> None:
         self.hits = hits
-        """Passing over one of these reads nothing."""
+        """Advance this to skip a file without reading it."""
 
     def __next__(self) -> StoredFile:
         return StoredFile(next(self.hits))
@@ -61,9 +60,9 @@ class Reader:
     def __init__(
         self, snapshot: Snapshot, previous: "Reader | None" = None, settings: "Settings | None" = None
     ) -> None:
-        """`previous`, a reader of an earlier commit, gives its settings, and what it has read where that holds."""
+        """`previous` is a reader of an earlier commit, whose settings and cached manifests are reused."""
         self.snapshot = snapshot
-        """Not limited to any projects: read through the methods."""
+        """It holds every project, whatever `limited_to` hides. Use the methods, which enforce access."""
         self._settings: Settings | None = previous._settings if previous else settings
         self.projects: Mapping[str, Project] = with_rules(read_projects(snapshot), self._settings)
         self._manifests: dict[tuple[str, str | None], dict[str, Row]] = {}
@@ -109,7 +108,7 @@ class Reader:
             return self
         reader = self.with_branches()._copy()
         if branch not in (names := reader.branch_names()):
-            known = f"Branches: {', '.join(names[:10])}{', …' * (len(names) > 10)}. " if names else ""
+            known = f"Branches: {_first_few(names)}. " if names else ""
             hint = f"{known}`codeloupe index --branch GLOB` chooses which are indexed."
             raise NotFoundError(f"no branch named '{branch}' is in the index", hint=hint)
         reader.branch, reader.view = branch, reader.on_any_of({branch})
@@ -184,7 +183,7 @@ class Reader:
 
     def project(self, name: str) -> Project:
         if name not in self.projects:
-            known = ", ".join(list(self.projects)[:10]) + (", …" if len(self.projects) > 10 else "")
+            known = _first_few(list(self.projects))
             raise NotFoundError(f"no project named '{name}'", hint=f"Projects: {known}." if known else None)
         return self.projects[name]
 
@@ -243,9 +242,9 @@ class Reader:
     def place_on_disk(self, name: str) -> Place | None:
         """Where an ordinary path lies, in the innermost project around it, whether or not it is indexed."""
         folder, last = os.path.split(os.path.abspath(name))
-        # A link inside a project is a file of its own, but one to a project's folder stands for that folder.
+        # A link inside a project is a file of its own, but a link to a project's folder means that folder.
         for real in (os.path.join(os.path.realpath(folder), last), os.path.realpath(name)):
-            whole = path_text(os.fsencode(real)) + "/"
+            whole = shown_path(real) + "/"
             roots = {project.source.rstrip("/") + "/": project.name for project in self.projects.values()}
             if root := max((root for root in roots if whole.startswith(root)), key=len, default=None):
                 return Place(roots[root], whole[len(root) : -1])
@@ -256,6 +255,10 @@ class Reader:
         if branch or self.project(place.project).is_bare:
             return path_bytes(f"{branch}:{place}" if branch else str(place))
         return os.path.join(path_bytes(self.project(place.project).source), path_bytes(place.path))
+
+
+def _first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:10]) + (", …" if len(names) > 10 else "")
 
 
 def within(place: Place) -> Plan:

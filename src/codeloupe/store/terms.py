@@ -1,16 +1,18 @@
-"""How words, trigrams and a file's attributes are spelled as terms. Indexing and planning must agree on all of it.
+"""How words, trigrams and a file's attributes are spelled as terms, and the plans that look them up.
 
 A distinct term costs an engine several microseconds and its bytes in each field, and generated headers define
 millions of names. So no name is listed where `defs` implies it: `refs` leaves out all that a file defines, and
-`principal` leaves out constants, each definition of which counts as principal. `narrowing` puts them back.
+`principal` leaves out constants, each definition of which counts as principal. `plan_words` allows for both.
 """
 
 from binascii import b2a_base64
+from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-from codeloupe.engine.plan import Term
+from codeloupe.engine.plan import EVERYTHING, Field, Plan, Run, Term, every, some
+from codeloupe.patterns.need import AllOf, AnyOf, Bounded, Need, Streak
 from codeloupe.text.decoding import compose
-from codeloupe.text.words import fold
+from codeloupe.text.words import fold, word_spans
 
 # OpenSearch splits terms at 255 characters. A longer word is cut, and marked so that it equals no whole word.
 MAX_TERM_BYTES = 200
@@ -18,6 +20,9 @@ MAX_TERM_BYTES = 200
 EXACT_TERM_BYTES = MAX_TERM_BYTES - 16
 # A shorter name in capitals is often a local or a template's parameter.
 _CONSTANT_LENGTHS = range(12, EXACT_TERM_BYTES)
+# Past this many, a literal's trigrams and words cost more to look up than they rule out.
+_MOST_TRIGRAMS = 32
+_MOST_WORDS = 16
 
 TagKind: TypeAlias = Literal["is", "project", "lang", "within", "suffix", "stem", "kind", "streak"]
 """`within` is the file's `PROJECT/PATH` and each folder above it; `suffix` and `stem` are folded parts of names."""
@@ -75,3 +80,68 @@ CURRENT = Term("tags", "is=current")
 
 PROJECTS = Term("tags", "is=project")
 OVERSIZE = tag("is", "oversize")
+
+
+def plan_need(need: Need, field: Field = "trigrams") -> Plan:
+    """Every file whose text (or path, for `path_trigrams`) has `need`, and probably few others."""
+
+    def plan_leaf(leaf: Need) -> Plan:
+        if isinstance(leaf, str):
+            return _plan_literal(leaf, field)
+        if isinstance(leaf, Streak) and field == "trigrams":
+            return streak_tag(*leaf)
+        if isinstance(leaf, Bounded) and field == "trigrams":
+            in_ascii = _plan_groups(leaf.need, _plan_bounded)
+            return some([in_ascii, plan_leaf(Streak("foreign", 1))])
+        return EVERYTHING
+
+    return _plan_groups(need, plan_leaf)
+
+
+def _plan_groups(need: Need, plan_leaf: Callable[[Need], Plan]) -> Plan:
+    if not isinstance(need, AllOf | AnyOf):
+        return plan_leaf(need)
+    parts = [_plan_groups(part, plan_leaf) for part in need.parts]
+    return every(parts) if isinstance(need, AllOf) else some(parts)
+
+
+def plan_run(field: Field, words: list[str]) -> Term | Run:
+    """These words, one after the other, in a field with positions."""
+    terms = tuple(word_term(word.encode()).decode() for word in words)
+    return Term(field, terms[0]) if len(terms) == 1 else Run(field, terms)
+
+
+def plan_words(field: Field, words: list[str]) -> Plan:
+    """Like `plan_run`, but it also finds the names that `field` leaves to `defs`. One word works in any field."""
+    if field == "principal" and words[0].isascii() and is_constant((upper := words[0].upper()).encode()):
+        return some([plan_run(field, words), Term("defs", upper)])
+    return some([plan_run(each, words) for each in fields_holding(field)])
+
+
+def fields_holding(field: Field) -> tuple[Field, ...]:
+    """The fields that together hold all words of `field`. A file has each word in only one of them."""
+    return ("refs", "defs") if field == "refs" else (field,)
+
+
+def _plan_literal(literal: str, field: Field) -> Plan:
+    words = _inner_words(literal) if field == "trigrams" else []
+    implied = set(trigrams("\n".join(words)))
+    grams = [trigram for trigram in trigrams(literal) if trigram not in implied]
+    step = -(-len(grams) // _MOST_TRIGRAMS) or 1
+    return every([*(Term(field, trigram_term(trigram)) for trigram in grams[::step]), _plan_inner(words)])
+
+
+def _inner_words(literal: str) -> list[str]:
+    """The words that lie wholly inside a literal, such as `b` in `a.b(c`.
+
+    They rule out large files, which hold nearly every trigram.
+    """
+    return [literal[start:end] for start, end in word_spans(literal) if start > 0 and end < len(literal)][:_MOST_WORDS]
+
+
+def _plan_bounded(literal: Need) -> Plan:
+    return _plan_inner(_inner_words(literal)) if isinstance(literal, str) else EVERYTHING
+
+
+def _plan_inner(words: list[str]) -> Plan:
+    return plan_run("words", words) if words else EVERYTHING

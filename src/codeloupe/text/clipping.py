@@ -1,4 +1,4 @@
-"""Shortens what is too long to show: lines, names and lists. The author of a tree chooses how long they are."""
+"""Shortens what is too long to show: lines, names and lists. Indexed content can make them any length."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
@@ -52,7 +52,7 @@ def shortened(text: str, most: int) -> str:
 
 
 def leading(items: Iterable[T], most: int, size_of: Callable[[T], int], most_size: int) -> list[T]:
-    """The first `most` items, or fewer if their sizes add up to over `most_size`. Never none of some."""
+    """The first `most` items, or fewer if their sizes add up to over `most_size`. The first is always taken."""
     taken: list[T] = []
     for item in islice(items, most):
         most_size -= size_of(item)

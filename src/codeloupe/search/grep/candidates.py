@@ -15,9 +15,8 @@ from codeloupe.engine.protocol import SortedHit
 from codeloupe.search.grep.lines import GrepRequest, Text
 from codeloupe.search.grep.stream import Stream
 from codeloupe.store.files import FileInfo, Form, StoredFile
-from codeloupe.store.narrowing import plan_need
 from codeloupe.store.reader import Place, Reader, within
-from codeloupe.store.terms import OVERSIZE
+from codeloupe.store.terms import OVERSIZE, plan_need
 from codeloupe.text.paths import path_bytes
 
 if TYPE_CHECKING:

@@ -32,8 +32,6 @@ _OUTPUT, _END_OF_BATCH, _ERROR = b"o", b"b", b"e"
 
 
 def usable_cores() -> int:
-    if not hasattr(os, "fork"):
-        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -15,8 +15,8 @@ from string import ascii_lowercase
 from typing import Literal, NamedTuple, TypeAlias
 
 from codeloupe.errors import CodeloupeError
-from codeloupe.store.narrowing import plan_words
 from codeloupe.store.reader import Reader
+from codeloupe.store.terms import plan_words
 from codeloupe.text.words import fold
 
 NameField: TypeAlias = Literal["refs", "defs"]
