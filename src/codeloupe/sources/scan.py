@@ -208,7 +208,7 @@ class _Walk:
             problem = _PRIVATE
         elif kind == stat.S_IFREG:
             is_suspect = not self._folder.rules.credentials and holds_credentials(
-                child.path, child.name, size, siblings
+                child.path, child.name, status, siblings
             )
             problem = _CREDENTIALS if is_suspect and not context.tracks(path) else None
         elif kind != stat.S_IFLNK:

@@ -17,16 +17,17 @@ _MOST_KEY_BYTES = 32 << 10
 _CREDENTIALS = re.compile(
     r"""\.env(?:rc|[._-](?!(?:.*\.)?(?:example|sample|template|dist|defaults)$).*)? | .+\.env
     | [._]netrc | \.git-credentials | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.htpasswd | \.s3cfg | \.vault-token
-    | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)? | .+\.(?:ppk|p12|pfx|jks) | .+\.tfstate(?:\.backup)?""",
+    | \.dockercfg | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)? | .+\.(?:ppk|p12|pfx|jks) | .+\.tfstate(?:\.backup)?""",
     re.VERBOSE,
 )
 _CREDENTIALS_IN_FOLDERS = ("/.aws/credentials", "/.docker/config.json", "/.kube/config", "/.config/git/credentials")
 # Opening every file would make a walk several times slower. These are the names that people give to keys.
 _KEY_NAME = re.compile(
-    r"(?!Makefile|Kconfig|Kbuild)\.?[^.]+|id_.*|.*(?:\.(?:pem|key|p8|priv|pk|bak|old)|_rsa|_ed25519)"
+    r"(?!Makefile|Kconfig|Kbuild)\.?[^.]+|id_.*|.*(?:\.(?:pem|key|p8|priv|pk|bak|old|asc)|_rsa|_ed25519|key\.txt)"
 )
+_SOURCE_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".go", ".java", ".js", ".ll", ".py", ".rs", ".ts")
 _KEY_START = re.compile(rb"^-----BEGIN [A-Z0-9 ]*PRIVATE KEY|^---- BEGIN SSH2 .*PRIVATE KEY", re.MULTILINE)
-_SUSPECT = re.compile(rf"{_CREDENTIALS.pattern}|{_KEY_NAME.pattern}|config\.json", re.VERBOSE)
+_SUSPECT = re.compile(rf"{_CREDENTIALS.pattern}|{_KEY_NAME.pattern}|config\.json|[.#].*|.*~", re.VERBOSE)
 _BACKUP = re.compile(r"\.(.+)\.sw[a-p]|#(.+)#|(.+?)(?:~|\.(?:bak|old|orig|save)|[.-][0-9]+(?:\.(?:gz|xz|zst|bz2))?)")
 
 
@@ -37,15 +38,17 @@ def original_of(path: str) -> str:
     return folder + slash + found[found.lastindex or 0] if found else path
 
 
-def holds_credentials(path: str, name: str, size: int, siblings: Collection[str]) -> bool:
+def holds_credentials(path: str, name: str, status: os.stat_result, siblings: Collection[str]) -> bool:
     """Whether the regular file at the absolute `path` is of a kind that holds passwords or private keys."""
-    if name + ".pub" not in siblings and not _SUSPECT.fullmatch(name):
+    # ssh refuses a key that others can read, so a key in use has this mode under any name.
+    is_private = not status.st_mode & 0o077 and not name.endswith(_SOURCE_SUFFIXES)
+    if not (is_private or _SUSPECT.fullmatch(name) or name + ".pub" in siblings or "/.ssh/" in path):
         return False
-    if _CREDENTIALS.fullmatch(name) or path.endswith(_CREDENTIALS_IN_FOLDERS):
+    if any(map(_CREDENTIALS.fullmatch, (name, original_of(name)))) or path.endswith(_CREDENTIALS_IN_FOLDERS):
         return True
     if name == "config" and all(part in siblings for part in ("HEAD", "objects")):  # Of a bare repository.
         return True
-    return size <= _MOST_KEY_BYTES and bool(_KEY_START.search(_read(path)))
+    return status.st_size <= _MOST_KEY_BYTES and bool(_KEY_START.search(_read(path)))
 
 
 class PrivateFiles:
