@@ -15,6 +15,8 @@ KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nneedle\n-----END OPENSSH PRIVATE KEY
 CREDENTIALS = {
     **dict.fromkeys([".env", "app/.env.local", ".netrc", ".git-credentials", "home/.aws/credentials"], "needle"),
     **dict.fromkeys([".ssh/id_ed25519", "deploy_key", "tls/server.pem", "Backup.2020"], KEY),
+    **dict.fromkeys([".env~", ".netrc.bak", "#.git-credentials#"], "needle"),
+    **dict.fromkeys([".ssh/github.com", "deploy_key.txt"], KEY),
     "old.git/config": "url = https://ann:needle@example.com/a",
 }
 HARMLESS = {
@@ -103,6 +105,14 @@ def test_links_out_of_a_project_are_named_and_followed_only_to_where_they_may_le
     assert found(index, fresh=False) == ["p/src/a.c"]
 
 
+def test_a_key_of_any_name_is_known_by_its_mode(tmp_path):
+    for path in write_tree(tmp_path / "p", {"deploy.prod": KEY, "notes.prod": "needle"}).iterdir():
+        path.chmod(0o600)
+    index = Index(tmp_path / "index")
+    index.update(tmp_path / "p", workers=0)
+    assert (found(index), list(left_out(index))) == (["p/notes.prod"], ["deploy.prod"])
+
+
 def test_excludes_add_up_until_they_are_cleared(tmp_path):
     write_tree(tmp_path / "p", dict.fromkeys(["secrets/a", "b.log", "c.tmp", "d.bak", "e.c"], "needle"))
     folder, index = tmp_path / "index", Index(tmp_path / "index")
@@ -112,6 +122,7 @@ def test_excludes_add_up_until_they_are_cleared(tmp_path):
     index.update(exclude=["*.bak"], workers=0)
     index.update(exclude=[], workers=0)
     assert hits(index, "needle") == ["e.c:1"]
+    assert index.status().projects[0].excludes == ["/secrets", "/b.log", "*.tmp", "*.bak"]
     command(folder, "index", "--exclude", "", "--exclude", "e.c")
     assert hits(index, "needle") == ["b.log:1", "c.tmp:1", "d.bak:1", "secrets/a:1"]
 
@@ -132,6 +143,20 @@ def test_a_project_deleted_under_a_root_is_retired_unless_all_have_gone(tmp_path
         assert all(each.error for each in index.update(workers=0).projects)
         write_tree(root, {"NOT-MOUNTED": "", "lost+found/x": ""})
     assert found(index) == ["b/f", "c/f"]
+
+
+@pytest.mark.parametrize("names_the_root", [True, False])
+def test_a_project_renamed_under_a_root_keeps_its_options(tmp_path, names_the_root):
+    root = write_tree(tmp_path / "root", {"a/f": "needle", "a/secret": "needle", "a/.env": "needle", "b/f": "needle"})
+    folder, index = tmp_path / "index", Index(tmp_path / "index")
+    command(folder, "index", "--projects", root, "--exclude", "secret", "--credentials")
+    for old, new in ("ac", "cd"):
+        (root / old).rename(root / new)
+        assert found(index) == ["b/f", f"{new}/.env", f"{new}/f"]
+    assert "deleted or renamed" in index.status().projects[0].notes[0]
+    result = index.update(root, projects=True, workers=0) if names_the_root else index.update(workers=0)
+    assert [(each.project, each.renamed_to) for each in result.projects if each.is_retired] == [("a", "d")]
+    assert found(index, fresh=False) == ["b/f", "d/.env", "d/f"]
 
 
 def test_retiring_is_said_and_spares_a_link_whose_disk_is_away(tmp_path, capsys):

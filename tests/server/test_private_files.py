@@ -204,6 +204,39 @@ def test_a_folder_around_a_restricted_project_leaves_it_out(tmp_path, is_updated
     assert found(visitor(folder, settings, ADMIN)) == ["all/open", "payroll/pay", "twin/pay"]
 
 
+@pytest.mark.parametrize("how", ["forgotten", "renamed", "the outer folder is renamed"])
+def test_an_inner_folder_stays_left_out_when_its_project_has_gone(tmp_path, how):
+    top, folder = write_tree(tmp_path / "all", {"open": "needle", "payroll/pay": "needle pay"}), tmp_path / "index"
+    update(folder, top, top / "payroll", settings=settings_file(tmp_path, "projects.payroll.allow = []"))
+    if how == "renamed":
+        (top / "payroll").rename(top / "hr")
+    elif how == "forgotten":
+        command(folder, "forget", "payroll")
+    else:
+        top = top.rename(tmp_path / "moved")
+    assert found(visitor(folder)) == ["all/open"]
+    update(folder, f"all={top}")
+    assert found(visitor(folder)) == ["all/open"]
+    assert Index(folder).status().projects[0].restricted_folders
+    if how != "forgotten":
+        command(folder, "forget", "payroll")
+    update(folder, f"all={top}")
+    assert found(visitor(folder)) == ["all/open"]
+    update(folder, "--exclude", "")
+    assert len(found(visitor(folder))) == 2
+
+
+@pytest.mark.parametrize(("inner", "seen"), [("['ann']", []), ("['ann', 'bob']", ["all/payroll/pay", "payroll/pay"])])
+def test_a_list_on_the_outer_project_does_not_open_the_inner_one(tmp_path, inner, seen):
+    top = write_tree(tmp_path / "all", {"open": "needle", "payroll/pay": "needle"})
+    token = f"[[access.tokens]]\nname = 'bob'\nsecret = '{READER}'"
+    settings = settings_file(
+        tmp_path, f"projects.all.allow = ['ann', 'bob']\nprojects.payroll.allow = {inner}\n{token}"
+    )
+    update(tmp_path / "index", top, top / "payroll", settings=settings)
+    assert found(visitor(tmp_path / "index", settings, READER)) == ["all/open", *seen]
+
+
 def test_a_link_is_not_followed_into_a_restricted_project(root, tmp_path):
     (root / "open/link").symlink_to("../payroll/sub")
     update(tmp_path / "index", root / "open", "--follow-links-to", root)

@@ -174,6 +174,17 @@ def test_a_project_that_is_deleted_from_its_parent_is_retired(following, tmp_pat
     assert following.problems == ["one was removed from the index, since its folder was deleted"]
 
 
+def test_a_project_that_is_renamed_in_its_parent_is_followed(following, tmp_path):
+    write(tmp_path, {"all/one/a": "word", "all/two/b": "word"})
+    following.index.update(tmp_path / "all", projects=True, workers=0)
+    following.start(tmp_path / "all/two")
+    os.rename(tmp_path / "all/one", tmp_path / "all/uno")
+    following.sees_after_sync("word", "a:1", "b:1")
+    eventually(lambda: following.problems, ["one was renamed to uno"])
+    write(tmp_path, {"all/uno/c": "later"})
+    following.sees("later", "c:1")
+
+
 def test_ignore_rules_above_the_project_are_followed(following, repo):
     repo.commit({"lib/a": "one"})
     write(repo.path, {"lib/b.log": "one"})

@@ -41,6 +41,10 @@ def _rows(project: ProjectStatus) -> Iterator[str]:
         yield ", ".join(languages[:_LANGUAGES_NAMED]) + (f" and {counted(rest, 'more language')}" if rest > 0 else "")
     if project.branches:
         yield f"Branches and tags: {', '.join(project.branches)}"
+    if project.excludes:
+        yield f"Excludes: {' '.join(project.excludes)}"
+    if project.restricted_folders:
+        yield f"Left out as restricted: {' '.join(project.restricted_folders)}"
     yield from (f"Note: {note}" for note in project.notes)
     if project.history_error:
         yield f"History was not read: {project.history_error}"

@@ -22,6 +22,13 @@ def make_private(folder: str) -> None:
     os.close(os.open(os.path.join(folder, INDEX_MARK), os.O_WRONLY | os.O_CREAT, 0o600))
 
 
+def is_open_to_all(folder: str) -> bool:
+    try:
+        return bool(os.stat(os.path.join(folder, INDEX_MARK)).st_mode & stat.S_IROTH)
+    except OSError:
+        return False
+
+
 def follow_mark(folder: str, below: str = "", *, skip: str = "") -> None:
     """Brings all that lies in `below`, but for the folder `skip`, in line with the mark. `folder` itself is left."""
     try:

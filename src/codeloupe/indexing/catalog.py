@@ -3,7 +3,7 @@
 DIGEST.json           a project's settings, for when the engine's own copy cannot be read
 retired/DIGEST.json   a deleted project's restriction and excludes, in case its folder turns up again
 repairing             there while a repair is under way
-    purged                last modified when deleted text was last purged from the engine
+purged                last modified when deleted text was last purged from the engine
 """
 
 import json

@@ -72,6 +72,8 @@ class _Layer:
         with self._lock:
             notes: dict[str, list[str]] = {}
             compared, deleted, walked = set(), set(), 0
+            for name in () if self._may_lag else self._overlaid.union(unsure):
+                self._follow_rename(self._current.projects[name])
             projects = (self._current.projects[name] for name in self._overlaid.union(unsure))
             for project in sorted(projects, key=lambda each: each.files):
                 walked += project.files
@@ -94,6 +96,14 @@ class _Layer:
             reader = self._current.annotated(notes, partial(self._with_history, compared), branches)
             self._given = state, reader.limited_to(reader.projects.keys() - deleted)
         return self._given[1]
+
+    def _follow_rename(self, project: Project) -> None:
+        if project.is_deleted:
+            from codeloupe.indexing.moves import successor
+
+            if renamed := successor(project, self._current.projects, self._current.snapshot):
+                with suppress(SourceError):  # Comparing it fails likewise, and gives the note.
+                    self._update(renamed, [""], with_branches=False)
 
     def _catch_up(self, project: Project) -> list[str]:
         """Brings the overlay in line with the project's files, and gives the notes."""
@@ -140,7 +150,8 @@ class _Layer:
             routine=self._manifests,
             with_branches=with_branches,
         )
-        updated, stored = find_project(overlay.snapshot(), project.name) or project, self.stored.projects[project.name]
+        updated = find_project(overlay.snapshot(), project.name) or project
+        stored = self.stored.projects.get(project.name, project)
         # An update draws a revision at random. This one is the same in every process, so that cursors hold.
         revision = project.revision
         if updated.revision != revision and (paths or project.is_bare):

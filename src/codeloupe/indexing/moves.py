@@ -1,18 +1,33 @@
 """Recognises a project's folder under a new name, so that it keeps its restriction and its excludes."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
 from codeloupe.engine.protocol import Snapshot
 from codeloupe.indexing.catalog import Catalog, Fingerprint
+from codeloupe.indexing.pipeline.ranks import PROJECT_SLOT_BITS, new_slots
 from codeloupe.sources.folder import Folder, identity
 from codeloupe.store.files import content_id
 from codeloupe.store.manifest import read_manifest
-from codeloupe.store.projects import Project
+from codeloupe.store.projects import Project, settings_of
+from codeloupe.text.paths import shown_path, system_path
 
 _SAMPLED_FILES = 20
 _MOST_SAMPLED_BYTES = 1 << 20
+
+
+def successor(project: Project, known: Mapping[str, Project], snapshot: Snapshot | None) -> Project | None:
+    """The project that takes over from one whose folder was renamed under `--projects`. It has the same options."""
+    if not (entry := project.renamed_folder):
+        return None
+    name, source = os.path.basename(entry), shown_path(os.path.realpath(system_path(entry)))
+    if name in known or any(each.source == source for each in known.values() if each.name != project.name):
+        return None
+    slots = new_slots({each.name: each.slot for each in known.values()}, [name], PROJECT_SLOT_BITS)
+    renamed = Project(**settings_of(project.moved_to(source)))._replace(name=name, slot=slots[name], parent_entry=entry)
+    return renamed if _is_renamed(_fingerprint(project, snapshot), renamed) else None
 
 
 class Moves:
@@ -25,39 +40,42 @@ class Moves:
         """`project` with the rules of any other whose folder it now has."""
         if project.url or _is_same_folder(project, project):
             return project
-        for earlier, sample in self._departed:
+        for departed in self._departed:
+            earlier, sample = departed
             if earlier is self._known.get(project.name):
                 continue
-            equal = _compare(sample, project)
-            # A new folder can get the inode of one that was deleted, so that alone proves nothing.
-            is_renamed = _is_same_folder(earlier, project) and (equal or not sample)
-            if is_renamed or earlier.source == project.source or 2 * sum(equal) >= len(sample) > 0:
+            is_copy = 2 * sum(_compare(sample, project)) >= len(sample) > 0
+            if is_copy or earlier.source == project.source or _is_renamed(departed, project):
                 project = project.with_rules_of(earlier.moved_to(project.source))
         return project
 
     def note_deletion(self, project: Project) -> None:
         """Its folder may turn up again."""
         if _has_rules(project):
-            self._catalog.retire(self._fingerprint(project))
+            self._catalog.retire(_fingerprint(project, self._snapshot))
 
     @cached_property
     def _departed(self) -> list[Fingerprint]:
         """The projects with rules that were deleted, or whose folder no longer holds their files."""
         ruled = (each for each in self._known.values() if _has_rules(each) and each.files and not each.url)
-        changed = (self._fingerprint(each) for each in ruled if not _is_same_folder(each, each))
+        changed = (_fingerprint(each, self._snapshot) for each in ruled if not _is_same_folder(each, each))
         gone = [each for each in changed if 2 * sum(_compare(each.sample, each.project)) <= len(each.sample)]
         return [*self._catalog.retired(), *gone]
 
-    def _fingerprint(self, project: Project) -> Fingerprint:
-        rows = read_manifest(self._snapshot, project.name) if self._snapshot else {}
-        paths = sorted(path for path, row in rows.items() if row.form == "text" and 0 < row.size < _MOST_SAMPLED_BYTES)
-        return Fingerprint(
-            project, {path: rows[path].content_id for path in paths[:: len(paths) // _SAMPLED_FILES + 1]}
-        )
+
+def _fingerprint(project: Project, snapshot: Snapshot | None) -> Fingerprint:
+    rows = read_manifest(snapshot, project.name) if snapshot else {}
+    paths = sorted(path for path, row in rows.items() if row.form == "text" and 0 < row.size < _MOST_SAMPLED_BYTES)
+    return Fingerprint(project, {path: rows[path].content_id for path in paths[:: len(paths) // _SAMPLED_FILES + 1]})
+
+
+def _is_renamed(earlier: Fingerprint, now: Project) -> bool:
+    """A new folder can get the inode of one that was deleted, so some of the files must be there too."""
+    return _is_same_folder(earlier.project, now) and bool(_compare(earlier.sample, now) or not earlier.sample)
 
 
 def _has_rules(project: Project) -> bool:
-    return bool(project.is_restricted or project.excludes or project.private_files)
+    return bool(project.is_restricted or project.excludes or project.private_files or project.restricted_folders)
 
 
 def _is_same_folder(indexed: Project, now: Project) -> bool:

@@ -16,7 +16,7 @@ from codeloupe.indexing.pipeline.project_writer import ProjectWriter
 from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.pipeline.tasks import Outcome, Task, for_tasks
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate
-from codeloupe.indexing.survey import lies_in, root_identity, rows_within, scan_project
+from codeloupe.indexing.survey import lies_in_any, root_identity, rows_within, scan_project
 from codeloupe.languages import analyser_version
 from codeloupe.sources.scan import Entry, Listing
 from codeloupe.sources.vcs.git.layout import is_bare
@@ -151,7 +151,9 @@ class _FolderUpdate:
     def _scan(self, only: Collection[str] | None) -> Listing:
         project = self._writer.project
         listing = scan_project(project, self._writer.rows, only)
-        elsewhere = [folder for folder in project.repositories if only is not None and not lies_in(folder, set(only))]
+        elsewhere = [
+            folder for folder in project.repositories if only is not None and not lies_in_any(folder, set(only))
+        ]
         nested = tuple(sorted({*elsewhere, *listing.repositories}))
         self._writer.project = project._replace(root_identity=root_identity(project), repositories=nested)
         return listing
@@ -169,7 +171,7 @@ class _FolderUpdate:
         unknown = {item.path for item in listing.left_out if item.unreadable}
         notes = {item.path: item.reason for item in listing.left_out}
         for path in rows_within(rows, only).keys() - {entry.path for entry in listing.entries}:
-            if rows[path].key and unknown and lies_in(path, unknown):
+            if rows[path].key and unknown and lies_in_any(path, unknown):
                 notes.pop(path, None)
             elif rows[path].key or path not in notes:
                 if rows[path].key:

@@ -42,6 +42,8 @@ class ProjectUpdate:
     """Why the project could not be updated. The index keeps what it had."""
     is_retired: bool = False
     """Its folder was deleted from a folder of projects, so it has been removed from the index."""
+    renamed_to: str | None = None
+    """The project that takes over from a retired one, if the folder was only renamed."""
 
 
 @dataclass(frozen=True, kw_only=True)

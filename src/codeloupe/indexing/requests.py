@@ -199,7 +199,9 @@ def _with_options(project: Project, request: Request, common: Settings) -> Proje
         ]:
             raise UsageError(f"links cannot be followed to {shown_path(absent[0])}, which is not a folder")
     if added := [_from_top(glob, project) for glob in request.excludes or ()]:
-        kept = () if "" in added else (glob for glob in project.excludes if glob not in added)
+        if "" in added:  # `store.access` puts back the folders of the restricted projects that still exist.
+            project = project._replace(excludes=(), restricted_folders=())
+        kept = (glob for glob in project.excludes if glob not in added)
         project = project._replace(excludes=tuple(dict.fromkeys((*kept, *filter(None, added)))))
     return project
 

@@ -60,9 +60,9 @@ def survey(project: Project, rows: Mapping[str, Row], only: Collection[str] | No
             changes.unreadable[item.path] = item.reason
         elif row is None or row.key or row.problem != item.reason:
             changes.others.add(item.path)
-    changes.others.update(path for path in unseen if not lies_in(path, changes.unreadable))
+    changes.others.update(path for path in unseen if not lies_in_any(path, changes.unreadable))
     repositories = set(project.repositories).symmetric_difference(listing.repositories)
-    changes.others.update(path for path in repositories if only is None or lies_in(path, only))
+    changes.others.update(path for path in repositories if only is None or lies_in_any(path, only))
     return changes
 
 
@@ -133,10 +133,10 @@ def rows_within(rows: Mapping[str, Row], only: Collection[str] | None) -> dict[s
         return dict(rows)
     places = set(only)
     starts = tuple(places) if len(places) < _FEW_PLACES else ""
-    return {path: row for path, row in rows.items() if path.startswith(starts) and lies_in(path, places)}
+    return {path: row for path, row in rows.items() if path.startswith(starts) and lies_in_any(path, places)}
 
 
-def lies_in(path: str, places: Collection[str]) -> bool:
+def lies_in_any(path: str, places: Collection[str]) -> bool:
     """Whether `path` is one of `places`, or lies below one. The empty path is the top."""
     while path and path not in places:
         path = path.rpartition("/")[0]

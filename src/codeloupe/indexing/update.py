@@ -8,12 +8,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from codeloupe.engine.permissions import is_open_to_all
 from codeloupe.engine.protocol import FORMAT, Engine, Writer
 from codeloupe.errors import CodeloupeError, IndexBusyError, StorageError
 from codeloupe.indexing.catalog import Catalog
 from codeloupe.indexing.maintenance.migration import migrate
 from codeloupe.indexing.mirrors import fetch_project, mirror_folder, remove_mirror
-from codeloupe.indexing.moves import Moves
+from codeloupe.indexing.moves import Moves, successor
 from codeloupe.indexing.pipeline.pool import default_workers
 from codeloupe.indexing.project_update import Unsaved, update_files, update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
@@ -39,6 +40,8 @@ _PURGE_RETRY_S = 3600
 class _Plan(NamedTuple):
     requested: list[Project]
     deleted: list[Project]
+    successors: dict[str, str]
+    """The new name of each deleted project whose folder was only renamed."""
     newly_ruled: list[Project]
     """Others whose rules have changed."""
 
@@ -73,19 +76,21 @@ class Updater:
             plan = self._plan(request)  # The writer before may have added projects.
             self._under_leases(writer, plan.newly_ruled, partial(self._store_rules, writer))
             reports = self._update_all(writer, plan.requested, request)
-            reports += [self._retire(writer, project) for project in plan.deleted]
+            reports += [self._retire(writer, each, plan.successors.get(each.name)) for each in plan.deleted]
         return UpdateResult(projects=reports, took_s=time.monotonic() - started)
 
     def _plan(self, request: Request) -> _Plan:
         known, settings = self._known(), self._settings
-        moves, wanted = (
-            self._moves(with_rules(known, settings)),
-            requested_projects(request, settings, known, self._engine),
-        )
+        ruled, gone = with_rules(known, settings), deleted_projects(request, settings, known)
+        moves, successors = self._moves(ruled), {}
+        for name in gone:
+            if renamed := successor(ruled[name], known, self._engine.snapshot()):
+                known[renamed.name], successors[name] = renamed, renamed.name
+        wanted = requested_projects(request, settings, known, self._engine)
         projects = with_rules({**known, **{each.name: moves.with_earlier_rules(each) for each in wanted}}, settings)
         requested = [projects.pop(each.name) for each in wanted]
-        deleted = [projects.pop(name) for name in deleted_projects(request, settings, known) if name in projects]
-        return _Plan(requested, deleted, [each for name, each in projects.items() if each != known[name]])
+        deleted = [projects.pop(name) for name in gone if name in projects]
+        return _Plan(requested, deleted, successors, [each for name, each in projects.items() if each != known[name]])
 
     def rebuild(self, projects: Sequence[Project]) -> UpdateResult:
         """Drops all that the index holds of these projects but their settings, and reads them anew."""
@@ -115,7 +120,9 @@ class Updater:
             reader = open_reader(self._engine)
             self._manifests.keep_only(reader.projects)
             if (project := reader.project(name)).is_deleted:
-                return self._retire(writer, project)
+                if renamed := successor(project, reader.projects, reader.snapshot):
+                    self._update_all(writer, [renamed], Request())
+                return self._retire(writer, project, renamed.name if renamed else None)
             with self._patiently(partial(writer.lease, name)):
                 reader = open_reader(self._engine, reader)  # Another indexer may have had the project meanwhile.
                 project = self._moves(reader.projects).with_earlier_rules(reader.project(name))
@@ -149,11 +156,13 @@ class Updater:
             writer.delete_project(name)
             writer.commit()
 
-    def _retire(self, writer: Writer, project: Project) -> ProjectUpdate:
+    def _retire(self, writer: Writer, project: Project, renamed_to: str | None) -> ProjectUpdate:
         self._moves({}).note_deletion(project)
         self._remove(writer, project.name)
-        note = "removed from the index, since its folder was deleted"
-        return ProjectUpdate(project=project.name, deleted=project.files, notes=[note], is_retired=True)
+        note = f"renamed to {renamed_to}" if renamed_to else "removed from the index, since its folder was deleted"
+        return ProjectUpdate(
+            project=project.name, deleted=project.files, notes=[note], is_retired=True, renamed_to=renamed_to
+        )
 
     def _moves(self, known: Mapping[str, Project]) -> Moves:
         return Moves(known, self._engine.snapshot(), self._catalog)
@@ -217,6 +226,11 @@ class Updater:
                 self._under_leases(
                     writer, old, lambda each: migrate(self._engine, writer, each.name, self._on_progress)
                 )
+                if old and is_open_to_all(self._engine.folder):
+                    _log.warning(
+                        "every user of this machine can read the index; `chmod -R go= %s` ends that",
+                        self._engine.folder,
+                    )
                 is_purge_due = self._catalog.seconds_since_purge() > _PURGE_INTERVAL_S
                 yield writer
         except Unsaved as failure:
@@ -254,6 +268,6 @@ class Updater:
                 held = stack.enter_context(acquire(wait_s=self._wait_s - _QUIET_WAIT_S))
             yield held
 
-    def _known(self) -> Mapping[str, Project]:
+    def _known(self) -> dict[str, Project]:
         snapshot = self._engine.snapshot()
         return read_projects(snapshot) if snapshot else {}

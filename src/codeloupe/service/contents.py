@@ -15,6 +15,8 @@ from codeloupe.store.projects import Project
 from codeloupe.store.reader import Reader
 from codeloupe.text.decoding import MARKED_ENCODINGS
 
+_GONE = "its folder was deleted or renamed, so the next update removes it"
+
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectStatus:
@@ -46,6 +48,10 @@ class ProjectStatus:
     """Why commits could not be read, so that `hist:` may miss them."""
     notes: list[str]
     """What else the last update had to say about the source."""
+    excludes: list[str]
+    """The globs that leave files out. Like `restricted_folders`, it is empty for a caller who is not told locations."""
+    restricted_folders: list[str]
+    """The folders that are left out because they are, or were, restricted projects."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,5 +108,7 @@ def _project_status(
         would_gain_from_ctags=[] if ctags_available() else list(filter(wants_ctags, project.languages)),
         branches=project.listed_branches,
         history_error=project.history_error and redact(project.history_error),
-        notes=list(map(redact, project.notes)),
+        notes=[*map(redact, project.notes), *[_GONE] * project.is_deleted],
+        excludes=list(project.excludes) if has_locations else [],
+        restricted_folders=list(project.restricted_folders) if has_locations else [],
     )

@@ -162,9 +162,8 @@ class Grep(Area):
             from codeloupe.indexing.watch.sync import synced_reader
 
             reader, unsure = synced_reader(context.index.handle)
-            if not any(reader.projects[name].is_bare for name in unsure):
-                deleted = {name for name in unsure if reader.projects[name].is_deleted}
-                return reader.limited_to(reader.projects.keys() - deleted), unsure
+            if not any(reader.projects[name].is_bare or reader.projects[name].is_deleted for name in unsure):
+                return reader, unsure
         return context.reader, []
 
     def _open(self, tree: Tree, place: Place) -> BinaryIO:
@@ -258,9 +257,8 @@ def _edits(reader: Reader, name: str, only: set[str]) -> tuple[Edits, list[str]]
         files.append(
             ChangedFile(entry.path, form, detect_language(entry.path, text), rank, partial(_text, project, entry))
         )
-    return Edits(outdated, {file.path: file for file in sorted(files, key=lambda file: file.sort_key)}), changes.notes(
-        project
-    )
+    files.sort(key=lambda file: file.sort_key)
+    return Edits(outdated, {file.path: file for file in files}), changes.notes(project)
 
 
 def _read(project: Project, entry: "Entry") -> tuple[Form, bytes]:

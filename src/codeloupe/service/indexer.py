@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from codeloupe.cancellation import Cancelled
 from codeloupe.errors import CodeloupeError, IndexBusyError, NotFoundError, StorageError
 from codeloupe.indexing.pipeline.pool import default_workers
-from codeloupe.indexing.reports import Progress, UpdateResult
+from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.requests import Request
 from codeloupe.indexing.update import Updater
 from codeloupe.indexing.watch.follower import Follower
@@ -21,6 +21,7 @@ from codeloupe.service.server_state import Job, ServerState
 from codeloupe.settings import Settings
 from codeloupe.store.projects import Project
 from codeloupe.text.decoding import compose
+from codeloupe.text.quantities import counted
 
 __all__ = ["Indexer", "Request", "Startup", "default_workers", "plan_startup"]
 
@@ -62,6 +63,10 @@ def plan_startup(index: OpenIndex, request: Request | None) -> Startup:
         projects |= {project.name: project for each in planned for project in each}
         if request.sources:
             served = {*(compose(project.name) for project in planned[0]), *settings.projects}
+            if others := sum(compose(name) not in served and not each.is_deleted for name, each in projects.items()):
+                _log.warning(
+                    "not serving %s of the index; with no SRC, all are served", counted(others, "other project")
+                )
     _warn_of_rules(settings, projects.values())
     lists = [
         settings.allowed(name, was_restricted=project.is_restricted)
@@ -122,9 +127,14 @@ class Indexer:
                 fetch_interval_s=self.index.settings.server.fetch_interval_s,
                 workers=self.workers,
                 on_progress=self._report,
-                on_update=lambda _: self.state.report_idle(),
+                on_update=self._note_update,
             )
             follower.run(on_ready=partial(self._announce, results))
+
+    def _note_update(self, update: ProjectUpdate) -> None:
+        if update.renamed_to and compose(update.project) in (self.state.served_projects() or ()):
+            self.state.serve_project(compose(update.renamed_to))
+        self.state.report_idle()
 
     def _catch_up(self, request: Request) -> UpdateResult | None:
         try:

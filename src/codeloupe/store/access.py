@@ -6,7 +6,7 @@ it holds before the next update.
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ _ORIGINS = {".git": r"gitdir: (.+)/worktrees/", ".git/config": r'\[remote "origi
 
 
 def with_rules(projects: Mapping[str, Project], settings: "Settings | None") -> dict[str, Project]:
-    """Restrictions, excludes and private files only ever grow here, unless a project's own settings say `public`."""
+    """What is closed or left out stays so, unless a project's own settings say `public`."""
     private = {path for project in projects.values() for path in project.private_files}
     private_files = tuple(sorted(private | (settings.private_files if settings else set())))
     ruled = {name: _with_settings(project, settings) for name, project in projects.items()}
@@ -30,11 +30,31 @@ def with_rules(projects: Mapping[str, Project], settings: "Settings | None") -> 
         is_public = settings and settings.project(name).public
         if places and not (project.is_restricted or is_public) and _shows_restricted(project, places):
             project = project._replace(is_restricted=True)
-        areas = () if project.is_restricted or project.url else (project.source, *project.link_targets)
-        inner = {place for place in places for area in areas if lies_in(place, area) or lies_in(area, place)}
-        inner = {place for place in inner if not lies_in(project.source, place)}
-        ruled[name] = project._replace(private_files=private_files, restricted_folders=tuple(sorted(inner)))
+        ruled[name] = project._replace(private_files=private_files)
+    restricted += [each._replace(source=folder) for each in restricted if (folder := each.renamed_folder)]
+    opened = {project.source for project in ruled.values() if not project.is_restricted} - places.keys()
+    for name, project in ruled.items():
+        # A folder stays closed after its project is forgotten or has moved, until an open project has it.
+        closed = {*project.restricted_folders, *_closed_inside(project, restricted, settings)} - opened
+        ruled[name] = project._replace(restricted_folders=tuple(sorted(closed)))
     return ruled
+
+
+def _closed_inside(project: Project, restricted: Iterable[Project], settings: "Settings | None") -> Iterator[str]:
+    """The folders that `project` reaches, of the restricted projects that not all of its readers may see."""
+    areas = () if project.url else (project.source, *project.link_targets)
+    for other in restricted:
+        place = _place(other)
+        is_reached = any(lies_in(place, area) or lies_in(area, place) for area in areas)
+        if is_reached and not lies_in(project.source, place) and _has_other_readers(project, other, settings):
+            yield place
+
+
+def _has_other_readers(project: Project, restricted: Project, settings: "Settings | None") -> bool:
+    if not project.is_restricted:
+        return True
+    readers, allowed = (settings.allowed(each.name) if settings else None for each in (project, restricted))
+    return allowed is not None and "*" not in allowed and not set(readers or ()) <= set(allowed)
 
 
 def _with_settings(project: Project, settings: "Settings | None") -> Project:

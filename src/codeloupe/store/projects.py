@@ -3,11 +3,12 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codeloupe.engine.protocol import FORMAT, Record, Snapshot
 from codeloupe.store.terms import PROJECTS, digest
-from codeloupe.text.paths import system_path
+from codeloupe.text.paths import shown_path, system_path
 
 if TYPE_CHECKING:
     from codeloupe.sources.folder import Folder, Rules
@@ -104,13 +105,21 @@ class Project(NamedTuple):
             is_restricted=self.is_restricted or other.is_restricted,
             excludes=tuple(dict.fromkeys((*other.excludes, *self.excludes))),
             private_files=tuple(sorted({*other.private_files, *self.private_files})),
+            restricted_folders=tuple(sorted({*other.restricted_folders, *self.restricted_folders})),
         )
 
     def moved_to(self, source: str) -> "Project":
-        """The private files that lay in its folder have moved with it."""
-        old = f"{self.source}/"
-        moved = {f"{source}/{path[len(old) :]}" for path in self.private_files if self.source and path.startswith(old)}
-        return self._replace(source=source, private_files=tuple(sorted({*self.private_files, *moved})))
+        """The private files and restricted folders that lay in its folder have moved with it."""
+
+        def with_moved(paths: tuple[str, ...]) -> tuple[str, ...]:
+            inside = (path for path in paths if self.source and path.startswith(f"{self.source}/"))
+            return tuple(sorted({*paths, *(source + path.removeprefix(self.source) for path in inside)}))
+
+        return self._replace(
+            source=source,
+            private_files=with_moved(self.private_files),
+            restricted_folders=with_moved(self.restricted_folders),
+        )
 
     def folder(self) -> "Folder":
         from codeloupe.sources.folder import Folder
@@ -134,6 +143,20 @@ class Project(NamedTuple):
             return any(not os.path.basename(child).startswith(".") for child in child_folders(os.path.dirname(entry)))
         except OSError:
             return False
+
+    @property
+    def renamed_folder(self) -> str | None:
+        """If its folder has gone, the one beside it that has the same inode. That may be a new folder, too."""
+        entry = system_path(self.parent_entry or self.source)
+        if self.url or not self.root_identity or os.path.lexists(entry):
+            return None
+        from codeloupe.sources.folder import child_folders, identity
+
+        with suppress(OSError):
+            for child in child_folders(os.path.dirname(entry)):
+                if identity(child) == self.root_identity:
+                    return shown_path(child)
+        return None
 
 
 _RULES = ("excludes", "private_files", "restricted_folders", "credentials", "link_targets")
