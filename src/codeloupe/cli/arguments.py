@@ -39,6 +39,9 @@ class Parser(argparse.ArgumentParser):
     def add_query_options(self) -> None:
         self.add_argument("-F", "--fixed-strings", action="store_true", help="take QUERY as exact text")
         self.add_argument("--strict", action="store_true", help="refuse an invalid query; do not search for its text")
+        self.add_color_option()
+
+    def add_color_option(self) -> None:
         self.add_argument("--color", choices=["auto", "always", "never"], default="auto")
 
 

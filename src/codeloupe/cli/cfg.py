@@ -1,7 +1,7 @@
 """`codeloupe cfg`: an IR function's control-flow graph."""
 
 from codeloupe.cli.arguments import Parser, count, service_for
-from codeloupe.cli.terminal import Output, print_json, warn
+from codeloupe.cli.terminal import Output, print_json, print_notes
 from codeloupe.service.ir import to_dot, to_json, to_svg
 
 
@@ -19,11 +19,10 @@ def main(argv: list[str]) -> int:
     args = parser().read(argv)
     service = service_for(args)
     graph = service.ir.graph(service.projects.locate(args.file), args.function, line=args.line)
-    for note in service.notes:
-        warn(note, prefix="note: ")
+    print_notes(*service.notes)
     if graph.other_lines and args.line is None:
         lines = ", ".join(map(str, graph.other_lines))
-        warn(f"this is the function of line {graph.line}; --line chooses another ({lines})", prefix="note: ")
+        print_notes(f"this is the function of line {graph.line}; --line chooses another ({lines})")
     if args.format == "json":
         print_json(to_json(graph))
     else:

@@ -1,7 +1,7 @@
 """`codeloupe lines`: the "Lines Matching" page as text."""
 
 from codeloupe.cli.arguments import Parser, pointing_into, service_for
-from codeloupe.cli.terminal import Output, warn
+from codeloupe.cli.terminal import Output, print_notes
 
 
 def parser() -> Parser:
@@ -20,8 +20,7 @@ def main(argv: list[str]) -> int:
     place = service.projects.locate(args.file)
     with pointing_into(args.query):
         result = service.search.lines(args.query, place, exact=args.fixed_strings, strict=args.strict, clip=args.clip)
-    for note in result.notes:
-        warn(note, prefix="note: ")
+    print_notes(*result.notes)
     out = Output(args.color)
     out.write([f"Lines Matching {out.text(result.query)}"])
     out.write(f"{out.number(line.number)} {out.line(line)}" for line in result.lines)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 
 from codeloupe.cli.arguments import Parser, count, service_for
-from codeloupe.cli.terminal import Output, openable, print_json, warn
+from codeloupe.cli.terminal import Output, openable, print_json, print_notes, warn
 from codeloupe.errors import UsageError
 from codeloupe.service import Place, Service
 from codeloupe.service.navigation import Location, Name, NoNameError, Position, Target
@@ -39,7 +39,7 @@ def _parser(command: str) -> Parser:
     )
     parser.add_argument("--name", action="store_true", help="take LOCATION as a name, such as Shape::area")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument("--color", choices=["auto", "always", "never"], default="auto")
+    parser.add_color_option()
     parser.add_reading_options()
     return parser
 
@@ -74,7 +74,7 @@ def _print_definitions(service: Service, target: Target, args: argparse.Namespac
             warn(f"no definition of {result.name} was found")
         if result.notes:
             remedy = ["--limit 0 lists all."] if result.omitted or result.unread_files else []
-            warn(" ".join([*result.notes, *remedy]), prefix="note: ")
+            print_notes(" ".join([*result.notes, *remedy]))
     return bool(result.locations)
 
 
@@ -93,7 +93,7 @@ def _print_references(service: Service, target: Target, args: argparse.Namespace
         if not (cursor := page.next_cursor):
             break
     if page.notes:
-        warn(" ".join([*page.notes, *["--everywhere lists them."] * bool(page.namesake_files)]), prefix="note: ")
+        print_notes(" ".join([*page.notes, *["--everywhere lists them."] * bool(page.namesake_files)]))
     return is_found
 
 

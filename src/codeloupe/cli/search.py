@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from codeloupe.cli.arguments import Parser, count, pointing_into, seconds, service_for
-from codeloupe.cli.terminal import Output, openable, print_json, warn
+from codeloupe.cli.terminal import Output, openable, print_json, print_notes, warn
 from codeloupe.service import Place, Service
 from codeloupe.service.search import PAGE_FILES, PAGE_LINES, CommitMatch, FileMatch, SearchResult, Sort
 from codeloupe.text.paths import path_bytes
@@ -55,8 +55,7 @@ def main(argv: list[str]) -> int:
         print_json(result.to_json())
         return code
 
-    for note in result.notes:
-        warn(note, prefix="note: ")
+    print_notes(*result.notes)
     out = Output(args.color)
     while True:
         for file in result.files:

@@ -28,6 +28,11 @@ def warn(message: str, *, prefix: str = "codeloupe: ") -> None:
     log_to_stderr().warning("%s", message, extra={"prefix": prefix})
 
 
+def print_notes(*notes: str) -> None:
+    for note in notes:
+        warn(note, prefix="note: ")
+
+
 @cache
 def log_to_stderr() -> "Logger":
     """Shows the warnings of the whole package. A command that has none does not pay for importing `logging`."""

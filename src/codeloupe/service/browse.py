@@ -99,6 +99,7 @@ class FolderPage:
     readme: Readme | None
     versions: Versions | None
     """`None` for the folder of all projects."""
+    notes: list[str]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -204,7 +205,8 @@ class Browse(Area):
         return None
 
     def _folder(self, place: Place, sort: str, start: int) -> FolderPage:
-        children = Files(self._context).list(place).children
+        listing = Files(self._context).list(place)
+        children = listing.children
         if order := _ORDERS.get(sort.removeprefix("-")):
             children.sort(key=order, reverse=sort.startswith("-"))
             children.sort(key=lambda child: child.kind != "folder")
@@ -219,6 +221,7 @@ class Browse(Area):
             submodules=self._submodules(place) if any(child.kind == "submodule" for child in shown) else {},
             readme=self._readme(place, children),
             versions=History(self._context).versions(place, is_folder=True) if place.project else None,
+            notes=listing.notes,
         )
 
     def _submodules(self, folder: Place) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """What one request sees: the projects that its caller may read, at one version. A file is opened here and only here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -71,6 +71,13 @@ class Context:
         if branch not in readers:
             readers[branch] = readers[None].on_branch(branch)
         return readers[branch]
+
+    def search_reader(self, projects: Sequence[str] | None) -> Reader:
+        """For a search of these projects, or of all."""
+        if self.version.revision:
+            raise UsageError("a revision cannot be searched", hint="Give an indexed branch or tag as `branch`.")
+        reader = self.reader
+        return reader if projects is None else reader.limited_to([reader.project(name).name for name in projects])
 
     @property
     def has_read(self) -> bool:

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from codeloupe.errors import NotFoundError, UsageError
+from codeloupe.errors import NotFoundError
 from codeloupe.languages import KINDS
 from codeloupe.query import Boxes, Query, exact_query, parse_query
 from codeloupe.query.parser import BOX_LABELS, MAX_LENGTH
 from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Options, Sort, lines_matching, search
 from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
 from codeloupe.search.snippets import clipped
-from codeloupe.service.context import Area, Context
-from codeloupe.store.reader import Place, Reader
+from codeloupe.service.context import Area
+from codeloupe.store.reader import Place
 
 __all__ = [
     "BOX_LABELS",
@@ -60,7 +60,7 @@ class Search(Area):
             places=[place] if place else None,
             timeout_s=context.timeout_s,
         )
-        reader = searched(context, projects)
+        reader = context.search_reader(projects)
         if place and reader.project(place.project) and not reader.holds(place):
             raise NotFoundError(f"no {place} in the index")
         return search(reader, tree, options)
@@ -79,7 +79,7 @@ class Search(Area):
             sort=sort,
             timeout_s=self._context.timeout_s,
         )
-        return search(searched(self._context, projects), boxes.query(strict=True), options)
+        return search(self._context.search_reader(projects), boxes.query(strict=True), options)
 
     def lines(
         self, query: str, place: Place, *, exact: bool = False, strict: bool = False, clip: bool = False
@@ -95,14 +95,6 @@ class Search(Area):
         from codeloupe.search.compiler import explain
 
         return explain(self._context.reader, _read(query, exact, strict=False), result)
-
-
-def searched(context: Context, projects: Sequence[str] | None) -> Reader:
-    """The reader of these projects, or of all, at a version that can be searched."""
-    if context.version.revision:
-        raise UsageError("a revision cannot be searched", hint="Give an indexed branch or tag as `branch`.")
-    reader = context.reader
-    return reader if projects is None else reader.limited_to([reader.project(name).name for name in projects])
 
 
 def _read(query: str, exact: bool, strict: bool) -> Query:

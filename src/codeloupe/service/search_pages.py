@@ -17,7 +17,6 @@ from codeloupe.search.results import FileMatch, Line, SearchResult
 from codeloupe.search.snippets import MatchingLines, clipped, ends_around
 from codeloupe.search.suggest.spelling import respellings
 from codeloupe.service.context import Area
-from codeloupe.service.search import searched
 from codeloupe.store.reader import Place, Reader
 from codeloupe.text import Span
 from codeloupe.text.words import word_spans
@@ -104,7 +103,7 @@ class SearchPages(Area):
     ) -> ResultPage:
         """A page from `cursor`, or else from `start`. `count_for_s` is spent on a total that is not known yet."""
         context, query = self._context, boxes.query()
-        reader, snippets = searched(context, scope.projects), list[list[ColouredLine]]()
+        reader, snippets = context.search_reader(scope.projects), list[list[ColouredLine]]()
 
         def choose_lines(matching: MatchingLines) -> list[Line]:
             ends = matching.best(PAGE_LINES)
@@ -152,7 +151,7 @@ class SearchPages(Area):
 
     def facets(self, boxes: Boxes, scope: Scope) -> Facets:
         """How all of a search's files are spread over projects, languages and folders."""
-        return facets(searched(self._context, scope.projects), boxes.query(), scope.within)
+        return facets(self._context.search_reader(scope.projects), boxes.query(), scope.within)
 
     def matching_lines(
         self, boxes: Boxes, place: Place, *, start: int = 0, context: int = 0, whole: bool = False

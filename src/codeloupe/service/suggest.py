@@ -8,7 +8,6 @@ from codeloupe.search.executor import Options, search
 from codeloupe.search.suggest.completion import Completions
 from codeloupe.search.suggest.file_finder import FoundFiles
 from codeloupe.service.context import Area
-from codeloupe.service.search import searched
 
 __all__ = ["Completions", "FoundFiles", "Suggest"]
 
@@ -24,16 +23,16 @@ class Suggest(Area):
         projects: Sequence[str] | None = None,
     ) -> Completions:
         """The names, paths or filter values that could stand at the caret of a query, the commonest first."""
-        reader = searched(self._context, projects)
+        reader = self._context.search_reader(projects)
         return self._context.index.completer.complete(reader, text, caret=caret, field=field, limit=limit)
 
     def files(self, text: str, *, limit: int = 30, projects: Sequence[str] | None = None) -> FoundFiles:
         """The files whose paths best fit some words or letters."""
-        return self._context.index.completer.finder.find(searched(self._context, projects), text, limit)
+        return self._context.index.completer.finder.find(self._context.search_reader(projects), text, limit)
 
     def projects_with(self, query: str, *, projects: Sequence[str] | None, timeout_s: float) -> list[str]:
         """The projects that have a completion, as far as `timeout_s` allows. Each of them costs one search."""
-        reader, tree = searched(self._context, projects), parse_query(query)
+        reader, tree = self._context.search_reader(projects), parse_query(query)
         if len(reader.projects) == 1:
             return list(reader.projects)
         deadline, left = time.monotonic() + timeout_s, set(reader.projects)

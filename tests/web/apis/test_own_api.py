@@ -39,7 +39,8 @@ def test_answers_about_a_project_whose_folder_is_absent_say_so(tmp_path):
     for name, notes in (("here", []), ("away", [note])):
         for address in (f"file?path={name}/a.c", f"outline?path={name}/a.c", f"list?path={name}"):
             assert client.get(f"/api/{address}").json()["notes"] == notes
-        assert (note in client.get(f"/xref/{name}/a.c").text) == bool(notes)
+        for address in (f"{name}/a.c", f"{name}/"):
+            assert (note in client.get(f"/xref/{address}").text) == bool(notes)
 
 
 def test_lines(get):
