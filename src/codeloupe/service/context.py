@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
-from codeloupe.cancellation import check_cancelled, is_cancelled
+from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import ChangedError, NotFoundError, UsageError
 from codeloupe.service.access import Caller, OpenIndex
 from codeloupe.store.files import StoredFile, file_key
@@ -31,9 +31,6 @@ class Version(NamedTuple):
     """A commit, branch or tag that is read from git. Searches refuse it, and names are looked up in the work trees."""
 
 
-parse_place = Place.parse
-
-
 class Context:
     def __init__(
         self,
@@ -47,7 +44,6 @@ class Context:
         self.index = index
         self.caller = caller
         self.timeout_s = timeout_s
-        self.is_cancelled = is_cancelled
         self.on_progress = on_progress
         self.version = Version()
         self.fresh = fresh

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
+from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError, SourceError, UsageError
 from codeloupe.patterns import Pattern, compile_pattern
 from codeloupe.search.grep.candidates import Candidate, ChangedFile, Edits, Scope, Tree, meanings, scope_of
@@ -13,7 +14,7 @@ from codeloupe.search.grep.lines import GrepRequest, count_lines, grep_lines
 from codeloupe.search.grep.printer import Printer, Style
 from codeloupe.search.grep.stream import Stream
 from codeloupe.search.grep.workers import render_all, usable_cores
-from codeloupe.service.context import Area, parse_place
+from codeloupe.service.context import Area
 from codeloupe.store.files import Form, form_of
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place, Reader
@@ -147,7 +148,8 @@ class Grep(Area):
         page = GrepPage([], None, False, context.reader.notes + [unread] * bool(oversize))
         deadline = None if context.timeout_s is None else time.monotonic() + context.timeout_s
         for number, candidate in _numbered(tree, scopes, request, start[0]):
-            if number > start[0] and ((deadline and time.monotonic() > deadline) or context.is_cancelled()):
+            check_cancelled()
+            if number > start[0] and deadline and time.monotonic() > deadline:
                 return page._replace(next=(number, 0), is_out_of_time=True)
             for row in _rows(number, candidate, request, counts, start) if candidate else ():
                 if len(page.rows) == limit:
@@ -228,7 +230,7 @@ def _file_filter(query: GrepQuery) -> "FileFilter | None":
 
 def _meanings(reader: Reader, name: str | None) -> list[list[Scope]]:
     """A name that means nothing as an ordinary path may be `PROJECT/PATH`."""
-    place = parse_place(path_text(path_bytes(name or "")))
+    place = Place.parse(path_text(path_bytes(name or "")))
     return meanings(reader, name) + ([[scope_of(reader, place)]] if place.project in reader.projects else [])
 
 

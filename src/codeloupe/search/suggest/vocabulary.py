@@ -8,11 +8,12 @@ from the cache, with the same answer; any other is rare, and the engine is asked
 import threading
 import time
 from bisect import bisect_left
-from collections import OrderedDict
 from contextlib import suppress
 from heapq import nsmallest
 from string import ascii_lowercase
 from typing import Literal, NamedTuple, TypeAlias
+
+from cachetools import LRUCache
 
 from codeloupe.errors import CodeloupeError
 from codeloupe.store.reader import Reader
@@ -66,7 +67,7 @@ class Vocabulary:
     """Safe to share between threads and between readers."""
 
     def __init__(self) -> None:
-        self._cache: OrderedDict[_Key, _CommonNames] = OrderedDict()
+        self._cache: LRUCache[_Key, _CommonNames] = LRUCache(_MOST_LETTERS)
         self._filling: dict[_Key, threading.Lock] = {}
         self._lock = threading.Lock()
 
@@ -93,10 +94,7 @@ class Vocabulary:
 
     def _common(self, reader: Reader, key: _Key) -> _CommonNames:
         with self._lock:
-            common = self._cache.get(key)
-            if common:
-                self._cache.move_to_end(key)
-            is_filling = key in self._filling
+            common, is_filling = self._cache.get(key), key in self._filling
         if common is None or (common.is_whole and common.revision != reader.revision):
             return self._fill(reader, key)
         # A commit hardly changes which of so many names are the commonest, so nobody waits for the recount.
@@ -114,13 +112,12 @@ class Vocabulary:
             turn = self._filling.setdefault(key, threading.Lock())
         try:
             with turn:
-                common = self._cache.get(key)
+                with self._lock:
+                    common = self._cache.get(key)
                 if common is None or common.revision != reader.revision:
                     common = _CommonNames(reader, key)
                     with self._lock:
                         self._cache[key] = common
-                        if len(self._cache) > _MOST_LETTERS:
-                            self._cache.popitem(last=False)
                 return common
         finally:
             with self._lock:
