@@ -125,7 +125,7 @@ def compare_file(
 
     def diff() -> list[str]:
         lines = []
-        for hunk in history.diff(path, old, "HEAD", old_path=old_path).hunks:
+        for hunk in history.differences.diff(path, old, "HEAD", old_path=old_path).hunks:
             lines.append(f"@@ {hunk.old_start} {hunk.new_start}")
             lines += [SIGNS[line.kind] + line.text for line in hunk.lines]
         return lines

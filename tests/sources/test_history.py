@@ -56,8 +56,8 @@ def test_a_log_follows_renames_and_pages(repo, history_of):
     assert (commit.tags, commit.date.isoformat()) == (("light,weight", "v1"), "2020-09-13T13:57:40+01:30")
     assert ids(history.log("src", limit=None)) == [last, moved, other]
     assert ids(history.log("", "v1")) == [first]
-    assert history.commit("", moved).changes == [Change("renamed", "src/new.c", "old.c")]
-    assert history.diff("src/new.c", None, moved).old == Version(other, "old.c")
+    assert history.differences.commit("", moved).changes == [Change("renamed", "src/new.c", "old.c")]
+    assert history.differences.diff("src/new.c", None, moved).old == Version(other, "old.c")
     assert history.read("old.c", "v1", max_bytes=4) == b"line"
     assert history.read("old.c", "main~2") == BODY.encode()
     assert [(entry.path, entry.kind) for entry in history.list_folder("", other)] == [
@@ -66,7 +66,7 @@ def test_a_log_follows_renames_and_pages(repo, history_of):
     ]
     newest = repo.commit({"src/new.c": None})
     assert ids(history.log("src/new.c"))[0] == newest
-    assert history.diff("src/new.c", None, newest).new is None
+    assert history.differences.diff("src/new.c", None, newest).new is None
 
 
 def test_a_merge_shows_what_it_brought_in(repo, history_of):
@@ -77,7 +77,7 @@ def test_a_merge_shows_what_it_brought_in(repo, history_of):
     repo.commit({"c": "c"})
     repo.git("merge", "-q", "topic")
     history = history_of(repo.path)
-    assert (len(history.describe("").parents), history.commit("").changes) == (2, [Change("added", "b")])
+    assert (len(history.describe("").parents), history.differences.commit("").changes) == (2, [Change("added", "b")])
 
 
 @pytest.mark.parametrize("name", ["-p", ":(glob)*", "a b", 'q"\t\n\\', "日本", os.fsdecode(b"caf\xe9"), "*"])
@@ -88,9 +88,9 @@ def test_odd_names(repo, history_of, name):
     second = repo.commit({name: "one\ntwo\n"})
     history = history_of(repo.path)
     assert ids(history.log(shown)) == [second, first]
-    assert history.commit(shown).changes == [Change("modified", shown)]
+    assert history.differences.commit(shown).changes == [Change("modified", shown)]
     assert [line[1:] for line in history.blame(shown)][1] == (shown, 2, Version(repo.git("rev-parse", "@^"), shown))
-    repo.git("apply", "--reverse", stdin=history.patch(shown, None, second))
+    repo.git("apply", "--reverse", stdin=history.differences.patch(shown, None, second))
     assert (repo.path / name).read_bytes() == b"one\n"
 
 
@@ -134,7 +134,7 @@ def test_lines_are_those_of_the_text_however_it_was_saved(repo, history_of, enco
     second = repo.commit(saved("上Ċ", "new", "form\ffeed", "last"))
     history = history_of(repo.path)
     assert blamed(history.blame("a")) == [first, second, first, first]
-    [hunk] = history.diff("a", first, second, context=0).hunks
+    [hunk] = history.differences.diff("a", first, second, context=0).hunks
     assert [line[:4] for line in hunk.lines] == [("added", None, 2, "new")]
 
 
@@ -144,7 +144,7 @@ def test_blame_of_an_edited_file(repo, history_of):
     lines = history.blame("a", text=b"zero\none\nthree\n")
     assert [(line.commit and line.commit.id, line.line) for line in lines] == [(None, 1), (first, 1), (first, 3)]
     assert history.blame("empty") == []
-    assert history.diff("image", None, first).is_binary
+    assert history.differences.diff("image", None, first).is_binary
     with pytest.raises(UsageError, match="binary"):
         history.blame("image")
 
@@ -158,13 +158,15 @@ def test_nested_repositories_and_submodules(repo, history_of, tmp_path):
     history = history_of(tmp_path)
     assert ids(history.log("repo/a")) == [outer]
     assert ids(history.log("repo/module")) == blamed(history.blame("repo/module/l.c")) == [in_library]
-    assert history.commit("repo/deep/nested", in_nested).changes == [Change("added", "repo/deep/nested/n.c")]
+    assert history.differences.commit("repo/deep/nested", in_nested).changes == [
+        Change("added", "repo/deep/nested/n.c")
+    ]
     with pytest.raises(NotFoundError, match="no history"):
         history.log("")
 
     absent = history_of(repo.clone(tmp_path / "absent").path)
     assert ids(absent.log("module")) == [outer]
-    assert absent.diff("module", None, outer).hunks[0].lines[0].text == f"Subproject commit {in_library}"
+    assert absent.differences.diff("module", None, outer).hunks[0].lines[0].text == f"Subproject commit {in_library}"
     with pytest.raises(NotFoundError):
         absent.read("module/l.c")
 
@@ -180,7 +182,7 @@ def test_linked_detached_shallow_and_empty(repo, history_of, tmp_path):
     clone = repo.clone(tmp_path / "shallow", "--depth=1")
     shallow = history_of(clone.path)
     assert (ids(shallow.log("a")), blamed(shallow.blame("a"))) == ([second], [second, second])
-    assert shallow.diff("a", None, second).old is None
+    assert shallow.differences.diff("a", None, second).old is None
     clone.git("fetch", "-q", "--unshallow")
     assert (ids(shallow.log("a")), blamed(shallow.blame("a"))) == ([second, first], [first, second])
 
@@ -196,12 +198,12 @@ def test_a_subfolder_shows_nothing_from_outside(repo, history_of):
     moved = repo.commit({"private/a": None, "public/a": BODY, "private/b": "c"})
     history = history_of(repo.path / "public")
     assert ids(history.log("a")) == ids(history.log("")) == [moved]
-    assert history.commit("", moved).changes == [Change("added", "a")]
-    assert history.diff("a", None, moved).old is None
+    assert history.differences.commit("", moved).changes == [Change("added", "a")]
+    assert history.differences.diff("a", None, moved).old is None
     assert {(line.commit.id, line.path, line.before) for line in history.blame("a")} == {(moved, "a", None)}
     assert [entry.path for entry in history.list_folder("")] == ["a"]
     with pytest.raises(NotFoundError):
-        history.commit("", outside)
+        history.differences.commit("", outside)
     for path in [
         "../private/b",
         "/private/b",
@@ -235,7 +237,7 @@ def test_a_revision_is_only_ever_a_commit(repo, history_of, tmp_path):
     history = history_of(repo.path)
     odd = [f"--output={tmp_path}/out", "--all", "-", "", "main:a", ":/Change", "main..main", "^main", "main@{0}", "a\0"]
     for revision in [*odd, blob, tree, "main^{tree}", "main\n", "main~9", "../config", "x" * 5000, "0" * 40]:
-        for call in (history.log, history.read, history.blame, history.commit):
+        for call in (history.log, history.read, history.blame, history.differences.commit):
             with pytest.raises(NotFoundError):
                 call("a", revision)
     assert not (tmp_path / "out").exists()
@@ -248,14 +250,14 @@ def test_what_the_index_leaves_out_is_not_shown_at_any_revision(repo, history_of
     repo.commit({".gitignore": ".env\nbuild/\n*.o\nclone"})
     Repo(repo.path / "clone").commit({"c": "c"})
     history = history_of(repo.path, excludes=["vendor/"])
-    assert history.commit("", old).changes == [Change("added", "kept.o")]
+    assert history.differences.commit("", old).changes == [Change("added", "kept.o")]
     assert [entry.path for entry in history.list_folder("", old)] == ["kept.o"]
     for path, revision in [(".env", old), ("build/x", old), ("vendor/v", old), ("clone/c", None)]:
         for call in (history.log, history.read, history.blame):
             with pytest.raises(NotFoundError):
                 call(path, revision)
         with pytest.raises(NotFoundError):
-            history.patch("kept.o", old, None, old_path=path)
+            history.differences.patch("kept.o", old, None, old_path=path)
     assert history_of(repo.path, branches=["legacy"]).read(".env", "legacy") == b"secret"
 
 
@@ -279,7 +281,7 @@ def test_reading_runs_nothing_that_the_repository_names(repo, history_of, tmp_pa
     for path in ("a", "mac"):
         assert len(history.log(path, changes=True).entries) == 2
         assert history.blame(path, text=b"3\n")
-        assert history.diff(path, first, None).hunks
+        assert history.differences.diff(path, first, None).hunks
 
     blob = repo.git("rev-parse", f"{first}:a")
     (repo.path / ".git/objects" / blob[:2] / blob[2:]).unlink()

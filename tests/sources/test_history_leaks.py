@@ -34,11 +34,11 @@ def test_only_what_a_branch_a_tag_or_head_reaches_is_served(repo):
     stash = ["stash", "stash^2", "stash^3", "refs/stash", "stash@{0}", repo.git("rev-parse", "stash^3")]
     others = ["FETCH_HEAD", "HEAD@{2}", "original/main", "notes/commits", f"replace/{first}", f"v1-1-g{discarded[:9]}"]
     for revision in [*stash, *others, discarded, discarded[:7], discarded.upper(), f"{discarded}^0"]:
-        for call in (history.read, history.log, history.blame, history.commit, history.describe):
+        for call in (history.read, history.log, history.blame, history.differences.commit, history.describe):
             with pytest.raises(NotFoundError, match="no revision"):
                 call("a", revision)
         with pytest.raises(NotFoundError, match="no revision"):
-            history.patch("a", revision, None)
+            history.differences.patch("a", revision, None)
     assert history.read("a") == history.read("a", first[:7]) == b"kept"
     repo.git("tag", "-a", "-m", "Wanted after all", "v1", discarded)
     assert history.read("a", discarded) == b"discarded"
@@ -61,11 +61,18 @@ def test_a_secret_is_not_shown_under_another_name(repo):
     repo.commit({"a": "b"})
     history = history_of(repo.path, private_files=(str(repo.path / "settings.toml"),))
     for path, revision in [("draft.toml", first), ("settings.toml", second), ("backup", None)]:
-        for call in (history.read, history.blame, history.log, lambda path, new: history.diff(path, None, new)):
+        for call in (
+            history.read,
+            history.blame,
+            history.log,
+            lambda path, new: history.differences.diff(path, None, new),
+        ):
             with pytest.raises(NotFoundError):
                 call(path, revision)
         assert [entry.path for entry in history.list_folder("", revision)] == ["a"]
-        assert b"hunter2" not in history.patch("", None, revision) + history.patch("", first, None)
+        assert b"hunter2" not in history.differences.patch("", None, revision) + history.differences.patch(
+            "", first, None
+        )
 
 
 def own_git(folder, target):
@@ -132,7 +139,7 @@ def test_a_work_tree_whose_repository_is_elsewhere_has_history(repo, tmp_path, w
         (tree / ".git").unlink()
         by_link(tree, tmp_path / "kept")
     write(tree, {"a": "edited"})
-    assert history_of(tree).versions("a") == [first]
+    assert history_of(tree).commit_ids("a") == [first]
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only the superuser can give a folder away")

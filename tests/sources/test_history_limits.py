@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from codeloupe.errors import SourceError, UsageError
-from codeloupe.history import diff, project
+from codeloupe.history import diff, tree
 from codeloupe.history.project import ProjectHistory
 from codeloupe.sources.folder import Folder
 from codeloupe.sources.vcs.repositories import Repositories
@@ -46,7 +46,7 @@ def test_the_log_of_what_was_deleted(repo, history):
         page = history.log(path)
         assert [(entry.commit.id, entry.path) for entry in page.entries] == [(second, path), (first, path)]
         assert page.is_folder == is_folder
-        assert history.versions(path) == [second, first]
+        assert history.commit_ids(path) == [second, first]
 
 
 def test_a_missing_folder_does_not_borrow_the_repository_above_it(repo):
@@ -61,11 +61,11 @@ def test_a_missing_folder_does_not_borrow_the_repository_above_it(repo):
 def test_what_is_too_large_is_refused(repo, history, monkeypatch):
     head = repo.commit({"long": "x\n" * 100, "wide": "x" * 1001})
     monkeypatch.setattr(diff, "MAX_DIFF_LINES", 99)
-    monkeypatch.setattr(project, "MAX_COMPARED_BYTES", 1000)
+    monkeypatch.setattr(tree, "MAX_COMPARED_BYTES", 1000)
     with pytest.raises(UsageError, match="over 99 lines"):
-        history.diff("long", None, head)
-    assert history.patch("long", None, head).count(b"+x\n") == 100
-    for ask in (lambda: history.diff("wide", None, head), lambda: history.blame("wide")):
+        history.differences.diff("long", None, head)
+    assert history.differences.patch("long", None, head).count(b"+x\n") == 100
+    for ask in (lambda: history.differences.diff("wide", None, head), lambda: history.blame("wide")):
         with pytest.raises(UsageError, match=r"over 1\.0 kB"):
             ask()
 

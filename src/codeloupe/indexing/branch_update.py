@@ -112,6 +112,7 @@ class BranchUpdate:
 
         @cache
         def moved(mask: int) -> int:
+            """A mask over the old tips as one over the new. A tip that no branch has any more drops out."""
             return sum({bits.get(tip, 0) for number, tip in enumerate(self._tips) if mask >> number & 1})
 
         masks = {version: kept for version, mask in self._masks.items() if (kept := moved(mask))}
@@ -185,11 +186,11 @@ def _branches(repositories: Repositories, mounts: Sequence[Mount]) -> dict[str, 
     """
     names = {ref.name for mount in mounts for ref in repositories.branches(mount)}
     branches: dict[str, list[tuple[Mount, Ref]]] = {}
-    for at, mount in enumerate(mounts):
-        parent = next((outer for outer in reversed(mounts[:at]) if mount.folder.startswith(outer.folder)), None)
-        governed = {ref.name for ref in parent.history.refs()} if parent and _is_submodule(mount, parent) else set()
+    for mount in mounts:
+        parent = mount.parent
+        of_parent = {ref.name for ref in parent.history.refs()} if parent and _is_submodule(mount, parent) else set()
         for ref in mount.history.refs():
-            if ref.name in names and ref.name not in governed:
+            if ref.name in names and ref.name not in of_parent:
                 branches.setdefault(ref.name, []).append((mount, ref))
     return branches
 

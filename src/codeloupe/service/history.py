@@ -233,7 +233,7 @@ class History(Area):
 
     def commit_ids(self, place: Place) -> list[str]:
         """Those of the whole log."""
-        return self._context.history(place.project).versions(place.path, self._context.tip)
+        return self._context.history(place.project).commit_ids(place.path, self._context.tip)
 
     def blame(self, place: Place, *, start: int = 1, end: int | None = None) -> Blame:
         """The commit that wrote each line of a text file, from 1 and inclusive."""
@@ -252,7 +252,7 @@ class History(Area):
         self, place: Place, new: str | None = None, *, start: int = 0, limit: int = PAGE_FILES, layout: Layout = "u"
     ) -> Changes:
         """One commit, and what it changed in the project against its first parent. Files under `place` come first."""
-        comparison = self._context.history(place.project).commit(place.path, new or self._context.tip)
+        comparison = self._context.history(place.project).differences.commit(place.path, new or self._context.tip)
         comparison.changes.sort(key=lambda change: not f"{change.path}/".startswith(f"{place.path}/"))
         return self._changes(place, comparison, start, limit, layout)
 
@@ -272,11 +272,13 @@ class History(Area):
         `start` pages a file's rows, or a folder's files.
         """
         history, path, new = self._context.history(place.project), place.path, new or self._context.tip
-        if history.is_folder(path, old, new, old_path=old_path):
-            return self._changes(place, history.compare(path, old, new, old_path=old_path), start, PAGE_FILES, layout)
+        if history.differences.is_folder(path, old, new, old_path=old_path):
+            return self._changes(
+                place, history.differences.compare(path, old, new, old_path=old_path), start, PAGE_FILES, layout
+            )
         diff = problem = None
         try:
-            whole = history.diff(path, old, new, old_path=old_path, context=context)
+            whole = history.differences.diff(path, old, new, old_path=old_path, context=context)
             diff = diff_table(whole, layout, start, DIFF_ROWS, with_colours=_size(whole) <= _COLOURED_BYTES)
         except (TooLargeError, SourceError) as error:
             problem = error.message
@@ -291,7 +293,7 @@ class History(Area):
 
     def _changes(self, place: Place, comparison: Comparison, start: int, limit: int, layout: Layout) -> Changes:
         history, total = self._context.history(place.project), len(comparison.changes)
-        start, diff_of = min(start, max(total - 1, 0)), history.diffs_of(comparison)
+        start, diff_of = min(start, max(total - 1, 0)), history.differences.diffs_of(comparison)
         files, rows, lines, coloured_bytes = [], 0, 0, 0
         for change in comparison.changes[start : start + limit]:
             check_cancelled()
@@ -328,7 +330,9 @@ class History(Area):
         self, place: Place, old: str | None = None, new: str | None = None, *, old_path: str | None = None
     ) -> bytes:
         """The same difference as `compare`, of the original bytes and in the form that `git apply` takes."""
-        return self._context.history(place.project).patch(place.path, old, new or self._context.tip, old_path=old_path)
+        return self._context.history(place.project).differences.patch(
+            place.path, old, new or self._context.tip, old_path=old_path
+        )
 
     def describe(self, place: Place, new: str | None = None) -> CommitSummary:
         """A commit of the repository that holds `place`."""

@@ -184,17 +184,14 @@ def file_history(history: History, scope: Scope, version: Version) -> Generator[
                 for path in trace.follow(step):
                     if (found := Version(commit, path)) not in seen:
                         seen.add(found)
-                        sources = step.sources.get(path, [(step.parent or "", path)])
-                        yield FileCommit(
-                            found,
-                            parents,
-                            [
-                                Version(*each)
-                                for each in sources
-                                if each[0] in parents and file_at(history, Version(*each))
-                            ],
-                        )
+                        yield FileCommit(found, parents, _in_parents(history, step, parents, path))
                 # Walk anew for a new name, and for a parent that a wrong clock has put before its child.
                 is_renamed = any(name not in names for sources in step.sources.values() for _, name in sources)
                 if not trace.pending or is_renamed or not passed.isdisjoint(trace.pending):
                     break
+
+
+def _in_parents(history: History, step: Step, parents: Sequence[str], path: str) -> list[Version]:
+    """A changed file in those parents that have it. One that was brought back is in none."""
+    sources = map(Version._make, step.sources.get(path, [(step.parent, path)]))
+    return [source for source in sources if source.commit in parents and file_at(history, source)]
