@@ -191,7 +191,7 @@ def test_every_link_works_for_odd_names(repo, tmp_path, name):
     repo.commit({name: "one!\n"})
     repo.git("branch", "x@1")
     site = site_on(repo.path, tmp_path / "index", branches=["x@1"])
-    found = re.findall(r'href="(/diff/[^"]*)"', get(site, "/commit/proj"))
+    found = re.findall(r'href="(/diff/proj/[^"]*)"', get(site, "/commit/proj"))
     diff = get(site, html.unescape(found[0]))
     assert cells(diff) == [(1, "one"), (1, "one!")]
     log = get(site, html.unescape(re.search(r'href="(/history/[^"]*)"', diff)[1]))
