@@ -241,3 +241,12 @@ def test_a_project_whose_folder_is_absent_answers_from_the_index_and_says_so(ind
     shutil.rmtree(tmp_path / "proj", ignore_errors=True)
     (tmp_path / "away").rename(tmp_path / "proj")
     assert index.search("word").notes == []
+
+
+def test_notes_on_projects_of_one_size_come_in_order_of_name(tmp_path):
+    index, names = Index(tmp_path / "ordered"), list("abcdef")
+    for name in names:
+        write(tmp_path / "all" / name, {"a.txt": "needle"})
+    index.update(*(tmp_path / "all" / name for name in names), workers=0)
+    (tmp_path / "all").rename(tmp_path / "unmounted")
+    assert [note.split()[3] for note in index.search("needle").notes] == names

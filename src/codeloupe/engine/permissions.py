@@ -1,7 +1,8 @@
 """Who may read an index's folder.
 
-A new one is private to its owner. After that its mark decides: every file gets the mark's group, and the mark's
-permissions for group and others, whatever the writer's umask. So `chmod -R` on the folder lasts through updates.
+A new folder is private to its owner. After that, its marker file (`INDEX_MARK`) is the model: every file that is
+written gets the marker's group, and its permissions for group and others, whatever the writer's umask. So the effect
+of `chmod -R` on the folder lasts through updates.
 """
 
 import os
@@ -11,13 +12,13 @@ from contextlib import suppress
 from codeloupe.text.paths import INDEX_MARK
 
 _NEVER_SHARED = "codeloupe-credentials"
-"""Of a git URL, in its mirror."""
+"""The file in a mirror that holds its URL's credentials."""
 
 
 def make_private(folder: str) -> None:
-    """Creates or takes over `folder`, and gives it an empty mark."""
+    """Creates or takes over `folder`, and puts an empty marker file in it."""
     os.makedirs(folder, 0o700, exist_ok=True)
-    with suppress(PermissionError):  # It is someone else's, and the folders in it will be private all the same.
+    with suppress(PermissionError):  # Another user owns it. What we create in it is still private.
         os.chmod(folder, 0o700)
     os.close(os.open(os.path.join(folder, INDEX_MARK), os.O_WRONLY | os.O_CREAT, 0o600))
 
@@ -30,7 +31,7 @@ def is_open_to_all(folder: str) -> bool:
 
 
 def follow_mark(folder: str, below: str = "", *, skip: str = "") -> None:
-    """Brings all that lies in `below`, but for the folder `skip`, in line with the mark. `folder` itself is left."""
+    """Gives everything in the subfolder `below` the marker's permissions, except `folder` and folders named `skip`."""
     try:
         mark = os.stat(os.path.join(folder, INDEX_MARK))
     except OSError:
@@ -40,7 +41,7 @@ def follow_mark(folder: str, below: str = "", *, skip: str = "") -> None:
         folders[:] = [name for name in folders if name != skip]
         paths += (os.path.join(parent, name) for name in folders + files)
     for path in paths:
-        with suppress(OSError):  # A merge has removed it, or it is another writer's.
+        with suppress(OSError):  # A merge has removed the file, or another user owns it.
             status = os.lstat(path)
             shared = 0 if path.endswith(_NEVER_SHARED) else mark.st_mode & 0o066
             if stat.S_ISDIR(status.st_mode):

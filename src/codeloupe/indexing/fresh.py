@@ -75,7 +75,7 @@ class _Layer:
             for name in () if self._may_lag else self._overlaid.union(unsure):
                 self._follow_rename(self._current.projects[name])
             projects = (self._current.projects[name] for name in self._overlaid.union(unsure))
-            for project in sorted(projects, key=lambda each: each.files):
+            for project in sorted(projects, key=lambda each: (each.files, each.name)):
                 walked += project.files
                 if project.is_deleted:
                     deleted.add(project.name)

@@ -16,22 +16,23 @@ from codeloupe.indexing.pipeline.project_writer import ProjectWriter
 from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.pipeline.tasks import Outcome, Task, for_tasks
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate
-from codeloupe.indexing.survey import lies_in_any, root_identity, rows_within, scan_project
+from codeloupe.indexing.survey import root_identity, rows_within, scan_project
 from codeloupe.languages import analyser_version
 from codeloupe.sources.scan import Entry, Listing
 from codeloupe.sources.vcs.git.layout import is_bare
 from codeloupe.sources.vcs.repositories import Repositories
 from codeloupe.store.manifest import UNFOLLOWED_LINK, Manifests, Row
 from codeloupe.store.projects import Project, find_project, project_record
+from codeloupe.text.paths import lies_in_any
 
-# A routine update that finds nothing commits only to keep the project's age honest, and only this often.
+# A small update that finds no change commits only to record its time, and at most this often.
 _IDLE_COMMIT_S = 600
 # Some file systems keep times to two seconds, so a file this young may change again under the same stamp.
 _YOUNG_NS = 2_000_000_000
 
 
 class Unsaved(Exception):
-    """Writing failed, with `files` of the project still to be read."""
+    """Writing failed before the last `files` files of the project were committed."""
 
     def __init__(self, error: StorageError, project: Project, files: int) -> None:
         self.error, self.project, self.files = error, project, files
@@ -48,10 +49,13 @@ def update_files(
     routine: Manifests | None = None,
     with_branches: bool | None = None,
 ) -> ProjectUpdate:
-    """The work tree and the branches or, with `only`, those files and folders.
+    """Updates the work tree and the branches or, with `only`, just those files and folders.
 
-    `routine` marks one of a long series of small updates, and keeps what they read. With `only`, branches keep their
-    tips and gain the records that they lack. `with_branches` also moves them or, if false, leaves them alone.
+    `routine` is for a long series of small updates. It caches the manifest between them, and an update that changes
+    nothing then makes no commit.
+
+    With `only`, each branch stays at its indexed commit by default, and gets a record for any version that the work
+    tree no longer has. `with_branches=True` also moves the branches to their latest commits, and `False` skips them.
     """
     snapshot = engine.snapshot()
     changes = ProjectWriter(writer, project, (routine or Manifests()).read(snapshot, project.name) if snapshot else {})
@@ -159,7 +163,7 @@ class _FolderUpdate:
         return listing
 
     def _mark_links(self, listing: Listing) -> None:
-        """What a link leads to can come or go while the link stays the same."""
+        """Notes which links are not followed. That can change with the target, while the link stays the same."""
         for entry in listing.entries:
             if entry.is_link and (row := self._writer.rows[entry.path]).key:
                 self._writer.set(
@@ -196,7 +200,7 @@ class _FolderUpdate:
         return [Task(project, entry, slots[entry.path], known) for entry, known in stale]
 
     def reading(self, row: Row, encoding: str | None = None) -> str:
-        """All that would give a file another record though its bytes stayed the same."""
+        """The value for `Row.reading`: everything besides a file's bytes that its record depends on."""
         project = self._writer.project
         if row.size > project.max_file_bytes:
             return f"over {project.max_file_bytes}"

@@ -12,7 +12,7 @@ from codeloupe.sources.vcs.git.layout import refs_stamp, work_tree_around
 from codeloupe.store.files import content_id
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
-from codeloupe.text.paths import path_bytes, system_path
+from codeloupe.text.paths import lies_in_any, path_bytes, system_path
 
 # Up to this many, trying each as a path's start is quicker than looking up each of its folders.
 _FEW_PLACES = 50
@@ -134,10 +134,3 @@ def rows_within(rows: Mapping[str, Row], only: Collection[str] | None) -> dict[s
     places = set(only)
     starts = tuple(places) if len(places) < _FEW_PLACES else ""
     return {path: row for path, row in rows.items() if path.startswith(starts) and lies_in_any(path, places)}
-
-
-def lies_in_any(path: str, places: Collection[str]) -> bool:
-    """Whether `path` is one of `places`, or lies below one. The empty path is the top."""
-    while path and path not in places:
-        path = path.rpartition("/")[0]
-    return path in places

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from codeloupe.engine.plan import EVERYTHING, Plan, some
 from codeloupe.languages.model import Import
-from codeloupe.navigation.guessing import PACKAGE_SUFFIXES, Guess, guesses
+from codeloupe.navigation.import_paths import PACKAGE_SUFFIXES, Guess, guesses
 from codeloupe.navigation.visibility import C_LANGUAGES
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.reader import Place, Reader

@@ -22,7 +22,7 @@ class Project(NamedTuple):
     source: str
     """An absolute folder, escaped like a path."""
     slot: int
-    """Rises with the name; see `indexing.pipeline.ranks`."""
+    """Its place in the order of names; see `indexing.pipeline.ranks`."""
 
     encoding: str | None = None
     max_file_bytes: int = DEFAULT_MAX_FILE_BYTES
@@ -61,7 +61,7 @@ class Project(NamedTuple):
     """The git URL, without credentials, that `source` mirrors."""
     fetch_error: str | None = None
     is_bare: bool = False
-    """`source` is a repository with no work tree, so no file is on disk. Its current commit stands in."""
+    """`source` is a repository with no work tree, so no file is on disk. The files are those of its HEAD."""
     branch_globs: tuple[str, ...] = ()
     branches: tuple[str, ...] = ()
     """The branches and tags that are indexed; see `store.branches`."""
@@ -100,7 +100,7 @@ class Project(NamedTuple):
         return self.applied_rules != self.rules_digest
 
     def with_rules_of(self, other: "Project") -> "Project":
-        """What `other` kept closed or left out stays so."""
+        """This project, with `other`'s restriction, excludes and private files added to its own."""
         return self._replace(
             is_restricted=self.is_restricted or other.is_restricted,
             excludes=tuple(dict.fromkeys((*other.excludes, *self.excludes))),
@@ -167,7 +167,7 @@ _SETTINGS = (
 
 
 def settings_of(project: Project) -> dict[str, Any]:
-    """The fields that reading its source again would not bring back."""
+    """The fields that the user chose, as opposed to those that an update derives from the source."""
     return {name: getattr(project, name) for name in _SETTINGS}
 
 

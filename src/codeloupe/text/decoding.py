@@ -40,6 +40,7 @@ def decode(raw: bytes, encoding: str | None = None) -> Decoded:
 
 
 def _detect(raw: bytes, stated: str | None) -> str:
+    """What the file itself declares, else the stated encoding if it fits, else chardet's guess."""
     import chardet  # Most trees never need it, and it takes longer to import than a `grep` runs.
 
     guess = chardet.detect(raw, max_bytes=len(raw))
@@ -52,9 +53,9 @@ def _detect(raw: bytes, stated: str | None) -> str:
 
 
 def _is_valid(raw: bytes, encoding: str) -> bool:
-    """Allows one stray byte beside valid text outside ASCII, and another for every ten characters of it.
+    """Whether `raw` is in `encoding`, but for a few stray bytes: one for every ten non-ASCII characters, rounded up.
 
-    Detectors rule an encoding out at its first bad byte, and then misread the whole file.
+    chardet rules an encoding out at the first bad byte, and would then misread the whole file.
     """
     kept = raw.decode(encoding, "ignore")
     strays = len(raw.decode(encoding, "replace")) - len(kept)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Container
 
 INDEX_MARK = "codeloupe-format"
 """A folder with a file of this name belongs to an index."""
@@ -37,6 +38,13 @@ def system_path(path: str) -> str:
 def lies_in(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it."""
     return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def lies_in_any(path: str, folders: Container[str]) -> bool:
+    """`lies_in` for a set of any size, with one look-up for each level. Paths are relative, and "" is the top."""
+    while path and path not in folders:
+        path = path.rpartition("/")[0]
+    return path in folders
 
 
 def path_words(path: str) -> list[str]:

@@ -32,14 +32,14 @@ def analysis_of(text: bytes, file: File, deadline: Deadline | None = None) -> An
     functions = [function for module in file.modules for function in module.functions]
     found = FileSymbols(file.regions)
     found.definitions += [each for module in file.modules for each in module.definitions]
-    silent: list[int] = []
+    unnamed: list[int] = []
     for function in functions:
         for key, row in _definitions(function):
             deadline.check()
             if row[0] < row[1]:
                 found.definitions.append(row)
             elif key:
-                silent += (row[3], row[4], int(key[1:]), codec.SILENT_KINDS.index(row[2]))
+                unnamed += (row[3], row[4], int(key[1:]), codec.FUNCTION_LOCAL_KINDS.index(row[2]))
     if b"\nbody:" in text:
         found.definitions += _machine_definitions(text)
     found.calls = [
@@ -55,7 +55,7 @@ def analysis_of(text: bytes, file: File, deadline: Deadline | None = None) -> An
         Section.COMMON: common.packed,
         Section.MODULES: codec.pack_rising([module.start for module in file.modules]),
         Section.FUNCTIONS: codec.pack_rising([edge for each in functions for edge in (each.start, each.end)]),
-        Section.SILENT: codec.pack_numbers(silent),
+        Section.UNNAMED: codec.pack_numbers(unnamed),
         Section.STRAYS: codec.pack_numbers([number for stray in sorted(_strays(file).items()) for number in stray]),
         **shapes.sections(),
     }

@@ -14,8 +14,8 @@ Uses of names are found in the text. These settle what the text cannot:
 
     MODULES     rising: where each module starts
     FUNCTIONS   rising: the start and the end of each function
-    SILENT      four numbers for each value or block that is numbered but not named: the start and the end of its
-                extent, its number, its index in SILENT_KINDS
+    UNNAMED     four numbers for each value or block that is numbered but not named: the start and the end of its
+                extent, its number, its index in FUNCTION_LOCAL_KINDS
     STRAYS      two numbers for each `%name` that does not mean its own function's local: its offset, then 0 for a
                 type, or 1 + the index of the function whose block it is
 
@@ -40,14 +40,14 @@ from operator import sub
 from codeloupe.errors import StorageError
 
 FORMAT = 1
-SILENT_KINDS = ("parameter", "block", "local")
+FUNCTION_LOCAL_KINDS = ("parameter", "block", "local")
 
 
 class Section(IntEnum):
     COMMON = 0
     MODULES = 1
     FUNCTIONS = 2
-    SILENT = 3
+    UNNAMED = 3
     STRAYS = 4
     HEADS = 5
     LEAVES = 6

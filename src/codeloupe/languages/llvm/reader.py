@@ -28,18 +28,18 @@ _KINDS = {b"@": "variable", b"%": "type", b"!": "metadata", b"^": "metadata", b"
 
 def read(text: bytes, deadline: Deadline | None = None) -> File:
     deadline = deadline or Deadline()
-    parted = regions.part(text)
+    partition = regions.part(text)
     starts = regions.module_starts(text)
     modules = [Module(start, end) for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
     for module in modules:
         reader = _ModuleReader(text, module)
         start = module.start
         while start < module.end:
-            cut = _BATCH_END.search(parted.code, start + _BATCH_BYTES, module.end)
+            cut = _BATCH_END.search(partition.code, start + _BATCH_BYTES, module.end)
             end = cut.end() if cut else module.end
-            reader.read(Tokens(parted.code, start, end), deadline)
+            reader.read(Tokens(partition.code, start, end), deadline)
             start = end
-    return File(modules, parted.regions, parted.code)
+    return File(modules, partition.regions, partition.code)
 
 
 class _ModuleReader:

@@ -151,14 +151,14 @@ _COMMENT_LINE = re.compile(rb"[^\s][^\n]*+")
 _PART = re.compile(rb"\n(?:[^\n]|//)--- ")
 
 
-class Parted(NamedTuple):
+class Partition(NamedTuple):
     regions: list[Region]
     """Neighbouring comment lines of one kind make one region."""
     code: bytes
     """The text with comments and the insides of strings blanked. Offsets hold, and every quote left has its mate."""
 
 
-def part(text: bytes) -> Parted:
+def part(text: bytes) -> Partition:
     commands = command_lines(text)
     enabled = enabled_prefixes(text, commands)
     regions: list[Region] = []
@@ -198,7 +198,7 @@ def part(text: bytes) -> Parted:
         pieces += (text[copied:start], blank)
         copied = end
     pieces.append(text[copied:])
-    return Parted(regions, b"".join(pieces))
+    return Partition(regions, b"".join(pieces))
 
 
 def _lines(text: bytes, start: int, end: int) -> Iterator[Span]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from codeloupe.languages.codec.reader import PackedSymbols
-from codeloupe.languages.llvm.codec import SILENT_KINDS, Section, Sections
+from codeloupe.languages.llvm.codec import FUNCTION_LOCAL_KINDS, Section, Sections
 from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED, key_of
 from codeloupe.languages.model import Binding, Definition
 from codeloupe.text import Span
@@ -86,8 +86,8 @@ class IrSymbols(PackedSymbols):
         return dict(zip(numbers[::2], numbers[1::2], strict=True))
 
     @cached_property
-    def _silent(self) -> list[tuple[int, ...]]:
-        numbers = self.sections.numbers(Section.SILENT)
+    def _unnamed(self) -> list[tuple[int, ...]]:
+        numbers = self.sections.numbers(Section.UNNAMED)
         return [tuple(numbers[at : at + 4]) for at in range(0, len(numbers), 4)]
 
     @cached_property
@@ -110,13 +110,13 @@ class IrSymbols(PackedSymbols):
             found: dict[bytes, Definition] = {}
             parent = -1
             for definition in self.definitions(start, end):
-                if definition.kind in SILENT_KINDS:
+                if definition.kind in FUNCTION_LOCAL_KINDS:
                     found.setdefault(_key(text, definition), definition)
                 elif definition.kind == "function":
                     parent = definition.start
-            silent = self._silent
-            for first, last, number, kind in silent[bisect_left(silent, (start,)) : bisect_left(silent, (end,))]:
-                definition = Definition(first, first, SILENT_KINDS[kind], first, last, first, parent, False)
+            unnamed = self._unnamed
+            for first, last, number, kind in unnamed[bisect_left(unnamed, (start,)) : bisect_left(unnamed, (end,))]:
+                definition = Definition(first, first, FUNCTION_LOCAL_KINDS[kind], first, last, first, parent, False)
                 found.setdefault(b"%%%d" % number, definition)
             self._locals_of[function] = found
         return self._locals_of[function]
@@ -126,7 +126,7 @@ class IrSymbols(PackedSymbols):
             found = self._globals_in[module] = {}
             for definition in self.definitions(*module):
                 # The functions of MIR have no sigil, and are not bound.
-                if definition.kind not in SILENT_KINDS and text[definition.start] in b"@%!^#$":
+                if definition.kind not in FUNCTION_LOCAL_KINDS and text[definition.start] in b"@%!^#$":
                     first = found.setdefault(key := _key(text, definition), definition)
                     if first.is_declaration and not definition.is_declaration:
                         found[key] = definition

@@ -37,7 +37,7 @@ class Instruction:
     type: bytes = b"void"
     key: bytes = b""
     name_end: int = 0
-    """The name is `text[start:name_end]`, which is empty for a value that is numbered silently."""
+    """The name is `text[start:name_end]`, which is empty for a value that is unnamed, and only numbered."""
     callee: Operand | None = None
     bundled: tuple[Operand, ...] = ()
     incoming: Sequence[Operand] = ()
@@ -58,7 +58,7 @@ class Parameter:
     start: int
     end: int
     name_start: int
-    """The name is `text[name_start:end]`, which is empty for a parameter that is numbered silently."""
+    """The name is `text[name_start:end]`, which is empty for a parameter that is unnamed, and only numbered."""
     key: bytes
     position: int
 
@@ -67,7 +67,7 @@ class Parameter:
 class Block:
     start: int
     name_end: int
-    """The label is `text[start:name_end]`, which is empty for a block that is numbered silently."""
+    """The label is `text[start:name_end]`, which is empty for a block that is unnamed, and only numbered."""
     end: int
     key: bytes
     instructions: list[Instruction] = field(default_factory=list)
@@ -104,7 +104,7 @@ class File(NamedTuple):
     modules: list[Module]
     regions: list[Region]
     code: bytes
-    """See `regions.Parted`."""
+    """See `regions.Partition`."""
 
 
 class Lines:

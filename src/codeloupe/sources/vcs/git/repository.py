@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 import re
 import threading
 import weakref
@@ -21,7 +20,7 @@ from codeloupe.sources.vcs.git.ignored import ignored_among
 from codeloupe.sources.vcs.git.layout import checked_out
 from codeloupe.sources.vcs.git.renames import find_renames
 from codeloupe.sources.vcs.protocol import BlameRun, Changeset, Commit, Delta, Ref, Scope, TreeEntry, Version
-from codeloupe.text.paths import path_bytes, path_text
+from codeloupe.text.paths import path_bytes, path_text, system_path
 
 # A name or id, then steps to ancestors. Left out: options, ranges, `REV:PATH`, `:/TEXT`, reflogs and `^{TYPE}`.
 _REVISION = re.compile(r"(?!-)(?!.*(?:\.\.|@\{))[^\x00-\x20\x7f~^:?*\[]{1,1000}(?:[~^][0-9]{0,9}){0,20}")
@@ -250,7 +249,7 @@ class GitHistory:
     def ignored(self, paths: Collection[str]) -> set[str]:
         if not self._git.work_tree or not paths:
             return set()
-        spelled = {os.fsdecode(path_bytes(path)): path for path in paths}
+        spelled = {system_path(path): path for path in paths}
         return {spelled[path] for path in ignored_among(self._git, spelled)}
 
     def close(self) -> None:
