@@ -229,6 +229,16 @@ def test_a_pipe_gives_the_same_however_it_is_cut(trees, monkeypatch, arguments, 
     assert ours == piped([*RIPGREP, *arguments.split()], FILES["a.c"].encode())
 
 
+def test_a_pipe_may_be_named_as_the_shell_does(trees):
+    reading, writing = os.pipe()
+    os.write(writing, b"bar\nfoo\n")
+    os.close(writing)
+    command = [sys.executable, "-m", "codeloupe", "grep", "-n", "foo", f"/dev/fd/{reading}", "/dev/stdin"]
+    done = subprocess.run(command, input=b"foo\n", pass_fds=[reading], capture_output=True, cwd=trees)
+    os.close(reading)
+    assert done.stdout == b"/dev/fd/%d:2:foo\n/dev/stdin:1:foo\n" % reading
+
+
 def test_a_pipe_is_answered_before_it_ends_and_beside_other_paths(trees):
     command = [
         sys.executable,

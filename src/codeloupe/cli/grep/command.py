@@ -51,13 +51,20 @@ def _is_stdin_readable() -> bool:
     return stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode)
 
 
+def _is_pipe(path: str) -> bool:
+    """Standard input, or a shell's `<(command)`. A named pipe in a source tree may never be written to."""
+    return path in (_STDIN, "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
+
+
 def _output(
     options: Options, query: GrepQuery, style: Style, paths: list[str]
 ) -> Generator[bytes | Problem, None, None]:
-    for is_stdin, group in groupby(paths, _STDIN.__eq__) if paths else [(False, iter(paths))]:
-        if is_stdin:
-            with open(0, "rb", buffering=0, closefd=False) as stdin:
-                yield from grep_stream(query, style, "<stdin>", stdin)
+    for are_pipes, group in groupby(paths, _is_pipe) if paths else [(False, iter(paths))]:
+        if are_pipes:
+            for path in group:
+                is_stdin = path == _STDIN
+                with open(0 if is_stdin else path, "rb", buffering=0, closefd=not is_stdin) as pipe:
+                    yield from grep_stream(query, style, "<stdin>" if is_stdin else path, pipe)
         else:
             service = Service(OpenIndex(options.index, locations_only=True), fresh=options.fresh)
             yield from service.at(Version(options.branch)).grep.output(query, style, list(group))
