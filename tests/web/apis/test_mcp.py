@@ -180,7 +180,7 @@ def test_branches_revisions_and_listings(api):
     assert call(api, "read", path="proj/gone.txt", revision="v1").endswith("1: gone")
     assert call(api, "list", path="proj", revision="v1") == "proj/\nsrc/\ngone.txt"
     assert "logo.png (binary, 16 B)" in call(api, "list", path="proj")
-    assert re.search(r"\nproj: 7 files; mostly .*; branches stable\Z", call(api, "list", path=None))
+    assert re.search(r"\nproj: 7 files; mostly .*; branches main, stable\Z", call(api, "list", path=None))
     assert "2 not committed" in call(api, "blame", path="proj/notes.txt")
 
 
