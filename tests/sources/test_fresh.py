@@ -198,6 +198,25 @@ def test_a_project_that_is_deleted_from_its_parent_is_not_searched(tmp_path):
     assert (done.stdout, done.stderr) == ("all/two/b\n", "")
 
 
+def test_a_folder_that_takes_anothers_place_is_read_though_its_times_are_the_same(tmp_path):
+    write(tmp_path, {"live/a": "one", "next/a": "two"})
+    twins = tmp_path / "live/a", tmp_path / "next/a"
+    for _ in range(100):
+        for path in twins:
+            os.utime(path, (1, 1))
+        if len({path.stat().st_ctime_ns for path in twins}) == 1:
+            break
+    else:
+        pytest.skip("this file system gives each change a time of its own")
+    index = Index(tmp_path / "index")
+    index.update(tmp_path / "live", workers=0)
+    (tmp_path / "live").rename(tmp_path / "old")
+    (tmp_path / "next").rename(tmp_path / "live")
+    assert now(index, "two") == ["a:1"]
+    index.update(workers=0)
+    assert hits(index, "two") == ["a:1"]
+
+
 def test_a_push_to_a_bare_repository_is_seen(repo, tmp_path):
     repo.commit({"a": "one"})
     repo.clone(tmp_path / "bare.git", "--bare")

@@ -16,7 +16,7 @@ from codeloupe.indexing.pipeline.project_writer import ProjectWriter
 from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS, new_slots
 from codeloupe.indexing.pipeline.tasks import Outcome, Task, for_tasks
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate
-from codeloupe.indexing.survey import root_identity, rows_within, scan_project
+from codeloupe.indexing.survey import has_same_root, root_identity, rows_within, scan_project
 from codeloupe.languages import analyser_version
 from codeloupe.sources.scan import Entry, Listing
 from codeloupe.sources.vcs.git.layout import is_bare
@@ -128,6 +128,7 @@ class _FolderUpdate:
         self._analyser_version = cache(analyser_version)
         self._gone: Counter[str] = Counter()
         self._started_ns = time.time_ns()
+        self._stamps_hold = True
 
     def run(self, repositories: Repositories, *, workers: int, only: Collection[str] | None = None) -> ProjectUpdate:
         """With `only`, just those files and folders are looked at. The caller commits."""
@@ -155,6 +156,7 @@ class _FolderUpdate:
     def _scan(self, only: Collection[str] | None) -> Listing:
         project = self._writer.project
         listing = scan_project(project, self._writer.rows, only)
+        self._stamps_hold = has_same_root(project)
         elsewhere = [
             folder for folder in project.repositories if only is not None and not lies_in_any(folder, set(only))
         ]
@@ -191,7 +193,7 @@ class _FolderUpdate:
             row = rows.get(entry.path)
             if row is None or row.reading != self.reading(row, entry.encoding):
                 stale.append((entry, None))
-            elif row.stamp != entry.stamp:
+            elif row.stamp != entry.stamp or not self._stamps_hold:
                 stale.append((entry, row))
         taken = {entry.path: row.slot for entry, _ in stale if (row := rows.get(entry.path)) and row.key}
         if len(taken) < len(stale):

@@ -46,9 +46,10 @@ def survey(project: Project, rows: Mapping[str, Row], only: Collection[str] | No
     listing = scan_project(project, rows, only)
     folder, unseen = project.folder(), rows_within(rows, only)
     changes = Changes([], set(), {}, listing.folders)
+    stamps_hold = has_same_root(project)
     for entry in listing.entries:
         row = unseen.pop(entry.path, None)
-        if row and row.stamp == entry.stamp:
+        if row and row.stamp == entry.stamp and stamps_hold:
             continue
         if not (entry.is_link or os.access(os.path.join(folder.root, system_path(entry.path)), os.R_OK)):
             changes.unreadable[entry.path] = "cannot be read"
@@ -86,6 +87,14 @@ def root_identity(project: Project) -> str:
         return identity(project.root)
     except OSError as error:
         raise SourceError(f"cannot read the folder {project.source}: {error.strerror}") from None
+
+
+def has_same_root(project: Project) -> bool:
+    """Stamps prove nothing in another folder: two files that were written together can have the same size and times.
+
+    The device is not compared, since its number can change when the machine restarts.
+    """
+    return root_identity(project).partition(":")[2] == project.root_identity.partition(":")[2]
 
 
 def git_state(project: Project) -> list[tuple[str, int, int]]:
