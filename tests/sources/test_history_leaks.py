@@ -121,7 +121,8 @@ def test_a_git_that_leads_to_an_unrelated_repository_serves_nothing(repo, tmp_pa
     index = Index(tmp_path / "index")
     [report] = index.update(tmp_path / "open", branches=["*"], workers=0).projects
     assert hits(index, "secret OR hist:secret OR (branch:* secret) OR public") == [f"{below}a:1"]
-    assert below or any("not a work tree" in note for note in report.notes)
+    notes = [each.reason for each in report.left_out] if below else report.notes
+    assert any("not a work tree" in note for note in notes)
     with pytest.raises(NotFoundError):
         history_of(tmp_path / "open").read(f"{below}a", "main")
 

@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 import pytest
 
 from codeloupe.history.diff import diff_texts, line_before
+from codeloupe.service.browse import in_menu_order
 from codeloupe.service.diff_table import _classic
-from codeloupe.service.history import in_menu_order
 from sources.repos import Repo, needs_git, write
 from web.history_site import LINES, MARKUP, sample_site, site_on
 

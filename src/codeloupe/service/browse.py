@@ -6,11 +6,11 @@ the file still has that content.
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.errors import CodeloupeError, NotFoundError
@@ -21,7 +21,7 @@ from codeloupe.query import Boxes
 from codeloupe.service.context import Area, Version, require_content
 from codeloupe.service.file_view import Blame, BlamedCommit, Prefix, TextView, entries_containing, text_view
 from codeloupe.service.files import Files
-from codeloupe.service.history import History, Versions, in_menu_order
+from codeloupe.service.history import CommitSummary, History
 from codeloupe.store.files import Form
 from codeloupe.store.listing import Child
 from codeloupe.store.reader import Place, within
@@ -57,6 +57,34 @@ _README_BYTES = 100_000
 _MOST_FOUND_ENTRIES = 500
 _FOUND_ENTRIES_CHARACTERS = 200_000
 _MOST_EXCERPT_LINES = 50
+
+
+Likeness: TypeAlias = Literal["same", "differs", "absent"]
+
+
+class Choice(NamedTuple):
+    branch: str | None
+    """`None` for the work tree."""
+    likeness: Likeness | None
+    """How its file compares with the one shown, where that is known."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Versions:
+    """Which version of a file or folder is being read, and which others there are."""
+
+    place: Place
+    is_folder: bool
+    version: Version
+    has_history: bool
+    is_bare: bool
+    """The project has no work tree, so its current commit stands in."""
+    commit: CommitSummary | None
+    """What the revision names, if the service is at one."""
+    top: str
+    """The folder above which that revision means nothing."""
+    choices: list[Choice]
+    """Empty if no branch was chosen for indexing, and none is being read."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -170,7 +198,7 @@ class Browse(Area):
             lines=info.lines,
             is_indexed=context.is_indexed(file),
             max_file_bytes=project.max_file_bytes,
-            versions=History(context).versions(place, is_folder=False),
+            versions=self.versions(place, is_folder=False),
         )
         if info.form == "text" and info.lines:
             page.text = text_view(context, file, focus=focus, query=query, whole=whole, blame=blame)
@@ -204,6 +232,43 @@ class Browse(Area):
                 return max(1, min(before.count("\n" if "\n" in saved else "\r") + 1, file.info.lines))
         return None
 
+    def versions(self, place: Place, *, is_folder: bool) -> Versions:
+        """What the switcher beside a path offers. Starts git only at a revision."""
+        (branch, revision), history = self._context.version, self._context.history(place.project)
+        project = self._context.reader.project(place.project)
+        names = [None, *in_menu_order(project.branches)] if project.listed_branches or branch else []
+        keys = None if is_folder or not names else self._record_keys(place, len(names))
+        shown = None if keys is None or revision else keys.get(branch)
+
+        def likeness(name: str | None) -> Likeness | None:
+            if keys is not None and name not in keys:
+                return "absent"
+            return None if keys is None or shown is None else "same" if keys[name] == shown else "differs"
+
+        return Versions(
+            place=place,
+            is_folder=is_folder,
+            version=self._context.version,
+            has_history=history.is_versioned(place.path),
+            is_bare=project.is_bare,
+            commit=History(self._context).describe(place) if revision else None,
+            top=history.top(place.path) if revision else "",
+            choices=[Choice(name, likeness(name)) for name in names],
+        )
+
+    def _record_keys(self, place: Place, most: int) -> dict[str | None, str] | None:
+        """For each branch that has the file, its record. `None` if the path is a large folder on one of them."""
+        reader = self._context.reader
+        total, files = reader.find(within(place), view=EVERYTHING)
+        if total > most:
+            return None
+        keys: dict[str | None, str] = {}
+        for file in files:
+            keys |= dict.fromkeys(reader.branches_of(file.info), file.info.key)
+            if reader.is_current(file.info):
+                keys[None] = file.info.key
+        return keys
+
     def _folder(self, place: Place, sort: str, start: int) -> FolderPage:
         listing = Files(self._context).list(place)
         children = listing.children
@@ -220,7 +285,7 @@ class Browse(Area):
             sort=sort if order else "name",
             submodules=self._submodules(place) if any(child.kind == "submodule" for child in shown) else {},
             readme=self._readme(place, children),
-            versions=History(self._context).versions(place, is_folder=True) if place.project else None,
+            versions=self.versions(place, is_folder=True) if place.project else None,
             notes=listing.notes,
         )
 
@@ -264,3 +329,15 @@ class Browse(Area):
             has_history=history.is_versioned(folder),
             before=before,
         )
+
+
+def in_menu_order(names: Sequence[str]) -> list[str]:
+    """Names with no number in them first, then the others from the highest down: `main`, `v1.10`, `v1.9`."""
+
+    def numerically(name: str) -> list[str]:
+        return [part.zfill(20) if at % 2 else part for at, part in enumerate(re.split("([0-9]+)", name))]
+
+    numbered = {name for name in names if re.search("[0-9]", name)}
+    return [name for name in names if name not in numbered] + sorted(
+        numbered, key=lambda name: (numerically(name), name), reverse=True
+    )

@@ -1,25 +1,23 @@
 """Who changed this, and when?"""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
-from typing import Literal, NamedTuple, TypeAlias
 
 from codeloupe.cancellation import check_cancelled
-from codeloupe.engine.plan import EVERYTHING
 from codeloupe.errors import CodeloupeError, SourceError, UsageError
 from codeloupe.history.changes import Change, Comparison, FileDiff
 from codeloupe.history.diff import MAX_DIFF_LINES, TooLargeError
 from codeloupe.query import parse_query
 from codeloupe.search.compiler import compile_query
-from codeloupe.service.context import Area, Version
+from codeloupe.service.context import Area
 from codeloupe.service.diff_table import DiffTable, Layout, diff_table
 from codeloupe.service.files import first_result, line_numbers
 from codeloupe.sources.vcs.protocol import Commit
 from codeloupe.sources.vcs.protocol import Version as Side
-from codeloupe.store.reader import Place, within
+from codeloupe.store.reader import Place
 
 __all__ = ["Change", "Layout"]
 
@@ -153,34 +151,6 @@ class Pin:
     is_folder: bool
     differs: bool
     """Whether the file's text is not that of the commit, as after an edit."""
-
-
-Likeness: TypeAlias = Literal["same", "differs", "absent"]
-
-
-class Choice(NamedTuple):
-    branch: str | None
-    """`None` for the work tree."""
-    likeness: Likeness | None
-    """How its file compares with the one shown, where that is known."""
-
-
-@dataclass(slots=True, kw_only=True)
-class Versions:
-    """Which version of a file or folder is being read, and which others there are."""
-
-    place: Place
-    is_folder: bool
-    version: Version
-    has_history: bool
-    is_bare: bool
-    """The project has no work tree, so its current commit stands in."""
-    commit: CommitSummary | None
-    """What the revision names, if the service is at one."""
-    top: str
-    """The folder above which that revision means nothing."""
-    choices: list[Choice]
-    """Empty if no branch was chosen for indexing, and none is being read."""
 
 
 class History(Area):
@@ -357,55 +327,6 @@ class History(Area):
         """Where the file or folder that was at `place` in the revision `old` is now; `None` if it is gone."""
         path = self._context.history(place.project).latest(place.path, old, self._context.tip)
         return None if path is None else Place(place.project, path)
-
-    def versions(self, place: Place, *, is_folder: bool) -> Versions:
-        """Starts git only at a revision."""
-        (branch, revision), history = self._context.version, self._context.history(place.project)
-        project = self._context.reader.project(place.project)
-        names = [None, *in_menu_order(project.branches)] if project.listed_branches or branch else []
-        keys = None if is_folder or not names else self._record_keys(place, len(names))
-        shown = None if keys is None or revision else keys.get(branch)
-
-        def likeness(name: str | None) -> Likeness | None:
-            if keys is not None and name not in keys:
-                return "absent"
-            return None if keys is None or shown is None else "same" if keys[name] == shown else "differs"
-
-        return Versions(
-            place=place,
-            is_folder=is_folder,
-            version=self._context.version,
-            has_history=history.is_versioned(place.path),
-            is_bare=project.is_bare,
-            commit=self.describe(place) if revision else None,
-            top=history.top(place.path) if revision else "",
-            choices=[Choice(name, likeness(name)) for name in names],
-        )
-
-    def _record_keys(self, place: Place, most: int) -> dict[str | None, str] | None:
-        """For each branch that has the file, its record. `None` if the path is a large folder on one of them."""
-        reader = self._context.reader
-        total, files = reader.find(within(place), view=EVERYTHING)
-        if total > most:
-            return None
-        keys: dict[str | None, str] = {}
-        for file in files:
-            keys |= dict.fromkeys(reader.branches_of(file.info), file.info.key)
-            if reader.is_current(file.info):
-                keys[None] = file.info.key
-        return keys
-
-
-def in_menu_order(names: Sequence[str]) -> list[str]:
-    """Names with no number in them first, then the others from the highest down: `main`, `v1.10`, `v1.9`."""
-
-    def numerically(name: str) -> list[str]:
-        return [part.zfill(20) if at % 2 else part for at, part in enumerate(re.split("([0-9]+)", name))]
-
-    numbered = {name for name in names if re.search("[0-9]", name)}
-    return [name for name in names if name not in numbered] + sorted(
-        numbered, key=lambda name: (numerically(name), name), reverse=True
-    )
 
 
 def _size(diff: FileDiff) -> int:

@@ -15,7 +15,7 @@ from codeloupe.sources.secrets import holds_credentials
 from codeloupe.sources.vcs.git.attributes import names_encodings, outer_attribute_files, stated_encodings
 from codeloupe.sources.vcs.git.command import Git, GitError
 from codeloupe.sources.vcs.git.ignored import ignored_paths
-from codeloupe.sources.vcs.git.layout import work_tree_around, work_tree_at
+from codeloupe.sources.vcs.git.layout import REFUSED, is_refused, work_tree_around, work_tree_at
 from codeloupe.text.paths import INDEX_MARK, lies_in, path_text, shown_path, system_path
 
 _SPECIAL_FILES = {stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
@@ -178,6 +178,9 @@ class _Walk:
         """Lists the files among `children`, and yields the folders to enter."""
         for name in children if wanted is None else children.keys() & wanted:
             path, child = folder + name, children[name]
+            if name == ".git" and folder and is_refused(self._root + folder):
+                reason = f"this folder's own history is not read: {REFUSED}"
+                self.listing.left_out.append(LeftOut(shown_path(path), reason, False))
             if name == ".git" or path in self._ignored or (context.is_version_control and not context.tracks(path)):
                 continue
             try:

@@ -12,7 +12,7 @@ from codeloupe.errors import NotFoundError, SourceError
 from codeloupe.sources.folder import Folder
 from codeloupe.sources.globs import name_matcher
 from codeloupe.sources.vcs.git.command import Git
-from codeloupe.sources.vcs.git.layout import is_bare, is_refused, work_tree_around, work_tree_at
+from codeloupe.sources.vcs.git.layout import REFUSED, is_bare, is_refused, work_tree_around, work_tree_at
 from codeloupe.sources.vcs.git.repository import GitHistory
 from codeloupe.sources.vcs.git.submodules import SubmoduleStores
 from codeloupe.sources.vcs.protocol import History, Ref, Scope, TreeEntry, Version
@@ -169,7 +169,7 @@ class Repositories:
     def check_root(self) -> None:
         """Raises if the project's own `.git` is passed over, so that the lack of history has a stated cause."""
         if is_refused(self.root):
-            raise SourceError("its .git leads to a repository that is missing, or of which it is not a work tree")
+            raise SourceError(REFUSED)
 
     def _mount(
         self, git: Git, folder: str = "", *, below: str = "", parent: Mount | None = None, head: str | None = None

@@ -47,7 +47,7 @@ def log_page(request: Request, place: Place) -> Response:
     return render(
         request,
         "history/log.html",
-        versions=service.history.versions(place, is_folder=log.is_folder),
+        versions=service.browse.versions(place, is_folder=log.is_folder),
         keep=version_parameters(service),
         place=place,
         is_folder=log.is_folder,

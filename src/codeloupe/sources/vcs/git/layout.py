@@ -15,6 +15,8 @@ from codeloupe.sources.vcs.git.command import Git, GitError
 
 _INDEX_ENTRY = re.compile(rb"\d+ (\w+) \d\t([^\0]+)\0.*?mtime: (\d+):(\d+).*?ino: (\d+).*?size: (\d+).*?\n", re.DOTALL)
 _LOW_32_BITS = 0xFFFFFFFF  # Git's index keeps no more of a number.
+REFUSED = "its .git leads to a repository that is missing, or of which it is not a work tree"
+"""What to say of a folder that `is_refused`."""
 
 
 class CheckedOut(NamedTuple):
