@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from codeloupe import Index
 from codeloupe.store.handle import Handle
 from codeloupe.store.projects import find_project, project_record
@@ -68,3 +70,11 @@ def test_files_that_format_1_misread_are_read_again_and_no_others(tmp_path, monk
     assert hits(index, "模式选择") == []
     (report,) = index.update(workers=0).projects
     assert (report.changed, report.unchanged, hits(index, "模式选择")) == (1, 1, ["gbk.c:1"])
+
+
+@pytest.mark.parametrize("arguments", ["grep café p", "search café", "lines café p/a.py", "def --name café"])
+def test_what_is_typed_is_utf_8_in_an_ascii_locale(tmp_path, monkeypatch, arguments):
+    Index(tmp_path / "index").update(write_tree(tmp_path / "p", {"a.py": "café = 1\n"}), workers=0)
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    assert "café = 1" in run_command(tmp_path / "index", *arguments.split(), cwd=tmp_path).stdout

@@ -2,11 +2,12 @@
 
 from codeloupe.cli.arguments import Parser, pointing_into, service_for
 from codeloupe.cli.terminal import Output, print_notes
+from codeloupe.text.decoding import argument_text
 
 
 def parser() -> Parser:
     parser = Parser("lines")
-    parser.add_argument("query", metavar="QUERY")
+    parser.add_argument("query", metavar="QUERY", type=argument_text)
     parser.add_argument("file", metavar="PROJECT/PATH", help="or an ordinary path to the file")
     parser.add_query_options()
     parser.add_reading_options()

@@ -11,6 +11,7 @@ from codeloupe.errors import UsageError
 from codeloupe.service import Place, Service
 from codeloupe.service.navigation import Location, Name, NoNameError, Position, Target
 from codeloupe.service.search import Line
+from codeloupe.text.decoding import argument_text
 from codeloupe.text.paths import path_bytes
 
 _LOCATION = re.compile(r"(.+?):([0-9]{1,12}):([0-9]{1,12}):?", re.DOTALL)
@@ -57,7 +58,7 @@ def _answer(args: argparse.Namespace, show: Callable[[Service, Target, argparse.
 
 def _target(service: Service, args: argparse.Namespace) -> Target:
     if args.name:
-        return Name(args.location)
+        return Name(argument_text(args.location))
     if not (found := _LOCATION.fullmatch(args.location)):
         hint = "Give PROJECT/PATH:LINE:COLUMN, or a name with --name."
         raise UsageError(f"'{args.location}' is not a location", hint=hint)

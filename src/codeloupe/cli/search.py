@@ -7,6 +7,7 @@ from codeloupe.cli.arguments import Parser, count, pointing_into, seconds, servi
 from codeloupe.cli.terminal import Output, openable, print_json, print_notes, warn
 from codeloupe.service import Place, Service
 from codeloupe.service.search import PAGE_FILES, PAGE_LINES, CommitMatch, FileMatch, SearchResult, Sort
+from codeloupe.text.decoding import argument_text
 from codeloupe.text.paths import path_bytes
 from codeloupe.text.quantities import counted
 
@@ -17,7 +18,9 @@ _BRANCHES_NAMED = 5
 
 def parser() -> Parser:
     parser = Parser("search")
-    parser.add_argument("query", metavar="QUERY", nargs="+", help="several arguments are joined with spaces")
+    parser.add_argument(
+        "query", metavar="QUERY", nargs="+", type=argument_text, help="several arguments are joined with spaces"
+    )
     parser.add_query_options()
     parser.add_reading_options()
     parser.add_argument("-l", "--files-with-matches", action="store_true", help="list only the files")

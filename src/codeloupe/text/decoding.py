@@ -62,6 +62,11 @@ def _is_valid(raw: bytes, encoding: str) -> bool:
     return not strays or len(kept) - len(kept.encode("ascii", "ignore")) > 10 * (strays - 1)
 
 
+def argument_text(argument: str) -> str:
+    """A command's argument, with the bytes that the locale could not read taken as UTF-8."""
+    return argument.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
 def compose(characters: str) -> str:
     """Joins each letter with the accents that follow it (NFC). Lone characters, like the Kelvin sign, stay."""
     if unicodedata.is_normalized("NFC", characters):

@@ -11,7 +11,7 @@ from codeloupe.cli.grep.flags import Options, help_text, read_arguments
 from codeloupe.errors import QueryError, UsageError
 from codeloupe.service import OpenIndex, Service, Version
 from codeloupe.service.grep import GrepQuery, Problem, Style, file_types, grep_stream
-from codeloupe.text.decoding import decode
+from codeloupe.text.decoding import argument_text, decode
 
 _STDIN = "-"
 
@@ -72,8 +72,9 @@ def _output(
 
 def _query(options: Options) -> GrepQuery:
     given = {name: getattr(options, name) for name in GrepQuery._fields}
+    from_files = [line for name in options.pattern_files for line in _read_patterns(name)]
     return GrepQuery(**given)._replace(
-        patterns=options.patterns + [line for name in options.pattern_files for line in _read_patterns(name)],
+        patterns=[*map(argument_text, options.patterns), *from_files],
         before=options.before or options.context,
         after=options.after or options.context,
     )
