@@ -85,6 +85,15 @@ def test_history_is_read_on_a_branch_that_is_not_indexed(tmp_path, route):
     assert page.status_code == 200 and first in page.text and second not in page.text
 
 
+def test_a_filtered_log_is_not_cut_into_short_pages(site, monkeypatch):
+    def rows(parameters):
+        return site.client.get(f"/history/proj?{parameters}").text.count("<tr id=")
+
+    every = rows("")
+    monkeypatch.setattr("codeloupe.web.pages.log.PAGE_COMMITS", 1)
+    assert rows("") == 1 < rows("q=hist:author") == every
+
+
 def test_a_log_is_filtered_to_the_commits_of_a_search(site):
     first = soup(site, "/history/proj/src/a.c?branch=stable&q=hist:leak&n=1")
     second = soup(site, first.select_one("[rel=next]")["href"])

@@ -34,7 +34,8 @@ router = APIRouter()
 def log_page(request: Request, place: Place) -> Response:
     """`r1` and `r2` are the rows chosen for comparing, from 0 over all pages. `q` is a search with `hist:` terms."""
     service, query = history_service(request, place), request.query_params.get("q")
-    start, size = number(request, "start", 0), min(number(request, "n", 0) or PAGE_COMMITS, MOST_COMMITS)
+    usual_size = MOST_COMMITS if query else PAGE_COMMITS  # A search's link promises all the commits that match.
+    start, size = number(request, "start", 0), min(number(request, "n", 0) or usual_size, MOST_COMMITS)
     log = service.history.log(place, start=start, limit=size, query=query)
     new = number(request, "r2", start)
     chosen = {"r1": number(request, "r1", new + 1), "r2": new}
@@ -57,7 +58,7 @@ def log_page(request: Request, place: Place) -> Response:
         size=size,
         chosen=chosen,
         elsewhere=elsewhere,
-        carried={"q": query, "n": None if size == PAGE_COMMITS else size}
+        carried={"q": query, "n": None if size == usual_size else size}
         | {name: row for name, row in chosen.items() if name in request.query_params},
     )
 
