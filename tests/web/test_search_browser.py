@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from codeloupe.service.server_state import ServerState
 from playwright.sync_api import expect
 
 from codeloupe import Index
+from codeloupe.service.server_state import ServerState
 from codeloupe.web.app import create_app
 from trees import write_tree
 
@@ -91,6 +91,34 @@ def test_back_and_next_keep_the_order_of_their_own_page(page, site):
         page.wait_for_load_state()
         page.keyboard.press("]")
     assert len(set(seen)) == len(seen) == 206
+
+
+def test_back_from_a_search_typed_later_returns_to_the_same_height(page, site):
+    page.goto(f"{site}/search?full=plenty")
+    page.evaluate("scrollTo(0, 700)")
+    page.keyboard.press("/")
+    page.keyboard.type("socket_close")
+    expect(searched(page)).to_have_text("full:socket_close")
+    page.go_back()
+    expect(names(page)).to_have_count(25)
+    expect(page.locator(".hit").nth(15)).to_be_in_viewport()
+    assert page.evaluate("scrollY") == 700
+
+
+def test_more_context_keeps_the_focused_hit_in_view(page, app_of, serve):
+    page.goto(serve(app_of({"a.txt": ("needle\n" + "hay\n" * 9) * 10})) + "/search?full=needle&xrd=1")
+    page.locator("a.s").last.focus()
+    page.keyboard.press("x")
+    expect(page.locator("a.s")).to_have_count(67)
+    expect(page.locator("a.s:focus")).to_be_in_viewport()
+
+
+def test_the_finder_reaches_another_project_from_a_project_s_page(page, site):
+    page.goto(f"{site}/xref/proj/")
+    page.keyboard.press("t")
+    page.keyboard.type("other o.txt")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{site}/xref/other/o.txt")
 
 
 def test_the_pager_follows_the_finished_count(page, site):

@@ -60,7 +60,7 @@ function refresh() {
   let focus, context;
   load(history.state.query, {
     before: () => ([focus, context] = [focusedLink(), openContext()]),
-    after: () => restorePlace(focus, context),
+    after: () => reopen(context, focus),
   });
 }
 
@@ -105,7 +105,7 @@ function fill(fields) {
 function showContext(button, reach, focus = focusedLink()) {
   const lines = button.closest("tr").querySelector("code.con");
   button.dataset.reach = reach;
-  (button.latest ??= new Latest()).get(`${button.dataset.context}&context=${reach}`, "text", (markup) => {
+  return (button.latest ??= new Latest()).get(`${button.dataset.context}&context=${reach}`, "text", (markup) => {
     const links = lines.querySelectorAll(".all, .commit");
     lines.innerHTML = markup;
     lines.append(...links);
@@ -113,18 +113,29 @@ function showContext(button, reach, focus = focusedLink()) {
   }, (message) => lines.append(element("span", { class: "problem", role: "alert" }, message)));
 }
 
-const showMoreContext = (button) => showContext(button, Number(button.dataset.reach ?? 0) + CONTEXT_STEP);
+async function showMoreContext(button) {
+  await showContext(button, Number(button.dataset.reach ?? 0) + CONTEXT_STEP);
+  document.querySelector("a.s:focus")?.scrollIntoView({ block: "nearest" }); // The new lines above it push it down.
+}
 
 /** How far each file's context has been opened, by its address. */
 function openContext() {
   return Object.fromEntries([...document.querySelectorAll("[data-reach]")].map(({ dataset }) => [dataset.context, dataset.reach]));
 }
 
-function restorePlace(focus, context = {}) {
+/** Opens `context`, as `openContext` gave it, in a new view, and gives the link `focus` the focus. */
+function reopen(context, focus) {
   if (focus) restoreFocus(focus);
-  for (const button of document.querySelectorAll("[data-context]")) {
-    if (button.dataset.context in context) showContext(button, context[button.dataset.context], focus);
-  }
+  const buttons = [...document.querySelectorAll("[data-context]")].filter(({ dataset }) => dataset.context in context);
+  return Promise.all(buttons.map((button) => showContext(button, context[button.dataset.context], focus)));
+}
+
+/** The browser restores the scrolling itself, but too early: before the view and its context have arrived. */
+async function restorePlace() {
+  const place = recall("results");
+  if (!place) return;
+  await reopen(place.context, recall("hit"));
+  scrollTo(0, place.top);
 }
 
 document.addEventListener("input", ({ target }) => {
@@ -149,7 +160,7 @@ addEventListener("popstate", ({ state }) => {
   clearTimeout(timers.pause);
   isSettled = true;
   fill(state.fields);
-  load(state.query, { after: () => restorePlace(recall("hit"), recall("context")) });
+  load(state.query, { after: restorePlace });
 });
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-context]");
@@ -171,8 +182,8 @@ $("advanced").firstElementChild.addEventListener("click", () => localStorage.set
 
 const query = new URL($("view").dataset.address, location).search.slice(1);
 history.replaceState({ ...history.state, fields: formFields(), query }, "");
-remember("context", openContext);
-restorePlace(recall("hit"), recall("context"));
+remember("results", () => ({ context: openContext(), top: scrollY }));
+restorePlace();
 followUp();
 // What was typed before this script arrived.
 if ($("full").value !== $("full").defaultValue.replace(/[\r\n]/g, "")) search({ typing: true });
