@@ -36,9 +36,10 @@ export function openFinder(link) {
     return element("a", { href, tabindex: -1 }, text, element("small", {}, project));
   }
 
-  function ask() {
+  /** Where no file of this project fits, those of the others are listed, so that `PROJECT FILE` works from any page. */
+  function ask(isElsewhere = false) {
     isWaiting = true;
-    const project = everywhere.checked ? [] : given.getAll("project");
+    const project = everywhere.checked || isElsewhere ? [] : given.getAll("project");
     const show = (options, remark) => {
       isWaiting = false;
       choices.show(options, ...(remark ? [element("p", {}, remark)] : []));
@@ -46,13 +47,15 @@ export function openFinder(link) {
       if (opensFirst) options[0]?.click();
       opensFirst = false;
     };
-    latest.get(url(["api/files"], { q: input.value, project, branch }), "json", ({ files, has_more, line }) => {
+    const address = url(["api/files"], { q: input.value, project, branch });
+    latest.get(address, "json", ({ files, has_more, line }) => {
+      if (!files.length && project.length) return ask(true);
       const remark = has_more ? "More files fit. Type more of the path." : !files.length && "No path has those letters.";
       show(files.map((file) => option(file, line)), remark);
     }, (message) => show([], message));
   }
 
-  input.addEventListener("input", ask);
+  input.addEventListener("input", () => ask());
   everywhere.addEventListener("change", () => (ask(), input.focus()));
   input.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
