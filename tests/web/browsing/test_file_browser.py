@@ -87,6 +87,14 @@ def test_anchors(page, site):
     expect(row(page, 12)).to_be_in_viewport()
 
 
+def test_a_markdown_heading_has_the_anchor_that_a_readme_gives_it(page, app_of, serve):
+    guide = "```\n# Usage\n```\n## Usage\n\nNext steps\n---\n## Usage\n## The [API](api.md)\n"
+    address = serve(app_of({"guide.md": guide})) + "/xref/proj/guide.md"
+    for anchor, line in {"usage": 4, "next-steps": 6, "usage-1": 8, "the-api": 9}.items():
+        page.goto(f"{address}#{anchor}")
+        expect_lines(page, ".selected", [line])
+
+
 def test_keyboard(page, site):
     page.goto(f"{site}/xref/proj/src/main.c?full=return")
     for key, line, count in (("n", 9, "1 of 2"), ("n", 265, "2 of 2"), ("n", 9, "1 of 2"), ("p", 265, "2 of 2")):

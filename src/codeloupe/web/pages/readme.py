@@ -35,7 +35,7 @@ _HEADINGS = {f"h{level}" for level in range(1, 7)}
 _TAGS = {
     *_HEADINGS,
     *("a", "b", "br", "code", "details", "em", "i", "kbd", "li", "ol", "p", "pre", "strong", "sub", "summary", "sup"),
-    *("table", "td", "th", "tr", "ul"),
+    *("blockquote", "dd", "del", "dl", "dt", "hr", "table", "td", "th", "tr", "ul"),
 }
 _HTML = re.compile(
     r"<!--.*?(?:-->|\Z)|<(?P<code>script|style)\b.*?(?:</(?P=code)>|\Z)"

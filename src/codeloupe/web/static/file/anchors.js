@@ -4,9 +4,7 @@
 import { element, openDialog } from "../dom.js";
 import { pushEntry, recall, remember } from "../entry.js";
 import { bindKey } from "../keys.js";
-import {
-  content, coveredHeight, firstLine, isPart, lineBelow, lineOf, rowAt, rows, source, textNodesOf, totalLines,
-} from "./rows.js";
+import { content, coveredHeight, firstLine, isPart, lineBelow, lineOf, rowAt, rows, source, totalLines } from "./rows.js";
 
 const parameter = (name) => new URLSearchParams(location.search).get(name);
 let selected = [];
@@ -21,10 +19,17 @@ function anchorOf(hash) {
   }
 }
 
-/** What a forge calls the Markdown heading on a row, which is how READMEs link to it. */
-function slugOf(row) {
-  const heading = /^#+ +(.*)/.exec(textNodesOf(row).map((node) => node.textContent).join(""))?.[1];
-  return heading?.trim().toLowerCase().replace(/[^\p{L}\p{N}_ -]/gu, "").replaceAll(" ", "-");
+/** The Markdown heading that READMEs link to as `#anchor`. The rule is that of `pages/readme.py`. */
+function headingOf(anchor) {
+  if (source.dataset.language !== "markdown") return null;
+  const counts = new Map();
+  return [...source.querySelectorAll("[data-definition-place=def]")].find(({ textContent }) => {
+    const text = textContent.replace(/\]\([^)]*\)/g, "").trim().toLowerCase(); // Without the addresses of its links.
+    const slug = text.replace(/[^\p{L}\p{N}_ -]/gu, "").replaceAll(" ", "-");
+    const repeats = counts.get(slug) ?? 0;
+    counts.set(slug, repeats + 1);
+    return (repeats ? `${slug}-${repeats}` : slug) === anchor.toLowerCase();
+  });
 }
 
 /** The first and the last line of an anchor, or null for a name that is not on the page. */
@@ -35,8 +40,7 @@ function linesOf(anchor) {
     return ends.sort((a, b) => a - b);
   }
   const named = (name) => source.querySelector(`a[name="${CSS.escape(name)}"]`);
-  const heading = () => source.dataset.language === "markdown" && rows.find((row) => slugOf(row) === anchor.toLowerCase());
-  const definition = named(anchor) ?? named(anchor.replace(/^@/, "")) ?? heading();
+  const definition = named(anchor) ?? named(anchor.replace(/^@/, "")) ?? headingOf(anchor);
   if (definition) return [lineOf(definition), lineOf(definition)];
   const forge = /^L(\d+)(?:-L?(\d+))?$/.exec(anchor);
   return forge && linesOf(`${forge[1]}-${forge[2] ?? forge[1]}`);

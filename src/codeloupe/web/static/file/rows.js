@@ -11,7 +11,7 @@ export const isPart = rows.length < totalLines;
 export const rowAt = (line) => rows[line - firstLine];
 
 /** The nodes of a row that hold its text: not its number, and not its blame. */
-export const textNodesOf = (row) => [...row.childNodes].slice(1).filter((node) => !node.matches?.(".blame"));
+const textNodesOf = (row) => [...row.childNodes].slice(1).filter((node) => !node.matches?.(".blame"));
 
 /** From 1, in code points. */
 export function columnOf(node) {
