@@ -7,7 +7,6 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, cast
-from urllib.parse import quote
 
 from fastapi import APIRouter
 from starlette.requests import Request
@@ -18,6 +17,7 @@ from codeloupe.service import Place, Version
 from codeloupe.service.history import DIFF_ROWS, PAGE_FILES, Changes, Layout
 from codeloupe.web.pages.code import coloured
 from codeloupe.web.pages.parameters import history_version, limited, number
+from codeloupe.web.pages.raw import attachment_header
 from codeloupe.web.rendering import render
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of, urls_of
@@ -63,7 +63,8 @@ def diff_page(request: Request, place: Place) -> Response:
         sides = [(old_place, old)] * bool(old) + [(new_place, new)]
         commits = "-".join(service.history.describe(*side).id[:8] for side in sides)
         patch = service.history.patch(new_place, old, new, old_path=old_place.path)
-        return _attachment(patch, f"{str(new_place).rpartition('/')[2]}@{commits}.diff")
+        disposition = attachment_header(f"{str(new_place).rpartition('/')[2]}@{commits}.diff")
+        return Response(patch, headers={"content-type": "text/x-diff", "content-disposition": disposition})
 
     is_full, layout = given.get("full") == "1", _layout(request, "s", _LAYOUTS)
     result = service.history.compare(
@@ -86,7 +87,8 @@ def _page(request: Request, name: str, place: Place, own: Mapping[str, str | Non
     """The template gets `address(**changes)`, which is this page's own address with some parameters changed."""
     address = partial(urls_of(request), "commit" if name == "commit" else "diff", place, **own)
     values |= {"place": place, "own": own, "branch": own["branch"], "address": address, "coloured": coloured}
-    return render(request, f"history/{name}.html", **values)
+    is_folder = "changes" in values and values["changes"].is_folder
+    return render(request, f"history/{name}.html", is_folder=is_folder, **values)
 
 
 def _layout(request: Request, default: Layout, among: Mapping[str, str]) -> Layout:
@@ -105,9 +107,3 @@ def _side(place: Place, text: str) -> tuple[Place, str | None]:
     if not at or place_of(name).project != place.project:
         raise UsageError(f"cannot compare '{text}'", hint=f"Give a revision, or /{place.project}/PATH@REVISION.")
     return place_of(name), revision or None
-
-
-def _attachment(content: bytes, name: str) -> Response:
-    plain = re.sub(r"[^\w.@+-]", "_", name, flags=re.ASCII)
-    disposition = f'attachment; filename="{plain}"' + (f"; filename*=UTF-8''{quote(name)}" if plain != name else "")
-    return Response(content, headers={"content-type": "text/x-diff", "content-disposition": disposition})

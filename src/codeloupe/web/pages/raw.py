@@ -38,7 +38,7 @@ def send_bytes(request: Request, service: Service, place: Place, *, as_attachmen
         return Response(status_code=304, headers=headers)
     name = place.path.rpartition("/")[2]
     if as_attachment:
-        headers["content-disposition"] = _attachment(name)
+        headers["content-disposition"] = attachment_header(name)
         headers["content-type"] = _attachment_type("" if file.is_link else name)
     else:
         headers["content-type"] = _inline_type(request, None if file.is_link else picture_type(name), file.charset)
@@ -73,7 +73,8 @@ def _attachment_type(name: str) -> str:
     return media_type
 
 
-def _attachment(name: str) -> str:
+def attachment_header(name: str) -> str:
+    """The `Content-Disposition` that saves a reply under `name`."""
     plain = "".join(each if " " <= each <= "~" and each not in '"\\%' else "_" for each in name)
     exact = "" if plain == name else f"; filename*=UTF-8''{quote(name, safe='')}"
     return f'attachment; filename="{plain}"{exact}'
