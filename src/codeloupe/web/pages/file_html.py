@@ -38,8 +38,6 @@ _BLOCK_LINES = 100
 _DEEPEST_INDENT = 3
 _AGE_STEPS = 6
 """As many as history.css has colours for."""
-_BLAME_LABEL_LINES = 25
-"""Inside a run of one commit's lines, its label is repeated this often."""
 
 # Every link repeats an address, so a file of one-letter names under a long path would give a page of gigabytes.
 # The markup of ordinary code takes about 10 characters for each of its own, and a line's blame 700.
@@ -90,9 +88,8 @@ class FileHtml:
         ]
         for number, more in classes.items():
             rows[number - code.first_line] = rows[number - code.first_line].replace('"row"', f'"row{more}"', 1)
-        if (
-            text.focus
-        ):  # A browser scrolls to the element that has `autofocus`, which is how `fi` works without a script.
+        # A browser scrolls to the element that has `autofocus`, which is how `fi` works without a script.
+        if text.focus:
             at = text.focus - code.first_line
             rows[at] = rows[at].replace(f'"#{text.focus}"', f'"#{text.focus}" autofocus', 1)
         return _in_blocks(rows, '<span class="rows">', "</span>")
@@ -194,7 +191,7 @@ class FileHtml:
             at += len(text)
 
     def _blame_cells(self, blame: Blame) -> Iterator[str]:
-        """Every line has a whole cell, as OpenGrok's clients expect. The styles show only the labelled ones."""
+        """Every line has a whole cell, as OpenGrok's clients expect. The styles hide what would repeat."""
         known: dict[int, tuple[str, str]] = {}
         for run, (index, lines) in enumerate(groupby(blame.lines, lambda line: line.commit)):
             if index is None:
@@ -203,7 +200,7 @@ class FileHtml:
                 age = f"age{int(blame.commits[index].recency * (_AGE_STEPS - 1))}"
                 links, before = known.get(index) or known.setdefault(index, self._commit_links(blame.commits[index]))
             for at, (_, line) in enumerate(lines):
-                classes = " first" * (at == 0) + " labelled" * (at % _BLAME_LABEL_LINES == 0) + " odd" * (run % 2)
+                classes = " first" * (at == 0) + " odd" * (run % 2)
                 back = f'<a class="before" href="{before}&amp;line={line}" aria-label="Before this change"></a>'
                 yield f'<span class="blame{classes} {age}">{links}{back if line else ""}</span>'
 
