@@ -131,6 +131,7 @@ def test_folders_are_compared_from_their_log(site):
     page = soup(site, f"/diff/proj/src?r1={radios[-1]['value']}&r2={radios[0]['value']}")
     assert texts(page, ".changes li") == ["modified src/a.c +2 −1", "added src/b.c +1 −0", "deleted src/gone.c +0 −1"]
     assert page.select_one("[name=within]")["value"] == "proj/src"
+    assert page.select_one("[name=within]")["value"] == "proj/src"
     whole = soup(site, page.find("a", string="Diff")["href"])
     assert texts(whole, ".sides code") == [site.move[:8], site.stable[:8]]
 
