@@ -66,12 +66,10 @@ def test_links_keep_the_branch(site, address):
     assert all(form.select("[name=branch][value=stable]") for form in page.select("form.log"))
 
 
-@pytest.mark.parametrize("route", ["history", "rss", "pin", "xref"])
-def test_a_revision_goes_before_a_branch_and_an_unknown_branch_is_refused(site, route):
-    both, alone = (site.client.get(f"/{route}/proj/run.sh?{more}r={site.first}") for more in ("branch=stable&", ""))
-    assert both.status_code == alone.status_code < 400
-    assert re.findall("[0-9a-f]{40}", both.text) == re.findall("[0-9a-f]{40}", alone.text)
-    assert both.headers.get("location") == alone.headers.get("location")
+@pytest.mark.parametrize("route", ["history", "rss", "pin", "xref", "raw"])
+def test_pages_refuse_a_branch_with_a_revision_as_the_api_does_and_an_unknown_branch(site, route):
+    both = site.client.get(f"/{route}/proj/run.sh?branch=stable&r={site.first}")
+    assert (both.status_code, "not both" in both.text) == (400, True)
     assert site.client.get(f"/{route}/proj/run.sh?branch=nope").status_code == 404
 
 

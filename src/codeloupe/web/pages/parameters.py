@@ -26,9 +26,8 @@ def limited(answer: Callable[[Request, Place], Response]) -> Callable[[Request, 
 
 
 def service_at_address(request: Request) -> Service:
-    """At the version that the address gives as `r` or else as `branch`."""
-    revision = revision_of(request)
-    return service_of(request, branch=None if revision else request.query_params.get("branch"), revision=revision)
+    """At the version that the address gives as `r` or as `branch`."""
+    return service_of(request, branch=request.query_params.get("branch"), revision=revision_of(request))
 
 
 def history_version(request: Request, place: Place) -> tuple[str | None, str | None]:
@@ -42,7 +41,7 @@ def history_version(request: Request, place: Place) -> tuple[str | None, str | N
 def history_service(request: Request, place: Place) -> Service:
     """As `service_at_address`, by the rule of `history_version`."""
     branch, revision = history_version(request, place)
-    return service_of(request, branch=None if revision else branch, revision=revision)
+    return service_of(request, branch=branch, revision=revision)
 
 
 def version_parameters(service: Service) -> dict[str, str | None]:
