@@ -146,7 +146,7 @@ def test_blame(get, sample):
         ("file", {"path": "proj/src/main.c", "branch": "stable", "revision": "v1"}, 400, "not both"),
         ("list", {"path": "proj/src/main.c"}, 404, "is a file"),
         ("search", {"q": "limit", "limit": 1001}, 400, "limit"),
-        ("search", {"q": "limit", "sort": "size"}, 400, "fullpath"),
+        ("search", {"q": "limit", "sort": "size"}, 400, "unknown sort order 'size'"),
         ("definitions", {"path": "proj/src/main.c", "line": 2, "column": 5, "revision": "v1"}, 400, "revision"),
         ("lines", {"path": "proj/src/main.c", "q": "defs:(a"}, 400, "("),
         ("graph", {"path": "proj/loop.ll", "function": "cuont"}, 404, "cuont"),

@@ -30,10 +30,14 @@ async def _at_version(request: Request, branch: _Branch = None, revision: _Revis
     return service_of(request, branch=branch, revision=revision)
 
 
-async def _on_branch(request: Request, branch: _Branch = None) -> Service:
+def service_on_branch(request: Request, branch: str | None) -> Service:
     if request.query_params.get("revision"):
         raise UsageError("a revision cannot be searched", hint="Give an indexed branch or tag as `branch`.")
     return service_of(request, branch=branch)
+
+
+async def _on_branch(request: Request, branch: _Branch = None) -> Service:
+    return service_on_branch(request, branch)
 
 
 ServiceAtVersion = Annotated[Service, Depends(_at_version)]
