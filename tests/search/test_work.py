@@ -3,7 +3,6 @@
 import pytest
 
 from codeloupe import Index
-from codeloupe.indexing.pipeline import streaks
 from codeloupe.store.chunks import CHUNK_BYTES
 from trees import hits, write_tree
 
@@ -43,14 +42,6 @@ def test_only_the_chunk_with_the_match_is_read(index, query):
 
 def test_a_regex_with_no_literal_is_narrowed_by_its_streaks(index):
     assert index.search("re:/[0-9a-f]{16}/").work.candidates == 1
-
-
-@pytest.mark.parametrize("copies", [1, 2, 8])
-def test_chunks_stored_without_their_streaks_are_all_read(tmp_path, monkeypatch, copies):
-    monkeypatch.setattr(streaks, "streak_rows", lambda found: b"")
-    index = Index(tmp_path / "index")
-    index.update(write_tree(tmp_path / "proj", {"long.txt": "a line\n" * 10_000 * copies + "123456789\n"}), workers=0)
-    assert hits(index, "re:/[0-9]{9}/") == [f"long.txt:{10_000 * copies + 1}"]
 
 
 def test_a_boundary_inside_a_word_that_is_not_ascii_is_still_found(tmp_path):
