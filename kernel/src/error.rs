@@ -1,0 +1,44 @@
+//! Why a call into the kernel failed.
+
+use std::{fmt, io};
+
+#[derive(Debug)]
+pub enum Error {
+    /// Stored bytes are not what was written.
+    Damaged(String),
+    /// The deadline of a `Stop` has passed.
+    Timeout,
+    /// Nobody waits for the result any more.
+    Cancelled,
+    Io(io::Error),
+    /// The caller's own error, raised in a callback and handed back as it is.
+    Foreign(Box<dyn std::error::Error + Send + Sync>),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub fn damaged(what: impl fmt::Display) -> Self {
+        Self::Damaged(what.to_string())
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Damaged(what) => out.write_str(what),
+            Self::Timeout => out.write_str("time ran out"),
+            Self::Cancelled => out.write_str("cancelled"),
+            Self::Io(error) => error.fmt(out),
+            Self::Foreign(error) => error.fmt(out),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

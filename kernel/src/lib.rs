@@ -1,0 +1,16 @@
+//! The loops of codeloupe that run for each byte or token. It knows no projects, users or settings.
+//!
+//! Text is always valid UTF-8 with LF line ends, and offsets count its bytes. `python` is a thin layer over the rest.
+
+pub mod error;
+pub mod finder;
+pub mod need;
+pub mod record;
+pub mod stop;
+pub mod words;
+
+#[cfg(feature = "python")]
+mod python;
+
+/// A start and an exclusive end.
+pub type Span = (usize, usize);

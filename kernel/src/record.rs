@@ -1,0 +1,20 @@
+//! The stored data of a record, from whichever engine holds it.
+
+use tantivy::directory::OwnedBytes;
+
+use crate::error::Result;
+
+/// Bytes that are cheap to clone and to slice.
+pub type Bytes = OwnedBytes;
+
+pub trait Record: Send + Sync {
+    fn head(&self) -> Result<Bytes>;
+
+    fn part(&self, number: usize) -> Result<Bytes>;
+}
+
+/// The records that a search found, in its order. Any thread may read any of them.
+pub trait Records: Send + Sync {
+    /// `None` past the last.
+    fn record(&self, at: usize) -> Result<Option<std::sync::Arc<dyn Record>>>;
+}

@@ -1,0 +1,56 @@
+//! Ends long work at a deadline, or when its caller no longer wants it.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result};
+
+/// Asking the caller means taking the interpreter's lock, so it is done no more often than this.
+const POLL_EVERY: Duration = Duration::from_millis(20);
+
+/// Shared by all threads of one call. A check reads the clock, so make one for some kilobytes of work.
+pub struct Stop {
+    deadline: Option<Instant>,
+    poll: fn() -> Result<()>,
+    polled_at: Mutex<Instant>,
+    caller: ThreadId,
+    is_cancelled: AtomicBool,
+}
+
+impl Stop {
+    /// `poll` runs now and then in the thread that makes this call. Its error ends the work of all threads.
+    pub fn new(timeout: Option<Duration>, poll: fn() -> Result<()>) -> Self {
+        let now = Instant::now();
+        Self {
+            deadline: timeout.and_then(|timeout| now.checked_add(timeout)),
+            poll,
+            polled_at: Mutex::new(now),
+            caller: thread::current().id(),
+            is_cancelled: AtomicBool::new(false),
+        }
+    }
+
+    pub fn never() -> Self {
+        Self::new(None, || Ok(()))
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.is_cancelled.load(Relaxed) {
+            return Err(Error::Cancelled);
+        }
+        let now = Instant::now();
+        if self.deadline.is_some_and(|deadline| now >= deadline) {
+            return Err(Error::Timeout);
+        }
+        if thread::current().id() == self.caller {
+            let mut polled_at = self.polled_at.lock().expect("only the caller takes this lock");
+            if now - *polled_at >= POLL_EVERY {
+                *polled_at = now;
+                (self.poll)().inspect_err(|_| self.is_cancelled.store(true, Relaxed))?;
+            }
+        }
+        Ok(())
+    }
+}
