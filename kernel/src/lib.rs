@@ -2,11 +2,15 @@
 //!
 //! Text is always valid UTF-8 with LF line ends, and offsets count its bytes. `python` is a thin layer over the rest.
 
+pub mod chunks;
+pub mod compression;
 pub mod error;
 pub mod finder;
 pub mod need;
+pub mod parallel;
 pub mod record;
 pub mod stop;
+pub mod stored;
 pub mod words;
 
 #[cfg(feature = "python")]

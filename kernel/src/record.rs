@@ -11,6 +11,11 @@ pub trait Record: Send + Sync {
     fn head(&self) -> Result<Bytes>;
 
     fn part(&self, number: usize) -> Result<Bytes>;
+
+    /// Says that these parts are about to be read, so that a remote engine can fetch them together.
+    fn expect(&self, _numbers: &mut dyn Iterator<Item = usize>) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The records that a search found, in its order. Any thread may read any of them.

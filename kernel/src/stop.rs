@@ -36,6 +36,15 @@ impl Stop {
         Self::new(None, || Ok(()))
     }
 
+    /// One with the same deadline, for other threads. It can be cancelled while this one goes on.
+    pub fn for_helpers(&self) -> Self {
+        Self { deadline: self.deadline, ..Self::never() }
+    }
+
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Relaxed);
+    }
+
     pub fn check(&self) -> Result<()> {
         if self.is_cancelled.load(Relaxed) {
             return Err(Error::Cancelled);
@@ -48,7 +57,7 @@ impl Stop {
             let mut polled_at = self.polled_at.lock().expect("only the caller takes this lock");
             if now - *polled_at >= POLL_EVERY {
                 *polled_at = now;
-                (self.poll)().inspect_err(|_| self.is_cancelled.store(true, Relaxed))?;
+                (self.poll)().inspect_err(|_| self.cancel())?;
             }
         }
         Ok(())

@@ -48,6 +48,11 @@ impl Record for ForeignRecord {
     fn part(&self, number: usize) -> Result<Bytes> {
         Ok(Python::attach(|py| copied(self.0.bind(py).call_method1(intern!(py, "parts"), ([number],))?.get_item(0)?))?)
     }
+
+    fn expect(&self, numbers: &mut dyn Iterator<Item = usize>) -> Result<()> {
+        let numbers: Vec<_> = numbers.collect();
+        Ok(Python::attach(|py| self.0.call_method1(py, intern!(py, "parts"), (numbers,)).map(drop))?)
+    }
 }
 
 fn copied(bytes: Bound<'_, PyAny>) -> PyResult<Bytes> {

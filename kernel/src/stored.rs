@@ -1,0 +1,103 @@
+//! A file's record, as `store/files.py` lays it out.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::chunks::{Probe, Table};
+use crate::compression::decompress;
+use crate::error::{Error, Result};
+use crate::record::Record;
+
+pub const SYMBOLS_PART: usize = 0;
+const TABLE_PART: usize = 1;
+const FIRST_CHUNK_PART: usize = 3;
+
+pub struct Head {
+    pub size: u64,
+    pub mtime_ns: i64,
+    pub lines: usize,
+    pub chunks: usize,
+    /// Key, project, path, language, form and encoding, with a NUL between them.
+    names: String,
+}
+
+impl Head {
+    fn read(mut bytes: &[u8]) -> Option<Self> {
+        fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+            bytes.split_off(..N)?.try_into().ok()
+        }
+        let head = Self {
+            size: u64::from_le_bytes(take(&mut bytes)?),
+            mtime_ns: i64::from_le_bytes(take(&mut bytes)?),
+            lines: u32::from_le_bytes(take(&mut bytes)?) as usize,
+            chunks: u32::from_le_bytes(take(&mut bytes)?) as usize,
+            names: String::from_utf8(bytes.to_vec()).ok()?,
+        };
+        (memchr::memchr_iter(0, bytes).count() == 5).then_some(head)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.split('\0')
+    }
+
+    fn name(&self, number: usize) -> &str {
+        self.names().nth(number).expect("`read` counted them")
+    }
+
+    pub fn key(&self) -> &str {
+        self.name(0)
+    }
+
+    pub fn project(&self) -> &str {
+        self.name(1)
+    }
+
+    pub fn path(&self) -> &str {
+        self.name(2)
+    }
+
+    pub fn language(&self) -> &str {
+        self.name(3)
+    }
+
+    pub fn form(&self) -> &str {
+        self.name(4)
+    }
+}
+
+pub struct StoredText {
+    pub head: Head,
+    pub record: Arc<dyn Record>,
+    table: OnceLock<Table>,
+}
+
+impl StoredText {
+    pub fn open(record: Arc<dyn Record>) -> Result<Self> {
+        let head = Head::read(&record.head()?).ok_or_else(|| Error::damaged("a file's record cannot be read"))?;
+        Ok(Self { head, record, table: OnceLock::new() })
+    }
+
+    pub fn table(&self) -> Result<&Table> {
+        if let Some(table) = self.table.get() {
+            return Ok(table);
+        }
+        let table = Table::new(self.record.part(TABLE_PART)?, self.head.chunks)?;
+        Ok(self.table.get_or_init(|| table))
+    }
+
+    /// The chunks that may hold a line with what is probed for.
+    pub fn chunks_for(&self, probe: &Probe) -> Result<Vec<usize>> {
+        let chunks = self.table()?.admitting(probe)?;
+        self.record.expect(&mut chunks.iter().map(|chunk| FIRST_CHUNK_PART + chunk))?;
+        Ok(chunks)
+    }
+
+    /// The offset of a chunk, and the number of its first line.
+    pub fn place(&self, chunk: usize) -> Result<(usize, usize)> {
+        Ok(if chunk == 0 { (0, 1) } else { self.table()?.place(chunk) })
+    }
+
+    /// Appends a chunk's text to `out`.
+    pub fn read_into(&self, chunk: usize, out: &mut Vec<u8>) -> Result<()> {
+        decompress(&self.record.part(FIRST_CHUNK_PART + chunk)?, out)
+    }
+}
