@@ -8,10 +8,11 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 
 use crate::error::Result;
-use crate::record::{Bytes, Record};
+use crate::record::{Bytes, Record, Records};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Hit>()
+    module.add_class::<Hit>()?;
+    module.add_class::<Hits>()
 }
 
 #[pyclass(frozen, subclass, module = "codeloupe._core")]
@@ -27,6 +28,16 @@ impl Hit {
     fn parts<'py>(&self, py: Python<'py>, numbers: Vec<usize>) -> PyResult<Vec<Bound<'py, PyBytes>>> {
         numbers.into_iter().map(|number| Ok(PyBytes::new(py, &self.0.part(number)?))).collect()
     }
+}
+
+/// A cursor over the records that a search of the embedded engine found. Its subclass is the iterator.
+#[pyclass(subclass, module = "codeloupe._core")]
+pub struct Hits {
+    #[allow(dead_code)]
+    pub records: Arc<dyn Records>,
+    /// The position in `records` of the next hit. Whoever takes hits from `records` moves it on.
+    #[pyo3(get, set)]
+    pub at: usize,
 }
 
 /// The record behind anything that fits `engine.protocol.Hit`.
