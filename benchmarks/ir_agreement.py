@@ -274,7 +274,7 @@ def compare(text, file, analysis):
     for source, test in PATTERNS.items():
         pattern = compiled(source)
         found = {start for start, _ in pattern.find(symbols)}
-        is_offered = all(any(term in analysis.shapes for term in terms) for terms in pattern.need)
+        is_offered = all(any(term in analysis.shapes.split() for term in terms) for terms in pattern.need)
         expected = {offset for offset in by_opcode[opcode_of(source)] if test(compared[offset])}
         counts.update({("matches", source): len(expected), ("files", source): bool(found)})
         counts["candidates", source] += is_offered

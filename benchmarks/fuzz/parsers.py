@@ -96,7 +96,7 @@ def ir_target(_):
 
 def shape_target(_):
     analysis = analyse(IR)
-    symbols, terms = IrSymbols(analysis.packed), set(analysis.shapes)
+    symbols, terms = IrSymbols(analysis.packed), set(analysis.shapes.split())
 
     def run(data):
         with suppress(QueryError):

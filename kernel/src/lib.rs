@@ -11,6 +11,7 @@ pub mod parallel;
 pub mod record;
 pub mod stop;
 pub mod stored;
+pub mod symbols;
 pub mod words;
 
 #[cfg(feature = "python")]

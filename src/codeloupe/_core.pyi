@@ -1,7 +1,9 @@
 """The kernel, built from `kernel/`. Long calls release the GIL, and end at Ctrl-C or when they are cancelled."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
 
+from codeloupe.languages import model
 from codeloupe.text import Span
 
 # Words
@@ -25,6 +27,49 @@ class Hit:
 # Stored text
 
 # Symbols, and C and C++
+
+KINDS: tuple[str, ...]
+"""The kinds of definitions."""
+
+class Keywords:
+    def __new__(cls, words: Iterable[bytes]) -> Self: ...
+
+def encode_symbols(text: bytes, found: model.FileSymbols, keywords: Keywords | None) -> model.Analysis:
+    """Packs spans given in any order. Of two that overlap in one list, the earlier is kept.
+
+    Keywords and numbers are no references. With `None` for `keywords`, every word in code is one, as in LLVM IR.
+    """
+
+def restore_symbols(text: bytes, packed: bytes, keywords: Keywords | None) -> model.Analysis:
+    """The analysis that gave `packed`, but for its `shapes` and its `problem`."""
+
+class Packed:
+    """A file's packed symbols. Those of a stored file are decompressed as they are read."""
+
+    def __new__(cls, packed: bytes) -> Self: ...
+    def __len__(self) -> int: ...
+    def read(self, start: int, end: int) -> bytes: ...
+
+class SymbolTables:
+    """The part of `languages.model.Symbols` that needs no text. Damaged bytes raise `DamagedIndexError`."""
+
+    def __new__(cls, packed: Packed, keywords: Keywords | None) -> Self: ...
+    def regions(self, start: int, end: int) -> Iterator[model.Region]: ...
+    def region_at(self, offset: int) -> model.RegionKind | None: ...
+    def is_reference(self, word: bytes, offset: int) -> bool: ...
+    def is_call(self, offset: int) -> bool: ...
+    def definition_at(self, offset: int) -> model.Definition | None: ...
+    def shared_definition_at(self, offset: int) -> model.Definition | None: ...
+    def definitions(self, start: int = 0, end: int | None = None) -> Iterator[model.Definition]: ...
+    def shared_definitions(self, start: int = 0, end: int | None = None) -> Iterator[model.Definition]: ...
+    def scope_at(self, offset: int) -> model.Scope | None: ...
+    def imports(self) -> list[model.Import]: ...
+    def locals_named(self, text: bytes, name: bytes) -> list[model.Local]: ...
+    def marked_name_at(self, offset: int) -> Span | None:
+        """The name of a definition, a local or a call that covers `offset`."""
+
+    def may_be_local(self, offset: int) -> bool:
+        """Whether `offset` lies outside regions, namesakes and the names of shared definitions."""
 
 # LLVM IR
 

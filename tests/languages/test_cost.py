@@ -67,11 +67,11 @@ def test_deep_trees_keep_all_their_symbols(analyse):
     nested = analyse(
         "javascript", b"".join(b"function f%d(a){ a;\n" % level for level in range(10_000)) + b"}" * 10_000
     )
-    assert (nested.problem, len(nested.definitions)) == (None, 10_001)
+    assert (nested.problem, len(nested.definitions.split())) == (None, 10_001)
     chain = analyse("python", b"a" + b"".join(b".f%d()" % link for link in range(20_000)))
-    assert (chain.problem, len(chain.calls)) == (None, 20_000)
+    assert (chain.problem, len(chain.calls.split())) == (None, 20_000)
     brackets = analyse("python", b"a = " + b"[" * 30_000 + b"f()" + b"]" * 30_000)
-    assert (brackets.problem, set(brackets.calls)) == (None, {b"f"})
+    assert (brackets.problem, set(brackets.calls.split())) == (None, {b"f"})
 
 
 @pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.name)
@@ -98,22 +98,26 @@ def test_a_file_past_the_time_limit_is_lexed(analyse, monkeypatch, language, tex
         patch.setattr(limits, "TIME_LIMIT_S", -1)
         analysis = analyse(language, text)
     assert "took over" in analysis.problem
-    assert b"name" in analysis.references and not analysis.definitions
+    assert b"name" in analysis.references.split() and not analysis.definitions
     assert load_symbols(language, analysis.packed).region_at(text.index(b"note")) == "comment"
-    assert set(analyse(language, text).definitions) == {b"name"}
+    assert set(analyse(language, text).definitions.split()) == {b"name"}
 
 
 def test_a_quadratic_parse_is_stopped_and_leaves_nothing_for_the_next_file(analyse, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(limits, "TIME_LIMIT_S", 0.05)
         assert "took over" in analyse("go", b"func f() {\n" + b"/* " * 100_000).problem
-    assert set(analyse("go", b"func name() {}\n").definitions) == {b"name"}
+    assert set(analyse("go", b"func name() {}\n").definitions.split()) == {b"name"}
 
 
 def test_a_file_past_the_size_limit_is_lexed(analyse, monkeypatch):
     monkeypatch.setattr(limits, "LARGEST_PARSED_BYTES", 8)
     analysis = analyse("python", b"def name(): pass\n")
-    assert ("over" in analysis.problem, set(analysis.references), set(analysis.definitions)) == (True, {b"name"}, set())
+    assert ("over" in analysis.problem, set(analysis.references.split()), set(analysis.definitions.split())) == (
+        True,
+        {b"name"},
+        set(),
+    )
 
 
 @pytest.mark.parametrize("text", [b"namespace a {" * 2000, b"#if A\n" * 2000 + b"#endif\n" * 2000])

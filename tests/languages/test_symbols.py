@@ -10,6 +10,7 @@ import pytest
 from codeloupe.languages import KINDS, Analyser, ctags_available, detect_language, load_symbols
 from codeloupe.languages import analyser as limits
 from codeloupe.languages.registry import LANGUAGES
+from codeloupe.text.words import fold
 from languages.symbol_listing import listing, words_of
 
 FIXTURES = sorted(path for path in (Path(__file__).parent / "fixtures").iterdir() if path.suffix != ".symbols")
@@ -55,7 +56,7 @@ def test_odd_declarations(analyser, source, expected):
 
 def test_a_block_literal_in_parentheses_does_not_end_the_reading(analyser):
     text = b"int size = sizeof(^int (*[5])(long) {return p;});\nint after;"
-    assert b"after" in read(analyser, "c", text)[0].definitions
+    assert b"after" in read(analyser, "c", text)[0].definitions.split()
 
 
 def mutated(text, chance):
@@ -74,10 +75,13 @@ def test_word_lists_agree_with_symbols(analyser, path):
     for text in map(str.encode, ["", source, *(mutated(source, chance) for _ in range(rounds))]):
         analysis, symbols = read(analyser, language, text)
         words = list(words_of(text))
-        assert set(analysis.references) == {word for at, word in words if symbols.is_reference(word, at)}, text
-        assert set(analysis.definitions) == {word for at, word in words if symbols.definition_at(at)}, text
-        assert set(analysis.calls) == {word for at, word in words if symbols.is_call(at)}, text
-        assert set(analysis.principal) <= set(analysis.definitions)
+        assert {*analysis.references.split(), *analysis.definitions.split()} == {
+            word for at, word in words if symbols.is_reference(word, at)
+        }, text
+        assert set(analysis.definitions.split()) == {word for at, word in words if symbols.definition_at(at)}, text
+        assert set(analysis.calls.split()) == {word for at, word in words if symbols.is_call(at)}, text
+        assert set(analysis.principal.decode().split()) <= set(fold(analysis.definitions.decode()).split())
+        assert not set(analysis.references.split()) & set(analysis.definitions.split())
         assert set(analysis.kinds) == {found.kind for found in symbols.definitions()} <= set(KINDS)
         for at, _ in chance.sample(words, min(10, len(words))):
             if binding := symbols.binding_at(text, at):
@@ -103,7 +107,7 @@ def test_look_ups_across_blocks(analyser):
 
 def test_references_leave_out_what_is_no_name(analyser):
     analysis, _ = read(analyser, "c", b'#include <a/b.h>\n#define M(x) n(x)\nvoid f() { if (k > 0x1F) p("s"); } // c\n')
-    assert set(analysis.references) == {b"M", b"x", b"n", b"f", b"k", b"p"}
+    assert {*analysis.references.split(), *analysis.definitions.split()} == {b"M", b"x", b"n", b"f", b"k", b"p"}
 
 
 @needs_ctags
@@ -125,7 +129,7 @@ def test_ctags_past_its_time_limit_is_replaced(analyser, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(limits, "TIME_LIMIT_S", 0)
         assert "Ctags" in read(analyser, "perl", b"sub slow { 1 }\n" * 100_000)[0].problem
-    assert set(read(analyser, "perl", b"sub quick { 1 }\n")[0].definitions) == {b"quick"}
+    assert set(read(analyser, "perl", b"sub quick { 1 }\n")[0].definitions.split()) == {b"quick"}
 
 
 def test_loading_symbols_imports_no_parser():

@@ -1,6 +1,7 @@
 //! `codeloupe._core`. It converts arguments and results, and holds no logic. `_core.pyi` documents it.
 
 mod record;
+mod symbols;
 mod words;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,6 +19,7 @@ pyo3::import_exception!(codeloupe.cancellation, Cancelled);
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     record::register(module)?;
+    symbols::register(module)?;
     words::register(module)?;
     Ok(())
 }

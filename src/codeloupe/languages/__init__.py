@@ -1,5 +1,6 @@
 """Where are the definitions, references, comments and strings?"""
 
+from codeloupe._core import KINDS
 from codeloupe.languages.analyser import (
     Analyser,
     analyser_version,
@@ -9,7 +10,6 @@ from codeloupe.languages.analyser import (
     restore_analysis,
     wants_ctags,
 )
-from codeloupe.languages.codec.reader import KINDS
 from codeloupe.languages.registry import (
     IR_LANGUAGES,
     binary_language,

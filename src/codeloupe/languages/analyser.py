@@ -1,15 +1,16 @@
 """Chooses the code that parses a language (`Analyser`), and that reads its stored symbols (`load_symbols`).
 
-Parsers and NumPy are imported on first use, so that searching never pays for them.
+Parsers are imported on first use, so that searching never pays for them.
 """
 
 from typing import TYPE_CHECKING, Self
 
+from codeloupe._core import Packed, encode_symbols, restore_symbols
 from codeloupe.languages.codec.reader import PackedSymbols
 from codeloupe.languages.llvm.vocabulary import KEYWORDS as IR_KEYWORDS
 from codeloupe.languages.model import Analysis, Deadline, FileSymbols, Symbols
 from codeloupe.languages.registry import Language, language_named
-from codeloupe.languages.rules.lexical import lex_regions, qualifier, reserved_words
+from codeloupe.languages.rules.lexical import kernel_keywords, lex_regions, qualifier, reserved_words
 
 if TYPE_CHECKING:
     from codeloupe.languages.ctags import Ctags
@@ -69,7 +70,6 @@ class Analyser:
 
     def _read(self, language: Language, text: bytes, seconds: float) -> Analysis:
         from codeloupe.languages.cfamily import read_c_family
-        from codeloupe.languages.codec.writer import encode
         from codeloupe.languages.ctags import Ctags, find_ctags
         from codeloupe.languages.llvm import analysis, mlir, tablegen
 
@@ -86,7 +86,7 @@ class Analyser:
             if language.ctags and text and (program := find_ctags()):
                 self._ctags = self._ctags or Ctags(program)
                 found.definitions = self._ctags.definitions(language.ctags, text, TIME_LIMIT_S, Deadline(seconds))
-        return encode(text, found, reserved_words(language.name))
+        return encode_symbols(text, found, kernel_keywords(language.name))
 
     def _grammar(self, language: Language) -> "Grammar":
         from codeloupe.languages.treesitter import Grammar
@@ -101,32 +101,30 @@ def time_allowed_s(size_bytes: int) -> float:
 
 
 def _lexed(language: Language, text: bytes, cause: str) -> Analysis:
-    from codeloupe.languages.codec.writer import encode
     from codeloupe.languages.llvm.analysis import lex
 
     if language.reader == "ir":
         analysis = lex(text)
     else:
-        analysis = encode(text, FileSymbols(lex_regions(language.lexis, text)), keywords(language.name))
+        analysis = encode_symbols(text, FileSymbols(lex_regions(language.lexis, text)), kernel_keywords(language.name))
     return analysis._replace(problem=f"no definitions or calls: {cause}")
 
 
 def restore_analysis(language: str, text: bytes, packed: bytes) -> Analysis:
     """A file's `Analysis`, but for its `problem`, from its stored symbols. No parser runs, and Ctags is not needed."""
-    from codeloupe.languages.codec.writer import encode
     from codeloupe.languages.llvm.analysis import restore
 
     if language_named(language).reader == "ir":
         return restore(text, packed)
-    return encode(text, PackedSymbols(packed).word_sources(text), keywords(language))._replace(packed=packed)
+    return restore_symbols(text, packed, kernel_keywords(language))
 
 
-def load_symbols(language: str, packed: bytes) -> Symbols:
+def load_symbols(language: str, packed: Packed | bytes) -> Symbols:
     if language_named(language).reader == "ir":
         from codeloupe.languages.llvm.symbols import IrSymbols
 
         return IrSymbols(packed)
-    return PackedSymbols(packed, reserved_words(language), qualifier(language))
+    return PackedSymbols(packed, kernel_keywords(language), qualifier(language))
 
 
 def keywords(language: str) -> frozenset[bytes]:

@@ -14,7 +14,7 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-from codeloupe.languages.codec.reader import KINDS
+from codeloupe._core import KINDS
 from codeloupe.languages.model import Deadline, DefinitionRow
 
 _OUR_KINDS = {

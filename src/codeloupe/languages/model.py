@@ -115,21 +115,22 @@ class Symbols(Protocol):
 class Analysis(NamedTuple):
     """What indexing keeps of a file's symbols.
 
-    The word lists hold distinct words (`text.words`, case kept, UTF-8), and each agrees exactly with `Symbols`:
-    a word is listed if and only if that method says yes for one of its occurrences.
+    The word lists are terms (`store.terms`) with a space between them. Each agrees exactly with `Symbols`: a word is
+    listed if and only if that method says yes for one of its occurrences.
     """
 
     packed: bytes
     """What `Symbols` is rebuilt from. It is stored compressed."""
-    references: Collection[bytes]
-    """Words for which `is_reference` holds."""
-    definitions: Collection[bytes]
+    references: bytes
+    """Words for which `is_reference` holds, other than those in `definitions`."""
+    definitions: bytes
     """Words inside the names of definitions."""
-    calls: Collection[bytes]
+    calls: bytes
     """Words for which `is_call` holds."""
-    principal: Collection[bytes] = ()
-    """Of `definitions`, those that a search for the name should rank first: bodies of functions, types, globals."""
-    shapes: Collection[bytes] = ()
+    principal: bytes = b""
+    """Of `definitions`, those that a search for the name should rank first: bodies of functions, types, globals.
+    They are folded, and constants are left out."""
+    shapes: bytes = b""
     """Terms that narrow an `ir:` pattern."""
     kinds: Collection[str] = ()
     """The kinds of the definitions."""
@@ -145,7 +146,7 @@ ImportRow: TypeAlias = tuple[int, int, str]
 
 
 class FileSymbols:
-    """What a reader found in one file, in any order: the input of `codec.writer.encode`."""
+    """What a reader found in one file, in any order: the input of `_core.encode_symbols`."""
 
     def __init__(self, regions: Iterable[RegionRow] = (), problem: str | None = None) -> None:
         self.regions = list(regions)

@@ -18,7 +18,7 @@ def analysis():
 
 
 def is_offered(pattern, analysis):
-    return all(any(term in analysis.shapes for term in terms) for terms in pattern.need)
+    return all(any(term in analysis.shapes.split() for term in terms) for terms in pattern.need)
 
 
 @pytest.mark.parametrize(

@@ -103,11 +103,13 @@ def test_word_lists_agree_with_the_symbols(text):
     analysis = analyse(text)
     symbols = IrSymbols(analysis.packed)
     words = [(found[0], found.start()) for found in re.finditer(rb"\w+", text)]
-    assert set(analysis.references) == {word for word, at in words if symbols.is_reference(word, at)}
-    assert set(analysis.definitions) == {word for word, at in words if symbols.definition_at(at)}
-    assert set(analysis.calls) == {word for word, at in words if symbols.is_call(at)}
-    assert b"i32" in analysis.references
-    assert b"preds" not in analysis.references
+    assert {*analysis.references.split(), *analysis.definitions.split()} == {
+        word for word, at in words if symbols.is_reference(word, at)
+    }
+    assert set(analysis.definitions.split()) == {word for word, at in words if symbols.definition_at(at)}
+    assert set(analysis.calls.split()) == {word for word, at in words if symbols.is_call(at)}
+    assert b"i32" in analysis.references.split()
+    assert b"preds" not in analysis.references.split()
 
 
 TEST = b"""; RUN: llc < %s | FileCheck %s --check-prefixes=ALL,X64 \\

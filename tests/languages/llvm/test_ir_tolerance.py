@@ -46,14 +46,17 @@ def check_mutant(seed):
     text = mutated(chance.choice([MODERN, OLD]), chance)
     analysis = analyse(text)
     symbols = IrSymbols(analysis.packed)
-    assert all(term.split() == [term] for term in analysis.shapes)
+    assert all(term.split() == [term] for term in analysis.shapes.split())
     assert all(text[start:end] == b"phi" for start, end in compile_shape("phi(...)").find(symbols))
     characters = text.decode()
     # Every other piece is a word, and the running sum of their lengths in bytes gives its offset.
     edges = [0, *chain.from_iterable(word_spans(characters))]
     pieces = [characters[start:end].encode() for start, end in pairwise(edges)]
     words = zip(pieces[1::2], list(accumulate(map(len, pieces)))[::2], strict=True)
-    assert {word for word, at in words if symbols.is_reference(word, at)} == set(analysis.references)
+    assert {word for word, at in words if symbols.is_reference(word, at)} == {
+        *analysis.references.split(),
+        *analysis.definitions.split(),
+    }
     names = [found.start() for found in re.finditer(rb"[%@!#$]|:", text)]
     for offset in chance.sample(names, min(len(names), 15)):
         if binding := symbols.binding_at(text, offset):

@@ -1,7 +1,6 @@
 """From a file's bytes to its record, terms included. This is the work that worker processes do."""
 
 import re
-from collections.abc import Collection
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -19,7 +18,7 @@ from codeloupe.store.compression import compress
 from codeloupe.store.files import Content, FileInfo, file_key
 from codeloupe.store.manifest import LFS_POINTER, Row
 from codeloupe.store.projects import Project
-from codeloupe.store.terms import CURRENT, MAX_TERM_BYTES, OVERSIZE, is_constant, searchable_path, tag_text, word_term
+from codeloupe.store.terms import CURRENT, MAX_TERM_BYTES, OVERSIZE, searchable_path, tag_text, word_term
 from codeloupe.text.decoding import compose, decode
 from codeloupe.text.paths import path_words
 from codeloupe.text.words import fold_bytes, spaced_words
@@ -113,15 +112,14 @@ def _word_terms(text: bytes, analysis: Analysis) -> dict[Field, bytes]:
     def cut(spaced: bytes) -> bytes:
         return _LONG_WORD.sub(lambda word: word_term(word[0]), spaced) if has_long else spaced
 
-    defined = set(analysis.definitions)
-    lists: dict[Field, Collection[bytes]] = {
-        "refs": [word for word in analysis.references if word not in defined],
+    lists: dict[Field, bytes] = {
+        "refs": analysis.references,
         "defs": analysis.definitions,
-        "principal": [fold_bytes(word) for word in analysis.principal if not is_constant(word)],
+        "principal": analysis.principal,
         "calls": analysis.calls,
         "shapes": analysis.shapes,
     }
-    return {"words": cut(words), **{field: cut(b" ".join(listed)) for field, listed in lists.items() if listed}}
+    return {"words": cut(words), **{field: listed for field, listed in lists.items() if listed}}
 
 
 def _filters(chunks: list[bytes]) -> tuple[bytes, list[str], bytes]:

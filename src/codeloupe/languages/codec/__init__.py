@@ -1,1 +1,1 @@
-"""The stored form of a file's symbols. `reader` describes the format, and only `writer` needs NumPy."""
+"""Reads a file's stored symbols. `kernel/src/symbols` describes the format."""

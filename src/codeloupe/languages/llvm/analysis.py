@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from codeloupe.languages.codec.reader import PackedSymbols
-from codeloupe.languages.codec.writer import encode
+from codeloupe._core import encode_symbols, restore_symbols
 from codeloupe.languages.llvm import codec, regions
 from codeloupe.languages.llvm.codec import Section, Sections
 from codeloupe.languages.llvm.reader import read
@@ -12,7 +11,6 @@ from codeloupe.languages.llvm.shapes import Shapes, StoredShapes
 from codeloupe.languages.llvm.syntax import File, Function, Module
 from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED, key_of
 from codeloupe.languages.model import Analysis, Deadline, DefinitionRow, FileSymbols
-from codeloupe.text.words import spaced_words
 
 _LOCAL = re.compile(rb"%%(?:%s++|%s)" % (NAME_BYTE, QUOTED))
 _MACHINE_PART = re.compile(rb"""\n(?:name:[ \t]++['"]?+([^\s'"]++)|[ \t]++(bb\.\d[-\w$.]*+)[^\n:]*+:|---|\.\.\.)""")
@@ -49,7 +47,7 @@ def analysis_of(text: bytes, file: File, deadline: Deadline | None = None) -> An
         for instruction in block.instructions
         if (callee := instruction.callee) and callee.key
     ]
-    common = encode(text, found)
+    common = encode_symbols(text, found, None)
     shapes = Shapes(text, functions, deadline)
     sections = {
         Section.COMMON: common.packed,
@@ -60,24 +58,16 @@ def analysis_of(text: bytes, file: File, deadline: Deadline | None = None) -> An
         **shapes.sections(),
     }
     deadline.check()
-    return common._replace(
-        packed=codec.pack(sections), references=_references(file.code, common), shapes=shapes.terms()
-    )
+    return common._replace(packed=codec.pack(sections), shapes=_listed(shapes.terms()))
 
 
 def restore(text: bytes, packed: bytes) -> Analysis:
     """The analysis that gave `packed`, without parsing."""
-    sections = Sections(packed)
-    found = PackedSymbols(sections.raw(Section.COMMON)).word_sources(text)
-    common = encode(text, found)
-    edges = [0, *(edge for start, end, _ in found.regions for edge in (start, end)), len(text)]
-    code = b" ".join([text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)])
-    return common._replace(packed=packed, references=_references(code, common), shapes=StoredShapes(sections).terms())
+    return restore_symbols(text, packed, None)._replace(shapes=_listed(StoredShapes(Sections(packed)).terms()))
 
 
-def _references(code: bytes, common: Analysis) -> set[bytes]:
-    """Unlike in other languages, a number is a reference too: it may be the name `%12`."""
-    return {*spaced_words(b" ".join(set(code.split()))).split(), *common.definitions}
+def _listed(terms: set[bytes]) -> bytes:
+    return b" ".join(sorted(terms))
 
 
 def _definitions(function: Function) -> Iterator[tuple[bytes, DefinitionRow]]:

@@ -8,7 +8,7 @@ A section of numbers holds unsigned 32-bit values in four planes: the lowest byt
 on, which is what makes them compress. *Rising* numbers are stored as differences from the one before. A section of
 lines has one entry a line, and `\\n` stands for a line break within a name.
 
-    COMMON      regions, definitions, calls and scopes, as `languages.codec.reader` describes
+    COMMON      regions, definitions, calls and scopes, as `kernel/src/symbols` describes
 
 Uses of names are found in the text. These settle what the text cannot:
 
@@ -37,6 +37,7 @@ from enum import IntEnum
 from itertools import accumulate
 from operator import sub
 
+from codeloupe._core import Packed
 from codeloupe.errors import StorageError
 
 FORMAT = 1
@@ -79,15 +80,16 @@ def pack_lines(lines: Iterable[bytes]) -> bytes:
 
 
 class Sections:
-    def __init__(self, packed: bytes) -> None:
-        version, *sizes = _HEADER.unpack_from(packed)
+    def __init__(self, packed: Packed | bytes) -> None:
+        packed = Packed(packed) if isinstance(packed, bytes) else packed
+        version, *sizes = _HEADER.unpack(packed.read(0, _HEADER.size))
         if version != FORMAT:
             raise StorageError(f"stored IR symbols have format {version}, which is newer", hint="Upgrade codeloupe.")
         self._packed = packed
         self._starts = list(accumulate(sizes, initial=_HEADER.size))
 
     def raw(self, section: Section) -> bytes:
-        return self._packed[self._starts[section] : self._starts[section + 1]]
+        return self._packed.read(self._starts[section], self._starts[section + 1])
 
     def lines(self, section: Section) -> list[bytes]:
         raw = self.raw(section)

@@ -1,10 +1,11 @@
-"""An IR file's stored symbols (see `codec`), and what its names mean. Nothing here parses, or imports NumPy."""
+"""An IR file's stored symbols (see `codec`), and what its names mean. Nothing here parses."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
+from codeloupe._core import Packed
 from codeloupe.languages.codec.reader import PackedSymbols
 from codeloupe.languages.llvm.codec import FUNCTION_LOCAL_KINDS, Section, Sections
 from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED, key_of
@@ -28,9 +29,8 @@ class IrSymbols(PackedSymbols):
     Kinds: function, variable, type, metadata, attribute, comdat; and in a function parameter, block and local.
     """
 
-    def __init__(self, packed: bytes) -> None:
+    def __init__(self, packed: Packed | bytes) -> None:
         self.sections = Sections(packed)
-        super().__init__(self.sections.raw(Section.COMMON), frozenset())
         self._names_in: dict[Span, dict[bytes, list[Span]]] = {}
         self._locals_of: dict[int, dict[bytes, Definition]] = {}
         self._globals_in: dict[Span, dict[bytes, Definition]] = {}

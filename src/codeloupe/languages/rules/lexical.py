@@ -6,6 +6,7 @@ A word that is reserved only in some places (`type`, `get`, `match`) is left out
 import re
 from functools import cache
 
+from codeloupe._core import Keywords
 from codeloupe.languages.model import RegionRow
 
 _PREPROCESSOR = "define defined elif endif ifdef ifndef include pragma undef"
@@ -87,6 +88,11 @@ _QUALIFIERS = {
 @cache
 def reserved_words(language: str) -> frozenset[bytes]:
     return frozenset(_KEYWORDS.get(language, "").encode().split())
+
+
+@cache
+def kernel_keywords(language: str) -> Keywords:
+    return Keywords(reserved_words(language))
 
 
 def qualifier(language: str) -> bytes:
