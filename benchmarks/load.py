@@ -228,7 +228,7 @@ def main():
         index = ["--index", args.index or f"{scratch}/index"]
         edited = Edited(Path(scratch, "edited"), originals)
         run([CODELOUPE, "index", *index, args.tree, f"edited={edited.folder}"])
-        with server(lambda port: [CODELOUPE, "serve", *index, "--port", str(port)]) as port:
+        with server(lambda port: [CODELOUPE, "serve", *index, "--port", str(port)]) as (port, _):
             with closing(Client(port)) as client:
                 checks = draw_checks(client, args.tree, originals, edited)
             outcomes = put_under_load(port, checks, edited, args) + flood(port)

@@ -74,8 +74,8 @@ def compare_pages(tree, locations, cases):
     """The two servers take turns, so that they meet the same noise."""
     folder, address = locations.values()
     scan_s = time_scan(tree)  # Before the servers start, and keep the node busy for a while.
-    with our_server(folder) as first, our_server(address) as second:
-        clients = Client(first), Client(second)
+    with our_server(folder, "--no-update") as first, our_server(address, "--no-update") as second:
+        clients = Client(first.port), Client(second.port)
         for case in cases * _WARM_UP_ROUNDS:
             if case.kind != "regex, no literal":
                 clients[1].timed(search_url(case.query))

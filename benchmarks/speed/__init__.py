@@ -1,1 +1,1 @@
-"""codeloupe's speed beside ripgrep, codesearch and Zoekt. Run it with `python -m benchmarks.speed TREE`."""
+"""codeloupe's speed beside Zoekt, ripgrep and tgrep. Run it with `python -m benchmarks.speed TREE`."""

@@ -3,64 +3,93 @@ import os
 import shutil
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 
 from benchmarks import speed
 from benchmarks.speed import builds, scans, serving
-from benchmarks.speed.peers import Codesearch, Zoekt
+from benchmarks.speed.peers import Tgrep, Zoekt
 from benchmarks.speed.processes import our_server
 from benchmarks.speed.queries import Drawer
-from benchmarks.speed.report import ms
+from benchmarks.speed.report import ms, print_targets
 
-PARTS = ("build", "tenth", "update", "answers", "pages", "completion", "views", "load", "grep")
+_SERVED = ("pages", "no-literal", "completion", "views", "load", "grep")
+PARTS = ("build", *_SERVED, "grep-alone", "grep-broad", "answers", "update", "tenth")
 
 
 def read_arguments():
     parser = argparse.ArgumentParser("python -m benchmarks.speed", description=speed.__doc__)
     parser.add_argument("tree", type=Path, help="a source tree that git ignores nothing of; a copy of it is used")
     parser.add_argument("--work", type=Path, help="keep the copy and the indexes here, for runs without `build`")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--per-class", type=int, default=5, help="queries of each class (default: 5)")
-    parser.add_argument("--seed", default="0")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--build", nargs="+", choices=("codeloupe", "zoekt", "tgrep"), help="build only these indexes")
+    parser.add_argument("--per-class", type=int, default=10, help="queries of each class (default: 10)")
+    parser.add_argument("--seed", default="0", help="another one draws another set of queries")
     parser.add_argument("--verbose", action="store_true", help="a row for each query")
     args = parser.parse_args()
-    if "build" not in args.only and ("tenth" in args.only or not args.work):
-        parser.error("leave out `build` only with --work, and without `tenth`")
+    if "build" not in args.only and not args.work:
+        parser.error("leave out `build` only with --work")
+    if "tenth" in args.only and not ("build" in args.only and "codeloupe" in (args.build or ["codeloupe"])):
+        parser.error("`tenth` needs `build`, of codeloupe's index")
     return args
 
 
-def measure(args, work):
-    tree, index = work / "copy" / args.tree.resolve().name, work / "codeloupe.index"
-    if not tree.exists():
-        shutil.copytree(args.tree, tree, symlinks=True)
-    zoekt, codesearch = (peer(work) if peer.is_installed else None for peer in (Zoekt, Codesearch))
-    absent = [peer.name for peer in (Zoekt, Codesearch) if not peer.is_installed]
-    print(f"# {tree.name}, on {os.cpu_count()} cores" + f"; not on PATH: {', '.join(absent)}" * bool(absent))
-    drawer = Drawer(tree, args.seed)
-    cases = drawer.cases(args.per_class)
-
-    full = builds.compare_builds(tree, index, filter(None, (zoekt, codesearch))) if "build" in args.only else None
-    wrong = scans.check_answers(tree, index, cases) if "answers" in args.only else 0
+def measure_servers(args, tree, index, zoekt, tgrep, drawer, cases):
+    """Our server follows the tree, as it does by default, so every answer is fresh."""
+    targets, parts = [], args.only
     scan_s = scans.time_scan(tree)
     print(f"\nripgrep's scan takes {ms(scan_s)}.")
-    with our_server(index) as port:
-        if "pages" in args.only:
-            with ExitStack() as stack:
-                client = zoekt and stack.enter_context(zoekt.serving())
-                serving.time_first_pages(port, client, cases, scan_s, args.verbose)
-        if "completion" in args.only:
-            serving.time_completion(port, drawer, scan_s)
-        if "views" in args.only:
-            serving.time_file_views(port, tree, drawer, scan_s)
-        if "load" in args.only:
-            serving.time_load(port, cases)
-    if "grep" in args.only:
-        scans.time_greps(tree, index, codesearch, cases, args.verbose)
-    if "update" in args.only:
+    with our_server(index) as ours:
+        with zoekt.serving() if zoekt and {"pages", "load"} & {*parts} else nullcontext() as theirs:
+            serving.warm_up(ours, theirs, Drawer(tree, f"warm-up {args.seed}").cases(1))
+            if "pages" in parts:
+                targets += serving.time_first_pages(ours, theirs, cases, args.verbose)
+            if "load" in parts:
+                targets += serving.time_load(ours, theirs, cases)
+        if "no-literal" in parts:
+            targets += serving.time_pages_without_literal(ours, tree)
+        if "completion" in parts:
+            serving.time_completion(ours, drawer, scan_s)
+        if "views" in parts:
+            serving.time_file_views(ours, tree, drawer, scan_s)
+        if "grep" in parts:
+            with tgrep.serving(tree) if tgrep else nullcontext():
+                targets += scans.time_selective_greps(tree, index, tgrep, cases, args.verbose, has_server=True)
+    return targets
+
+
+def measure(args, work):
+    copy, index = work / "copy" / args.tree.resolve().name, work / "codeloupe.index"
+    if not copy.exists():
+        shutil.copytree(args.tree, copy, symlinks=True)
+    tree = copy.resolve()
+    print(f"# {tree.name}, on {os.cpu_count()} cores, with the queries of seed {args.seed}")
+    drawer = Drawer(tree, args.seed)
+    cases = drawer.cases(args.per_class)
+    peers, targets, full = [Zoekt(work), Tgrep(work)], [], None
+
+    if "build" in args.only:
+        chosen = [peer for peer in peers if peer.is_installed and (not args.build or peer.name.lower() in args.build)]
+        full, targets = builds.compare_builds(
+            tree, index if "codeloupe" in (args.build or ["codeloupe"]) else None, chosen
+        )
+    zoekt, tgrep = (peer if peer.is_installed and peer.index.exists() else None for peer in peers)
+    for peer in {*peers} - {zoekt, tgrep}:
+        print(f"\n{peer.name} takes no part: {'it has no index here' if peer.is_installed else 'it is not on PATH'}.")
+    if {*_SERVED} & {*args.only}:
+        targets += measure_servers(args, tree, index, zoekt, tgrep, drawer, cases)
+    if "grep-alone" in args.only:
+        targets += scans.time_selective_greps(tree, index, tgrep, cases, args.verbose, has_server=False)
+    if "grep-broad" in args.only:
+        targets += scans.time_broad_greps(tree, index)
+    wrong = scans.check_answers(tree, index, cases) if "answers" in args.only else 0
+    if "update" in args.only and copy.is_symlink():
+        print(f"\nUpdates are not timed: they edit files, and {copy} is a link, not a copy.")
+    elif "update" in args.only:
         builds.time_updates(tree, index, drawer, full)
     if "tenth" in args.only:
         builds.compare_with_a_tenth(tree, index, drawer, full, lambda tenth: Drawer(tenth, args.seed))
+    print_targets(targets)
     return 1 if wrong else 0
 
 

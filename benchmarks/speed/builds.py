@@ -6,7 +6,7 @@ import shutil
 import statistics
 
 from benchmarks.speed.processes import CODELOUPE, Client, build, our_server, run, size_of
-from benchmarks.speed.report import ms, ratio, table
+from benchmarks.speed.report import Target, ms, ratio, table
 from benchmarks.speed.serving import search_url
 
 _UPDATES = 5
@@ -19,23 +19,31 @@ def build_ours(tree, index):
 
 
 def compare_builds(tree, index, peers):
-    builds = {"codeloupe": build_ours(tree, index), **{peer.name: peer.build(tree) for peer in peers}}
-    size, ours = size_of(tree), builds["codeloupe"]
+    """Our build, unless `index` is `None`, and its targets."""
+    ours = index and build_ours(tree, index)
+    builds = ({"codeloupe": ours} if ours else {}) | {peer.name: peer.build(tree) for peer in peers}
+    size = size_of(tree)
     rows = [
         [
             name,
             f"{seconds:.0f} s",
-            ratio(ours.seconds, seconds),
+            ratio(ours and ours.seconds, seconds),
             f"{used:.0f} s",
-            f"{peak / 1e9:.2f} GB",
+            *(f"{each / 1e9:.2f} GB" for each in peak),
             f"{stored / size:.2f}",
         ]
         for name, (seconds, used, peak, stored) in builds.items()
     ]
-    table(
-        f"Build of {size / 1e9:.2f} GB", ["", "Time", "Ours / theirs", "Processor", "Peak memory", "Index / tree"], rows
-    )
-    return ours
+    heading = ["", "Time", "Ours / theirs", "Processor", "Peak memory", "Peak RSS", "Index / tree"]
+    table(f"Build of {size / 1e9:.2f} GB", heading, rows)
+    print("\nBoth peaks are sums over all processes. RSS also counts mapped files, which are the system's cache.")
+    if not ours:
+        return None, []
+    beside = [
+        Target("Full build, beside Zoekt", ours.seconds / builds[name].seconds, 0.5) for name in {"Zoekt"} & {*builds}
+    ]
+    peak = Target("A build's peak memory, in GB (no peer)", ours.peak.own / 1e9, 1)
+    return ours, [*beside, peak, Target("The index over the tree (no peer)", ours.index_bytes / size, 0.9)]
 
 
 def time_updates(tree, index, drawer, full):
@@ -57,7 +65,7 @@ def time_updates(tree, index, drawer, full):
 
 
 def compare_with_a_tenth(tree, index, drawer, full, make_drawer):
-    tenth, tenth_index = tree.with_name("tenth"), index.with_name("tenth.index")
+    tenth, tenth_index = index.with_name("tenth"), index.with_name("tenth.index")
     shutil.rmtree(tenth, ignore_errors=True)
     for path in drawer.paths[::10]:
         os.makedirs((tenth / path).parent, exist_ok=True)
@@ -65,10 +73,11 @@ def compare_with_a_tenth(tree, index, drawer, full, make_drawer):
     small = build_ours(tenth, tenth_index)
     small_drawer = make_drawer(tenth)
     urls = [search_url(small_drawer.name()) for _ in range(_WORDS)]
-    with our_server(tenth_index) as small_port, our_server(index) as port:
+    with our_server(tenth_index) as small_server, our_server(index) as full_server:
+        clients = Client(small_server.port), Client(full_server.port)
         # The two take turns, so that they meet the same noise.
-        pages = {url: [1000 * Client(each).median(url, repeats=7) for each in (small_port, port)] for url in urls}
-        rare = [url for url in pages if json.loads(Client(port).timed(url)[1])["next_cursor"] is None]
+        pages = {url: [1000 * each.median(url, repeats=7) for each in clients] for url in urls}
+        rare = [url for url in pages if json.loads(clients[1].timed(url)[1])["next_cursor"] is None]
 
     def medians(chosen):
         return map(statistics.median, zip(*map(pages.get, chosen), strict=True))
@@ -76,7 +85,7 @@ def compare_with_a_tenth(tree, index, drawer, full, make_drawer):
     measures = [
         ("Tree, MB", size_of(tenth) / 1e6, size_of(tree) / 1e6),
         ("Build, s", small.seconds, full.seconds),
-        ("Peak memory, MB", small.peak_bytes / 1e6, full.peak_bytes / 1e6),
+        ("Peak memory, MB", small.peak.own / 1e6, full.peak.own / 1e6),
         (f"A rare word's page, ms: the {len(rare)} names whose files fit one page", *medians(rare)),
         (f"The page of any of the {len(pages)} names drawn, ms", *medians(pages)),
     ]

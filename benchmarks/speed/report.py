@@ -1,5 +1,14 @@
 """Tables in Markdown, so that a run can be pasted into the docs."""
 
+from typing import NamedTuple
+
+
+class Target(NamedTuple):
+    name: str
+    value: float
+    bound: float
+    is_floor: bool = False
+
 
 def table(title, heading, rows):
     print(f"\n## {title}\n")
@@ -16,3 +25,13 @@ def ratio(ours, theirs):
     if ours is None or theirs is None:
         return ""
     return f"1/{theirs / ours:.{int(theirs / ours < 10)}f}" if theirs / ours >= 2 else f"{ours / theirs:.2f}×"
+
+
+def print_targets(targets):
+    rows = []
+    for name, value, bound, is_floor in targets:
+        is_met = value >= bound if is_floor else value <= bound
+        goal = f"at {'least' if is_floor else 'most'} {bound:g}"
+        rows.append([name, f"{value:.2f}", goal, "yes" if is_met else "**no**"])
+    if rows:
+        table("Targets", ["Ours over the peer's", "Measured", "Target", "Met"], rows)
