@@ -28,10 +28,9 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
-from codeloupe.languages.llvm.analysis import analysis_of
+from codeloupe._core import analyse_ir, read_ir
 from codeloupe.languages.llvm.graph import graph_of
 from codeloupe.languages.llvm.patterns import compile_shape
-from codeloupe.languages.llvm.reader import read
 from codeloupe.languages.llvm.symbols import IrSymbols
 from codeloupe.languages.llvm.syntax import Block, Lines
 from codeloupe.text.decoding import decode
@@ -239,15 +238,15 @@ def describe_ours(function, lines):
     return described, intrinsics, instructions
 
 
-def compare(text, file, analysis):
+def compare(text, modules, analysis):
     """Counts, and a (cause, line) for each disagreement. Raises `RuntimeError` if LLVM refuses the text."""
     theirs = defaultdict(list)
     for name, *parts in llvm_functions(text):
         theirs[name].append(parts)
     counts, faults, lines = Counter(), [], Lines(text)
     compared = {}
-    for function in (each for module in file.modules for each in module.functions if not each.is_declaration):
-        line, namesakes = lines.number(function.start), theirs[name_of(function.name.key)]
+    for function in (each for module in modules for each in module.functions if not each.is_declaration):
+        line, namesakes = lines.number(function.start), theirs[name_of(function.key)]
         counts["functions"] += 1
         if not namesakes:
             faults.append(("function: LLVM lacks it", line))
@@ -269,12 +268,13 @@ def compare(text, file, analysis):
         counts["functions"] += 1
         faults.append(("function: we lack it", 0))
     symbols, by_opcode = IrSymbols(analysis.packed), defaultdict(list)
+    shapes = set(analysis.shapes.split())
     for offset, value in compared.items():
         by_opcode[value.opcode].append(offset)
     for source, test in PATTERNS.items():
         pattern = compiled(source)
         found = {start for start, _ in pattern.find(symbols)}
-        is_offered = all(any(term in analysis.shapes.split() for term in terms) for terms in pattern.need)
+        is_offered = all(any(term in shapes for term in terms) for terms in pattern.need)
         expected = {offset for offset in by_opcode[opcode_of(source)] if test(compared[offset])}
         counts.update({("matches", source): len(expected), ("files", source): bool(found)})
         counts["candidates", source] += is_offered
@@ -301,11 +301,10 @@ def work(connection):
     while path := connection.recv():
         text = decode(path.read_bytes()).text
         started = time.process_time()
-        file = read(text)
-        analysis = analysis_of(text, file)
+        analysis = analyse_ir(text)
         connection.send(time.process_time() - started)
         try:
-            connection.send(compare(text, file, analysis))
+            connection.send(compare(text, read_ir(text), analysis))
         except (RuntimeError, UnicodeError):
             connection.send(None)
         except Exception as error:

@@ -14,13 +14,13 @@ import atheris
 
 with atheris.instrument_imports(include=["codeloupe"]):
     from codeloupe import Index
+    from codeloupe._core import analyse_ir
     from codeloupe.drawing.svg import to_svg
     from codeloupe.engine.plan import EVERYTHING
     from codeloupe.errors import NotFoundError, QueryError
-    from codeloupe.languages.llvm.analysis import analyse
     from codeloupe.languages.llvm.graph import control_flow
     from codeloupe.languages.llvm.patterns import compile_shape
-    from codeloupe.languages.llvm.regions import prefixes
+    from codeloupe.languages.llvm.prefixes import prefixes
     from codeloupe.languages.llvm.symbols import IrSymbols
     from codeloupe.languages.llvm.values import value_at
     from codeloupe.patterns import AllOf, compile_pattern
@@ -79,7 +79,7 @@ def ir_target(_):
 
     def run(data):
         text = decode(data).text
-        symbols = IrSymbols(analyse(text).packed)
+        symbols = IrSymbols(analyse_ir(text).packed)
         assert all(text[start:end] == b"phi" for start, end in shape.find(symbols))
         prefixes(text)
         for definition in list(symbols.definitions())[:: 1 + len(text) // 200]:
@@ -95,7 +95,7 @@ def ir_target(_):
 
 
 def shape_target(_):
-    analysis = analyse(IR)
+    analysis = analyse_ir(IR)
     symbols, terms = IrSymbols(analysis.packed), set(analysis.shapes.split())
 
     def run(data):

@@ -6,6 +6,7 @@ pub mod chunks;
 pub mod compression;
 pub mod error;
 pub mod finder;
+pub mod llvm;
 pub mod need;
 pub mod parallel;
 pub mod record;

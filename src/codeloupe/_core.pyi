@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
 from codeloupe.languages import model
+from codeloupe.languages.llvm.syntax import Module as IrModule
 from codeloupe.text import Span
 
 # Words
@@ -72,6 +73,30 @@ class SymbolTables:
         """Whether `offset` lies outside regions, namesakes and the names of shared definitions."""
 
 # LLVM IR
+
+def analyse_ir(text: bytes, timeout_s: float | None = None) -> model.Analysis:
+    """What indexing keeps of a `.ll` or `.mir` file. No text is an error. Raises `TimeoutError`."""
+
+def lex_ir(text: bytes) -> model.Analysis:
+    """Comments, strings and references alone, for a file that is past a limit."""
+
+def stored_ir_terms(packed: bytes) -> bytes:
+    """The `shapes` of the analysis that gave `packed`, without parsing."""
+
+def read_ir(text: bytes) -> list[IrModule]:
+    """A file is one module, unless it is an input of `split-file`."""
+
+def ir_prefixes(text: bytes) -> tuple[list[tuple[bytes, Span | None]], list[Span]]:
+    """Each FileCheck prefix with a place that enables it; and the prefixes in comments, at most one for each line.
+
+    A line gives the prefix of its enabled directive, or else that of whatever opens it and looks like a directive.
+    """
+
+def ir_key(name: bytes) -> bytes:
+    r"""The one spelling of a name that has its sigil: `%"a\62"` is `%ab`. `%"1"` keeps its quotes, not being `%1`."""
+
+def ir_keywords() -> list[tuple[bytes, str, bool, bool]]:
+    """Each word that the reader knows, its class as a token, whether it is an opcode, and whether it is a flag."""
 
 # The walk
 

@@ -1,5 +1,6 @@
 //! `codeloupe._core`. It converts arguments and results, and holds no logic. `_core.pyi` documents it.
 
+mod llvm;
 mod record;
 mod symbols;
 mod words;
@@ -18,6 +19,7 @@ pyo3::import_exception!(codeloupe.cancellation, Cancelled);
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    llvm::register(module)?;
     record::register(module)?;
     symbols::register(module)?;
     words::register(module)?;

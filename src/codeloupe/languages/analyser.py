@@ -5,9 +5,8 @@ Parsers are imported on first use, so that searching never pays for them.
 
 from typing import TYPE_CHECKING, Self
 
-from codeloupe._core import Packed, encode_symbols, restore_symbols
+from codeloupe._core import Packed, analyse_ir, encode_symbols, lex_ir, restore_symbols, stored_ir_terms
 from codeloupe.languages.codec.reader import PackedSymbols
-from codeloupe.languages.llvm.vocabulary import KEYWORDS as IR_KEYWORDS
 from codeloupe.languages.model import Analysis, Deadline, FileSymbols, Symbols
 from codeloupe.languages.registry import Language, language_named
 from codeloupe.languages.rules.lexical import kernel_keywords, lex_regions, qualifier, reserved_words
@@ -71,10 +70,10 @@ class Analyser:
     def _read(self, language: Language, text: bytes, seconds: float) -> Analysis:
         from codeloupe.languages.cfamily import read_c_family
         from codeloupe.languages.ctags import Ctags, find_ctags
-        from codeloupe.languages.llvm import analysis, mlir, tablegen
+        from codeloupe.languages.llvm import mlir, tablegen
 
         if language.reader == "ir":
-            return analysis.analyse(text, Deadline(seconds))
+            return analyse_ir(text, seconds)
         if language.grammar:
             found = self._grammar(language).read(text, Deadline(seconds))
         elif language.reader == "c":
@@ -101,10 +100,8 @@ def time_allowed_s(size_bytes: int) -> float:
 
 
 def _lexed(language: Language, text: bytes, cause: str) -> Analysis:
-    from codeloupe.languages.llvm.analysis import lex
-
     if language.reader == "ir":
-        analysis = lex(text)
+        analysis = lex_ir(text)
     else:
         analysis = encode_symbols(text, FileSymbols(lex_regions(language.lexis, text)), kernel_keywords(language.name))
     return analysis._replace(problem=f"no definitions or calls: {cause}")
@@ -112,10 +109,8 @@ def _lexed(language: Language, text: bytes, cause: str) -> Analysis:
 
 def restore_analysis(language: str, text: bytes, packed: bytes) -> Analysis:
     """A file's `Analysis`, but for its `problem`, from its stored symbols. No parser runs, and Ctags is not needed."""
-    from codeloupe.languages.llvm.analysis import restore
-
     if language_named(language).reader == "ir":
-        return restore(text, packed)
+        return restore_symbols(text, packed, None)._replace(shapes=stored_ir_terms(packed))
     return restore_symbols(text, packed, kernel_keywords(language))
 
 
@@ -129,6 +124,8 @@ def load_symbols(language: str, packed: Packed | bytes) -> Symbols:
 
 def keywords(language: str) -> frozenset[bytes]:
     """The words to colour as keywords, outside regions and definitions. Empty where Pygments must colour."""
+    from codeloupe.languages.llvm.vocabulary import KEYWORDS as IR_KEYWORDS
+
     return IR_KEYWORDS if language_named(language).reader == "ir" else reserved_words(language)
 
 

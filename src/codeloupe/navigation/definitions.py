@@ -11,10 +11,11 @@ from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from codeloupe._core import ir_key
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
 from codeloupe.languages import IR_LANGUAGES, model
-from codeloupe.languages.llvm.vocabulary import key_of, shown
+from codeloupe.languages.llvm.vocabulary import shown
 from codeloupe.navigation.imports import imported_files
 from codeloupe.navigation.occurrences import having, shared_definitions
 from codeloupe.navigation.origins import Origin, local_name, member_of, origin_of
@@ -168,7 +169,7 @@ class _Resolver:
         is_asked = subject.start == declaration.definition.start
         if limit == 1 and not is_asked:
             return Ranked([declaration])
-        name, usage = shown(key_of(subject.name.encode())), Usage(kind=declaration.definition.kind)
+        name, usage = shown(ir_key(subject.name.encode())), Usage(kind=declaration.definition.kind)
         found = self._search(name, -1, usage, limit, having("principal", name), (*IR_LANGUAGES, *C_LANGUAGES))
         bodies = [each for each in found.candidates if each.rank[:3] == (False, 0, Form.BODY)]
         return found._replace(candidates=[*bodies, declaration] if is_asked else [declaration, *bodies])

@@ -17,7 +17,7 @@ from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError
 from codeloupe.highlighting import Code, Overlay, Token, highlight, line_starts
 from codeloupe.languages import IR_LANGUAGES
-from codeloupe.languages.llvm import regions
+from codeloupe.languages.llvm.prefixes import prefixes as check_prefixes
 from codeloupe.navigation.outline import outline
 from codeloupe.navigation.positions import line_at, line_of_name, lines_between
 from codeloupe.navigation.results import OutlineEntry
@@ -231,7 +231,7 @@ def _checks(file: StoredFile, piece: Piece, notes: list[str]) -> tuple[Checks | 
         return None, []
     text, prefixes, overlays, foldable = file.text(), list[Prefix](), list[Overlay](), set[int]()
     starts, shown = line_starts(text), range(piece.offset, piece.offset + len(piece.text))
-    found = regions.prefixes(text)
+    found = check_prefixes(text)
     listed = leading(found, _MOST_PREFIXES, lambda prefix: len(prefix.name), _NAMES_CHARACTERS)
     if len(listed) < len(found):
         notes.append(f"Only the first {len(listed):,} of {len(found):,} FileCheck prefixes are linked.")

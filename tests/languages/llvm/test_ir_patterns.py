@@ -2,9 +2,9 @@ import random
 
 import pytest
 
+from codeloupe._core import analyse_ir
 from codeloupe.errors import QueryError
 from codeloupe.languages import Analyser, load_symbols
-from codeloupe.languages.llvm.analysis import analyse
 from codeloupe.languages.llvm.patterns import compile_shape
 from codeloupe.languages.llvm.symbols import IrSymbols
 from languages.llvm.samples import MODERN, OLD, line_at
@@ -14,7 +14,7 @@ TEXT = MODERN + b"; RUN: split-file\n;--- old.ll\n" + OLD
 
 @pytest.fixture(scope="module")
 def analysis():
-    return analyse(TEXT)
+    return analyse_ir(TEXT)
 
 
 def is_offered(pattern, analysis):

@@ -1,14 +1,11 @@
 import re
-import subprocess
-import sys
 
 import pytest
 
+from codeloupe._core import analyse_ir
 from codeloupe.errors import StorageError
 from codeloupe.languages import Analyser, keywords, load_symbols
-from codeloupe.languages.llvm import reader
-from codeloupe.languages.llvm.analysis import analyse
-from codeloupe.languages.llvm.regions import prefixes
+from codeloupe.languages.llvm.prefixes import prefixes
 from codeloupe.languages.llvm.symbols import IrSymbols
 from codeloupe.languages.llvm.values import value_at
 from languages.llvm.samples import MODERN, OLD, line_at, line_number
@@ -17,7 +14,7 @@ from languages.llvm.samples import MODERN, OLD, line_at, line_number
 def binding(text, needle):
     """The binding of the name that starts at the `^` in `needle`."""
     offset = text.index(needle.replace(b"^", b"")) + needle.index(b"^")
-    return IrSymbols(analyse(text).packed).binding_at(text, offset)
+    return IrSymbols(analyse_ir(text).packed).binding_at(text, offset)
 
 
 def lines_of(text, needle):
@@ -68,11 +65,13 @@ def test_spellings_of_one_name():
 def test_each_part_of_a_split_file_is_a_module():
     text = b"; RUN: split-file %s %t\n" + b";--- a.ll\n@g = global i8 0\n@p = global ptr @g\n" * 2
     assert lines_of(text, b"ptr ^@g") == [3, 4]
-    assert IrSymbols(analyse(text).packed).binding_at(text, text.rindex(b"@g")).definition.start == text.rindex(b"@g =")
+    assert IrSymbols(analyse_ir(text).packed).binding_at(text, text.rindex(b"@g")).definition.start == text.rindex(
+        b"@g ="
+    )
 
 
 def test_name_at():
-    symbols = IrSymbols(analyse(MODERN).packed)
+    symbols = IrSymbols(analyse_ir(MODERN).packed)
 
     def name(needle):
         span = symbols.name_at(MODERN, MODERN.index(needle))
@@ -100,7 +99,7 @@ def test_outline_scopes_and_calls():
 
 @pytest.mark.parametrize("text", [MODERN, OLD], ids=["modern", "old"])
 def test_word_lists_agree_with_the_symbols(text):
-    analysis = analyse(text)
+    analysis = analyse_ir(text)
     symbols = IrSymbols(analysis.packed)
     words = [(found[0], found.start()) for found in re.finditer(rb"\w+", text)]
     assert {*analysis.references.split(), *analysis.definitions.split()} == {
@@ -129,7 +128,7 @@ TEST = b"""; RUN: llc < %s | FileCheck %s --check-prefixes=ALL,X64 \\
 
 
 def test_regions_follow_the_prefixes_that_are_enabled():
-    symbols = IrSymbols(analyse(TEST).packed)
+    symbols = IrSymbols(analyse_ir(TEST).packed)
     expected = {
         b"llc": "run",
         b"LATE": "run",
@@ -174,7 +173,7 @@ def test_prefixes():
 )
 def test_check_is_the_default_prefix(run, is_enabled):
     text = run + b"\n; CHECK: x\n"
-    assert IrSymbols(analyse(text).packed).region_at(len(text) - 2) == ("check" if is_enabled else "comment")
+    assert IrSymbols(analyse_ir(text).packed).region_at(len(text) - 2) == ("check" if is_enabled else "comment")
 
 
 def test_ir_inside_mir():
@@ -223,22 +222,6 @@ def test_values_of_other_kinds():
     assert value_at(MODERN, 0) is None
 
 
-def test_cutting_a_module_into_batches_changes_nothing(monkeypatch):
-    whole = analyse(MODERN)
-    monkeypatch.setattr(reader, "_BATCH_BYTES", 1)
-    assert analyse(MODERN) == whole
-
-
 def test_a_newer_format_is_refused():
     with pytest.raises(StorageError, match="format 9"):
-        IrSymbols(b"\x09" + analyse(OLD).packed[1:])
-
-
-def test_searching_imports_neither_numpy_nor_the_reader():
-    program = (
-        "import sys; from codeloupe.languages.llvm.patterns import IrSymbols, compile_shape\n"
-        "print(len(compile_shape('zext').find(IrSymbols(sys.stdin.buffer.read()))),"
-        " 'numpy' in sys.modules, 'codeloupe.languages.llvm.reader' in sys.modules)"
-    )
-    done = subprocess.run([sys.executable, "-c", program], input=analyse(MODERN).packed, capture_output=True)
-    assert done.stdout.split() == [b"2", b"False", b"False"]
+        IrSymbols(b"\x09" + analyse_ir(OLD).packed[1:])

@@ -8,16 +8,16 @@ from xml.etree import ElementTree
 
 import pytest
 
+from codeloupe._core import analyse_ir, read_ir
 from codeloupe.drawing import to_svg
 from codeloupe.errors import NotFoundError
 from codeloupe.languages import Analyser, load_symbols
-from codeloupe.languages.llvm.analysis import analyse
 from codeloupe.languages.llvm.graph import control_flow
 from codeloupe.languages.llvm.patterns import compile_shape
-from codeloupe.languages.llvm.reader import read
-from codeloupe.languages.llvm.regions import prefixes
+from codeloupe.languages.llvm.prefixes import prefixes
 from codeloupe.languages.llvm.symbols import IrSymbols
 from codeloupe.languages.llvm.values import value_at
+from codeloupe.store.terms import word_term
 from codeloupe.text.words import word_spans
 from languages.llvm.samples import MODERN, OLD
 
@@ -44,16 +44,16 @@ def mutated(text, chance):
 def check_mutant(seed):
     chance = random.Random(seed)
     text = mutated(chance.choice([MODERN, OLD]), chance)
-    analysis = analyse(text)
+    analysis = analyse_ir(text)
     symbols = IrSymbols(analysis.packed)
-    assert all(term.split() == [term] for term in analysis.shapes.split())
+    assert re.fullmatch(rb"[ -~]*", analysis.shapes)
     assert all(text[start:end] == b"phi" for start, end in compile_shape("phi(...)").find(symbols))
     characters = text.decode()
     # Every other piece is a word, and the running sum of their lengths in bytes gives its offset.
     edges = [0, *chain.from_iterable(word_spans(characters))]
     pieces = [characters[start:end].encode() for start, end in pairwise(edges)]
     words = zip(pieces[1::2], list(accumulate(map(len, pieces)))[::2], strict=True)
-    assert {word for word, at in words if symbols.is_reference(word, at)} == {
+    assert {word_term(word) for word, at in words if symbols.is_reference(word, at)} == {
         *analysis.references.split(),
         *analysis.definitions.split(),
     }
@@ -78,9 +78,9 @@ def test_mutated_ir_is_still_read(first_seed):
 
 
 def instructions(text):
-    functions = [function for module in read(text).modules for function in module.functions]
+    functions = [function for module in read_ir(text) for function in module.functions]
     return {
-        (function.name.key, block.key, text[each.start : each.end], tuple(operand.key for operand in each.operands))
+        (function.key, block.key, text[each.start : each.end], tuple(operand.key for operand in each.operands))
         for function in functions
         for block in function.blocks
         for each in block.instructions
@@ -103,10 +103,10 @@ def test_agreement_with_llvm():
     spec = importlib.util.spec_from_file_location("agreement", Path(__file__).parents[3] / "benchmarks/ir_agreement.py")
     agreement = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(agreement)
-    counts, faults = agreement.compare(MODERN, read(MODERN), analyse(MODERN))
+    counts, faults = agreement.compare(MODERN, read_ir(MODERN), analyse_ir(MODERN))
     assert faults == []
     assert counts["agree"] == counts["functions"] == 7
     assert [source for source in agreement.PATTERNS if not counts["matches", source]] == []
 
-    misread = read(MODERN.replace(b"or i32 %i,", b"or i32 %n,"))
-    assert agreement.compare(MODERN, misread, analyse(MODERN))[1] == [("function: other def-use edges", 17)]
+    misread = read_ir(MODERN.replace(b"or i32 %i,", b"or i32 %n,"))
+    assert agreement.compare(MODERN, misread, analyse_ir(MODERN))[1] == [("function: other def-use edges", 17)]

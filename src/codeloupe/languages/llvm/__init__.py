@@ -1,5 +1,6 @@
 """LLVM's formats: textual IR in `.ll` and `.mir` files, MLIR and TableGen. Offsets count bytes from 0.
 
-Indexing parses IR once (`reader`, `analysis`), and searches use what it stored (`symbols`, `patterns`). Questions about
-one file parse it again: its control flow (`graph`), a value's operands and users (`values`), its prefixes (`regions`).
+The kernel parses IR (`kernel/src/llvm`) once for the index, and searches use what it stored (`symbols`, `patterns`).
+Questions about one file parse it again: its control flow (`graph`), a value's operands and users (`values`), and its
+FileCheck `prefixes`.
 """

@@ -1,4 +1,6 @@
-"""The stored form of an IR file's symbols. It outlives releases: change nothing without a new `FORMAT`.
+"""The stored form of an IR file's symbols, which `kernel/src/llvm` writes.
+
+It outlives releases: change nothing without a new `FORMAT`.
 
     u8        FORMAT
     u32 each  the size of each section, little-endian
@@ -32,10 +34,9 @@ Instructions, in the file's order, for `ir:` patterns:
 """
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 from itertools import accumulate
-from operator import sub
 
 from codeloupe._core import Packed
 from codeloupe.errors import StorageError
@@ -59,24 +60,6 @@ class Section(IntEnum):
 
 
 _HEADER = struct.Struct(f"<B{len(Section)}I")
-
-
-def pack(sections: dict[Section, bytes]) -> bytes:
-    ordered = [sections[section] for section in Section]
-    return _HEADER.pack(FORMAT, *map(len, ordered)) + b"".join(ordered)
-
-
-def pack_numbers(numbers: Sequence[int]) -> bytes:
-    raw = struct.pack(f"<{len(numbers)}I", *numbers)
-    return raw[0::4] + raw[1::4] + raw[2::4] + raw[3::4]
-
-
-def pack_rising(numbers: Sequence[int]) -> bytes:
-    return pack_numbers(list(map(sub, numbers, [0, *numbers])))
-
-
-def pack_lines(lines: Iterable[bytes]) -> bytes:
-    return b"\n".join([line.replace(b"\n", b"\\n") for line in lines])
 
 
 class Sections:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
+from codeloupe._core import ir_key, read_ir
 from codeloupe.errors import NotFoundError
-from codeloupe.languages.llvm.reader import read
 from codeloupe.languages.llvm.syntax import Function, Lines
-from codeloupe.languages.llvm.vocabulary import key_of, shown
+from codeloupe.languages.llvm.vocabulary import shown
 
 
 class Node(NamedTuple):
@@ -61,13 +61,13 @@ def control_flow(text: bytes, function: str, *, line: int | None = None) -> Grap
 
     If several modules define that name, it is the last to start at or before `line`, or else the first.
     """
-    functions = [each for module in read(text).modules for each in module.functions if each.name.key]
+    functions = [each for module in read_ir(text) for each in module.functions if each.key]
     written = function.encode(errors="replace")
-    keys = (b"@" + written, key_of(b"@" + written.removeprefix(b"@")))
-    named = [each for each in functions if each.name.key in keys]
+    keys = (b"@" + written, ir_key(b"@" + written.removeprefix(b"@")))
+    named = [each for each in functions if each.key in keys]
     defined = [each for each in named if not each.is_declaration]
     if not defined:
-        names = list(dict.fromkeys(shown(each.name.key) for each in functions if not each.is_declaration))
+        names = list(dict.fromkeys(shown(each.key) for each in functions if not each.is_declaration))
         near = get_close_matches(function.removeprefix("@"), names)
         listed = ", ".join(near or names[:5]) + (f" and {len(names) - 5} more" if not near and len(names) > 5 else "")
         hint = f"Did you mean {listed}?" if near else f"It defines {listed or 'no function'}."
@@ -81,8 +81,8 @@ def control_flow(text: bytes, function: str, *, line: int | None = None) -> Grap
 
 def graph_of(function: Function, lines: Lines) -> Graph:
     index_of = {block.key: index for index, block in reversed(list(enumerate(function.blocks)))}
-    targets = [block.instructions[-1].targets if block.instructions else () for block in function.blocks]
-    successors = [[index_of[each.block.key] for each in some if each.block.key in index_of] for some in targets]
+    targets = [block.instructions[-1].targets if block.instructions else [] for block in function.blocks]
+    successors = [[index_of[block.key] for block, _ in some if block.key in index_of] for some in targets]
     walk = _Walk(successors)
     loops, loop_of = walk.loops()
     names = [shown(block.key) for block in function.blocks]
@@ -92,19 +92,19 @@ def graph_of(function: Function, lines: Lines) -> Graph:
             lines.number(block.start),
             lines.number(block.end - 1),
             [names[successor] for successor in dict.fromkeys(successors[index])],
-            [shown(each.block.key) for each in targets[index] if each.block.key not in index_of],
+            [shown(target.key) for target, _ in targets[index] if target.key not in index_of],
             walk.is_below(index, 0),
             loop_of[index],
         )
         for index, block in enumerate(function.blocks)
     ]
     edges = [
-        Edge(source, index_of[block.key], label, walk.is_below(source, index_of[block.key]))
+        Edge(source, index_of[block.key], label.decode(), walk.is_below(source, index_of[block.key]))
         for source, some in enumerate(targets)
         for block, label in some
         if block.key in index_of
     ]
-    return Graph(shown(function.name.key), lines.number(function.start), blocks, edges, loops)
+    return Graph(shown(function.key), lines.number(function.start), blocks, edges, loops)
 
 
 class _Walk:

@@ -22,12 +22,11 @@ from functools import cached_property
 from itertools import accumulate, combinations, compress
 from typing import Literal, NamedTuple, NoReturn
 
+from codeloupe._core import ir_key
 from codeloupe.errors import QueryError
 from codeloupe.languages.llvm import terms, vocabulary
 from codeloupe.languages.llvm.codec import Section, Sections
 from codeloupe.languages.llvm.symbols import IrSymbols
-from codeloupe.languages.llvm.types import is_pointer
-from codeloupe.languages.llvm.vocabulary import key_of
 from codeloupe.languages.model import Symbols
 
 # Far beyond what anyone types, and low enough that neither the plan nor the recursion gets out of hand.
@@ -168,7 +167,7 @@ class _Parser:
         name = self._match(_GLOBAL)
         if not name:
             self._fail("name expected after '@'", "As in @memcpy or @llvm.memcpy*.")
-        key = key_of(name.encode(errors="replace"))
+        key = ir_key(name.encode(errors="replace"))
         return key.lower() if self._ignore_case else key
 
     def _type(self) -> bytes:
@@ -247,6 +246,10 @@ def _name_term(glob: bytes) -> bytes:
     return terms.prefixes(beginning)[-1] if star else terms.name(glob)
 
 
+def _is_pointer(type_: bytes) -> bool:
+    return type_.startswith(b"ptr") or type_.endswith(b"*")
+
+
 def _fits_glob(glob: bytes, name: bytes) -> bool:
     if b"*" not in glob:
         return name == glob
@@ -296,7 +299,7 @@ class _Search:
         _, flags, type_, callee = (head.lower() if self._ignore_case else head).split(b"\t", 3)
         return (
             shape.flags.issubset(flags.split())
-            and (shape.type in (b"", type_) or (shape.type == b"ptr" and is_pointer(type_)))
+            and (shape.type in (b"", type_) or (shape.type == b"ptr" and _is_pointer(type_)))
             and (not shape.callee or _fits_glob(shape.callee, callee))
         )
 

@@ -5,10 +5,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
-from codeloupe._core import Packed
+from codeloupe._core import Packed, ir_key
 from codeloupe.languages.codec.reader import PackedSymbols
 from codeloupe.languages.llvm.codec import FUNCTION_LOCAL_KINDS, Section, Sections
-from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED, key_of
+from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED
 from codeloupe.languages.model import Binding, Definition
 from codeloupe.text import Span
 
@@ -52,7 +52,7 @@ class IrSymbols(PackedSymbols):
         if span is None:
             return None
         own = self.definition_at(offset)
-        key = _key(text, own) if own else key_of(text[span[0] : span[1]])
+        key = _key(text, own) if own else ir_key(text[span[0] : span[1]])
         owner = self._owner(text, key, span[0])
         if owner is None:
             bounds = [*self._module_starts, len(text)]
@@ -64,7 +64,7 @@ class IrSymbols(PackedSymbols):
             definition = self._function_locals(text, owner).get(key)
             elsewhere = (self.name_at(text, at) for at, number in self._strays.items() if number == owner + 1)
             places = self._names(text, self._extent(owner)).get(key, [])
-            places = places + [place for place in elsewhere if place and key_of(text[place[0] : place[1]]) == key]
+            places = places + [place for place in elsewhere if place and ir_key(text[place[0] : place[1]]) == key]
         if definition is None:
             return None
         spans = {span, *(place for place in places if self._owner(text, key, place[0]) == owner)}
@@ -136,7 +136,7 @@ class IrSymbols(PackedSymbols):
         if extent not in self._names_in:
             found = self._names_in[extent] = {}
             for start, end in self._scan(text, *extent):
-                found.setdefault(key_of(text[start:end]), []).append((start, end))
+                found.setdefault(ir_key(text[start:end]), []).append((start, end))
         return self._names_in[extent]
 
     def _scan(self, text: bytes, start: int, end: int) -> Iterator[Span]:
@@ -148,4 +148,4 @@ class IrSymbols(PackedSymbols):
 
 def _key(text: bytes, definition: Definition) -> bytes:
     name = text[definition.start : definition.end]
-    return key_of(b"%" + name if definition.kind == "block" else name)
+    return ir_key(b"%" + name if definition.kind == "block" else name)

@@ -1,12 +1,13 @@
-"""What the reader makes of a file. Offsets count bytes, and a *key* is a name as `vocabulary.key_of` spells it."""
+"""What `_core.read_ir` makes of a file. Offsets count bytes, and a *key* is a name as `_core.ir_key` spells it."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from codeloupe.languages.model import Definition, Region
+from codeloupe.languages.model import Definition
+from codeloupe.text import Span
 
 
 class Operand(NamedTuple):
@@ -18,35 +19,23 @@ class Operand(NamedTuple):
     """Types are spelt without white space, and are empty where unknown."""
 
 
-class Target(NamedTuple):
-    block: Operand
-    label: str
-    """When control goes there: `true`, `false`, `default`, a case's value, `unwind`, `catch`, `indirect` or nothing."""
-
-
 @dataclass(slots=True, eq=False)
 class Instruction:
     start: int
     end: int
+    key: bytes
     opcode_start: int
     opcode: bytes
     """Empty if it is unknown."""
-    flags: tuple[bytes, ...]
+    type: bytes
+    callee: Operand | None
     operands: list[Operand]
     """The values, in written order: a phi's incoming values, a call's arguments, a switch's condition."""
-    type: bytes = b"void"
-    key: bytes = b""
-    name_end: int = 0
-    """The name is `text[start:name_end]`, which is empty for a value that is unnamed, and only numbered."""
-    callee: Operand | None = None
-    bundled: tuple[Operand, ...] = ()
-    incoming: Sequence[Operand] = ()
+    bundled: list[Operand]
+    incoming: list[Operand]
     """A phi's blocks, one for each operand."""
-    targets: tuple[Target, ...] = ()
-
-    def add_flag(self, flag: bytes) -> None:
-        if flag not in self.flags:
-            self.flags += (flag,)
+    targets: list[tuple[Operand, bytes]]
+    """Blocks, each with the label of its `graph.Edge`."""
 
     def inputs(self) -> list[Operand]:
         """Every value that it uses, in written order."""
@@ -60,51 +49,42 @@ class Parameter:
     name_start: int
     """The name is `text[name_start:end]`, which is empty for a parameter that is unnamed, and only numbered."""
     key: bytes
-    position: int
 
 
 @dataclass(slots=True, eq=False)
 class Block:
     start: int
-    name_end: int
-    """The label is `text[start:name_end]`, which is empty for a block that is unnamed, and only numbered."""
     end: int
     key: bytes
-    instructions: list[Instruction] = field(default_factory=list)
+    instructions: list[Instruction]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Function:
     start: int
     end: int
-    name: Operand
+    name: Span
+    key: bytes
     signature_end: int
     is_declaration: bool
-    parameters: list[Parameter] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)
-    locals: dict[bytes, Parameter | Block | Instruction] = field(default_factory=dict)
-    """Where invalid IR defines a name twice, the first counts."""
-    mentions: list[int] = field(default_factory=list)
-    """Offsets of the locals that debug information names. They are no operands."""
+    parameters: list[Parameter]
+    blocks: list[Block]
+
+    @cached_property
+    def locals(self) -> dict[bytes, Parameter | Block | Instruction]:
+        """Where invalid IR defines a name twice, the first counts."""
+        written: list[Parameter | Block | Instruction] = [*self.parameters]
+        for block in self.blocks:
+            written += [block, *block.instructions]
+        return {each.key: each for each in reversed(written) if each.key}
 
 
-@dataclass(slots=True, eq=False)
-class Module:
+class Module(NamedTuple):
     start: int
     end: int
-    functions: list[Function] = field(default_factory=list)
-    definitions: list[Definition] = field(default_factory=list)
+    functions: list[Function]
+    definitions: list[Definition]
     """Of everything at the top level but functions."""
-    types: dict[bytes, bytes] = field(default_factory=dict)
-    block_addresses: list[tuple[bytes, Operand]] = field(default_factory=list)
-    """The function and the block of each `blockaddress`."""
-
-
-class File(NamedTuple):
-    modules: list[Module]
-    regions: list[Region]
-    code: bytes
-    """See `regions.Partition`."""
 
 
 class Lines:

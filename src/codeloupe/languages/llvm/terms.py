@@ -1,4 +1,4 @@
-"""The indexed terms that narrow an `ir:` pattern. Files and patterns both spell them here, so the two agree.
+"""The indexed terms that narrow an `ir:` pattern. `kernel/src/llvm/terms.rs` spells a file's in the same way.
 
     zext  add.nsw  zext:i64  call@llvm.m      an instruction, with one trait
     gep/2                                     its number of operands
@@ -8,8 +8,6 @@
 
 Terms are in lower case, short, and free of white space. Making two of them alike only ever offers more files.
 """
-
-from codeloupe.languages.llvm.types import is_pointer
 
 LAST_POSITION = 8
 """Later operands share this position."""
@@ -30,11 +28,6 @@ def with_flag(opcode: bytes, flag: bytes) -> bytes:
 
 def with_type(opcode: bytes, type_: bytes) -> bytes:
     return b"%s:%s" % (opcode, _plain(type_))
-
-
-def with_types(opcode: bytes, type_: bytes) -> list[bytes]:
-    """A result's type, and `ptr` too for a pointer of any kind."""
-    return [with_type(opcode, type_), *([with_type(opcode, b"ptr")] if is_pointer(type_) else [])]
 
 
 def name(key: bytes) -> bytes:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from codeloupe.languages.llvm.reader import read
+from codeloupe._core import ir_key, read_ir
 from codeloupe.languages.llvm.syntax import Function, Instruction, Lines, Module, Operand, Parameter
-from codeloupe.languages.llvm.vocabulary import key_of, shown
+from codeloupe.languages.llvm.vocabulary import shown
 
 _LONGEST_TEXT = 300
 """Characters. A constant or a switch can take pages, and its line is one click away."""
@@ -40,7 +40,7 @@ class Value(NamedTuple):
 
 def value_at(text: bytes, offset: int) -> Value | None:
     """The value whose name is at `offset`, at a use or at its definition; or else the instruction around `offset`."""
-    module = next((each for each in read(text).modules if each.start <= offset < each.end), None)
+    module = next((each for each in read_ir(text) if each.start <= offset < each.end), None)
     return _Values(text, module).at(offset) if module else None
 
 
@@ -52,12 +52,12 @@ class _Values:
     def __init__(self, text: bytes, module: Module) -> None:
         self._text, self._module, self._lines = text, module, Lines(text)
         self._globals = {
-            key_of(text[each.start : each.end]): (each.start, each.end, each.extent_start, each.extent_end)
+            ir_key(text[each.start : each.end]): (each.start, each.end, each.extent_start, each.extent_end)
             for each in module.definitions
             if each.kind == "variable"
         }
         for each in sorted(module.functions, key=lambda function: not function.is_declaration):
-            self._globals[each.name.key] = (each.name.start, each.name.end, each.start, each.signature_end)
+            self._globals[each.key] = (*each.name, each.start, each.signature_end)
         self._globals.pop(b"", None)
 
     def at(self, offset: int) -> Value | None:
