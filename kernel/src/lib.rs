@@ -2,6 +2,7 @@
 //!
 //! Text is always valid UTF-8 with LF line ends, and offsets count its bytes. `python` is a thin layer over the rest.
 
+pub mod cfamily;
 pub mod chunks;
 pub mod compression;
 pub mod error;

@@ -41,6 +41,11 @@ def encode_symbols(text: bytes, found: model.FileSymbols, keywords: Keywords | N
     Keywords and numbers are no references. With `None` for `keywords`, every word in code is one, as in LLVM IR.
     """
 
+DEEPEST_C_NESTING: int
+
+def analyse_c(text: bytes, is_cpp: bool, keywords: Keywords, timeout_s: float) -> model.Analysis:
+    """Reads C or C++ and packs its symbols, or raises `TimeoutError`."""
+
 def restore_symbols(text: bytes, packed: bytes, keywords: Keywords | None) -> model.Analysis:
     """The analysis that gave `packed`, but for its `shapes` and its `problem`."""
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from codeloupe import Index
+from codeloupe._core import DEEPEST_C_NESTING
 from codeloupe.languages import analyser
-from codeloupe.languages.cfamily.syntax import DEEPEST
 from codeloupe.languages.llvm import patterns
 from codeloupe.patterns import parser, program
 from codeloupe.query import grammar, terms
@@ -77,7 +77,7 @@ def test_the_manual_states_each_limit():
         *(size >> 20 for size in sizes),
         *(
             analyser.TIME_LIMIT_S,
-            DEEPEST,
+            DEEPEST_C_NESTING,
             Limits().search_timeout_s,
             Limits().concurrent_searches,
             Limits().request_size >> 20,

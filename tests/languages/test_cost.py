@@ -41,7 +41,6 @@ def lines_run(work):
         ("javascript", "{ var a§;\n", "}"),
         ("lua", "do a§ = 1\n", "end "),
         ("ruby", "a.each do |x| b§ = @c§ = 1\n", "end\n"),
-        ("c", "#if A\nint a§;\n", "#else\n#endif\n"),
     ],
 )
 def test_nested_scopes_take_linear_work(analyse, language, opening, closing):

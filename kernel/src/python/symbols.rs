@@ -10,17 +10,19 @@ use pyo3::types::{PyBytes, PyIterator, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
 
 use super::run;
-use crate::Span;
 use crate::error::Result;
 use crate::record::Bytes;
 use crate::symbols::{self, Analysis, Definition, FileSymbols, Import, Kind, Local, PackedSymbols};
 use crate::symbols::{References, Region, RegionKind, Scope};
+use crate::{Span, cfamily};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("KINDS", PyTuple::new(module.py(), Kind::ALL.iter().map(|kind| kind.name()))?)?;
     module.add_class::<Keywords>()?;
     module.add_class::<Packed>()?;
     module.add_class::<SymbolTables>()?;
+    module.add("DEEPEST_C_NESTING", cfamily::DEEPEST)?;
+    module.add_function(wrap_pyfunction!(analyse_c, module)?)?;
     module.add_function(wrap_pyfunction!(encode_symbols, module)?)?;
     module.add_function(wrap_pyfunction!(restore_symbols, module)?)
 }
@@ -108,6 +110,13 @@ fn encode_symbols(text: &[u8], found: &Bound<'_, PyAny>, keywords: Option<&Keywo
         problem: found.getattr(intern!(py, "problem"))?.extract()?,
     };
     run(py, None, |_| Ok(symbols::encode(text, found, references(keywords))))
+}
+
+#[pyfunction]
+fn analyse_c(py: Python<'_>, text: &[u8], is_cpp: bool, keywords: &Keywords, timeout_s: f64) -> PyResult<Analysis> {
+    run(py, Some(timeout_s), |stop| {
+        Ok(symbols::encode(text, cfamily::read(text, is_cpp, &keywords.0, stop)?, references(Some(keywords))))
+    })
 }
 
 #[pyfunction]

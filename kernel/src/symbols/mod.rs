@@ -104,6 +104,13 @@ pub struct Local {
     pub visible: Span,
 }
 
+impl Local {
+    /// One whose extent is its name, and which is visible from there.
+    pub fn bare(name: Span, kind: Kind, visible_end: usize) -> Self {
+        Self { name, kind, extent: name, visible: (name.0, visible_end) }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Import {
     pub span: Span,

@@ -3,9 +3,10 @@
 Parsers are imported on first use, so that searching never pays for them.
 """
 
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
-from codeloupe._core import Packed, analyse_ir, encode_symbols, lex_ir, restore_symbols, stored_ir_terms
+from codeloupe._core import Packed, analyse_c, analyse_ir, encode_symbols, lex_ir, restore_symbols, stored_ir_terms
 from codeloupe.languages.codec.reader import PackedSymbols
 from codeloupe.languages.model import Analysis, Deadline, FileSymbols, Symbols
 from codeloupe.languages.registry import Language, language_named
@@ -68,16 +69,17 @@ class Analyser:
             return _lexed(row, text, str(error))
 
     def _read(self, language: Language, text: bytes, seconds: float) -> Analysis:
-        from codeloupe.languages.cfamily import read_c_family
         from codeloupe.languages.ctags import Ctags, find_ctags
         from codeloupe.languages.llvm import mlir, tablegen
 
         if language.reader == "ir":
             return analyse_ir(text, seconds)
+        if language.reader == "c":
+            return Deadline(seconds).run(
+                partial(analyse_c, text, language.name == "cpp", kernel_keywords(language.name))
+            )
         if language.grammar:
             found = self._grammar(language).read(text, Deadline(seconds))
-        elif language.reader == "c":
-            found = read_c_family(text, is_cpp=language.name == "cpp", deadline=Deadline(seconds))
         elif language.reader:
             found = (mlir.read if language.reader == "mlir" else tablegen.read)(text, Deadline(seconds))
         else:

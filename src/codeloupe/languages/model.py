@@ -5,10 +5,12 @@ All offsets count bytes of the file's text (`text.decoding`) from 0, and ends ar
 
 import math
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from codeloupe.text import Span
+
+_T = TypeVar("_T")
 
 RegionKind: TypeAlias = Literal["comment", "string", "run", "check"]
 """Text that is not code. `run` and `check` are the comments that drive an LLVM test; they are comments too."""
@@ -173,3 +175,11 @@ class Deadline:
     def check(self) -> None:
         if self.has_passed():
             raise TimeoutError
+
+    def run(self, work: Callable[[float], _T]) -> _T:
+        """Runs work that takes a limit on the wall clock. If it was only kept waiting, it gets another turn."""
+        while True:
+            try:
+                return work(self.seconds)
+            except TimeoutError:
+                self.check()

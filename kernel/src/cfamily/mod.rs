@@ -1,0 +1,58 @@
+//! C and C++, read without preprocessing and without a grammar.
+//!
+//! Real code is full of macros where a grammar allows none, so this reader relies only on what survives them: brackets
+//! pair up, and `;` or `{` ends a declaration. `surface` takes out comments, strings and directives. `declarations`
+//! walks what is left a statement at a time, `heads` finds the names that a statement declares, and `bodies` finds
+//! parameters, locals and calls. Every step keeps the text's offsets.
+
+mod bodies;
+mod code;
+mod declarations;
+mod heads;
+mod surface;
+#[cfg(test)]
+mod tests;
+
+use std::cell::Cell;
+
+use self::code::{Blocks, Code};
+use crate::error::Result;
+use crate::stop::Stop;
+use crate::symbols::{FileSymbols, Keywords};
+
+/// How far declarations and `#if`s may nest. Each level costs a recursive call, or a pass over all that is inside.
+pub const DEEPEST: usize = 100;
+
+pub fn read(text: &[u8], is_cpp: bool, keywords: &Keywords, stop: &Stop) -> Result<FileSymbols> {
+    let mut found = FileSymbols::default();
+    let pace = Pace { stop, steps: Cell::new(0) };
+    let mut code = surface::hide_literals(text, &mut found);
+    // Macro bodies have calls too, so these are found before the directives go.
+    found.calls = bodies::names_before_parentheses(Code { text: &code, is_cpp }, keywords);
+    surface::hide_directives(text, &mut code, &mut found, &pace)?;
+
+    let mut reader = Reader { code: Code { text: &code, is_cpp }, blocks: Blocks::new(&code), keywords, pace, found };
+    reader.read_file()?;
+    reader.drop_calls_that_declare();
+    Ok(reader.found)
+}
+
+struct Reader<'a> {
+    code: Code<'a>,
+    blocks: Blocks,
+    keywords: &'a Keywords,
+    pace: Pace<'a>,
+    found: FileSymbols,
+}
+
+/// Counts steps, most of which take less time than reading the clock, and checks the `Stop` at some of them.
+struct Pace<'a> {
+    stop: &'a Stop,
+    steps: Cell<usize>,
+}
+
+impl Pace<'_> {
+    fn step(&self) -> Result<()> {
+        if self.steps.replace(self.steps.get() + 1).is_multiple_of(128) { self.stop.check() } else { Ok(()) }
+    }
+}
