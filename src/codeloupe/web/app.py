@@ -3,10 +3,11 @@
 import shutil
 import tempfile
 import weakref
+from functools import cache
 from importlib.metadata import version
 from os import PathLike
 
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddleware
 
 from codeloupe.service.server_state import ServerState
@@ -33,6 +34,17 @@ _COMPRESSED_TYPES = (
 )
 
 
+@cache
+def _all_routes() -> APIRouter:
+    """Applications share these, since FastAPI takes a fifth of a second to prepare them."""
+    routes = APIRouter(responses=FAILURES)
+    routes.include_router(search.router)  # The lanes bound it already, so it is spared the dependency below.
+    for router in (pages.router, api.router, admin.router, rest.router):
+        routes.include_router(router, dependencies=[Depends(unless_crowded, scope="function")])
+    routes.include_router(operations.router)
+    return routes
+
+
 def create_app(
     location: str | PathLike[str] | None,
     settings: Settings | None = None,
@@ -50,7 +62,6 @@ def create_app(
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        responses=FAILURES,
     )
     if state is None:
         state = ServerState(tempfile.mkdtemp(prefix="codeloupe-"))
@@ -58,10 +69,7 @@ def create_app(
     assets = Assets()
     app.state.site = site = Site(location, make_templates(assets.version), settings, rules or Rules(settings), state)
     app.state.lanes = Lanes(settings.limits.concurrent_searches)
-    app.include_router(search.router)  # The lanes bound it already, so it is spared the dependency below.
-    for router in (pages.router, api.router, admin.router, rest.router):
-        app.include_router(router, dependencies=[Depends(unless_crowded, scope="function")])
-    app.include_router(operations.router)
+    app.router.routes.extend(_all_routes().routes)
     app.mount("/static/{version}", assets)
     failures.install(app)
     app.state.metrics = metrics = RequestMetrics(app.routes)

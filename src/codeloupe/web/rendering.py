@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,9 @@ class Assets(StaticFiles):
         return response
 
 
+@cache
 def make_templates(static_version: str) -> Environment:
+    """Applications share the templates, so each is compiled once."""
     templates = Environment(
         loader=PackageLoader("codeloupe.web"),
         autoescape=True,
