@@ -1,3 +1,4 @@
+import gc
 import os
 from itertools import chain, count
 
@@ -43,6 +44,12 @@ def indexed(tmp_path, new_location):
         return index
 
     return build
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector its walks over all that the tests import, which took a tenth of their time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True)

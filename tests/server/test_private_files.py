@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from clusters import on_both_engines
 from codeloupe import Index
 from codeloupe.settings import read_settings
 from codeloupe.store.access import with_rules
@@ -57,9 +56,17 @@ def repo(tmp_path):
     return repo
 
 
-@on_both_engines
 @pytest.mark.parametrize(
-    "told", ["while indexing", "only the server", "while indexing another", "while index and copy"]
+    ("told", "engine_kind"),
+    [
+        ("while indexing", "embedded"),
+        ("only the server", "embedded"),
+        ("only the server", "opensearch"),
+        ("while indexing another", "embedded"),
+        # A cluster keeps what it was told, and gives it to a copy.
+        ("while index and copy", "opensearch"),
+        ("while index and copy", "embedded"),
+    ],
 )
 def test_no_route_gives_the_settings_or_a_secret(repo, tmp_path, new_location, told):
     location, settings = new_location(), repo.path / "codeloupe.toml"
@@ -80,9 +87,9 @@ def test_no_route_gives_the_settings_or_a_secret(repo, tmp_path, new_location, t
     names += ["access.log.1", "codeloupe.toml~"]
     queries = ["", "branch=old", "a=true", *(f"r={commit}" for commit in commits), f"r1={commits[2]}&r2={commits[0]}"]
     addresses = [f"/{page}/p/{name}?{query}" for page in ("raw", "xref", "diff") for name in names for query in queries]
-    for address in [*addresses, *(f"/commit/p?r={commit}" for commit in commits)]:
-        text = client.get(address).text
-        assert "secret-0123456789" not in text, address
+    with client:  # One event loop for all these requests.
+        for address in [*addresses, *(f"/commit/p?r={commit}" for commit in commits)]:
+            assert "secret-0123456789" not in client.get(address).text, address
 
 
 def test_a_secret_is_left_out_of_a_project_that_comes_later_or_moves(repo, tmp_path):

@@ -42,7 +42,8 @@ def serve():
 @pytest.fixture(scope="module")
 def browser():
     """Playwright keeps an event loop running in this thread, and `asyncio.run` in a later module would refuse that."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The headless shell opens a page in a third of the time.
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("chromium is not installed")
     from playwright.sync_api import expect, sync_playwright
