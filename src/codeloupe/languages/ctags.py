@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import threading
+import time
 from contextlib import suppress
 from functools import cache
 from itertools import accumulate
@@ -37,6 +38,7 @@ _OUR_KINDS = {
 } | {kind: kind for kind in KINDS if kind != "record"}
 # Where Ctags means another thing by a word than it does elsewhere.
 _KINDS_BY_LANGUAGE = {("Make", "macro"): "variable", ("Asm", "label"): "function", ("DTS", "label"): "constant"}
+_WORD_BYTE = re.compile(rb"\w")
 _OPTIONS = ("--options=NONE", "--_interactive", "--fields=NnKe", "--extras=-{anonymous}", "--sort=no")
 
 
@@ -57,14 +59,53 @@ def find_ctags() -> str | None:
     return None
 
 
+class _Watchdog:
+    """Kills a process that overruns its time. One timer serves many files: a thread costs more than most of them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._timer: threading.Timer | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._end = 0.0
+
+    def watch(self, process: subprocess.Popen[bytes], timeout_s: float) -> None:
+        with self._lock:
+            earlier_end, self._end, self._process = self._end, time.monotonic() + timeout_s, process
+            if not self._timer or self._end < earlier_end:
+                self._check()
+
+    def release(self) -> None:
+        with self._lock:
+            self._process = None
+
+    def close(self) -> None:
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            self._timer = None
+
+    def _check(self) -> None:
+        with self._lock:
+            self.close()
+            left_s = self._end - time.monotonic()
+            if self._process and left_s <= 0:
+                self._process.kill()
+            elif self._process:
+                self._timer = threading.Timer(left_s, self._check)
+                self._timer.daemon = True
+                self._timer.start()
+
+
 class Ctags:
     """One process for each language, started when it is first needed."""
 
     def __init__(self, program: str) -> None:
         self._program = program
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._watchdog = _Watchdog()
 
     def close(self) -> None:
+        self._watchdog.close()
         for language in list(self._processes):
             self._stop(language)
 
@@ -88,8 +129,7 @@ class Ctags:
                 raise CtagsError(f"Ctags did not start: {error.strerror}") from error
         process = self._processes[language]
         assert process.stdin and process.stdout
-        watchdog = threading.Timer(timeout_s, process.kill)
-        watchdog.start()
+        self._watchdog.watch(process, timeout_s)
         try:
             with suppress(OSError):
                 process.stdin.write(b'{"command":"generate-tags","filename":"input","size":%d}\n%b' % (len(text), text))
@@ -102,7 +142,7 @@ class Ctags:
                 if line.startswith(b'{"_type": "tag"'):
                     lines.append(line)
         finally:
-            watchdog.cancel()
+            self._watchdog.release()
         self._stop(language)
         raise CtagsError(f"Ctags failed, or took over {timeout_s:.0f} s")
 
@@ -110,24 +150,27 @@ class Ctags:
 def _locate(tags: list[dict[str, Any]], language: str, text: bytes, deadline: Deadline) -> list[DefinitionRow]:
     """Ctags gives lines, not columns. A name that is not spelt out on its line was made up, and is dropped."""
     lines = text.split(b"\n")
-    starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+    # Each lacks the line breaks before it, whose count is the line's index.
+    starts = list(accumulate(map(len, lines), initial=0))
     rows: list[DefinitionRow] = []
-    ends = [start + len(line.rstrip()) for start, line in zip(starts, lines, strict=False)]
     for tag in tags:
         deadline.check()
         first, name = tag.get("line", 0) - 1, tag.get("name", "").encode(errors="replace")
         if not name or not 0 <= first < len(lines) or (column := _column(lines[first], name)) < 0:
             continue
-        last = min(max(first, tag.get("end", 0) - 1), len(lines) - 1)
+        line_start = starts[first] + first
+        extent_end = line_end = line_start + len(lines[first].rstrip())
+        if "end" in tag and (last := min(tag["end"], len(lines)) - 1) > first:
+            extent_end = starts[last] + last + len(lines[last].rstrip())
         theirs = tag.get("kind", "")
         kind = _KINDS_BY_LANGUAGE.get((language, theirs)) or _OUR_KINDS.get(theirs, "other")
-        start = starts[first] + column
-        rows.append((start, start + len(name), kind, starts[first], ends[last], ends[first], -1, False))
+        start = line_start + column
+        rows.append((start, start + len(name), kind, line_start, extent_end, line_end, -1, False))
     return rows
 
 
 def _column(line: bytes, name: bytes) -> int:
     at = line.find(name)
-    while at >= 0 and re.search(rb"\w", line[max(at - 1, 0) : at] + line[at + len(name) : at + len(name) + 1]):
+    while at >= 0 and ((at and _WORD_BYTE.match(line, at - 1)) or _WORD_BYTE.match(line, at + len(name))):
         at = line.find(name, at + 1)
     return at

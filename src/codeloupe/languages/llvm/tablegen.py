@@ -6,15 +6,19 @@ from codeloupe.languages.model import Deadline, FileSymbols
 from codeloupe.languages.rules.lexical import reserved_words
 
 _GENERIC = rb"(?:<[\w<> ]{1,200}>[ \t]*+|[ \t]++)"
+# It first steps over what can open nothing, which is most of a file, so that the loop in `read` sees little.
 # The branch before `mark` steps over braces that list or select bits in a header, as in `Op<{1, 0}>`.
-_PIECE = rb"""(?P<comment>//[^\n]*+|/\*)
-    |(?P<string>"(?:[^"\\\n]|\\.)*+"?|\[\{(?s:.*?)(?:\}\]|\Z))
+_PIECE = rb"""(?:[^\w/"\[\#{};]++|[A-Z]\w*+(?![ \t]++\w)
+    |(?![A-Z]|class|multiclass|def|bit|list|int|string|dag|code)\w++)*+
+    (?P<start>)
+    (?:(?P<comment>//[^\n]*+|/\*)
+    |(?P<string>"(?:[^"\\\n]++|\\.)*+"?|\[\{(?s:.*?)(?:\}\]|\Z))
     |(?P<opener>class|multiclass|defm?|defvar|deftype|defset[ \t]++\w++%s)(?:(?<!\w)|\s++)(?P<name>\w++)
     |\#define[ \t]++(?P<macro>\w++)
     |(?:(?:bits|list)%s|(?:bit|int|string|dag|code|[A-Z]\w*+)[ \t]++)(?P<field>\w++)(?=\s*+[=;,>])
     |\{[\w?, \t.-]*+\}(?=[ \t]*+[,>)\]])
     |(?P<mark>[{};])
-    |\w++""" % (_GENERIC, _GENERIC)
+    |\w++|.)""" % (_GENERIC, _GENERIC)
 _KINDS = {b"class": "class", b"multiclass": "class", b"def": "record", b"defm": "record", b"deftype": "type"}
 
 
@@ -31,14 +35,13 @@ def read(text: bytes, deadline: Deadline) -> FileSymbols:
     def finish(end: int) -> None:
         head, _, body = unfinished.pop()
         kind = _KINDS.get(head["opener"], "variable")
-        definitions.append((*head.span("name"), kind, head.start(), end, body or end, parent(), False))
+        definitions.append((*head.span("name"), kind, head.start("start"), end, body or end, parent(), False))
 
-    while found := pieces.search(text, at):
+    while found := pieces.match(text, at):
         deadline.check()
-        start, at = found.span()
-        group = found.lastgroup
+        start, at, group = found.start("start"), found.end(), found.lastgroup
         if group == "comment":
-            at = _comment_end(text, at) if found[0] == b"/*" else at
+            at = _comment_end(text, at) if found[group] == b"/*" else at
             regions.append((start, at, "comment"))
         elif group == "string":
             regions.append((start, at, "string"))
@@ -51,12 +54,12 @@ def read(text: bytes, deadline: Deadline) -> FileSymbols:
         elif group == "field" and unfinished and found[group] not in reserved_words("tablegen"):
             kind = "field" if unfinished[-1][2] else "parameter"
             definitions.append((*found.span(group), kind, start, at, at, parent(), False))
-        elif found[0] == b"{":
+        elif found["mark"] == b"{":
             if unfinished and unfinished[-1][1:] == (depth, 0):
                 unfinished[-1] = (unfinished[-1][0], depth, start)
             depth += 1
         elif group == "mark":
-            depth -= found[0] == b"}"
+            depth -= found[group] == b"}"
             while unfinished and depth <= unfinished[-1][1]:
                 finish(at)
     while unfinished:
