@@ -64,7 +64,7 @@ def test_a_query_at_a_limit_and_past_it(index, within, past, cause):
 def test_the_manual_states_each_limit():
     table = (Path(__file__).parents[2] / "docs/reliability.md").read_text().partition("| Past it |")[2]
     stated = [row.split(" | ")[1] for row in table.partition("\n\n")[0].splitlines()[2:]]
-    sizes = DEFAULT_MAX_FILE_BYTES, analyser.LARGEST_PARSED_BYTES, analyser.LARGEST_C_BYTES
+    sizes = DEFAULT_MAX_FILE_BYTES, analyser.LARGEST_PARSED_BYTES, analyser.LARGEST_NATIVE_BYTES
     real = [
         *(MAX_LENGTH, grammar.MAX_TERMS, grammar.MAX_NESTING, terms.MAX_SLOP, grammar.MAX_BOOST),
         *(

@@ -139,6 +139,7 @@ impl<'a> InstructionReader<'a, '_> {
         self.tokens.after_group(at).ok_or(None)
     }
 
+    #[inline(always)]
     fn take(&mut self, word: &[u8]) -> bool {
         let is_there = self.tokens.word(self.at) == word;
         self.at += usize::from(is_there);

@@ -80,9 +80,10 @@ fn enabled_prefixes<'a>(text: &'a [u8], commands: &BTreeMap<usize, usize>) -> Ve
             }
         }
         command.push(b'|');
-        let mut tool = None;
+        let (mut tool, mut list_end) = (None, 0);
         for at in 0..command.len() {
             match command[at..] {
+                _ if at < list_end => {}
                 [b'F' | b'f', b'i', b'l', b'e', b'C' | b'c', b'h', b'e', b'c', b'k', next, ..]
                     if !is_prefix_byte(next) && !b"/.".contains(&next) =>
                 {
@@ -99,7 +100,7 @@ fn enabled_prefixes<'a>(text: &'a [u8], commands: &BTreeMap<usize, usize>) -> Ve
                             substituted.insert(name);
                         }
                     }
-                    tool = None;
+                    (tool, list_end) = (None, end);
                 }
                 _ => {}
             }

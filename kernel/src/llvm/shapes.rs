@@ -9,6 +9,9 @@ use super::{Pace, integers};
 use crate::error::Result;
 use crate::symbols::Kind;
 
+/// A checksum stands for a longer type. A phi writes its type once, and each of its constants would repeat it.
+const LONGEST_LEAF_TYPE: usize = 1024;
+
 /// The stored sections of the same names, with their numbers unpacked.
 #[derive(Default)]
 pub struct Shapes {
@@ -135,7 +138,8 @@ impl<'f> Builder<'f> {
             _ if let Some(&value) = self.constants.get(&(type_, written)) => return value,
             _ if matches!(type_, b"metadata" | b"label") => self.leaf(&[b"?", written]),
             _ if let Some(integer) = integers::leaf(type_, written) => self.leaf(&[integer.as_bytes()]),
-            _ => self.leaf(&[b"=", type_, b" ", written]),
+            _ if type_.len() <= LONGEST_LEAF_TYPE => self.leaf(&[b"=", type_, b" ", written]),
+            _ => self.leaf(&[b"=", crc32fast::hash(type_).to_string().as_bytes(), b" ", written]),
         };
         self.constants.insert((type_, written), value);
         value

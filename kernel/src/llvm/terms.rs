@@ -106,6 +106,8 @@ pub fn terms(shapes: &Shapes, pace: &Pace) -> Result<Vec<u8>> {
         .ok_or_else(|| Error::damaged("a file's stored instructions do not fit together"))?;
 
     let (mut facts, mut edges, mut near) = (HashSet::default(), HashSet::default(), vec![]);
+    facts.reserve(3 * traits.spellings.len());
+    edges.reserve(traits.spellings.len());
     let mut add = |opcode: usize, fact: Fact| {
         if facts.insert((opcode, fact)) {
             terms.push(b' ');

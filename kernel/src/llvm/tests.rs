@@ -65,6 +65,13 @@ fn deep_nesting_is_read() {
 }
 
 #[test]
+fn a_long_type_is_not_stored_for_each_constant() {
+    let constants: String = (0..1000).map(|number| format!("[ {number}.0, %a ], ")).collect();
+    let text = format!("define void @f() {{\n  %p = phi {{ {}i8 }} {constants}\n}}", "i8, ".repeat(5000));
+    assert!(analyse(text.as_bytes(), &Stop::never()).unwrap().packed.len() < 2 * text.len());
+}
+
+#[test]
 fn reading_ends_at_the_deadline() {
     let stop = Stop::new(Some(Duration::ZERO), || Ok(()));
     assert!(matches!(analyse(SAMPLES[0].as_bytes(), &stop), Err(Error::Timeout)));

@@ -109,8 +109,8 @@ impl<'a> Tokens<'a> {
     }
 
     /// Whether the tokens from `at` on have these classes.
-    pub fn are(&self, at: usize, classes: &[u8]) -> bool {
-        self.classes.get(at..at + classes.len()) == Some(classes)
+    pub fn are<const N: usize>(&self, at: usize, classes: &[u8; N]) -> bool {
+        self.classes.get(at..).and_then(<[u8]>::first_chunk) == Some(classes)
     }
 
     pub fn span(&self, at: usize) -> Span {
@@ -122,6 +122,7 @@ impl<'a> Tokens<'a> {
         (self.span(first).0, self.span(after - 1).1)
     }
 
+    #[inline]
     pub fn word(&self, at: usize) -> &'a [u8] {
         let (start, end) = self.span(at);
         &self.code[start..end]
@@ -132,7 +133,10 @@ impl<'a> Tokens<'a> {
         if first + 1 == after && self.is(first, b"t") && self.word(first)[0] != b'<' {
             return self.word(first).into();
         }
-        (first..after).flat_map(|at| self.word(at)).copied().filter(|&byte| byte != b' ').collect()
+        let mut spelling = Vec::with_capacity(32);
+        (first..after).for_each(|at| spelling.extend_from_slice(self.word(at)));
+        spelling.retain(|&byte| byte != b' ');
+        spelling.into()
     }
 
     /// The token after the mate of the bracket at `at`, if that opens a closed group.

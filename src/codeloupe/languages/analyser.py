@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from codeloupe.languages.treesitter import Grammar
 
 # The C reader needs about 12 bytes of memory for each byte of a register header, and Linux has one of 24 MB.
-LARGEST_C_BYTES = 48 << 20
+# The IR reader needs up to 20 for each byte.
+LARGEST_NATIVE_BYTES = 48 << 20
 # A syntax tree takes up to 100 times its text.
 LARGEST_PARSED_BYTES = 4 << 20
 # Tree-sitter's parsers are quadratic on some broken input, so the time allowed grows with the file, up to a limit.
@@ -57,8 +58,9 @@ class Analyser:
         from codeloupe.languages.ctags import CtagsError
 
         row = language_named(language)
-        largest = LARGEST_C_BYTES if row.reader == "c" else LARGEST_PARSED_BYTES
-        if len(text) > largest and (row.reader == "c" or row.grammar or (row.ctags and ctags_available())):
+        is_native = row.reader in ("c", "ir")
+        largest = LARGEST_NATIVE_BYTES if is_native else LARGEST_PARSED_BYTES
+        if len(text) > largest and (is_native or row.grammar or (row.ctags and ctags_available())):
             return _lexed(row, text, f"the file is over {largest >> 20} MiB")
         seconds = time_allowed_s(len(text))
         try:
@@ -73,7 +75,7 @@ class Analyser:
         from codeloupe.languages.llvm import mlir, tablegen
 
         if language.reader == "ir":
-            return analyse_ir(text, seconds)
+            return Deadline(seconds).run(partial(analyse_ir, text))
         if language.reader == "c":
             return Deadline(seconds).run(
                 partial(analyse_c, text, language.name == "cpp", kernel_keywords(language.name))

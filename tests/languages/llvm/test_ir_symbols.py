@@ -4,7 +4,7 @@ import pytest
 
 from codeloupe._core import analyse_ir
 from codeloupe.errors import StorageError
-from codeloupe.languages import Analyser, keywords, load_symbols
+from codeloupe.languages import Analyser, analyser, keywords, load_symbols
 from codeloupe.languages.llvm.prefixes import prefixes
 from codeloupe.languages.llvm.symbols import IrSymbols
 from codeloupe.languages.llvm.values import value_at
@@ -169,6 +169,7 @@ def test_prefixes():
         (b"; RUN: FileCheck %s <%t && FileCheck %s -check-prefix=B", True),
         (b"; RUN: opt %s | FileCheck %s \\\n; RUN: --check-prefix=B", False),
         (b"; RUN: opt %s", False),
+        (b"; RUN: FileCheck %s --check-prefix FileCheck", False),
     ],
 )
 def test_check_is_the_default_prefix(run, is_enabled):
@@ -220,6 +221,17 @@ def test_values_of_other_kinds():
     ]
     assert [len(value_at(MODERN, each.offset).users) for each in call.operands] == [4, 2, 1]
     assert value_at(MODERN, 0) is None
+
+
+@pytest.mark.parametrize("limit", ["LARGEST_NATIVE_BYTES", "TIME_LIMIT_S"])
+def test_a_file_past_a_limit_keeps_its_regions_and_references(monkeypatch, limit):
+    monkeypatch.setattr(analyser, limit, 0)
+    lexed, whole = Analyser().analyse("llvm", "a.ll", MODERN), analyse_ir(MODERN)
+    assert lexed.problem.startswith("no definitions or calls")
+    assert set(lexed.references.split()) == {*whole.references.split(), *whole.definitions.split()}
+    assert list(IrSymbols(lexed.packed).regions(0, len(MODERN))) == list(
+        IrSymbols(whole.packed).regions(0, len(MODERN))
+    )
 
 
 def test_a_newer_format_is_refused():
