@@ -5,6 +5,7 @@
 pub mod cfamily;
 pub mod chunks;
 pub mod compression;
+pub mod engine;
 pub mod error;
 pub mod finder;
 pub mod llvm;

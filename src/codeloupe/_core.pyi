@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
+from codeloupe.engine.plan import Field, Plan
+from codeloupe.engine.protocol import Order, Record, SortKey
 from codeloupe.languages import model
 from codeloupe.languages.llvm.syntax import Module as IrModule
 from codeloupe.text import Span
@@ -24,6 +26,64 @@ class Hit:
     @property
     def head(self) -> bytes: ...
     def parts(self, numbers: Sequence[int]) -> list[bytes]: ...
+
+class SortedHit(Hit):
+    @property
+    def sort_key(self) -> SortKey: ...
+
+class Hits:
+    """A cursor over the records that a search found, which the kernel reads without the GIL."""
+
+    at: int
+    """The position of the next hit, counted from the first of all."""
+
+class SortedHits(Hits):
+    def __iter__(self) -> SortedHits: ...
+    def __next__(self) -> SortedHit: ...
+    def __len__(self) -> int:
+        """All hits, wherever the cursor is."""
+
+    def __getitem__(self, at: int) -> SortedHit: ...
+
+class Snapshot:
+    """See `engine.protocol.Snapshot`. Damaged bytes raise `DamagedIndexError`."""
+
+    def find(self, plan: Plan, order: Order, start: int, expect: int | None) -> SortedHits: ...
+    def count(self, plan: Plan) -> int: ...
+    def get(self, key: str) -> Hit | None: ...
+    def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]: ...
+    def overlaid(self, top: Snapshot, keys: Sequence[str]) -> Snapshot:
+        """This snapshot without the records of `keys`, and with those of `top`."""
+
+class Writer:
+    """See `engine.protocol.Writer`. A failure to write raises `OSError`. No call ends at Ctrl-C."""
+
+    def put(self, record: Record) -> None: ...
+    def delete(self, key: str) -> None: ...
+    def delete_project(self, project: str) -> None: ...
+    def commit(self) -> None: ...
+    def close(self) -> None:
+        """Waits for the merges under way."""
+
+    def abandon(self) -> None: ...
+
+class Index:
+    """A tantivy index."""
+
+    @staticmethod
+    def create(folder: str | None) -> Index:
+        """In an empty folder, or else in memory."""
+
+    @staticmethod
+    def open(folder: str) -> Index:
+        """Writes nothing and takes no lock."""
+
+    def snapshot(self) -> Snapshot: ...
+    def writer(self, threads: int, heap_bytes: int) -> Writer:
+        """Each thread fills a segment of its own, and writes it out when it takes `heap_bytes` of memory."""
+
+    def purge(self) -> None:
+        """Rewrites every segment that has deleted records. No writer may be open."""
 
 # Stored text
 

@@ -100,7 +100,7 @@ def test_a_closed_pipe_is_quiet_and_a_search_imports_nothing_heavy(run):
     os.close(writing)
     assert all(line.startswith("import time:") for line in done.stderr.splitlines())
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "tantivy" in imported
+    assert "codeloupe._core" in imported
     assert not imported & {"numpy", "fastapi", "rich", "tree_sitter", "pygments"}
 
 

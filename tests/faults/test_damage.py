@@ -24,7 +24,8 @@ HARMS = {
     "emptied": lambda path, _: path.write_bytes(b""),
     "deleted": lambda path, _: path.unlink(),
 }
-TARGETS = ["*.idx", "*.pos", "*.term", "*.store", "*.fast", "*.fieldnorm", "*.del", "meta.json", "codeloupe-format"]
+TARGETS = [f"*.{ending}" for ending in ("idx", "pos", "term", "data", "store", "fast", "fieldnorm", "del")]
+TARGETS += ["meta.json", "codeloupe-format"]
 HARMLESS = [("meta.json", "flipped"), ("codeloupe-format", "truncated")]  # These may hit only white space.
 CASES = [(target, harm) for target in TARGETS for harm in HARMS if (target, harm) not in HARMLESS]
 

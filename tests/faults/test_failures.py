@@ -10,7 +10,6 @@ import psutil
 import pytest
 
 from codeloupe import Index, IndexBusyError
-from codeloupe.engine.embedded.merging import list_segments
 from faults.harness import IS_LONG, Run, count_in, files_in, obey_permissions, sources, until
 from trees import hits, run_command, write_tree
 
@@ -148,7 +147,7 @@ def test_many_small_updates_leave_the_index_small(indexed, tmp_path):
         write_tree(tmp_path / "proj", {names[seed * 7 % files]: sources(1, seed=seed + 1)[names[0]]})
         index.update(workers=0)
     assert index.status().size_bytes <= 1.3 * indexed({}).status().size_bytes
-    assert len(list_segments(str(tmp_path / "index" / "engine" / "meta.json"))) <= 16
+    assert len(list((tmp_path / "index" / "engine").glob("*.data"))) <= 16
     assert files_in(tmp_path / "index") == files_in(tmp_path / "index2")
 
 

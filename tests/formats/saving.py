@@ -17,7 +17,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from codeloupe import Index
-from codeloupe.engine.embedded import writer
+from codeloupe.engine.embedded.writer import _EmbeddedWriter
 from codeloupe.engine.protocol import FORMAT
 from sources.repos import Repo, write
 
@@ -98,9 +98,9 @@ if __name__ == "__main__":
     folder.mkdir()
     with tempfile.TemporaryDirectory() as scratch, tarfile.open(here / f"{FORMAT}.tar.xz", "x:xz") as saved:
         index = Index(Path(scratch, "index"))
-        with patch.object(writer, "documents", wraps=writer.documents) as written:
+        with patch.object(_EmbeddedWriter, "put", autospec=True, side_effect=_EmbeddedWriter.put) as written:
             index.update(*make_sources(folder), workers=0, **OPTIONS)
-        records = {call.args[0].key: as_json(call.args[0]) for call in written.call_args_list}
+        records = {call.args[1].key: as_json(call.args[1]) for call in written.call_args_list}
         Path(scratch, "records.json").write_text(json.dumps(list(records.values())))
         for name in ("index", "records.json"):
             saved.add(Path(scratch, name), name, filter=without_owner)

@@ -8,10 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-import tantivy
 from zstandard import ZstdDecompressor, ZstdError
 
 from clusters import ask, cluster_address, on_a_cluster, on_both_engines
+from codeloupe import _core
+from codeloupe.engine.plan import Term
 from codeloupe.engine.protocol import Record
 from codeloupe.store.handle import Handle
 from sources.repos import Repo
@@ -79,12 +80,9 @@ def traces(folder, word):
     (revived / "meta.json").write_text(
         json.dumps(meta | {"segments": [each | {"deletes": None} for each in meta["segments"]]})
     )
-    index = tantivy.Index.open(str(revived))
-    searcher = index.searcher()
-    found = {"terms"} if searcher.doc_freq("words", word) else set()
-    for _, address in searcher.search(tantivy.Query.all_query(), searcher.num_docs).hits:
-        for data in searcher.doc(address).get_all("data"):
-            found |= {"text"} if holds(data, word) else set()
+    found = {"terms"} if _core.Index.open(str(revived)).snapshot().count(Term("words", word)) else set()
+    if any(holds(path.read_bytes(), word) for path in revived.glob("*.data")):
+        found.add("text")
     return found
 
 
@@ -98,7 +96,8 @@ def remove_text(index, tmp_path):
     return ["deletedword", "excludedword", "forgottenword"]
 
 
-FILES = {"a": "deletedword", "b": "excludedword", "kept": "keptword"}
+# So much is kept that no merge comes by itself.
+FILES = {"a": "deletedword", "b": "excludedword", "kept": "keptword " * 3000}
 
 
 @pytest.mark.parametrize("how", ["on request", "within a day"])

@@ -48,7 +48,6 @@ def test_search_equals_the_matcher_over_whole_files(indexed, monkeypatch, seed):
 
 @pytest.mark.parametrize("sort", ["relevancy", "lastmodtime", "fullpath"])
 def test_cursors_give_no_gaps_or_repeats(indexed, monkeypatch, sort):
-    monkeypatch.setattr("codeloupe.engine.embedded.snapshot._EXTRA_HITS", 1)
     rng = random.Random(sort)
     reader = indexed(random_files(rng, 60))._index.handle.reader()
     stored = every_file(reader)

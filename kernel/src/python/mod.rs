@@ -1,5 +1,6 @@
 //! `codeloupe._core`. It converts arguments and results, and holds no logic. `_core.pyi` documents it.
 
+mod engine;
 mod llvm;
 mod record;
 mod symbols;
@@ -21,6 +22,7 @@ pyo3::import_exception!(codeloupe.cancellation, Cancelled);
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     llvm::register(module)?;
     record::register(module)?;
+    engine::register(module)?;
     symbols::register(module)?;
     words::register(module)?;
     Ok(())

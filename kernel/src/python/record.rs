@@ -33,7 +33,6 @@ impl Hit {
 /// A cursor over the records that a search of the embedded engine found. Its subclass is the iterator.
 #[pyclass(subclass, module = "codeloupe._core")]
 pub struct Hits {
-    #[allow(dead_code)]
     pub records: Arc<dyn Records>,
     /// The position in `records` of the next hit. Whoever takes hits from `records` moves it on.
     #[pyo3(get, set)]

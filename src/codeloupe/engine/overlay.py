@@ -1,7 +1,7 @@
 """Changes that are held in memory and laid over a snapshot of either engine. The index itself is never written to.
 
-Each search runs twice: in the snapshot, without the keys that were replaced or deleted, and in a small tantivy index
-in memory. The two lists of hits are then merged.
+The changes make a small index in memory. The kernel searches its segments together with those of an embedded snapshot.
+On a cluster each search runs twice, there without the keys that were replaced or deleted, and the hits are merged.
 """
 
 import heapq
@@ -11,9 +11,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
 
-import tantivy
-
-from codeloupe.engine.embedded.schema import build_schema, documents
+from codeloupe import _core
 from codeloupe.engine.embedded.snapshot import EmbeddedSnapshot
 from codeloupe.engine.plan import EVERYTHING, Every, Field, Keys, Plan, Run, Scored, Some, Term, every
 from codeloupe.engine.protocol import Hit, Hits, Order, Record, Snapshot, SortedHit
@@ -28,9 +26,8 @@ class Overlay:
         self._base = base
         self._keys: set[str] = set()
         """The keys that were put or deleted, which must be hidden in the base."""
-        self._index = tantivy.Index(build_schema())
-        self._index.config_reader("manual")
-        self._writer: tantivy.IndexWriter | None = None
+        self._index = _core.Index.create(None)
+        self._writer: _core.Writer | None = None
         self._snapshot = base
 
     def snapshot(self) -> Snapshot:
@@ -40,14 +37,12 @@ class Overlay:
         return nullcontext()
 
     def put(self, record: Record) -> None:
-        self.delete(record.key)
-        for document in documents(record):
-            self._open().add_document(document)
+        self._keys.add(record.key)
+        self._open().put(record)
 
     def delete(self, key: str) -> None:
-        if key in self._keys:
-            self._open().delete_documents_by_term("owner", key)
         self._keys.add(key)
+        self._open().delete(key)
 
     def delete_project(self, project: str) -> None:
         raise NotImplementedError("a snapshot cannot list a project's keys; use `Reader.limited_to`")
@@ -55,12 +50,15 @@ class Overlay:
     def commit(self) -> None:
         writer, self._writer = self._open(), None
         writer.commit()
-        writer.wait_merging_threads()
-        self._index.reload()
-        self._snapshot = _OverlaidSnapshot(self._base, EmbeddedSnapshot(self._index, "memory"), frozenset(self._keys))
+        writer.close()
+        top = EmbeddedSnapshot(self._index.snapshot())
+        if isinstance(self._base, EmbeddedSnapshot):
+            self._snapshot = self._base.overlaid(top, self._keys)
+        else:
+            self._snapshot = _OverlaidSnapshot(self._base, top, frozenset(self._keys))
 
-    def _open(self) -> tantivy.IndexWriter:
-        self._writer = self._writer or self._index.writer(_HEAP_BYTES, 1)
+    def _open(self) -> _core.Writer:
+        self._writer = self._writer or self._index.writer(1, _HEAP_BYTES)
         return self._writer
 
 

@@ -29,7 +29,7 @@ class EmbeddedEngine:
             if stamp is None:
                 return None
             if self._latest is None or self._latest[0] != stamp:
-                self._latest = stamp, EmbeddedSnapshot(self._folder.open(), self.folder)
+                self._latest = stamp, EmbeddedSnapshot(self._folder.open())
             elif time.monotonic() < self._recheck_at:
                 return self._latest[1]
             else:

@@ -17,9 +17,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import tantivy
-
-from codeloupe.engine.embedded.integrity import Verifier, read_segments, segment_files
+from codeloupe import _core
+from codeloupe.engine.embedded.integrity import Verifier, committed_files
 from codeloupe.engine.permissions import make_private
 from codeloupe.engine.protocol import FORMAT, refuse_newer
 from codeloupe.errors import DamagedIndexError, IndexBusyError, StorageError
@@ -30,7 +29,6 @@ _LOCK_POLL_S = 0.05
 _OPEN_TRIES = 6
 _RESERVE_BYTES = 96 << 10
 _NEARLY_FULL_BYTES = 4 << 20
-_READING = ("open", "read", "search")
 
 
 class IndexFolder:
@@ -82,17 +80,23 @@ class IndexFolder:
                 self._write_mark(version)
             raise
 
-    def open(self) -> tantivy.Index:
-        """The latest commit. Raises `DamagedIndexError` if the quick checks of `integrity` fail."""
+    def open(self) -> _core.Snapshot:
+        """The latest commit. Raises `DamagedIndexError` if the quick checks of `integrity` fail.
+
+        It takes no lock, so a writer may remove a commit's files meanwhile. Then the next commit is opened.
+        """
         self.check_format()
         tries_left = _OPEN_TRIES
         while True:
-            stamp, tries_left = self.commit_stamp(), tries_left - 1
+            stamp = self.commit_stamp()
             try:
                 with storage_errors(self.path, "open"):
                     self.refuse_damage()
-                    return self._open_as_this_user()
+                    snapshot = _core.Index.open(self.engine).snapshot()
+                if stamp == self.commit_stamp():
+                    return snapshot
             except StorageError as error:
+                tries_left -= 1
                 if not tries_left or (isinstance(error, DamagedIndexError) and stamp == self.commit_stamp()):
                     raise
                 time.sleep(_LOCK_POLL_S)
@@ -106,21 +110,6 @@ class IndexFolder:
                 return
             if stamp == self.commit_stamp():
                 raise DamagedIndexError("; ".join(problems), self.path)
-
-    def _open_as_this_user(self) -> tantivy.Index:
-        try:
-            return _open(self.engine)
-        except ValueError as error:
-            if not _is_denial(error):
-                raise
-        # Tantivy's reader writes a lock file. Let it do that in a folder of links, which it needs only while opening.
-        import tempfile
-
-        with tempfile.TemporaryDirectory(prefix="codeloupe-") as links:
-            for name in self._engine_files():
-                if not name.startswith("."):
-                    os.symlink(os.path.join(self.engine, name), os.path.join(links, name))
-            return _open(links)
 
     def _engine_files(self) -> list[str]:
         return os.listdir(self.engine) if os.path.isdir(self.engine) else []
@@ -136,8 +125,7 @@ class IndexFolder:
 
     def remove_leftovers(self) -> None:
         """Removes the files that no commit uses. Tantivy does so only after a commit, which fails on a full disk."""
-        used = {name for segment in read_segments(self.commit_file) for name in segment_files(segment)}
-        for name in set(self._engine_files()) - used:
+        for name in set(self._engine_files()).difference(committed_files(self.commit_file)):
             if re.match(r"\.tmp|[0-9a-f]{32}\.", name):
                 os.unlink(os.path.join(self.engine, name))
 
@@ -198,12 +186,6 @@ class IndexFolder:
             os.close(lock)
 
 
-def _open(path: str) -> tantivy.Index:
-    index = tantivy.Index.open(path)
-    index.config_reader("manual")
-    return index
-
-
 def _try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -214,32 +196,30 @@ def _try_lock(descriptor: int) -> bool:
 
 @contextmanager
 def storage_errors(folder: str, action: str) -> Iterator[None]:
-    """Turns the system's and tantivy's failures, panics included, into `StorageError`."""
+    """Turns the system's and the kernel's failures into a `StorageError` that names the folder."""
     try:
         yield
-    except BaseException as error:
-        if not isinstance(error, OSError | ValueError) and type(error).__name__ != "PanicException":
-            raise
+    except OSError as error:
         raise storage_error(folder, action, error) from error
+    except DamagedIndexError as error:
+        raise DamagedIndexError(error.damage, folder) from error
 
 
-def storage_error(folder: str, action: str, error: BaseException) -> StorageError:
-    cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+def storage_error(folder: str, action: str, error: OSError) -> StorageError:
+    cause = error.strerror or str(error)
     message = f"cannot {action} the index in {folder}"
     if _is_denial(error):
-        needs = "read" if action in _READING else "write to"
+        needs = "read" if action == "open" else "write to"
         sharing = " Its owner can share it with a group: `chgrp -R GROUP`, then `chmod -R g+rX`." * (needs == "read")
         hint = f"This user must be able to {needs} that folder and every file in it.{sharing}"
         return StorageError(f"{message}: permission denied", hint=hint)
-    if action in _READING and not isinstance(error, OSError):
-        return DamagedIndexError(cause, folder)
     # When one of tantivy's threads fails, the cause is often lost.
     if "No space left" in cause or _is_nearly_full(folder):
         return StorageError(f"{message}: the disk is full", hint="Free some space and try again; the index is intact.")
     return StorageError(f"{message}: {cause}")
 
 
-def _is_denial(error: BaseException) -> bool:
+def _is_denial(error: OSError) -> bool:
     return any(
         sign in str(error).replace(" ", "").lower() for sign in ("permissiondenied", "readonlyfile", "read-onlyfile")
     )

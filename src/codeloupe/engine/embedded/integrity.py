@@ -2,14 +2,13 @@
 
 Verifying every file takes a second for each gigabyte, which is too slow for a search. But a commit's files never
 change, so a file that is newer than the commit has been overwritten or copied, and only such files are verified before
-use. Damage that keeps a file's time is found by `codeloupe check` or, in stored text, by Zstandard's checksum.
+use. Damage that keeps a file's time is found by `codeloupe check` or, in stored text, by its own checksum.
 """
 
 import json
 import os
 import struct
 import zlib
-from typing import Any
 
 _SEGMENT_FILES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 _TRAILER = struct.Struct("<II")  # The length of the footer, a JSON object; and a magic number.
@@ -18,16 +17,17 @@ _BLOCK_BYTES = 1 << 20
 _SMALL_INDEX_BYTES = 2 << 20
 
 
-def read_segments(commit_file: str) -> list[dict[str, Any]]:
-    with open(commit_file, "rb") as commit:
-        segments: list[dict[str, Any]] = json.load(commit)["segments"]
-    return segments
-
-
-def segment_files(segment: dict[str, Any]) -> list[str]:
-    stem = segment["segment_id"].replace("-", "")
-    deletes = [f"{stem}.{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []
-    return [f"{stem}.{ending}" for ending in _SEGMENT_FILES] + deletes
+def committed_files(commit_file: str) -> list[str]:
+    """The names of the files that a commit's segments consist of."""
+    with open(commit_file, "rb") as file:
+        commit = json.load(file)
+    endings, names = (*_SEGMENT_FILES, *commit.get("persisted_custom_extensions", ())), []
+    for segment in commit["segments"]:
+        stem = segment["segment_id"].replace("-", "")
+        names += [f"{stem}.{ending}" for ending in endings]
+        if segment["deletes"]:
+            names.append(f"{stem}.{segment['deletes']['opstamp']}.del")
+    return names
 
 
 class Verifier:
@@ -39,7 +39,7 @@ class Verifier:
         """What is wrong with the latest commit's files. A writer may replace them meanwhile: see `commit_stamp`."""
         folder = os.path.dirname(self._commit_file)
         try:
-            names = [name for segment in read_segments(self._commit_file) for name in segment_files(segment)]
+            names = committed_files(self._commit_file)
             committed_ns = os.stat(self._commit_file).st_mtime_ns
         except (ValueError, KeyError, TypeError, AttributeError, FileNotFoundError):
             return ["engine/meta.json cannot be read"]

@@ -2,15 +2,11 @@
 
 import os
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
-import tantivy
-
-from codeloupe.engine.embedded import merging
+from codeloupe import _core
 from codeloupe.engine.embedded.folder import IndexFolder, storage_errors
-from codeloupe.engine.embedded.schema import build_schema, documents
 from codeloupe.engine.permissions import follow_mark
 from codeloupe.engine.protocol import Record
 from codeloupe.errors import StorageError
@@ -21,9 +17,6 @@ _CORES_PER_THREAD = 4
 _MOST_THREADS = 4
 _PERMISSIONS_POLL_S = 0.05
 _ROLLBACK_WAIT_S = 2.0
-# Two merges always empty the lowest tier (see `merging.filler_segments`), unless they fail, as on a full disk.
-_MOST_LIFTING_MERGES = 2
-_PURGE_ATTEMPTS = 4
 
 
 @contextmanager
@@ -64,15 +57,14 @@ class _EmbeddedWriter:
         self._idle = threading.Event()
         """Unset while a call runs in another thread. `Thread.is_alive` is wrong once a `join` was interrupted."""
         self._idle.set()
-        self._keys: set[str] = set()
-        self._pending_documents = self._pending_bytes = 0
-        with storage_errors(folder.path, "write to"):
+        with self._writing():
             if folder.commit_stamp() is None:
-                tantivy.Index(build_schema(), folder.engine)
+                _core.Index.create(folder.engine)
                 folder.keep_reserve()
-            self._index = folder.open()
-            self._open()
-            self._before = self._index.searcher()
+            folder.open()  # It refuses a damaged index.
+            self._index = _core.Index.open(folder.engine)
+            threads = min(_MOST_THREADS, 1 + (os.cpu_count() or 1) // _CORES_PER_THREAD)
+            self._writer = self._index.writer(threads, _HEAP_BYTES_PER_THREAD)
             folder.remove_leftovers()
 
     def lease(self, project: str, *, wait_s: float = 0) -> AbstractContextManager[None]:
@@ -80,113 +72,43 @@ class _EmbeddedWriter:
 
     def put(self, record: Record) -> None:
         with self._writing():
-            # Delete only if the key exists: tantivy applies each deletion to every later segment, which is slow.
-            if record.key in self._keys or self._before.doc_freq("owner", record.key):
-                self._writer.delete_documents_by_term("owner", record.key)
-            self._keys.add(record.key)
-            for document in documents(record):
-                self._writer.add_document(document)
-                self._pending_documents += 1
-            self._pending_bytes += sum(map(len, record.terms.values()))
+            self._writer.put(record)
 
     def delete(self, key: str) -> None:
         with self._writing():
-            self._writer.delete_documents_by_term("owner", key)
+            self._writer.delete(key)
 
     def delete_project(self, project: str) -> None:
         with self._writing():
-            self._writer.delete_documents_by_term("project", project)
+            self._writer.delete_project(project)
 
     def commit(self) -> None:
         with self._writing():
-            is_building = merging.is_large(self._pending_bytes)
-            if is_building and merging.is_past_first_commits(segments := self._segments()):
-                self._add_fillers(merging.fillers_for(self._pending_documents, segments))
-            self._commit()
-            if is_building and merging.is_due_during_a_build(segments := self._segments()):
-                self._start_merge(segments)
+            with self._folder.upgrading_format():
+                self._interruptibly(self._writer.commit)
+            follow_mark(self._folder.path, "engine")
 
     def purge(self) -> None:
-        """Has every segment that holds deleted documents merged, which alone takes them out of its files."""
+        """Takes deleted records out of the files. Nothing more can be written after it."""
         with self._writing():
-            for attempts_left in reversed(range(_PURGE_ATTEMPTS)):
-                self._interruptibly(self._writer.wait_merging_threads)
-                self._open(threads=1)  # Each thread makes a segment of its own.
-                if not (size := merging.ballast_size(self._segments())):
-                    return
-                if not attempts_left:
-                    raise StorageError(f"cannot purge the index in {self._folder.path}", hint="Its disk may be full.")
-                self._add_fillers(size, merging.BALLAST)
-                self.delete(merging.BALLAST)
-                for _ in range(merging.SEGMENTS_PER_MERGE - 1):
-                    self._add_fillers(1)
-                    self._commit()
+            self._interruptibly(self._writer.close)
+            self._interruptibly(self._index.purge)
 
     def close(self) -> None:
         with self._writing():
-            self._interruptibly(self._writer.wait_merging_threads)
-            if self._can_purge_much():
-                self._open()
-                self.delete(merging.FILLER)
-                self._commit()
-                self._interruptibly(self._writer.wait_merging_threads)
-            for _ in range(_MOST_LIFTING_MERGES):
-                if merging.is_heavy(merging.lowest_tier(segments := self._segments())):
-                    self._open()
-                    self._start_merge(segments)
-                    self._interruptibly(self._writer.wait_merging_threads)
+            self._interruptibly(self._writer.close)
             self._folder.remove_leftovers()  # A merge that failed may have left files.
 
     def abandon(self) -> None:
         """Drops what is not committed. If that takes long it is left to finish alone, or to the next writer."""
-
-        def roll_back() -> None:
-            try:
-                self._writer.rollback()
-            finally:
-                self._writer.wait_merging_threads()  # This alone gives up tantivy's own lock.
-
         if self._idle.is_set():
-            with suppress(StorageError, RuntimeError), self._writing():
-                self._interruptibly(roll_back, _ROLLBACK_WAIT_S)
+            self._interruptibly(self._writer.abandon, _ROLLBACK_WAIT_S)
         if self._idle.is_set():
             with suppress(StorageError), self._writing():
                 self._folder.remove_leftovers()
 
     def _writing(self) -> AbstractContextManager[None]:
         return storage_errors(self._folder.path, "write to")
-
-    def _open(self, threads: int = 0) -> None:
-        threads = threads or min(_MOST_THREADS, 1 + (os.cpu_count() or 1) // _CORES_PER_THREAD)
-        self._writer = self._index.writer(_HEAP_BYTES_PER_THREAD * threads, threads)
-
-    def _segments(self) -> list[merging.Segment]:
-        return merging.list_segments(self._folder.commit_file)
-
-    def _can_purge_much(self) -> bool:
-        self._index.reload()
-        searcher, segments = self._index.searcher(), self._segments()
-        count = searcher.doc_freq("owner", merging.FILLER)
-        if not (count and merging.is_much_dead(sum(segment.dead for segment in segments), segments, count)):
-            return False
-        found = searcher.search(tantivy.Query.term_query(self._index.schema, "owner", merging.FILLER), count)
-        fillers = Counter(address.segment_ord for _, address in found.hits)
-        return merging.is_much_dead(merging.dead_held_up(segments, fillers), segments, fillers.total())
-
-    def _commit(self) -> None:
-        self._pending_documents = self._pending_bytes = 0
-        with self._folder.upgrading_format():
-            self._interruptibly(self._writer.commit)
-        follow_mark(self._folder.path, "engine")
-
-    def _start_merge(self, segments: list[merging.Segment]) -> None:
-        for count in merging.filler_segments(segments):
-            self._add_fillers(count)
-            self._commit()
-
-    def _add_fillers(self, count: int, owner: str = merging.FILLER) -> None:
-        for _ in range(count):
-            self._writer.add_document(tantivy.Document(owner=owner))
 
     def _interruptibly(self, call: Callable[[], object], timeout_s: float | None = None) -> None:
         """Runs a long native call in another thread, so that this one can still handle Ctrl-C."""

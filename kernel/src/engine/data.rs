@@ -1,0 +1,223 @@
+//! Where a record's head and parts lie. A record is one document, whose `data` is, with little-endian numbers,
+//!
+//! ```text
+//! u32 length of the head, u16 length of the key, u32 number of parts, u32 end of each; key; head; parts
+//! ```
+//!
+//! A segment's `.data` file holds the data of its documents in order, and then the u64 end of each. The file is mapped,
+//! so reading a part copies nothing.
+//!
+//! An index that was created in format 1 has no such files, as tantivy cannot add a kind of file later. Its data is in
+//! the doc store, which copies a whole document for each read. There, a large record's data lists no parts, and each
+//! part is a document of its own.
+
+use std::any::Any;
+use std::io::Write;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use tantivy::directory::{TerminatingWrite, WritePtr};
+use tantivy::index::SegmentComponent;
+use tantivy::indexer::DocIdMapping;
+use tantivy::schema::Schema;
+use tantivy::schema::document::{ErasedDocument, ErasedValue};
+use tantivy::store::StoreReader;
+use tantivy::{DocId, PluginMergeContext, PluginWriter, PluginWriterContext, Segment, SegmentPlugin, SegmentReader};
+
+use super::{DATA, Snapshot, guarded};
+use crate::error::{Error, Result};
+use crate::record::{Bytes, Record};
+
+const EXTENSION: &str = "data";
+const HEADER_BYTES: usize = 10;
+
+pub fn is_in_doc_store(schema: &Schema) -> bool {
+    schema.get_field_entry(DATA).is_stored()
+}
+
+/// `None` if a length does not fit its number.
+pub fn pack(key: &str, head: &[u8], parts: &[&[u8]]) -> Option<Vec<u8>> {
+    let size: usize = parts.iter().map(|part| 4 + part.len()).sum();
+    let mut data = Vec::with_capacity(HEADER_BYTES + key.len() + head.len() + size);
+    data.extend(u32::try_from(head.len()).ok()?.to_le_bytes());
+    data.extend(u16::try_from(key.len()).ok()?.to_le_bytes());
+    data.extend(u32::try_from(parts.len()).ok()?.to_le_bytes());
+    let mut end = 0;
+    for part in parts {
+        end += part.len();
+        data.extend(u32::try_from(end).ok()?.to_le_bytes());
+    }
+    [key.as_bytes(), head].iter().chain(parts).for_each(|bytes| data.extend_from_slice(bytes));
+    Some(data)
+}
+
+/// Reads its data on first use, so that passing over a hit costs next to nothing.
+pub struct StoredRecord {
+    snapshot: Arc<Snapshot>,
+    segment: usize,
+    doc: DocId,
+    data: OnceLock<Bytes>,
+}
+
+impl StoredRecord {
+    pub fn new(snapshot: Arc<Snapshot>, segment: usize, doc: DocId) -> Self {
+        Self { snapshot, segment, doc, data: OnceLock::new() }
+    }
+
+    /// The data, where its head is, and its number of parts.
+    fn open(&self) -> Result<(&Bytes, Range<usize>, usize)> {
+        let data = match self.data.get() {
+            Some(data) => data,
+            None => {
+                let data = self.snapshot.segments[self.segment].data.get(self.doc)?;
+                self.data.get_or_init(|| data)
+            }
+        };
+        let (head, key, parts) = (number::<4>(data, 0)?, number::<2>(data, 4)?, number::<4>(data, 6)?);
+        let start = HEADER_BYTES + 4 * parts + key;
+        Ok((data, start..start + head, parts))
+    }
+}
+
+impl Record for StoredRecord {
+    fn head(&self) -> Result<Bytes> {
+        let (data, head, _) = self.open()?;
+        slice(data, head)
+    }
+
+    fn part(&self, part: usize) -> Result<Bytes> {
+        let (data, head, parts) = self.open()?;
+        if part < parts {
+            let end_of = |part| number::<4>(data, HEADER_BYTES + 4 * part);
+            let start = if part == 0 { 0 } else { end_of(part - 1)? };
+            return slice(data, head.end + start..head.end + end_of(part)?);
+        }
+        let key = slice(data, HEADER_BYTES + 4 * parts..head.start)?;
+        let key = String::from_utf8_lossy(&key);
+        match self.snapshot.locate(&format!("{key}/{part}"))? {
+            Some((segment, doc)) => self.snapshot.segments[segment].data.get(doc),
+            None => Err(Error::damaged(format!("record {key} has lost a part"))),
+        }
+    }
+}
+
+fn cut_short() -> Error {
+    Error::damaged("a record's data is cut short")
+}
+
+fn number<const BYTES: usize>(data: &[u8], at: usize) -> Result<usize> {
+    let mut bytes = [0; 8];
+    bytes[..BYTES].copy_from_slice(data.get(at..).and_then(|rest| rest.get(..BYTES)).ok_or_else(cut_short)?);
+    Ok(u64::from_le_bytes(bytes) as usize)
+}
+
+fn slice(data: &Bytes, range: Range<usize>) -> Result<Bytes> {
+    data.get(range.clone()).ok_or_else(cut_short)?;
+    Ok(data.slice(range))
+}
+
+/// The data of one segment's documents.
+pub enum Data {
+    File { records: Bytes, ends: Bytes },
+    DocStore(StoreReader),
+}
+
+impl Data {
+    pub fn open(reader: &SegmentReader) -> Result<Self> {
+        if is_in_doc_store(reader.schema()) {
+            return Ok(Self::DocStore(reader.get_store_reader(0)?)); // Its cache would be behind a lock.
+        }
+        let file = reader.open_read(component()).map_err(tantivy::TantivyError::from)?.read_bytes()?;
+        let size = file.len().checked_sub(8 * reader.max_doc() as usize).ok_or_else(cut_short)?;
+        let (records, ends) = file.split(size);
+        Ok(Self::File { records, ends })
+    }
+
+    fn get(&self, doc: DocId) -> Result<Bytes> {
+        match self {
+            Self::File { records, ends } => {
+                let end_of = |doc| number::<8>(ends, 8 * doc as usize);
+                slice(records, if doc == 0 { 0 } else { end_of(doc - 1)? }..end_of(doc)?)
+            }
+            // The value follows a count of fields, a field and a type, in six bytes, and its length, whose last byte
+            // has the high bit set. Tantivy's own decoding would copy it a byte at a time.
+            Self::DocStore(store) => guarded(|| {
+                let stored = store.get_document_bytes(doc)?;
+                let last = stored.iter().skip(6).position(|byte| byte & 0x80 != 0).ok_or_else(cut_short)?;
+                slice(&stored, 7 + last..stored.len())
+            }),
+        }
+    }
+}
+
+fn component() -> SegmentComponent {
+    SegmentComponent::Custom(EXTENSION.into())
+}
+
+/// Has tantivy write, merge and remove the `.data` files with the rest of their segments.
+pub struct Plugin;
+
+impl SegmentPlugin for Plugin {
+    fn extensions(&self) -> &[&str] {
+        &[EXTENSION]
+    }
+
+    fn create_writer(&self, context: &PluginWriterContext) -> tantivy::Result<Box<dyn PluginWriter>> {
+        Ok(Box::new(DataWriter::new(context.segment)?))
+    }
+
+    /// The index is not sorted, so a merge puts the living documents of its segments one after the other.
+    fn merge(&self, context: PluginMergeContext) -> tantivy::Result<()> {
+        let mut writer = DataWriter::new(context.target_segment)?;
+        for reader in context.readers {
+            let data = Data::open(reader).map_err(std::io::Error::other)?;
+            for doc in reader.doc_ids_alive() {
+                writer.add(&data.get(doc).map_err(std::io::Error::other)?)?;
+            }
+        }
+        Box::new(writer).serialize(context.target_segment, None)
+    }
+}
+
+struct DataWriter {
+    file: WritePtr,
+    ends: Vec<u64>,
+}
+
+impl DataWriter {
+    fn new(segment: &Segment) -> tantivy::Result<Self> {
+        Ok(Self { file: segment.open_write(component())?, ends: Vec::new() })
+    }
+
+    fn add(&mut self, data: &[u8]) -> tantivy::Result<()> {
+        self.ends.push(self.ends.last().unwrap_or(&0) + data.len() as u64);
+        Ok(self.file.write_all(data)?)
+    }
+}
+
+impl PluginWriter for DataWriter {
+    fn add_document(&mut self, _: DocId, document: &dyn ErasedDocument, _: &Schema) -> tantivy::Result<()> {
+        let data = document.erased_fields().find_map(|(field, value)| match value {
+            ErasedValue::Leaf(leaf) if field == DATA => leaf.as_bytes(),
+            _ => None,
+        });
+        self.add(data.unwrap_or_default())
+    }
+
+    fn serialize(mut self: Box<Self>, _: &Segment, _: Option<&DocIdMapping>) -> tantivy::Result<()> {
+        self.ends.iter().try_for_each(|end| self.file.write_all(&end.to_le_bytes()))?;
+        Ok(self.file.terminate()?)
+    }
+
+    fn mem_usage(&self) -> usize {
+        8 * self.ends.capacity()
+    }
+
+    fn as_any(&self) -> &dyn Any {
+        self
+    }
+
+    fn as_any_mut(&mut self) -> &mut dyn Any {
+        self
+    }
+}
