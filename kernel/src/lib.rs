@@ -15,6 +15,7 @@ pub mod record;
 pub mod stop;
 pub mod stored;
 pub mod symbols;
+pub mod walk;
 pub mod words;
 
 #[cfg(feature = "python")]

@@ -165,4 +165,62 @@ def ir_keywords() -> list[tuple[bytes, str, bool, bool]]:
 
 # The walk
 
+class Globs:
+    """Lines as in a `.gitignore`: the last that matches decides, and `!` turns a rule round."""
+
+    def __init__(self, lines: Sequence[bytes]) -> None: ...
+    def verdict(self, path: bytes, is_folder: bool) -> bool | None:
+        """True if `path` itself is excluded, False if it is let back in, None if no rule speaks of it."""
+
+def pack_stamps(files: Sequence[tuple[bytes, str]]) -> bytes:
+    """Takes paths, each with `SIZE:MTIME_NS:CTIME_NS`. Any other text fits no file."""
+
+class Walk:
+    """Lists folders on all cores, following no link, and passes over `.git` and the files that still have their stamp.
+
+    Paths are relative to `root`, which ends in `/`, as `os` spells them. A folder's is empty or ends in `/`.
+    """
+
+    def __init__(
+        self,
+        root: str,
+        only: Sequence[str] | None,
+        stamps: Sequence[bytes],
+        excludes: Globs | None,
+        held_names: Sequence[str],
+        given_sizes: Sequence[int],
+        gives_links: bool,
+    ) -> None:
+        """`stamps` are from `pack_stamps`, and no folder is in two of them. A folder with one of `held_names` is held.
+
+        A file of one of `given_sizes` is given though it is unchanged. With `gives_links` every link is, whatever
+        the globs say.
+        """
+
+    def skip(self, skipped: Sequence[str]) -> None:
+        """Leaves out these files and folders, which have no closing `/`."""
+
+    def run(self, starts: Sequence[tuple[str, Sequence[str], Sequence[tuple[int, Globs]], bool]]) -> list[Found]:
+        """Walks down from each start, whose own files are given though they are unchanged.
+
+        A start is a folder; the endings of the names whose folder is held; ignore rules, outermost first, each after
+        the bytes in its folder's path; and whether all files are given.
+        """
+
+    def unvisited(self) -> list[str]:
+        """The paths within `only` that have a stamp, and whose folder has not been entered."""
+
+class Found:
+    files: list[tuple[str, int, int, int, int, bool]]
+    """Path, mode, size, modification and change time in nanoseconds, and whether it still has its stamp."""
+    entered: list[str]
+    held: list[str]
+    """The folders where the walk stopped."""
+    ignored: list[str]
+    """What the start's ignore rules ruled out."""
+    failures: list[tuple[str, int]]
+    """Each with its `errno`."""
+    unconfirmed: list[str]
+    """The paths in the folders entered that have a stamp, and were not found with it."""
+
 # grep

@@ -1,6 +1,7 @@
-import errno
 import os
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -8,6 +9,7 @@ from codeloupe.errors import SourceError
 from codeloupe.sources.folder import Folder, Rules, open_file, read_file
 from codeloupe.sources.globs import name_matcher
 from codeloupe.sources.scan import LeftOut, scan
+from faults.harness import obey_permissions
 from sources.repos import Repo, write
 
 
@@ -47,17 +49,12 @@ def test_a_pipe_is_reported_and_never_opened(tmp_path):
         open_file(str(tmp_path), "pipe")
 
 
-def test_an_unreadable_folder_is_not_an_empty_one(tmp_path, monkeypatch):
+def test_an_unreadable_folder_is_not_an_empty_one(tmp_path):
     write(tmp_path, {"locked/a": "", "b": ""})
-    scandir = os.scandir
-
-    def guarded(path):  # permissions would not stop the superuser
-        if path.endswith("locked/"):
-            raise PermissionError(errno.EACCES, "Permission denied")
-        return scandir(path)
-
-    monkeypatch.setattr(os, "scandir", guarded)
-    assert scan_folder(str(tmp_path)).left_out == [LeftOut("locked", "cannot be read: Permission denied", True)]
+    (tmp_path / "locked").chmod(0)
+    program = "from codeloupe.sources.scan import Folder, scan; print(scan(Folder('.')).left_out)"
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, preexec_fn=obey_permissions)
+    assert printed.decode().strip() == str([LeftOut("locked", "cannot be read: Permission denied", True)])
     with pytest.raises(SourceError, match="No such file"):
         scan_folder(str(tmp_path / "gone"))
 
@@ -106,12 +103,13 @@ def test_an_index_is_not_entered(tmp_path):
 GLOBS = [
     *("*.o", "!a.o", "b/", "/a", "a/b", "**/b/c", "a/**", "a/**/c", "*", "!*/", "a/*", "!b", "[a-b].o", "[!a]"),
     *("?", "\\#x", "#x", "c ", "[[:upper:]]", "a**", "[", "*/c", "é*", "**", "**/", "[]a]", "\\!", "!", "/"),
+    *("{a,b}", "{a}", "[\\]c]", "[\\!]", "[a\\-c]", "a[!x]c", "[[:upper:]{]*", "[z-a]"),
 ]
 
 
 def random_tree(rng):
     folders = ["".join(rng.choices(["a/", "b/", "c.o/"], k=rng.randrange(4))) for _ in range(25)]
-    return {folder + rng.choice(["c", "a.o", "b.o", "#x", "Z", "é", "!"]): "" for folder in folders}
+    return {folder + rng.choice(["c", "a.o", "b.o", "#x", "Z", "é", "!", "{a}"]): "" for folder in folders}
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -139,6 +137,11 @@ def test_excludes_read_as_in_git(repo, glob):
     write(repo.path, random_tree(random.Random(1)))
     expected = repo.git("ls-files", "-z", "-o", "-x", "Z", "--exclude", glob.rstrip().replace("#x", "?x"))
     assert paths(repo.path, excludes=["Z", glob.replace("#x", "?x")]) == sorted(expected.split("\0")[:-1])
+
+
+def test_a_glob_need_not_be_utf_8(tmp_path):
+    write(tmp_path, {os.fsdecode(name): "" for name in (b"caf\xe9", b"caf\xe8")})
+    assert paths(tmp_path, excludes=["*\\xe9"]) == ["caf\\xe8"]
 
 
 def test_without_git_what_may_be_tracked_is_reported(repo, monkeypatch):

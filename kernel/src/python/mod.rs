@@ -4,6 +4,7 @@ mod engine;
 mod llvm;
 mod record;
 mod symbols;
+mod walk;
 mod words;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -24,6 +25,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     record::register(module)?;
     engine::register(module)?;
     symbols::register(module)?;
+    walk::register(module)?;
     words::register(module)?;
     Ok(())
 }

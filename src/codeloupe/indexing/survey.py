@@ -1,7 +1,7 @@
 """Finds where a project's folder differs from its manifest. It needs no access to the index beyond reading."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from codeloupe.sources.folder import Folder, identity
 from codeloupe.sources.scan import Entry, Listing, scan
 from codeloupe.sources.vcs.git.layout import refs_stamp, work_tree_around
 from codeloupe.store.files import content_id
-from codeloupe.store.manifest import Row
+from codeloupe.store.manifest import Manifest, Row
 from codeloupe.store.projects import Project
 from codeloupe.text.paths import lies_in_any, path_bytes, system_path
 
@@ -41,12 +41,15 @@ def absence_note(project: Project) -> str:
     return f"The folder of {project.name} is absent or cannot be read, so the answer is from the index."
 
 
-def survey(project: Project, rows: Mapping[str, Row], only: Collection[str] | None = None) -> Changes:
+def survey(
+    project: Project, rows: Manifest, only: Collection[str] | None = None, *, with_ignored: bool = False
+) -> Changes:
     """With `only`, just those files and folders are looked at. Raises `SourceError` if the folder is absent."""
-    listing = scan_project(project, rows, only)
-    folder, unseen = project.folder(), rows_within(rows, only)
-    changes = Changes([], set(), {}, listing.folders)
     stamps_hold = has_same_root(project)
+    stamps = rows.stamps if stamps_hold and not project.has_new_rules else None
+    listing = scan_project(project, rows, only, stamps or (), with_ignored=with_ignored)
+    unseen = rows_within(rows, only) if stamps is None else {path: rows[path] for path in listing.unconfirmed}
+    folder, changes = project.folder(), Changes([], set(), {}, listing.folders)
     for entry in listing.entries:
         row = unseen.pop(entry.path, None)
         if row and row.stamp == entry.stamp and stamps_hold:
@@ -67,9 +70,16 @@ def survey(project: Project, rows: Mapping[str, Row], only: Collection[str] | No
     return changes
 
 
-def scan_project(project: Project, paths: Collection[str], only: Collection[str] | None) -> Listing:
+def scan_project(
+    project: Project,
+    paths: Collection[str],
+    only: Collection[str] | None,
+    stamps: Sequence[bytes] = (),
+    *,
+    with_ignored: bool = False,
+) -> Listing:
     """Refuses a folder that looks like a bare mount point, given the `paths` that the index has for it."""
-    listing = scan(project.folder(), only)
+    listing = scan(project.folder(), only, stamps, with_ignored=with_ignored)
     if project.files and (now := root_identity(project)) != project.root_identity:
         # A bare mount point is on another device, and may hold a note or a dot file.
         is_elsewhere = now.partition(":")[0] != project.root_identity.partition(":")[0]
@@ -139,7 +149,7 @@ def _has_same_content(folder: Folder, entry: Entry, row: Row, max_bytes: int) ->
 def rows_within(rows: Mapping[str, Row], only: Collection[str] | None) -> dict[str, Row]:
     """A new dictionary of those at or below the paths in `only`, or of all."""
     if only is None or "" in only:
-        return dict(rows)
+        return dict(rows.items())
     places = set(only)
     starts = tuple(places) if len(places) < _FEW_PLACES else ""
     return {path: row for path, row in rows.items() if path.startswith(starts) and lies_in_any(path, places)}

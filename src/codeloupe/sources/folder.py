@@ -12,13 +12,15 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
-from codeloupe.sources.globs import Globs
+from codeloupe._core import Globs
+from codeloupe.sources.globs import covers
 from codeloupe.sources.secrets import PrivateFiles, original_of
 from codeloupe.text.paths import INDEX_MARK, lies_in, path_bytes, shown_path, system_path
 
 _VERSION_CONTROL = {".git", ".hg", ".svn", ".bzr", ".bk", ".jj", ".pijul", ".repo", ".sl", "_darcs", "_MTN"}
 # People give these names to folders of source too, so what is in them decides.
 _VERSION_CONTROL_FILES = {"CVS": "Entries", "RCS": "*,v", "SCCS": "s.*"}
+VERSION_CONTROL_NAMES = (*_VERSION_CONTROL, *_VERSION_CONTROL_FILES)
 
 
 class Rules(NamedTuple):
@@ -52,7 +54,7 @@ class Folder:
 
     @cached_property
     def excludes(self) -> Globs | None:
-        return Globs(self.rules.excludes) if self.rules.excludes else None
+        return Globs([path_bytes(line) for line in self.rules.excludes]) if self.rules.excludes else None
 
     @cached_property
     def private_files(self) -> PrivateFiles:
@@ -64,7 +66,7 @@ class Folder:
             return True
         if self._is_closed(path if is_folder else path.rpartition("/")[0]):
             return True
-        return bool(self.excludes and self.excludes.covers(path_bytes(path), is_folder=is_folder))
+        return bool(self.excludes and covers(self.excludes, path_bytes(path), is_folder=is_folder))
 
     def is_private(self, path: str) -> bool:
         """Whether `path` is the settings file or one that it names, or a backup or rotated log of such a file."""

@@ -1,22 +1,21 @@
-"""The walk that lists a project's folder."""
+"""Lists a project's folder. The kernel walks it, and this module decides what is left out."""
 
 import os
 import stat
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import NamedTuple
 
+from codeloupe._core import Found, Globs, Walk
 from codeloupe.errors import SourceError
-from codeloupe.sources.folder import Folder, is_version_control, read_file
-from codeloupe.sources.globs import Globs
-from codeloupe.sources.secrets import holds_credentials
+from codeloupe.sources.folder import VERSION_CONTROL_NAMES, Folder, is_version_control, read_file
+from codeloupe.sources.secrets import SIBLING_ENDINGS, holds_credentials
 from codeloupe.sources.vcs.git.attributes import names_encodings, outer_attribute_files, stated_encodings
 from codeloupe.sources.vcs.git.command import Git, GitError
 from codeloupe.sources.vcs.git.ignored import ignored_paths
 from codeloupe.sources.vcs.git.layout import REFUSED, is_refused, work_tree_around, work_tree_at
-from codeloupe.text.paths import INDEX_MARK, lies_in, path_text, shown_path, system_path
+from codeloupe.text.paths import INDEX_MARK, lies_in, lies_in_any, shown_path, system_path
 
 _SPECIAL_FILES = {stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
 _PRIVATE = "it is the settings file, a secret that they name, or a copy of one"
@@ -44,48 +43,44 @@ class LeftOut(NamedTuple):
     """What lies at and under `path` is unknown, rather than known to be absent."""
 
 
-@dataclass
 class Listing:
-    entries: list[Entry] = field(default_factory=list)
-    left_out: list[LeftOut] = field(default_factory=list)
-    repositories: list[str] = field(default_factory=list)
-    """The folders below the root where a work tree starts."""
-    folders: list[str] = field(default_factory=list)
-    """The folders that were entered, as absolute paths of the system."""
-    unfollowed: set[str] = field(default_factory=set)
-    """The links among `entries` that lead out of the project, to a folder or file that is therefore not searched."""
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.left_out: list[LeftOut] = []
+        self.repositories: list[str] = []
+        """The folders below the root where a work tree starts."""
+        self.folders: list[str] = []
+        """The folders that were entered, as the system spells them. Each is empty or ends in `/`."""
+        self.unfollowed: set[str] = set()
+        """The links among `entries` that lead out of the project, to something that is therefore not searched."""
+        self.unconfirmed: set[str] = set()
+        """The paths among the given stamps that have changed, have gone, or are left out now."""
 
 
-def scan(folder: Folder, only: Collection[str] | None = None) -> Listing:
-    """The files and links that are not left out, sorted by path. With `only`, those at or under these paths."""
-    walk = _Walk(folder)
+def scan(
+    folder: Folder, only: Collection[str] | None = None, stamps: Sequence[bytes] = (), *, with_ignored: bool = False
+) -> Listing:
+    """The files and links that are not left out, sorted by path. With `only`, those at or under these paths.
+
+    `stamps` are a manifest's, of files that were taken in under the same `folder.rules`. Those that still have their
+    stamp, and would still be taken in, are not listed.
+    """
+    lister = _Lister(folder, None if only is None else _places(only), stamps, with_ignored)
     try:
-        walk.run(None if only is None else _tree_of(only))
+        lister.run()
     except OSError as error:
         hint = "Check the path, and that its disk is mounted."
         raise SourceError(f"cannot read the folder {folder.root}: {error.strerror}", hint=hint) from None
-    walk.listing.entries.sort(key=itemgetter(0))
-    walk.listing.repositories.sort()
-    walk.listing.left_out.sort()
-    return walk.listing
+    lister.listing.entries.sort(key=itemgetter(0))
+    lister.listing.repositories.sort()
+    lister.listing.left_out.sort()
+    return lister.listing
 
 
-# The names to visit in a folder, each with the names to visit in it; None stands for everything.
-_Wanted = dict[str, "_Wanted"] | None
-
-
-def _tree_of(paths: Collection[str]) -> _Wanted:
-    top: dict[str, _Wanted] = {}
-    for path in paths:
-        names = [name for name in system_path(path).split("/") if name not in ("", ".")]
-        if not names:
-            return None
-        node: _Wanted = top
-        for name in names[:-1]:
-            node = None if node is None else node.setdefault(name, {})
-        if node is not None:
-            node[names[-1]] = None
-    return top
+def _places(paths: Collection[str]) -> set[str] | None:
+    """`None` stands for everything."""
+    places = {"/".join(name for name in system_path(path).split("/") if name not in ("", ".")) for path in paths}
+    return None if "" in places else places
 
 
 class _WorkTree:
@@ -128,147 +123,217 @@ class _Context(NamedTuple):
     def tracks(self, path: str) -> bool:
         return self.work_tree is not None and path in self.work_tree.tracked
 
+    @property
+    def markers(self) -> list[str]:
+        """The endings of the names that bear on other files of their folder."""
+        markers = [".git", INDEX_MARK, *SIBLING_ENDINGS]
+        return markers + [".gitignore"] * (self.ignores is not None) + [".gitattributes"] * bool(self.work_tree)
 
-class _Walk:
-    """Paths are relative to the root, as the system spells them; a folder's is empty or ends in `/`."""
 
-    def __init__(self, folder: Folder) -> None:
+class _File(NamedTuple):
+    path: str
+    mode: int
+    size: int
+    mtime_ns: int
+    ctime_ns: int
+    is_unchanged: bool
+
+
+class _Start(NamedTuple):
+    folder: str
+    context: _Context
+    siblings: Collection[str]
+    """The names in the folder, if any of them can make another a file of credentials."""
+
+
+class _Lister:
+    """Decides what holds in each folder where the kernel's walk stops, and what becomes of each file that it gives.
+
+    Paths are relative to the root, as the system spells them; a folder's is empty or ends in `/`.
+    """
+
+    def __init__(self, folder: Folder, only: set[str] | None, stamps: Sequence[bytes], with_ignored: bool) -> None:
         self.listing = Listing()
         self._folder = folder
         self._root = os.path.join(folder.root, "")
-        self._ignored = set(map(system_path, folder.restricted_paths))
+        self._only = only
+        self._with_ignored = with_ignored
         self._work_trees: list[_WorkTree] = []
+        self._pending = [("", _Context())]
+        self._walk = Walk(
+            self._root,
+            None if only is None else list(only),
+            stamps,
+            folder.excludes,
+            held_names=VERSION_CONTROL_NAMES,
+            given_sizes=folder.private_files.sizes,
+            gives_links=bool(folder.rules.link_targets),
+        )
+        self._walk.skip([system_path(path) for path in folder.restricted_paths])
 
-    def run(self, wanted: _Wanted) -> None:
-        pending = [("", wanted, _Context())]
-        while pending:
-            folder, wanted, context = pending.pop()
-            try:
-                with os.scandir(self._root + folder) as found:
-                    children = {child.name: child for child in found}
-            except OSError as error:
-                if not folder:
-                    raise
-                self._unreadable(folder[:-1], error)
-                continue
-            if folder and INDEX_MARK in children:  # An index holds other projects' text, and credentials.
-                continue
-            self.listing.folders.append((self._root + folder)[:-1] or os.sep)
-            if not folder and (around := work_tree_around(self._folder.root)):
-                context = self._ask_git(_WorkTree(*around, folder), wanted, context)
-            elif ".git" in children and (git := work_tree_at(self._root + folder)):
-                context = self._ask_git(_WorkTree(git, "", folder), wanted, context)
-                if not context.followed:
-                    self.listing.repositories.append(shown_path(folder[:-1]))
-            if context.ignores is not None and ".gitignore" in children:
-                context = context._replace(ignores=context.ignores + self._read_ignores(folder, children, context))
-            if ".gitattributes" in children and names_encodings(children[".gitattributes"].path):
-                context = context._replace(names_encodings=True)
-            for name, below in self._visit(folder, children, wanted, context):
-                pending.append((f"{folder}{name}/", None if wanted is None else wanted[name], below))
+    def run(self) -> None:
+        while self._pending:
+            pending, self._pending = self._pending, []
+            starts = [start for each in pending if (start := self._enter(*each))]
+            orders = [
+                (folder, it.markers, it.ignores or (), it.is_version_control or it.names_encodings)
+                for folder, it, _ in starts
+            ]
+            for start, found in zip(starts, self._walk.run(orders), strict=True):
+                self._take(start, found)
+        self.listing.unconfirmed.update(map(shown_path, self._walk.unvisited()))
         entries = self.listing.entries
         for work_tree in self._work_trees:
             for path, encoding in stated_encodings(work_tree.git, work_tree.may_be_encoded).items():
                 at = work_tree.may_be_encoded[path]
                 entries[at] = entries[at]._replace(stamp=f"{entries[at].stamp}:{encoding}", encoding=encoding)
 
-    def _visit(
-        self, folder: str, children: dict[str, os.DirEntry[str]], wanted: _Wanted, context: _Context
-    ) -> Iterator[tuple[str, _Context]]:
-        """Lists the files among `children`, and yields the folders to enter."""
-        for name in children if wanted is None else children.keys() & wanted:
-            path, child = folder + name, children[name]
-            if name == ".git" and folder and is_refused(self._root + folder):
-                reason = f"this folder's own history is not read: {REFUSED}"
-                self.listing.left_out.append(LeftOut(shown_path(path), reason, False))
-            if name == ".git" or path in self._ignored or (context.is_version_control and not context.tracks(path)):
-                continue
-            try:
-                target = self._outside_target(child, context) if child.is_symlink() else None
-                follows = target is not None and self._folder.may_follow(target)
-                is_folder = child.is_dir(follow_symlinks=follows)
-                if (self._folder.excludes or context.ignores) and self._ruled_out(path, is_folder, context):
-                    continue
-                if not is_folder:
-                    self._list_file(path, child, child.stat(follow_symlinks=follows), children, context)
-                    if target and not follows:
-                        self.listing.unfollowed.add(shown_path(path))
-                elif target:
-                    yield name, _Context(followed=(*context.followed, target))
-                elif not is_version_control(child.path, name):
-                    yield name, context
-                elif context.tracks(path):
-                    yield name, context._replace(is_version_control=True)
-            except OSError as error:
-                self._unreadable(path, error)
+    def _enter(self, folder: str, context: _Context) -> _Start | None:
+        try:
+            names = set(os.listdir(self._root + folder))
+        except OSError as error:
+            self._unreadable(folder[:-1], error)
+            return None
+        if folder and INDEX_MARK in names:  # An index holds other projects' text, and credentials.
+            return None
+        if not folder and (around := work_tree_around(self._folder.root)):
+            context = self._ask_git(_WorkTree(*around, folder), context)
+        elif ".git" in names and (git := work_tree_at(self._root + folder)):
+            context = self._ask_git(_WorkTree(git, "", folder), context)
+            if not context.followed:
+                self.listing.repositories.append(shown_path(folder[:-1]))
+        elif ".git" in names and folder and self._wanted_names(folder) is None and is_refused(self._root + folder):
+            reason = f"this folder's own history is not read: {REFUSED}"
+            self.listing.left_out.append(LeftOut(shown_path(folder + ".git"), reason, False))
+        if context.ignores is not None and ".gitignore" in names and not self._with_ignored:
+            context = context._replace(ignores=context.ignores + self._read_ignores(folder, names, context))
+        if context.work_tree and ".gitattributes" in names and names_encodings(f"{self._root}{folder}.gitattributes"):
+            context = context._replace(names_encodings=True)
+        return _Start(folder, context, names if any(name.endswith(SIBLING_ENDINGS) for name in names) else ())
 
-    def _list_file(
-        self, path: str, child: os.DirEntry[str], status: os.stat_result, siblings: Collection[str], context: _Context
-    ) -> None:
+    def _wanted_names(self, folder: str) -> set[str] | None:
+        """`None` stands for all."""
+        if self._only is None or lies_in_any(folder + ".git", self._only):
+            return None
+        return {path[len(folder) :].partition("/")[0] for path in self._only if path.startswith(folder)}
+
+    def _take(self, start: _Start, found: Found) -> None:
+        context = start.context
+        self.listing.folders += found.entered
+        self.listing.unconfirmed.update(map(shown_path, found.unconfirmed))
+        for path, number in found.failures:
+            self._unreadable(path, OSError(number, os.strerror(number)))
+        for path in found.ignored if context.git_failure else ():
+            self._report_ignored(path, context)
+        for folder in found.held:
+            if context.is_version_control or is_version_control(self._root + folder, os.path.basename(folder[:-1])):
+                if context.tracks(folder[:-1]):
+                    self._pending.append((folder, context._replace(is_version_control=True)))
+            else:
+                self._pending.append((folder, context))
+        for file in map(_File._make, found.files):
+            try:
+                is_confirmed = self._take_file(file, start)
+            except OSError as error:
+                self._unreadable(file.path, error)
+                is_confirmed = False
+            if file.is_unchanged and not is_confirmed:
+                self.listing.unconfirmed.add(shown_path(file.path))
+
+    def _take_file(self, file: _File, start: _Start) -> bool:
+        """Whether it is unchanged and still taken in, and so needs no entry."""
+        path, context = file.path, start.context
+        if context.is_version_control and not context.tracks(path):
+            return False
+        if stat.S_ISLNK(file.mode):
+            target = self._outside_target(self._root + path, context)
+            status = os.stat(target) if target and self._folder.may_follow(target) else None
+            is_folder = status is not None and stat.S_ISDIR(status.st_mode)
+            if self._ruled_out(path, is_folder, context):
+                return False
+            if target and is_folder:
+                self._pending.append((path + "/", _Context(followed=(*context.followed, target))))
+                return False
+            if status:
+                file = _File(path, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, False)
+            elif target:
+                self.listing.unfollowed.add(shown_path(path))
+        return self._list_file(file, start.siblings if "/" not in path[len(start.folder) :] else (), context)
+
+    def _list_file(self, file: _File, siblings: Collection[str], context: _Context) -> bool:
+        path, mode, size, mtime_ns, ctime_ns, is_unchanged = file
         shown = path if path.isascii() and "\\" not in path else shown_path(path)
-        kind, size, problem = stat.S_IFMT(status.st_mode), status.st_size, None
-        if self._folder.is_private(shown) or self._folder.private_files.includes(child.path, size):
+        kind, stamp, problem = stat.S_IFMT(mode), f"{size}:{mtime_ns}:{ctime_ns}", None
+        if self._folder.is_private(shown) or self._folder.private_files.includes(self._root + path, size):
             problem = _PRIVATE
         elif kind == stat.S_IFREG:
-            is_suspect = not self._folder.rules.credentials and holds_credentials(
-                child.path, child.name, status, siblings
-            )
-            problem = _CREDENTIALS if is_suspect and not context.tracks(path) else None
+            is_open = not self._folder.rules.credentials and (siblings or not is_unchanged)
+            if is_open and holds_credentials(self._root + path, mode, size, siblings):
+                # The kernel confirms no such stamp, so that the file is looked at again when git stops tracking it.
+                problem, stamp, is_unchanged = None if context.tracks(path) else _CREDENTIALS, f"{stamp}:tracked", False
         elif kind != stat.S_IFLNK:
             problem = _SPECIAL_FILES.get(kind, "a device")
         if problem:
             self.listing.left_out.append(LeftOut(shown, problem, False))
-        else:
-            if context.names_encodings and (tree := context.work_tree):
-                tree.may_be_encoded[tree.below + path[len(tree.folder) :]] = len(self.listing.entries)
-            stamp = f"{size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-            self.listing.entries.append(Entry(shown, size, status.st_mtime_ns, stamp, kind == stat.S_IFLNK))
+            return False
+        if context.names_encodings and (tree := context.work_tree):
+            tree.may_be_encoded[tree.below + path[len(tree.folder) :]] = len(self.listing.entries)
+        elif is_unchanged:
+            return True
+        self.listing.entries.append(Entry(shown, size, mtime_ns, stamp, kind == stat.S_IFLNK))
+        return False
 
-    def _outside_target(self, link: os.DirEntry[str], context: _Context) -> str | None:
+    def _outside_target(self, link: str, context: _Context) -> str | None:
         """Where a link leads, unless that is nowhere, somewhere that is walked anyway, or round in a loop."""
-        target = os.path.realpath(link.path)
+        target = os.path.realpath(link)
         walked = (self._folder.root, *context.followed)
         is_walked = any(lies_in(target, each) or lies_in(each, target) for each in walked)
         return None if is_walked or not os.path.exists(target) else target
 
-    def _ask_git(self, work_tree: _WorkTree, wanted: _Wanted, context: _Context) -> _Context:
+    def _ask_git(self, work_tree: _WorkTree, context: _Context) -> _Context:
+        git, below, names = work_tree.git, work_tree.below, self._wanted_names(work_tree.folder)
         try:
-            ignored = ignored_paths(work_tree.git, work_tree.below, wanted)
-            is_encoded = any(map(names_encodings, outer_attribute_files(work_tree.git, work_tree.below)))
+            ignored = set[str]() if self._with_ignored else ignored_paths(git, below, names)
+            is_encoded = any(map(names_encodings, outer_attribute_files(git, below)))
         except GitError as error:
             return _Context(None, (), error.message, followed=context.followed)
         if ignored is None:
             return _Context(ignores=())
-        self._ignored.update(work_tree.folder + path for path in ignored)
+        self._walk.skip([work_tree.folder + path for path in ignored])
         self._work_trees.append(work_tree)
         return _Context(work_tree, followed=context.followed, names_encodings=is_encoded)
 
-    def _read_ignores(
-        self, folder: str, children: dict[str, os.DirEntry[str]], context: _Context
-    ) -> tuple[tuple[int, Globs], ...]:
+    def _read_ignores(self, folder: str, names: set[str], context: _Context) -> tuple[tuple[int, Globs], ...]:
         try:
             raw = read_file(self._root + folder, ".gitignore")
         except OSError:
             return ()  # git passes over an unreadable or linked .gitignore too
-        globs = Globs(map(path_text, raw.removeprefix(b"\xef\xbb\xbf").splitlines()))
-        others = (child for name, child in children.items() if not name.startswith("."))
-        verdicts = [globs.verdict(os.fsencode(child.name), is_folder=child.is_dir()) for child in others]
+        globs = Globs(raw.removeprefix(b"\xef\xbb\xbf").splitlines())
+        others = (name for name in names if not name.startswith("."))
+        verdicts = (globs.verdict(os.fsencode(name), is_folder=os.path.isdir(self._root + name)) for name in others)
         # Whoever names a folder that ignores all of itself, as Debian's Linux source does, wants it searched.
         is_overruled = not folder and not context.git_failure and globs.verdict(b"\x01", is_folder=False)
-        return () if is_overruled and all(verdicts) else ((len(folder), globs),)
+        return () if is_overruled and all(verdicts) else ((len(os.fsencode(folder)), globs),)
 
-    def _ruled_out(self, path: str, is_folder: bool, context: _Context) -> bool:
-        if (excludes := self._folder.excludes) and excludes.verdict(os.fsencode(path), is_folder=is_folder):
+    def _ruled_out(self, link: str, is_folder: bool, context: _Context) -> bool:
+        """The kernel applies the globs to all else. It cannot know whether a link counts as a folder."""
+        raw = os.fsencode(link)
+        if (excludes := self._folder.excludes) and excludes.verdict(raw, is_folder=is_folder):
             return True
         for start, globs in reversed(context.ignores or ()):
-            verdict = globs.verdict(os.fsencode(path[start:]), is_folder=is_folder)
+            verdict = globs.verdict(raw[start:], is_folder=is_folder)
             if verdict and context.git_failure:
-                reason = f"matches .gitignore, and whether it is tracked is unknown: {context.git_failure}"
-                self.listing.left_out.append(LeftOut(shown_path(path), reason, False))
+                self._report_ignored(link, context)
             if verdict is not None:
                 return verdict
         return False
 
+    def _report_ignored(self, path: str, context: _Context) -> None:
+        reason = f"matches .gitignore, and whether it is tracked is unknown: {context.git_failure}"
+        self.listing.left_out.append(LeftOut(shown_path(path), reason, False))
+
     def _unreadable(self, path: str, error: OSError) -> None:
+        if not path:
+            raise error
         if not isinstance(error, FileNotFoundError | NotADirectoryError):  # those went away during the walk
             self.listing.left_out.append(LeftOut(shown_path(path), f"cannot be read: {error.strerror}", True))

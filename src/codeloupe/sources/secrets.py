@@ -14,41 +14,48 @@ from codeloupe.sources.vcs.git.layout import work_tree_around
 _MOST_COMPARED_BYTES = 1 << 20
 _MOST_KEY_BYTES = 32 << 10
 
-_CREDENTIALS = re.compile(
-    r"""\.env(?:rc|[._-](?!(?:.*\.)?(?:example|sample|template|dist|defaults)$).*)? | .+\.env
+SIBLING_ENDINGS = (".pub", "HEAD")
+"""`holds_credentials` needs a file's siblings only if the name of one has such an ending."""
+
+_CREDENTIALS = r"""(?x: \.env(?:rc|[._-](?!(?:.*\.)?(?:example|sample|template|dist|defaults)$).*)? | .+\.env
     | [._]netrc | \.git-credentials | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.htpasswd | \.s3cfg | \.vault-token
-    | \.dockercfg | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)? | .+\.(?:ppk|p12|pfx|jks) | .+\.tfstate(?:\.backup)?""",
-    re.VERBOSE,
-)
+    | \.dockercfg | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)? | .+\.(?:ppk|p12|pfx|jks) | .+\.tfstate(?:\.backup)?)"""
 _CREDENTIALS_IN_FOLDERS = ("/.aws/credentials", "/.docker/config.json", "/.kube/config", "/.config/git/credentials")
 # Opening every file would make a walk several times slower. These are the names that people give to keys.
-_KEY_NAME = re.compile(
+_KEY_NAME = (
     r"(?!Makefile|Kconfig|Kbuild)\.?[^.]+|id_.*|.*(?:\.(?:pem|key|p8|priv|pk|bak|old|asc)|_rsa|_ed25519|key\.txt)"
 )
 _SOURCE_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".go", ".java", ".js", ".ll", ".py", ".rs", ".ts")
-_KEY_START = re.compile(rb"^-----BEGIN [A-Z0-9 ]*PRIVATE KEY|^---- BEGIN SSH2 .*PRIVATE KEY", re.MULTILINE)
-_SUSPECT = re.compile(rf"{_CREDENTIALS.pattern}|{_KEY_NAME.pattern}|config\.json|[.#].*|.*~", re.VERBOSE)
-_BACKUP = re.compile(r"\.(.+)\.sw[a-p]|#(.+)#|(.+?)(?:~|\.(?:bak|old|orig|save)|[.-][0-9]+(?:\.(?:gz|xz|zst|bz2))?)")
+_KEY_START = rb"(?m)^-----BEGIN [A-Z0-9 ]*PRIVATE KEY|^---- BEGIN SSH2 .*PRIVATE KEY"
+_SUSPECT = rf"{_CREDENTIALS}|{_KEY_NAME}|config\.json|[.#].*|.*~"
+_BACKUP = r"\.(.+)\.sw[a-p]|#(.+)#|(.+?)(?:~|\.(?:bak|old|orig|save)|[.-][0-9]+(?:\.(?:gz|xz|zst|bz2))?)"
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Compiling them all takes milliseconds, and a walk that finds no change needs none."""
+    return re.compile(pattern)
 
 
 def original_of(path: str) -> str:
     """The file that an editor or a log rotation would have made `path` from: `a/b.toml` for `a/b.toml~`."""
     folder, slash, name = path.rpartition("/")
-    found = _BACKUP.fullmatch(name)
+    found = _compiled(_BACKUP).fullmatch(name)
     return folder + slash + found[found.lastindex or 0] if found else path
 
 
-def holds_credentials(path: str, name: str, status: os.stat_result, siblings: Collection[str]) -> bool:
+def holds_credentials(path: str, mode: int, size: int, siblings: Collection[str]) -> bool:
     """Whether the regular file at the absolute `path` is of a kind that holds passwords or private keys."""
+    name = path.rpartition("/")[2]
     # ssh refuses a key that others can read, so a key in use has this mode under any name.
-    is_private = not status.st_mode & 0o077 and not name.endswith(_SOURCE_SUFFIXES)
-    if not (is_private or _SUSPECT.fullmatch(name) or name + ".pub" in siblings or "/.ssh/" in path):
+    is_private = not mode & 0o077 and not name.endswith(_SOURCE_SUFFIXES)
+    if not (is_private or _compiled(_SUSPECT).fullmatch(name) or name + ".pub" in siblings or "/.ssh/" in path):
         return False
-    if any(map(_CREDENTIALS.fullmatch, (name, original_of(name)))) or path.endswith(_CREDENTIALS_IN_FOLDERS):
+    if any(map(_compiled(_CREDENTIALS).fullmatch, (name, original_of(name)))) or path.endswith(_CREDENTIALS_IN_FOLDERS):
         return True
     if name == "config" and all(part in siblings for part in ("HEAD", "objects")):  # Of a bare repository.
         return True
-    return status.st_size <= _MOST_KEY_BYTES and bool(_KEY_START.search(_read(path)))
+    return size <= _MOST_KEY_BYTES and b"PRIVATE KEY" in (raw := _read(path)) and bool(re.search(_KEY_START, raw))
 
 
 class PrivateFiles:
@@ -60,6 +67,10 @@ class PrivateFiles:
             with suppress(OSError):
                 if stat.S_ISREG((status := os.stat(path)).st_mode) and status.st_size:
                     self._by_size.setdefault(status.st_size, []).append(path)
+
+    @property
+    def sizes(self) -> list[int]:
+        return list(self._by_size)
 
     def includes(self, path: str, size: int) -> bool:
         """Whether the file of `size` bytes at the absolute `path` is one of them."""

@@ -1,20 +1,26 @@
 """A project's manifest: what the index holds for each path, and what it left out.
 
 It is spread over `_SHARDS` records by a hash of each path's folder, so that a small update rewrites little. A
-shard's one part is compressed JSON, `{PATH: ROW}`, with a row's fields as a list.
+shard's first part is compressed JSON, `{PATH: ROW}`, with a row's fields as a list. The second repeats the stamps as
+`kernel/src/walk/stamps.rs` packs them, so that a walk parses no JSON. A shard of format 1 has no second part, and an
+empty head.
 """
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, ItemsView, Iterator, Mapping, ValuesView
+from functools import cached_property
 from typing import NamedTuple
 from zlib import crc32
 
+from codeloupe._core import pack_stamps
 from codeloupe.engine.plan import Keys
-from codeloupe.engine.protocol import Record, Snapshot
+from codeloupe.engine.protocol import Hit, Record, Snapshot
 from codeloupe.store.compression import compress, decompress
 from codeloupe.store.terms import digest
+from codeloupe.text.paths import path_bytes
 
 _SHARDS = 64
+_HEAD = b"stamps"
 
 LFS_POINTER = "a Git LFS pointer: only the pointer is indexed, and not the file that it stands for"
 UNFOLLOWED_LINK = "a link out of the project, which is not followed (--follow-links-to names where links may lead)"
@@ -55,17 +61,64 @@ class Manifests:
     def read(self, snapshot: Snapshot, project: str) -> dict[str, Row]:
         """A new dictionary, which the caller may change."""
         known, shards, rows = self._shards.get(project, {}), {}, {}
-        for hit in snapshot.find(Keys(tuple(_key(project, shard) for shard in range(_SHARDS)))).hits:
+        for hit in _shards_of(snapshot, project):
             (packed,) = hit.parts([0])
-            shards[packed] = known.get(packed) or {
-                path: Row(*fields) for path, fields in json.loads(decompress(packed)).items()
-            }
+            shards[packed] = known.get(packed) or _parsed(packed)
             rows.update(shards[packed])
         self._shards[project] = shards
         return rows
 
     def keep_only(self, projects: Collection[str]) -> None:
         self._shards = {name: shards for name, shards in list(self._shards.items()) if name in projects}
+
+
+class Manifest(Mapping[str, Row]):
+    """One commit's manifest, less the rows with `hidden` keys. A look-up parses one shard, and a loop parses all."""
+
+    def __init__(self, snapshot: Snapshot, project: str, cache: Manifests, hidden: Collection[str] = ()) -> None:
+        self._snapshot = snapshot
+        self._project = project
+        self._cache = cache
+        self._hidden = hidden
+        self._shards: dict[int, dict[str, Row]] = {}
+        self._rows: dict[str, Row] | None = None
+
+    @property
+    def rows(self) -> Mapping[str, Row]:
+        if self._rows is None:
+            self._rows = self._shown(self._cache.read(self._snapshot, self._project))
+        return self._rows
+
+    @cached_property
+    def stamps(self) -> list[bytes] | None:
+        """For `sources.scan`, with those of hidden rows. `None` if some row has none, as in format 1."""
+        hits = list(_shards_of(self._snapshot, self._project))
+        if any(_parsed(*hit.parts([0])) for hit in hits if hit.head != _HEAD):
+            return None
+        return [hit.parts([1])[0] for hit in hits if hit.head == _HEAD]
+
+    def __getitem__(self, path: str) -> Row:
+        if self._rows is not None:
+            return self._rows[path]
+        if (number := _shard(path)) not in self._shards:
+            hit = self._snapshot.get(_key(self._project, number))
+            self._shards[number] = self._shown(_parsed(*hit.parts([0]))) if hit else {}
+        return self._shards[number][path]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def items(self) -> ItemsView[str, Row]:
+        return self.rows.items()
+
+    def values(self) -> ValuesView[Row]:
+        return self.rows.values()
+
+    def _shown(self, rows: dict[str, Row]) -> dict[str, Row]:
+        return {path: row for path, row in rows.items() if row.key not in self._hidden} if self._hidden else rows
 
 
 def read_manifest(snapshot: Snapshot, project: str) -> dict[str, Row]:
@@ -79,7 +132,16 @@ def manifest_records(project: str, rows: Mapping[str, Row], changed: Collection[
         if (shard := shards.get(_shard(path))) is not None:
             shard[path] = row
     for number, shard in shards.items():
-        yield Record(_key(project, number), project, {}, b"", [compress(json.dumps(shard).encode())])
+        stamps = pack_stamps([(path_bytes(path), row.stamp if row.key else "") for path, row in shard.items()])
+        yield Record(_key(project, number), project, {}, _HEAD, [compress(json.dumps(shard).encode()), stamps])
+
+
+def _shards_of(snapshot: Snapshot, project: str) -> Iterator[Hit]:
+    return snapshot.find(Keys(tuple(_key(project, shard) for shard in range(_SHARDS)))).hits
+
+
+def _parsed(packed: bytes) -> dict[str, Row]:
+    return {path: Row(*fields) for path, fields in json.loads(decompress(packed)).items()}
 
 
 def _shard(path: str) -> int:

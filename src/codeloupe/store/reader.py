@@ -11,7 +11,7 @@ from codeloupe.engine.protocol import Engine, Order, Snapshot, SortedHit
 from codeloupe.errors import NotFoundError
 from codeloupe.store.access import with_rules
 from codeloupe.store.files import FileInfo, StoredFile
-from codeloupe.store.manifest import Manifests, Row
+from codeloupe.store.manifest import Manifest, Manifests, Row
 from codeloupe.store.projects import Project, read_projects
 from codeloupe.store.terms import CURRENT, digest, fields_holding, tag
 from codeloupe.text.decoding import compose
@@ -65,7 +65,8 @@ class Reader:
         """It holds every project, whatever `limited_to` hides. Use the methods, which enforce access."""
         self._settings: Settings | None = previous._settings if previous else settings
         self.projects: Mapping[str, Project] = with_rules(read_projects(snapshot), self._settings)
-        self._manifests: dict[tuple[str, str | None], dict[str, Row]] = {}
+        self._manifests: dict[str, Manifest] = {}
+        self._branch_manifests: dict[tuple[str, str], dict[str, Row]] = {}
         self._shards: Manifests = previous._shards if previous else Manifests()
         self._shards.keep_only(self.projects)
         self._branch_tables: dict[str, BranchTable] = {}
@@ -209,16 +210,18 @@ class Reader:
         """Every path of a project. The first call for a large project takes a few tenths of a second."""
         from codeloupe.store.branches import branch_manifest
 
-        current = self.work_tree_manifest(project)
-        if self.branch and (project, self.branch) not in self._manifests:
+        current = self.work_tree_manifest(project).rows
+        if not self.branch:
+            return current
+        if (project, self.branch) not in self._branch_manifests:
             rows = branch_manifest(self.snapshot, self.project(project), self.branch, current)
-            self._manifests[project, self.branch] = self._without_hidden(rows)
-        return self._manifests[project, self.branch]
+            self._branch_manifests[project, self.branch] = self._without_hidden(rows)
+        return self._branch_manifests[project, self.branch]
 
-    def work_tree_manifest(self, project: str) -> Mapping[str, Row]:
-        if (self.project(project).name, None) not in self._manifests:
-            self._manifests[project, None] = self._without_hidden(self._shards.read(self.snapshot, project))
-        return self._manifests[project, None]
+    def work_tree_manifest(self, project: str) -> Manifest:
+        if self.project(project).name not in self._manifests:
+            self._manifests[project] = Manifest(self.snapshot, project, self._shards, self._hidden)
+        return self._manifests[project]
 
     def file(self, place: Place) -> StoredFile:
         self.project(place.project)

@@ -64,7 +64,7 @@ def _from_format_1(snapshot: Snapshot, project: Project, on_progress: Callable[[
         return marked | {each: row._replace(reading="") for each, row in rows.items() if row.key in damaged}
 
     changed = mended(rows)
-    yield from manifest_records(project.name, rows | changed, changed)
+    yield from manifest_records(project.name, rows | changed, rows)
     if project.branches:
         branches = read_whole_state(snapshot, project, rows)
         state = branches._replace(tips=[""] * len(branches.tips), apart=branches.apart | mended(branches.apart))

@@ -338,7 +338,7 @@ class Follower:
             except SourceError:
                 return None
             found.update(changes.paths, changes.unreadable)
-            folders = {folder[len(followed.project.root) :].lstrip("/"): folder for folder in changes.folders}
+            folders = {folder[:-1]: os.path.join(project.root, folder) for folder in changes.folders}
             if _ALL in paths:
                 self._unwatch(followed, keep=folders)
             paths = set(map(shown_path, self._watch(followed, folders)))

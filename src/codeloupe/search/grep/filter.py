@@ -8,10 +8,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from codeloupe._core import Globs
 from codeloupe.errors import UsageError
 from codeloupe.patterns.need import Need, any_of
 from codeloupe.search.grep.types import TYPE_GLOBS
-from codeloupe.sources.globs import Globs
 
 # Each choice between braces becomes a glob of its own, and several braces multiply.
 _MAX_EXPANSIONS = 1000
@@ -37,7 +37,7 @@ class FileFilter:
         rules = [rule for glob in globs if glob for rule in _expand_braces(glob)]
         including = [rule for rule in rules if not rule.startswith("!")]
         wanted = [choice.name for choice in types if choice.wanted]
-        self._globs = Globs(["\\" + rule if rule.startswith("#") else rule for rule in rules]) if rules else None
+        self._globs = _globs(["\\" + rule if rule.startswith("#") else rule for rule in rules]) if rules else None
         self._types = [_read_type(choice) for choice in reversed(types)]
         self._needs_glob = bool(including)
         self._needs_type = bool(wanted)
@@ -73,9 +73,13 @@ class FileFilter:
         return hidden
 
 
+def _globs(rules: list[str]) -> Globs:
+    return Globs([rule.encode(errors="surrogateescape") for rule in rules])
+
+
 def _read_type(choice: TypeChoice) -> _Type:
     if choice.name in TYPE_GLOBS:
-        return _Type(Globs(_type_rules(choice.name)), set(), choice.wanted)
+        return _Type(_globs(_type_rules(choice.name)), set(), choice.wanted)
     from codeloupe.languages import languages_matching
 
     if languages := languages_matching(choice.name):

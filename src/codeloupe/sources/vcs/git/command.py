@@ -6,16 +6,16 @@ and writes nothing. The settings here see to that for every command; `--no-textc
 
 import contextlib
 import os
-import select
-import signal
-import subprocess
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import IO
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from codeloupe.cancellation import on_cancel
 from codeloupe.errors import ConflictError, SourceError
+
+# `subprocess` and what it needs take 5 ms to import, and a walk of a folder with no repository starts no git.
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 # Blaming a file with a very long history takes a minute or two; beyond this, git is taken to hang.
 TIMEOUT_S = 300.0
@@ -70,8 +70,7 @@ def reading(command: str) -> Iterator[None]:
         raise GitError(f"cannot read what `git {command}` printed", hint="Try `git fsck`.") from None
 
 
-@dataclass(frozen=True)
-class Git:
+class Git(NamedTuple):
     """Runs git on one repository. Both folders are named outright, so that configuration cannot move them."""
 
     git_dir: str
@@ -88,6 +87,8 @@ class Git:
         environment: Mapping[str, str] | None = None,
     ) -> bytes:
         """What the command prints. An exit code outside `ok` is a GitError."""
+        import subprocess
+
         with self.start(*arguments, environment=environment) as process, self._tethered(process):
             try:
                 with on_cancel(partial(stop, process)):
@@ -101,11 +102,13 @@ class Git:
         return output
 
     @contextlib.contextmanager
-    def _tethered(self, process: subprocess.Popen[bytes]) -> Iterator[None]:
+    def _tethered(self, process: "Popen[bytes]") -> Iterator[None]:
         """Even `kill -9` closes our end of a pipe, and a shell at the other end then ends the command's group."""
         if self.lock is None:
             yield
             return
+        import subprocess
+
         watch = ["/bin/sh", "-c", f"read _ || kill -s TERM -- -{process.pid}"]
         with subprocess.Popen(watch, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True) as shell:
             try:
@@ -146,9 +149,11 @@ class Git:
     def start(
         self,
         *arguments: Argument,
-        stderr: int | IO[bytes] = subprocess.PIPE,
+        stderr: IO[bytes] | None = None,
         environment: Mapping[str, str] | None = None,
-    ) -> subprocess.Popen[bytes]:
+    ) -> "Popen[bytes]":
+        import subprocess
+
         command: list[Argument] = ["git", "--no-pager", f"--git-dir={self.git_dir}"]
         command += [f"--work-tree={self.work_tree}"] if self.work_tree else []
         for setting in _SETTINGS:
@@ -160,7 +165,7 @@ class Git:
                 [*command, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=stderr,
+                stderr=stderr or subprocess.PIPE,
                 cwd=folder,
                 pass_fds=() if self.lock is None else (self.lock,),
                 env={**inherited, **_ENVIRONMENT, **(environment or {})},
@@ -172,7 +177,9 @@ class Git:
             raise GitError(f"cannot run git in {folder}: {error.strerror}") from None
 
 
-def _next_chunk(process: subprocess.Popen[bytes]) -> bytes:
+def _next_chunk(process: "Popen[bytes]") -> bytes:
+    import select
+
     assert process.stdout
     waiting = select.poll()
     waiting.register(process.stdout, select.POLLIN)
@@ -182,10 +189,12 @@ def _next_chunk(process: subprocess.Popen[bytes]) -> bytes:
         return os.read(process.stdout.fileno(), 1 << 16)
 
 
-def stop(process: subprocess.Popen[bytes]) -> None:
+def stop(process: "Popen[bytes]") -> None:
     """Ends a command that is still running, and the helpers it started. Git removes its lock files on SIGTERM."""
     if process.poll() is not None:
         return
+    import signal
+
     with contextlib.suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGTERM)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from codeloupe.sources.vcs.git.command import Git, GitError
 
-_INDEX_ENTRY = re.compile(rb"\d+ (\w+) \d\t([^\0]+)\0.*?mtime: (\d+):(\d+).*?ino: (\d+).*?size: (\d+).*?\n", re.DOTALL)
+_INDEX_ENTRY = rb"(?s)\d+ (\w+) \d\t([^\0]+)\0.*?mtime: (\d+):(\d+).*?ino: (\d+).*?size: (\d+).*?\n"
 _LOW_32_BITS = 0xFFFFFFFF  # Git's index keeps no more of a number.
 REFUSED = "its .git leads to a repository that is missing, or of which it is not a work tree"
 """What to say of a folder that `is_refused`."""
@@ -102,7 +102,7 @@ def _is_checkout(git_dir: str, folder: str, borrows: bool, changed_at: int) -> b
 
 def checked_out(git: Git, *paths: bytes) -> Iterator[CheckedOut]:
     """Compares files with what git noted when it last read or wrote them. `git status` would run their filters."""
-    for entry in _INDEX_ENTRY.finditer(git.run("ls-files", "-z", "--stage", "--debug", "--", *paths)):
+    for entry in re.finditer(_INDEX_ENTRY, git.run("ls-files", "-z", "--stage", "--debug", "--", *paths)):
         seconds, nanoseconds, inode, size = map(int, entry.groups()[2:])
         with suppress(OSError):
             now = os.lstat(os.path.join(git.work_tree or "", os.fsdecode(entry[2])))
