@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from codeloupe import Index, IndexBusyError
+from codeloupe.indexing.pipeline import pool
 from faults.harness import IS_LONG, Run, count_in, files_in, obey_permissions, sources, until
 from trees import hits, run_command, write_tree
 
@@ -67,16 +68,19 @@ def test_a_killed_worker_costs_nothing(indexed, tmp_path):
     assert files_in(tmp_path / "other") == files_in(tmp_path / "index")
 
 
-def test_a_hung_worker_costs_one_files_symbols_until_the_next_update(tmp_path, monkeypatch):
+def test_a_file_that_hangs_two_workers_loses_its_symbols_until_the_next_update(tmp_path, monkeypatch):
     index, tree = Index(tmp_path / "index"), write_tree(tmp_path / "proj", sources(100))
+    start, hung = pool._Worker.__init__, []
 
-    def hang():
-        workers()[0].send_signal(signal.SIGSTOP)
-        hung.append(workers()[0].pid)
+    def start_and_hang(worker):
+        start(worker)
+        if len(hung) < 2:
+            worker.process.send_signal(signal.SIGSTOP)
+            hung.append(worker)
 
-    hung = []
-    monkeypatch.setattr("codeloupe.indexing.pipeline.pool._Worker.is_stuck", lambda worker: worker.process.pid in hung)
-    index.update(tree, workers=1, on_progress=when("indexing", hang, files_done=5))
+    monkeypatch.setattr(pool._Worker, "__init__", start_and_hang)
+    monkeypatch.setattr(pool._Worker, "is_stuck", lambda worker: worker in hung)
+    index.update(tree, workers=1)
     assert [problem.reason for problem in index.status().projects[0].poorer_symbols] == [
         "read as plain text: analysing it took too long"
     ]

@@ -79,7 +79,7 @@ def test_a_hit_only_on_the_seventieth_branch(repo, index):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_updated_branches_equal_git(repo, index, tmp_path, seed, monkeypatch):
-    monkeypatch.setattr(project_writer, "_COMMIT_BYTES", 200 * seed or 1 << 30)
+    monkeypatch.setattr(project_writer, "_FIRST_COMMIT_S", 0 if seed % 2 else 100)
     rng = random.Random(seed)
 
     def edits():

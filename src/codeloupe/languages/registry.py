@@ -164,6 +164,7 @@ def language_named(name: str) -> Language:
 # Enough to pass a licence and the includes, and little beside a 20 MB header.
 _HEADER_BYTES = 1 << 16
 _HEAD_BYTES = 1500
+_MINIFIED_LINE_BYTES = 2000
 
 _CPP_LINE = (
     rb"\n[ \t]*+(?:namespace(?: +[\w:]+)?\s*\{|template *<|using +(?:namespace +\w|\w+ *=|\w+::)|enum class \w"
@@ -250,12 +251,13 @@ def _fits(glob: str, name: str) -> bool:
 
 def is_generated(text: bytes) -> bool:
     """Whether a program wrote this: it says so at the top, is minified, or is a long list of macros and no more."""
-    if re.search(_GENERATED_MARK, text[:_HEAD_BYTES].lower()):
+    head = text[:_HEAD_BYTES].lower()
+    # Each mark has one of these, and looking for them is ten times quicker than the regex.
+    if (b"generated" in head or b"do not " in head) and re.search(_GENERATED_MARK, head):
         return True
     start = max(0, (len(text) - _HEADER_BYTES) // 2)
     middle = text[start : start + _HEADER_BYTES]
-    lines = middle.count(b"\n") + 1
-    if len(middle) > 2000 * lines:
+    if len(middle) > _MINIFIED_LINE_BYTES * len(middle.split(b"\n", len(middle) // _MINIFIED_LINE_BYTES)):
         return True
     # People write register lists too, but seldom 100 KB of them without a declaration between.
-    return len(text) > 100_000 and middle.count(b"\n#define") > lines / 2 and b";\n" not in middle
+    return len(text) > 100_000 and b";\n" not in middle and 2 * middle.count(b"\n#define") > middle.count(b"\n") + 1

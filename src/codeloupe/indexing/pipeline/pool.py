@@ -1,10 +1,11 @@
 """Runs tasks in worker processes, and replaces the workers that crash or hang.
 
-A file that makes a worker fail, crash or hang is read again as plain text and, if that fails too, left out. After the
-first crash it is first retried as it is, since the system may have killed the worker for another reason.
+Tasks and their outcomes travel in batches. When a worker is lost, the files that it held are read again, each in a
+batch of its own. One that then makes a worker fail, crash or hang is read as plain text and, if that fails too,
+left out.
 
-Memory is bounded because a worker holds two small batches at most, and cannot send an outcome until the previous one
-has been received.
+Memory is bounded because a worker holds two small batches at most, and cannot send outcomes until the previous ones
+have been received.
 """
 
 import os
@@ -16,7 +17,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import TypeAlias
 
@@ -25,9 +26,9 @@ from codeloupe.indexing.pipeline.tasks import Outcome, Task, run_task
 from codeloupe.sources.vcs.git.blobs import Blobs
 from codeloupe.store.manifest import Row
 
-# Two batches must fit a socket's buffer, or parent and worker could both block on sending.
-_BATCH_FILES = 16
-_BATCH_BYTES = 1 << 20
+# A batch must fit a socket's buffer, or parent and worker could both block on sending.
+_BATCH_FILES = 32
+_BATCH_BYTES = 1 << 19
 # Starting a worker costs as much as reading this much source.
 _BYTES_PER_WORKER = 1 << 20
 # Beyond this, the one process that feeds the engine is the limit.
@@ -38,7 +39,7 @@ _PATIENCE_S_PER_BYTE = 2e-6
 _MOST_DEATHS_IN_A_ROW = 20
 _CRASHED, _TOO_SLOW = "crashed", "took too long"
 # By default, glibc returns each file's buffers to the system, and pays page faults to get them back for the next.
-_WORKER_ENV = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": "8388608", "MALLOC_TRIM_THRESHOLD_": "33554432"}
+_WORKER_ENV = {"MALLOC_MMAP_THRESHOLD_": "8388608", "MALLOC_TRIM_THRESHOLD_": "33554432"}
 
 
 def default_workers() -> int:
@@ -97,10 +98,12 @@ class _Worker:
             )
         self.connection = Connection(ours.detach())
         self.tasks: deque[Task] = deque()
+        self.last_batch_files = 0
         self.last_active = time.monotonic()
 
     def is_stuck(self) -> bool:
-        return time.monotonic() - self.last_active > PATIENCE_S + self.tasks[0].entry.size * _PATIENCE_S_PER_BYTE
+        size = sum(task.entry.size for task in self.tasks)
+        return time.monotonic() - self.last_active > PATIENCE_S + size * _PATIENCE_S_PER_BYTE
 
     def end(self) -> None:
         self.connection.close()
@@ -114,14 +117,15 @@ class _Pool:
         self._waiting = deque(tasks)
         self._workers: list[_Worker] = []
         self._failures: dict[str, str] = {}
-        self._crashed_once: set[str] = set()
+        self._suspects: set[str] = set()
+        """The paths that a lost worker held."""
         self._deaths_in_a_row = 0
 
     def run(self, count: int) -> Generator[tuple[Task, Outcome] | None, None, None]:
         while self._waiting or any(worker.tasks for worker in self._workers):
             while self._waiting and len(self._workers) < count:
                 self._workers.append(_Worker())
-            for worker in self._workers:
+            for worker in self._workers * 2:  # Each gets a first batch before any gets a second.
                 self._feed(worker)
             busy = [worker for worker in self._workers if worker.tasks]
             ready = wait([worker.connection for worker in busy], timeout=1)
@@ -129,7 +133,7 @@ class _Pool:
                 yield None
             for worker in busy:
                 if worker.connection in ready:
-                    yield self._receive(worker)
+                    yield from self._receive(worker)
                 elif worker.is_stuck() and not worker.connection.poll():
                     yield self._discard(worker, _TOO_SLOW)
 
@@ -138,33 +142,35 @@ class _Pool:
             worker.end()
 
     def _feed(self, worker: _Worker) -> None:
-        if len(worker.tasks) > _BATCH_FILES // 2 or sum(task.entry.size for task in worker.tasks) > _BATCH_BYTES:
+        if not self._waiting or len(worker.tasks) > worker.last_batch_files:
             return
         batch: list[Task] = []
         size = 0
         while self._waiting and len(batch) < _BATCH_FILES and size < _BATCH_BYTES:
             batch.append(self._waiting.popleft())
-            size += batch[-1].entry.size
+            # A suspect fills its batch. Suspects are at the front of the queue, so none follows another file.
+            size += _BATCH_BYTES if batch[-1].entry.path in self._suspects else batch[-1].entry.size
         if not worker.tasks:
             worker.last_active = time.monotonic()
         worker.tasks += batch
-        try:
-            if batch:
-                worker.connection.send(batch)
-        except ConnectionError:
-            pass  # The worker has died, which the next read reports.
+        worker.last_batch_files = len(batch)
+        with suppress(ConnectionError):  # The worker has died, which the next read reports.
+            worker.connection.send(batch)
 
-    def _receive(self, worker: _Worker) -> tuple[Task, Outcome] | None:
+    def _receive(self, worker: _Worker) -> Iterator[tuple[Task, Outcome] | None]:
         try:
-            answer = worker.connection.recv()
+            answers = worker.connection.recv()
         except (EOFError, OSError):
-            return self._discard(worker, _CRASHED)
-        task = worker.tasks.popleft()
+            yield self._discard(worker, _CRASHED)
+            return
         worker.last_active = time.monotonic()
         self._deaths_in_a_row = 0
-        if isinstance(answer, str):
-            return self._fail(task, f"failed ({answer})")
-        return task, _read_as_plain(answer, self._failures[task.entry.path]) if task.plain else answer
+        for answer in answers:
+            task = worker.tasks.popleft()
+            if isinstance(answer, str):
+                yield self._fail(task, f"failed ({answer})")
+            else:
+                yield task, _read_as_plain(answer, self._failures[task.entry.path]) if task.plain else answer
 
     def _discard(self, worker: _Worker, reason: str) -> tuple[Task, Outcome] | None:
         worker.end()
@@ -174,18 +180,16 @@ class _Pool:
             raise CodeloupeError(f"indexing workers keep ending, the last with status {worker.process.returncode}")
         if worker.process.returncode == -signal.SIGPROF:
             reason = _TOO_SLOW
-        task = worker.tasks.popleft()
+        culprit = worker.tasks.popleft() if worker.tasks[0].entry.path in self._suspects else None
+        self._suspects.update(task.entry.path for task in worker.tasks)
         self._waiting.extendleft(reversed(worker.tasks))
-        if reason == _CRASHED and task.entry.path not in self._crashed_once:
-            self._crashed_once.add(task.entry.path)
-            self._waiting.appendleft(task)
-            return None
-        return self._fail(task, reason)
+        return self._fail(culprit, reason) if culprit else None
 
     def _fail(self, task: Task, reason: str) -> tuple[Task, Outcome] | None:
         if task.plain:
             return task, Outcome(Row(slot=task.slot, problem=f"reading it {reason}"), retry=True)
         self._failures[task.entry.path] = reason
+        self._suspects.add(task.entry.path)
         self._waiting.appendleft(task._replace(plain=True))
         return None
 

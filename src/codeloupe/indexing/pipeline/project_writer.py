@@ -13,10 +13,8 @@ from codeloupe.store.projects import Project, project_record
 
 # Early commits come soon, so that a first build is searchable at once; later ones are rare, as each makes a segment.
 _FIRST_COMMIT_S = 2.0
-_COMMIT_GROWTH = 3
+_COMMIT_GROWTH = 7
 _LONGEST_COMMIT_S = 90.0
-# The engine queues what it has not yet indexed, and a commit drains that queue.
-_COMMIT_BYTES = 256 << 20
 
 
 class ProjectWriter:
@@ -31,7 +29,6 @@ class ProjectWriter:
         self._files_taken = 0
         self._changed: set[str] = set()
         self._files_changed = False
-        self._pending_bytes = 0
         self._interval_s = _FIRST_COMMIT_S
         self._committed_at = time.monotonic()
 
@@ -66,14 +63,13 @@ class ProjectWriter:
     def put(self, record: Record, *, changes_files: bool = True) -> None:
         self._writer.put(record)
         self._files_changed |= changes_files
-        self._pending_bytes += sum(map(len, record.terms.values()))
 
     def delete(self, key: str) -> None:
         self._writer.delete(key)
         self._files_changed = True
 
     def commit_if_due(self, meanwhile: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
-        if self._pending_bytes > _COMMIT_BYTES or time.monotonic() - self._committed_at > self._interval_s:
+        if time.monotonic() - self._committed_at > self._interval_s:
             self._interval_s = min(self._interval_s * _COMMIT_GROWTH, _LONGEST_COMMIT_S)
             with meanwhile():
                 self.commit()
@@ -96,5 +92,4 @@ class ProjectWriter:
         self._changed.clear()
         self._files_changed = False
         self.files_waiting, self._files_taken = max(0, self.files_waiting - self._files_taken), 0
-        self._pending_bytes = 0
         self._committed_at = time.monotonic()

@@ -9,12 +9,14 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from codeloupe.indexing.pipeline.tasks import run_task
+from codeloupe.indexing.pipeline.tasks import Outcome, Task, run_task
 from codeloupe.languages import Analyser
 from codeloupe.languages.analyser import TIME_LIMIT_S
 from codeloupe.sources.vcs.git.blobs import Blobs
 
 _PARENT_POLL_S = 0.5
+# A batch of slow files is answered in parts, so that the parent sees progress.
+_LONGEST_SILENCE_S = 1.0
 # Processor time for the rest of a file's work: lexing it if its reader gave up, and making its terms.
 _GRACE_S, _GRACE_S_PER_BYTE = 3.0, 1e-6
 # Indexing gives way to searches on the same machine.
@@ -30,15 +32,24 @@ def serve(descriptor: int, parent: int) -> None:
     blobs = Blobs()  # Never closed: its git process ends with this one.
     with Connection(descriptor) as connection, Analyser() as analyser, suppress(EOFError, ConnectionError):
         while True:
+            answers: list[Outcome | str] = []
+            sent_at = time.monotonic()
             for task in connection.recv():
-                # Parsers check their own deadline. This timer kills the process if one is stuck in native code.
-                signal.setitimer(signal.ITIMER_PROF, TIME_LIMIT_S + _GRACE_S + task.entry.size * _GRACE_S_PER_BYTE)
-                try:
-                    outcome = run_task(task, analyser, blobs)
-                except Exception as error:
-                    connection.send(f"{type(error).__name__}: {error}")
-                else:
-                    connection.send(outcome)
+                if answers and time.monotonic() - sent_at > _LONGEST_SILENCE_S:
+                    connection.send(answers)
+                    answers, sent_at = [], time.monotonic()
+                answers.append(_answer(task, analyser, blobs))
+            connection.send(answers)
+
+
+def _answer(task: Task, analyser: Analyser, blobs: Blobs) -> Outcome | str:
+    """The outcome, or what went wrong."""
+    # Parsers check their own deadline. This timer kills the process if one is stuck in native code.
+    signal.setitimer(signal.ITIMER_PROF, TIME_LIMIT_S + _GRACE_S + task.entry.size * _GRACE_S_PER_BYTE)
+    try:
+        return run_task(task, analyser, blobs)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
 
 
 def _end_with(parent: int) -> None:
