@@ -15,7 +15,7 @@ pub enum Error {
     Foreign(Box<dyn std::error::Error + Send + Sync>),
 }
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub fn damaged(what: impl fmt::Display) -> Self {

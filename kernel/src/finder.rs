@@ -1,6 +1,12 @@
 //! What every way of searching a text offers.
 
+pub mod phrases;
+pub mod words;
+
+use std::any::Any;
 use std::ops::ControlFlow;
+
+use memchr::memchr;
 
 use crate::Span;
 use crate::error::Result;
@@ -8,7 +14,7 @@ use crate::need::Need;
 use crate::stop::Stop;
 
 /// `text` is whole lines. Its last line may lack the LF, and no line follows a final LF.
-pub trait Finder: Send + Sync {
+pub trait Finder: Any + Send + Sync {
     /// What every matching line contains or, if `is_multiline`, every matching text.
     fn need(&self) -> &Need;
 
@@ -16,8 +22,43 @@ pub trait Finder: Send + Sync {
     fn is_multiline(&self) -> bool;
 
     /// Gives, in order, the offset of the LF (or `text.len()`) of each line that a match touches.
-    fn line_ends(&self, text: &[u8], stop: &Stop, each: &mut dyn FnMut(usize) -> ControlFlow<()>) -> Result<()>;
+    fn line_ends(&self, text: &[u8], stop: &Stop, each: &mut dyn FnMut(usize) -> ControlFlow<()>) -> Result<()> {
+        touched_line_ends(self, text, stop, each)
+    }
 
     /// Gives the matches, in order unless `is_multiline`. One that crosses lines may come whole or line by line.
     fn spans(&self, text: &[u8], stop: &Stop, each: &mut dyn FnMut(Span) -> ControlFlow<()>) -> Result<()>;
+
+    /// Whether all of `text`, which is a name or the like, is one match.
+    fn matches_whole(&self, text: &[u8]) -> bool {
+        let mut is_whole = false;
+        let searched = self.spans(text, &Stop::never(), &mut |span| {
+            is_whole = span == (0, text.len());
+            ControlFlow::Break(())
+        });
+        searched.is_ok() && is_whole
+    }
+}
+
+/// The offset of the first LF from `at` on, or else `text.len()`.
+#[inline]
+pub fn line_end(text: &[u8], at: usize) -> usize {
+    memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length)
+}
+
+/// `Finder::line_ends` by way of the spans, which must come to each new line in order.
+pub fn touched_line_ends(
+    finder: &(impl Finder + ?Sized),
+    text: &[u8],
+    stop: &Stop,
+    each: &mut dyn FnMut(usize) -> ControlFlow<()>,
+) -> Result<()> {
+    let mut next_line = 0;
+    finder.spans(text, stop, &mut |(start, end)| {
+        while next_line < text.len().min(end.max(start + 1)) {
+            next_line = line_end(text, start.max(next_line)) + 1;
+            each(next_line - 1)?;
+        }
+        ControlFlow::Continue(())
+    })
 }

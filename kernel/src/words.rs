@@ -18,11 +18,21 @@ pub enum Shape {
     Single,
 }
 
-static WORD_CLASS: LazyLock<ClassUnicode> =
-    LazyLock::new(|| match regex_syntax::parse(r"[\pL\pM\pN]").expect("a valid class").into_kind() {
+static WORD_CLASS: LazyLock<ClassUnicode> = LazyLock::new(|| class(r"[\pL\pM\pN]"));
+
+/// The characters of a class that is written as in a regex.
+pub(crate) fn class(source: &str) -> ClassUnicode {
+    match regex_syntax::parse(source).expect("a valid class").into_kind() {
         HirKind::Class(Class::Unicode(class)) => class,
         _ => unreachable!("it is a class"),
-    });
+    }
+}
+
+/// Whether `class` has every character from `first` to `last`.
+pub(crate) fn covers(class: &ClassUnicode, first: char, last: char) -> bool {
+    let ranges = class.ranges();
+    ranges.get(ranges.partition_point(|range| range.end() < last)).is_some_and(|range| range.start() <= first)
+}
 
 #[inline]
 pub const fn is_ascii_word(byte: u8) -> bool {
@@ -33,9 +43,7 @@ pub fn shape(character: char) -> Shape {
     if character.is_ascii() {
         return if is_ascii_word(character as u8) { Shape::Joining } else { Shape::Gap };
     }
-    let ranges = WORD_CLASS.ranges();
-    let next = ranges.get(ranges.partition_point(|range| range.end() < character));
-    if next.is_none_or(|range| range.start() > character) {
+    if !covers(&WORD_CLASS, character, character) {
         return Shape::Gap;
     }
     match u32::from(character) {

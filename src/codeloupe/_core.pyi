@@ -7,6 +7,7 @@ from codeloupe.engine.plan import Field, Plan
 from codeloupe.engine.protocol import Order, Record, SortKey
 from codeloupe.languages import model
 from codeloupe.languages.llvm.syntax import Module as IrModule
+from codeloupe.patterns.need import Need
 from codeloupe.text import Span
 
 # Words
@@ -19,6 +20,69 @@ def word_spans(text: str) -> list[Span]:
     """The start and end of each word, in code points."""
 
 # Patterns and finders
+
+MAX_REGEX_DEPTH: int
+MAX_REGEX_COUNT: int
+MAX_REGEX_SIZE: int
+STREAKS: list[tuple[str, int]]
+"""Each kind of streak with each length that the index records."""
+
+class PatternFault(ValueError):
+    """Its `args` are a key of `patterns.faults.FAULTS`, and a span in code points, or None for all sources."""
+
+def check_regex(source: str, multiline: bool) -> bool:
+    """Raises a `PatternFault`, or says whether the regex spells out a capital. It compiles nothing."""
+
+def streaks_in(text: bytes) -> int:
+    """Bit N is set if `text` has the Nth of `STREAKS`."""
+
+class Finder:
+    """A way to search text, which is whole lines of UTF-8. Offsets count bytes. Threads may share one."""
+
+    @staticmethod
+    def pattern(
+        sources: Sequence[str],
+        fixed: bool,
+        ignore_case: bool,
+        smart_case: bool,
+        whole_word: bool,
+        whole_line: bool,
+        multiline: bool,
+        dot_all: bool,
+        crlf: bool,
+    ) -> Finder:
+        """See `patterns.compile_pattern`."""
+    @staticmethod
+    def word(word: str, *, ignore_case: bool, is_prefix: bool = False) -> Finder:
+        """One whole word or, with `is_prefix`, the words that start with it."""
+    @staticmethod
+    def sequence(tokens: Sequence[str], *, ignore_case: bool, skips_punctuation: bool) -> Finder:
+        """Words and marks in a row. Between them lies white space or, if `skips_punctuation`, anything but words."""
+    @staticmethod
+    def proximity(words: Sequence[str], slop: int, *, ignore_case: bool) -> Finder:
+        """Lucene's sloppy phrase: moved back by its place in the phrase, each word is within `slop` of every other."""
+    @staticmethod
+    def words_matching(pattern: Finder, *, ignore_case: bool) -> Finder:
+        """The words that `pattern` matches whole, once they are folded if `ignore_case`."""
+    @staticmethod
+    def words_near(word: str, edits: int, *, ignore_case: bool) -> Finder:
+        """The words within so many insertions, deletions, changes, and swaps of neighbours."""
+    @staticmethod
+    def words_between(
+        low: str | None, high: str | None, includes_low: bool, includes_high: bool, *, ignore_case: bool
+    ) -> Finder: ...
+    @property
+    def need(self) -> Need:
+        """What every matching line contains or, if `multiline`, every matching text."""
+    @property
+    def multiline(self) -> bool:
+        """Whether a match may cross lines, and so chunks."""
+    def line_ends(self, text: bytes) -> list[int]:
+        """For each line that a match touches, in order, the offset of its LF, or `len(text)` if it has none."""
+    def spans(self, text: bytes, start: int = 0, end: int | None = None) -> Iterator[Span]:
+        """The matches in the lines `text[start:end]`; in order, unless the finder is `multiline`."""
+    def matches_whole(self, text: bytes) -> bool:
+        """Whether all of `text` is one match. A set of words tests it as a word, whatever it holds."""
 
 # Records and the embedded engine
 

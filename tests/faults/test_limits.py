@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from codeloupe import Index
+from codeloupe import Index, _core
 from codeloupe._core import DEEPEST_C_NESTING
 from codeloupe.languages import analyser
 from codeloupe.languages.llvm import patterns
-from codeloupe.patterns import parser, program
+from codeloupe.patterns import MAX_LENGTH as MAX_REGEX_LENGTH
 from codeloupe.query import grammar, terms
 from codeloupe.query.parser import MAX_LENGTH
 from codeloupe.settings.model import Limits
@@ -68,9 +68,9 @@ def test_the_manual_states_each_limit():
     real = [
         *(MAX_LENGTH, grammar.MAX_TERMS, grammar.MAX_NESTING, terms.MAX_SLOP, grammar.MAX_BOOST),
         *(
-            parser.MAX_LENGTH,
-            parser.MAX_REPEAT,
-            program.MAX_SIZE,
+            MAX_REGEX_LENGTH,
+            _core.MAX_REGEX_COUNT,
+            _core.MAX_REGEX_SIZE,
             patterns.MAX_CHARACTERS,
             patterns.MAX_DEPTH,
         ),

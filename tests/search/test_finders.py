@@ -5,9 +5,9 @@ import random
 import pytest
 from rapidfuzz.distance import OSA
 
+from codeloupe.patterns import Finder
 from codeloupe.query import tree
-from codeloupe.search.finders import WordFinder
-from codeloupe.search.word_sets import WordSetFinder, word_test
+from codeloupe.search.word_sets import word_set_finder
 from codeloupe.text.words import fold, word_spans
 from generated import WORDS, random_text
 
@@ -21,15 +21,14 @@ def assert_finds(finder, text, accepts):
 
 
 @pytest.mark.parametrize("ignore_case", [True, False])
-def test_words_and_prefixes_in_long_mixed_text(monkeypatch, ignore_case):
-    monkeypatch.setattr("codeloupe.search.finders._SHORTEST_ASCII_RUN", 30)
+def test_words_and_prefixes_in_long_mixed_text(ignore_case):
     rng, spelled = random.Random(ignore_case), fold if ignore_case else str
     for _ in range(150):
         word = rng.choice(WORDS)
         text = "\n".join(random_text(rng) + f" {word}" * rng.choice([0, 30]) for _ in range(4))
-        finder = WordFinder(word, ignore_case=ignore_case)
+        finder = Finder.word(word, ignore_case=ignore_case)
         assert_finds(finder, text, lambda each, word=word: spelled(each) == spelled(word))
-        finder = WordFinder(word[:2], ignore_case=ignore_case, is_prefix=True)
+        finder = Finder.word(word[:2], ignore_case=ignore_case, is_prefix=True)
         assert_finds(finder, text, lambda each, word=word: spelled(each).startswith(spelled(word[:2])))
 
 
@@ -46,12 +45,12 @@ def test_a_fuzzy_word_survives_any_edits(distance):
     for length in range(1, 20):
         word = "".join(rng.sample("cdefghijklmnopqrstuvwxyzß", length))
         text = "\n".join(edited(rng, edited(rng, word) if rng.random() < 0.7 else word) for _ in range(150))
-        finder = WordSetFinder(word_test(tree.Fuzzy("full", word, distance), ignore_case=True), ignore_case=True)
+        finder = word_set_finder(tree.Fuzzy("full", word, distance), ignore_case=True)
         assert_finds(finder, text, lambda each, word=word: OSA.distance(each, word) <= distance)
 
 
 @pytest.mark.parametrize("letter", "eé")
 def test_a_wildcard_with_many_words_in_one_text(letter):
     text = " ".join(f"{letter}{number}" for number in range(400))
-    finder = WordSetFinder(word_test(tree.Wildcard("full", "*1"), ignore_case=True), ignore_case=True)
+    finder = word_set_finder(tree.Wildcard("full", "*1"), ignore_case=True)
     assert_finds(finder, text, lambda word: word.endswith("1"))

@@ -1,6 +1,7 @@
 //! `codeloupe._core`. It converts arguments and results, and holds no logic. `_core.pyi` documents it.
 
 mod engine;
+pub mod finder;
 mod llvm;
 mod record;
 mod symbols;
@@ -22,6 +23,7 @@ pyo3::import_exception!(codeloupe.cancellation, Cancelled);
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     llvm::register(module)?;
+    finder::register(module)?;
     record::register(module)?;
     engine::register(module)?;
     symbols::register(module)?;

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from codeloupe.engine.plan import EVERYTHING, Between, Field, Near, Plan, Prefix, Scored, Term, every, some
 from codeloupe.errors import QueryError
 from codeloupe.languages import IR_LANGUAGES
-from codeloupe.patterns import compile_pattern
+from codeloupe.patterns import Finder, compile_pattern
 from codeloupe.query.tree import (
     Code,
     Fuzzy,
@@ -23,9 +23,9 @@ from codeloupe.query.tree import (
     WordRange,
     WordSet,
 )
-from codeloupe.search.finders import Finder, ProximityFinder, SequenceFinder, WordFinder, code_tokens, fits_with_slop
+from codeloupe.search.finders import code_tokens
 from codeloupe.search.matchers import Accept, AttributeMatcher, FinderMatcher, Matcher, SpanMatcher, TextMatcher
-from codeloupe.search.word_sets import WordSetFinder, prefix_of, wildcard_parts, wildcard_regex, word_test
+from codeloupe.search.word_sets import prefix_of, wildcard_parts, wildcard_regex, word_set_finder
 from codeloupe.store.files import StoredFile
 from codeloupe.store.terms import (
     EXACT_TERM_BYTES,
@@ -106,16 +106,16 @@ def read_term(leaf: Word | Phrase | Code | WordSet | Text | Regex, setting: Sett
         case Word(field, word):
             plan = plan_sequence(field, [word], setting)
             is_exact = _terms_of(field, ignore_case)[1] and are_whole_terms(word, fold(word))
-            return WordFinder(word, ignore_case=ignore_case), plan, is_exact
+            return Finder.word(word, ignore_case=ignore_case), plan, is_exact
         case Phrase(field, words, 0):
-            finder = SequenceFinder(words, ignore_case=ignore_case, skips_punctuation=True)
+            finder = Finder.sequence(words, ignore_case=ignore_case, skips_punctuation=True)
             is_exact = field == "full" and ignore_case and are_whole_terms(*map(fold, words))
             return finder, plan_sequence(field, words, setting), is_exact
         case Phrase(_, words, slop):  # The engines' own sloppy phrases miss matches.
             plan = every(plan_sequence("full", [word], setting) for word in words)
-            return ProximityFinder(words, slop, ignore_case=ignore_case), plan, False
+            return Finder.proximity(words, slop, ignore_case=ignore_case), plan, False
         case Code(field, code):
-            finder = SequenceFinder(code_tokens(code), ignore_case=ignore_case, skips_punctuation=False)
+            finder = Finder.sequence(code_tokens(code), ignore_case=ignore_case, skips_punctuation=False)
             return finder, plan_sequence(field, split_words(code), setting), False
     assert not isinstance(leaf, Phrase)
     return _word_set(leaf, ignore_case)
@@ -142,7 +142,7 @@ def _terms_of(field: WordField, ignore_case: bool) -> tuple[Field, bool]:
 def _word_set(leaf: WordSet, ignore_case: bool) -> tuple[Finder, Plan, bool]:
     if isinstance(leaf, Wildcard) and _has_punctuation(leaf):
         # No word holds punctuation, so `node->l*` can only mean code with a wildcard in it.
-        before, after = (r"\b" * (edge.isascii() and is_word_character(edge)) for edge in _edges(leaf))
+        before, after = (r"(?-u:\b)" * (edge.isascii() and is_word_character(edge)) for edge in _edges(leaf))
         pattern = compile_pattern([before + wildcard_regex(leaf.pattern, r"\w") + after], ignore_case=ignore_case)
         return pattern, plan_need(pattern.need), False
 
@@ -151,10 +151,9 @@ def _word_set(leaf: WordSet, ignore_case: bool) -> tuple[Finder, Plan, bool]:
     fields, prefix = fields_holding(field), prefix_of(leaf)
     if prefix and len(split_words(prefix)) == 1 and are_whole_terms(prefix, spelled(prefix)):
         plan = some(Prefix(each, spelled(prefix)) for each in fields)
-        return WordFinder(prefix, ignore_case=ignore_case, is_prefix=True), plan, is_exact
+        return Finder.word(prefix, ignore_case=ignore_case, is_prefix=True), plan, is_exact
 
-    test = word_test(leaf, ignore_case=ignore_case)
-    finder = WordSetFinder(test, ignore_case=ignore_case)
+    finder = word_set_finder(leaf, ignore_case=ignore_case)
     if isinstance(leaf, Fuzzy) and are_whole_terms(leaf.text, spelled(leaf.text)):
         return finder, some(Near(each, spelled(leaf.text), leaf.distance) for each in fields), is_exact
     if isinstance(leaf, WordRange) and (ignore_case or field != "words"):  # Folding does not keep the order.
@@ -165,7 +164,7 @@ def _word_set(leaf: WordSet, ignore_case: bool) -> tuple[Finder, Plan, bool]:
             ranges = (Between(each, low, high, leaf.includes_low, leaf.includes_high) for each in fields)
             return finder, some(ranges), is_exact
     # The engines' own wildcards and regexes walk the whole dictionary, which takes seconds.
-    plan = plan_need(test.need)
+    plan = plan_need(finder.need)
     if (
         isinstance(leaf, Wildcard)
         and (head := wildcard_parts(leaf.pattern)[0])[0]
@@ -297,13 +296,17 @@ def _path_term(leaf: Word | Phrase | WordSet, ignore_case: bool) -> _PathTerm:
         return _path_phrase(leaf.words, leaf.slop, ignore_case)
     if isinstance(leaf, Wildcard) and any(mark in "./" or mark.isspace() for mark in leaf.pattern):
         return _path_glob(leaf.pattern, ignore_case)
-    words = word_test(leaf, ignore_case=ignore_case)
+    words = word_set_finder(leaf, ignore_case=ignore_case)
     prefix = fold(prefix_of(leaf) or "")
     is_exact = bool(prefix) and are_whole_terms(prefix)
     plan = Prefix("path", prefix) if is_exact else plan_need(words.need, "path_trigrams")
     # `path:lib*so` reads as a glob too, which no single word of `libc.so` fits.
     as_glob = _path_glob(leaf.pattern, ignore_case)[2] if isinstance(leaf, Wildcard) else lambda _: False
-    return plan, is_exact, lambda path: any(map(words.accepts, path_words(path))) or as_glob(path)
+
+    def test(path: str) -> bool:
+        return any(words.matches_whole(word.encode()) for word in path_words(path)) or as_glob(path)
+
+    return plan, is_exact, test
 
 
 def _path_phrase(typed: Sequence[str], slop: int, ignore_case: bool) -> _PathTerm:
@@ -311,13 +314,13 @@ def _path_phrase(typed: Sequence[str], slop: int, ignore_case: bool) -> _PathTer
     words = list(typed) if not ignore_case else [fold(word) for word in typed]
     phrases = [words, [".", words[0][1:], *words[1:]]] if words[0].startswith(".") and words[0] != "." else [words]
 
+    # A word of a path may hold punctuation, so the finder is given a number in place of each.
+    numbers = {word: str(number) for number, word in enumerate([*words, *phrases[-1]])}
+    finders = [Finder.proximity([numbers[word] for word in phrase], slop, ignore_case=False) for phrase in phrases]
+
     def test(path: str) -> bool:
-        have = path_words(path)
-        for phrase in phrases:
-            positions = {word: [at for at, other in enumerate(have) if other == word] for word in phrase}
-            if any(fits_with_slop(phrase, origin, slop, positions) for origin in range(-len(phrase), len(have))):
-                return True
-        return False
+        text = " ".join([numbers.get(word, "_") for word in path_words(path)]).encode()
+        return any(finder.line_ends(text) for finder in finders)
 
     folded = [[fold(word) for word in phrase] for phrase in phrases]
     plans = (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
 from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError, SourceError, UsageError
-from codeloupe.patterns import Pattern, compile_pattern
+from codeloupe.patterns import Finder, compile_pattern
 from codeloupe.search.grep.candidates import Candidate, ChangedFile, Edits, Scope, Tree, meanings, scope_of
 from codeloupe.search.grep.lines import GrepRequest, count_lines, grep_lines
 from codeloupe.search.grep.printer import Printer, Style
@@ -196,7 +196,7 @@ def _stream(file: BinaryIO, request: GrepRequest) -> Stream:
 
 
 def _request(query: GrepQuery) -> GrepRequest:
-    def compiled(sources: Sequence[str]) -> Pattern:
+    def compiled(sources: Sequence[str]) -> Finder:
         return compile_pattern(
             sources,
             fixed=query.fixed,

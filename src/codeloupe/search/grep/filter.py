@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from codeloupe._core import Globs
 from codeloupe.errors import UsageError
-from codeloupe.patterns.need import Need, any_of
+from codeloupe.patterns.need import AnyOf, Need
 from codeloupe.search.grep.types import TYPE_GLOBS
 
 # Each choice between braces becomes a glob of its own, and several braces multiply.
@@ -44,7 +44,7 @@ class FileFilter:
         self._hidden_folders: dict[tuple[bytes, bytes], bool] = {}
         if not including and all(name in TYPE_GLOBS for name in wanted):
             including = [rule for name in wanted for rule in _type_rules(name)]
-        self.name_need: Need = any_of(map(_ending, including)) if including else None
+        self.name_need: Need = AnyOf(sorted(set(map(_ending, including)))) if including else None
         """What the folded name of every file that passes contains."""
 
     def admits(self, base: bytes, below: bytes, language: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from stringzilla import count
 
-from codeloupe.patterns import Need, Pattern
+from codeloupe.patterns import Finder, Need
 from codeloupe.store.files import Piece
 from codeloupe.text import Span
 
@@ -25,7 +25,7 @@ class Text(Protocol):
 
 
 class GrepRequest(NamedTuple):
-    pattern: Pattern
+    pattern: Finder
     invert: bool = False
     """Select the lines that do not match."""
     max_count: int | None = None
@@ -135,7 +135,7 @@ def grep_lines(file: Text, request: GrepRequest, *, with_spans: bool = True) -> 
 class _Context:
     """Reads lines by number. With a pattern, they come with its spans."""
 
-    def __init__(self, file: Text, pattern: Pattern | None) -> None:
+    def __init__(self, file: Text, pattern: Finder | None) -> None:
         self._file = file
         self._pattern = pattern
         self._first = 1
