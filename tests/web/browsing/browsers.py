@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
@@ -30,12 +31,6 @@ class Tab:
             time.sleep(0.05)
         pytest.fail(f"{expression} gave {found!r}, not {expected!r}, at {self.evaluate('location.href')}")
 
-    def back(self):
-        self.evaluate("history.back()")
-
-    def forward(self):
-        self.evaluate("history.forward()")
-
 
 class ChromiumTab(Tab):
     def __init__(self, page):
@@ -44,6 +39,8 @@ class ChromiumTab(Tab):
         self.script_error = Error
         self.open, self.evaluate, self.reload = page.goto, page.evaluate, page.reload
         self.click, self.type = page.click, page.keyboard.type
+        # A script's own `history.back()` may take the page away before the script's result is sent.
+        self.back, self.forward = (partial(go, wait_until="commit") for go in (page.go_back, page.go_forward))
 
 
 class FirefoxTab(Tab):
@@ -55,6 +52,12 @@ class FirefoxTab(Tab):
 
     def evaluate(self, expression):
         return self._driver.execute_script(f"return {expression}")
+
+    def back(self):
+        self.evaluate("history.back()")
+
+    def forward(self):
+        self.evaluate("history.forward()")
 
     def click(self, selector):
         self._driver.find_element("css selector", selector).click()
