@@ -22,8 +22,13 @@ class Tgrep:
         shutil.rmtree(self.index, ignore_errors=True)
         return build(["tgrep", "index", *self._options, tree], self.index)
 
+    @contextmanager
     def serving(self, tree):
-        return background(["tgrep", "serve", *self._options, tree])
+        try:
+            with background(["tgrep", "serve", *self._options, tree]):
+                yield
+        finally:
+            (self.index / "serve.json").unlink(missing_ok=True)  # Or its searches go on trying that port.
 
     def grep(self, regex):
         return ["tgrep", *self._options, "-n", "--", regex, "."]

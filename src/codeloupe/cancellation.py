@@ -17,8 +17,6 @@ class Cancellation:
     def __init__(self) -> None:
         self.is_cancelled = False
         self.callbacks: list[Callable[[], None]] = []
-        self.on_check: Callable[[], None] = lambda: None
-        """Runs in the work's thread at each check. A scheduler can pause the work there."""
 
     def cancel(self) -> None:
         self.is_cancelled = True
@@ -30,10 +28,7 @@ CURRENT: ContextVar[Cancellation | None] = ContextVar("cancellation", default=No
 
 
 def is_cancelled() -> bool:
-    if (cancellation := CURRENT.get()) is None:
-        return False
-    cancellation.on_check()
-    return cancellation.is_cancelled
+    return (cancellation := CURRENT.get()) is not None and cancellation.is_cancelled
 
 
 def check_cancelled() -> None:

@@ -9,6 +9,7 @@ A call's arguments and result are plain data that can cross HTTP. `calls.py` say
 
 from collections.abc import Callable
 from copy import copy
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -81,6 +82,8 @@ class Service:
 
     def at(self, version: Version) -> "Service":
         """The same service, reading a branch or a revision in place of the work trees."""
+        if version == self.version:
+            return self
         service = copy(self)
         service._context = self._context.at(version)
         return service
@@ -88,7 +91,12 @@ class Service:
     if not TYPE_CHECKING:  # A type checker would take this to allow any name.
 
         def __getattr__(self, name: str) -> object:
-            if name not in Service.__annotations__:
-                raise AttributeError(f"the service has no area named '{name}'")
-            area = getattr(import_module(f"{__name__}.{name}"), Service.__annotations__[name])
-            return area(self._context)
+            return _area(name)(self._context)
+
+
+@cache
+def _area(name: str) -> type:
+    if name not in Service.__annotations__:
+        raise AttributeError(f"the service has no area named '{name}'")
+    area: type = getattr(import_module(f"{__name__}.{name}"), Service.__annotations__[name])
+    return area

@@ -96,20 +96,15 @@ class OpenIndex:
             return whole
         readers = self._readers
         if readers is None or readers.whole is not whole:
-            self._readers = readers = _Readers(whole)
-        return readers.limited_to(self.visible(caller, whole.projects))
+            self._readers = readers = _Readers(whole, self.settings, self.server)
+        return readers.of(caller)
 
     def visible(self, caller: Caller | None, projects: Iterable[str]) -> frozenset[str]:
         """Those that `caller` may see, as of the last read. They need not be in the index yet."""
         if caller is None or caller.is_local:
             return frozenset(projects if caller else ())
-        served, restricted = self.server.served_projects() if self.server else None, self._restricted
-        return frozenset(
-            name
-            for name in projects
-            if (served is None or compose(name) in served)
-            and caller.is_on(self.settings.allowed(name, was_restricted=name in restricted))
-        )
+        served = self.server.served_projects() if self.server else None
+        return _visible(caller, projects, served, self._restricted, self.settings)
 
     def may_miss_projects(self, caller: Caller | None) -> bool:
         """Whether the rules could hide a project from `caller`, as of the last read."""
@@ -124,13 +119,39 @@ class OpenIndex:
         return self._readers.restricted if self._readers else frozenset()
 
 
+def _visible(
+    caller: Caller,
+    projects: Iterable[str],
+    served: frozenset[str] | None,
+    restricted: frozenset[str],
+    settings: "Settings",
+) -> frozenset[str]:
+    return frozenset(
+        name
+        for name in projects
+        if (served is None or compose(name) in served)
+        and caller.is_on(settings.allowed(name, was_restricted=name in restricted))
+    )
+
+
 class _Readers:
     """One state of the index. Callers who may see the same projects share a reader, and so its caches."""
 
-    def __init__(self, whole: Reader) -> None:
+    def __init__(self, whole: Reader, settings: "Settings", server: "ServerState | None") -> None:
         self.whole = whole
-        self.restricted = frozenset(name for name, project in whole.projects.items() if project.is_restricted)
-        self.limited_to = lru_cache(_READERS_KEPT)(whole.limited_to)
+        self.restricted = restricted = frozenset(name for name, each in whole.projects.items() if each.is_restricted)
+        names = frozenset(map(compose, whole.projects))
+        self._served = server.served_projects if server and not server.serves_from_the_start(names) else lambda: None
+        limited_to = lru_cache(_READERS_KEPT)(whole.limited_to)
+
+        @lru_cache(_READERS_KEPT)
+        def reader_of(caller: Caller | None, served: frozenset[str] | None) -> Reader:
+            return limited_to(_visible(caller, whole.projects, served, restricted, settings) if caller else frozenset())
+
+        self._reader_of = reader_of
+
+    def of(self, caller: Caller | None) -> Reader:
+        return self._reader_of(caller, self._served())
 
 
 class _EmptySnapshot:

@@ -78,6 +78,10 @@ class ServerState:
         """`None` is all."""
         return None if self._projects is None else self._projects.union(self._added_projects.get())
 
+    def serves_from_the_start(self, names: frozenset[str]) -> bool:
+        """Whether all of these composed names are served for good, which takes no reading of a file to know."""
+        return self._projects is None or names <= self._projects
+
     def serve_project(self, name: str) -> None:
         self._added_projects.change(lambda names: sorted({*names, name}))
 

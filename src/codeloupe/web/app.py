@@ -8,14 +8,14 @@ from importlib.metadata import version
 from os import PathLike
 
 from fastapi import APIRouter, Depends, FastAPI
-from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddleware
 
 from codeloupe.service.server_state import ServerState
 from codeloupe.settings import Settings
 from codeloupe.web import api, failures, operations, pages
+from codeloupe.web.admission import Admission, unless_crowded
 from codeloupe.web.api import search
 from codeloupe.web.api.parameters import FAILURES
-from codeloupe.web.lanes import Lanes, unless_crowded
+from codeloupe.web.middleware.compression import Compression
 from codeloupe.web.middleware.disconnects import Disconnects
 from codeloupe.web.middleware.gate import Gate
 from codeloupe.web.middleware.identity import Rules
@@ -26,19 +26,12 @@ from codeloupe.web.opengrok import admin, rest
 from codeloupe.web.rendering import Assets, make_templates
 from codeloupe.web.site import Site
 
-# Higher levels take several times as long, for a fifth less.
-_GZIP_LEVEL = 2
-_COMPRESSED_TYPES = (
-    *DEFAULT_EXCLUDED_CONTENT_TYPES,
-    *(f"application/{name}" for name in ("octet-stream", "pdf", "java-archive", "x-xz", "x-7z-compressed", "zstd")),
-)
-
 
 @cache
 def _all_routes() -> APIRouter:
     """Applications share these, since FastAPI takes a fifth of a second to prepare them."""
     routes = APIRouter(responses=FAILURES)
-    routes.include_router(search.router)  # The lanes bound it already, so it is spared the dependency below.
+    routes.routes.extend(search.router.routes)  # First and not included, since that is the quickest to reach.
     for router in (pages.router, api.router, admin.router, rest.router):
         routes.include_router(router, dependencies=[Depends(unless_crowded, scope="function")])
     routes.include_router(operations.router)
@@ -62,13 +55,14 @@ def create_app(
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # Or each request looks for OpenTelemetry.
     )
     if state is None:
         state = ServerState(tempfile.mkdtemp(prefix="codeloupe-"))
         weakref.finalize(state, shutil.rmtree, state.folder)
     assets = Assets()
     app.state.site = site = Site(location, make_templates(assets.version), settings, rules or Rules(settings), state)
-    app.state.lanes = Lanes(settings.limits.concurrent_searches)
+    app.state.admission = Admission(settings.limits.concurrent_searches)
     app.router.routes.extend(_all_routes().routes)
     app.mount("/static/{version}", assets)
     failures.install(app)
@@ -77,7 +71,7 @@ def create_app(
     app.add_middleware(Projectless)
     app.add_middleware(Disconnects)
     app.add_middleware(Gate, site=site)
-    app.add_middleware(GZipMiddleware, compresslevel=_GZIP_LEVEL, exclude_content_types=_COMPRESSED_TYPES)
+    app.add_middleware(Compression)
     app.add_middleware(Recording, metrics=metrics, rules=site.rules)
     app.add_middleware(Mounting, prefix=read_prefix(settings.server.prefix), is_private=settings.has_access_rules)
     return app

@@ -12,8 +12,8 @@ from codeloupe.service.files import FileRange, Listing
 from codeloupe.service.ir import to_json
 from codeloupe.service.navigation import Outline
 from codeloupe.service.search import LinesResult
+from codeloupe.web.admission import as_search
 from codeloupe.web.api.parameters import End, FilePath, ServiceAtVersion, Start, replies
-from codeloupe.web.lanes import in_lane
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
@@ -48,7 +48,7 @@ class Graph(BaseModel):
 
 
 @router.get("/lines", responses=replies(LinesResult))
-@in_lane
+@as_search
 def matching_lines(
     request: Request, service: ServiceAtVersion, q: Annotated[str, Query(description="The query.")], path: FilePath
 ) -> Response:
@@ -78,7 +78,7 @@ def file_outline(service: ServiceAtVersion, path: FilePath) -> Response:
 
 
 @router.get("/graph", responses=replies(Graph))
-@in_lane
+@as_search
 def control_flow_graph(
     request: Request,
     service: ServiceAtVersion,

@@ -11,8 +11,8 @@ from starlette.types import Receive, Scope, Send
 
 from codeloupe.errors import CodeloupeError
 from codeloupe.service import Service
+from codeloupe.web.admission import run_search
 from codeloupe.web.failures import message_of
-from codeloupe.web.lanes import run_in_lane
 from codeloupe.web.site import service_of
 
 router = APIRouter(include_in_schema=False)
@@ -39,6 +39,6 @@ class _Exchange(Response):
     async def _run(self, tool: Callable[[Service], str]) -> str:
         request = self._request
         try:
-            return await run_in_lane(request, lambda: tool(service_of(request)))
+            return await run_search(request, lambda: tool(service_of(request)))
         except CodeloupeError as error:
             raise CodeloupeError(message_of(request, error), hint=error.hint) from None

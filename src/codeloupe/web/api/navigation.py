@@ -8,8 +8,8 @@ from starlette.responses import Response
 
 from codeloupe.errors import UsageError
 from codeloupe.service.navigation import PAGE_LOCATIONS, Callers, Definitions, Name, Position, References, Target
+from codeloupe.web.admission import as_search
 from codeloupe.web.api.parameters import Cursor, ServiceOnBranch, replies
-from codeloupe.web.lanes import in_lane
 from codeloupe.web.rendering import json_response
 from codeloupe.web.urls import place_of
 
@@ -37,7 +37,7 @@ _Everywhere = Annotated[bool, Query(description="Go by the spelling alone, in al
 
 
 @router.get("/definitions", responses=replies(Definitions))
-@in_lane
+@as_search
 def find_definitions(
     request: Request,
     service: ServiceOnBranch,
@@ -49,7 +49,7 @@ def find_definitions(
 
 
 @router.get("/references", responses=replies(References))
-@in_lane
+@as_search
 def find_references(
     request: Request,
     service: ServiceOnBranch,
@@ -63,7 +63,7 @@ def find_references(
 
 
 @router.get("/callers", responses=replies(Callers))
-@in_lane
+@as_search
 def find_callers(
     request: Request,
     service: ServiceOnBranch,

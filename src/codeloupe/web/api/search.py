@@ -1,18 +1,32 @@
-"""`/api/search`. It reads its own parameters: FastAPI would take 0.3 ms, a third of a search that finds nothing."""
+"""`/api/search`. It reads its own parameters: FastAPI would take longer than a search that finds nothing."""
 
 from typing import Any, cast, get_args
 
 from fastapi import APIRouter
+from fastapi.routing import APIRoute
+from pydantic import TypeAdapter
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from codeloupe.errors import UsageError
 from codeloupe.service.search import MOST_FILES, PAGE_FILES, SearchResult, Sort
+from codeloupe.web.admission import as_search
 from codeloupe.web.api.parameters import replies, service_on_branch
-from codeloupe.web.lanes import in_lane
-from codeloupe.web.rendering import json_response
 
-router = APIRouter()
+# Knowing the types, it writes the same JSON as `json_response` in a third of the time.
+_RESULT = TypeAdapter(SearchResult)
+
+
+class _PlainRoute(APIRoute):
+    """FastAPI describes it, but solves no dependencies for it. Its endpoint takes the request alone."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        respond = await self.endpoint(Request(scope, receive)) if scope["method"] == "GET" else super().handle
+        await respond(scope, receive, send)
+
+
+router = APIRouter(route_class=_PlainRoute)
 
 
 def _parameter(name: str, description: str, *, required: bool = False, **schema: Any) -> dict[str, Any]:
@@ -36,7 +50,7 @@ def _parameter(name: str, description: str, *, required: bool = False, **schema:
         ]
     },
 )
-@in_lane
+@as_search
 def search_files(request: Request) -> Response:
     """A page of the files that match a query, with up to 10 lines of each."""
     given = request.query_params
@@ -48,7 +62,7 @@ def search_files(request: Request) -> Response:
         sort=cast(Sort, given.get("sort") or "relevancy"),
         cursor=given.get("cursor"),
     )
-    return json_response(result)
+    return Response(_RESULT.dump_json(result), media_type="application/json")
 
 
 def _limit(text: str | None) -> int:

@@ -43,7 +43,10 @@ class Disconnects:
                 may_cancel = False  # The server reports the end of a response as a disconnect too.
             await send(message)
 
-        watcher, token = asyncio.create_task(watch()), CURRENT.set(cancellation)
+        # A quick search is answered before the loop goes round, and then needs no watcher.
+        watchers: list[asyncio.Task[None]] = []
+        start = asyncio.get_running_loop().call_soon(lambda: watchers.append(asyncio.create_task(watch())))
+        token = CURRENT.set(cancellation)
         try:
             with waits, suppress(Cancelled):
                 await self._app(scope, receive_again, send_and_note)
@@ -51,5 +54,6 @@ class Disconnects:
             cancellation.cancel()
             raise
         finally:
-            watcher.cancel()
+            for pending in (start, *watchers):
+                pending.cancel()
             CURRENT.reset(token)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from time import perf_counter
 from urllib.parse import unquote, unquote_plus
 
@@ -45,6 +46,7 @@ class RequestMetrics:
         self.in_progress = Gauge(
             "codeloupe_requests_in_progress", "Requests under way.", multiprocess_mode="livesum", registry=own
         )
+        self._requests_of, self._times_of = cache(self._requests.labels), cache(self._times.labels)
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             self._registry = CollectorRegistry()
             MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
@@ -52,8 +54,8 @@ class RequestMetrics:
     def count(self, route: BaseRoute | None, status: int, took_s: float) -> None:
         pattern = self._patterns.get(id(route)) or "none"
         # 503 stands apart, since it is the answer to overload and not a fault.
-        self._requests.labels(pattern, "503" if status == 503 else f"{status // 100}xx").inc()
-        self._times.labels(pattern).observe(took_s)
+        self._requests_of(pattern, "503" if status == 503 else f"{status // 100}xx").inc()
+        self._times_of(pattern).observe(took_s)
 
     def collect(self) -> Iterable[Metric]:
         """The sums over all of the server's processes."""

@@ -10,7 +10,7 @@ from starlette.responses import RedirectResponse, Response
 
 from codeloupe.errors import QueryError
 from codeloupe.service.search_pages import ColouredLine
-from codeloupe.web.lanes import in_lane
+from codeloupe.web.admission import as_search
 from codeloupe.web.opengrok.parameters import box_parameters, boxes_of, mark_parameters, number_of
 from codeloupe.web.pages.code import coloured
 from codeloupe.web.rendering import render
@@ -24,7 +24,7 @@ router = APIRouter()
 
 
 @router.get("/more/{path:path}")
-@in_lane
+@as_search
 def more_page(request: Request, path: str, branch: str | None = None, whole: str = "") -> Response:
     place, notes = place_of(path), list[str]()
     boxes, service = boxes_of(request, notes), service_of(request, branch=branch)
@@ -51,7 +51,7 @@ def more_page(request: Request, path: str, branch: str | None = None, whole: str
 
 
 @router.get("/part/context/{path:path}")
-@in_lane
+@as_search
 def context_part(
     request: Request,
     path: str,

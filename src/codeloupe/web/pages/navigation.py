@@ -16,7 +16,7 @@ from starlette.responses import RedirectResponse, Response
 from codeloupe.errors import ChangedError
 from codeloupe.service.ir import to_dot, to_json, to_svg
 from codeloupe.service.navigation import PAGE_LOCATIONS, Location, Position, Symbol, grouped
-from codeloupe.web.lanes import run_in_lane
+from codeloupe.web.admission import run_search
 from codeloupe.web.pages.code import code_lines, coloured
 from codeloupe.web.rendering import json_response, render
 from codeloupe.web.site import service_of
@@ -42,7 +42,7 @@ class _Page:
 
     async def answer(self, work: Callable[[], Response], *, is_fragment: bool = False) -> Response:
         try:
-            return await run_in_lane(self.request, work)
+            return await run_search(self.request, work)
         except ChangedError:
             if is_fragment:
                 raise

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from codeloupe.errors import NotFoundError
 from codeloupe.service import Place, Service
-from codeloupe.web.lanes import run_in_lane
+from codeloupe.web.admission import run_search
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
 
@@ -19,7 +19,7 @@ def limited(answer: Callable[[Request, Place], Response]) -> Callable[[Request, 
         place = place_of(path)
         if not place.project:
             raise NotFoundError("the address names no project", hint="Each project has a history of its own.")
-        return await run_in_lane(request, lambda: answer(request, place))
+        return await run_search(request, lambda: answer(request, place))
 
     route.__name__ = answer.__name__
     return route

@@ -13,7 +13,7 @@ from codeloupe.errors import NotFoundError, QueryError, UsageError
 from codeloupe.service.search import BOX_LABELS, KINDS, Boxes
 from codeloupe.service.search_pages import ResultPage, Scope
 from codeloupe.text.words import is_word_character
-from codeloupe.web.lanes import in_lane
+from codeloupe.web.admission import as_search
 from codeloupe.web.opengrok.parameters import SearchRequest, mark_parameters, search_of, split_names
 from codeloupe.web.pages.code import coloured
 from codeloupe.web.pages.matching_lines import rows
@@ -41,7 +41,7 @@ def home_page(request: Request) -> Response:
 @router.get("/s")
 @router.get("/search/{path:path}")
 @router.get("/s/{path:path}")
-@in_lane
+@as_search
 def search_page(request: Request) -> Response:
     url, given = urls_of(request), request.query_params
     search = search_of(request, place_of(request.path_params.get("path", "")).project)
@@ -59,7 +59,7 @@ def search_page(request: Request) -> Response:
 
 
 @router.get("/part/results")
-@in_lane
+@as_search
 def results_part(request: Request, typing: bool = False) -> Response:
     """While `typing`, a last word that finds nothing is taken to be unfinished. A faulty query is no failure here."""
     search = search_of(request)
@@ -77,7 +77,7 @@ def results_part(request: Request, typing: bool = False) -> Response:
 
 
 @router.get("/part/filters")
-@in_lane
+@as_search
 def filters_part(request: Request) -> Response:
     """The filters with their counts, and the page numbers for the total that counting them gave."""
     search = search_of(request)

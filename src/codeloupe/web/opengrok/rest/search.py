@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.service.search import Boxes, CommitMatch, FileMatch, Line, SearchResult, Sort
-from codeloupe.web.lanes import in_lane
+from codeloupe.web.admission import as_search
 from codeloupe.web.opengrok.rest.conventions import Parameters, ctags_kind, rooted, short_id
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import site_of
@@ -28,7 +28,7 @@ router = APIRouter()
 
 
 @router.get("/search")
-@in_lane
+@as_search
 def search_files(request: Request) -> Response:
     given = Parameters(request)
     service, limit = given.service(), given.count("maxresults", _DEFAULT_FILES)

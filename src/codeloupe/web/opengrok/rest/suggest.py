@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from codeloupe.errors import UsageError
 from codeloupe.service.search import BOX_LABELS
-from codeloupe.web.lanes import in_lane
+from codeloupe.web.admission import as_search
 from codeloupe.web.opengrok.rest.conventions import Parameters
 from codeloupe.web.rendering import json_response
 from codeloupe.web.site import service_of
@@ -24,7 +24,7 @@ router = APIRouter()
 
 
 @router.get("/suggest")
-@in_lane
+@as_search
 def suggest(request: Request) -> Response:
     given = Parameters(request)
     started = time.perf_counter()

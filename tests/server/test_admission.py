@@ -14,7 +14,7 @@ from codeloupe import Index
 from codeloupe.cancellation import is_cancelled
 from codeloupe.errors import NotFoundError
 from codeloupe.service.files import Files
-from codeloupe.web import lanes
+from codeloupe.web import admission
 from server.configured import app_with, client_for, eventually
 from sources.repos import Repo
 from trees import write_tree
@@ -23,7 +23,7 @@ from web.serving import serving
 
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
-    root = tmp_path_factory.mktemp("lanes")
+    root = tmp_path_factory.mktemp("admission")
     Index(root / "index").update(write_tree(root / "proj", {"a": "needle", "b": "needle"}), workers=0)
     return root / "index"
 
@@ -39,7 +39,7 @@ def test_endless_searches_let_quick_ones_pass_fill_the_server_and_stop_with_thei
                 pause.wait(0.002)
             running.remove(request)
 
-        await lanes.run_in_lane(request, work)
+        await admission.run_search(request, work)
 
     with serving(app) as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as quick:
 
@@ -55,7 +55,7 @@ def test_endless_searches_let_quick_ones_pass_fill_the_server_and_stop_with_thei
                 refused = quick.get("/api/search?q=needle")
                 assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
                 assert quick.get("/healthz").status_code == 200
-        eventually(lambda: not running and not app.state.lanes.under_way)
+        eventually(lambda: not running and not app.state.admission.searches)
         assert quick.get("/api/search?q=needle").status_code == 200
 
 
@@ -64,7 +64,16 @@ def test_every_search_of_a_crowd_gets_its_turn_whether_or_not_others_fail(index)
     with client_for(app) as client, ThreadPoolExecutor(12) as pool:
         replies = pool.map(client.get, ["/api/search?q=needle", "/api/search?q=defs:("] * 50)
         assert [reply.status_code for reply in replies] == [200, 400] * 50
-    assert app.state.lanes.under_way == 0
+    assert app.state.admission.searches == 0
+
+
+def test_a_search_is_written_as_the_python_api_gives_it_and_takes_only_get(index):
+    client = client_for(app_with(index, ""))
+    reply, expected = client.get("/api/search?q=needle"), Index(index).search("needle").to_json()
+    assert reply.headers["content-type"] == "application/json"
+    assert reply.json() | {"took_ms": 0} == expected | {"took_ms": 0}
+    assert client.head("/api/search?q=needle").status_code == 200
+    assert client.post("/api/search?q=needle").status_code == 405
 
 
 def test_the_deadline_comes_from_the_settings(index):
@@ -81,7 +90,7 @@ def test_pages_that_fill_every_thread_are_refused_and_hold_up_no_search_or_monit
         raise NotFoundError("no file")
 
     monkeypatch.setattr(Files, "read", stuck)
-    monkeypatch.setattr(lanes, "MOST_OTHER_REQUESTS", threads + 2)
+    monkeypatch.setattr(admission, "MOST_OTHER_REQUESTS", threads + 2)
     app = app_with(index, "")
     with (
         serving(app) as address,
@@ -90,7 +99,7 @@ def test_pages_that_fill_every_thread_are_refused_and_hold_up_no_search_or_monit
     ):
         try:
             replies = [pool.submit(client.get, "/api/file?path=proj/a") for _ in range(threads + 2)]
-            eventually(lambda: (len(entered), app.state.lanes.other_requests) == (threads, threads + 2))
+            eventually(lambda: (len(entered), app.state.admission.other_requests) == (threads, threads + 2))
             refused = client.get("/xref/proj/a")
             assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
             for path in ("/healthz", "/metrics", "/api/search?q=needle", "/search?full=needle"):
@@ -99,7 +108,7 @@ def test_pages_that_fill_every_thread_are_refused_and_hold_up_no_search_or_monit
             release.set()
         assert {reply.result().status_code for reply in replies} == {404}
         assert client.get("/xref/proj/a").status_code == 200
-        assert app.state.lanes.other_requests == 0
+        assert app.state.admission.other_requests == 0
 
 
 def leave_unanswered(address, path):
@@ -124,10 +133,10 @@ def test_a_page_that_waits_for_a_thread_is_dropped_with_its_client(index, monkey
             clients.enter_context(leave_unanswered(address, "/api/file?path=proj/a"))
         eventually(lambda: len(entered) == threads)
         with leave_unanswered(address, "/api/file?path=proj/b"):
-            eventually(lambda: app.state.lanes.other_requests == threads + 1)
-        eventually(lambda: app.state.lanes.other_requests == threads)
+            eventually(lambda: app.state.admission.other_requests == threads + 1)
+        eventually(lambda: app.state.admission.other_requests == threads)
         release.set()
-        eventually(lambda: app.state.lanes.other_requests == 0)
+        eventually(lambda: app.state.admission.other_requests == 0)
     assert len(entered) == threads
 
 
