@@ -239,6 +239,9 @@ class Globs:
 def pack_stamps(files: Sequence[tuple[bytes, str]]) -> bytes:
     """Takes paths, each with `SIZE:MTIME_NS:CTIME_NS`. Any other text fits no file."""
 
+def connect_locally(name: str) -> tuple[int, int]:
+    """A descriptor that never blocks, connected to this name in Linux's abstract namespace, and the listener's user."""
+
 class Walk:
     """Lists folders on all cores, following no link, and passes over `.git` and the files that still have their stamp.
 

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import random
 import shutil
 import threading
 import time
@@ -205,6 +206,7 @@ def test_a_change_that_overflowed_the_queue_is_seen(following, tmp_path, monkeyp
         return read(*arguments, **options)
 
     monkeypatch.setattr(INotify, "read", late_read)
+    os.utime(tmp_path / "tree/x")
     assert is_held.wait(PATIENCE_S)
     with open("/proc/sys/fs/inotify/max_queued_events") as limit:
         for number in range(int(limit.read())):
@@ -223,6 +225,45 @@ def test_questions_ask_the_follower_and_walk_nothing(following, tmp_path, monkey
     for word in ("two", "six", "ten"):
         write(tmp_path, {"tree/a": word, f"tree/{word}/deep/b": word})
         assert hits(following.index, word, fresh=True) == ["a:1", f"{word}/deep/b:1"]
+
+
+def leased(following, monkeypatch):
+    """A `Freshness` that has stopped asking the follower."""
+    freshness, asked, ask = fresh.Freshness(Handle(following.engine.location)), [], sync.synced_tokens
+    monkeypatch.setattr(sync, "synced_tokens", lambda *arguments: asked.append(1) or ask(*arguments))
+
+    def asks():
+        asked.clear()
+        freshness.reader()
+        return bool(asked)
+
+    def settled():
+        eventually(asks, False)
+        return freshness
+
+    return settled
+
+
+def test_a_process_asks_again_only_after_a_change_and_misses_none(following, tmp_path, monkeypatch):
+    write(tmp_path, {"top/tree/a": "", "next/tree/a": "swapped"})
+    following.start(tmp_path / "top/tree")
+    settled, rng = leased(following, monkeypatch), random.Random(0)
+    for number in range(200 if os.environ.get("CODELOUPE_TESTS_LONG") else 8):
+        freshness, path = settled(), rng.choice(["a", "d/b", f"{number}/deep/c"])
+        write(tmp_path / "top/tree", {path: str(number)})
+        time.sleep(rng.choice([0, 0.0002, 0.01]))  # The event is still queued, is being taken, or is pending.
+        assert freshness.reader().file(Place("tree", path)).text() == b"%d" % number
+
+    freshness = settled()
+    (tmp_path / "top").rename(tmp_path / "old")
+    (tmp_path / "next").rename(tmp_path / "top")
+    assert freshness.reader().file(Place("tree", "a")).text() == b"swapped"
+
+    freshness = settled()
+    following.stop.set()
+    following.thread.join()
+    write(tmp_path, {"top/tree/e": "alone"})
+    assert freshness.reader().file(Place("tree", "e")).text() == b"alone"
 
 
 def test_questions_do_not_wait_for_a_follower_that_is_held_up(following, tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ mod engine;
 pub mod finder;
 mod llvm;
 mod record;
+mod socket;
 mod symbols;
 mod walk;
 mod words;
@@ -26,6 +27,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     finder::register(module)?;
     record::register(module)?;
     engine::register(module)?;
+    socket::register(module)?;
     symbols::register(module)?;
     walk::register(module)?;
     words::register(module)?;

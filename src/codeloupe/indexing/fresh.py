@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from codeloupe.engine.protocol import Snapshot
 from codeloupe.errors import SourceError
 from codeloupe.indexing.survey import Changes, absence_note, git_state, survey
-from codeloupe.indexing.watch.sync import synced_reader
+from codeloupe.indexing.watch.sync import Barrier
 from codeloupe.store.handle import Handle
 from codeloupe.store.manifest import Manifests
 from codeloupe.store.projects import Project, find_project, project_record
@@ -37,13 +37,13 @@ class Freshness:
 
     def __init__(self, handle: Handle, *, may_lag: bool = False) -> None:
         """`may_lag` is for a server that updates the index. It leaves long work to its indexer, and says so."""
-        self._handle = handle
+        self._barrier = Barrier(handle)
         self._may_lag = may_lag
         self._layer: _Layer | None = None
 
     def reader(self) -> Reader:
         """The same object for as long as nothing changes."""
-        stored, unsure = synced_reader(self._handle)
+        stored, unsure = self._barrier.synced_reader()
         layer = self._layer
         if layer is None or layer.stored is not stored or layer.is_broken:
             self._layer = layer = _Layer(stored, self._may_lag)

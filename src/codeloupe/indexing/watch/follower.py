@@ -25,6 +25,7 @@ from codeloupe.indexing.reports import Progress, ProjectUpdate
 from codeloupe.indexing.survey import git_state, survey
 from codeloupe.indexing.update import Updater
 from codeloupe.indexing.watch import sync
+from codeloupe.indexing.watch.listener import Leases, Request, listen
 from codeloupe.sources.watcher import Overflow, Watcher, is_remote
 from codeloupe.store.handle import Handle
 from codeloupe.store.projects import Project
@@ -84,7 +85,7 @@ class _Followed:
     @property
     def has_lost_root(self) -> bool:
         """No watch reports a renamed folder above the root, a disk that is mounted on it, or a deleted link to it."""
-        return _identity(self.project.root) != self.root_identity or self.project.is_deleted
+        return sync.folder_identity(self.project.root) != self.root_identity or self.project.is_deleted
 
     @property
     def sweep_at(self) -> float:
@@ -117,10 +118,11 @@ class Follower:
         )
         self._problems: dict[str, str] = {}
         self._lock = threading.Lock()
-        """Guards the watcher, the requests, and what is pending."""
+        """Guards the watcher, the requests, the leases, and what is pending."""
         self._followed: dict[str, _Followed] = {}
         self._watcher: Watcher[_Watch] | None = None
-        self._requests: list[tuple[float, sync.Answer]] = []
+        self._requests: list[tuple[float, Request]] = []
+        self._leases = Leases()
         self._is_awaited = threading.Event()
 
     def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
@@ -133,7 +135,7 @@ class Follower:
             self._follow_catalog()
         tasks: list[Callable[[], None]] = [self._sweep]
         if self._watcher:
-            tasks.append(partial(self._listen, self._watcher, sync.listen(self.handle.engine)))
+            tasks.append(partial(self._listen, self._watcher, listen(self.handle.engine)))
         threads = [threading.Thread(target=task, daemon=True) for task in tasks]
         for thread in threads:
             thread.start()
@@ -153,6 +155,7 @@ class Follower:
             self._is_awaited.clear()
         if self._watcher:
             threads[-1].join()
+            self._leases.revoke()
             self._watcher.close()
 
     def _progress(self, step: Progress) -> None:
@@ -192,16 +195,18 @@ class Follower:
 
     def _listen(self, watcher: Watcher[_Watch], listener: socket | None) -> None:
         while not self.stopping.is_set():
-            listener = listener or sync.listen(self.handle.engine)
+            listener = listener or listen(self.handle.engine)
             ready = select.select([each.fileno() for each in (watcher, listener) if each], [], [], _TICK_S)[0]
-            answer = sync.accept(listener) if listener and listener.fileno() in ready else None
+            request = Request(listener) if listener and listener.fileno() in ready else None
             with self._lock:
-                self._drain(watcher)
-                if answer:
+                if select.select([watcher], [], [], 0)[0]:
+                    self._leases.revoke()
+                    self._drain(watcher)
+                if request:
                     for followed in self._followed.values():
                         if followed.is_watched and followed.has_lost_root:
                             followed.note([_ALL, _GIT])
-                    self._requests.append((time.monotonic(), answer))
+                    self._requests.append((time.monotonic(), request))
                 self._answer_requests()
         if listener:
             listener.close()
@@ -226,12 +231,14 @@ class Follower:
         now, waiting = time.monotonic(), []
         watched = [each for each in self._followed.values() if each.is_watched and not each.has_blind_spots]
         hopeful = [each for each in watched if not each.retry_at and each.behind_since > now - sync.LONGEST_WAIT_S]
-        for asked_at, answer in self._requests:
+        for asked_at, request in self._requests:
             if any(each.behind_since <= asked_at for each in hopeful):
-                waiting.append((asked_at, answer))
+                waiting.append((asked_at, request))
                 self._is_awaited.set()
             else:
-                answer([each.token for each in watched if each.behind_since > asked_at])
+                is_idle = all(each.behind_since == math.inf for each in watched)
+                lease = self._leases.grant(self._watcher.fileno()) if is_idle and self._watcher else []
+                request.answer([each.token for each in watched if each.behind_since > asked_at], lease)
         self._requests = waiting
 
     def _sweep(self) -> None:
@@ -278,6 +285,7 @@ class Follower:
     def _try_update(self, followed: _Followed) -> None:
         """A project that another indexer has, or that keeps failing, must not hold up the others."""
         with self._lock:
+            self._leases.revoke()  # The update may change which projects are watched.
             paths, followed.pending = followed.pending, set()
             followed.updating_since, followed.pending_since = followed.pending_since, math.inf
         pause_s = _POLL_INTERVAL_S
@@ -298,12 +306,13 @@ class Follower:
                     followed.pending |= paths
                     followed.pending_since = followed.behind_since
                 followed.updating_since = math.inf
+                self._leases.revoke()
                 self._answer_requests()
 
     def _update(self, followed: _Followed, paths: set[str]) -> None:
         name, fetch_error = followed.project.name, followed.fetch_error
         if _ALL in paths:
-            followed.root_identity = identity = _identity(followed.project.root)
+            followed.root_identity = identity = sync.folder_identity(followed.project.root)
             followed.has_blind_spots = bool(followed.project.link_targets or (identity and is_remote(identity[0])))
             followed.is_watched = bool(self._watcher and identity) and not followed.project.url
         state = self._git_state(followed) if _GIT in paths else followed.git_state
@@ -364,11 +373,3 @@ class Follower:
         if self._watcher:
             with self._lock:
                 self._watcher.remove(is_unwanted)
-
-
-def _identity(folder: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(folder)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino

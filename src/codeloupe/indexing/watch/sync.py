@@ -3,83 +3,144 @@
 The follower listens on a unix socket in Linux's abstract namespace, which needs no file and ends with its process.
 To connect is to ask. The follower sends one byte at once, drains its watcher, and waits until the index holds every
 change that it has seen by then. It then sends a token for each project that is up to date, and closes the connection.
-Anyone on the machine may ask: nothing is read from the asker, and a token is a hash.
+Anyone on the machine may ask: nothing is read from the asker, and a token is a checksum.
+
+If nothing at all is pending, an asker who is the follower's own user also gets a *lease*: the descriptors of the
+watcher's queue and of a pipe. The follower writes to the pipe before it takes any event from the queue, and the pipe
+closes if it dies. So if the queue is empty, and after that the pipe is still quiet, no edit has been made since the
+answer: its event would be in the queue, or else have been taken out.
+
+This is the asker's side, and `listener` is the follower's.
 """
 
 import os
-import socket
-import struct
-import sys
-from collections.abc import Callable, Iterable
+import select
+from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
-from typing import TypeAlias
+from typing import NamedTuple
+from zlib import adler32, crc32
 
+from codeloupe._core import connect_locally
 from codeloupe.engine.protocol import Engine
 from codeloupe.store.handle import Handle
 from codeloupe.store.projects import Project, settings_of
 from codeloupe.store.reader import Reader
-from codeloupe.store.terms import digest
+from codeloupe.text.paths import system_path
 
 LONGEST_WAIT_S = 10.0
 """Once a change has been pending this long, the follower stops holding answers back for it."""
 
-Answer: TypeAlias = Callable[[Iterable[str]], None]
-
 _GREETING_S = 1.0
-_PEER = struct.Struct("3i")
 
 
 def token(project: Project) -> str:
     """Changes if another process gives the project other settings, or starts to rebuild it."""
-    return digest(repr((settings_of(project), project.updated_at is None)))
+    return _checksum(repr((settings_of(project), project.updated_at is None)))
+
+
+def address(engine: Engine) -> str:
+    """A name in the abstract namespace."""
+    return f"codeloupe-{_checksum(os.path.realpath(engine.folder))}"
+
+
+def _checksum(text: str) -> str:
+    """`hashlib` and `socket` take 3 ms each to import, of the 40 that a quick command has."""
+    raw = text.encode(errors="surrogatepass")
+    return f"{crc32(raw):08x}{adler32(raw):08x}"
 
 
 def synced_reader(handle: Handle) -> tuple[Reader, list[str]]:
     """The index once any follower has caught up, and the projects whose folders may still differ from it."""
     tokens, reader = synced_tokens(handle.engine), handle.reader()
-    return reader, [name for name, each in _tokens(reader).items() if each not in tokens]
+    return reader, _unsure(reader, tokens)
 
 
-@lru_cache(1)
-def _tokens(reader: Reader) -> dict[str, str]:
-    """A mirror is as fresh as its last fetch, and needs none."""
-    return {name: token(project) for name, project in reader.projects.items() if not project.url}
+def _unsure(reader: Reader, tokens: set[str]) -> list[str]:
+    """A mirror is as fresh as its last fetch, and needs no token."""
+    return [name for name, each in reader.projects.items() if not (each.url or (tokens and token(each) in tokens))]
 
 
-def synced_tokens(engine: Engine) -> set[str]:
+def synced_tokens(engine: Engine, receive: Callable[[int, int], bytes] = os.read) -> set[str]:
     """Those of the projects whose every earlier change is now in the index. Empty if no follower answers."""
-    with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(_GREETING_S)
-        connection.connect(_address(engine))
-        # Anyone can take a name in the abstract namespace, and so could pass off a stale index as up to date.
-        _, user, _ = _PEER.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size))
-        if (user in (0, os.geteuid()) or user == os.stat(engine.folder).st_uid) and connection.recv(1):
-            connection.settimeout(LONGEST_WAIT_S + _GREETING_S)
-            return set(b"".join(iter(lambda: connection.recv(1 << 16), b"")).decode().split())
+    with suppress(OSError):
+        connection, user = connect_locally(address(engine))
+        try:
+            # Anyone can take a name in the abstract namespace, and so could pass off a stale index as up to date.
+            is_trusted = user in (0, os.geteuid()) or user == os.stat(engine.folder).st_uid
+            if is_trusted and _is_readable(connection, _GREETING_S) and os.read(connection, 1):
+                pieces: list[bytes] = []
+                while _is_readable(connection, LONGEST_WAIT_S + _GREETING_S):
+                    if not (piece := receive(connection, 1 << 16)):
+                        return set(b"".join(pieces).decode().split())
+                    pieces.append(piece)
+        finally:
+            os.close(connection)
     return set()
 
 
-def listen(engine: Engine) -> socket.socket | None:
-    """`None` while another follower of this index listens, and on systems other than Linux."""
-    with suppress(OSError):
-        return socket.create_server(_address(engine), family=socket.AF_UNIX) if sys.platform == "linux" else None
-    return None
+def _is_readable(descriptor: int, wait_s: float = 0) -> bool:
+    waiting = select.poll()
+    waiting.register(descriptor, select.POLLIN)
+    return bool(waiting.poll(wait_s * 1000))
 
 
-def accept(listener: socket.socket) -> Answer:
-    """Takes the next request, and gives the function that answers it with tokens."""
-    connection, _ = listener.accept()
-    connection.setblocking(False)
-    with suppress(OSError):
-        connection.send(b" ")
+class _Lease:
+    """For the files of `reader`. It is made before the follower is asked, and closes when no thread uses it."""
 
-    def answer(tokens: Iterable[str]) -> None:
-        with connection, suppress(OSError):  # The asker has gone, or does not read.
-            connection.sendall(" ".join(tokens).encode())
+    def __init__(self, reader: Reader) -> None:
+        self.descriptors: list[int] = []
+        projects = (project for project in reader.projects.values() if not project.url)
+        self._roots = {system_path(path) for each in projects for path in (each.source, each.parent_entry) if path}
+        self._identities = list(map(folder_identity, self._roots))
 
-    return answer
+    def __del__(self, close: Callable[[int], None] = os.close) -> None:
+        for descriptor in self.descriptors:
+            close(descriptor)
+
+    def receive(self, connection: int, most_bytes: int) -> bytes:
+        import socket
+
+        with socket.socket(fileno=os.dup(connection)) as copy:
+            piece, descriptors, _, _ = socket.recv_fds(copy, most_bytes, 2)
+        self.descriptors += descriptors
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        return piece
+
+    def holds(self) -> bool:
+        """No watch reports a renamed folder above a root, a disk that is mounted on it, or a deleted link to it."""
+        is_quiet = len(self.descriptors) == 2 and not any(map(_is_readable, self.descriptors))
+        return is_quiet and list(map(folder_identity, self._roots)) == self._identities
 
 
-def _address(engine: Engine) -> str:
-    return f"\0codeloupe-{digest(os.path.realpath(engine.folder))}"
+class _Answer(NamedTuple):
+    reader: Reader
+    unsure: list[str]
+    lease: _Lease | None
+
+
+class Barrier:
+    """`synced_reader` for a process that asks many questions: it asks the follower only after a change."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+        self._last: _Answer | None = None
+
+    def synced_reader(self) -> tuple[Reader, list[str]]:
+        last = self._last
+        if last and last.lease and last.lease.holds() and self._handle.reader() is last.reader:
+            return last.reader, last.unsure
+        lease = _Lease(last.reader) if last else None
+        tokens, reader = synced_tokens(self._handle.engine, lease.receive if lease else os.read), self._handle.reader()
+        self._last = answer = _Answer(
+            reader, _unsure(reader, tokens), lease if last and reader is last.reader else None
+        )
+        return reader, answer.unsure
+
+
+def folder_identity(folder: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
