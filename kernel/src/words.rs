@@ -86,9 +86,14 @@ pub fn is_boundary(text: &[u8], at: usize) -> bool {
 }
 
 /// The start and end of each word.
+#[inline]
 pub fn word_spans(text: &[u8]) -> impl Iterator<Item = Span> {
+    let mut ascii_edges = text.is_ascii().then(|| AsciiEdges { text, block_end: 0, edges: 0, ends_in_word: false });
     let mut at = 0;
     std::iter::from_fn(move || {
+        if let Some(edges) = &mut ascii_edges {
+            return Some((edges.next()?, edges.next()?));
+        }
         loop {
             let start = at;
             let (first, width) = step(text, at)?;
@@ -105,6 +110,46 @@ pub fn word_spans(text: &[u8]) -> impl Iterator<Item = Span> {
             return Some((start, at));
         }
     })
+}
+
+/// Where words start and end, in turn. It classifies 64 bytes at once, since a branch for each byte is mispredicted
+/// at every edge.
+struct AsciiEdges<'a> {
+    text: &'a [u8],
+    block_end: usize,
+    /// A bit for each edge in the block that has not been given yet.
+    edges: u64,
+    ends_in_word: bool,
+}
+
+impl AsciiEdges<'_> {
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        while self.edges == 0 {
+            let in_word = word_bits(self.text.get(self.block_end..)?);
+            self.edges = in_word ^ (in_word << 1 | u64::from(self.ends_in_word));
+            self.ends_in_word = in_word >> 63 == 1;
+            self.block_end += 64;
+        }
+        let edge = self.block_end - 64 + self.edges.trailing_zeros() as usize;
+        self.edges &= self.edges - 1;
+        Some(edge)
+    }
+}
+
+/// A bit for each of the first 64 bytes that belongs to a word. The compiler vectorises it.
+fn word_bits(text: &[u8]) -> u64 {
+    let mut block = [0; 64];
+    match text.first_chunk() {
+        Some(whole) => block = *whole,
+        None => block[..text.len()].copy_from_slice(text),
+    }
+    for byte in &mut block {
+        *byte = u8::from(((*byte | 32).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (*byte == b'_'));
+    }
+    // The product has the lowest bit of each of eight bytes in its highest byte.
+    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    block.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
 }
 
 /// The shape and the width of the character at `at`.
@@ -155,4 +200,13 @@ pub fn fold_bytes(text: &[u8]) -> Vec<u8> {
         folded.extend(fold(chunk.valid()).bytes().chain(chunk.invalid().iter().copied()));
     }
     folded
+}
+
+#[test]
+fn ascii_is_split_as_other_text_is() {
+    let mut chance = fastrand::Rng::with_seed(0);
+    for length in (0..200).cycle().take(4000) {
+        let ascii: Vec<u8> = (0..length).map(|_| if chance.bool() { b'a' } else { chance.u8(..128) }).collect();
+        assert!(word_spans(&ascii).eq(word_spans(&[&ascii, "…".as_bytes()].concat())), "{ascii:?}");
+    }
 }

@@ -42,6 +42,7 @@ pub fn contains(text: &[u8], part: &[u8]) -> bool {
 }
 
 /// The offset after as many of a piece as there are, up to `most`.
+#[inline]
 pub fn repeat(mut at: usize, most: usize, piece: impl Fn(usize) -> Option<usize>) -> usize {
     for _ in 0..most {
         let Some(end) = piece(at) else { break };
@@ -86,7 +87,7 @@ impl<'a> Code<'a> {
 
     #[inline]
     pub fn exactly(self, at: usize, bytes: &[u8]) -> Option<usize> {
-        self.rest(at).starts_with(bytes).then_some(at + bytes.len())
+        bytes.iter().zip(at..).all(|(&byte, at)| self.get(at) == Some(byte)).then_some(at + bytes.len())
     }
 
     /// These bytes, with no letter, digit or `_` after them.
@@ -121,6 +122,12 @@ impl<'a> Code<'a> {
 
     pub fn spaces(self, at: usize) -> usize {
         self.skip(at, is_space)
+    }
+
+    /// `spaces`, but quicker where there are thousands, as in a header of macros that have been blanked.
+    pub fn many_spaces(self, at: usize) -> usize {
+        let is_empty = |block: &&[u8; 32]| block.iter().fold(true, |all, &byte| all & is_space(byte));
+        self.spaces(at + 32 * self.rest(at).as_chunks().0.iter().take_while(is_empty).count())
     }
 
     /// The run of name bytes at `at`, which may be empty.

@@ -67,7 +67,7 @@ impl<'a> Reader<'a> {
                 at = extent.1;
                 continue;
             }
-            at = code.skip(at, |byte| is_space(byte) || byte == b';');
+            at = code.skip(code.many_spaces(at), |byte| is_space(byte) || byte == b';');
             if let Some((opening, after)) = code.loop_head(at) {
                 self.read_loop(opening, end);
                 at = after;

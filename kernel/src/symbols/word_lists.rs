@@ -87,7 +87,12 @@ pub fn list_words(text: &[u8], found: &FileSymbols, references: References) -> A
     let keywords = if let References::NamesBut(keywords) = references { Some(keywords) } else { None };
     let mut code_start = 0;
     for (start, end) in found.regions.iter().map(|region| region.span).chain([(text.len(), text.len())]) {
-        for word in words_in((code_start, start)).filter(|word| keywords.is_none() || !word[0].is_ascii_digit()) {
+        let code = &text[code_start..start];
+        for (start, end) in word_spans(code) {
+            let word = &code[start..end];
+            if keywords.is_some() && word[0].is_ascii_digit() {
+                continue;
+            }
             let is_new = is_first(&mut words.entry(word).or_default().as_reference);
             if is_new && !keywords.is_some_and(|keywords| keywords.contains(word)) {
                 push_term(&mut lists.references, word);

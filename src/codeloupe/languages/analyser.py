@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from codeloupe.languages.ctags import Ctags
     from codeloupe.languages.treesitter import Grammar
 
-# The C reader needs about 12 bytes of memory for each byte of a register header, and Linux has one of 24 MB.
+# The C reader needs about 3 bytes of memory for each byte of a register header, and Linux has one of 24 MB.
 # The IR reader needs up to 20 for each byte.
 LARGEST_NATIVE_BYTES = 48 << 20
 # A syntax tree takes up to 100 times its text.

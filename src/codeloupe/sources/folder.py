@@ -182,7 +182,8 @@ def _require_regular(status: os.stat_result, path: str) -> None:
 def _parent_of(root: str, path: str) -> Iterator[tuple[int | None, str]]:
     """The open folder that holds `path` and the name in it, reached one name at a time so that no link is followed."""
     *folders, name = names = system_path(path).split("/")
-    if any(part in ("", ".", "..") or "\0" in part or os.path.basename(part) != part for part in names):
+    has_other_separator = os.sep != "/" and any(os.path.basename(part) != part for part in names)
+    if has_other_separator or "\0" in "".join(names) or not {"", ".", ".."}.isdisjoint(names):
         raise OSError(errno.EINVAL, "Not a path inside the project", path)
     if os.open not in os.supports_dir_fd:
         folder = os.path.join(os.path.realpath(root), *folders)

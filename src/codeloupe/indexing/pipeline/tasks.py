@@ -1,10 +1,12 @@
 """The task of indexing one file, and its outcome."""
 
 import os
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from codeloupe.engine.protocol import Record
 from codeloupe.errors import SourceError
+from codeloupe.sources.folder import Folder
 from codeloupe.sources.scan import Entry
 from codeloupe.sources.vcs.git.blobs import Blobs
 from codeloupe.store.files import Content, content_id, form_of
@@ -15,6 +17,8 @@ from codeloupe.text.paths import path_bytes
 
 if TYPE_CHECKING:
     from codeloupe.languages import Analyser
+
+_folder = lru_cache(maxsize=1)(Folder)
 
 
 class Task(NamedTuple):
@@ -73,7 +77,7 @@ def _read_blob(task: Task, blobs: Blobs) -> Content:
 
 
 def _read(task: Task) -> Content:
-    folder, entry, limit = task.project.folder(), task.entry, task.project.max_file_bytes
+    folder, entry, limit = _folder(task.project.root, task.project.rules), task.entry, task.project.max_file_bytes
     if entry.is_link:
         target = path_bytes(folder.read_link(entry.path))
         return Content("link", target, len(target), entry.mtime_ns, content_id(target))
