@@ -160,14 +160,12 @@ def test_parts_of_any_size_come_back_in_the_order_asked_for(engine):
 def test_terms_are_listed_commonest_first(engine):
     defined = ["ab abc a.c", "ab abd b", "ab abc é", "Ab axc"]
     snapshot = write(engine, [record(f"k{n}", defs=text, tags=f"odd={n % 2}") for n, text in enumerate(defined)])
-    assert snapshot.terms("defs", "ab", ALL, 10) == [("ab", 3), ("abc", 2), ("abd", 1)]
-    assert snapshot.terms("defs", "", ALL, 2) == [("ab", 3), ("abc", 2)]
-    assert snapshot.terms("defs", "a.", ALL, 10) == [("a.c", 1)]
-    assert snapshot.terms("defs", "é", ALL, 10) == [("é", 1)]
-    assert [term for term in snapshot.terms("defs", "ab", Term("tags", "odd=1"), 10) if term[1]] == [
-        ("ab", 1),
-        ("abd", 1),
-    ]
+    assert snapshot.terms(["defs"], "ab", ALL, 10) == [("ab", 3), ("abc", 2), ("abd", 1)]
+    assert snapshot.terms(["defs"], ["aA", "b"], ALL, 3) == [("ab", 3), ("abc", 2), ("Ab", 1)]
+    assert snapshot.terms(["defs"], "", ALL, 2) == [("ab", 3), ("abc", 2)]
+    assert snapshot.terms(["defs"], "a.", ALL, 10) == [("a.c", 1)]
+    assert snapshot.terms(["defs"], "é", ALL, 10) == [("é", 1)]
+    assert snapshot.terms(["defs"], "ab", Term("tags", "odd=1"), 10) == [("ab", 1), ("abd", 1)]
 
 
 def test_a_commit_is_seen_whole_and_a_snapshot_never_changes(engine):

@@ -1,5 +1,4 @@
 import random
-import time
 from collections import Counter
 
 import pytest
@@ -7,7 +6,6 @@ import pytest
 from clusters import on_both_engines
 from codeloupe.query import parse_query
 from codeloupe.search.executor import Options, search
-from codeloupe.search.suggest import vocabulary
 from codeloupe.search.suggest.completion import Completer
 from codeloupe.search.suggest.spelling import respellings
 from codeloupe.store.handle import Handle
@@ -74,15 +72,6 @@ def test_offers_only_what_follows_the_rest_of_the_term(reader_on):
     assert [item.text for item in Completer().complete(reader, "left = p", field="text").items] == ["pop"]
 
 
-def test_a_name_that_has_gone_is_not_offered_before_the_recount(indexed, tmp_path, monkeypatch):
-    monkeypatch.setattr(vocabulary, "_CACHED_NAMES", 1)
-    index, handle, completer = indexed({"a.c": "int value_old;"}), Handle(tmp_path / "index"), Completer()
-    completer.prepare(handle.reader())
-    write_tree(tmp_path / "proj", {"a.c": "int value_newer;"})
-    index.update(workers=0)
-    assert [item.text for item in completer.complete(handle.reader(), "v", limit=1).items] == ["value_newer"]
-
-
 def test_a_completed_path_finds_its_files(reader_on):
     reader = reader_on(FILES)
     for start in ("my", "a", "src/m"):
@@ -92,36 +81,25 @@ def test_a_completed_path_finds_its_files(reader_on):
 
 
 @on_both_engines
-@pytest.mark.parametrize("cached_names", [5, 1000])
-def test_names_are_the_commonest_by_a_plain_count(reader_on, monkeypatch, cached_names):
-    monkeypatch.setattr(vocabulary, "_CACHED_NAMES", cached_names)
+def test_names_are_the_commonest_by_a_plain_count(reader_on):
     rng = random.Random(1)
-    files = [{"".join(rng.choices("ab_", k=rng.randint(1, 5))) for _ in range(20)} for _ in range(30)]
+    files = [{"".join(rng.choices("aAb_", k=rng.randint(1, 4))) for _ in range(20)} for _ in range(30)]
     reader = reader_on({f"{number}.txt": " ".join(words) for number, words in enumerate(files)})
-    counts, names = Counter(word for words in files for word in words), vocabulary.Vocabulary()
-    for start in counts:
-        wanted = sorted((item for item in counts.items() if item[0].startswith(start)), key=lambda x: (-x[1], x[0]))
-        assert names.names(reader, "refs", start, 3) == wanted[:3], start
+    counts = Counter(word for words in files for word in words)
+    for start in sorted(counts)[::4]:
+        fitting = [item for item in counts.items() if item[0].lower().startswith(start.lower())]
+        offered = Completer().complete(reader, f"refs:{start}", limit=3).items
+        assert [(item.text, item.files) for item in offered] == sorted(fitting, key=lambda x: (-x[1], x[0]))[:3], start
 
 
-@pytest.mark.parametrize("cached_names", [1, 1000])
-def test_follows_commits(indexed, tmp_path, monkeypatch, cached_names):
-    monkeypatch.setattr(vocabulary, "_CACHED_NAMES", cached_names)
-    monkeypatch.setattr(vocabulary, "_RECOUNT_AFTER_S", 0)
+def test_follows_commits(indexed, tmp_path):
     index, handle, completer = indexed({"old.c": "int value_old;"}), Handle(tmp_path / "index"), Completer()
-    completer.prepare(handle.reader())
+    completer.finder.prepare(handle.reader())
     (tmp_path / "proj/old.c").unlink()
     write_tree(tmp_path / "proj", {"new.c": "int value_new;"})
     index.update(workers=0)
-
-    def offered():
-        return [item.text for item in completer.complete(handle.reader(), "v", limit=1).items]
-
     assert [file.path for file in completer.finder.find(handle.reader(), ".c", 5).files] == ["new.c"]
-    give_up = time.monotonic() + 20
-    while cached_names == 1 and offered() != ["value_new"] and time.monotonic() < give_up:
-        time.sleep(0.01)  # A letter with many names is recounted in the background.
-    assert offered() == ["value_new"]
+    assert [item.text for item in completer.complete(handle.reader(), "v").items] == ["value_new"]
 
 
 def test_tells_nothing_of_hidden_projects(indexed, tmp_path):

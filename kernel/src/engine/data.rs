@@ -11,24 +11,21 @@
 //! the doc store, which copies a whole document for each read. There, a large record's data lists no parts, and each
 //! part is a document of its own.
 
-use std::any::Any;
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use tantivy::directory::{TerminatingWrite, WritePtr};
 use tantivy::index::SegmentComponent;
-use tantivy::indexer::DocIdMapping;
 use tantivy::schema::Schema;
-use tantivy::schema::document::{ErasedDocument, ErasedValue};
 use tantivy::store::StoreReader;
-use tantivy::{DocId, PluginMergeContext, PluginWriter, PluginWriterContext, Segment, SegmentPlugin, SegmentReader};
+use tantivy::{DocId, Segment, SegmentReader};
 
 use super::{DATA, Snapshot, guarded};
 use crate::error::{Error, Result};
 use crate::record::{Bytes, Record};
 
-const EXTENSION: &str = "data";
+pub const EXTENSION: &str = "data";
 const HEADER_BYTES: usize = 10;
 
 pub fn is_in_doc_store(schema: &Schema) -> bool {
@@ -154,70 +151,28 @@ fn component() -> SegmentComponent {
     SegmentComponent::Custom(EXTENSION.into())
 }
 
-/// Has tantivy write, merge and remove the `.data` files with the rest of their segments.
-pub struct Plugin;
-
-impl SegmentPlugin for Plugin {
-    fn extensions(&self) -> &[&str] {
-        &[EXTENSION]
-    }
-
-    fn create_writer(&self, context: &PluginWriterContext) -> tantivy::Result<Box<dyn PluginWriter>> {
-        Ok(Box::new(DataWriter::new(context.segment)?))
-    }
-
-    /// The index is not sorted, so a merge puts the living documents of its segments one after the other.
-    fn merge(&self, context: PluginMergeContext) -> tantivy::Result<()> {
-        let mut writer = DataWriter::new(context.target_segment)?;
-        for reader in context.readers {
-            let data = Data::open(reader).map_err(std::io::Error::other)?;
-            for doc in reader.doc_ids_alive() {
-                writer.add(&data.get(doc).map_err(std::io::Error::other)?)?;
-            }
-        }
-        Box::new(writer).serialize(context.target_segment, None)
-    }
-}
-
-struct DataWriter {
+pub struct DataWriter {
     file: WritePtr,
     ends: Vec<u64>,
 }
 
 impl DataWriter {
-    fn new(segment: &Segment) -> tantivy::Result<Self> {
+    pub fn new(segment: &Segment) -> tantivy::Result<Self> {
         Ok(Self { file: segment.open_write(component())?, ends: Vec::new() })
     }
 
-    fn add(&mut self, data: &[u8]) -> tantivy::Result<()> {
+    pub fn add(&mut self, data: &[u8]) -> io::Result<()> {
         self.ends.push(self.ends.last().unwrap_or(&0) + data.len() as u64);
-        Ok(self.file.write_all(data)?)
-    }
-}
-
-impl PluginWriter for DataWriter {
-    fn add_document(&mut self, _: DocId, document: &dyn ErasedDocument, _: &Schema) -> tantivy::Result<()> {
-        let data = document.erased_fields().find_map(|(field, value)| match value {
-            ErasedValue::Leaf(leaf) if field == DATA => leaf.as_bytes(),
-            _ => None,
-        });
-        self.add(data.unwrap_or_default())
+        self.file.write_all(data)
     }
 
-    fn serialize(mut self: Box<Self>, _: &Segment, _: Option<&DocIdMapping>) -> tantivy::Result<()> {
+    pub fn add_living(&mut self, reader: &SegmentReader) -> Result<()> {
+        let data = Data::open(reader)?;
+        reader.doc_ids_alive().try_for_each(|doc| Ok(self.add(&data.get(doc)?)?))
+    }
+
+    pub fn close(mut self) -> io::Result<()> {
         self.ends.iter().try_for_each(|end| self.file.write_all(&end.to_le_bytes()))?;
-        Ok(self.file.terminate()?)
-    }
-
-    fn mem_usage(&self) -> usize {
-        8 * self.ends.capacity()
-    }
-
-    fn as_any(&self) -> &dyn Any {
-        self
-    }
-
-    fn as_any_mut(&mut self) -> &mut dyn Any {
-        self
+        self.file.terminate()
     }
 }

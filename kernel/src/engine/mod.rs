@@ -4,9 +4,11 @@
 //! and record data lies in a file of our own in each segment.
 
 mod data;
+mod inverter;
 mod merges;
 mod order;
 mod plan;
+mod plugin;
 mod snapshot;
 mod terms;
 mod writer;
@@ -31,6 +33,8 @@ use crate::error::{Error, Result};
 const FIELDS: [&str; 11] =
     ["words", "trigrams", "refs", "defs", "principal", "calls", "shapes", "path", "path_trigrams", "history", "tags"];
 const WORDS: Field = Field::from_field_id(0);
+const REFS: Field = Field::from_field_id(2);
+const DEFS: Field = Field::from_field_id(3);
 const PATH: Field = Field::from_field_id(7);
 const HISTORY: Field = Field::from_field_id(9);
 /// A record's key, or `KEY/NUMBER` for a part that is a document of its own.
@@ -57,7 +61,7 @@ fn schema() -> Schema {
     for name in FIELDS {
         let has_positions = [WORDS, PATH, HISTORY].map(Some).contains(&field(name));
         let option = if has_positions { IndexRecordOption::WithFreqsAndPositions } else { IndexRecordOption::Basic };
-        schema.add_text_field(name, indexed(writer::TOKENIZER, option));
+        schema.add_text_field(name, indexed("whitespace", option));
     }
     for name in ["lookup", "owner", "project"] {
         schema.add_text_field(name, indexed("raw", IndexRecordOption::Basic));
@@ -76,7 +80,7 @@ impl Index {
     /// A new index in an empty folder, or else in memory.
     pub fn create(folder: Option<&Path>) -> Result<Self> {
         let settings = tantivy::IndexSettings { docstore_compress_dedicated_thread: false, ..Default::default() };
-        let builder = IndexBuilder::new().schema(schema()).settings(settings).register_plugin(Arc::new(data::Plugin));
+        let builder = IndexBuilder::new().schema(schema()).settings(settings).register_plugin(Arc::new(plugin::Plugin));
         let index = match folder {
             Some(folder) => builder.create_in_dir(folder),
             None => builder.create_in_ram(),
@@ -97,7 +101,7 @@ impl Index {
                 index.settings_mut().docstore_compression = Compressor::None;
                 index.settings_mut().docstore_blocksize = 1;
             } else {
-                index.register_plugin(Arc::new(data::Plugin));
+                index.register_plugin(Arc::new(plugin::Plugin));
             }
             Ok(Self(index))
         })

@@ -129,7 +129,7 @@ impl Matches {
 }
 
 /// The first place from `at` on whose document is not before `target`. The nearer it is, the sooner it is found.
-fn gallop(docs: &[DocId], mut at: usize, target: DocId) -> usize {
+pub(super) fn gallop(docs: &[DocId], mut at: usize, target: DocId) -> usize {
     let mut step = 1;
     while docs.get(at + step - 1).is_some_and(|doc| *doc < target) {
         at += step;

@@ -2,15 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
+use tantivy::directory::FileSlice;
 use tantivy::fastfield::Column;
+use tantivy::index::SegmentComponent;
 use tantivy::postings::TermInfo;
 use tantivy::query::Bm25StatisticsProvider;
 use tantivy::schema::{Field, IndexRecordOption};
-use tantivy::{DocId, InvertedIndexReader, SegmentReader, Term};
+use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyError, Term};
 
 use super::data::{Data, StoredRecord, is_in_doc_store};
 use super::plan::{Matches, Plan, Search};
-use super::{AGE, Index, LOOKUP, OWNER, WEIGHT, guarded};
+use super::{AGE, Index, LOOKUP, OWNER, WEIGHT, guarded, terms};
 use crate::error::{Error, Result};
 use crate::record::Record;
 use crate::stop::Stop;
@@ -125,6 +127,8 @@ impl Bm25StatisticsProvider for Snapshot {
 pub(super) struct Segment {
     pub reader: SegmentReader,
     pub data: Data,
+    /// See `terms`. An index that was created in format 1 has none.
+    pub common: Option<FileSlice>,
     /// Only records have a rank and a weight.
     pub ranks: Column<u64>,
     pub weights: Column<u64>,
@@ -137,7 +141,9 @@ impl Segment {
         if ranks.num_docs() != reader.max_doc() {
             return Err(Error::damaged("a segment has the wrong number of records"));
         }
-        Ok(Self { data: Data::open(&reader)?, ranks, weights, fields: Default::default(), reader })
+        let open_common = || reader.open_read(SegmentComponent::Custom(terms::EXTENSION.into()));
+        let common = (!is_in_doc_store(reader.schema())).then(open_common).transpose().map_err(TantivyError::from)?;
+        Ok(Self { data: Data::open(&reader)?, common, ranks, weights, fields: Default::default(), reader })
     }
 
     /// Tantivy keeps these too, but behind a lock.

@@ -1,61 +1,161 @@
 //! Lists the commonest terms that start with some letters.
+//!
+//! One letter starts up to a million names, nearly all of them in a file or two. So each segment has a `.common` file,
+//! with a second dictionary for each listed field that holds only its common terms. Those are tried first, and mostly
+//! show that no other term can be among the commonest.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use tantivy::BitSet;
+use tantivy::directory::{CompositeFile, CompositeWrite};
+use tantivy::index::SegmentComponent;
+use tantivy::postings::TermInfo;
 use tantivy::schema::Field;
-use tantivy::termdict::TermMerger;
+use tantivy::termdict::{TermDictionary, TermDictionaryBuilder, TermMerger, TermStreamer};
 
 use super::plan::{STEPS_PER_CHECK, past};
-use super::{Plan, Snapshot, guarded};
+use super::snapshot::Segment;
+use super::{DEFS, Plan, REFS, Snapshot, guarded};
 use crate::error::Result;
 use crate::stop::Stop;
 
+pub const EXTENSION: &str = "common";
+/// A term is common if more documents of its segment than this have it.
+const RARE_DOCS: u32 = 2;
+
+/// Writes a segment's `.common` file, from its dictionaries.
+pub fn write_common(segment: &tantivy::Segment) -> tantivy::Result<()> {
+    let dictionaries = CompositeFile::open(&segment.open_read(SegmentComponent::Terms)?)?;
+    let mut file = CompositeWrite::wrap(segment.open_write(SegmentComponent::Custom(EXTENSION.into()))?);
+    for field in [REFS, DEFS] {
+        let Some(all) = dictionaries.open_read(field).map(TermDictionary::open).transpose()? else { continue };
+        let (mut terms, mut common) = (all.stream()?, TermDictionaryBuilder::create(file.for_field(field))?);
+        while let Some((text, term)) = terms.next() {
+            if term.doc_freq > RARE_DOCS {
+                common.insert(text, &TermInfo { doc_freq: term.doc_freq, ..TermInfo::default() })?;
+            }
+        }
+        common.finish()?;
+    }
+    Ok(file.close()?)
+}
+
+/// One field of one segment.
+struct List<'a> {
+    segment: &'a Segment,
+    field: Field,
+    allowed: &'a BitSet,
+    all: &'a TermDictionary,
+    common: Option<TermDictionary>,
+}
+
 impl Snapshot {
+    /// See `engine.protocol.Snapshot.terms`. `letters` has the characters that may stand at each place of the start.
     pub fn terms(
         &self,
-        field: Field,
-        prefix: &str,
+        fields: &[Field],
+        letters: &[String],
         within: Plan,
         limit: usize,
         stop: &Stop,
     ) -> Result<Vec<(String, u32)>> {
         guarded(|| {
-            let (mut lists, mut streams) = (Vec::new(), Vec::new());
+            let mut segments = Vec::new();
             for (segment, matches) in self.segments.iter().zip(self.matches(within, stop)?) {
                 let mut allowed = BitSet::with_max_value(segment.reader.max_doc());
                 matches.docs.iter().for_each(|doc| _ = allowed.insert(*doc));
-                lists.push((segment, allowed));
-                streams.push(segment.field(field)?.terms().range().ge(prefix).lt(past(prefix)).into_stream()?);
+                segments.extend((!matches.docs.is_empty()).then_some((segment, allowed)));
             }
-            let (mut terms, mut best) = (TermMerger::new(streams), BinaryHeap::<(Reverse<u32>, String)>::new());
-            for step in 1.. {
-                if !terms.advance() {
-                    break;
-                }
-                if step % STEPS_PER_CHECK == 0 {
-                    stop.check()?;
-                }
-                let least = best.peek().filter(|_| best.len() >= limit).map_or(0, |(count, _)| count.0);
-                if terms.current_segment_ords_and_term_infos().map(|(_, term)| term.doc_freq).sum::<u32>() <= least {
-                    continue;
-                }
-                let mut count = 0;
-                for (number, term) in terms.current_segment_ords_and_term_infos() {
-                    let (segment, allowed) = &lists[number];
-                    segment.read_docs(field, &term, |docs| {
-                        count += docs.iter().filter(|doc| allowed.contains(**doc)).count() as u32
-                    })?;
-                }
-                if count > least {
-                    best.push((Reverse(count), String::from_utf8_lossy(terms.key()).into_owned()));
-                    if best.len() > limit {
-                        best.pop();
-                    }
+            let mut lists = Vec::new();
+            for (segment, allowed) in &segments {
+                for &field in fields {
+                    let (all, common) = (segment.field(field)?.terms(), open_common(segment, field)?);
+                    lists.push(List { segment, field, allowed, all, common });
                 }
             }
-            Ok(best.into_sorted_vec().into_iter().map(|(count, text)| (text, count.0)).collect())
+            let starts = spellings(&lists, letters, stop)?;
+            lists.retain(|list| starts.iter().any(|start| list.has(start)));
+            let best = commonest(&lists, &starts, true, limit, 0, stop)?;
+            let least = best.get(limit.wrapping_sub(1)).map_or(0, |(_, count)| *count);
+            let most_unseen = RARE_DOCS * lists.iter().filter(|list| list.common.is_some()).count() as u32;
+            if least > most_unseen || most_unseen == 0 {
+                return Ok(best);
+            }
+            commonest(&lists, &starts, false, limit, least.saturating_sub(1), stop)
         })
     }
+}
+
+fn open_common(segment: &Segment, field: Field) -> Result<Option<TermDictionary>> {
+    let file = segment.common.as_ref().map(CompositeFile::open).transpose()?.and_then(|file| file.open_read(field));
+    Ok(file.map(TermDictionary::open).transpose()?)
+}
+
+impl List<'_> {
+    fn has(&self, start: &str) -> bool {
+        starting(self.all, start).is_ok_and(|mut terms| terms.advance())
+    }
+}
+
+fn starting<'a>(dictionary: &'a TermDictionary, start: &str) -> Result<TermStreamer<'a>> {
+    Ok(dictionary.range().ge(start).lt(past(start)).into_stream()?)
+}
+
+/// The ways to choose from `letters` with which some term starts, in order.
+fn spellings(lists: &[List], letters: &[String], stop: &Stop) -> Result<Vec<String>> {
+    let mut starts = vec![String::new()];
+    for choices in letters {
+        stop.check()?;
+        starts =
+            starts.iter().flat_map(|start| choices.chars().map(move |letter| format!("{start}{letter}"))).collect();
+        starts.retain(|start| lists.iter().any(|list| list.has(start)));
+    }
+    starts.sort();
+    Ok(starts)
+}
+
+/// The terms that are in more than `floor` documents. With `only_common`, those that are common in some list.
+fn commonest(
+    lists: &[List],
+    starts: &[String],
+    only_common: bool,
+    limit: usize,
+    floor: u32,
+    stop: &Stop,
+) -> Result<Vec<(String, u32)>> {
+    let walked: Vec<_> = lists.iter().map(|list| list.common.as_ref().filter(|_| only_common)).collect();
+    let unseen: Vec<_> = walked.iter().map(|common| if common.is_some() { RARE_DOCS } else { 0 }).collect();
+    let (mut best, mut bounds, mut steps) = (BinaryHeap::<(Reverse<u32>, String)>::new(), Vec::new(), 0);
+    for start in starts {
+        let streams = lists.iter().zip(&walked).map(|(list, common)| starting(common.unwrap_or(list.all), start));
+        let mut terms = TermMerger::new(streams.collect::<Result<_>>()?);
+        while terms.advance() {
+            steps += 1;
+            if steps % STEPS_PER_CHECK == 0 {
+                stop.check()?;
+            }
+            // Terms come in order, so one that ties with the last of the best loses.
+            let least = best.peek().filter(|_| best.len() >= limit).map_or(floor, |(count, _)| count.0);
+            bounds.clone_from(&unseen);
+            terms.current_segment_ords_and_term_infos().for_each(|(list, term)| bounds[list] = term.doc_freq);
+            if bounds.iter().sum::<u32>() <= least {
+                continue;
+            }
+            let mut count = 0;
+            for (list, _) in lists.iter().zip(&bounds).filter(|(_, bound)| **bound > 0) {
+                if let Some(term) = list.all.get(terms.key())? {
+                    let allowed = |docs: &[u32]| docs.iter().filter(|doc| list.allowed.contains(**doc)).count() as u32;
+                    list.segment.read_docs(list.field, &term, |docs| count += allowed(docs))?;
+                }
+            }
+            if count > least {
+                best.push((Reverse(count), String::from_utf8_lossy(terms.key()).into_owned()));
+                if best.len() > limit {
+                    best.pop();
+                }
+            }
+        }
+    }
+    Ok(best.into_sorted_vec().into_iter().map(|(count, text)| (text, count.0)).collect())
 }

@@ -2,19 +2,16 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::str::SplitAsciiWhitespace;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tantivy::indexer::{IndexWriterOptions, NoMergePolicy};
-use tantivy::schema::{Field, OwnedValue};
-use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
+use tantivy::schema::{Field, OwnedValue, Value};
 use tantivy::{IndexWriter, Term};
 
 use super::{AGE, DATA, Index, LOOKUP, OWNER, PLACE, PROJECT, RANK, Snapshot, WEIGHT, data, merges};
 use crate::error::{Error, Result};
 
-pub const TOKENIZER: &str = "whitespace";
 /// In the doc store, a record whose parts are larger keeps each in a document of its own.
 const INLINE_BYTES: usize = 48 << 10;
 /// The owner of the empty documents with which format 1 steered merges.
@@ -48,7 +45,6 @@ impl Index {
     /// Each thread fills a segment of its own, and writes it out when it takes `heap_bytes` of memory.
     pub fn writer(&self, threads: usize, heap_bytes: usize) -> Result<Writer> {
         let before = self.snapshot()?;
-        self.0.tokenizers().register(TOKENIZER, Splitter::default());
         let options = IndexWriterOptions::builder().num_worker_threads(threads).num_merge_threads(1);
         let writer = self.0.writer_with_options(options.memory_budget_per_thread(heap_bytes).build());
         let mut writer =
@@ -73,8 +69,7 @@ impl Index {
 
 impl Writer {
     pub fn put(&mut self, record: &NewRecord) -> Result<()> {
-        let is_split = data::is_in_doc_store(&self.writer.index().schema())
-            && record.parts.iter().map(|part| part.len()).sum::<usize>() > INLINE_BYTES;
+        let is_split = !self.has_plugin() && record.parts.iter().map(|part| part.len()).sum::<usize>() > INLINE_BYTES;
         let (inline, apart) = record.parts.split_at(if is_split { 0 } else { record.parts.len() });
         let data = data::pack(record.key, record.head, inline).ok_or_else(|| failure("a record is too large"))?;
         let mut values = vec![(WEIGHT, record.weight.into()), (RANK, record.rank.into())];
@@ -112,13 +107,20 @@ impl Writer {
         self.writer.wait_merging_threads().map_err(failure)
     }
 
+    fn has_plugin(&self) -> bool {
+        !self.writer.index().custom_plugins().is_empty()
+    }
+
     fn add(&self, of: &NewRecord, lookup: String, data: Vec<u8>, mut values: Vec<(Field, OwnedValue)>) -> Result<()> {
         let text_bytes = |(_, value): &(_, _)| if let OwnedValue::Str(text) = value { text.len() } else { 0 };
         let bytes = data.len() + values.iter().map(text_bytes).sum::<usize>();
         values.extend([(LOOKUP, lookup.into()), (OWNER, of.key.into()), (PROJECT, of.project.into())]);
         values.push((DATA, data.into()));
         self.queue.enter(bytes);
-        self.writer.add_document(Document { values, bytes, queue: self.queue.clone() }).map(drop).map_err(failure)
+        self.writer
+            .add_document(Document { values, is_for_plugin: self.has_plugin(), bytes, queue: self.queue.clone() })
+            .map(drop)
+            .map_err(failure)
     }
 }
 
@@ -145,10 +147,22 @@ impl Queue {
     }
 }
 
-struct Document {
+pub struct Document {
     values: Vec<(Field, OwnedValue)>,
+    /// Then tantivy is shown only the sort keys.
+    is_for_plugin: bool,
     bytes: usize,
     queue: Arc<Queue>,
+}
+
+impl Document {
+    pub fn texts(&self) -> impl Iterator<Item = (Field, &str)> {
+        self.values.iter().filter_map(|(field, value)| Some((*field, value.as_str()?)))
+    }
+
+    pub fn data(&self) -> &[u8] {
+        self.values.iter().find_map(|(_, value)| value.as_bytes()).unwrap_or_default()
+    }
 }
 
 impl Drop for Document {
@@ -163,38 +177,7 @@ impl tantivy::Document for Document {
     type FieldsValuesIter<'a> = Box<dyn Iterator<Item = (Field, &'a OwnedValue)> + 'a>;
 
     fn iter_fields_and_values(&self) -> Self::FieldsValuesIter<'_> {
-        Box::new(self.values.iter().map(|(field, value)| (*field, value)))
-    }
-}
-
-/// Splits as tantivy's tokenizer of the same name does, but without decoding characters.
-#[derive(Clone, Default)]
-struct Splitter(Token);
-
-struct Split<'a>(SplitAsciiWhitespace<'a>, &'a mut Token);
-
-impl Tokenizer for Splitter {
-    type TokenStream<'a> = Split<'a>;
-
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> Split<'a> {
-        self.0.reset();
-        Split(text.split_ascii_whitespace(), &mut self.0)
-    }
-}
-
-impl TokenStream for Split<'_> {
-    fn advance(&mut self) -> bool {
-        let Self(terms, token) = self;
-        token.position = token.position.wrapping_add(1);
-        token.text.clear();
-        terms.next().map(|term| token.text.push_str(term)).is_some()
-    }
-
-    fn token(&self) -> &Token {
-        self.1
-    }
-
-    fn token_mut(&mut self) -> &mut Token {
-        self.1
+        let values = self.values.iter().map(|(field, value)| (*field, value));
+        Box::new(values.filter(|(field, _)| !self.is_for_plugin || (PLACE..=RANK).contains(field)))
     }
 }

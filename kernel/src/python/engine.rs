@@ -94,13 +94,14 @@ impl Snapshot {
 
     fn terms(
         &self,
-        field: &str,
-        prefix: &str,
+        fields: Vec<PyBackedStr>,
+        letters: Vec<String>,
         within: &Bound<'_, PyTuple>,
         limit: usize,
     ) -> PyResult<Vec<(String, u32)>> {
-        let (field, plan) = (to_field(field)?, to_plan(within, false, 0)?);
-        run(within.py(), None, |stop| self.0.terms(field, prefix, plan, limit, stop))
+        let fields = fields.iter().map(|name| to_field(name)).collect::<PyResult<Vec<_>>>()?;
+        let plan = to_plan(within, false, 0)?;
+        run(within.py(), None, |stop| self.0.terms(&fields, &letters, plan, limit, stop))
     }
 
     fn overlaid(&self, py: Python<'_>, top: &Self, keys: Vec<String>) -> PyResult<Self> {

@@ -7,7 +7,7 @@ On a cluster each search runs twice, there without the keys that were replaced o
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
 
@@ -17,6 +17,8 @@ from codeloupe.engine.plan import EVERYTHING, Every, Field, Keys, Plan, Run, Sco
 from codeloupe.engine.protocol import Hit, Hits, Order, Record, Snapshot, SortedHit
 
 _HEAP_BYTES = 100_000_000
+# Each side lists this many more terms than needed, since a term missing from one list is counted too low.
+_EXTRA_TERMS = 200
 
 
 class Overlay:
@@ -88,10 +90,11 @@ class _OverlaidSnapshot:
     def get(self, key: str) -> Hit | None:
         return (self._top if key in self._masked else self._base).get(key)
 
-    def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
-        counts = Counter(dict(self._base.terms(field, prefix, every([within], self._mask), limit)))
-        counts.update(dict(self._top.terms(field, prefix, within, limit)))
-        return counts.most_common(limit)
+    def terms(self, fields: Sequence[Field], letters: Sequence[str], within: Plan, limit: int) -> list[tuple[str, int]]:
+        listed = limit + _EXTRA_TERMS
+        counts = Counter(dict(self._base.terms(fields, letters, every([within], self._mask), listed)))
+        counts.update(dict(self._top.terms(fields, letters, within, listed)))
+        return sorted(counts.items(), key=lambda term: (-term[1], term[0]))[:limit]
 
     def _rescored(self, plan: Plan) -> Plan:
         """`plan`, reweighted so that a word has the same rarity in the overlay as in the base.

@@ -88,10 +88,11 @@ class Snapshot(Protocol):
 
     def get(self, key: str) -> Hit | None: ...
 
-    def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
-        """The commonest terms that start with `prefix` among the records that fit `within`, with their counts.
+    def terms(self, fields: Sequence[Field], letters: Sequence[str], within: Plan, limit: int) -> list[tuple[str, int]]:
+        """The commonest terms among the records that fit `within`, each with its counts in `fields` added up.
 
-        `field` is one of `LISTED_FIELDS`.
+        A term must start with one character from each of `letters`, so `["aA", "b"]` gives `abc` and `Ab`. Ties go by
+        the term. `fields` are among `LISTED_FIELDS`. On a cluster, the counts of rare terms may be a little low.
         """
 
 

@@ -44,5 +44,5 @@ class Suggest(Area):
         return [name for name in reader.projects if name not in left]
 
     def warm_up(self) -> None:
-        """Does now what the first keystrokes would have to wait for. It takes seconds for a large tree."""
-        self._context.index.completer.prepare(self._context.reader)
+        """Lists the paths now, so that the first keystrokes in the file finder do not wait for that."""
+        self._context.index.completer.finder.prepare(self._context.reader)

@@ -1,7 +1,6 @@
 """The one way to read an index. Everything it gives comes from a single commit."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -200,11 +199,10 @@ class Reader:
         return self.snapshot.count(every([plan, self.view if view is None else view, self._allowed]))
 
     def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
-        """See `Snapshot.terms`. Where not all are listed, the counts for `refs` may be a little low."""
-        counts: Counter[str] = Counter()
-        for each in fields_holding(field):
-            counts.update(dict(self.snapshot.terms(each, prefix, every([within, self._allowed]), limit)))
-        return sorted(counts.items(), key=lambda term: (-term[1], term[0]))[:limit]
+        """The commonest terms that start with `prefix` in any case, with the number of files that have each."""
+        cases = (sorted({letter, letter.lower(), letter.upper()}) for letter in prefix)
+        letters = ["".join(case for case in each if len(case) == 1) for each in cases]
+        return self.snapshot.terms(fields_holding(field), letters, every([within, self._allowed]), limit)
 
     def manifest(self, project: str) -> Mapping[str, Row]:
         """Every path of a project. The first call for a large project takes a few tenths of a second."""

@@ -1,6 +1,6 @@
 """One commit of the embedded index, which the kernel searches."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from codeloupe import _core
 from codeloupe.engine.plan import Field, Plan
@@ -21,8 +21,8 @@ class EmbeddedSnapshot:
     def get(self, key: str) -> Hit | None:
         return self._native.get(key)
 
-    def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
-        return self._native.terms(field, prefix, within, limit)
+    def terms(self, fields: Sequence[Field], letters: Sequence[str], within: Plan, limit: int) -> list[tuple[str, int]]:
+        return self._native.terms(fields, list(letters), within, limit)
 
     def overlaid(self, top: "EmbeddedSnapshot", keys: Collection[str]) -> "EmbeddedSnapshot":
         """This snapshot without the records of `keys`, and with those of `top`."""

@@ -4,7 +4,7 @@ import math
 import re
 import weakref
 from binascii import a2b_base64
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from codeloupe.engine.opensearch.client import WINDOW, Json, counting, serials_of, total_of
@@ -106,7 +106,7 @@ _FIRST_PAGE_OF_ALL = 1000
 _FIRST_HITS_AHEAD = 32
 # Each further page repeats the search, so few should be needed.
 _GROWTH = 8
-# Each shard lists this many more terms than needed, since a term missing from one shard's list is counted too low.
+# Each shard and field lists this many more terms than needed, since a term missing from one list is counted too low.
 _EXTRA_TERMS = 1000
 
 
@@ -134,17 +134,20 @@ class ClusterSnapshot:
     def get(self, key: str) -> Hit | None:
         return next(self.find(Keys((key,)), expect=1).hits, None)
 
-    def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
+    def terms(self, fields: Sequence[Field], letters: Sequence[str], within: Plan, limit: int) -> list[tuple[str, int]]:
         if is_nothing(within) or limit < 1:
             return []
-        listing = {"field": f"{field}.listed", "size": limit, "shard_size": limit + _EXTRA_TERMS}
+        start = "".join("[" + re.sub(r"\W", r"\\\g<0>", choices) + "]" for choices in letters) + ".*"
+        listing = {"include": start, "size": limit + _EXTRA_TERMS, "shard_size": limit + _EXTRA_TERMS}
         clauses = [self._filtered(within)]
-        if prefix:
-            listing["include"] = re.sub(r"\W", r"\\\g<0>", prefix) + ".*"
-            clauses.append({"prefix": {field: prefix}})
+        if letters:
+            clauses.append({"bool": {"should": [{"regexp": {field: start}} for field in fields]}})
         request = {"query": {"bool": {"filter": clauses}}, "size": 0, "track_total_hits": False}
-        answer = self._view.search(request | {"aggs": {"terms": {"terms": listing}}})
-        return [(bucket["key"], bucket["doc_count"]) for bucket in answer["aggregations"]["terms"]["buckets"]]
+        lists = {field: {"terms": listing | {"field": f"{field}.listed"}} for field in fields}
+        counts = Counter[str]()
+        for found in self._view.search(request | {"aggs": lists})["aggregations"].values():
+            counts.update({bucket["key"]: bucket["doc_count"] for bucket in found["buckets"]})
+        return sorted(counts.items(), key=lambda term: (-term[1], term[0]))[:limit]
 
     def _filtered(self, plan: Plan) -> Json:
         return self._among_records(self._translator.filter(plan))

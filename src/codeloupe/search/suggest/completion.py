@@ -12,7 +12,6 @@ from codeloupe.query.scanner import unescape
 from codeloupe.query.tree import Case, Query, Region, Wildcard, WordField
 from codeloupe.search.executor import Options, search
 from codeloupe.search.suggest.file_finder import MOST_CHARACTERS, FileFinder
-from codeloupe.search.suggest.vocabulary import Vocabulary
 from codeloupe.store.reader import Reader
 from codeloupe.text.decoding import compose
 from codeloupe.text.words import fold, is_word_character
@@ -51,13 +50,7 @@ class Completer:
     """Keeps what it derives from the index, so make one and share it. It shows a reader only that reader's projects."""
 
     def __init__(self) -> None:
-        self.vocabulary = Vocabulary()
         self.finder = FileFinder()
-
-    def prepare(self, reader: Reader) -> None:
-        """Does now what the first requests would have to. It takes seconds for a large tree."""
-        self.finder.prepare(reader)
-        self.vocabulary.prepare(reader)
 
     def complete(
         self, reader: Reader, text: str, *, caret: int | None = None, field: str = "full", limit: int = 10
@@ -87,8 +80,10 @@ class Completer:
             return Completions(start=start, end=end, field=field, items=[Completion(name, "name") for name in names])
         is_field = is_bare and field == "full" and len(word) > 1
         items = [Completion(f"{name}:", "field") for name in _OFFERED_FIELDS if is_field and name.startswith(word)]
-        common = self.vocabulary.names(reader, "defs" if field == "defs" else "refs", word, limit)
-        items = [*(Completion(name.text, "name", name.files) for name in common[: limit - len(items)]), *items]
+        common = reader.terms("defs" if field == "defs" else "refs", word, reader.view, limit) if word else []
+        # A term that ends in `~` is a long word that was cut.
+        whole = [Completion(name, "name", files) for name, files in common if not name.endswith("~")]
+        items = [*whole[: limit - len(items)], *items]
         return Completions(start=start, end=end, field=field, items=items[:limit])
 
     def _values(self, reader: Reader, field: str, start: str, limit: int) -> list[Completion]:
