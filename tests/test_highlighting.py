@@ -51,7 +51,7 @@ def test_a_line_of_a_large_file_reads_no_text(stored):
     file = stored("a.c", "int filler;\n" * 50_000 + SOURCE)
     line = SOURCE.splitlines()[2]
     assert pieces(line, line_colours(file, file.info.size - len(line.encode()) - 1, line)) == LAST_LINE
-    assert file.bytes_read == 0
+    assert file.stored.bytes_read == 0
 
 
 def test_pygments_colours_a_language_without_a_reader():

@@ -1,7 +1,7 @@
 //! A file's text in chunks of whole lines, and the table that says which chunks are worth reading.
 //!
 //! The index offers the files that hold a literal's trigrams, and large files hold nearly all of them. So each chunk
-//! has a Bloom filter of its longer n-grams, which rules out most false candidates before any text is decompressed.
+//! has a Bloom filter of its own n-grams, which rules out most false candidates before any text is decompressed.
 //! A small file has no table. Otherwise, in little-endian order:
 //!
 //! ```text
@@ -21,12 +21,11 @@ use crate::record::Bytes;
 
 const TABLE_MARK: u8 = 2;
 const ENTRY_BYTES: usize = 36;
-const GRAM_BYTES: usize = 4;
 /// Reading less text than this takes no longer than asking a filter.
 const LEAST_FILTERED_BYTES: usize = 2048;
 const MOST_FILTER_BITS: usize = 1 << 16;
 /// A filter is halved for as long as no more than this share of its bits would be set.
-const MOST_FILLED: f64 = 0.5;
+const MOST_FILLED: f64 = 0.6;
 /// A literal's further grams would rule out hardly any more chunks.
 const MOST_GRAMS: usize = 64;
 
@@ -40,9 +39,13 @@ pub fn split(mut text: &[u8], chunk_bytes: usize) -> Vec<&[u8]> {
     chunks
 }
 
+/// Of the runs of five bytes and, for the sake of short literals, of three.
+///
+/// On Linux, runs of four or six in place of five let more than twice as much false text through.
 fn hashes(folded: &[u8]) -> impl Iterator<Item = u16> {
-    let grams = folded.array_windows::<GRAM_BYTES>();
-    grams.map(|gram| (u32::from_le_bytes(*gram).wrapping_mul(0x9E37_79B1) >> 16) as u16)
+    let fives = folded.array_windows().map(|&[a, b, c, d, e]| [a, b, c, d, e, 0, 0, 0]);
+    let threes = folded.array_windows().map(|&[a, b, c]| [a, b, c, 0, 0, 0, 0, 0]);
+    fives.chain(threes).map(|gram| (u64::from_le_bytes(gram).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 48) as u16)
 }
 
 #[derive(Default)]
@@ -56,9 +59,7 @@ pub struct TableWriter {
 impl TableWriter {
     pub fn add(&mut self, chunk: &[u8], folded: &[u8], streaks: u128) {
         let mut bits = [0u8; MOST_FILTER_BITS / 8];
-        for hash in hashes(folded) {
-            bits[usize::from(hash / 8)] |= 1 << (hash % 8);
-        }
+        hashes(folded).for_each(|hash| bits[usize::from(hash / 8)] |= 1 << (hash % 8));
         let mut filter = &mut bits[..];
         while filter.len() > 8 {
             let (low, high) = filter.split_at(filter.len() / 2);

@@ -16,6 +16,7 @@ use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
 
 use crate::error::{Error, Result};
 use crate::record::Bytes;
+use crate::symbols::Packed;
 
 const LZ4_MARK: u8 = b'L';
 const ZSTD_LEVEL: i32 = 3;
@@ -110,13 +111,15 @@ impl Frames {
         });
         Ok(Self { frames: placed.collect(), packed })
     }
+}
 
-    pub fn size(&self) -> usize {
+impl Packed for Frames {
+    fn len(&self) -> usize {
         self.frames.last().map_or(0, |(_, data, _)| data.end)
     }
 
-    pub fn range(&self, range: Range<usize>) -> Result<Bytes> {
-        if range.start > range.end || range.end > self.size() {
+    fn read(&self, range: Range<usize>) -> Result<Bytes> {
+        if range.start > range.end || range.end > self.len() {
             return Err(Error::damaged("stored data is too short"));
         }
         let first = self.frames.partition_point(|(_, data, _)| data.end <= range.start);

@@ -8,6 +8,7 @@ pub mod compression;
 pub mod engine;
 pub mod error;
 pub mod finder;
+pub mod lines;
 pub mod llvm;
 pub mod need;
 pub mod parallel;
@@ -17,6 +18,8 @@ pub mod stop;
 pub mod stored;
 pub mod streaks;
 pub mod symbols;
+pub mod terms;
+pub mod verify;
 pub mod walk;
 pub mod words;
 

@@ -16,7 +16,7 @@ pub struct Head {
     pub mtime_ns: i64,
     pub lines: usize,
     pub chunks: usize,
-    /// Key, project, path, language, form and encoding, with a NUL between them.
+    /// With a NUL between them.
     names: String,
 }
 
@@ -35,32 +35,30 @@ impl Head {
         (memchr::memchr_iter(0, bytes).count() == 5).then_some(head)
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.names.split('\0')
-    }
-
-    fn name(&self, number: usize) -> &str {
-        self.names().nth(number).expect("`read` counted them")
+    /// Key, project, path, language, form and encoding.
+    pub fn names(&self) -> [&str; 6] {
+        let mut names = self.names.split('\0');
+        std::array::from_fn(|_| names.next().expect("`read` counted them"))
     }
 
     pub fn key(&self) -> &str {
-        self.name(0)
+        self.names()[0]
     }
 
     pub fn project(&self) -> &str {
-        self.name(1)
+        self.names()[1]
     }
 
     pub fn path(&self) -> &str {
-        self.name(2)
+        self.names()[2]
     }
 
     pub fn language(&self) -> &str {
-        self.name(3)
+        self.names()[3]
     }
 
     pub fn form(&self) -> &str {
-        self.name(4)
+        self.names()[4]
     }
 }
 

@@ -1,9 +1,10 @@
 """The kernel, built from `kernel/`. Long calls release the GIL, and end at Ctrl-C or when they are cancelled."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Self
+from typing import Self, final
 
 from codeloupe.engine.plan import Field, Plan
+from codeloupe.engine.protocol import Hit as AnyHit
 from codeloupe.engine.protocol import Order, Record, SortKey
 from codeloupe.languages import model
 from codeloupe.languages.llvm.syntax import Module as IrModule
@@ -152,6 +153,85 @@ class Index:
         """Rewrites every segment that has deleted records. No writer may be open."""
 
 # Stored text
+
+def compress(data: bytes, frame_bytes: int = ...) -> bytes:
+    """Zstandard with checksums. Each frame holds `frame_bytes` of the data, and can be read without the others."""
+
+def decompress(packed: bytes) -> bytes:
+    """What `compress` gave, or a chunk of text. Damage raises `DamagedIndexError`."""
+
+def index_text(text: bytes, chunk_bytes: int) -> tuple[bytes, bytes, int, bytes, list[bytes]]:
+    """The terms of its words and of its trigrams, a bit for each of its streaks, its chunk table, and its chunks."""
+
+def word_terms(text: bytes) -> bytes:
+    """Every word in order, folded, with spaces between them."""
+
+def trigram_terms(folded: str) -> bytes:
+    """The distinct runs of three bytes within a line, in order, each in Base64 and followed by a space."""
+
+@final
+class Term:
+    """A finder, ready for the filters of chunks. A file remembers what was found of each term."""
+
+    def __new__(cls, finder: Finder) -> Self: ...
+
+@final
+class Marks:
+    """One term's matches in one file. Its length is the number of lines that they are in."""
+
+    def __len__(self) -> int: ...
+    @property
+    def line_ends(self) -> list[int]: ...
+
+@final
+class StoredText:
+    """See `store.files.StoredFile`. A call that is not done after `timeout_s` raises `TimeoutError`."""
+
+    def __new__(cls, hit: AnyHit) -> Self: ...
+    @property
+    def head(self) -> tuple[int, int, int, int, str, str, str, str, str, str]: ...
+    @property
+    def bytes_read(self) -> int: ...
+    def part(self, number: int) -> bytes: ...
+    def symbols(self) -> Packed: ...
+    def chunks_for(self, need: Need) -> list[int]: ...
+    def chunk_at(self, offset: int) -> int: ...
+    def chunk_of_line(self, line: int) -> int: ...
+    def piece(self, chunk: int) -> tuple[int, int, bytes]: ...
+    def text(self) -> bytes: ...
+    def occurs(self, term: Term, timeout_s: float | None) -> bool: ...
+    def marks(self, term: Term, timeout_s: float | None) -> Marks: ...
+    def marks_at(self, spans: Sequence[Span]) -> Marks:
+        """Of matches that were found by other means, in any order. None may cross a line."""
+
+@final
+class MatchingLines:
+    """The lines that hold any of the marks. A line is named by the offset of its end."""
+
+    def __new__(cls, file: StoredText, marks: Sequence[Marks]) -> Self: ...
+    def __len__(self) -> int: ...
+    def ends(self, most: int | None) -> list[int]: ...
+    def line_start(self, end: int) -> int: ...
+    def matches(self, end: int, reach: int | None) -> list[tuple[int, int, bytes]]:
+        """In order, with their text. Of each term's, only those within `reach` bytes of its first."""
+
+    def read(
+        self, ends: Sequence[int], window: tuple[int, int] | None
+    ) -> list[tuple[int, str, int, list[Span], bool, str | None]]:
+        """The first fields of `search.results.Line`. `window` is a width, and how much of it precedes the match."""
+
+def verify_candidates(
+    hits: Iterator[AnyHit],
+    required: Sequence[Sequence[Term]],
+    listed: Sequence[Term],
+    most: int,
+    timeout_s: float | None,
+) -> tuple[list[tuple[int, StoredText]], int, int, bool]:
+    """Takes hits until `most` files have a term of each `required` group, and finds the marks of `listed` in those.
+
+    Gives those files, each with the number of hits before it; how many hits were decided; the bytes read of the files
+    that failed; and whether time ran out, after which `hits` is of no further use.
+    """
 
 # Symbols, and C and C++
 

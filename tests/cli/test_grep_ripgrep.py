@@ -11,7 +11,7 @@ import pytest
 from cli.grep_trees import RIPGREP, build_index, grep, needs_ripgrep, ripgrep
 from codeloupe.search.grep.filter import FileFilter, TypeChoice
 from codeloupe.search.grep.types import TYPE_GLOBS
-from codeloupe.store.chunks import CHUNK_BYTES, split_chunks
+from codeloupe.store.files import CHUNK_BYTES
 from trees import write_tree
 
 pytestmark = needs_ripgrep
@@ -33,7 +33,7 @@ FILES = {
 def long_text():
     """Several chunks, with a needle on the last line of one and on the first line of another."""
     lines = [f"{number:099}\n" for number in range(4 * CHUNK_BYTES // 100)]
-    per_chunk = split_chunks("".join(lines).encode())[0].count(b"\n")
+    per_chunk = CHUNK_BYTES // 100 + 1
     for at in (per_chunk - 1, 3 * per_chunk, len(lines) - 1):
         lines[at] = "needle".ljust(99, "-") + "\n"
     return "".join(lines)

@@ -4,9 +4,8 @@ import re
 import pytest
 import re2
 
-from codeloupe.indexing.pipeline.streaks import streaks_in
+from codeloupe._core import STREAKS, streaks_in
 from codeloupe.patterns import AllOf, AnyOf, Bounded, Streak, compile_pattern
-from codeloupe.text.streaks import STREAKS
 from codeloupe.text.words import fold
 from patterns.regex_samples import COMMON_ITEMS, random_lines, random_regex
 

@@ -37,7 +37,7 @@ def test_search_equals_the_matcher_over_whole_files(indexed, monkeypatch, seed):
     assert sum(map(bool, expected)) > 50
 
     # The same files again in tiny chunks, so that chunk filters and chunk edges are under test too.
-    monkeypatch.setattr("codeloupe.store.chunks.CHUNK_BYTES", 60)
+    monkeypatch.setattr("codeloupe.store.files.CHUNK_BYTES", 60)
     chunked = indexed(files)._index.handle.reader()
     assert max(file.info.chunks for file in chunked.find(EVERYTHING).files) > 8
     for query, wanted in zip(queries, expected, strict=True):

@@ -93,7 +93,7 @@ def random_query(rng, files, depth=2):
 @pytest.mark.parametrize("seed", range(30 if IS_LONG else 2))
 def test_search_equals_a_plain_reading_of_the_manual(indexed, tmp_path, monkeypatch, seed):
     if seed % 2:
-        monkeypatch.setattr("codeloupe.store.chunks.CHUNK_BYTES", 60)
+        monkeypatch.setattr("codeloupe.store.files.CHUNK_BYTES", 60)
     rng = random.Random(seed)
     files = random_files(rng)
     write_tree(tmp_path / "tree", {f"{file.project}/{file.path}": rng.choice(SAVED_FORMS)(file.text) for file in files})

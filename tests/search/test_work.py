@@ -3,7 +3,7 @@
 import pytest
 
 from codeloupe import Index
-from codeloupe.store.chunks import CHUNK_BYTES
+from codeloupe.store.files import CHUNK_BYTES
 from trees import hits, write_tree
 
 FILLER = "".join(f"#define REGISTER_{number} {number}\n" for number in range(20_000))

@@ -4,15 +4,16 @@ import sys
 import pytest
 import re2
 
+from codeloupe._core import word_terms
 from codeloupe.text.clipping import clip
 from codeloupe.text.paths import path_bytes, path_text, path_words
-from codeloupe.text.words import fold, spaced_words, split_words
+from codeloupe.text.words import fold, split_words
 
 
 def test_words():
     text = "%incdec.ptr 0x1F a_b→x² नमस्ते 数量size"
     assert split_words(text) == ["incdec", "ptr", "0x1F", "a_b", "x²", "नमस्ते", "数", "量", "size"]
-    assert spaced_words(text.encode(), folded=True).decode().split() == [fold(word) for word in split_words(text)]
+    assert word_terms(text.encode()).decode().split() == [fold(word) for word in split_words(text)]
 
 
 def test_letters_that_re2_takes_as_one_fold_alike():

@@ -5,6 +5,7 @@ pub mod finder;
 mod llvm;
 mod record;
 mod socket;
+mod stored;
 mod symbols;
 mod walk;
 mod words;
@@ -28,6 +29,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     record::register(module)?;
     engine::register(module)?;
     socket::register(module)?;
+    stored::register(module)?;
     symbols::register(module)?;
     walk::register(module)?;
     words::register(module)?;

@@ -1,22 +1,25 @@
-"""Runs a query: takes the plan's candidates in order, and has the matcher examine them until a page is full."""
+"""Runs a query: takes the plan's candidates in order, and has the matcher examine them until a page is full.
+
+The kernel goes first. It drops the candidates that lack the query's text, and finds that text's lines in the others.
+"""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Literal, NamedTuple, TypeAlias
 
+from codeloupe._core import verify_candidates
 from codeloupe.cancellation import check_cancelled
-from codeloupe.engine.plan import Plan, every, is_scored, some
+from codeloupe.engine.plan import every, is_scored, some
 from codeloupe.engine.protocol import Order
-from codeloupe.errors import UsageError
+from codeloupe.errors import DamagedIndexError, UsageError
 from codeloupe.query import Query, format_query
 from codeloupe.search.compiler import CompiledQuery, compile_query
 from codeloupe.search.matchers import Examination
 from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
 from codeloupe.search.snippets import Definitions, MatchingLines
 from codeloupe.store.files import StoredFile
-from codeloupe.store.reader import Place, Reader, within
+from codeloupe.store.reader import Candidates, Files, Place, Reader, within
 from codeloupe.store.terms import digest
 
 Sort: TypeAlias = Literal["relevancy", "lastmodtime", "fullpath"]
@@ -24,6 +27,10 @@ Sort: TypeAlias = Literal["relevancy", "lastmodtime", "fullpath"]
 PAGE_FILES = 25
 PAGE_LINES = 10
 _ORDERS: dict[Sort, Order] = {"relevancy": "score", "lastmodtime": "age", "fullpath": "place"}
+# Files that are held in memory at a time.
+_BATCH_FILES = 128
+# The first file of a page gets at least this long, however little time is left.
+_FIRST_FILE_S = 2.0
 _CURSOR_HINT = "Pass `next_cursor` as it was given, with the same query and order."
 
 
@@ -54,7 +61,7 @@ class Options:
             raise UsageError("a number of files or lines cannot be negative")
 
     def first_lines(self, matching: MatchingLines) -> list[Line]:
-        return matching.read(matching.ends[: self.lines], whole=self.whole_lines, definitions=self.definitions)
+        return matching.read(matching.first(self.lines), whole=self.whole_lines, definitions=self.definitions)
 
 
 class Cursor(NamedTuple):
@@ -63,6 +70,8 @@ class Cursor(NamedTuple):
     revision: str
     candidates_passed: int = 0
     matches_passed: int = 0
+    has_gaps: int = 0
+    """1 if an earlier page gave up on a file."""
 
     def __str__(self) -> str:
         return ".".join(map(str, self))
@@ -70,8 +79,8 @@ class Cursor(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Cursor":
         match text.split("."):
-            case [search, revision, candidates, matches] if _is_count(candidates) and _is_count(matches):
-                return cls(search, revision, int(candidates), int(matches))
+            case [search, revision, *counts] if len(counts) == 3 and all(map(_is_count, counts)):
+                return cls(search, revision, *map(int, counts))
         raise UsageError("the cursor is not one that a search gave", hint=_CURSOR_HINT)
 
 
@@ -94,7 +103,7 @@ def search(reader: Reader, query: Query, options: Options) -> SearchResult:
         compiled.notes.append("The index has changed since the page before, so files may be repeated or missed.")
 
     page = _Page(compiled, options, cursor._replace(revision=here.revision), started)
-    page.fill(compiled.reader)
+    page.fill()
     return SearchResult(
         query=printed,
         total=page.total,
@@ -123,7 +132,7 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
     count, lines = 0, list[Line]()
     if examination.wants_lines:
         matching = MatchingLines(compiled.listed, examination)
-        count, lines = len(matching.ends), (options.choose_lines or options.first_lines)(matching)
+        count, lines = matching.count, (options.choose_lines or options.first_lines)(matching)
     info = examination.file.info
     shown_branches = {*compiled.reader.project(info.project).listed_branches, *compiled.branches}
     commit_count, commits = 0, list[CommitMatch]()
@@ -157,63 +166,89 @@ class _Page:
         self._options = options
         self._cursor = cursor
         self._deadline = None if options.timeout_s is None else started + options.timeout_s
-
-    def fill(self, reader: Reader) -> None:
-        compiled, options, work = self._compiled, self._options, self.work
         jump = options.skip if compiled.is_exact else 0
-        passed, matches = self._cursor.candidates_passed + jump, self._cursor.matches_passed + jump
-        first_shown = self._cursor.matches_passed + options.skip
-        for file in self._candidates(reader, passed):
-            is_full = len(self.files) == options.limit
-            if (is_full and compiled.is_exact) or self._must_stop():
-                self._go_on_from(passed, matches)
+        self._passed, self._matches = cursor.candidates_passed + jump, cursor.matches_passed + jump
+
+    def fill(self) -> None:
+        compiled, options = self._compiled, self._options
+        self.work.candidates, candidates = self._candidates()
+        first_shown, is_whole = self._cursor.matches_passed + options.skip, not self._cursor.has_gaps
+        while self._passed < self.work.candidates and (options.count_all or not self.next):
+            room = _BATCH_FILES if options.limit is None else options.limit - len(self.files)
+            if not room and compiled.is_exact:
+                self._go_on_from_here()
                 break
-            is_shown = not is_full and matches >= first_shown
-            examination = Examination(file, wants_lines=is_shown and options.lines != 0)
+            is_shown = room > 0 and self._matches >= first_shown
+            wanted = room if is_shown else _BATCH_FILES if self.next else max(1, first_shown - self._matches)
+            try:
+                self._examine(candidates, min(wanted, _BATCH_FILES), is_shown=is_shown, is_full=not room)
+            except TimeoutError:
+                self.stopped_by = "deadline"
+                if not self.work.examined:
+                    self._give_up_on_file()
+                    is_whole = False
+                if self._passed < self.work.candidates:
+                    self._go_on_from_here()
+                break
+        self.total = self.work.candidates if compiled.is_exact else self._matches
+        self.total_is_exact = compiled.is_exact or (is_whole and self._passed >= self.work.candidates)
+
+    def _examine(self, candidates: Files, wanted: int, *, is_shown: bool, is_full: bool) -> None:
+        """Goes on to the next `wanted` files that have the query's text, and has the matcher decide on each."""
+        compiled, work, first = self._compiled, self.work, self._passed
+        wants_lines, deadline, now = is_shown and self._options.lines != 0, self._deadline, time.perf_counter()
+        required = () if compiled.is_exact else compiled.matcher.required
+        listed = [term for each in compiled.listed for group in each.required for term in group] if wants_lines else ()
+        if not work.examined and deadline is not None and deadline < now + _FIRST_FILE_S:
+            required, wanted, deadline = (), 1, now + _FIRST_FILE_S
+        timeout_s = None if deadline is None else deadline - now
+        found, examined, bytes_read, timed_out = verify_candidates(candidates.hits, required, listed, wanted, timeout_s)
+        work.bytes_read += bytes_read
+        for number, stored in found:
+            check_cancelled()
+            self._pass_to(first + number)
+            if work.examined and deadline is not None and time.perf_counter() > deadline and not timed_out:
+                raise TimeoutError
+            examination = Examination(StoredFile(stored), wants_lines=wants_lines, deadline=deadline)
             holds = compiled.is_exact or compiled.matcher.holds(examination)
             if holds and is_shown:
-                self.files.append(describe(compiled, examination, options))
-            work.examined += 1
-            work.bytes_read += file.bytes_read
-            if holds and is_full:  # One match past the page proves that there is a next one.
-                self._go_on_from(passed, matches)
-            passed, matches = passed + 1, matches + holds
-            if self.next and not options.count_all:
-                break
-        self.total = work.candidates if compiled.is_exact else matches
-        self.total_is_exact = compiled.is_exact or passed >= work.candidates
+                self.files.append(describe(compiled, examination, self._options))
+            elif holds and is_full:  # One match past the page proves that there is a next one.
+                self._go_on_from_here()
+            work.bytes_read += stored.bytes_read
+            self._matches += holds
+            self._pass_to(first + number + 1)
+        self._pass_to(first + examined)
+        if timed_out:
+            raise TimeoutError
+        if not examined:
+            raise DamagedIndexError("a search gave fewer records than it counted")
 
-    def _go_on_from(self, passed: int, matches: int) -> None:
-        self.next = self.next or self._cursor._replace(candidates_passed=passed, matches_passed=matches)
+    def _pass_to(self, candidate: int) -> None:
+        self.work.examined += candidate - self._passed
+        self._passed = candidate
 
-    def _must_stop(self) -> bool:
-        """Never before the first file, so that following cursors always gets somewhere."""
-        check_cancelled()
-        if self.work.examined and self._deadline is not None and time.perf_counter() > self._deadline:
-            self.stopped_by = "deadline"
-        return self.stopped_by is not None
+    def _give_up_on_file(self) -> None:
+        """One file has taken all the time. The next page starts after it, so that following cursors gets somewhere."""
+        info = next(self._candidates()[1]).info
+        self._compiled.notes.append(
+            f"{info.project}/{info.path} is left out: searching it takes longer than a search may. "
+            "`codeloupe grep` has no time limit."
+        )
+        self._cursor = self._cursor._replace(has_gaps=1)
+        self._pass_to(self._passed + 1)
 
-    def _candidates(self, reader: Reader, start: int) -> Iterator[StoredFile]:
-        options = self._options
-        wants_all = options.limit is None or (options.count_all and not self._compiled.is_exact)
-        expect = None if wants_all else (options.limit or 0) + (0 if self._compiled.is_exact else options.skip)
-        stages = []
-        for plan, order in self._stages():
-            total, files = reader.find(plan, order, start=start, expect=expect, view=self._compiled.view)
-            stages.append(files)
-            self.work.candidates += total
-            start = max(0, start - total)
-        return chain(*stages)
+    def _go_on_from_here(self) -> None:
+        self.next = self.next or self._cursor._replace(candidates_passed=self._passed, matches_passed=self._matches)
 
-    def _stages(self) -> list[tuple[Plan, Order]]:
-        """Plans that share out the candidates, in the order in which they are shown."""
-        compiled, places, order = self._compiled, self._options.places, _ORDERS[self._options.sort]
-        plan = compiled.plan if places is None else every([compiled.plan, some(map(within, places))])
-        if order != "score":
-            return [(plan, order)]
-        if is_scored(plan):
-            return [(every([plan], optional=compiled.bonuses), "score")]
-        # Sorting by score would leave most candidates in one great tie, which is slow to break.
-        order = "score" if len(compiled.bonuses) > 1 else "rank"
-        lifted: list[tuple[Plan, Order]] = [(every([plan, some(compiled.bonuses)]), order)] * bool(compiled.bonuses)
-        return [*lifted, (every([plan], without=compiled.bonuses), "rank")]
+    def _candidates(self) -> Candidates:
+        compiled, options = self._compiled, self._options
+        wants_all = options.limit is None or (options.count_all and not compiled.is_exact)
+        expect = None if wants_all else (options.limit or 0) + (0 if compiled.is_exact else options.skip)
+        plan, order = compiled.plan, _ORDERS[options.sort]
+        if options.places is not None:
+            plan = every([plan, some(map(within, options.places))])
+        if order == "score":
+            plan = every([plan], optional=compiled.bonuses)
+            order = "score" if is_scored(plan) else "rank"
+        return compiled.reader.find(plan, order, start=self._passed, expect=expect, view=compiled.view)

@@ -1,44 +1,47 @@
 """Matchers decide whether a file matches, and where. They alone define what a query means."""
 
-from bisect import bisect_left
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeAlias
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
 
-from codeloupe.search.finders import Finder, line_ends_of
-from codeloupe.store.files import Piece, StoredFile
+from codeloupe._core import Finder, Marks, MatchingLines, Term
+from codeloupe.store.files import StoredFile
 from codeloupe.text import Span
 
 Accept: TypeAlias = Callable[[StoredFile, int, bytes], bool]
 """Whether a match counts, given the file, the match's offset in it, and its text."""
 
-
-class Marks(NamedTuple):
-    """One term's matches in one file."""
-
-    line_ends: list[int]
-    """The offset in the file of each matching line's end, in order."""
-    spans: Callable[[Piece, int, int], Iterable[Span]]
-    """In order, the matches in the line `piece.text[start:end]`, as offsets in the piece. Asked only of lines shown."""
+Required: TypeAlias = Sequence[Sequence[Term]]
+"""A file can match only if it has a term of each group. The kernel tests that for many files at a time."""
 
 
-@dataclass(slots=True)
 class Examination:
-    """One file under one query. Each term is looked for once."""
+    """One file under one query. Each term is looked for once. Past `deadline`, looking raises `TimeoutError`."""
 
-    file: StoredFile
-    wants_lines: bool
-    _marks: dict["TextMatcher", Marks] = field(default_factory=dict)
+    __slots__ = ("_deadline", "_marks", "file", "wants_lines")
+
+    def __init__(self, file: StoredFile, *, wants_lines: bool, deadline: float | None = None) -> None:
+        self.file = file
+        self.wants_lines = wants_lines
+        self._deadline = deadline
+        self._marks: dict[TextMatcher, Marks] = {}
 
     def marks(self, matcher: "TextMatcher") -> Marks:
         if matcher not in self._marks:
-            self._marks[matcher] = matcher.marks(self.file)
+            self._marks[matcher] = matcher.marks(self.file, self.time_left_s())
         return self._marks[matcher]
+
+    def time_left_s(self) -> float | None:
+        return None if self._deadline is None else self._deadline - time.perf_counter()
 
 
 class Matcher(Protocol):
     @property
     def reads_text(self) -> bool: ...
+
+    @property
+    def required(self) -> Required: ...
 
     def holds(self, examination: Examination) -> bool: ...
 
@@ -49,6 +52,7 @@ class AttributeMatcher:
 
     test: Callable[[StoredFile], bool]
     reads_text = False
+    required = ()
 
     def holds(self, examination: Examination) -> bool:
         return self.test(examination.file)
@@ -61,6 +65,9 @@ class BooleanMatcher:
         self._tests = sorted(tests, key=lambda test: test[0].reads_text)
         self._choices = None if required else sorted(choices, key=lambda matcher: matcher.reads_text)
         self.reads_text = any(matcher.reads_text for matcher in (*required, *prohibited, *(self._choices or ())))
+        self.required = [group for matcher in required for group in matcher.required]
+        if self._choices and all(matcher.required for matcher in self._choices):
+            self.required.append([term for matcher in self._choices for term in matcher.required[0]])
 
     def holds(self, examination: Examination) -> bool:
         return all(matcher.holds(examination) is wanted for matcher, wanted in self._tests) and (
@@ -72,73 +79,49 @@ class TextMatcher:
     """A term that has places in a file's text. Subclasses say where."""
 
     reads_text = True
+    required: Required = ()
     is_listed = False
     """Whether its lines are shown, which those of a prohibited term are not."""
 
-    def spans(self, file: StoredFile) -> Iterator[Span]:
+    def spans(self, file: StoredFile, timeout_s: float | None = None) -> Iterator[Span]:
         """Offsets in the file, in any order. No span crosses a line."""
         raise NotImplementedError
 
     def holds(self, examination: Examination) -> bool:
         if self.is_listed and examination.wants_lines:
-            return bool(examination.marks(self).line_ends)
-        return examination.file.info.chunks > 0 and self.occurs(examination.file)
+            return bool(examination.marks(self))
+        return examination.file.info.chunks > 0 and self.occurs(examination.file, examination.time_left_s())
 
-    def occurs(self, file: StoredFile) -> bool:
-        return next(self.spans(file), None) is not None
+    def occurs(self, file: StoredFile, timeout_s: float | None) -> bool:
+        return next(self.spans(file, timeout_s), None) is not None
 
-    def marks(self, file: StoredFile) -> Marks:
-        spans = sorted(self.spans(file)) if file.info.chunks else []
-        starts = [start for start, _ in spans]
-        line_ends: list[int] = []
-        at = 0
-        while at < len(starts):
-            offset, _, text = file.piece_at(starts[at])
-            stop = max(bisect_left(starts, offset + len(text)), at + 1)
-            line_ends += [offset + end for end in line_ends_of(text, [start - offset for start in starts[at:stop]])]
-            at = stop
-
-        def in_line(piece: Piece, start: int, end: int) -> Iterable[Span]:
-            offset = piece.offset
-            inside = range(bisect_left(starts, offset + start), bisect_left(starts, offset + end + 1))
-            return ((spans[at][0] - offset, spans[at][1] - offset) for at in inside)
-
-        return Marks(line_ends, in_line)
+    def marks(self, file: StoredFile, timeout_s: float | None) -> Marks:
+        return file.stored.marks_at(list(self.spans(file, timeout_s)) if file.info.chunks else ())
 
 
 class FinderMatcher(TextMatcher):
     """The matches of a finder that pass every one of `accepts`."""
 
     def __init__(self, finder: Finder, accepts: Sequence[Accept] = ()) -> None:
-        self._finder = finder
+        self._term = Term(finder)
         self._accepts = accepts
-        self._by_lines = not accepts and not finder.multiline
+        self.required = [[self._term]]
 
-    def spans(self, file: StoredFile) -> Iterator[Span]:
-        finder = self._finder
-        for offset, _, text in [Piece(0, 1, file.text())] if finder.multiline else file.pieces(finder.need):
-            spans = finder.spans(text) if text else iter(())
-            for start, end in _by_line(text, spans) if finder.multiline else spans:
+    def spans(self, file: StoredFile, timeout_s: float | None = None) -> Iterator[Span]:
+        lines = MatchingLines(file.stored, [file.stored.marks(self._term, timeout_s)])
+        for line_end in lines.ends(None):
+            for start, end, text in lines.matches(line_end, None):
                 for accept in self._accepts:
-                    if not accept(file, offset + start, text[start:end]):
+                    if not accept(file, start, text):
                         break
                 else:
-                    yield offset + start, offset + end
+                    yield start, end
 
-    def occurs(self, file: StoredFile) -> bool:
-        if not self._by_lines:
-            return super().occurs(file)
-        return any(self._finder.line_ends(piece.text) for piece in file.pieces(self._finder.need))
+    def occurs(self, file: StoredFile, timeout_s: float | None) -> bool:
+        return super().occurs(file, timeout_s) if self._accepts else file.stored.occurs(self._term, timeout_s)
 
-    def marks(self, file: StoredFile) -> Marks:
-        if not self._by_lines:
-            return super().marks(file)
-        finder = self._finder
-        line_ends: list[int] = []
-        for offset, _, text in file.pieces(finder.need):
-            ends = finder.line_ends(text)
-            line_ends += [offset + end for end in ends] if offset else ends
-        return Marks(line_ends, lambda piece, start, end: finder.spans(piece.text, start, end))
+    def marks(self, file: StoredFile, timeout_s: float | None) -> Marks:
+        return super().marks(file, timeout_s) if self._accepts else file.stored.marks(self._term, timeout_s)
 
 
 class SpanMatcher(TextMatcher):
@@ -147,14 +130,5 @@ class SpanMatcher(TextMatcher):
     def __init__(self, find: Callable[[StoredFile], Iterable[Span]]) -> None:
         self._find = find
 
-    def spans(self, file: StoredFile) -> Iterator[Span]:
+    def spans(self, file: StoredFile, timeout_s: float | None = None) -> Iterator[Span]:
         return iter(self._find(file))
-
-
-def _by_line(text: bytes, spans: Iterable[Span]) -> Iterator[Span]:
-    for start, end in spans:
-        while (line_end := text.find(b"\n", start, end)) >= 0:
-            yield start, line_end
-            start = line_end + 1
-        if start < end:
-            yield start, end

@@ -6,7 +6,7 @@ from typing import Any
 from codeloupe.text import Span
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Line:
     number: int
     """From 1."""

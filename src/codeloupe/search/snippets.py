@@ -7,23 +7,22 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from heapq import merge
-from itertools import accumulate, chain, islice
+from functools import cached_property
+from itertools import accumulate, chain, islice, starmap
 from typing import Literal, TypeAlias
 
-from stringzilla import count
-
-from codeloupe.search.matchers import Examination, Marks, TextMatcher
+from codeloupe import _core
+from codeloupe.search.matchers import Examination, TextMatcher
 from codeloupe.search.results import Line
 from codeloupe.store.files import StoredFile
-from codeloupe.text import Span
 from codeloupe.text.clipping import clip
 
 Definitions: TypeAlias = Literal["all", "shared"] | None
 """Which fill in `Line.defines`. `shared` leaves out locals, and gives a prototype the kind `declaration`."""
 
 WINDOW_CHARACTERS = 2000
-_CHARACTERS_BEFORE_MATCH = 200
+_WINDOW = WINDOW_CHARACTERS, 200
+"""Its width, and how much of that comes before the first match."""
 # Weighing a definition takes about 2 µs and a line 10, so these bound the time for choosing a page's lines.
 _MOST_WEIGHED_DEFINITIONS = 2000
 _MOST_WEIGHED_LINES = 60
@@ -35,12 +34,33 @@ class MatchingLines:
 
     def __init__(self, terms: Iterable[TextMatcher], examination: Examination) -> None:
         self.file = examination.file
-        self._marks = [found for term in terms if (found := examination.marks(term)).line_ends]
-        self.ends = matching_line_ends(self._marks)
+        self._marks = [found for term in terms if (found := examination.marks(term))]
+        self._lines = _core.MatchingLines(self.file.stored, self._marks)
+        self.count = len(self._lines)
+
+    @cached_property
+    def ends(self) -> list[int]:
+        return self._lines.ends(None)
+
+    def first(self, limit: int | None) -> list[int]:
+        """`ends[:limit]`, without listing the others."""
+        return self._lines.ends(limit)
 
     def read(self, ends: Sequence[int], *, whole: bool = False, definitions: Definitions = None) -> list[Line]:
-        """The lines with these rising ends, which need not match."""
-        return read_lines(self.file, self._marks, ends, whole=whole, definitions=definitions)
+        """The lines with these rising ends, which need not match. Unless `whole`, a long one is cut to a window."""
+        lines = list(starmap(Line, self._lines.read(ends, None if whole else _WINDOW)))
+        for line, end in zip(lines, ends, strict=True) if definitions else ():
+            line.defines = self._defined_kind(self._starts(end, whole=whole), definitions)
+        return lines
+
+    def _defined_kind(self, starts: list[int], definitions: Definitions) -> str | None:
+        symbols = self.file.symbols()
+        if definitions == "all":
+            return next((each.kind for each in filter(None, map(symbols.definition_at, starts))), None)
+        for each in filter(None, map(symbols.shared_definition_at, starts)):
+            if each.kind not in _PRIVATE_KINDS:
+                return "declaration" if each.is_declaration else each.kind
+        return None
 
     def best(self, limit: int) -> list[int]:
         """The ends of the `limit` lines that say most, in the file's order.
@@ -48,7 +68,7 @@ class MatchingLines:
         Definitions come first, up to half of the lines. Then each term gets a line. The rest go to the lines with the
         most terms, and among those to code before comments and imports.
         """
-        if len(self.ends) <= limit:
+        if self.count <= limit:
             return self.ends
         chosen = dict.fromkeys(self._defining_lines(limit // 2))
         candidates, imports = self.ends, sorted(each.start for each in self.file.symbols().imports())
@@ -59,7 +79,7 @@ class MatchingLines:
         if len(self._marks) > 1:
             terms = Counter(end for marks in self._marks for end in marks.line_ends)
             candidates = sorted(self.ends, key=terms.__getitem__, reverse=True)
-            for ends, _ in self._marks:
+            for ends in (marks.line_ends for marks in self._marks):
                 if chosen.keys().isdisjoint(ends):
                     chosen[next(code_first(sorted(ends, key=terms.__getitem__, reverse=True)))] = None
             chosen |= dict.fromkeys(end for end in candidates[:limit] if terms[end] > 1)
@@ -71,9 +91,11 @@ class MatchingLines:
 
     def offset(self, end: int, column: int = 0) -> int:
         """Where a line's code point, counted from 0, lies in the file."""
+        start = self._lines.line_start(end)
+        if not column:
+            return start
         offset, _, text = self.file.piece_at(end)
-        start = text.rfind(b"\n", 0, end - offset) + 1
-        return offset + start + (column and len(text[start : end - offset].decode()[:column].encode()))
+        return start + len(text[start - offset : end - offset].decode()[:column].encode())
 
     def _defining_lines(self, limit: int) -> list[int]:
         """Bodies before declarations."""
@@ -98,12 +120,9 @@ class MatchingLines:
         is_import = bisect_left(imports, self.offset(end)) < bisect_left(imports, end)
         return not is_import and None in map(self.file.symbols().region_at, self._starts(end))
 
-    def _starts(self, end: int) -> Iterator[int]:
-        """Of each term's matches in a line, the first few: a minified line may have thousands."""
-        piece, line_start = self.file.piece_at(end), self.offset(end)
-        for marks in self._marks:
-            for start, _ in islice(marks.spans(piece, line_start - piece.offset, end - piece.offset), 8):
-                yield piece.offset + start
+    def _starts(self, end: int, *, whole: bool = False) -> list[int]:
+        """Of a line's matches. Unless `whole`, only of the first few: a minified line may have thousands."""
+        return [start for start, _, _ in self._lines.matches(end, None if whole else WINDOW_CHARACTERS)]
 
 
 def ends_around(file: StoredFile, numbers: Iterable[int], reach: int) -> list[int]:
@@ -122,102 +141,11 @@ def ends_around(file: StoredFile, numbers: Iterable[int], reach: int) -> list[in
     return ends
 
 
-def matching_line_ends(marks: Sequence[Marks]) -> list[int]:
-    return marks[0].line_ends if len(marks) == 1 else sorted({end for each in marks for end in each.line_ends})
-
-
-def read_lines(
-    file: StoredFile, marks: Sequence[Marks], line_ends: Sequence[int], *, whole: bool, definitions: Definitions = None
-) -> list[Line]:
-    """The lines that end at these rising offsets. Unless `whole`, a very long one is cut to a window."""
-    if not line_ends:
-        return []
-    lines, symbols = [], file.symbols()
-    piece, number, counted_to = file.piece_at(line_ends[0]), 0, 0
-    for line_end in line_ends:
-        if line_end >= piece.offset + len(piece.text):
-            piece, number, counted_to = file.piece_at(line_end), 0, 0
-        offset, first_line, text = piece
-        end = line_end - offset
-        start = text.rfind(b"\n", 0, end) + 1
-        number += count(text, b"\n", counted_to, start)
-        counted_to = start
-
-        spans: Iterable[Span]
-        if len(marks) == 1:
-            spans = marks[0].spans(piece, start, end)
-        else:
-            spans = merge(*(each.spans(piece, start, end) for each in marks))
-        if end - start <= WINDOW_CHARACTERS or whole:
-            spans = starts = list(spans)
-        else:  # A huge line may have very many, and only those in the window are wanted.
-            rest = iter(spans)
-            starts = list(islice(rest, 1))
-            spans = chain(starts, rest)
-        raw = text[start:end]
-        if len(starts) == 1 and spans is starts and raw.isascii() and starts[0][0] < starts[0][1]:
-            span = starts[0][0] - start, starts[0][1] - start
-            line = Line(number=first_line + number, text=raw.decode(), text_start=0, spans=[span])
-        else:
-            line = _line(first_line + number, raw, _in_code_points(spans, start, raw), whole)
-        if scope := symbols.scope_at(offset + (starts[0][0] if starts else start)):
-            line.scope = scope.name
-        if definitions == "shared":
-            shared = filter(None, (symbols.shared_definition_at(offset + at) for at, _ in starts))
-            if found := next((each for each in shared if each.kind not in _PRIVATE_KINDS), None):
-                line.defines = "declaration" if found.is_declaration else found.kind
-        elif definitions:
-            defined = filter(None, (symbols.definition_at(offset + at) for at, _ in starts))
-            line.defines = next((definition.kind for definition in defined), None)
-        lines.append(line)
-    return lines
-
-
 def clipped(line: Line) -> Line:
     """A line, or a window on one, cut by the 100-column rule. `text_start` and `continues` say which ends get a `…`."""
     left, right = clip(line.text, line.spans)
     if (left, right) == (0, len(line.text)):
         return line
-    cut = _cut(line.number, line.text, line.spans, left, right)
-    start, continues = line.text_start + left, line.continues or cut.continues
-    return replace(line, text=cut.text, spans=cut.spans, text_start=start, continues=continues)
-
-
-def _in_code_points(spans: Iterable[Span], base: int, raw: bytes) -> Iterator[Span]:
-    """From bytes in the piece to code points in the line, lazily."""
-    if raw.isascii():
-        yield from ((start - base, end - base) for start, end in spans)
-        return
-    at = characters = 0
-    for start, end in spans:
-        characters += len(raw[at : start - base].decode())
-        at = start - base
-        yield characters, characters + len(raw[at : end - base].decode())
-
-
-def _line(number: int, raw: bytes, spans: Iterable[Span], whole: bool) -> Line:
-    text = raw.decode()
-    left, right = 0, len(text)
-    is_cut = not whole and right > WINDOW_CHARACTERS
-    joined: list[Span] = []
-    for start, end in spans:
-        if is_cut and not joined:
-            left = max(0, min(start - _CHARACTERS_BEFORE_MATCH, len(text) - WINDOW_CHARACTERS))
-            right = left + WINDOW_CHARACTERS
-        if start >= right:
-            break
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-        if is_cut and end >= right:
-            break
-    joined = [span for span in joined if span[0] < span[1]]
-    if is_cut:
-        return _cut(number, text, joined, left, left + WINDOW_CHARACTERS)
-    return Line(number=number, text=text, text_start=0, spans=joined)
-
-
-def _cut(number: int, text: str, spans: list[Span], left: int, right: int) -> Line:
-    inside = [(max(start, left) - left, min(end, right) - left) for start, end in spans if start < right and end > left]
-    return Line(number=number, text=text[left:right], text_start=left, spans=inside, continues=right < len(text))
+    inside = [(max(a, left) - left, min(b, right) - left) for a, b in line.spans if a < right and b > left]
+    start, continues = line.text_start + left, line.continues or right < len(line.text)
+    return replace(line, text=line.text[left:right], spans=inside, text_start=start, continues=continues)

@@ -16,9 +16,9 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
+from codeloupe._core import compress, decompress
 from codeloupe.engine.plan import Keys, Plan, every, some
 from codeloupe.engine.protocol import Record, Snapshot
-from codeloupe.store.compression import compress, decompress
 from codeloupe.store.manifest import Row
 from codeloupe.store.projects import Project
 from codeloupe.store.terms import CURRENT, digest, tag

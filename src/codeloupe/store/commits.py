@@ -12,13 +12,12 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from codeloupe._core import compress, decompress, word_terms
 from codeloupe.engine.plan import Field, Term, some
 from codeloupe.engine.protocol import Hit, Record, Snapshot
 from codeloupe.errors import DamagedIndexError
 from codeloupe.sources.vcs.lineage import Step
-from codeloupe.store.compression import compress, decompress
-from codeloupe.store.terms import digest, tag, word_term
-from codeloupe.text.words import spaced_words
+from codeloupe.store.terms import digest, tag
 
 CURRENT_COMMIT = ""
 """Its name among a graph's tips."""
@@ -71,8 +70,7 @@ def commits_of(project: str, folder: str) -> Term:
 
 
 def commit_record(project: str, folder: str, commit: StoredCommit) -> Record:
-    words = b" ".join(map(word_term, spaced_words(commit.text, folded=True).split()))
-    terms: dict[Field, bytes] = {"history": words, "tags": commits_of(project, folder).text.encode()}
+    terms: dict[Field, bytes] = {"history": word_terms(commit.text), "tags": commits_of(project, folder).text.encode()}
     return Record(commit.key, project, terms, "\0".join([*commit[:6], *commit.paths]).encode())
 
 

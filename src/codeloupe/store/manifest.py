@@ -12,10 +12,9 @@ from functools import cached_property
 from typing import NamedTuple
 from zlib import crc32
 
-from codeloupe._core import pack_stamps
+from codeloupe._core import compress, decompress, pack_stamps
 from codeloupe.engine.plan import Keys
 from codeloupe.engine.protocol import Hit, Record, Snapshot
-from codeloupe.store.compression import compress, decompress
 from codeloupe.store.terms import digest
 from codeloupe.text.paths import path_bytes
 

@@ -5,10 +5,10 @@ millions of names. So no name is listed where `defs` implies it: `refs` leaves o
 `principal` leaves out constants, each definition of which counts as principal. `plan_words` allows for both.
 """
 
-from binascii import b2a_base64
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
+from codeloupe._core import trigram_terms
 from codeloupe.engine.plan import EVERYTHING, Field, Plan, Run, Term, every, some
 from codeloupe.patterns.need import AllOf, AnyOf, Bounded, Need, Streak
 from codeloupe.text.decoding import compose
@@ -59,14 +59,9 @@ def digest(*texts: str) -> str:
     return blake2b("\0".join(texts).encode(errors="replace"), digest_size=12).hexdigest()
 
 
-def trigrams(literal: str) -> list[bytes]:
-    """The distinct runs of three bytes in a folded literal, leaving out those that hold a line's end."""
-    lines = literal.encode().split(b"\n")
-    return list(dict.fromkeys(line[at : at + 3] for line in lines for at in range(len(line) - 2)))
-
-
-def trigram_term(trigram: bytes) -> str:
-    return b2a_base64(trigram, newline=False).decode()
+def trigrams(literal: str) -> list[str]:
+    """The terms of a folded literal's distinct runs of three bytes, leaving out those that hold a line's end."""
+    return trigram_terms(literal).decode().split()
 
 
 def searchable_path(project: str, path: str, *, folded: bool = True) -> str:
@@ -128,7 +123,7 @@ def _plan_literal(literal: str, field: Field) -> Plan:
     implied = set(trigrams("\n".join(words)))
     grams = [trigram for trigram in trigrams(literal) if trigram not in implied]
     step = -(-len(grams) // _MOST_TRIGRAMS) or 1
-    return every([*(Term(field, trigram_term(trigram)) for trigram in grams[::step]), _plan_inner(words)])
+    return every([*(Term(field, trigram) for trigram in grams[::step]), _plan_inner(words)])
 
 
 def _inner_words(literal: str) -> list[str]:

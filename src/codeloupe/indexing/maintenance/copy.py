@@ -1,33 +1,22 @@
 """Copies the projects of one index into another, whichever engines they use. No source is read.
 
-As in an update, every commit leaves a consistent project, though perhaps a partial one. An engine cannot return a
-record's terms, so they are derived again: words and trigrams from the text, and the rest from the stored symbols. For
-a large project, worker processes do that.
+As in an update, every commit leaves a consistent project, though perhaps a partial one.
 """
 
 import os
 import shutil
-import signal
-import threading
 import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Callable
 from contextlib import closing
-from multiprocessing import get_context, parent_process
-from typing import NamedTuple
 
-from codeloupe.engine.protocol import Engine, Record, Snapshot, Writer
-from codeloupe.errors import CodeloupeError, DamagedIndexError, RecordTooLargeError, StorageError, UsageError
+from codeloupe.engine.protocol import Engine, Snapshot, Writer
+from codeloupe.errors import RecordTooLargeError, StorageError, UsageError
 from codeloupe.indexing.catalog import Catalog
+from codeloupe.indexing.maintenance.rewriting import listed_files, rewritten_records
 from codeloupe.indexing.mirrors import mirror_folder, share_mirror
 from codeloupe.indexing.pipeline.project_writer import ProjectWriter
 from codeloupe.indexing.pipeline.ranks import PROJECT_SLOT_BITS, new_slots
-from codeloupe.indexing.pipeline.records import FileData, assemble_record
-from codeloupe.indexing.pipeline.tasks import for_tasks
 from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
-from codeloupe.languages import restore_analysis
 from codeloupe.store.branches import FileVersion, read_whole_state, table_record
 from codeloupe.store.commits import (
     Account,
@@ -39,18 +28,12 @@ from codeloupe.store.commits import (
     read_commit,
     read_page,
 )
-from codeloupe.store.compression import decompress
-from codeloupe.store.files import FIRST_CHUNK_PART, ORIGINAL_PART, SYMBOLS_PART, FileInfo, StoredFile
 from codeloupe.store.manifest import Row, read_manifest
 from codeloupe.store.projects import Project
-from codeloupe.store.reader import Place, Reader, open_reader, within
+from codeloupe.store.reader import Reader, open_reader
 from codeloupe.text.quantities import counted
 
-# Starting a worker costs as much as copying this much source.
-_BYTES_PER_WORKER = 4 << 20
 _COMMITS_PER_BATCH = 100_000
-_BATCH_BYTES = 1 << 20
-_BATCH_FILES = 256
 
 
 def copy_index(
@@ -110,11 +93,7 @@ class _ProjectCopy:
         self._changes = ProjectWriter(writer, project._replace(updated_at=None), {})
         self._rows = read_manifest(snapshot, project.name)
         branches = read_whole_state(snapshot, project, self._rows)
-        self._waiting: dict[str, tuple[str, Row, bool]] = {
-            **{row.key: (path, row, False) for (path, _), row in branches.apart.items() if row.key},
-            **{row.key: (path, row, True) for path, row in self._rows.items() if row.key},
-        }
-        """The records still to be copied, each with its path, its row, and whether the work tree has it."""
+        self._files = listed_files(self._rows, branches.apart)
         self._apart: dict[FileVersion, Row] = {version: row for version, row in branches.apart.items() if not row.key}
         if project.branches:
             state = branches._replace(apart=self._apart)
@@ -133,12 +112,11 @@ class _ProjectCopy:
         return self._report
 
     def _copy_files(self, workers: int) -> None:
-        report, files = self._report, len(self._waiting)
-        size = sum(row.size for _, row, _ in self._waiting.values())
-        workers = min(workers, size // _BYTES_PER_WORKER)
-        with closing(_copied_records(for_tasks(self._project), self._originals(), workers)) as records:
-            for record in records:
-                path, row, is_current = self._waiting.pop(record.key)
+        report, files = self._report, len(self._files)
+        size = sum(file.row.size for file in self._files.values())
+        with closing(rewritten_records(self._snapshot, self._project, self._files, workers)) as records:
+            for files_done, record in enumerate(records, 1):
+                path, row, is_current = self._files[record.key]
                 try:
                     self._changes.put(record)
                     report.added += 1
@@ -150,20 +128,11 @@ class _ProjectCopy:
                 else:
                     self._apart[path, row.content_id] = row
                 report.bytes_read += row.size
-                done = {"files_done": files - len(self._waiting), "bytes_done": report.bytes_read}
+                done = {"files_done": files_done, "bytes_done": report.bytes_read}
                 self._on_progress(
                     Progress(project=report.project, stage="copying", files_total=files, bytes_total=size, **done)
                 )
                 self._changes.commit_if_due()
-        if self._waiting:
-            raise DamagedIndexError(f"{report.project} has lost {counted(len(self._waiting), 'file')}")
-
-    def _originals(self) -> Iterator["_Original"]:
-        for hit in self._snapshot.find(within(Place(self._project.name, ""))).hits:
-            info = StoredFile(hit).info
-            if info.key in self._waiting:
-                _, row, is_current = self._waiting[info.key]
-                yield _Original(info, hit.parts(range(FIRST_CHUNK_PART + info.chunks)), row.slot, is_current)
 
     def _copy_commits(self) -> None:
         name, count = self._project.name, 0
@@ -180,64 +149,3 @@ class _ProjectCopy:
                 if count % 1000 == 0:
                     self._on_progress(Progress(project=name, stage="history", commits_done=count))
         self._writer.put(account_record(name, account))
-
-
-class _Original(NamedTuple):
-    info: FileInfo
-    parts: list[bytes]
-    slot: int
-    is_current: bool
-
-
-def _copied_records(project: Project, originals: Iterable[_Original], workers: int) -> Generator[Record, None, None]:
-    """In order. Memory is bounded, since no more than two batches for each worker are under way."""
-    if not workers:
-        yield from (_record(project, original) for original in originals)
-        return
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
-    under_way: deque[Future[list[Record]]] = deque()
-    try:
-        for batch in _batches(originals):
-            under_way.append(pool.submit(_records, project, batch))
-            if len(under_way) == 2 * workers:
-                yield from under_way.popleft().result()
-        while under_way:
-            yield from under_way.popleft().result()
-    except BrokenProcessPool:
-        raise CodeloupeError("a worker died while copying", hint="If memory ran out, try fewer --workers.") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _batches(originals: Iterable[_Original]) -> Iterator[list[_Original]]:
-    batch, size = [], 0
-    for original in originals:
-        batch.append(original)
-        size += original.info.size
-        if size >= _BATCH_BYTES or len(batch) == _BATCH_FILES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _start_worker() -> None:
-    def end_with_parent() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
-
-
-def _records(project: Project, batch: list[_Original]) -> list[Record]:
-    return [_record(project, original) for original in batch]
-
-
-def _record(project: Project, original: _Original) -> Record:
-    info, parts, slot, is_current = original
-    text = b"".join(map(decompress, parts[FIRST_CHUNK_PART:]))
-    analysis = restore_analysis(info.language, text, decompress(parts[SYMBOLS_PART])) if info.form == "text" else None
-    data = FileData(text, analysis, decompress(parts[ORIGINAL_PART]))
-    return assemble_record(project, info, slot, data, is_current=is_current)

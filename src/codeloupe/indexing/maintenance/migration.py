@@ -9,7 +9,6 @@ To change the format: raise `engine.protocol.FORMAT`, add a step to `_STEPS`, an
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import accumulate
 from typing import TypeVar
 
 from codeloupe.engine.plan import EVERYTHING, Term, every
@@ -20,7 +19,7 @@ from codeloupe.store.branches import read_whole_state, table_record
 from codeloupe.store.manifest import LFS_POINTER, Row, manifest_records, read_manifest
 from codeloupe.store.projects import Project, find_project, project_record
 from codeloupe.store.reader import Reader
-from codeloupe.store.terms import tag, trigram_term
+from codeloupe.store.terms import plan_need, tag
 
 _Key = TypeVar("_Key")
 
@@ -30,33 +29,42 @@ def migrate(engine: Engine, writer: Writer, name: str, on_progress: Callable[[Pr
     while (snapshot := engine.snapshot()) and (project := find_project(snapshot, name)) and project.format < FORMAT:
         on_progress(Progress(project=name, stage="migrating"))
         try:
-            records = list(_STEPS[project.format](snapshot, project, on_progress))
+            for record in _STEPS[project.format](snapshot, project, on_progress):
+                writer.put(record)
         except DamagedIndexError:
-            return  # Any use of the project reports this, and it must not stand in the way of a repair.
-        for record in records:
-            writer.put(record)
+            # Any use of the project reports this, and it must not stand in the way of a repair. The records that were
+            # put mean the same as those that they replace.
+            writer.commit()
+            return
         writer.put(project_record(project._replace(format=project.format + 1)))
         writer.commit()
 
 
 def _from_format_1(snapshot: Snapshot, project: Project, on_progress: Callable[[Progress], None]) -> Iterator[Record]:
-    """Marks the rows of LFS pointers, and forgets the branches' tips, whose trees were listed without submodules.
+    """Stores each file's text in the chunks of format 2, which are quicker to search.
+
+    It also marks the rows of LFS pointers, and forgets the branches' tips, whose trees were listed without submodules.
 
     Files that were taken for damaged UTF-8 may be in the project's encoding, so the next update reads them again.
     All else that is new in format 2 is an addition, which the next update of the project writes.
     """
+    from codeloupe.indexing.maintenance.rewriting import listed_files, rewritten_records
+    from codeloupe.indexing.pipeline.pool import default_workers
     from codeloupe.indexing.pipeline.records import LFS_POINTER_BYTES, is_lfs_pointer
 
     rows = read_manifest(snapshot, project.name)
+    branches = read_whole_state(snapshot, project, rows)
+    listed = listed_files(rows, branches.apart)
+    totals, bytes_done = {"files_total": len(listed), "bytes_total": sum(each.row.size for each in listed.values())}, 0
+    for done, record in enumerate(rewritten_records(snapshot, project, listed, default_workers()), 1):
+        yield record
+        bytes_done += listed[record.key].row.size
+        on_progress(Progress(project=project.name, stage="migrating", files_done=done, bytes_done=bytes_done, **totals))
+
     plan = every([tag("project", project.name), *(Term("words", word) for word in ("version", "spec", "oid", "size"))])
-    files = [file for file in Reader(snapshot).find(plan, view=EVERYTHING).files if file.info.size < LFS_POINTER_BYTES]
-    sizes, pointers = list(accumulate(file.info.size for file in files)), set()
-    for done, (file, size) in enumerate(zip(files, sizes, strict=True), 1):
-        if is_lfs_pointer(file.text()):
-            pointers.add(file.info.key)
-        counts = {"files_done": done, "files_total": len(files), "bytes_done": size, "bytes_total": sizes[-1]}
-        on_progress(Progress(project=project.name, stage="migrating", **counts))
-    plan = every([tag("project", project.name), Term("trigrams", trigram_term("\ufffd".encode()))])
+    files = (file for file in Reader(snapshot).find(plan, view=EVERYTHING).files if file.info.size < LFS_POINTER_BYTES)
+    pointers = {file.info.key for file in files if is_lfs_pointer(file.text())}
+    plan = every([tag("project", project.name), plan_need("\ufffd")])
     damaged = {file.info.key for file in Reader(snapshot).find(plan, view=EVERYTHING).files}
 
     def mended(rows: Mapping[_Key, Row]) -> dict[_Key, Row]:
@@ -66,7 +74,6 @@ def _from_format_1(snapshot: Snapshot, project: Project, on_progress: Callable[[
     changed = mended(rows)
     yield from manifest_records(project.name, rows | changed, rows)
     if project.branches:
-        branches = read_whole_state(snapshot, project, rows)
         state = branches._replace(tips=[""] * len(branches.tips), apart=branches.apart | mended(branches.apart))
         yield table_record(project.name, state, rows)
 

@@ -1,30 +1,23 @@
 """From a file's bytes to its record, terms included. This is the work that worker processes do."""
 
 import re
-from functools import reduce
-from operator import or_
+from functools import lru_cache
 from typing import NamedTuple
 
-from stringzilla import contains, translate
-
+from codeloupe._core import STREAKS, compress, index_text, trigram_terms
 from codeloupe.engine.plan import Field
 from codeloupe.engine.protocol import Record
-from codeloupe.indexing.pipeline import streaks, trigrams
 from codeloupe.indexing.pipeline.ranks import category_of
 from codeloupe.languages import Analyser, binary_language, detect_language
 from codeloupe.languages.model import Analysis
-from codeloupe.store.chunks import pack_table, split_chunks
-from codeloupe.store.compression import compress
+from codeloupe.store import files
 from codeloupe.store.files import Content, FileInfo, file_key
 from codeloupe.store.manifest import LFS_POINTER, Row
 from codeloupe.store.projects import Project
-from codeloupe.store.terms import CURRENT, MAX_TERM_BYTES, OVERSIZE, searchable_path, tag_text, word_term
+from codeloupe.store.terms import CURRENT, OVERSIZE, searchable_path, streak_tag, tag_text, word_term
 from codeloupe.text.decoding import compose, decode
 from codeloupe.text.paths import path_words
-from codeloupe.text.words import fold_bytes, spaced_words
 
-_NOT_SPACE = bytes(32 if byte == 32 else 120 for byte in range(256))
-_LONG_WORD = re.compile(rb"(?<![^ ])[^ ]{%d,}" % (MAX_TERM_BYTES + 1))
 # As Git LFS specifies them: under this size, with a version first and then other keys in order.
 LFS_POINTER_BYTES = 1024
 _LFS_POINTER = re.compile(
@@ -72,16 +65,16 @@ def build_record(
 def assemble_record(project: Project, info: FileInfo, slot: int, data: FileData, *, is_current: bool) -> Record:
     """The record, with all terms derived from the file's text and symbols. `info.chunks` is filled in here."""
     terms, tags = _path_terms(project.name, info.path)
-    chunks, table, packed = [], b"", b""
+    chunks, table, packed = list[bytes](), b"", b""
     if data.analysis:
-        chunks, packed = split_chunks(data.text), data.analysis.packed
-        terms["trigrams"], streak_tags, table = _filters(chunks)
-        terms.update(_word_terms(data.text, data.analysis))
-        tags += [*streak_tags, *(tag_text("kind", kind) for kind in data.analysis.kinds)]
+        terms["words"], terms["trigrams"], streaks, table, chunks = index_text(data.text, files.CHUNK_BYTES)
+        terms.update(_name_terms(data.analysis))
+        tags += [*_streak_tags(streaks), *(tag_text("kind", kind) for kind in data.analysis.kinds)]
+        packed = compress(data.analysis.packed, files.SYMBOLS_FRAME_BYTES)
     if info.form == "oversize":
         tags.append(OVERSIZE.text)
     terms["tags"] = " ".join([*tags, tag_text("lang", info.language), *[CURRENT.text] * is_current]).encode()
-    parts = [compress(packed), table, compress(data.original), *map(compress, chunks)]
+    parts = [packed, table, compress(data.original), *chunks]
     category = category_of(info.path, data.text if data.analysis else None)
     rank = category.rank(project.slot, slot)
     place = f"{project.name}\x01{info.path}"
@@ -94,7 +87,7 @@ def _path_terms(project: str, path: str) -> tuple[dict[Field, bytes], list[str]]
     folded = searchable_path(project, path)
     terms: dict[Field, bytes] = {
         "path": b" ".join(word_term(word.encode()) for word in path_words(folded)),
-        "path_trigrams": trigrams.trigram_terms(trigrams.distinct_trigrams(folded.encode())),
+        "path_trigrams": trigram_terms(folded),
     }
     names = compose(f"{project}/{path}").split("/")
     tags = [tag_text("within", "/".join(names[:depth])) for depth in range(1, len(names) + 1)]
@@ -103,15 +96,7 @@ def _path_terms(project: str, path: str) -> tuple[dict[Field, bytes], list[str]]
     return terms, [*tags, tag_text("stem", stem.replace("-", "_")), tag_text("project", project)]
 
 
-def _word_terms(text: bytes, analysis: Analysis) -> dict[Field, bytes]:
-    words = spaced_words(text, folded=True)
-    # Few files have a word that is too long, and this test is ten times quicker than the regex. It looks at folded
-    # words, which outside ASCII may have only a third of the bytes that they have unfolded.
-    has_long = contains(translate(words, _NOT_SPACE), b"x" * (MAX_TERM_BYTES // (1 if text.isascii() else 3)))
-
-    def cut(spaced: bytes) -> bytes:
-        return _LONG_WORD.sub(lambda word: word_term(word[0]), spaced) if has_long else spaced
-
+def _name_terms(analysis: Analysis) -> dict[Field, bytes]:
     lists: dict[Field, bytes] = {
         "refs": analysis.references,
         "defs": analysis.definitions,
@@ -119,12 +104,9 @@ def _word_terms(text: bytes, analysis: Analysis) -> dict[Field, bytes]:
         "calls": analysis.calls,
         "shapes": analysis.shapes,
     }
-    return {"words": cut(words), **{field: listed for field, listed in lists.items() if listed}}
+    return {field: listed for field, listed in lists.items() if listed}
 
 
-def _filters(chunks: list[bytes]) -> tuple[bytes, list[str], bytes]:
-    """The file's trigram terms, its streak tags, and the table that has both for each chunk."""
-    grams = [trigrams.distinct_trigrams(fold_bytes(chunk)) for chunk in chunks]
-    found = [streaks.streaks_in(chunk) for chunk in chunks]
-    table = pack_table(chunks, trigrams.chunk_filter(grams) + streaks.streak_rows(found)) if len(chunks) > 1 else b""
-    return trigrams.trigram_terms(trigrams.union(grams)), streaks.streak_tags(reduce(or_, found)), table
+@lru_cache(4096)
+def _streak_tags(found: int) -> list[str]:
+    return [streak_tag(*streak).text for number, streak in enumerate(STREAKS) if found >> number & 1]
