@@ -1,52 +1,101 @@
 # make run [SRC=some/tree] [PORT=8080]   install, index and serve
-# make test                              install and run the tests
-# make test-long                         the fault tests, with many more rounds
+# make test                              install and run the tests: test-kernel and test-python
+# make test-long                         the fault and property tests, with many more rounds
 # make test-lowest                       the tests, on the oldest versions that pyproject.toml allows
-# make lint                              ruff, mypy and import-linter
+# make lint                              ruff, mypy, import-linter, rustfmt and clippy
+# make install, make install-dev         only install: the command, or the test tools too
+# make wheel [DIST=dist]                 a wheel, which installs with no Rust
 PYTHON ?= python3
 SRC ?= .
 PORT ?= 8080
+DIST ?= dist
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --only-binary :all: -c constraints.txt
+PIP := -m pip install --quiet --disable-pip-version-check --only-binary :all:
+INSTALL := $(BIN)/python $(PIP) -c constraints.txt
+WITH_RUST := $(BIN)/python scripts/with_rust.py
+KERNEL := src/codeloupe/_core.abi3.so
+# The release profile, so that tests and clippy reuse what the module's build has compiled.
+CARGO_FLAGS := --manifest-path kernel/Cargo.toml --release --locked
+# Prints what the project requires, with the named extras, so that pip need not build the project to learn that.
+REQUIREMENTS := $(BIN)/python -c 'import sys, tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
+	wanted = sum((project["optional-dependencies"][extra] for extra in sys.argv[1:]), project["dependencies"]); \
+	print(*(line for line in wanted if not line.startswith("codeloupe[")), sep="\n")'
+DEV_GOALS := $(filter install-dev test test-python test-long lint,$(MAKECMDGOALS))
 
-.PHONY: run test test-long test-lowest lint constraints
+# pip works while cargo does, and so does pytest.
+MAKEFLAGS += --jobs=2
 
-run: .venv/installed
+.PHONY: run install install-dev test test-kernel test-python test-long test-lowest lint wheel constraints
+
+run: install
 	$(BIN)/codeloupe serve --port $(PORT) -- '$(subst ','\'',$(SRC))'
 
-test: .venv/installed-dev
-	$(BIN)/pytest -n auto --dist loadfile
+install: $(KERNEL) .venv/installed
 
-test-long: .venv/installed-dev
-	CODELOUPE_TESTS_LONG=1 $(BIN)/pytest -n auto tests/faults
+install-dev: install .venv/requirements-dev
+
+test: test-kernel test-python
+
+test-kernel: install
+	$(WITH_RUST) cargo test $(CARGO_FLAGS) --lib --quiet
+
+# xdist would leave the files with the fewest tests to the end, and some of those are the slowest.
+test-python: install-dev
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
+
+test-long: install-dev
+	CODELOUPE_TESTS_LONG=1 $(WITH_RUST) cargo test $(CARGO_FLAGS) --lib --quiet
+	CODELOUPE_TESTS_LONG=1 $(BIN)/pytest -n auto $$(grep -rlE 'IS_LONG|TESTS_LONG' tests --include='test_*.py')
 
 # TESTS may name fewer than all.
-test-lowest:
+test-lowest: install
 	$(PYTHON) -m venv --clear .venv-lowest
 	sed -n 's/.*"\([a-z][a-z0-9-]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .venv-lowest/constraints.txt
-	.venv-lowest/bin/python -m pip install --quiet --only-binary :all: -c .venv-lowest/constraints.txt -e '.[dev]'
+	$(WITH_RUST) .venv-lowest/bin/python $(PIP) -c .venv-lowest/constraints.txt -e '.[dev]'
 	.venv-lowest/bin/pytest -n auto --dist loadfile $(TESTS)
 
-lint: .venv/installed-dev
+lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(WITH_RUST) cargo fmt --manifest-path kernel/Cargo.toml --check
+	$(WITH_RUST) cargo clippy $(CARGO_FLAGS) --features python --all-targets --quiet -- --deny warnings
+
+wheel: $(KERNEL)
+	$(WITH_RUST) $(BIN)/maturin build --release --out '$(DIST)'
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/python -m pip install --quiet --only-binary :all: -e '.[dev]'
-	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+	@$(REQUIREMENTS) dev opensearch > .venv/requirements-dev.txt
+	$(BIN)/python $(PIP) -r .venv/requirements-dev.txt
+	$(BIN)/python -m pip freeze > constraints.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "codeloupe needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e .
-	touch $@
+# One pip runs at a time, so each of the next four targets waits for the one before.
+.venv/maturin: constraints.txt | $(BIN)/python
+	$(INSTALL) maturin
+	@touch $@
 
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e '.[dev]'
-	touch $@ .venv/installed
+.venv/requirements: pyproject.toml constraints.txt | .venv/maturin
+	@$(REQUIREMENTS) > $@.txt
+	$(INSTALL) -r $@.txt
+	@touch $@
+
+.venv/requirements-dev: pyproject.toml constraints.txt | .venv/requirements
+	@$(REQUIREMENTS) dev opensearch > $@.txt
+	$(INSTALL) -r $@.txt
+	@touch $@
+
+.venv/installed: pyproject.toml | $(KERNEL) .venv/requirements $(if $(DEV_GOALS),.venv/requirements-dev)
+	$(WITH_RUST) $(INSTALL) --no-deps --no-build-isolation -e .
+	@touch $@
+
+$(KERNEL): kernel/Cargo.toml kernel/Cargo.lock $(shell find kernel/src) | .venv/maturin
+	@echo "Compiling the kernel, which takes some minutes the first time."
+	$(WITH_RUST) env -u CONDA_PREFIX -u VIRTUAL_ENV $(BIN)/maturin develop --release --skip-install
+	@touch $@
