@@ -138,9 +138,9 @@ def test_a_user_who_can_only_read_gets_answers_from_an_old_index(saved):
 @pytest.mark.parametrize(
     ("engine_kind", "target", "method", "count", "moment", "marked"),
     [
-        ("embedded", f"{EMBEDDED}.writer:_EmbeddedWriter", "commit", 1, "before", 1),
+        ("embedded", f"{EMBEDDED}.writer:_EmbeddedWriter", "commit", 1, "before", FORMAT),
         ("embedded", f"{EMBEDDED}.folder:IndexFolder", "_write_mark", 1, "after", FORMAT),
-        ("embedded", f"{EMBEDDED}.writer:_EmbeddedWriter", "put", 2, "after", FORMAT),
+        ("embedded", f"{EMBEDDED}.writer:_EmbeddedWriter", "commit", 1, "after", FORMAT),
         ("opensearch", f"{CLUSTER}.leases:HeldLease", "commit", 1, "before", 1),
         ("opensearch", f"{CLUSTER}.leases:HeldLease", "commit", 1, "after", FORMAT),
     ],

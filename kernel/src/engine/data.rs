@@ -7,9 +7,8 @@
 //! A segment's `.data` file holds the data of its documents in order, and then the u64 end of each. The file is mapped,
 //! so reading a part copies nothing.
 //!
-//! An index that was created in format 1 has no such files, as tantivy cannot add a kind of file later. Its data is in
-//! the doc store, which copies a whole document for each read. There, a large record's data lists no parts, and each
-//! part is a document of its own.
+//! A segment of format 1 has its data in tantivy's doc store, which copies a whole document for each read. So there a
+//! large record's data lists no parts, and each part is a document of its own. It stays one when its segment is merged.
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -17,20 +16,15 @@ use std::sync::{Arc, OnceLock};
 
 use tantivy::directory::{TerminatingWrite, WritePtr};
 use tantivy::index::SegmentComponent;
-use tantivy::schema::Schema;
 use tantivy::store::StoreReader;
 use tantivy::{DocId, Segment, SegmentReader};
 
-use super::{DATA, Snapshot, guarded};
+use super::{Snapshot, guarded, plugin};
 use crate::error::{Error, Result};
 use crate::record::{Bytes, Record};
 
 pub const EXTENSION: &str = "data";
 const HEADER_BYTES: usize = 10;
-
-pub fn is_in_doc_store(schema: &Schema) -> bool {
-    schema.get_field_entry(DATA).is_stored()
-}
 
 /// `None` if a length does not fit its number.
 pub fn pack(key: &str, head: &[u8], parts: &[&[u8]]) -> Option<Vec<u8>> {
@@ -121,10 +115,10 @@ pub enum Data {
 
 impl Data {
     pub fn open(reader: &SegmentReader) -> Result<Self> {
-        if is_in_doc_store(reader.schema()) {
+        let Some(file) = plugin::open(reader, EXTENSION)? else {
             return Ok(Self::DocStore(reader.get_store_reader(0)?)); // Its cache would be behind a lock.
-        }
-        let file = reader.open_read(component()).map_err(tantivy::TantivyError::from)?.read_bytes()?;
+        };
+        let file = file.read_bytes()?;
         let size = file.len().checked_sub(8 * reader.max_doc() as usize).ok_or_else(cut_short)?;
         let (records, ends) = file.split(size);
         Ok(Self::File { records, ends })
@@ -147,10 +141,6 @@ impl Data {
     }
 }
 
-fn component() -> SegmentComponent {
-    SegmentComponent::Custom(EXTENSION.into())
-}
-
 pub struct DataWriter {
     file: WritePtr,
     ends: Vec<u64>,
@@ -158,7 +148,7 @@ pub struct DataWriter {
 
 impl DataWriter {
     pub fn new(segment: &Segment) -> tantivy::Result<Self> {
-        Ok(Self { file: segment.open_write(component())?, ends: Vec::new() })
+        Ok(Self { file: segment.open_write(SegmentComponent::Custom(EXTENSION.into()))?, ends: Vec::new() })
     }
 
     pub fn add(&mut self, data: &[u8]) -> io::Result<()> {

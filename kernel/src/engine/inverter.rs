@@ -12,13 +12,14 @@ use std::{panic, thread};
 use foldhash::fast::RandomState;
 use tantivy::directory::CompositeWrite;
 use tantivy::fieldnorm::{FieldNormsSerializer, FieldNormsWriter};
-use tantivy::index::SegmentComponent::{FieldNorms, Positions, Postings, Terms};
+use tantivy::index::SegmentComponent::{self, Custom, FieldNorms, Positions, Postings, Terms};
 use tantivy::postings::FieldSerializer;
 use tantivy::schema::{Field, IndexRecordOption, Schema};
 use tantivy::tokenizer::MAX_TOKEN_LEN;
 use tantivy::{Directory, DocId, Segment};
 
 use super::plan::gallop;
+use super::terms::{self, Common};
 use super::{LOOKUP, WORDS};
 
 /// This many terms are hashed before any is looked up, so that their waits for memory overlap.
@@ -49,15 +50,15 @@ impl Inverter {
     }
 
     /// Adds the next document, which has each field at most once.
-    pub fn add<'a>(&mut self, texts: impl Iterator<Item = (Field, &'a str)>) {
-        for (field, text) in texts {
+    pub fn add(&mut self, texts: &[(Field, String)]) {
+        for &(field, ref text) in texts {
             let Some(FieldInverter { vocabulary, tokens, .. }) = self.fields.get_mut(field.field_id() as usize) else {
                 continue;
             };
             let before = tokens.len();
             match field < LOOKUP {
                 true => vocabulary.number_all(text.split_ascii_whitespace(), tokens),
-                false => vocabulary.number_all([text].into_iter(), tokens),
+                false => vocabulary.number_all([text.as_str()].into_iter(), tokens),
             }
             self.lengths.record(self.docs, field, (tokens.len() - before) as u32);
         }
@@ -75,7 +76,7 @@ impl Inverter {
 
     /// Replaces the files that tantivy has written for documents in which it saw no terms.
     pub fn write(mut self, segment: &Segment) -> tantivy::Result<()> {
-        let replace = |component: tantivy::index::SegmentComponent| -> tantivy::Result<_> {
+        let replace = |component: SegmentComponent| -> tantivy::Result<_> {
             segment.index().directory().delete(&segment.relative_path(component.clone())).map_err(io::Error::other)?;
             Ok(segment.open_write(component)?)
         };
@@ -90,9 +91,11 @@ impl Inverter {
             let others = encode(others);
             Ok([words.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?, others?])
         })?;
-        for (number, component) in [Terms, Postings, Positions].into_iter().enumerate() {
-            let mut file = CompositeWrite::wrap(replace(component)?);
-            for (field, parts) in encoded.iter().flatten() {
+        let common = segment.open_write(Custom(terms::EXTENSION.into()))?;
+        for (number, file) in [replace(Terms)?, replace(Postings)?, replace(Positions)?, common].into_iter().enumerate()
+        {
+            let mut file = CompositeWrite::wrap(file);
+            for (field, parts) in encoded.iter().flatten().filter(|(_, parts)| number < parts.len()) {
                 file.for_field(*field).write_all(&parts[number])?;
             }
             file.close()?;
@@ -112,8 +115,8 @@ struct FieldInverter {
 }
 
 impl FieldInverter {
-    /// The field's dictionary, postings and positions.
-    fn encode(self) -> io::Result<(Field, [Vec<u8>; 3])> {
+    /// The field's dictionary, postings and positions, and then its common terms if it is listed.
+    fn encode(self) -> io::Result<(Field, Vec<Vec<u8>>)> {
         let Self { field, option, vocabulary: Vocabulary { entries, count, slots, .. }, tokens, ends } = self;
         drop(slots);
         // A counting sort. Afterwards the occurrences of term `n` are `places[bounds[n]..bounds[n + 1]]`: as places in
@@ -137,13 +140,14 @@ impl FieldInverter {
         let [terms, postings, positions] = files.each_mut().map(|file| file.for_field(field));
         // Without field lengths it skips the bounds on scores, which only tantivy's own searches use.
         let mut out = FieldSerializer::create(option, places.len() as u64, terms, postings, positions, None)?;
-        let mut deltas = Vec::new();
+        let (mut common, mut deltas) = (Common::new(field)?, Vec::new());
         for (_, at) in sorted(&entries, count) {
             let (number, text) = entry(&entries, at);
             let mut rest = &places[bounds[number as usize] as usize..bounds[number as usize + 1] as usize];
             out.new_term(text, 0, option.has_freq())?;
-            let mut doc = 0;
+            let (mut doc, mut doc_freq) = (0, 0);
             while let Some(&first) = rest.first() {
+                doc_freq += 1;
                 if option.has_positions() {
                     doc = gallop(&ends, doc, first + 1);
                     let mut last = if doc == 0 { 0 } else { ends[doc - 1] };
@@ -158,9 +162,10 @@ impl FieldInverter {
                 }
             }
             out.close_term()?;
+            common.iter_mut().try_for_each(|common| common.add(text, doc_freq))?;
         }
         out.close()?;
-        Ok((field, parts))
+        Ok((field, parts.into_iter().chain(common.map(Common::finish).transpose()?).collect()))
     }
 }
 

@@ -11,6 +11,8 @@ mod plan;
 mod plugin;
 mod snapshot;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::cell::Cell;
@@ -20,7 +22,6 @@ use std::sync::{Arc, Once};
 
 use tantivy::directory::error::OpenReadError;
 use tantivy::schema::{BytesOptions, FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
-use tantivy::store::Compressor;
 use tantivy::{IndexBuilder, TantivyError};
 
 pub use self::order::{Found, Order, SortKey};
@@ -37,7 +38,7 @@ const REFS: Field = Field::from_field_id(2);
 const DEFS: Field = Field::from_field_id(3);
 const PATH: Field = Field::from_field_id(7);
 const HISTORY: Field = Field::from_field_id(9);
-/// A record's key, or `KEY/NUMBER` for a part that is a document of its own.
+/// A record's key, or `KEY/NUMBER` for a part that format 1 made a document of its own.
 const LOOKUP: Field = Field::from_field_id(11);
 /// The key, in all documents of a record.
 const OWNER: Field = Field::from_field_id(12);
@@ -74,6 +75,11 @@ fn schema() -> Schema {
     schema.build()
 }
 
+/// Whether the index was created in format 1, and so may have segments and documents from then.
+fn began_in_format_1(schema: &Schema) -> bool {
+    schema.get_field_entry(DATA).is_stored()
+}
+
 pub struct Index(tantivy::Index);
 
 impl Index {
@@ -96,13 +102,7 @@ impl Index {
             if names(index.schema()) != names(schema()) {
                 return Err(Error::damaged("engine/meta.json names other fields"));
             }
-            if data::is_in_doc_store(&index.schema()) {
-                // Parts are compressed already, and a block is copied whole for each read.
-                index.settings_mut().docstore_compression = Compressor::None;
-                index.settings_mut().docstore_blocksize = 1;
-            } else {
-                index.register_plugin(Arc::new(plugin::Plugin));
-            }
+            index.register_plugin(Arc::new(plugin::Plugin));
             Ok(Self(index))
         })
     }

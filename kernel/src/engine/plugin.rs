@@ -2,6 +2,9 @@
 
 use std::any::Any;
 
+use tantivy::directory::FileSlice;
+use tantivy::directory::error::OpenReadError;
+use tantivy::index::{SegmentComponent, SegmentReader};
 use tantivy::indexer::DocIdMapping;
 use tantivy::schema::Schema;
 use tantivy::schema::document::ErasedDocument;
@@ -9,8 +12,16 @@ use tantivy::{DocId, PluginMergeContext, PluginWriter, PluginWriterContext, Segm
 
 use super::data::{self, DataWriter};
 use super::inverter::Inverter;
-use super::terms;
 use super::writer::Document;
+use super::{began_in_format_1, terms};
+
+/// One of our files of a segment. `None` for a segment of format 1.
+pub fn open(reader: &SegmentReader, extension: &str) -> tantivy::Result<Option<FileSlice>> {
+    match reader.open_read(SegmentComponent::Custom(extension.into())) {
+        Err(OpenReadError::FileDoesNotExist(_)) if began_in_format_1(reader.schema()) => Ok(None),
+        file => Ok(Some(file?)),
+    }
+}
 
 pub struct Plugin;
 
@@ -42,15 +53,14 @@ impl PluginWriter for SegmentWriter {
     fn add_document(&mut self, _: DocId, document: &dyn ErasedDocument, _: &Schema) -> tantivy::Result<()> {
         let foreign = || TantivyError::InternalError("a document is of another type".into());
         let document: &Document = document.as_any().downcast_ref().ok_or_else(foreign)?;
-        self.inverter.add(document.texts());
-        Ok(self.data.add(document.data())?)
+        self.inverter.add(&document.texts);
+        Ok(self.data.add(&document.data)?)
     }
 
     /// Tantivy calls this once it has written its own files.
     fn serialize(self: Box<Self>, segment: &Segment, _: Option<&DocIdMapping>) -> tantivy::Result<()> {
         self.data.close()?;
-        self.inverter.write(segment)?;
-        terms::write_common(segment)
+        self.inverter.write(segment)
     }
 
     fn mem_usage(&self) -> usize {

@@ -2,17 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tantivy::directory::FileSlice;
+use tantivy::directory::CompositeFile;
 use tantivy::fastfield::Column;
-use tantivy::index::SegmentComponent;
 use tantivy::postings::TermInfo;
 use tantivy::query::Bm25StatisticsProvider;
 use tantivy::schema::{Field, IndexRecordOption};
-use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyError, Term};
+use tantivy::{DocId, InvertedIndexReader, SegmentReader, Term};
 
-use super::data::{Data, StoredRecord, is_in_doc_store};
+use super::data::{Data, StoredRecord};
 use super::plan::{Matches, Plan, Search};
-use super::{AGE, Index, LOOKUP, OWNER, WEIGHT, guarded, terms};
+use super::{AGE, Index, LOOKUP, OWNER, WEIGHT, began_in_format_1, guarded, plugin, terms};
 use crate::error::{Error, Result};
 use crate::record::Record;
 use crate::stop::Stop;
@@ -112,7 +111,7 @@ impl Bm25StatisticsProvider for Snapshot {
     }
 
     fn total_num_docs(&self) -> tantivy::Result<u64> {
-        self.sum(|segment| match is_in_doc_store(segment.reader.schema()) {
+        self.sum(|segment| match began_in_format_1(segment.reader.schema()) {
             // Not all of its documents are records. Each record has one term in `age`.
             true => Ok(segment.field(AGE)?.total_num_tokens()),
             false => Ok(segment.reader.max_doc().into()),
@@ -127,8 +126,8 @@ impl Bm25StatisticsProvider for Snapshot {
 pub(super) struct Segment {
     pub reader: SegmentReader,
     pub data: Data,
-    /// See `terms`. An index that was created in format 1 has none.
-    pub common: Option<FileSlice>,
+    /// See `terms`. A segment of format 1 has none.
+    pub common: Option<CompositeFile>,
     /// Only records have a rank and a weight.
     pub ranks: Column<u64>,
     pub weights: Column<u64>,
@@ -141,8 +140,7 @@ impl Segment {
         if ranks.num_docs() != reader.max_doc() {
             return Err(Error::damaged("a segment has the wrong number of records"));
         }
-        let open_common = || reader.open_read(SegmentComponent::Custom(terms::EXTENSION.into()));
-        let common = (!is_in_doc_store(reader.schema())).then(open_common).transpose().map_err(TantivyError::from)?;
+        let common = plugin::open(&reader, terms::EXTENSION)?.as_ref().map(CompositeFile::open).transpose()?;
         Ok(Self { data: Data::open(&reader)?, common, ranks, weights, fields: Default::default(), reader })
     }
 

@@ -6,6 +6,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::io::{self, Write};
 
 use tantivy::BitSet;
 use tantivy::directory::{CompositeFile, CompositeWrite};
@@ -24,19 +25,37 @@ pub const EXTENSION: &str = "common";
 /// A term is common if more documents of its segment than this have it.
 const RARE_DOCS: u32 = 2;
 
-/// Writes a segment's `.common` file, from its dictionaries.
+/// Builds the dictionary of one field's common terms.
+pub struct Common(TermDictionaryBuilder<Vec<u8>>);
+
+impl Common {
+    /// `None` if the field is never listed.
+    pub fn new(field: Field) -> io::Result<Option<Self>> {
+        [REFS, DEFS].contains(&field).then(|| TermDictionaryBuilder::create(Vec::new()).map(Self)).transpose()
+    }
+
+    /// Takes all terms, in order.
+    pub fn add(&mut self, text: &[u8], doc_freq: u32) -> io::Result<()> {
+        if doc_freq > RARE_DOCS { self.0.insert(text, &TermInfo { doc_freq, ..TermInfo::default() }) } else { Ok(()) }
+    }
+
+    pub fn finish(self) -> io::Result<Vec<u8>> {
+        self.0.finish()
+    }
+}
+
+/// Writes a merged segment's `.common` file, from its dictionaries.
 pub fn write_common(segment: &tantivy::Segment) -> tantivy::Result<()> {
     let dictionaries = CompositeFile::open(&segment.open_read(SegmentComponent::Terms)?)?;
     let mut file = CompositeWrite::wrap(segment.open_write(SegmentComponent::Custom(EXTENSION.into()))?);
-    for field in [REFS, DEFS] {
-        let Some(all) = dictionaries.open_read(field).map(TermDictionary::open).transpose()? else { continue };
-        let (mut terms, mut common) = (all.stream()?, TermDictionaryBuilder::create(file.for_field(field))?);
+    for (field, _) in segment.schema().fields() {
+        let Some((mut common, all)) = Common::new(field)?.zip(dictionaries.open_read(field)) else { continue };
+        let all = TermDictionary::open(all)?;
+        let mut terms = all.stream()?;
         while let Some((text, term)) = terms.next() {
-            if term.doc_freq > RARE_DOCS {
-                common.insert(text, &TermInfo { doc_freq: term.doc_freq, ..TermInfo::default() })?;
-            }
+            common.add(text, term.doc_freq)?;
         }
-        common.finish()?;
+        file.for_field(field).write_all(&common.finish()?)?;
     }
     Ok(file.close()?)
 }
@@ -70,7 +89,8 @@ impl Snapshot {
             let mut lists = Vec::new();
             for (segment, allowed) in &segments {
                 for &field in fields {
-                    let (all, common) = (segment.field(field)?.terms(), open_common(segment, field)?);
+                    let common = segment.common.as_ref().and_then(|file| file.open_read(field));
+                    let (all, common) = (segment.field(field)?.terms(), common.map(TermDictionary::open).transpose()?);
                     lists.push(List { segment, field, allowed, all, common });
                 }
             }
@@ -85,11 +105,6 @@ impl Snapshot {
             commonest(&lists, &starts, false, limit, least.saturating_sub(1), stop)
         })
     }
-}
-
-fn open_common(segment: &Segment, field: Field) -> Result<Option<TermDictionary>> {
-    let file = segment.common.as_ref().map(CompositeFile::open).transpose()?.and_then(|file| file.open_read(field));
-    Ok(file.map(TermDictionary::open).transpose()?)
 }
 
 impl List<'_> {

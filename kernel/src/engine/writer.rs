@@ -6,14 +6,12 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tantivy::indexer::{IndexWriterOptions, NoMergePolicy};
-use tantivy::schema::{Field, OwnedValue, Value};
+use tantivy::schema::{Field, OwnedValue};
 use tantivy::{IndexWriter, Term};
 
-use super::{AGE, DATA, Index, LOOKUP, OWNER, PLACE, PROJECT, RANK, Snapshot, WEIGHT, data, merges};
+use super::{AGE, Index, LOOKUP, OWNER, PLACE, PROJECT, RANK, Snapshot, WEIGHT, data, merges};
 use crate::error::{Error, Result};
 
-/// In the doc store, a record whose parts are larger keeps each in a document of its own.
-const INLINE_BYTES: usize = 48 << 10;
 /// The owner of the empty documents with which format 1 steered merges.
 const FILLER: &str = "filler";
 /// How much may wait for the indexing threads. Tantivy's own limit counts documents, whatever their size.
@@ -69,21 +67,24 @@ impl Index {
 
 impl Writer {
     pub fn put(&mut self, record: &NewRecord) -> Result<()> {
-        let is_split = !self.has_plugin() && record.parts.iter().map(|part| part.len()).sum::<usize>() > INLINE_BYTES;
-        let (inline, apart) = record.parts.split_at(if is_split { 0 } else { record.parts.len() });
-        let data = data::pack(record.key, record.head, inline).ok_or_else(|| failure("a record is too large"))?;
-        let mut values = vec![(WEIGHT, record.weight.into()), (RANK, record.rank.into())];
-        values.extend([(PLACE, record.place.into()), (AGE, record.age.into())]);
+        let NewRecord { key, project, place, age, weight, rank, .. } = *record;
+        let data = data::pack(key, record.head, &record.parts).ok_or_else(|| failure("a record is too large"))?;
+        let mut texts = Vec::from([(LOOKUP, key), (OWNER, key), (PROJECT, project), (PLACE, place), (AGE, age)]);
         for (field, terms) in &record.terms {
-            values.push((*field, str::from_utf8(terms).map_err(failure)?.into()));
+            texts.push((*field, str::from_utf8(terms).map_err(failure)?));
         }
-        self.delete(record.key)?;
-        self.keys.insert(record.key.into());
-        self.add(record, record.key.into(), data, values)?;
-        for (number, part) in apart.iter().enumerate() {
-            self.add(record, format!("{}/{number}", record.key), part.to_vec(), Vec::new())?;
-        }
-        Ok(())
+        let bytes = data.len() + texts.iter().map(|(_, text)| text.len()).sum::<usize>();
+        self.delete(key)?;
+        self.keys.insert(key.into());
+        self.queue.enter(bytes);
+        let document = Document {
+            sort_keys: [(PLACE, place.into()), (AGE, age.into()), (WEIGHT, weight.into()), (RANK, rank.into())],
+            texts: texts.into_iter().map(|(field, text)| (field, text.into())).collect(),
+            data,
+            bytes,
+            queue: self.queue.clone(),
+        };
+        self.writer.add_document(document).map(drop).map_err(failure)
     }
 
     pub fn delete(&mut self, key: &str) -> Result<()> {
@@ -105,22 +106,6 @@ impl Writer {
     /// Waits for the merges under way.
     pub fn close(self) -> Result<()> {
         self.writer.wait_merging_threads().map_err(failure)
-    }
-
-    fn has_plugin(&self) -> bool {
-        !self.writer.index().custom_plugins().is_empty()
-    }
-
-    fn add(&self, of: &NewRecord, lookup: String, data: Vec<u8>, mut values: Vec<(Field, OwnedValue)>) -> Result<()> {
-        let text_bytes = |(_, value): &(_, _)| if let OwnedValue::Str(text) = value { text.len() } else { 0 };
-        let bytes = data.len() + values.iter().map(text_bytes).sum::<usize>();
-        values.extend([(LOOKUP, lookup.into()), (OWNER, of.key.into()), (PROJECT, of.project.into())]);
-        values.push((DATA, data.into()));
-        self.queue.enter(bytes);
-        self.writer
-            .add_document(Document { values, is_for_plugin: self.has_plugin(), bytes, queue: self.queue.clone() })
-            .map(drop)
-            .map_err(failure)
     }
 }
 
@@ -147,22 +132,13 @@ impl Queue {
     }
 }
 
+/// Tantivy sees only its sort keys. The rest is for `plugin`.
 pub struct Document {
-    values: Vec<(Field, OwnedValue)>,
-    /// Then tantivy is shown only the sort keys.
-    is_for_plugin: bool,
+    sort_keys: [(Field, OwnedValue); 4],
+    pub texts: Vec<(Field, String)>,
+    pub data: Vec<u8>,
     bytes: usize,
     queue: Arc<Queue>,
-}
-
-impl Document {
-    pub fn texts(&self) -> impl Iterator<Item = (Field, &str)> {
-        self.values.iter().filter_map(|(field, value)| Some((*field, value.as_str()?)))
-    }
-
-    pub fn data(&self) -> &[u8] {
-        self.values.iter().find_map(|(_, value)| value.as_bytes()).unwrap_or_default()
-    }
 }
 
 impl Drop for Document {
@@ -177,7 +153,6 @@ impl tantivy::Document for Document {
     type FieldsValuesIter<'a> = Box<dyn Iterator<Item = (Field, &'a OwnedValue)> + 'a>;
 
     fn iter_fields_and_values(&self) -> Self::FieldsValuesIter<'_> {
-        let values = self.values.iter().map(|(field, value)| (*field, value));
-        Box::new(values.filter(|(field, _)| !self.is_for_plugin || (PLACE..=RANK).contains(field)))
+        Box::new(self.sort_keys.iter().map(|(field, value)| (*field, value)))
     }
 }

@@ -11,6 +11,7 @@ A folder that has other files and no marker is not an index, and is never writte
 """
 
 import fcntl
+import json
 import os
 import re
 import time
@@ -18,7 +19,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from codeloupe import _core
-from codeloupe.engine.embedded.integrity import Verifier, committed_files
+from codeloupe.engine.embedded.integrity import OWN_FILES, Verifier, committed_files
 from codeloupe.engine.permissions import make_private
 from codeloupe.engine.protocol import FORMAT, refuse_newer
 from codeloupe.errors import DamagedIndexError, IndexBusyError, StorageError
@@ -79,6 +80,18 @@ class IndexFolder:
             if version < FORMAT and stamp == self.commit_stamp():
                 self._write_mark(version)
             raise
+
+    def declare_own_files(self) -> None:
+        """Lets the kernel write to an index of format 1. Tantivy refuses files that the commit does not declare."""
+        with open(self.commit_file, "rb") as file:
+            commit = json.load(file)
+        if "persisted_custom_extensions" not in commit:
+            with self.upgrading_format():
+                with open(os.path.join(self.engine, ".tmp-meta"), "w") as new:
+                    json.dump(commit | {"persisted_custom_extensions": OWN_FILES}, new)
+                    new.flush()
+                    os.fsync(new)
+                os.replace(new.name, self.commit_file)
 
     def open(self) -> _core.Snapshot:
         """The latest commit. Raises `DamagedIndexError` if the quick checks of `integrity` fail.

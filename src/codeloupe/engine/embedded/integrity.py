@@ -11,6 +11,8 @@ import struct
 import zlib
 
 _SEGMENT_FILES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
+OWN_FILES = ("common", "data")
+"""The endings of the files that the kernel adds to a segment. One of format 1 has none."""
 _TRAILER = struct.Struct("<II")  # The length of the footer, a JSON object; and a magic number.
 _BLOCK_BYTES = 1 << 20
 # Checking this much costs a millisecond, so a small index is always checked whole.
@@ -21,10 +23,15 @@ def committed_files(commit_file: str) -> list[str]:
     """The names of the files that a commit's segments consist of."""
     with open(commit_file, "rb") as file:
         commit = json.load(file)
-    endings, names = (*_SEGMENT_FILES, *commit.get("persisted_custom_extensions", ())), []
+    # Only an index that began in format 1 has a field that tantivy stores.
+    is_mixed, folder = any(field["options"]["stored"] for field in commit["schema"]), os.path.dirname(commit_file)
+    names = []
     for segment in commit["segments"]:
         stem = segment["segment_id"].replace("-", "")
-        names += [f"{stem}.{ending}" for ending in endings]
+        names += [f"{stem}.{ending}" for ending in _SEGMENT_FILES]
+        own = [f"{stem}.{ending}" for ending in OWN_FILES]
+        if not is_mixed or any(os.path.exists(os.path.join(folder, name)) for name in own):
+            names += own
         if segment["deletes"]:
             names.append(f"{stem}.{segment['deletes']['opstamp']}.del")
     return names

@@ -62,10 +62,11 @@ class _EmbeddedWriter:
                 _core.Index.create(folder.engine)
                 folder.keep_reserve()
             folder.open()  # It refuses a damaged index.
+            folder.remove_leftovers()
+            folder.declare_own_files()
             self._index = _core.Index.open(folder.engine)
             threads = min(_MOST_THREADS, 1 + (os.cpu_count() or 1) // _CORES_PER_THREAD)
             self._writer = self._index.writer(threads, _HEAP_BYTES_PER_THREAD)
-            folder.remove_leftovers()
 
     def lease(self, project: str, *, wait_s: float = 0) -> AbstractContextManager[None]:
         return nullcontext()  # The folder's lock covers every project.
