@@ -8,6 +8,7 @@ pub mod compression;
 pub mod engine;
 pub mod error;
 pub mod finder;
+pub mod grep;
 pub mod lines;
 pub mod llvm;
 pub mod need;

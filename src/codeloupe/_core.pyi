@@ -373,3 +373,45 @@ class Found:
     """The paths in the folders entered that have a stamp, and were not found with it."""
 
 # grep
+
+def file_type_globs() -> list[tuple[str, list[str]]]:
+    """ripgrep's file types."""
+
+class GrepFilter:
+    def __init__(
+        self,
+        globs: Sequence[tuple[str, bool]],
+        types: Sequence[tuple[list[str], list[str], bool]],
+        depth: int | None,
+        size: int | None,
+    ) -> None:
+        """A type is its globs, its languages and whether it is wanted. A bad glob raises `ValueError`."""
+
+class GrepPrinter:
+    def __init__(self, style: object, separator: bytes) -> None:
+        """`style` is a `service.grep.Style` with `with_filename` settled. A bad colour raises `ValueError`."""
+
+    def totals(self) -> list[int]:
+        """The fields of `service.grep.Totals`."""
+
+class GrepOutput:
+    """Blocks of output, and between them why a file could not be read. The search runs ahead in other threads."""
+
+    def __iter__(self) -> GrepOutput: ...
+    def __next__(self) -> bytes | str: ...
+    def close(self) -> None: ...
+
+class Grep:
+    """`candidates` are `search.grep.candidates.Candidates`."""
+
+    def __init__(self, finder: Finder, options: object, line_numbers: bool) -> None:
+        """`finder` is a pattern, and `options` a `service.grep.GrepQuery`."""
+
+    def print(self, candidates: object, printer: GrepPrinter) -> GrepOutput: ...
+    def print_pipe(self, path: str | None, printer: GrepPrinter) -> GrepOutput:
+        """With no path, standard input."""
+
+    def rows(
+        self, candidates: object, counts: bool, first_line: int, limit: int, timeout_s: float | None
+    ) -> tuple[list[tuple[int, bytes, list[tuple[int, str, int, bool]]]], int | None]:
+        """Files with their numbers, paths and `GrepRow`s, `limit` rows or more, and the file at which time ran out."""

@@ -16,7 +16,7 @@ from codeloupe.indexing.requests import Request
 from codeloupe.indexing.update import Updater
 
 needs_ripgrep = pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep (rg) is not installed")
-RIPGREP = ["rg", "--no-config", "--no-ignore", "--hidden"]
+RIPGREP = ["rg", "--no-config", "--hidden", "--no-ignore-vcs", "--no-ignore-global", "--no-ignore-exclude"]
 
 
 def build_index(index, *folders, **options):
@@ -52,7 +52,6 @@ def grep(index, *arguments, terminal=False):
     def run(stream):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(sys, "stdout", stream)
-            patch.setattr("codeloupe.service.grep.usable_cores", lambda: 1)  # no fork beside the reading thread
             return main(["--index", str(index), *arguments])
 
     return capture(run, terminal=terminal)

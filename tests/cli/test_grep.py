@@ -3,6 +3,9 @@
 import os
 import random
 import shlex
+import shutil
+import subprocess
+from importlib.metadata import version
 
 import pytest
 
@@ -111,6 +114,50 @@ def test_files_over_the_size_limit_are_reported(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().err == ""
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+def test_unrestricted_searches_ignored_files_but_no_secret(tmp_path, monkeypatch, capsys):
+    files = {".gitignore": "out/\n*.toml\nindex/\n", ".ignore": "old.c\n", "a.c": "foo\n", "old.c": "foo\n"}
+    ignored = {
+        "out/dos.c": "foo caf\xe9\r\n".encode("cp1252"),
+        "out/a.o": b"\x7fELF" + bytes(8) + b"foo",
+        "out/.env": "foo",
+    }
+    monkeypatch.chdir(write_tree(tmp_path / "tree", files | ignored | {"settings.toml": "# foo\n"}))
+    subprocess.run(["git", "init", "-q"], check=True)
+    write_tree(tmp_path / "tree", {".git/note": "foo\n"})
+    monkeypatch.setenv("CODELOUPE_SETTINGS", str(tmp_path / "tree/settings.toml"))
+    index = build_index(tmp_path / "tree/index", ".")
+    assert grep(index, "foo") == (0, b"a.c:foo\n")
+    assert grep(index, "--no-ignore-dot", "-l", "foo") == (0, b"a.c\nold.c\n")
+    assert grep(index, "--no-ignore-vcs", "-l", "foo") == (0, b"a.c\nout/dos.c\n")
+    for flags in (["-u"], ["-uu"], ["--no-ignore", "--no-fresh"]):
+        assert grep(index, *flags, "^foo.*$") == (0, "a.c:foo\nold.c:foo\nout/dos.c:foo café\n".encode())
+    assert grep(index, "-uuul", "foo") == (0, b"a.c\nold.c\nout/a.o\nout/dos.c\n")
+    assert grep(index, "-u", "--files") == (0, b".gitignore\n.ignore\na.c\nold.c\nout/a.o\nout/dos.c\n")
+    assert grep(index, "-uc", "foo", "out/a.o") == (0, b"1\n")
+    assert capsys.readouterr().err == ""
+    for secret in ("settings.toml", "out/.env", "index"):
+        assert grep(index, "-uuu", "", secret) == (2, b"")
+
+
+def test_no_messages_keeps_the_exit_code(run, capsys):
+    assert run("src/one", "--no-messages foo absent a.c") == (2, "a.c:foo\n")
+    assert capsys.readouterr().err == ""
+
+
+def test_files_sort_by_time_across_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_tree(tmp_path / "tree", dict.fromkeys(["a/new", "a/old", "b"], "foo\n")))
+    os.utime("a/old", (1, 1))
+    index = build_index(tmp_path / "index", ".")
+    os.utime("b", (2, 2))
+    assert grep(index, "-l", "--sort=modified", "foo") == (0, b"a/old\nb\na/new\n")
+    assert grep(index, "--files", "--sortr=modified") == (0, b"a/new\nb\na/old\n")
+
+
+def test_the_version_needs_no_pattern(run):
+    assert run(".", "--version") == (0, f"codeloupe {version('codeloupe')}\n")
+
+
 def test_files_give_the_same_lines_however_they_were_saved(run):
     assert run("src/two", "'café bar$'") == (0, "dos.txt:café bar\nwide.txt:café bar\n")
 
@@ -141,7 +188,7 @@ def test_the_environment_turns_color_off(run, monkeypatch, name, value):
     ("arguments", "message", "hint"),
     [
         ("", "needs a pattern", "Usage"),
-        ("-nP foo", "no flag -P", "RE2"),
+        ("-nP foo", "no flag -P", "linear time"),
         ("--colour=always foo", "no flag --colour", "--color"),
         ("'->x'", "no flag ->", "-e"),
         ("foo -A", "-A needs a value", "NUM"),
@@ -151,9 +198,12 @@ def test_the_environment_turns_color_off(run, monkeypatch, name, value):
         ("-e ok -e 'foo('", "'foo\\(' at character 4", "-F"),
         (r"'a\nb'", "line break", "-U"),
         ("-t nope foo", "unknown file type 'nope'", "--type-list"),
-        ("-g '*.{c' foo", "never closed", "backslash"),
-        ("-g '[z-a]' foo", "backwards", ""),
-        (f"-g {'{a,b}' * 20} foo", "more than", ""),
+        ("-g '*.{c' foo", "unclosed alternate group", "backslash"),
+        ("-g '[z-a]' foo", "invalid range", ""),
+        ("--colors match:fg:rouge foo", "bad --colors 'match:fg:rouge'", "match:fg:red"),
+        ("--sort size foo", "cannot be 'size'", "modified"),
+        ("--max-filesize 1T foo", "needs a number", ""),
+        ("--path-separator // foo", "needs one byte", ""),
         ("-f missing", "cannot read patterns", ""),
     ],
 )

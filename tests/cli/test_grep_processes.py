@@ -1,29 +1,17 @@
-"""`grep` as a process: its workers, how it ends, and what it imports."""
+"""`grep` as a process: its threads, how it ends, and what it imports."""
 
 import os
 import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from cli.grep_trees import build_index, grep
 from trees import write_tree
 
-FILES = {f"folder{number % 7}/file{number}.txt": f"line of {number}\n" * 2000 for number in range(60)}
-# Forks at once, however little work there is and however few cores.
-EAGER = """
-import sys
-from codeloupe.cli import main
-from codeloupe.search.grep import workers
-from codeloupe.service import grep
-workers._TRIAL_S = workers._WORTH_FORKING_S = -1
-workers._PIPE_BYTES = 4096
-grep.usable_cores = lambda: 3
-{}
-sys.exit(main())
-"""
+FILES = {f"folder{number % 7}/file{number}.txt": f"line of {number}\n" * 5000 for number in range(60)}
+PROGRAM = "import sys; from codeloupe.cli import main; {}; sys.exit(main())"
 
 
 @pytest.fixture(scope="module")
@@ -32,22 +20,9 @@ def index(tmp_path_factory):
     return build_index(root / "index", write_tree(root / "tree", FILES))
 
 
-def start(index, *arguments, setup=""):
-    command = [sys.executable, "-c", EAGER.format(setup), "grep", "--index", str(index), *arguments]
-    return subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True
-    )
-
-
-@pytest.fixture
-def running(index):
-    """A grep that has begun to print and waits for its reader, with its workers."""
-    with start(index, "-n", ".") as process:
-        process.stdout.read(1)
-        workers = psutil.Process(process.pid).children()
-        assert len(workers) == 3
-        yield process, workers
-        process.kill()
+def start(index, *arguments, setup="pass", stdin=subprocess.DEVNULL):
+    command = [sys.executable, "-c", PROGRAM.format(setup), "grep", "--index", str(index), *arguments]
+    return subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
 def finish(process):
@@ -55,52 +30,31 @@ def finish(process):
     return process.returncode, errors
 
 
-@pytest.mark.parametrize("arguments", [["-n", "of 1"], ["--heading", "-m1", "-A1", "[27]$"], ["-q", "7"]])
-def test_workers_print_what_one_process_prints(index, arguments):
-    with start(index, *arguments) as process:
-        output, errors = process.communicate(timeout=60)
-    assert (process.returncode, output, errors) == (*grep(index, *arguments), b"")
+def test_all_cores_print_in_the_order_of_paths(index):
+    lines = (f"{path}:{line}\n" for path in sorted(FILES) for line in FILES[path].splitlines())
+    assert grep(index, "line", str(index.parent / "tree"))[1].decode().replace(f"{index.parent}/tree/", "") == "".join(
+        lines
+    )
 
 
-def test_a_closed_pipe_is_quiet_and_leaves_no_worker(running):
-    process, workers = running
-    process.stdout.close()
-    assert process.stderr.read() == b""
-    assert process.wait(timeout=60) not in (1, 2)
-    assert not any(worker.is_running() for worker in workers)
+def test_a_closed_pipe_is_quiet(index):
+    with start(index, "-n", ".") as process:
+        process.stdout.read(1)
+        process.stdout.close()
+        assert process.stderr.read() == b""
+        assert process.wait(timeout=60) not in (1, 2)
 
 
-def test_ctrl_c_is_quiet_and_leaves_no_worker(running):
-    process, workers = running
-    os.killpg(process.pid, signal.SIGINT)
-    code, errors = finish(process)
-    assert code in (128 + signal.SIGINT, -signal.SIGINT)
-    assert errors.strip() == b""
-    assert not any(worker.is_running() for worker in workers)
-
-
-def test_workers_end_by_themselves_when_grep_is_killed(running):
-    process, _ = running
-    process.kill()
-    # The workers hold these pipes too, so this returns only once all have gone.
-    assert finish(process) == (-signal.SIGKILL, b"")
-
-
-def test_a_killed_worker_is_an_error(running):
-    process, workers = running
-    workers[1].kill()
-    code, errors = finish(process)
-    assert code == 2
-    assert b"incomplete" in errors
-
-
-def test_an_error_in_a_worker_is_reported(index):
-    damage = "import zstandard, codeloupe.store.files as f; d = f.decompress; f.decompress = lambda data: d(data[:-1])"
-    with start(index, "line", setup=damage) as process:
-        code, errors = finish(process)
-    assert code == 2
-    assert b"damaged" in errors
-    assert b"Traceback" not in errors
+@pytest.mark.parametrize("stdin", [subprocess.DEVNULL, subprocess.PIPE], ids=["waiting to write", "waiting to read"])
+def test_ctrl_c_is_quiet(index, stdin):
+    with start(index, "-n", ".", stdin=stdin) as process:
+        if process.stdin:
+            os.write(process.stdin.fileno(), b"line\n")
+        process.stdout.read(1)
+        process.send_signal(signal.SIGINT)
+        process.stdout.read()
+        assert process.wait(timeout=60) in (128 + signal.SIGINT, -signal.SIGINT)
+        assert process.stderr.read().strip() == b""
 
 
 def test_a_plain_search_imports_nothing_dear(index):

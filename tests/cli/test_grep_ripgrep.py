@@ -1,5 +1,6 @@
 """Byte for byte against ripgrep, in a pipe and on a terminal."""
 
+import json
 import os
 import random
 import shlex
@@ -9,32 +10,34 @@ import sys
 import pytest
 
 from cli.grep_trees import RIPGREP, build_index, grep, needs_ripgrep, ripgrep
-from codeloupe.search.grep.filter import FileFilter, TypeChoice
-from codeloupe.search.grep.types import TYPE_GLOBS
-from codeloupe.store.files import CHUNK_BYTES
 from trees import write_tree
 
 pytestmark = needs_ripgrep
 
 FILES = {
     ".hidden": "foo\n",
+    ".ignore": "*.log\n!keep.log\n/out\n",
     "100%s.txt": "foo %d\n",
     "Makefile": "all: foo\n",
     "a.c": "foo a foo\nb\nc\nfoo\nFoo x\nd\n\ne\nf\nfood\n\tfoofoo(é, foo);\ng foo",
     "empty.c": "",
-    "nul.c": "foo\nx\0y foo\nbar\n",
+    "keep.log": "foo\n",
     "none.h": "nothing here\n",
+    "out/e.c": "foo\n",
+    "sub/.rgignore": "gone.*\n",
     "sub/b.py": "x\nfoo\nbar\n",
     "sub/deep/c.c": "é foo\nbar\n--flag\n",
     "sub/deep/d.h": "bar\nfoo\n",
+    "sub/deep/gone.h": "foo\n",
+    "sub/x.log": "foo\n",
+    "zero.c": "foo\nx\0y foo\nbar\n",
 }
 
 
 def long_text():
-    """Several chunks, with a needle on the last line of one and on the first line of another."""
-    lines = [f"{number:099}\n" for number in range(4 * CHUNK_BYTES // 100)]
-    per_chunk = CHUNK_BYTES // 100 + 1
-    for at in (per_chunk - 1, 3 * per_chunk, len(lines) - 1):
+    """Many chunks, and needles so placed that most chunks have none."""
+    lines = [f"{number:099}\n" for number in range(3000)]
+    for at in (*range(640, 670), 1310, 1311, 2000, 2999):
         lines[at] = "needle".ljust(99, "-") + "\n"
     return "".join(lines)
 
@@ -98,6 +101,24 @@ def agree(trees, monkeypatch):
         r"-U -m1 'foo\s'",
         r"-U --vimgrep 'oo\nba'",
         "-U -c foo",
+        "-U --multiline-dotall -o 'b.c'",
+        "-r '<$0>' foo",
+        "-o -r '$2${first}$$' '(?P<first>f)(o+)'",
+        "-wr '' foo",
+        "-M9 foo",
+        "-M9 --max-columns-preview --column foo",
+        "-M0 foo",
+        "-b --trim foo",
+        "--crlf -C1 'foo$' sub",
+        "--files",
+        "--files -0 sub a.c",
+        "--files -g nothing",
+        "--sortr path foo",
+        "--no-ignore foo",
+        "-uuu --no-heading foo",
+        "-a ^foo",
+        "--line-buffered --path-separator '|' --field-match-separator ' ' -n foo",
+        "-p --colors match:fg:blue --colors path:none foo",
     ],
 )
 def test_output(agree, arguments, terminal):
@@ -122,6 +143,10 @@ def test_flags_in_combination(agree, seed):
         "--no-heading",
         "-H",
         "-I",
+        "-b",
+        "-M12",
+        "-r[$0]",
+        "-u",
     ]
     for _ in range(40):
         mode = rng.choice(["", "", "", "-v", "-l", "-c", "--count-matches", "-vl"])
@@ -132,7 +157,8 @@ def test_flags_in_combination(agree, seed):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["-n needle", "-nC3 needle", "-m2 -nA2 needle", "-vn needle", "-vc -m999 needle", r"-Un -e '-\n\d'"]
+    "arguments",
+    ["-n needle", "-nC3 needle", "-m2 -nA2 needle", "-vn needle", "-vc -m999 needle", "-b needle", r"-Un -e '-\n\d'"],
 )
 def test_across_chunks(agree, arguments):
     agree(shlex.split(arguments), "big")
@@ -162,6 +188,15 @@ def test_across_chunks(agree, arguments):
         "-t make -t py",
         "-g *.c -Tc",
         "-g !d.h -tc",
+        "--iglob *.C --iglob !DEEP",
+        "-g *.log",
+        "-g *.c out",
+        "--max-depth 1",
+        "--max-depth 1 sub",
+        "--max-depth 0 sub a.c",
+        "--max-filesize 8",
+        "--no-ignore-dot -g !deep",
+        "--no-ignore-parent sub",
     ],
 )
 def test_globs_and_types(agree, arguments):
@@ -176,19 +211,71 @@ def test_paths_from_a_subfolder(agree, trees):
     agree(["foo", "small", "-g", "small/*.c"], ".")
 
 
-def test_types_mean_what_they_mean_to_ripgrep():
-    listed = subprocess.run(["rg", "--no-config", "--type-list"], capture_output=True, text=True).stdout
-    theirs = {name: globs.split(", ") for name, _, globs in (line.partition(": ") for line in listed.splitlines())}
-    names = {glob.replace("*", "x").encode() for globs in theirs.values() for glob in globs if "[" not in glob}
-    for name in TYPE_GLOBS:
-        ours, same = FileFilter(types=[TypeChoice(name, True)]), FileFilter(theirs[name])
-        assert [file for file in names if ours.admits(b"", file, "") and not same.admits(b"", file, "")] == [], name
+def without_statistics(output):
+    """Times differ, and so do the bytes searched, since the index spares most."""
+    messages = [json.loads(line) for line in output.splitlines()]
+    for message in messages:
+        message["data"].pop("elapsed_total", None)
+        if stats := message["data"].get("stats"):
+            assert {"elapsed", "searches", "bytes_searched", "bytes_printed"} < stats.keys()
+            message["data"]["stats"] = [stats[name] for name in ("matches", "matched_lines", "searches_with_match")]
+    return messages
+
+
+VS_CODE = (
+    "--hidden --no-require-git --ignore-case -g '!**/.git' -g '!**/.DS_Store' --max-filesize 17179869184 "
+    "--no-ignore-parent --follow --crlf --engine auto --no-config --no-ignore-global --json"
+)
+
+
+@pytest.mark.parametrize(
+    ("folder", "arguments"),
+    [
+        ("small", f"{VS_CODE} --fixed-strings -- foo ."),
+        ("small", f"{VS_CODE} --multiline --regexp 'foo\\r?\\nbar' -- ."),
+        ("small", "--json -C1 -v foo"),
+        ("small", "--json absent"),
+        ("big", "--json needle"),
+    ],
+)
+def test_json(trees, monkeypatch, folder, arguments):
+    monkeypatch.chdir(trees / folder)
+    ours, theirs = grep(trees / "index", *shlex.split(arguments)), ripgrep(*shlex.split(arguments))
+    assert without_statistics(ours[1]) == without_statistics(theirs[1])
+    assert ours[0] == theirs[0]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        pytest.param(
+            "--files --hidden --case-sensitive --no-require-git -g '!**/.git' --follow --no-config", id="code"
+        ),
+        pytest.param(
+            "--color=never --no-heading --with-filename --line-number --column --smart-case -- foo", id="nvim"
+        ),
+        pytest.param(
+            "--null --line-buffered --color=never --max-columns=1000 --path-separator / --smart-case --no-heading "
+            "--with-filename --line-number --search-zip -e foo .",
+            id="consult",
+        ),
+        pytest.param(
+            "--no-config --color=ansi --line-number --no-heading --no-column --with-filename --fixed-strings "
+            "--smart-case --before-context=1 --after-context=1 -- foo .",
+            id="deadgrep",
+        ),
+        pytest.param("--column --line-number --no-heading --color=always --smart-case -- foo", id="fzf"),
+        pytest.param("--hidden --glob '!.git' --max-columns 500 -j4 --no-messages -in --type c foo .", id="agent"),
+    ],
+)
+def test_the_command_lines_of_other_programs(agree, arguments):
+    agree(shlex.split(arguments))
 
 
 @pytest.mark.parametrize("flags", ["", "-H", "-c", "-l", "-v", "-o", "--vimgrep", "-p -H", "a.c"])
 @pytest.mark.parametrize("pattern", ["foo", "absent"])
 def test_a_binary_file_that_is_named(agree, pattern, flags):
-    agree([pattern, *flags.split(), "nul.c"])
+    agree([pattern, *flags.split(), "zero.c"])
 
 
 def piped(command, text, **options):
@@ -205,28 +292,12 @@ def piped(command, text, **options):
         ("^foo", "foo\nbar\n".encode("utf-8-sig")),
         ("foo", b"foo\n\0\nfoo\n"),
         ("foo", b""),
+        ("--crlf -n foo$", b"foo\r\nfoo x\r\nfoo\n"),
     ],
 )
 def test_a_pipe_is_searched_and_needs_no_index(tmp_path, arguments, text):
     ours = [sys.executable, "-m", "codeloupe", "grep", "--index", str(tmp_path / "none")]
     assert piped([*ours, *arguments.split()], text) == piped([*RIPGREP, *arguments.split()], text)
-
-
-@pytest.mark.parametrize("size", [1, 7, 1000])
-@pytest.mark.parametrize(
-    "arguments", ["-n foo", "-nC1 foo", "-nB3 food", "-nA2 -m2 foo", "-nv -C1 o", "-nA3 ^c", "-nU o\\nb", "-c foo"]
-)
-def test_a_pipe_gives_the_same_however_it_is_cut(trees, monkeypatch, arguments, size):
-    monkeypatch.setattr("codeloupe.service.grep._BLOCK_BYTES", size)
-    with open(trees / "small/a.c") as file:
-        before = os.dup(0)
-        os.dup2(file.fileno(), 0)
-        try:
-            ours = grep(trees / "index", *arguments.split())
-        finally:
-            os.dup2(before, 0)
-            os.close(before)
-    assert ours == piped([*RIPGREP, *arguments.split()], FILES["a.c"].encode())
 
 
 def test_a_pipe_may_be_named_as_the_shell_does(trees):

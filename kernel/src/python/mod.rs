@@ -2,6 +2,7 @@
 
 mod engine;
 pub mod finder;
+mod grep;
 mod llvm;
 mod record;
 mod socket;
@@ -24,6 +25,7 @@ pyo3::import_exception!(codeloupe.cancellation, Cancelled);
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    grep::register(module)?;
     llvm::register(module)?;
     finder::register(module)?;
     record::register(module)?;

@@ -72,14 +72,18 @@ def _run(argv: list[str], *, owns_process: bool) -> int:
         code: int = getattr(module, function)(argv[1:])
         return code
     if command in ("-V", "--version"):
-        from importlib.metadata import version
-
-        print(f"codeloupe {version('codeloupe')}")
+        sys.stdout.write(version_text())
         return 0
     if command in (None, "-h", "--help", "help"):
         print(_help(), file=sys.stdout if command else sys.stderr)
         return 0 if command else 2
     raise UsageError(f"unknown command '{command}'", hint=f"The commands are {', '.join(COMMANDS)}.")
+
+
+def version_text() -> str:
+    from importlib.metadata import version
+
+    return f"codeloupe {version('codeloupe')}\n"
 
 
 def _hide_credentials(argv: list[str]) -> None:

@@ -98,7 +98,7 @@ class Grep(Tool):
             bounds="word" if self.word else None,
             before=self.context,
             after=self.context,
-            globs=self.glob,
+            globs=[(glob, False) for glob in self.glob],
             types=[(self.type, True)] if self.type else [],
         )
         start = pager.outer, pager.inner

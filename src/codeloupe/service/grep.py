@@ -1,34 +1,33 @@
 """Every line that matches a regex, unranked, by ripgrep's rules: as its own output, or a page of rows at a time."""
 
-import os
 import time
 from collections.abc import Generator, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from codeloupe.cancellation import check_cancelled
-from codeloupe.errors import CodeloupeError, NotFoundError, QueryError, SourceError, UsageError
+from codeloupe import _core
+from codeloupe.engine.plan import EVERYTHING
+from codeloupe.errors import NotFoundError, QueryError, SourceError, UsageError
 from codeloupe.patterns import Finder, compile_pattern
-from codeloupe.search.grep.candidates import Candidate, ChangedFile, Edits, Scope, Tree, meanings, scope_of
-from codeloupe.search.grep.lines import GrepRequest, count_lines, grep_lines
-from codeloupe.search.grep.printer import Printer, Style
-from codeloupe.search.grep.stream import Stream
-from codeloupe.search.grep.workers import render_all, usable_cores
+from codeloupe.search.grep.candidates import Candidates, ChangedFile, Edits, Scope, Tree, meanings, scope_of
+from codeloupe.search.grep.filter import FileFilter, file_filter, type_globs
 from codeloupe.service.context import Area
 from codeloupe.store.files import Form, form_of
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place, Reader
+from codeloupe.store.terms import OVERSIZE, plan_need
 from codeloupe.text.decoding import BINARY_PROBE_BYTES, decode
 from codeloupe.text.paths import path_bytes, path_text
 
 if TYPE_CHECKING:
-    from codeloupe.search.grep.filter import FileFilter
     from codeloupe.sources.scan import Entry
 
-__all__ = ["Grep", "GrepPage", "GrepQuery", "GrepRow", "Problem", "Style", "file_types", "grep_stream"]
+__all__ = ["Grep", "GrepPage", "GrepQuery", "GrepRow", "Mode", "Problem", "Style", "Totals", "file_types", "grep_pipe"]
 
 _SHOWN_PATTERN_CHARACTERS = 60
-_BLOCK_BYTES = 1 << 18
+
+Mode: TypeAlias = Literal[
+    "lines", "json", "count", "count-matches", "files-with-matches", "files-without-match", "files"
+]
 
 
 class GrepQuery(NamedTuple):
@@ -39,13 +38,57 @@ class GrepQuery(NamedTuple):
     case: Literal["sensitive", "ignore", "smart"] = "sensitive"
     bounds: Literal["word", "line"] | None = None
     multiline: bool = False
+    dot_all: bool = False
+    crlf: bool = False
     invert: bool = False
     max_count: int | None = None
     before: int = 0
     after: int = 0
-    globs: Sequence[str] = ()
+    globs: Sequence[tuple[str, bool]] = ()
+    """Each with whether it ignores case."""
     types: Sequence[tuple[str, bool]] = ()
     """Each with whether it is wanted or left out."""
+    max_depth: int | None = None
+    max_filesize: int | None = None
+
+    # These concern files on disk, and only `Grep.output` heeds them.
+    binary: bool = False
+    text: bool = False
+    no_ignore_vcs: bool = False
+    no_ignore_dot: bool = False
+    no_ignore_parent: bool = False
+    sort: Literal["none", "path", "modified", "accessed", "created"] = "none"
+    sort_reverse: bool = False
+
+
+class Style(NamedTuple):
+    """The fields mean what ripgrep's flags of those names do."""
+
+    mode: Mode = "lines"
+    only_matching: bool = False
+    vimgrep: bool = False
+    null: bool = False
+    column: bool = False
+    byte_offset: bool = False
+    line_numbers: bool = False
+    with_filename: bool | None = None
+    """By default, unless a single file is searched."""
+    heading: bool = False
+    trim: bool = False
+    replacement: bytes | None = None
+    max_columns: int | None = None
+    max_columns_preview: bool = False
+    path_separator: int | None = None
+    field_separator: bytes = b":"
+    colored: bool = False
+    colors: Sequence[str] = ()
+    terminal: bool = False
+
+    def separator(self, query: GrepQuery) -> bytes:
+        """What each file's output starts with. Drop it from the very first."""
+        if self.mode != "lines" or not (self.heading or query.before or query.after):
+            return b""
+        return (b"" if self.heading else b"--") + (b"\r\n" if query.crlf else b"\n")
 
 
 class Problem(NamedTuple):
@@ -54,6 +97,18 @@ class Problem(NamedTuple):
     message: str
     is_error: bool = False
     hint: str | None = None
+
+
+class Totals(NamedTuple):
+    """ripgrep's statistics, for the files that were read. It ends the output in the mode `json`."""
+
+    elapsed_ns: int
+    searches: int
+    searches_with_match: int
+    bytes_searched: int
+    bytes_printed: int
+    matched_lines: int
+    matches: int
 
 
 class GrepRow(NamedTuple):
@@ -79,51 +134,37 @@ class GrepPage(NamedTuple):
 class Grep(Area):
     def output(
         self, query: GrepQuery, style: Style, paths: Sequence[str] = ()
-    ) -> Generator[bytes | Problem, None, None]:
+    ) -> Generator[bytes | Problem | Totals, None, None]:
         """What ripgrep would print, given these paths. Close it to stop early. For a caller on this machine.
 
-        Each file's output starts with `Style.separator`, and may be empty under `quiet`.
+        Each file's output starts with `Style.separator`.
         """
-        context = self._context
-        if not (context.caller and context.caller.is_local):
+        if not self._context.is_local:
             raise UsageError("only a caller on the index's own machine can search by paths on disk")
-        request, file_filter = _request(query), _file_filter(query)
-        names: Sequence[str | None] = paths or [None]
-        reader, unsure = self._reader()
-        choices = [_meanings(reader, name) for name in names]
-        edits = {}
-        yield from map(Problem, reader.notes)
-        for project in unsure:
-            places = (scope.place for choice in choices for scopes in choice for scope in scopes)
-            if only := {place.path for place in places if place.project == project}:
-                edits[project], notes = _edits(reader, project, only)
-                yield from map(Problem, notes)
-
-        tree, scopes = Tree(reader, edits, file_filter), list[Scope]()
-        for name, choice in zip(names, choices, strict=True):
-            found = next((each for each in choice if all(tree.holds(scope.place) for scope in each)), None)
-            scopes += found or ()
-            if found is None:
-                yield _not_indexed(name, choice)
-        if oversize := [path for scope in scopes for path in tree.oversize_paths(scope)]:
+        pattern = _pattern(query)
+        tree, scopes = yield from self._tree(query, paths or [None])
+        grep = _core.Grep(pattern, query, style.line_numbers)
+        if style.mode != "files" and (oversize := _oversize_paths(grep, tree, scopes, query)):
             others = f" and {len(oversize) - 1:,} more" if len(oversize) > 1 else ""
             yield Problem(f"not searched, being over the index's --max-file-size: {path_text(oversize[0])}{others}")
 
-        printer = Printer(style, request, one_file=len(paths) == 1 and all(tree.form(each.place) for each in scopes))
-        all_files = style.files == "without" and not style.counts
-        cores = usable_cores() if context.index.handle.engine.survives_fork else 1
+        printer = _printer(query, style, one_file=len(paths) == 1 and all(tree.form(each.place) for each in scopes))
         for scope in scopes:
-            form = tree.form(scope.place)
-            if form == "link":
+            if (form := tree.form(scope.place)) == "link":
                 yield Problem(f"{path_text(scope.shown)} is a link to something that is not in the index", True)
-            elif form == "binary":
-                try:
-                    with self._open(tree, scope.place) as file:
-                        yield from printer.render(Candidate(scope.shown, _stream(file, request)))
-                except CodeloupeError as error:
-                    yield Problem(error.message, True, error.hint)
-            else:
-                yield from render_all(tree.candidates(scope, request, all_files=all_files), printer.render, cores)
+                continue
+            forms: list[Form] = ["text"]
+            if style.mode == "files":
+                forms += ["binary", "oversize"]
+            elif query.binary or query.text or form == "binary":
+                forms += ["binary"]
+            # The index knows nothing of what a binary file holds.
+            is_narrowed = forms == ["text"] and not query.invert and style.mode != "files-without-match"
+            candidates = tree.candidates(scope, plan_need(pattern.need) if is_narrowed else EVERYTHING, forms)
+            if candidates.total:
+                yield from _printed(grep.print(_ordered_and_ignoring(candidates, query), printer))
+        if style.mode == "json":
+            yield Totals(*printer.totals())
 
     def rows(
         self,
@@ -135,67 +176,92 @@ class Grep(Area):
         limit: int = 100,
     ) -> GrepPage:
         """A page of the lines at or below `place`, with their context. With `counts`, a row for each file instead."""
-        context, request = self._context, _request(query)
-        tree = Tree(context.reader, {}, _file_filter(query))
+        context, pattern = self._context, _pattern(query)
+        tree = Tree(context.reader, {}, _file_filter(query), context.history)
         places = [place] if place else [Place(name, "") for name in context.reader.projects]
         if place and context.reader.project(place.project) and not tree.holds(place):
             raise NotFoundError(f"no {place} in the index")
         if place and tree.form(place):
             context.text_file(place)
         scopes = [scope_of(context.reader, each)._replace(shown=path_bytes(str(each))) for each in places]
-        oversize = 0 if any(start) else sum(len(tree.oversize_paths(scope)) for scope in scopes)
+        grep = _core.Grep(pattern, query, True)
+        oversize = 0 if any(start) else len(_oversize_paths(grep, tree, scopes, None))
         unread = f"Not searched: {oversize:,} file{'s' * (oversize > 1)} over the size limit."
         page = GrepPage([], None, False, context.reader.notes + [unread] * bool(oversize))
+
         deadline = None if context.timeout_s is None else time.monotonic() + context.timeout_s
-        for number, candidate in _numbered(tree, scopes, request, start[0]):
-            check_cancelled()
-            if number > start[0] and deadline and time.monotonic() > deadline:
-                return page._replace(next=(number, 0), is_out_of_time=True)
-            for row in _rows(number, candidate, request, counts, start) if candidate else ():
-                if len(page.rows) == limit:
-                    return page._replace(next=row.position)
-                page.rows.append(row)
+        plan, before = EVERYTHING if query.invert else plan_need(pattern.need), 0
+        for scope in scopes:
+            first = max(start[0], before)
+            candidates = tree.candidates(scope, plan, ["text"], start=first - before)
+            if first < (before := before + candidates.total):
+                left_s = None if deadline is None else deadline - time.monotonic()
+                if first > start[0] and left_s is not None and left_s < 0:
+                    return page._replace(next=(first, 0), is_out_of_time=True)
+                line, wanted = start[1] if first == start[0] else 0, limit + 1 - len(page.rows)
+                files, unread_at = grep.rows(candidates, counts, line, wanted, left_s)
+                for at, path, rows in files:
+                    file = path_text(path)
+                    page.rows.extend(GrepRow((first + at, 0 if counts else row[0]), file, *row) for row in rows)
+                if len(page.rows) > limit:
+                    return page._replace(rows=page.rows[:limit], next=page.rows[limit].position)
+                if unread_at is not None:
+                    return page._replace(next=(first + unread_at, 0), is_out_of_time=True)
         return page
 
-    def _reader(self) -> tuple[Reader, list[str]]:
-        """With the projects whose changed files it lacks. Those of a branch or a bare repository are not on disk."""
-        context = self._context
-        if context.fresh and not context.version.branch:
+    def _tree(
+        self, query: GrepQuery, names: Sequence[str | None]
+    ) -> Generator[Problem, None, tuple[Tree, list[Scope]]]:
+        """The files as they are now, and what the names mean among them."""
+        wanted, (reader, unsure) = _file_filter(query), self._reader(query)
+        choices, edits = [_meanings(reader, name) for name in names], {}
+        yield from map(Problem, reader.notes)
+        for project in unsure:
+            places = (scope.place for choice in choices for scopes in choice for scope in scopes)
+            if only := {place.path for place in places if place.project == project}:
+                edits[project], notes = _edits(reader, project, only, query.no_ignore_vcs)
+                yield from map(Problem, notes)
+        tree, scopes = Tree(reader, edits, wanted, self._context.history), list[Scope]()
+        for name, choice in zip(names, choices, strict=True):
+            found = next((each for each in choice if all(tree.holds(scope.place) for scope in each)), None)
+            scopes += found or ()
+            if found is None:
+                yield _not_indexed(name, choice)
+        return tree, scopes
+
+    def _reader(self, query: GrepQuery) -> tuple[Reader, list[str]]:
+        """With the projects whose folders must be walked. Those of a branch or a bare repository are not on disk."""
+        context, reader, unsure = self._context, None, list[str]()
+        if context.version.branch:
+            return context.reader, []
+        if context.fresh:
             from codeloupe.indexing.watch.sync import synced_reader
 
             reader, unsure = synced_reader(context.index.handle)
-            if not any(reader.projects[name].is_bare or reader.projects[name].is_deleted for name in unsure):
-                return reader, unsure
-        return context.reader, []
-
-    def _open(self, tree: Tree, place: Place) -> BinaryIO:
-        """The index does not keep a binary file's bytes."""
-        from codeloupe.history.versions import open_source
-
-        return open_source(tree.reader, place, partial(self._context.history, place.project))
+        if reader is None or any(reader.projects[name].is_bare or reader.projects[name].is_deleted for name in unsure):
+            reader, unsure = context.reader, []
+        if query.no_ignore_vcs:  # Only a walk finds the ignored files.
+            unsure = [name for name, project in reader.projects.items() if not project.is_bare]
+        return reader, unsure
 
 
-def grep_stream(query: GrepQuery, style: Style, name: str, file: BinaryIO) -> Iterator[bytes]:
-    """As `Grep.output`, for text that comes from a pipe. It needs no index, and prints each line as it arrives."""
-    request = _request(query)
-    return Printer(style, request, one_file=True).render(Candidate(os.fsencode(name), _stream(file, request)))
+def grep_pipe(query: GrepQuery, style: Style, path: str | None) -> Iterator[bytes | Problem | Totals]:
+    """As `Grep.output`, for a pipe or else standard input. It needs no index, and prints each line as it arrives."""
+    printer = _printer(query, style, one_file=True)
+    yield from _printed(_core.Grep(_pattern(query), query, style.line_numbers).print_pipe(path, printer))
+    if style.mode == "json":
+        yield Totals(*printer.totals())
 
 
 def file_types() -> dict[str, str]:
     """The names that `GrepQuery.types` takes, each with what it means."""
     from codeloupe.languages.registry import LANGUAGES
-    from codeloupe.search.grep.types import TYPE_GLOBS
 
     types = {language.name: "files indexed as this language" for language in LANGUAGES}
-    return types | {name: ", ".join(globs.split()) for name, globs in TYPE_GLOBS.items()}
+    return types | {name: ", ".join(globs) for name, globs in type_globs().items()}
 
 
-def _stream(file: BinaryIO, request: GrepRequest) -> Stream:
-    """`file` must not be buffered, or a read would wait for a whole block."""
-    return Stream(iter(partial(file.read, _BLOCK_BYTES), b""), request.before)
-
-
-def _request(query: GrepQuery) -> GrepRequest:
+def _pattern(query: GrepQuery) -> Finder:
     def compiled(sources: Sequence[str]) -> Finder:
         return compile_pattern(
             sources,
@@ -205,10 +271,12 @@ def _request(query: GrepQuery) -> GrepRequest:
             whole_word=query.bounds == "word",
             whole_line=query.bounds == "line",
             multiline=query.multiline,
+            dot_all=query.dot_all and query.multiline,
+            crlf=query.crlf,
         )
 
     try:
-        return GrepRequest(compiled(query.patterns), query.invert, query.max_count, query.before, query.after)
+        return compiled(query.patterns)
     except QueryError:
         for source in query.patterns:
             try:
@@ -220,12 +288,41 @@ def _request(query: GrepQuery) -> GrepRequest:
         raise
 
 
-def _file_filter(query: GrepQuery) -> "FileFilter | None":
-    if not (query.globs or query.types):
-        return None
-    from codeloupe.search.grep.filter import FileFilter, TypeChoice
+def _file_filter(query: GrepQuery) -> FileFilter:
+    return file_filter(query.globs, query.types, query.max_depth, query.max_filesize)
 
-    return FileFilter(query.globs, [TypeChoice(*choice) for choice in query.types])
+
+def _printer(query: GrepQuery, style: Style, *, one_file: bool) -> _core.GrepPrinter:
+    named = not one_file if style.with_filename is None else style.with_filename
+    try:
+        return _core.GrepPrinter(style._replace(with_filename=named), style.separator(query))
+    except ValueError as error:
+        raise UsageError(str(error), hint="Write a colour as match:fg:red, or as path:none.") from None
+
+
+def _printed(output: _core.GrepOutput) -> Iterator[bytes | Problem]:
+    try:
+        for block in output:
+            yield block if isinstance(block, bytes) else Problem(block, True)
+    finally:
+        output.close()
+
+
+def _ordered_and_ignoring(candidates: Candidates, query: GrepQuery) -> Candidates:
+    target = candidates.target
+    target.ignore_files, target.ignore_parents = not query.no_ignore_dot, not query.no_ignore_parent
+    target.sort = None if query.sort == "none" else (query.sort, query.sort_reverse)
+    return candidates
+
+
+def _oversize_paths(grep: _core.Grep, tree: Tree, scopes: list[Scope], query: GrepQuery | None) -> list[bytes]:
+    """The files that cannot be searched, because they are over their project's size limit."""
+    listed, printer = list[bytes](), _printer(GrepQuery(()), Style("files", null=True), one_file=False)
+    for scope in scopes:
+        if (candidates := tree.candidates(scope, OVERSIZE, ["oversize"])).total:
+            output = grep.print(_ordered_and_ignoring(candidates, query) if query else candidates, printer)
+            listed += (block for block in _printed(output) if isinstance(block, bytes))
+    return b"".join(listed).split(b"\0")[:-1]
 
 
 def _meanings(reader: Reader, name: str | None) -> list[list[Scope]]:
@@ -234,88 +331,46 @@ def _meanings(reader: Reader, name: str | None) -> list[list[Scope]]:
     return meanings(reader, name) + ([[scope_of(reader, place)]] if place.project in reader.projects else [])
 
 
-def _edits(reader: Reader, name: str, only: set[str]) -> tuple[Edits, list[str]]:
+def _edits(reader: Reader, name: str, only: set[str], with_ignored: bool) -> tuple[Edits, list[str]]:
     """How these paths of a project differ from the index, and notes on what cannot be known."""
     from codeloupe.indexing.survey import absence_note, survey
 
     project, rows = reader.project(name), reader.work_tree_manifest(name)
     try:
-        changes = survey(project, rows, only)
+        changes = survey(project, rows, only, with_ignored=with_ignored)
     except SourceError:
         return Edits(), [absence_note(project)]
-    outdated = tuple(row.key for path in changes.paths if (row := rows.get(path)) and row.key)
-    if not changes.entries:
-        return Edits(outdated), changes.notes(project)
+    outdated = {path: row.key for path in changes.paths if (row := rows.get(path)) and row.key}
+    # Ignored files may be very many, so they are ranked by their paths alone.
+    files = [_changed(project, entry, not with_ignored or entry.path in outdated) for entry in changes.entries]
+    files.sort(key=lambda file: (file.first_rank, file.path))
+    return Edits(tuple(outdated.values()), {file.path: file for file in files}), changes.notes(project)
 
-    from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS, category_of, new_slots
+
+def _changed(project: Project, entry: "Entry", by_text: bool) -> ChangedFile:
+    """The text is read again when its turn comes, so that memory does not grow with the changes."""
+    from codeloupe.indexing.pipeline.ranks import category_of
     from codeloupe.languages import detect_language
 
-    taken = {path: row.slot for path, row in rows.items() if row.key}
-    slots, files = new_slots(taken, [entry.path for entry in changes.entries], FILE_SLOT_BITS), []
-    for entry in changes.entries:
-        # The text is read again when its turn comes, so that memory does not grow with the changes.
-        form, text = _read(project, entry)
-        rank = category_of(entry.path, text).rank(project.slot, slots[entry.path])
-        files.append(
-            ChangedFile(entry.path, form, detect_language(entry.path, text), rank, partial(_text, project, entry))
-        )
-    files.sort(key=lambda file: file.sort_key)
-    return Edits(outdated, {file.path: file for file in files}), changes.notes(project)
-
-
-def _read(project: Project, entry: "Entry") -> tuple[Form, bytes]:
-    is_over = entry.size > project.max_file_bytes
-    if entry.is_link:
-        return "link", b""
-    if not entry.size:  # It may be where this grep's own output goes.
-        return "text", b""
-    try:
-        raw = project.folder().read(entry.path, max_bytes=BINARY_PROBE_BYTES if is_over else None)
-    except FileNotFoundError:
-        return "text", b""
-    except OSError as error:
-        raise SourceError(f"cannot read {project.name}/{entry.path}: {error.strerror}") from None
-    encoding = entry.encoding or project.encoding
-    form = form_of(raw, encoding, is_over)
-    return form, decode(raw, encoding).text if form == "text" else b""
-
-
-def _text(project: Project, entry: "Entry") -> bytes:
-    return _read(project, entry)[1]
+    is_over, encoding, raw = entry.size > project.max_file_bytes, entry.encoding or project.encoding, b""
+    if entry.size and not entry.is_link and (by_text or is_over):
+        try:
+            raw = project.folder().read(entry.path, max_bytes=BINARY_PROBE_BYTES if is_over else None)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            raise SourceError(f"cannot read {project.name}/{entry.path}: {error.strerror}") from None
+    form = "link" if entry.is_link else form_of(raw, encoding, is_over)
+    text = decode(raw, encoding).text if form == "text" else None
+    rank, language = category_of(entry.path, text).rank(project.slot, 0), detect_language(entry.path, text or b"")
+    return ChangedFile(entry.path, form, language, entry.size, entry.mtime_ns, encoding, rank)
 
 
 def _not_indexed(name: str | None, choice: list[list[Scope]]) -> Problem:
     if name is None:
-        hint = "It is empty, ignored or excluded. A PATH searches elsewhere."
+        hint = "It is empty, ignored or excluded. -u searches ignored files, and a PATH searches elsewhere."
         return Problem(f"the current folder, {choice[0][0].place}, is not in the index", True, hint)
     hint = "Give PROJECT/PATH, or a path inside an indexed folder; `codeloupe status` lists the projects."
-    return Problem(f"{path_text(path_bytes(name))} is not in the index", True, hint)
-
-
-def _numbered(
-    tree: Tree, scopes: list[Scope], request: GrepRequest, start: int
-) -> Iterator[tuple[int, Candidate | None]]:
-    """The candidates from number `start` on, with `None` for each that the filter refuses."""
-    before = 0
-    for scope in scopes:
-        candidates = tree.candidates(scope, request)
-        skipped = min(max(start - before, 0), candidates.total)
-        candidates.skip(skipped)
-        for number in range(before + skipped, before + candidates.total):
-            yield number, next(candidates.take(1), None)
-        before += candidates.total
-
-
-def _rows(
-    number: int, candidate: Candidate, request: GrepRequest, counts: bool, start: tuple[int, int]
-) -> Iterator[GrepRow]:
-    file = path_text(candidate.path)
-    if not counts:
-        for line in grep_lines(candidate.text, request, with_spans=False):
-            if (position := (number, line.number)) >= start:
-                at, _ = next(request.pattern.spans(line.text), (0, 0))
-                yield GrepRow(
-                    position, file, line.number, line.text.decode(), len(line.text[:at].decode()), not line.selected
-                )
-    elif matching := count_lines(candidate.text, request):
-        yield GrepRow((number, 0), file, matching)
+    return Problem(
+        f"{path_text(path_bytes(name))} is not in the index", True, "-u searches ignored files. " * bool(choice) + hint
+    )

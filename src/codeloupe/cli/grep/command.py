@@ -3,43 +3,70 @@
 import os
 import stat
 import sys
+import time
 from collections.abc import Generator
 from contextlib import closing
 from itertools import groupby
 
+from codeloupe.cli import version_text
 from codeloupe.cli.grep.flags import Options, help_text, read_arguments
 from codeloupe.errors import QueryError, UsageError
 from codeloupe.service import OpenIndex, Service, Version
-from codeloupe.service.grep import GrepQuery, Problem, Style, file_types, grep_stream
+from codeloupe.service.grep import GrepQuery, Mode, Problem, Style, Totals, file_types, grep_pipe
 from codeloupe.text.decoding import argument_text, decode
 
 _STDIN = "-"
 
 
 def main(argv: list[str]) -> int:
-    options = read_arguments(argv)
+    options, started_ns = read_arguments(argv), time.monotonic_ns()
     if options.show:
-        types = sorted(file_types().items()) if options.show == "types" else None
-        sys.stdout.write("".join(f"{name}: {meaning}\n" for name, meaning in types) if types else help_text())
+        sys.stdout.write({"help": help_text, "version": version_text, "types": _type_list}[options.show]())
         return 0
-    paths = options.paths or [_STDIN] * (_STDIN not in options.pattern_files and _is_stdin_readable())
+    if options.search_zip and options.messages:
+        _warn(Problem("compressed files are not searched, even with --search-zip"))
+    may_be_piped = not options.list_files and _STDIN not in options.pattern_files
+    paths = options.paths or [_STDIN] * (may_be_piped and _is_stdin_readable())
     query, style = _query(options), _style(options, paths)
     found = failed = False
+    totals = []
     try:
         with closing(_output(options, query, style, paths)) as output:
             for block in output:
                 if isinstance(block, Problem):
-                    _warn(block)
                     failed |= block.is_error
+                    if options.messages:
+                        _warn(block)
+                elif isinstance(block, Totals):
+                    totals.append(block)
                 elif options.quiet:
                     return 0
                 else:
-                    _write(block if found else block.removeprefix(style.separator(query.before, query.after)))
+                    _write(block if found else block.removeprefix(style.separator(query)))
                     found = True
     except QueryError as error:
         hint = error.hint if options.fixed else f"{error.hint} -F searches for exact text."
         raise UsageError(error.message, hint=hint) from None
+    if totals:
+        _write(_summary(Totals(*map(sum, zip(*totals, strict=True))), time.monotonic_ns() - started_ns))
     return 2 if failed else 0 if found else 1
+
+
+def _type_list() -> str:
+    return "".join(f"{name}: {meaning}\n" for name, meaning in sorted(file_types().items()))
+
+
+def _summary(totals: Totals, elapsed_ns: int) -> bytes:
+    """The last line of ripgrep's JSON."""
+    import json
+
+    def duration(ns: int) -> dict[str, int | str]:
+        return {"human": f"{ns / 1e9:.6f}s", "nanos": ns % 10**9, "secs": ns // 10**9}
+
+    stats = totals._asdict()
+    stats["elapsed"] = duration(stats.pop("elapsed_ns"))
+    summary = {"data": {"elapsed_total": duration(elapsed_ns), "stats": stats}, "type": "summary"}
+    return json.dumps(summary, separators=(",", ":"), sort_keys=True).encode() + b"\n"
 
 
 def _is_stdin_readable() -> bool:
@@ -58,13 +85,11 @@ def _is_pipe(path: str) -> bool:
 
 def _output(
     options: Options, query: GrepQuery, style: Style, paths: list[str]
-) -> Generator[bytes | Problem, None, None]:
+) -> Generator[bytes | Problem | Totals, None, None]:
     for are_pipes, group in groupby(paths, _is_pipe) if paths else [(False, iter(paths))]:
         if are_pipes:
             for path in group:
-                is_stdin = path == _STDIN
-                with open(0 if is_stdin else path, "rb", buffering=0, closefd=not is_stdin) as pipe:
-                    yield from grep_stream(query, style, "<stdin>" if is_stdin else path, pipe)
+                yield from grep_pipe(query, style, None if path == _STDIN else path)
         else:
             service = Service(OpenIndex(options.index, locations_only=True), fresh=options.fresh)
             yield from service.at(Version(options.branch)).grep.output(query, style, list(group))
@@ -73,10 +98,12 @@ def _output(
 def _query(options: Options) -> GrepQuery:
     given = {name: getattr(options, name) for name in GrepQuery._fields}
     from_files = [line for name in options.pattern_files for line in _read_patterns(name)]
+    shows_lines = _mode(options) in ("lines", "json")
     return GrepQuery(**given)._replace(
         patterns=[*map(argument_text, options.patterns), *from_files],
-        before=options.before or options.context,
-        after=options.after or options.context,
+        globs=[*((glob, False) for glob in options.globs), *((glob, True) for glob in options.iglobs)],
+        before=(options.before or options.context) if shows_lines else 0,
+        after=(options.after or options.context) if shows_lines else 0,
     )
 
 
@@ -94,20 +121,38 @@ def _style(options: Options, paths: list[str]) -> Style:
     terminal, vimgrep = sys.stdout.isatty(), options.vimgrep
     column = _choose(options.column, vimgrep)
     takes_color = terminal and os.environ.get("TERM", "dumb") != "dumb" and not os.environ.get("NO_COLOR")
+    mode = _mode(options)
+    numbers = _choose(options.line_numbers, (terminal and paths != [_STDIN]) or column or vimgrep or mode == "json")
     return Style(
-        counts=options.count,
-        files=options.files,
+        mode=mode,
         only_matching=options.only_matching,
         vimgrep=vimgrep,
-        quiet=options.quiet,
         null=options.null,
         column=column,
-        line_numbers=_choose(options.line_numbers, (terminal and paths != [_STDIN]) or column or vimgrep),
+        byte_offset=options.byte_offset,
+        line_numbers=numbers and mode in ("lines", "json"),
         with_filename=_choose(options.with_filename, True) if vimgrep or len(paths) > 1 else options.with_filename,
         heading=_choose(options.heading, terminal) and not vimgrep,
+        trim=options.trim,
+        replacement=None if options.replacement is None else os.fsencode(options.replacement),
+        max_columns=options.max_columns or None,
+        max_columns_preview=options.max_columns_preview,
+        path_separator=ord(options.path_separator) if options.path_separator else None,
+        field_separator=os.fsencode(options.field_separator),
+        colors=options.colors,
         colored=options.color in ("always", "ansi") or (options.color == "auto" and takes_color and not vimgrep),
         terminal=terminal,
     )
+
+
+def _mode(options: Options) -> Mode:
+    if options.list_files:
+        return "files"
+    if options.quiet:  # It ends at the first path.
+        return "files-with-matches" if options.count else options.files or "files-with-matches"
+    if options.count:
+        return "count" if options.invert else "count-matches" if options.only_matching else options.count
+    return options.files or ("json" if options.json else "lines")
 
 
 def _choose(given: bool | None, default: bool) -> bool:

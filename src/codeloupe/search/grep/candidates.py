@@ -1,26 +1,24 @@
-"""Which files does a grep read? The places it was pointed at, narrowed by the index.
+"""Which files does a grep read? The places it was pointed at, narrowed by the index. The kernel reads them.
 
 A file that has changed since it was indexed is read from disk instead. That costs far less than giving it a record, as
 other questions do: after a checkout, grep answers in the time that it takes to read the changed files.
 """
 
-import heapq
 import os
-from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from codeloupe._core import GrepFilter, SortedHits
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every
 from codeloupe.engine.protocol import SortedHit
-from codeloupe.search.grep.lines import GrepRequest, Text
-from codeloupe.search.grep.stream import Stream
-from codeloupe.store.files import FileInfo, Form, StoredFile
+from codeloupe.search.grep.filter import FileFilter
+from codeloupe.store.files import FileInfo, Form, StoredFile, form_of
 from codeloupe.store.reader import Place, Reader, within
-from codeloupe.store.terms import OVERSIZE, plan_need
+from codeloupe.text.decoding import decode
 from codeloupe.text.paths import path_bytes
 
 if TYPE_CHECKING:
-    from codeloupe.search.grep.filter import FileFilter
+    from codeloupe.history.project import ProjectHistory
 
 
 class Scope(NamedTuple):
@@ -38,11 +36,14 @@ class Scope(NamedTuple):
 class ChangedFile(NamedTuple):
     path: str
     form: Form
+    """A file that has not been read yet counts as text."""
     language: str
-    sort_key: int
-    """The rank that its record would have."""
-    read: Callable[[], bytes]
-    """Gives its text."""
+    size: int
+    mtime_ns: int
+    encoding: str | None
+    """The one that its project or repository states for it."""
+    first_rank: int
+    """The lowest rank in the category that its record would have. Within a category, ranks follow paths."""
 
 
 class Edits(NamedTuple):
@@ -54,18 +55,57 @@ class Edits(NamedTuple):
     """By path, in order of rank."""
 
 
-class Candidate(NamedTuple):
-    path: bytes
-    """As it is printed: an editor in the current folder can open it."""
-    text: Text
+class Target:
+    """A scope as the kernel takes it, with the steps that the kernel leaves to Python."""
+
+    ignore_files = ignore_parents = False
+    """Whether `.ignore` files count, and whether those above the place do."""
+    sort: tuple[str, bool] | None = None
+    """By what, and whether in reverse."""
+
+    def __init__(self, tree: "Tree", scope: Scope, forms: Sequence[Form]) -> None:
+        self.place, self.shown, self.glob_base, self.approach = scope
+        self.depth = self.place.path.count("/") + 1 if self.place.path else 0
+        self.is_file = tree.form(self.place) is not None
+        self.forms = forms
+        is_on_disk = not (tree.reader.branch or tree.reader.project(self.place.project).is_bare)
+        self.on_disk = os.fsdecode(tree.reader.disk_path(self.place)) if is_on_disk else None
+        self._tree = tree
+
+    def decode(self, path: str, raw: bytes) -> bytes | None:
+        """The text of a changed file that is not plain ASCII, or `None` if it is binary."""
+        encoding = self._tree.edits[self.place.project].files[path].encoding
+        return decode(raw, encoding).text if form_of(raw, encoding, False) == "text" else None
+
+    def original(self, path: str) -> bytes:
+        """The bytes of a binary file of a branch or a bare repository."""
+        return self._tree.history(self.place.project).read(path, self._tree.reader.branch)
+
+
+class Candidates(NamedTuple):
+    """The files of one scope that may match, in an order that is the same on every run. They can be read once."""
+
+    total: int
+    hits: Iterator[SortedHit | ChangedFile]
+    inserted: list[tuple[int, ChangedFile]]
+    """If `hits` are the kernel's own, the changed files are here instead, each with its number in the whole."""
+    target: Target
+    file_filter: GrepFilter
 
 
 class Tree:
     """The files that a grep sees: those of `reader`, corrected by each project's `edits`."""
 
-    def __init__(self, reader: Reader, edits: Mapping[str, Edits], file_filter: "FileFilter | None") -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        edits: Mapping[str, Edits],
+        file_filter: FileFilter,
+        history: "Callable[[str], ProjectHistory]",
+    ) -> None:
         self.reader = reader
-        self._edits = edits
+        self.edits = edits
+        self.history = history
         self._filter = file_filter
         self._firsts: dict[Place, FileInfo | None] = {}
 
@@ -74,30 +114,20 @@ class Tree:
 
     def form(self, place: Place) -> Form | None:
         """Of the file at `place`; `None` for a folder."""
-        if changed := self._edits.get(place.project, Edits()).files.get(place.path):
+        if changed := self.edits.get(place.project, Edits()).files.get(place.path):
             return changed.form
         first = self._first(place) if place.path else None
         return first.form if first and first.path.count("/") == place.path.count("/") else None
 
-    def candidates(self, scope: Scope, request: GrepRequest, *, all_files: bool = False) -> "Candidates":
-        """The text files of `scope` that may have a selected line, or else all of them."""
-        return self._find(scope, EVERYTHING if all_files else plan_need(request.need), "text")
-
-    def oversize_paths(self, scope: Scope) -> list[bytes]:
-        """The files of `scope` that cannot be searched, because they are over their project's size limit."""
-        return [candidate.path for candidate in self._find(scope, OVERSIZE, "oversize").take()]
-
-    def _find(self, scope: Scope, plan: Plan, form: Form) -> "Candidates":
+    def candidates(self, scope: Scope, plan: Plan, forms: Sequence[Form], *, start: int = 0) -> Candidates:
+        """The files of `scope` that have one of these forms, and have changed or fit `plan`."""
+        target = Target(self, scope, forms)
         # As in ripgrep, a file that was named outright passes any filter.
-        is_file = self.form(scope.place) is not None
-        file_filter = None if is_file else self._filter
-        names = plan_need(file_filter.name_need, "path_trigrams") if file_filter else EVERYTHING
-        total, stored = self.reader.find(self._plan(every([plan, names]), scope.place), "rank")
-        changed = [file for file in self._changed_within(scope.place) if file.form == form]
-        files: Iterator[SortedHit | ChangedFile] = stored.hits
-        if changed:
-            files = heapq.merge(files, changed, key=lambda file: file.sort_key)
-        return Candidates(total + len(changed), files, scope, is_file, form, file_filter)
+        plan = self._plan(plan if target.is_file else every([plan, self._filter.plan]), scope.place)
+        total, stored = self.reader.find(plan, "rank", start=start)
+        changed = [file for file in self._changed_within(scope.place) if file.form in forms]
+        hits, inserted = _merged(stored.hits, changed) if changed else (stored.hits, [])
+        return Candidates(total + len(changed), hits, inserted, target, self._filter.exact)
 
     def _first(self, place: Place) -> FileInfo | None:
         if place not in self._firsts:
@@ -106,44 +136,39 @@ class Tree:
         return self._firsts[place]
 
     def _plan(self, plan: Plan, place: Place) -> Plan:
-        outdated = self._edits.get(place.project, Edits()).outdated
+        outdated = self.edits.get(place.project, Edits()).outdated
         return every([plan, within(place)], [Keys(outdated)] if outdated else [])
 
     def _changed_within(self, place: Place) -> list[ChangedFile]:
-        files, top = self._edits.get(place.project, Edits()).files, os.path.join(place.path, "")
+        files, top = self.edits.get(place.project, Edits()).files, os.path.join(place.path, "")
         if place.path in files:
             return [files[place.path]]
         return [file for path, file in files.items() if path.startswith(top)]
 
 
-class Candidates(NamedTuple):
-    """The files of one scope that may match, in an order that is the same on every run. They can be read once."""
+def _merged(
+    hits: Iterator[SortedHit], changed: list[ChangedFile]
+) -> tuple[Iterator[SortedHit | ChangedFile], list[tuple[int, ChangedFile]]]:
+    """As `Candidates.hits` and `inserted`. Of the kernel's hits only a few are looked at."""
+    from bisect import bisect
+    from heapq import merge
 
-    total: int
-    files: Iterator[SortedHit | ChangedFile]
-    scope: Scope
-    is_file: bool
-    form: Form
-    file_filter: "FileFilter | None"
+    from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS
 
-    def take(self, count: int | None = None) -> Iterator[Candidate]:
-        """Those of the next `count` files (by default all) that pass the filter."""
-        place, shown, glob_base, approach = self.scope
-        depth = place.path.count("/") + 1 if place.path else 0
-        prefix = os.path.join(shown, b"")
-        for found in islice(self.files, count):
-            file = found if isinstance(found, ChangedFile) else StoredFile(found)
-            info = file if isinstance(file, ChangedFile) else file.info
-            below = path_bytes(info.path).split(b"/", depth)[-1]
-            if info.form == self.form and (
-                self.file_filter is None or self.file_filter.admits(glob_base, approach + below, info.language)
-            ):
-                text = Stream(iter([file.read()]), 0, may_be_binary=False) if isinstance(file, ChangedFile) else file
-                yield Candidate(shown if self.is_file else prefix + below, text)
+    def order(file: SortedHit | ChangedFile) -> tuple[int, str]:
+        if isinstance(file, ChangedFile):
+            return file.first_rank >> FILE_SLOT_BITS, file.path
+        assert isinstance(file.sort_key, int)
+        return file.sort_key >> FILE_SLOT_BITS, StoredFile(file).info.path
 
-    def skip(self, count: int) -> None:
-        """Passes over files without reading them, so that several processes can share the work."""
-        next(islice(self.files, count, count), None)
+    if not isinstance(hits, SortedHits):
+        return merge(hits, changed, key=order), []
+    inserted, at = [], 0
+    for count, file in enumerate(changed):
+        if at < len(hits) and order(hits[at]) < order(file):
+            at = bisect(range(len(hits)), order(file), at, key=lambda number: order(hits[number]))
+        inserted.append((at + count, file))
+    return hits, inserted
 
 
 def meanings(reader: Reader, name: str | None) -> list[list[Scope]]:

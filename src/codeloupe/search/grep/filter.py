@@ -1,129 +1,65 @@
-"""Which files do `-g`, `-t` and `-T` let through? The rules are ripgrep's.
+"""What `-g`, `-t` and their like ask for: as the kernel's filter, and as a plan that spares it most other files."""
 
-Globs come first: the last that matches a file decides for it, and an excluded folder hides all below it. A file that
-no glob speaks of is left out if any glob includes; otherwise the last type that it has decides.
-"""
-
-import re
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
-from codeloupe._core import Globs
+from codeloupe._core import GrepFilter, file_type_globs
+from codeloupe.engine.plan import EVERYTHING, Plan
 from codeloupe.errors import UsageError
-from codeloupe.patterns.need import AnyOf, Need
-from codeloupe.search.grep.types import TYPE_GLOBS
+from codeloupe.patterns.need import AnyOf
+from codeloupe.store.terms import plan_need
 
-# Each choice between braces becomes a glob of its own, and several braces multiply.
-_MAX_EXPANSIONS = 1000
-_GLOB_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+[^\]]*\]|.", re.DOTALL)
-_PLAIN_ENDING = re.compile(r"[\w.-]*\Z", re.ASCII)
-
-
-class TypeChoice(NamedTuple):
-    name: str
-    wanted: bool
+# ripgrep has these names too, but here they stand for the language, and so take in scripts and the like.
+_LANGUAGE_NAMES = (
+    "ada batch bzip2 cuda devicetree dts gzip kconfig llvm man pascal powershell proto python scheme typescript vb yang"
+)
+_PLAIN = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 
 
-class _Type(NamedTuple):
-    """Known by file names, or else by the languages that indexing found."""
-
-    names: Globs | None
-    languages: set[str]
-    wanted: bool
+class FileFilter(NamedTuple):
+    exact: GrepFilter
+    plan: Plan
+    """Every file that passes, and others."""
 
 
-class FileFilter:
-    def __init__(self, globs: Sequence[str] = (), types: Sequence[TypeChoice] = ()) -> None:
-        rules = [rule for glob in globs if glob for rule in _expand_braces(glob)]
-        including = [rule for rule in rules if not rule.startswith("!")]
-        wanted = [choice.name for choice in types if choice.wanted]
-        self._globs = _globs(["\\" + rule if rule.startswith("#") else rule for rule in rules]) if rules else None
-        self._types = [_read_type(choice) for choice in reversed(types)]
-        self._needs_glob = bool(including)
-        self._needs_type = bool(wanted)
-        self._hidden_folders: dict[tuple[bytes, bytes], bool] = {}
-        if not including and all(name in TYPE_GLOBS for name in wanted):
-            including = [rule for name in wanted for rule in _type_rules(name)]
-        self.name_need: Need = AnyOf(sorted(set(map(_ending, including)))) if including else None
-        """What the folded name of every file that passes contains."""
-
-    def admits(self, base: bytes, below: bytes, language: str) -> bool:
-        """Whether the file at `base + below` passes. Folders within `base` were asked for, so nothing hides them."""
-        folder, _, name = below.rpartition(b"/")
-        if self._globs:
-            if self._is_hidden(self._globs, base, folder):
-                return False
-            # A rule that would exclude in a .gitignore file includes here, and the other way round.
-            verdict = self._globs.verdict(base + below, is_folder=False)
-            if verdict is not None or self._needs_glob:
-                return bool(verdict)
-        for names, languages, wanted in self._types:
-            if language in languages or (names and names.verdict(name, is_folder=False)):
-                return wanted
-        return not self._needs_type
-
-    def _is_hidden(self, globs: Globs, base: bytes, folder: bytes) -> bool:
-        hidden = self._hidden_folders.get((base, folder))
-        if hidden is None:
-            hidden, above = False, folder
-            while above and not hidden:
-                hidden = globs.verdict(base + above, is_folder=True) is False
-                above = above.rpartition(b"/")[0]
-            self._hidden_folders[base, folder] = hidden
-        return hidden
+def file_filter(
+    globs: Sequence[tuple[str, bool]], types: Sequence[tuple[str, bool]], max_depth: int | None, max_size: int | None
+) -> FileFilter:
+    """Each glob comes with whether it ignores case, and each type with whether it is wanted."""
+    choices = [(*_read_type(name), is_wanted) for name, is_wanted in types]
+    try:
+        exact = GrepFilter(globs, choices, max_depth, max_size)
+    except UnicodeEncodeError:
+        raise UsageError("a glob is not valid UTF-8", hint="* stands for any bytes of a name.") from None
+    except ValueError as error:
+        raise UsageError(str(error), hint="A backslash makes the next character plain.") from None
+    including = [glob for glob, _ in globs if glob and not glob.startswith("!")]
+    if not including and not any(languages for _, languages, is_wanted in choices if is_wanted):
+        including = [glob for names, _, is_wanted in choices if is_wanted for glob in names]
+    endings = sorted(set(map(_ending, including)))
+    return FileFilter(exact, plan_need(AnyOf(endings), "path_trigrams") if endings else EVERYTHING)
 
 
-def _globs(rules: list[str]) -> Globs:
-    return Globs([rule.encode(errors="surrogateescape") for rule in rules])
+@cache
+def type_globs() -> dict[str, list[str]]:
+    """The types that go by file names, as in ripgrep."""
+    languages = _LANGUAGE_NAMES.split()
+    return {name: globs for name, globs in file_type_globs() if name not in languages}
 
 
-def _read_type(choice: TypeChoice) -> _Type:
-    if choice.name in TYPE_GLOBS:
-        return _Type(_globs(_type_rules(choice.name)), set(), choice.wanted)
+def _read_type(name: str) -> tuple[list[str], list[str]]:
+    """Its globs, or else its languages."""
+    if name in type_globs():
+        return type_globs()[name], []
     from codeloupe.languages import languages_matching
 
-    if languages := languages_matching(choice.name):
-        return _Type(None, languages, choice.wanted)
-    raise UsageError(f"unknown file type '{choice.name}'", hint="--type-list shows the types; -g takes any glob.")
+    if languages := languages_matching(name):
+        return [], list(languages)
+    raise UsageError(f"unknown file type '{name}'", hint="--type-list shows the types; -g takes any glob.")
 
 
-def _type_rules(name: str) -> list[str]:
-    return [rule for glob in TYPE_GLOBS[name].split() for rule in _expand_braces(glob)]
-
-
-def _ending(rule: str) -> str:
-    ending = _PLAIN_ENDING.search(rule[-64:])
-    return ending[0].lower() if ending else ""
-
-
-def _expand_braces(glob: str) -> list[str]:
-    """`*.{c,h}` gives `*.c` and `*.h`. A glob that ripgrep would refuse is refused."""
-
-    def refuse(reason: str) -> UsageError:
-        return UsageError(f"bad glob '{glob}': {reason}", hint="A backslash makes the next character plain.")
-
-    rules: list[list[str]] = [[]]
-    choices: list[str] | None = None
-    for token in _GLOB_TOKEN.findall(glob):
-        if token in ("[", "\\"):
-            raise refuse("a '[' is never closed" if token == "[" else "it ends in a backslash")
-        if token[0] == "[" and any(low > high for low, high in re.findall("(.)-(.)", token[1:-1].lstrip("!^"))):
-            raise refuse(f"a range in {token} runs backwards")
-        if choices is None and token == "{":
-            choices = [""]
-        elif choices is None:
-            for rule in rules:
-                rule.append(token)
-        elif token == "{":
-            raise refuse("braces cannot be nested")
-        elif token == ",":
-            choices.append("")
-        elif token != "}":
-            choices[-1] += token
-        elif len(rules) * len(choices) > _MAX_EXPANSIONS:
-            raise refuse(f"its braces make more than {_MAX_EXPANSIONS:,} globs")
-        else:
-            rules, choices = [[*rule, choice] for rule in rules for choice in choices], None
-    if choices is not None:
-        raise refuse("a '{' is never closed")
-    return ["".join(rule) for rule in rules]
+def _ending(glob: str) -> str:
+    """What the folded name of every file that it matches ends with: `.json` for `*.JSON`."""
+    folded = glob.lower()
+    return folded[len(folded.rstrip(_PLAIN)) :]

@@ -1,0 +1,256 @@
+//! The files of one search: what they are called, in which order they come, and how those on disk are read.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Cursor, Read};
+use std::ops::ControlFlow::Continue;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use ignore::{IncrementalIgnore, WalkBuilder};
+use rustix::fs::{Mode, OFlags};
+
+use super::filter::Filter;
+use crate::error::Result;
+use crate::parallel::in_order;
+use crate::record::Records;
+use crate::stop::Stop;
+use crate::stored::StoredText;
+
+/// As `BINARY_PROBE_BYTES` in `text/decoding.py`.
+const PROBE_BYTES: u64 = 8192;
+
+/// A file whose text the index lacks, or holds in an older version.
+#[derive(Clone)]
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
+pub struct DiskFile {
+    pub path: String,
+    pub form: String,
+    pub language: String,
+    pub size: u64,
+    pub mtime_ns: i64,
+}
+
+pub enum File {
+    Stored(StoredText),
+    OnDisk(DiskFile),
+}
+
+impl File {
+    /// Its path in its project, its form and its language.
+    fn names(&self) -> (&str, &str, &str) {
+        match self {
+            Self::Stored(StoredText { head, .. }) => (head.path(), head.form(), head.language()),
+            Self::OnDisk(file) => (&file.path, &file.form, &file.language),
+        }
+    }
+
+    fn size_and_time(&self) -> (u64, i64) {
+        match self {
+            Self::Stored(StoredText { head, .. }) => (head.size, head.mtime_ns),
+            Self::OnDisk(file) => (file.size, file.mtime_ns),
+        }
+    }
+
+    pub fn form(&self) -> &str {
+        self.names().1
+    }
+}
+
+/// Numbered files. Each is asked for once, and in order unless several threads may ask.
+pub struct Files {
+    pub get: Box<dyn Fn(usize) -> Result<Option<File>> + Send + Sync>,
+    pub most_threads: usize,
+}
+
+impl Files {
+    /// The records from `start` on, and among them files on disk, each with its number in the whole, in rising order.
+    pub fn merged(records: Arc<dyn Records>, start: usize, on_disk: Vec<(usize, DiskFile)>) -> Self {
+        let get = move |at| match on_disk.binary_search_by_key(&at, |(number, _)| *number) {
+            Ok(found) => Ok(Some(File::OnDisk(on_disk[found].1.clone()))),
+            Err(before) => {
+                records.record(start + at - before)?.map(|each| StoredText::open(each).map(File::Stored)).transpose()
+            }
+        };
+        Self { get: Box::new(get), most_threads: usize::MAX }
+    }
+
+    pub fn get(&self, at: usize) -> Result<Option<File>> {
+        (self.get)(at)
+    }
+
+    /// In the order that `scope` asks for, which is by path among equals.
+    pub fn sorted(self, scope: &Scope, stop: &Stop) -> Result<Self> {
+        let Some((by, is_reversed)) = &scope.place.sort else { return Ok(self) };
+        let key = |file: &File| {
+            let on_disk = |time: fn(&fs::Metadata) -> io::Result<SystemTime>| {
+                let time = time(&scope.on_disk(file)?.metadata().ok()?).ok()?;
+                i64::try_from(time.duration_since(UNIX_EPOCH).ok()?.as_nanos()).ok()
+            };
+            let time = match by.as_str() {
+                "modified" => Some(file.size_and_time().1),
+                "accessed" => on_disk(fs::Metadata::accessed),
+                "created" => on_disk(fs::Metadata::created),
+                _ => None,
+            };
+            // Paths compare name by name: `a/b` comes before `a.c`.
+            let path = path_bytes(file.names().0).into_iter().map(|byte| if byte == b'/' { 0 } else { byte });
+            (time, path.collect::<Vec<u8>>())
+        };
+        let mut files = Vec::new();
+        let work = |at, stop: &Stop| stop.check().and_then(|()| Ok(self.get(at)?.map(|file| (key(&file), file))));
+        in_order(self.most_threads, stop, work, |(key, file)| {
+            files.push((key, Mutex::new(Some(Box::new(file)))));
+            Ok(Continue(()))
+        })?;
+        files.sort_unstable_by(|a, b| if *is_reversed { b.0.cmp(&a.0) } else { a.0.cmp(&b.0) });
+        let get = move |at| {
+            Ok(files.get(at).and_then(|(_, file): &(_, Mutex<Option<Box<File>>>)| Some(*file.lock().ok()?.take()?)))
+        };
+        Ok(Self { get: Box::new(get), most_threads: self.most_threads })
+    }
+}
+
+/// What only the caller can do, given a file's path in its project.
+pub trait Source: Send + Sync {
+    /// The text of bytes that are not plain ASCII, or `None` if they are binary.
+    fn decode(&self, path: &str, raw: &[u8]) -> Result<Option<Vec<u8>>>;
+
+    /// The bytes of a binary file that is not on disk.
+    fn original(&self, path: &str) -> Result<Vec<u8>>;
+}
+
+/// As `Target` in `search/grep/candidates.py`.
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
+pub struct Target {
+    pub depth: usize,
+    pub is_file: bool,
+    pub shown: Vec<u8>,
+    pub glob_base: Vec<u8>,
+    pub approach: Vec<u8>,
+    pub on_disk: Option<PathBuf>,
+    pub forms: Vec<String>,
+    pub ignore_files: bool,
+    pub ignore_parents: bool,
+    pub sort: Option<(String, bool)>,
+}
+
+/// A file or folder to search.
+pub struct Scope {
+    place: Target,
+    filter: Arc<Filter>,
+    ignores: Option<Mutex<IncrementalIgnore>>,
+    source: Box<dyn Source>,
+}
+
+impl Scope {
+    pub fn new(place: Target, filter: Arc<Filter>, source: Box<dyn Source>) -> Self {
+        let ignores = place.on_disk.as_ref().filter(|_| place.ignore_files && !place.is_file).and_then(|folder| {
+            let mut builder = WalkBuilder::new(folder);
+            builder.standard_filters(false).ignore(true).parents(place.ignore_parents);
+            builder.add_custom_ignore_filename(".rgignore").build_matchers().pop().map(Mutex::new)
+        });
+        Self { place, filter, ignores, source }
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.place.is_file
+    }
+
+    /// The way from this folder down to a file in it.
+    fn below(&self, file: &File) -> Vec<u8> {
+        path_bytes(file.names().0.splitn(self.place.depth + 1, '/').last().unwrap_or_default())
+    }
+
+    fn for_globs(&self, below: &[u8]) -> PathBuf {
+        path_of([&self.place.glob_base, &self.place.approach, below].concat())
+    }
+
+    fn on_disk(&self, file: &File) -> Option<PathBuf> {
+        let place = self.place.on_disk.as_ref()?;
+        Some(if self.is_file() { place.clone() } else { place.join(path_of(self.below(file))) })
+    }
+
+    /// The path to print for a file, unless it is left out. As in ripgrep, a file that was named passes any filter.
+    pub fn admit(&self, file: &File) -> Option<PathBuf> {
+        let ((_, form, language), shown) = (file.names(), path_of(self.place.shown.clone()));
+        if !self.place.forms.iter().any(|each| each == form) {
+            return None;
+        }
+        if self.is_file() {
+            return Some(shown);
+        }
+        let below = self.below(file);
+        let depth = 1 + self.place.approach.iter().chain(&below).filter(|&&byte| byte == b'/').count();
+        let is_admitted = self.filter.admits(&self.for_globs(&below), depth, language, file.size_and_time().0);
+        is_admitted.then(|| shown.join(path_of(below)))
+    }
+
+    /// Whether an `.ignore` or `.rgignore` file leaves it out.
+    pub fn is_ignored(&self, file: &File, problems: &mut Vec<String>) -> bool {
+        let Some(ignores) = &self.ignores else { return false };
+        let below = self.below(file);
+        let (is_asked_for, below) = (self.filter.asks_for(&self.for_globs(&below)), path_of(below));
+        let path = if is_asked_for { below.parent().unwrap_or(&below) } else { &below };
+        let (verdict, error) =
+            ignores.lock().expect("nothing panics under this lock").matched_with_errors(path, is_asked_for);
+        problems.extend(error.map(|error| error.to_string()));
+        verdict.is_ignore()
+    }
+
+    /// Reads the text of a file on disk, or gives false if it is binary. One that has gone is empty.
+    pub fn read_text(&self, file: &File, text: &mut Vec<u8>) -> Result<bool> {
+        // A file that was empty may be where this grep's own output goes.
+        let Some(path) = self.on_disk(file).filter(|_| file.size_and_time().0 > 0) else { return Ok(true) };
+        let mut opened = match open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(true),
+            other => other?,
+        };
+        (&mut opened).take(PROBE_BYTES).read_to_end(text)?;
+        // These are a NUL in every encoding. Only a byte order mark makes such a file text, and none starts like this.
+        if matches!(text.first(), Some(1..0xEF)) && memchr::memmem::find(text, &[0; 8]).is_some() {
+            return Ok(false);
+        }
+        opened.read_to_end(text)?;
+        if text.is_ascii() && memchr::memchr2(0, b'\r', text).is_none() {
+            return Ok(true);
+        }
+        Ok(self.source.decode(file.names().0, text)?.map(|decoded| *text = decoded).is_some())
+    }
+
+    /// The index does not keep a binary file's bytes.
+    pub fn open_binary(&self, file: &File) -> Result<Box<dyn Read>> {
+        Ok(match self.on_disk(file) {
+            Some(path) => Box::new(open(&path)?),
+            None => Box::new(Cursor::new(self.source.original(file.names().0)?)),
+        })
+    }
+}
+
+/// It never waits, as it would for a named pipe that has taken a file's place.
+fn open(path: &Path) -> io::Result<fs::File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = fs::File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+}
+
+fn path_of(bytes: Vec<u8>) -> PathBuf {
+    OsString::from_vec(bytes).into()
+}
+
+/// As `path_bytes` in `text/paths.py`: `\xe9` stands for that byte, and `\x5c` for a backslash.
+fn path_bytes(path: &str) -> Vec<u8> {
+    let mut pieces = path.split("\\x");
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        let digits =
+            piece.get(..2).filter(|digits| digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')));
+        match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+            Some(byte @ (b'\\' | 0x80..)) => bytes.extend([byte].iter().chain(&piece.as_bytes()[2..])),
+            _ => bytes.extend(b"\\x".iter().chain(piece.as_bytes())),
+        }
+    }
+    bytes
+}
