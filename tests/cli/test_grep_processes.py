@@ -11,7 +11,6 @@ from cli.grep_trees import build_index, grep
 from trees import write_tree
 
 FILES = {f"folder{number % 7}/file{number}.txt": f"line of {number}\n" * 5000 for number in range(60)}
-PROGRAM = "import sys; from codeloupe.cli import main; {}; sys.exit(main())"
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +19,8 @@ def index(tmp_path_factory):
     return build_index(root / "index", write_tree(root / "tree", FILES))
 
 
-def start(index, *arguments, setup="pass", stdin=subprocess.DEVNULL):
-    command = [sys.executable, "-c", PROGRAM.format(setup), "grep", "--index", str(index), *arguments]
+def start(index, *arguments, python=(), stdin=subprocess.DEVNULL):
+    command = [sys.executable, *python, "-m", "codeloupe", "grep", "--index", str(index), *arguments]
     return subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
@@ -57,11 +56,19 @@ def test_ctrl_c_is_quiet(index, stdin):
         assert process.stderr.read().strip() == b""
 
 
-def test_a_plain_search_imports_nothing_dear(index):
-    report = "import atexit; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
-    with start(index, "--no-fresh", "-l", "line", setup=report) as process:
-        code, modules = finish(process)
+@pytest.mark.parametrize("flag", ["--fresh", "--no-fresh"])
+def test_a_plain_search_imports_nothing_dear(index, flag):
+    with start(index, flag, "-l", "line", python=["-X", "importtime"]) as process:
+        code, report = finish(process)
+    modules = {line.rpartition("|")[2].strip() for line in report.decode().splitlines()}
     assert code == 0
-    assert not {"argparse", "dataclasses", "numpy", "re2", "rich", "codeloupe.languages"} & {*modules.decode().split()}
-    with start(index, "-l", "line", setup=report) as process:
-        assert not {"numpy", "pydantic", "codeloupe.languages"} & {*finish(process)[1].decode().split()}
+    assert "codeloupe._core" in modules
+    assert not modules & {
+        "argparse",
+        "dataclasses",
+        "logging",
+        "pydantic",
+        "socket",
+        "subprocess",
+        "codeloupe.languages",
+    }

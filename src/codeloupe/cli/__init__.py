@@ -3,6 +3,7 @@
 Each command is a function `(argv) -> int`, in a module that is imported only when it runs, to keep start-up short.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -35,8 +36,19 @@ _ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 def main(argv: list[str] | None = None) -> int:
+    if argv is not None or sys.argv[1:2] != ["grep"]:
+        return _exit_code(sys.argv[1:] if argv is None else argv, owns_process=argv is None)
+    # Taking modules and the index apart is a tenth of a quick search, and grep leaves nothing unwritten. As the first
+    # of its kind, this handler runs last.
+    codes: list[int] = []
+    atexit.register(lambda: codes and os._exit(codes[0]))
+    codes.append(_exit_code(sys.argv[1:], owns_process=True))
+    return codes[0]
+
+
+def _exit_code(argv: list[str], *, owns_process: bool) -> int:
     try:
-        code = _run(sys.argv[1:] if argv is None else argv, owns_process=argv is None)
+        code = _run(argv, owns_process=owns_process)
         sys.stdout.flush()
         return code
     except CodeloupeError as error:

@@ -129,10 +129,6 @@ class Engine(Commits, Protocol):
     def folder(self) -> str:
         """A local folder that belongs to the index, and is never indexed."""
 
-    @property
-    def survives_fork(self) -> bool:
-        """Whether a forked process can go on reading the snapshots and hits of its parent."""
-
     def writer(self, *, wait_s: float = 0) -> AbstractContextManager[Writer]:
         """Creates the index if need be. An engine with a single lock takes it here, as `lease` would."""
 

@@ -177,7 +177,7 @@ class Grep(Area):
     ) -> GrepPage:
         """A page of the lines at or below `place`, with their context. With `counts`, a row for each file instead."""
         context, pattern = self._context, _pattern(query)
-        tree = Tree(context.reader, {}, _file_filter(query), context.history)
+        tree = Tree(context.reader, {}, _file_filter(query), self._read_committed)
         places = [place] if place else [Place(name, "") for name in context.reader.projects]
         if place and context.reader.project(place.project) and not tree.holds(place):
             raise NotFoundError(f"no {place} in the index")
@@ -221,13 +221,16 @@ class Grep(Area):
             if only := {place.path for place in places if place.project == project}:
                 edits[project], notes = _edits(reader, project, only, query.no_ignore_vcs)
                 yield from map(Problem, notes)
-        tree, scopes = Tree(reader, edits, wanted, self._context.history), list[Scope]()
+        tree, scopes = Tree(reader, edits, wanted, self._read_committed), list[Scope]()
         for name, choice in zip(names, choices, strict=True):
             found = next((each for each in choice if all(tree.holds(scope.place) for scope in each)), None)
             scopes += found or ()
             if found is None:
                 yield _not_indexed(name, choice)
         return tree, scopes
+
+    def _read_committed(self, place: Place) -> bytes:
+        return self._context.history(place.project).read(place.path, self._context.version.branch)
 
     def _reader(self, query: GrepQuery) -> tuple[Reader, list[str]]:
         """With the projects whose folders must be walked. Those of a branch or a bare repository are not on disk."""

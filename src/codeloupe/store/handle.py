@@ -1,6 +1,7 @@
 """An open index: its engine, and a reader that follows its commits."""
 
 import os
+import sys
 from typing import TYPE_CHECKING
 
 from codeloupe.engine import open_engine
@@ -39,6 +40,10 @@ class Handle:
 
 
 def _default_location() -> str:
+    # Importing platformdirs would add a third to a quick command's time. This is the folder that it gives.
+    data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    if sys.platform == "linux" and os.path.isabs(data):
+        return os.path.join(data, "codeloupe", "index")
     from platformdirs import user_data_dir
 
     return os.path.join(user_data_dir("codeloupe", appauthor=False), "index")

@@ -14,8 +14,6 @@ _RECHECK_S = 1.0
 
 
 class EmbeddedEngine:
-    survives_fork = True
-
     def __init__(self, location: str) -> None:
         self.location = self.folder = os.path.abspath(location)
         self._folder = IndexFolder(self.folder)

@@ -30,8 +30,6 @@ if TYPE_CHECKING:
 
 
 class OpenSearchEngine:
-    survives_fork = False
-
     def __init__(self, location: str, settings: "Cluster | None" = None) -> None:
         address = Address.parse(location)
         self._client = Client(address, Options.read(settings))

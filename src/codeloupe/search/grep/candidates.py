@@ -6,7 +6,7 @@ other questions do: after a checkout, grep answers in the time that it takes to 
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from codeloupe._core import GrepFilter, SortedHits
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every
@@ -16,9 +16,6 @@ from codeloupe.store.files import FileInfo, Form, StoredFile, form_of
 from codeloupe.store.reader import Place, Reader, within
 from codeloupe.text.decoding import decode
 from codeloupe.text.paths import path_bytes
-
-if TYPE_CHECKING:
-    from codeloupe.history.project import ProjectHistory
 
 
 class Scope(NamedTuple):
@@ -79,7 +76,7 @@ class Target:
 
     def original(self, path: str) -> bytes:
         """The bytes of a binary file of a branch or a bare repository."""
-        return self._tree.history(self.place.project).read(path, self._tree.reader.branch)
+        return self._tree.read_committed(Place(self.place.project, path))
 
 
 class Candidates(NamedTuple):
@@ -101,11 +98,11 @@ class Tree:
         reader: Reader,
         edits: Mapping[str, Edits],
         file_filter: FileFilter,
-        history: "Callable[[str], ProjectHistory]",
+        read_committed: Callable[[Place], bytes],
     ) -> None:
         self.reader = reader
         self.edits = edits
-        self.history = history
+        self.read_committed = read_committed
         self._filter = file_filter
         self._firsts: dict[Place, FileInfo | None] = {}
 
