@@ -4,7 +4,7 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from codeloupe import _core
+import codeloupe._core as _core
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.errors import NotFoundError, QueryError, SourceError, UsageError
 from codeloupe.patterns import Finder, compile_pattern
@@ -344,10 +344,15 @@ def _edits(reader: Reader, name: str, only: set[str], with_ignored: bool) -> tup
     except SourceError:
         return Edits(), [absence_note(project)]
     outdated = {path: row.key for path in changes.paths if (row := rows.get(path)) and row.key}
+    if not changes.entries:
+        return Edits(tuple(outdated.values())), changes.notes(project)
+
+    from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS
+
     # Ignored files may be very many, so they are ranked by their paths alone.
     files = [_changed(project, entry, not with_ignored or entry.path in outdated) for entry in changes.entries]
-    files.sort(key=lambda file: (file.first_rank, file.path))
-    return Edits(tuple(outdated.values()), {file.path: file for file in files}), changes.notes(project)
+    files.sort(key=lambda file: (file.rank, file.path))
+    return Edits(tuple(outdated.values()), {file.path: file for file in files}, FILE_SLOT_BITS), changes.notes(project)
 
 
 def _changed(project: Project, entry: "Entry", by_text: bool) -> ChangedFile:

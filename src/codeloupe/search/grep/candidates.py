@@ -39,8 +39,8 @@ class ChangedFile(NamedTuple):
     mtime_ns: int
     encoding: str | None
     """The one that its project or repository states for it."""
-    first_rank: int
-    """The lowest rank in the category that its record would have. Within a category, ranks follow paths."""
+    rank: int
+    """The one that its record would have, but for `Edits.slot_bits`."""
 
 
 class Edits(NamedTuple):
@@ -50,6 +50,8 @@ class Edits(NamedTuple):
     """The keys of the records whose files have changed or gone."""
     files: Mapping[str, ChangedFile] = {}
     """By path, in order of rank."""
+    slot_bits: int = 0
+    """How many of a rank's low bits merely follow the order of paths."""
 
 
 class Target:
@@ -123,7 +125,8 @@ class Tree:
         plan = self._plan(plan if target.is_file else every([plan, self._filter.plan]), scope.place)
         total, stored = self.reader.find(plan, "rank", start=start)
         changed = [file for file in self._changed_within(scope.place) if file.form in forms]
-        hits, inserted = _merged(stored.hits, changed) if changed else (stored.hits, [])
+        slot_bits = self.edits.get(scope.place.project, Edits()).slot_bits
+        hits, inserted = _merged(stored.hits, changed, slot_bits) if changed else (stored.hits, [])
         return Candidates(total + len(changed), hits, inserted, target, self._filter.exact)
 
     def _first(self, place: Place) -> FileInfo | None:
@@ -144,19 +147,17 @@ class Tree:
 
 
 def _merged(
-    hits: Iterator[SortedHit], changed: list[ChangedFile]
+    hits: Iterator[SortedHit], changed: list[ChangedFile], slot_bits: int
 ) -> tuple[Iterator[SortedHit | ChangedFile], list[tuple[int, ChangedFile]]]:
     """As `Candidates.hits` and `inserted`. Of the kernel's hits only a few are looked at."""
     from bisect import bisect
     from heapq import merge
 
-    from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS
-
     def order(file: SortedHit | ChangedFile) -> tuple[int, str]:
         if isinstance(file, ChangedFile):
-            return file.first_rank >> FILE_SLOT_BITS, file.path
+            return file.rank >> slot_bits, file.path
         assert isinstance(file.sort_key, int)
-        return file.sort_key >> FILE_SLOT_BITS, StoredFile(file).info.path
+        return file.sort_key >> slot_bits, StoredFile(file).info.path
 
     if not isinstance(hits, SortedHits):
         return merge(hits, changed, key=order), []
