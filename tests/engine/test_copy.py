@@ -93,7 +93,7 @@ def test_there_and_back_with_no_source_and_no_analysis(repo, new_location, recor
     assert all(expected[0])
     hidden = repo.path.rename(repo.path.with_name("hidden"))
     monkeypatch.setattr(Analyser, "analyse", None)
-    monkeypatch.setattr("codeloupe.indexing.maintenance.copy._BYTES_PER_WORKER", 1000)
+    monkeypatch.setattr("codeloupe.indexing.maintenance.rewriting._BATCH_BYTES", 1000)
     for source, target, workers in ((first, there, 0), (there, back, 1)):
         records_put.clear()
         copy(source, target, workers)

@@ -4,11 +4,9 @@ import json
 import os
 import subprocess
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from zstandard import ZstdDecompressor, ZstdError
 
 from clusters import ask, cluster_address, on_a_cluster, on_both_engines
 from codeloupe import _core
@@ -18,7 +16,6 @@ from codeloupe.store.handle import Handle
 from sources.repos import Repo
 from trees import command, hits, write_tree
 
-_ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 def modes(folder):
@@ -60,17 +57,11 @@ def test_sharing_lasts_through_updates_whatever_the_umask(tmp_path):
     assert modes(folder) == [{0o040}, {0o050}]
 
 
-def holds(data, word):
-    """Whether `word` is in any of the compressed frames in `data`."""
-    for frame in data.split(_ZSTD)[1:]:
-        with suppress(ZstdError):
-            if word.encode() in ZstdDecompressor().decompressobj().decompress(_ZSTD + frame):
-                return True
-    return False
-
-
 def traces(folder, word):
-    """Where `word` is in the engine's files, with the deleted documents brought back to life."""
+    """Where `word` is in the engine's files, with the deleted documents brought back to life.
+
+    LZ4 stores the first occurrence of a word as it is.
+    """
     revived = folder.with_name("revived")
     subprocess.run(f"rm -rf {revived}; cp -r {folder}/engine {revived}", shell=True, check=True)
     meta = json.loads((revived / "meta.json").read_text())
@@ -81,7 +72,7 @@ def traces(folder, word):
         json.dumps(meta | {"segments": [each | {"deletes": None} for each in meta["segments"]]})
     )
     found = {"terms"} if _core.Index.open(str(revived)).snapshot().count(Term("words", word)) else set()
-    if any(holds(path.read_bytes(), word) for path in revived.glob("*.data")):
+    if any(word.encode() in path.read_bytes() for path in revived.glob("*.data")):
         found.add("text")
     return found
 

@@ -149,6 +149,15 @@ def test_a_deadline_is_reported_and_its_cursor_goes_on(indexed):
     assert (rest.stopped_by, rest.total, [file.path for file in rest.files]) == (None, 3, ["b", "c"])
 
 
+def test_a_file_that_takes_all_the_time_is_named_and_no_later_total_is_exact(indexed, monkeypatch):
+    index = indexed(dict.fromkeys("abc", "word"))
+    monkeypatch.setattr("codeloupe.search.executor._FIRST_FILE_S", 0)
+    first = index.search("re:/w.rd/", timeout_s=0)
+    assert (first.stopped_by, first.files, first.notes[0].split(":")[0]) == ("deadline", [], "proj/a is left out")
+    rest = index.search("re:/w.rd/", cursor=first.next_cursor)
+    assert (rest.total, rest.total_is_exact, [file.path for file in rest.files]) == (2, False, ["b", "c"])
+
+
 def test_a_cursor_notices_changes_and_misuse(indexed, tmp_path):
     index = indexed(dict.fromkeys("abc", "word"))
     cursor = index.search("word", limit=1).next_cursor

@@ -77,7 +77,7 @@ def assemble_record(project: Project, info: FileInfo, slot: int, data: FileData,
     parts = [packed, table, compress(data.original), *chunks]
     category = category_of(info.path, data.text if data.analysis else None)
     rank = category.rank(project.slot, slot)
-    place = f"{project.name}\x01{info.path}"
+    place = f"{project.name}\x01{info.path}" + ("" if is_current else f"\x01{info.key}")  # The work tree's comes first.
     age = f"{2**63 - 1 - info.mtime_ns:016x}{place}"
     head = info._replace(chunks=len(chunks)).pack()
     return Record(info.key, project.name, terms, head, parts, category.weight, rank, place, age)

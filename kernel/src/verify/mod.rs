@@ -290,3 +290,6 @@ pub fn verify(
         outcome => outcome.map(|()| batch),
     }
 }
+
+#[cfg(test)]
+mod tests;
