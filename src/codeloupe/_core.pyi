@@ -318,6 +318,13 @@ class Globs:
     def verdict(self, path: bytes, is_folder: bool) -> bool | None:
         """True if `path` itself is excluded, False if it is let back in, None if no rule speaks of it."""
 
+class Tracked:
+    """What `git ls-files -z` listed in its folder `below`, which is the walk's `folder`."""
+
+    def __init__(self, listed: bytes, below: str, folder: str) -> None: ...
+    def has(self, path: str, is_folder: bool) -> bool:
+        """Whether the file at `path` is tracked, or anything in the folder at `path`, which has no closing `/`."""
+
 def pack_stamps(files: Sequence[tuple[bytes, str]]) -> bytes:
     """Takes paths, each with `SIZE:MTIME_NS:CTIME_NS`. Any other text fits no file."""
 
@@ -349,11 +356,14 @@ class Walk:
     def skip(self, skipped: Sequence[str]) -> None:
         """Leaves out these files and folders, which have no closing `/`."""
 
-    def run(self, starts: Sequence[tuple[str, Sequence[str], Sequence[tuple[int, Globs]], bool]]) -> list[Found]:
+    def run(
+        self, starts: Sequence[tuple[str, Sequence[str], Sequence[tuple[int, Globs]], Tracked | None, bool]]
+    ) -> list[Found]:
         """Walks down from each start, whose own files are given though they are unchanged.
 
         A start is a folder; the endings of the names whose folder is held; ignore rules, outermost first, each after
-        the bytes in its folder's path; and whether all files are given.
+        the bytes in its folder's path; the tracked files, if a folder with none is to be held; and whether all files
+        are given.
         """
 
     def unvisited(self) -> list[str]:
@@ -362,6 +372,8 @@ class Walk:
 class Found:
     files: list[tuple[str, int, int, int, int, bool]]
     """Path, mode, size, modification and change time in nanoseconds, and whether it still has its stamp."""
+    untracked: list[tuple[str, int, int, int, int, bool]]
+    """Further files, which the start does not track. All of them are given."""
     entered: list[str]
     held: list[str]
     """The folders where the walk stopped."""

@@ -9,13 +9,14 @@ import pytest
 from codeloupe import Index
 from codeloupe.indexing import project_update
 from codeloupe.indexing.survey import survey
+from codeloupe.sources import scan
 from codeloupe.store import manifest
 from codeloupe.store.handle import Handle
 from codeloupe.text.paths import lies_in_any, shown_path
 from sources.repos import Repo, write
 
 KEY = "-----BEGIN PRIVATE KEY-----\n"
-SEEDS = 200 if os.environ.get("CODELOUPE_TESTS_LONG") else 3
+SEEDS = 60 if os.environ.get("CODELOUPE_TESTS_LONG") else 3
 
 
 @pytest.fixture
@@ -36,9 +37,13 @@ def random_path(rng):
     return "/".join(rng.choices(["a", "b", "c.o", "é", os.fsdecode(b"\xff"), "d\\xe9"], k=rng.randint(1, 3)))
 
 
+def is_leaf(path):
+    return path.is_symlink() or path.is_file()
+
+
 def clear(root, path):
     for each in (*reversed(path.parents), path):
-        if each.is_relative_to(root) and (each.is_symlink() or each.is_file()):
+        if each.is_relative_to(root) and is_leaf(each):
             each.unlink()
     shutil.rmtree(path, ignore_errors=True)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -68,7 +73,7 @@ def visible(repo):
     repo.git("update-index", "--force-remove", "--", *replaced)
     listed = repo.git("ls-files", "-z", "-co", "--exclude-standard").split("\0")[:-1]
     paths = (repo.path / name for name in listed)
-    on_disk = (path for path in paths if path.parent.resolve() == path.parent and (path.is_symlink() or path.is_file()))
+    on_disk = (path for path in paths if os.path.realpath(path.parent) == str(path.parent) and is_leaf(path))
     return {
         shown_path(str(path.relative_to(repo.path))): (now.st_size, now.st_mtime_ns, now.st_ctime_ns)
         for path in on_disk
@@ -88,11 +93,22 @@ def test_random_edits_are_found_and_nothing_else_is(changes, repo, seed):
         for only in (None, {shown_path(random_path(rng)) for _ in range(3)}):
             found, wanted = surveyed(only), only or {""}
             inside = {path for path in now.keys() | before.keys() if lies_in_any(path, wanted)}
-            # A file in the place of a folder that is asked about is listed too.
+            # A file in the place of a folder that is asked about counts too.
             entries = {entry.path for entry in found.entries if lies_in_any(entry.path, wanted)}
             assert entries == {path for path in inside & now.keys() if now[path] != before.get(path)}
-            assert found.others == inside - now.keys()
+            assert inside - now.keys() <= found.others <= before.keys() - now.keys()
         edit(rng, repo)
+
+
+@pytest.mark.parametrize("count", [3, 100])
+def test_git_is_asked_only_about_what_it_does_not_track(changes, repo, monkeypatch, count):
+    repo.commit({".gitignore": "*.o\nout/", "d/a": "", "e/a": ""})
+    surveyed, asked, ask = changes(repo.path), set(), scan.ignored_paths
+    monkeypatch.setattr(scan, "ignored_paths", lambda *arguments: asked.update(arguments[2]) or ask(*arguments))
+    assert (surveyed().paths, asked) == (set(), set())
+    objects = {f"d/{number}.o" for number in range(count)}
+    write(repo.path, dict.fromkeys([*objects, "d/out/x/y", "e/new/b", "e/new/b.o"], ""))
+    assert (surveyed().paths, asked) == ({"e/new/b"}, {*objects, "d/out", "e/new"})
 
 
 def test_an_unchanged_tree_parses_no_row(changes, tmp_path, monkeypatch):

@@ -10,11 +10,12 @@ use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 
 use super::run;
-use crate::walk::{self, Path, Places, globs, stamps};
+use crate::walk::{self, Path, Places, globs, stamps, tracked};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Globs>()?;
     module.add_class::<Found>()?;
+    module.add_class::<Tracked>()?;
     module.add_class::<Walk>()?;
     module.add_function(wrap_pyfunction!(pack_stamps, module)?)
 }
@@ -34,6 +35,21 @@ impl Globs {
     }
 }
 
+#[pyclass(frozen, module = "codeloupe._core")]
+struct Tracked(Arc<tracked::Tracked>);
+
+#[pymethods]
+impl Tracked {
+    #[new]
+    fn new(listed: &[u8], below: OsString, folder: OsString) -> Self {
+        Self(Arc::new(tracked::Tracked::new(listed, below.len(), &folder.into_vec())))
+    }
+
+    fn has(&self, path: OsString, is_folder: bool) -> bool {
+        self.0.all().has(&path.into_vec(), is_folder)
+    }
+}
+
 #[pyfunction]
 fn pack_stamps(files: Vec<(PyBackedBytes, PyBackedStr)>) -> Vec<u8> {
     stamps::pack(files.iter().map(|(path, stamp)| (&**path, &**stamp)))
@@ -46,11 +62,13 @@ struct Walk {
     entered: HashSet<Path>,
 }
 
-type Start<'py> = (OsString, Vec<OsString>, Vec<(usize, Bound<'py, Globs>)>, bool);
+type Start<'py> = (OsString, Vec<OsString>, Vec<(usize, Bound<'py, Globs>)>, Option<Bound<'py, Tracked>>, bool);
+type File = (OsString, u32, u64, i128, i128, bool);
 
 #[pyclass(frozen, get_all, module = "codeloupe._core")]
 struct Found {
-    files: Vec<(OsString, u32, u64, i128, i128, bool)>,
+    files: Vec<File>,
+    untracked: Vec<File>,
     entered: Vec<OsString>,
     held: Vec<OsString>,
     ignored: Vec<OsString>,
@@ -87,10 +105,11 @@ impl Walk {
     }
 
     fn run(&mut self, py: Python<'_>, starts: Vec<Start<'_>>) -> PyResult<Vec<Found>> {
-        let start = |(folder, markers, ignores, gives_all): Start<'_>| walk::Start {
+        let start = |(folder, markers, ignores, tracked, gives_all): Start<'_>| walk::Start {
             folder: folder.into_vec(),
             markers: paths(markers),
             ignores: ignores.iter().map(|(skip, globs)| (*skip, globs.get().0.clone())).collect(),
+            tracked: tracked.map(|tracked| tracked.get().0.clone()),
             gives_all,
         };
         let starts: Vec<_> = starts.into_iter().map(start).collect();
@@ -102,6 +121,7 @@ impl Walk {
             |(path, error): (_, std::io::Error)| (OsString::from_vec(path), error.raw_os_error().unwrap_or(0));
         let found = |found: walk::Found| Found {
             files: found.files.into_iter().map(file).collect(),
+            untracked: found.untracked.into_iter().map(file).collect(),
             entered: names(found.entered),
             held: names(found.held),
             ignored: names(found.ignored),

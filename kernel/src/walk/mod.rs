@@ -8,6 +8,7 @@ pub mod globs;
 pub mod stamps;
 #[cfg(test)]
 mod tests;
+pub mod tracked;
 
 use std::ffi::OsStr;
 use std::fs::{self, DirEntry};
@@ -24,6 +25,7 @@ use crate::parallel::in_order;
 use crate::stop::Stop;
 use globs::Globs;
 use stamps::{Files, Folders};
+use tracked::Tracked;
 
 /// A bound for machines with many cores, where a level of a tree is listed before more threads could start.
 const MOST_THREADS: usize = 16;
@@ -51,6 +53,8 @@ pub struct Start {
     pub markers: Vec<Path>,
     /// Outermost first, each after the length of its folder's path.
     pub ignores: Vec<(usize, Arc<Globs>)>,
+    /// The walk gives each file that is not among these, and stops at each folder that has none of them.
+    pub tracked: Option<Arc<Tracked>>,
     pub gives_all: bool,
 }
 
@@ -58,6 +62,8 @@ pub struct Start {
 #[derive(Default)]
 pub struct Found {
     pub files: Vec<File>,
+    /// Further files, which `Start::tracked` lacks.
+    pub untracked: Vec<File>,
     pub entered: Vec<Path>,
     pub held: Vec<Path>,
     /// What `Start::ignores` ruled out.
@@ -114,6 +120,7 @@ impl Walk {
                 next.extend(below.into_iter().map(|folder| (start, folder)));
                 let sum = &mut all[start];
                 sum.files.extend(found.files);
+                sum.untracked.extend(found.untracked);
                 sum.entered.extend(found.entered);
                 sum.held.extend(found.held);
                 sum.ignored.extend(found.ignored);
@@ -160,6 +167,7 @@ impl Walk {
             return Ok((found, below));
         }
         let only = self.only.as_ref().filter(|only| !only.covers(folder));
+        let tracked = start.tracked.as_ref().map(|tracked| tracked.all().below(folder));
         let (mut stamps, mut path) = (known.by_name()?, folder.to_vec());
         for (name, child) in &children {
             path.splice(folder.len().., name.iter().copied());
@@ -173,8 +181,10 @@ impl Walk {
                 if !is_open_link && self.rules_out(&path, kind.is_dir(), start, &mut found) {
                     return Ok(());
                 }
+                let is_untracked = tracked.is_some_and(|tracked| !tracked.has(&path, kind.is_dir()));
                 if kind.is_dir() {
-                    let list = if self.held_names.contains(name) { &mut found.held } else { &mut below };
+                    let list =
+                        if is_untracked || self.held_names.contains(name) { &mut found.held } else { &mut below };
                     list.push([&path[..], b"/"].concat());
                     return Ok(());
                 }
@@ -188,8 +198,10 @@ impl Walk {
                 if old.is_some() && !is_unchanged {
                     found.unconfirmed.push(path.clone());
                 }
-                if !is_unchanged || is_start || is_open_link || start.gives_all || self.given_sizes.contains(&size) {
-                    found.files.push(File { path: path.clone(), mode, size, mtime_ns, ctime_ns, is_unchanged });
+                let is_given = is_start || is_open_link || is_untracked || start.gives_all;
+                if !is_unchanged || is_given || self.given_sizes.contains(&size) {
+                    let list = if is_untracked { &mut found.untracked } else { &mut found.files };
+                    list.push(File { path: path.clone(), mode, size, mtime_ns, ctime_ns, is_unchanged });
                 }
                 Ok(())
             };

@@ -66,6 +66,9 @@ class Folder:
             return True
         if self._is_closed(path if is_folder else path.rpartition("/")[0]):
             return True
+        return self.is_excluded(path, is_folder=is_folder)
+
+    def is_excluded(self, path: str, *, is_folder: bool) -> bool:
         return bool(self.excludes and covers(self.excludes, path_bytes(path), is_folder=is_folder))
 
     def is_private(self, path: str) -> bool:

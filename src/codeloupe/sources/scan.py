@@ -2,18 +2,17 @@
 
 import os
 import stat
-from collections.abc import Collection, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
-from codeloupe._core import Found, Globs, Walk
+from codeloupe._core import Found, Globs, Tracked, Walk
 from codeloupe.errors import SourceError
 from codeloupe.sources.folder import VERSION_CONTROL_NAMES, Folder, is_version_control, read_file
 from codeloupe.sources.secrets import SIBLING_ENDINGS, holds_credentials
 from codeloupe.sources.vcs.git.attributes import names_encodings, outer_attribute_files, stated_encodings
 from codeloupe.sources.vcs.git.command import Git, GitError
-from codeloupe.sources.vcs.git.ignored import ignored_paths
+from codeloupe.sources.vcs.git.ignored import ignored_among, ignored_paths, tracked_files
 from codeloupe.sources.vcs.git.layout import REFUSED, is_refused, work_tree_around, work_tree_at
 from codeloupe.text.paths import INDEX_MARK, lies_in, lies_in_any, shown_path, system_path
 
@@ -84,32 +83,24 @@ def _places(paths: Collection[str]) -> set[str] | None:
 
 
 class _WorkTree:
-    """A work tree whose folder `below` is the walk's `folder`."""
+    """A work tree whose folder `below` is the walk's `folder`. Of its children, only `names` matter."""
 
-    def __init__(self, git: Git, below: str, folder: str) -> None:
+    def __init__(self, git: Git, below: str, folder: str, names: Collection[str] | None) -> None:
         self.git, self.below, self.folder = git, below, folder
+        self.tracked = Tracked(tracked_files(git, below, names), below, folder)
+        self.untracked_files: list[tuple[_File, _Start]] = []
+        self.untracked_folders: list[tuple[str, _Context]] = []
+        """Both wait for git to say what is ignored. Asking about a whole tree would take longer than the walk."""
         self.may_be_encoded: dict[str, int] = {}
         """The files that may have an encoding in git, by git's path, with their places in `Listing.entries`."""
-
-    @cached_property
-    def tracked(self) -> set[str]:
-        """The tracked files and the folders above them. Few walks need this."""
-        try:
-            listed = os.fsdecode(self.git.run("ls-files", "-z", "--", self.below or "."))
-        except GitError:
-            return set()
-        paths: set[str] = set()
-        for path in (self.folder + name[len(self.below) :] for name in listed.split("\0") if name):
-            while path and path not in paths:
-                paths.add(path)
-                path = path.rpartition("/")[0]
-        return paths
 
 
 class _Context(NamedTuple):
     """What holds in a folder and below it."""
 
     work_tree: _WorkTree | None = None
+    unignored: Tracked | None = None
+    """Git has yet to be asked about all but these."""
     ignores: tuple[tuple[int, Globs], ...] | None = None
     """Where git cannot say what is ignored: the `.gitignore` files, outermost first, each after its folder's length."""
     git_failure: str = ""
@@ -121,7 +112,7 @@ class _Context(NamedTuple):
     """An attributes file that counts here mentions `working-tree-encoding`."""
 
     def tracks(self, path: str) -> bool:
-        return self.work_tree is not None and path in self.work_tree.tracked
+        return self.work_tree is not None and self.work_tree.tracked.has(path.removesuffix("/"), path.endswith("/"))
 
     @property
     def markers(self) -> list[str]:
@@ -176,11 +167,13 @@ class _Lister:
             pending, self._pending = self._pending, []
             starts = [start for each in pending if (start := self._enter(*each))]
             orders = [
-                (folder, it.markers, it.ignores or (), it.is_version_control or it.names_encodings)
+                (folder, it.markers, it.ignores or (), it.unignored, it.is_version_control or it.names_encodings)
                 for folder, it, _ in starts
             ]
             for start, found in zip(starts, self._walk.run(orders), strict=True):
                 self._take(start, found)
+            for work_tree in () if self._pending else self._work_trees:
+                self._take_untracked(work_tree)
         self.listing.unconfirmed.update(map(shown_path, self._walk.unvisited()))
         entries = self.listing.entries
         for work_tree in self._work_trees:
@@ -197,9 +190,9 @@ class _Lister:
         if folder and INDEX_MARK in names:  # An index holds other projects' text, and credentials.
             return None
         if not folder and (around := work_tree_around(self._folder.root)):
-            context = self._ask_git(_WorkTree(*around, folder), context)
+            context = self._ask_git(*around, folder, context)
         elif ".git" in names and (git := work_tree_at(self._root + folder)):
-            context = self._ask_git(_WorkTree(git, "", folder), context)
+            context = self._ask_git(git, "", folder, context)
             if not context.followed:
                 self.listing.repositories.append(shown_path(folder[:-1]))
         elif ".git" in names and folder and self._wanted_names(folder) is None and is_refused(self._root + folder):
@@ -226,12 +219,43 @@ class _Lister:
         for path in found.ignored if context.git_failure else ():
             self._report_ignored(path, context)
         for folder in found.held:
-            if context.is_version_control or is_version_control(self._root + folder, os.path.basename(folder[:-1])):
-                if context.tracks(folder[:-1]):
-                    self._pending.append((folder, context._replace(is_version_control=True)))
+            if context.work_tree and context.unignored and not context.tracks(folder):
+                context.work_tree.untracked_folders.append((folder, context._replace(unignored=None)))
             else:
-                self._pending.append((folder, context))
-        for file in map(_File._make, found.files):
+                self._take_folder(folder, context)
+        if context.work_tree:
+            context.work_tree.untracked_files += ((_File._make(file), start) for file in found.untracked)
+        self._take_files((_File._make(file), start) for file in found.files)
+
+    def _take_untracked(self, tree: _WorkTree) -> None:
+        files, folders, tree.untracked_files, tree.untracked_folders = (
+            tree.untracked_files,
+            tree.untracked_folders,
+            [],
+            [],
+        )
+        if not (paths := [file.path for file, _ in files] + [folder[:-1] for folder, _ in folders]):
+            return
+        asked = [path.removeprefix(tree.folder) for path in paths]
+        ignored = {tree.folder + path for path in ignored_paths(tree.git, tree.below, asked)}
+        self._walk.skip(list(ignored))
+        self.listing.unconfirmed.update(
+            shown_path(file.path) for file, _ in files if file.is_unchanged and file.path in ignored
+        )
+        self._take_files(each for each in files if each[0].path not in ignored)
+        for folder, context in folders:
+            if folder[:-1] not in ignored:
+                self._take_folder(folder, context)
+
+    def _take_folder(self, folder: str, context: _Context) -> None:
+        if context.is_version_control or is_version_control(self._root + folder, os.path.basename(folder[:-1])):
+            if context.tracks(folder):
+                self._pending.append((folder, context._replace(is_version_control=True)))
+        else:
+            self._pending.append((folder, context))
+
+    def _take_files(self, files: Iterable[tuple[_File, _Start]]) -> None:
+        for file, start in files:
             try:
                 is_confirmed = self._take_file(file, start)
             except OSError as error:
@@ -258,17 +282,21 @@ class _Lister:
                 file = _File(path, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, False)
             elif target:
                 self.listing.unfollowed.add(shown_path(path))
-        return self._list_file(file, start.siblings if "/" not in path[len(start.folder) :] else (), context)
+        siblings = start.siblings if start.siblings and "/" not in path[len(start.folder) :] else ()
+        return self._list_file(file, siblings, context)
 
     def _list_file(self, file: _File, siblings: Collection[str], context: _Context) -> bool:
         path, mode, size, mtime_ns, ctime_ns, is_unchanged = file
         shown = path if path.isascii() and "\\" not in path else shown_path(path)
         kind, stamp, problem = stat.S_IFMT(mode), f"{size}:{mtime_ns}:{ctime_ns}", None
-        if self._folder.is_private(shown) or self._folder.private_files.includes(self._root + path, size):
+        folder = self._folder
+        if folder.rules.private_files and (
+            folder.is_private(shown) or folder.private_files.includes(self._root + path, size)
+        ):
             problem = _PRIVATE
         elif kind == stat.S_IFREG:
-            is_open = not self._folder.rules.credentials and (siblings or not is_unchanged)
-            if is_open and holds_credentials(self._root + path, mode, size, siblings):
+            may_be_secret = not folder.rules.credentials and (siblings or not is_unchanged)
+            if may_be_secret and holds_credentials(self._root + path, mode, size, siblings):
                 # The kernel confirms no such stamp, so that the file is looked at again when git stops tracking it.
                 problem, stamp, is_unchanged = None if context.tracks(path) else _CREDENTIALS, f"{stamp}:tracked", False
         elif kind != stat.S_IFLNK:
@@ -290,18 +318,18 @@ class _Lister:
         is_walked = any(lies_in(target, each) or lies_in(each, target) for each in walked)
         return None if is_walked or not os.path.exists(target) else target
 
-    def _ask_git(self, work_tree: _WorkTree, context: _Context) -> _Context:
-        git, below, names = work_tree.git, work_tree.below, self._wanted_names(work_tree.folder)
+    def _ask_git(self, git: Git, below: str, folder: str, context: _Context) -> _Context:
         try:
-            ignored = set[str]() if self._with_ignored else ignored_paths(git, below, names)
+            # Whoever names an ignored folder wants it searched, so the repository's rules do not count in it.
+            if below and ignored_among(git, [below[:-1]]):
+                return _Context(ignores=())
+            work_tree = _WorkTree(git, below, folder, self._wanted_names(folder))
             is_encoded = any(map(names_encodings, outer_attribute_files(git, below)))
         except GitError as error:
-            return _Context(None, (), error.message, followed=context.followed)
-        if ignored is None:
-            return _Context(ignores=())
-        self._walk.skip([work_tree.folder + path for path in ignored])
+            return _Context(ignores=(), git_failure=error.message, followed=context.followed)
         self._work_trees.append(work_tree)
-        return _Context(work_tree, followed=context.followed, names_encodings=is_encoded)
+        unignored = None if self._with_ignored else work_tree.tracked
+        return _Context(work_tree, unignored, followed=context.followed, names_encodings=is_encoded)
 
     def _read_ignores(self, folder: str, names: set[str], context: _Context) -> tuple[tuple[int, Globs], ...]:
         try:

@@ -47,9 +47,12 @@ def original_of(path: str) -> str:
 def holds_credentials(path: str, mode: int, size: int, siblings: Collection[str]) -> bool:
     """Whether the regular file at the absolute `path` is of a kind that holds passwords or private keys."""
     name = path.rpartition("/")[2]
+    is_source = name.endswith(_SOURCE_SUFFIXES)
     # ssh refuses a key that others can read, so a key in use has this mode under any name.
-    is_private = not mode & 0o077 and not name.endswith(_SOURCE_SUFFIXES)
-    if not (is_private or _compiled(_SUSPECT).fullmatch(name) or name + ".pub" in siblings or "/.ssh/" in path):
+    is_private = not mode & 0o077 and not is_source
+    # The regex is slow, and fits a source file's name only by its start.
+    is_suspect = (not is_source or name.startswith((".", "#", "id_"))) and _compiled(_SUSPECT).fullmatch(name)
+    if not (is_private or is_suspect or name + ".pub" in siblings or "/.ssh/" in path):
         return False
     if any(map(_compiled(_CREDENTIALS).fullmatch, (name, original_of(name)))) or path.endswith(_CREDENTIALS_IN_FOLDERS):
         return True

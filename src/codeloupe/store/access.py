@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from codeloupe.store.projects import Project
-from codeloupe.text.paths import lies_in, path_bytes, shown_path
+from codeloupe.text.paths import lies_in, shown_path
 
 if TYPE_CHECKING:
     from codeloupe.settings import Settings
@@ -90,8 +90,7 @@ def _shows_restricted(project: Project, places: Mapping[str, Project]) -> bool:
 
 
 def _excludes(project: Project, folder: str) -> bool:
-    globs = project.folder().excludes
-    return bool(globs and globs.covers(path_bytes(folder), is_folder=True))
+    return project.folder().is_excluded(folder, is_folder=True)
 
 
 def _place(project: Project) -> str:

@@ -340,10 +340,9 @@ class Follower:
         project, found = followed.project, set[str]()
         if project.is_bare or project.url:
             return None if paths else found
-        rows = self.handle.reader().work_tree_manifest(project.name) if paths else {}
         while paths:
             try:
-                changes = survey(project, rows, paths)
+                changes = survey(project, self.handle.reader().work_tree_manifest(project.name), paths)
             except SourceError:
                 return None
             found.update(changes.paths, changes.unreadable)

@@ -149,7 +149,7 @@ class Git(NamedTuple):
     def start(
         self,
         *arguments: Argument,
-        stderr: IO[bytes] | None = None,
+        stderr: int | IO[bytes] | None = None,
         environment: Mapping[str, str] | None = None,
     ) -> "Popen[bytes]":
         import subprocess

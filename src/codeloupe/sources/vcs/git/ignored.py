@@ -10,15 +10,18 @@ from codeloupe.sources.vcs.git.command import Git
 _MAX_PATHSPECS = 64
 
 
-def ignored_paths(git: Git, below: str = "", names: Collection[str] | None = None) -> set[str] | None:
-    """The ignored files and folders under `below` (empty, or ending in `/`), relative to it.
+def tracked_files(git: Git, below: str, paths: Collection[str] | None) -> bytes:
+    """At least those at or under `paths`, which are relative to `below`, as git lists them: each ends in a NUL."""
+    return git.run("ls-files", "-z", "--", *_pathspecs(below, paths))
 
-    `names` are the only children of `below` that matter. Gives `None` if `below` is itself ignored: whoever names
-    such a folder wants it searched, so the repository's rules do not count in it.
+
+def ignored_paths(git: Git, below: str, untracked: Collection[str]) -> set[str]:
+    """At least the ignored files and folders at or under `untracked`. All paths are relative to `below`.
+
+    Each of `untracked` must lie directly in `below`, or in a folder with a tracked file: git refuses to look for a
+    path inside a folder that is ignored as a whole.
     """
-    if below and ignored_among(git, [below.removesuffix("/")]):
-        return None
-    wanted = [below + name for name in names] if names and len(names) <= _MAX_PATHSPECS else [below or "."]
+    wanted = _pathspecs(below, untracked)
     listed = git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", *wanted)
     paths = sorted(path[len(below) :] for path in os.fsdecode(listed).split("\0") if len(path) > len(below))
     # A folder that merely holds only ignored files is listed before them. It is not ignored, and must be watched.
@@ -27,6 +30,13 @@ def ignored_paths(git: Git, below: str = "", names: Collection[str] | None = Non
         for path, after in zip_longest(paths, paths[1:], fillvalue="")
         if not (path.endswith("/") and after.startswith(path))
     }
+
+
+def _pathspecs(below: str, paths: Collection[str] | None) -> list[str]:
+    """`below` is empty or ends in `/`."""
+    if paths and len(paths) > _MAX_PATHSPECS:
+        paths = {path.partition("/")[0] for path in paths}
+    return [below + path for path in paths] if paths and len(paths) <= _MAX_PATHSPECS else [below or "."]
 
 
 def ignored_among(git: Git, paths: Collection[str]) -> set[str]:
