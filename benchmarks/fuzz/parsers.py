@@ -1,6 +1,6 @@
-"""Fuzzes the parsers of queries, regexes, LLVM IR and `ir:` patterns. It needs `pip install atheris`.
+"""Fuzzes the parsers of queries, LLVM IR and `ir:` patterns. It needs `pip install atheris`.
 
-    python benchmarks/fuzz/parsers.py query|regex|ir|shape [-max_total_time=300] [libFuzzer's options]
+    python benchmarks/fuzz/parsers.py query|ir|shape [-max_total_time=300] [libFuzzer's options]
 
 Any input must give an answer or a QueryError. Where there is a plain way to the same answer, the two must agree.
 """
@@ -23,13 +23,11 @@ with atheris.instrument_imports(include=["codeloupe"]):
     from codeloupe.languages.llvm.prefixes import prefixes
     from codeloupe.languages.llvm.symbols import IrSymbols
     from codeloupe.languages.llvm.values import value_at
-    from codeloupe.patterns import AllOf, compile_pattern
     from codeloupe.query import parse_query
     from codeloupe.search.compiler import compile_query
     from codeloupe.search.executor import Options, search
     from codeloupe.search.matchers import Examination
     from codeloupe.text.decoding import decode
-    from codeloupe.text.words import fold
 
 TESTS = Path(__file__).parents[2] / "tests" / "languages"
 IR = (TESTS / "llvm" / "data" / "modern.ll").read_bytes()
@@ -53,25 +51,6 @@ def query_target(scratch):
         *(r'text:"a\"b" re:/\w+\(/ kind:function ir:"or(phi, 2)"', "refs:%i.next a->b && !c || project:d* hist:x"),
     ]
     return run, seeds
-
-
-def regex_target(_):
-    def is_met(need, folded):
-        if need is None or isinstance(need, str):
-            return (need or "") in folded
-        return (all if isinstance(need, AllOf) else any)(is_met(part, folded) for part in need.parts)
-
-    def run(data):
-        source, _, rest = data.partition(b"\n")
-        text = decode(rest).text
-        with suppress(QueryError):
-            pattern = compile_pattern([source.decode(errors="replace")], ignore_case=bool(len(data) % 2))
-            ends = pattern.line_ends(text)
-            assert ends == pattern._scan(text)
-            assert all(is_met(pattern.need, fold(text[:end].rpartition(b"\n")[2].decode())) for end in ends)
-
-    seeds = [r"(get|set)_[a-c]{2,}\w*?\b", r"(?i)^stra[ßs]+e$|\p{Greek}\x{41}", r"(?x) \Qa.b\E [[:alpha:]\d] (?P<n>c)?"]
-    return run, [seed + "\nget_ab set_cc\nSTRAẞE λA\na.bxc" for seed in seeds]
 
 
 def ir_target(_):
@@ -107,7 +86,7 @@ def shape_target(_):
 
 
 if __name__ == "__main__":
-    targets = {"query": query_target, "regex": regex_target, "ir": ir_target, "shape": shape_target}
+    targets = {"query": query_target, "ir": ir_target, "shape": shape_target}
     if len(sys.argv) < 2 or sys.argv[1] not in targets:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as folder:

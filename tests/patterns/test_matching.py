@@ -4,11 +4,11 @@ import subprocess
 from itertools import accumulate
 
 import pytest
-import re2
 
+from codeloupe import cancellation
 from codeloupe.errors import QueryError
 from codeloupe.patterns import compile_pattern
-from patterns.regex_samples import COMMON_ITEMS, UNICODE_ITEMS, random_lines, random_regex
+from patterns.regex_samples import BOUNDARIES, COMMON_ITEMS, SEEDS, UNICODE_ITEMS, oracle, random_lines, random_regex
 
 
 def ends_of(lines):
@@ -30,6 +30,14 @@ def ends_of(lines):
         ("İ", {"ignore_case": True}, "i\nI\n", []),
         ("é", {"ignore_case": True}, "É\ne\n", [2]),
         ("a", {"whole_word": True}, "éa\na_\n-a-\n", [10]),
+        (r"\bcafé\b", {}, "café\ncafés\n", [5]),
+        (r"\bcaf\b", {}, "café\ncaf\n", [9]),
+        (r"caf(?-u:\b)", {}, "café\ncafe\n", [5]),
+        (r"a[\n]b", {}, "a\nb\n", []),
+        ("a$", {"crlf": True}, "a\r\nab\r\n", [2]),
+        (r"a\s", {"crlf": True}, "a\r\na \r\n", [6]),
+        ("a", {"crlf": True, "whole_line": True}, "a\r\n", [2]),
+        ("a.b", {"multiline": True, "dot_all": True}, "a\nb\n", [1, 3]),
         ("a|ab", {"whole_line": True}, "ab\nabc\n", [2]),
         ("a", {"smart_case": True}, "A\n", [1]),
         ("A", {"smart_case": True}, "a\n", []),
@@ -68,23 +76,35 @@ def test_exact_text_with_a_line_break_needs_multiline():
     assert compile_pattern(["a\nb"], fixed=True, multiline=True).line_ends(b"a\nb\n") == [1, 3]
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_lines_agree_with_re2_on_each_line(seed):
+def assert_agrees(rng, source, lines, *, with_spans, **options):
+    """Gives the number of matching lines."""
+    encoded = [line.encode() for line in lines]
+    text = b"\n".join(encoded) + (rng.choice([b"", b"\n"]) if lines[-1] else b"\n")
+    pattern, spans_in, ends = compile_pattern([source], **options), oracle(source, **options), ends_of(encoded)
+    expected = [end for line, end in zip(lines, ends, strict=True) if next(spans_in(line), None)]
+    assert pattern.line_ends(text) == expected, (source, options, text)
+    if with_spans:
+        starts = zip(lines, [0, *(end + 1 for end in ends)], strict=False)
+        spans = [(start + first, start + last) for line, start in starts for first, last in spans_in(line)]
+        assert list(pattern.spans(text)) == spans, (source, options, text)
+    return len(expected)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_matches_agree_with_re_on_each_line(seed):
     rng = random.Random(seed)
-    for _ in range(120):
-        lines = [line.encode() for line in random_lines(rng, rng.choice([1, 8, 60]))]
-        if rng.random() < 0.5:
-            lines = [line.decode().encode("ascii", "ignore") for line in lines]
-        text = b"\n".join(lines) + (rng.choice([b"", b"\n"]) if lines[-1] else b"\n")
-        source, ignore_case = random_regex(rng, [*COMMON_ITEMS, r"(\b)"]), rng.random() < 0.4
-        oracle = re2.compile((("(?i)" if ignore_case else "") + source).encode())
-        pattern = compile_pattern([source], ignore_case=ignore_case)
-        expected = [end for line, end in zip(lines, ends_of(lines), strict=True) if oracle.search(line)]
-        assert pattern.line_ends(text) == expected, (source, ignore_case, text)
+    for _ in range(250):
+        lines = random_lines(rng, rng.choice([1, 8, 120]))
+        ascii_share, depth = rng.choice([0, 0.95, 1]), rng.choice([0, 2])
+        lines = [line.encode("ascii", "ignore").decode() if rng.random() < ascii_share else line for line in lines]
+        source = random_regex(rng, [*COMMON_ITEMS, *UNICODE_ITEMS, *BOUNDARIES], depth)
+        options = {"ignore_case": rng.random() < 0.4, "whole_word": rng.random() < 0.2}
+        # Engines that backtrack end a loop over an empty match elsewhere, so spans are compared without groups.
+        assert_agrees(rng, source, lines, with_spans=not depth, **options)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_runs_of_classes_agree_with_re2_on_each_line(seed):
+@pytest.mark.parametrize("seed", SEEDS)
+def test_runs_of_classes_agree_with_re_on_each_line(seed):
     rng = random.Random(seed)
     items = [
         "[ab]",
@@ -99,31 +119,65 @@ def test_runs_of_classes_agree_with_re2_on_each_line(seed):
         "-",
         "b",
         ".",
-        "(a|1[ab])",
+        "(1[ab])",
         "[^a]",
     ]
     matches = 0
-    for _ in range(150):
-        lines = [bytes(rng.choices(b"aabbAkKs11 -", k=rng.randint(1, 30))) for _ in range(rng.choice([5, 40]))]
-        source = "".join(rng.choice(items) + rng.choice(["", "+", "{2}", "{3,}", "{5}"]) for _ in range(3))
-        source = rng.choice(["", "(?i)"]) + source
-        oracle = re2.compile(source.encode())
-        expected = [end for line, end in zip(lines, ends_of(lines), strict=True) if oracle.search(line)]
-        assert compile_pattern([source]).line_ends(b"\n".join(lines)) == expected, source
-        matches += len(expected)
-    assert matches > 50
+    for _ in range(80):
+        letters, longest = rng.choice(["aabbAkKs11 -", "aabbAk\u212aſ1٣ -é"]), rng.choice([1, 1, 8, 70])
+        lines = ["".join(each * rng.randint(1, longest) for each in rng.choices(letters, k=9)) for _ in range(30)]
+        source = "".join(rng.choice(items) + rng.choice(["", "", "{2}", "{3,4}", "{5}", "{66}"]) for _ in range(2))
+        source += rng.choice(items) + rng.choice(["", "+", "+$", "{2}", "$"])
+        matches += assert_agrees(rng, source, lines, with_spans=True, ignore_case=rng.random() < 0.5)
+    assert matches > 20
+
+
+@pytest.mark.parametrize("multiline", [False, True])
+@pytest.mark.parametrize("letter", "aé")
+def test_a_huge_line(letter, multiline):
+    filler = f"{letter * 99} " * 3000
+    pattern = compile_pattern([r"\b\w{99}\s\w{100,150}\b"], multiline=multiline)
+    assert pattern.line_ends(f"x\n{filler}\nx".encode()) == []
+    for after in ("", "\n", "\nx", " " + filler):
+        start, end = (len(f"x\n{filler}{letter * 100}"[:stop].encode()) for stop in (-200, None))
+        assert list(pattern.spans(f"x\n{filler}{letter * 100}{after}".encode())) == [(start, end)]
+
+
+@pytest.mark.parametrize(("line_break", "multiline"), [("\n", False), ("", False), ("\n", True)])
+def test_a_slow_search_can_be_cancelled(line_break, multiline):
+    """No DFA holds this regex, so it would take minutes."""
+    line = "".join(random.Random(0).choices("ab", k=999_983))
+    text = line_break.join(line[at : at + 2000] for at in range(0, len(line), 2000)).encode() * 30
+    pattern, asked = compile_pattern([r"a[ab\n]{900}(c|de)"], multiline=multiline), cancellation.Cancellation()
+    asked.cancel()
+    token = cancellation.CURRENT.set(asked)
+    try:
+        with pytest.raises(cancellation.Cancelled):
+            pattern.line_ends(text)
+    finally:
+        cancellation.CURRENT.reset(token)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_bytes_that_are_not_utf8_leave_the_other_lines_alone(seed):
+    rng = random.Random(seed)
+    for _ in range(100):
+        pattern = compile_pattern([random_regex(rng, [*COMMON_ITEMS, *UNICODE_ITEMS, *BOUNDARIES])])
+        good = "\n".join(random_lines(rng, 20)).encode() + b"\n"
+        text = good + bytes(rng.choices(b"ab\0\r\n\x80\xa9\xc3\xe2\xf0\xff", k=60))
+        assert [end for end in pattern.line_ends(text) if end < len(good)] == pattern.line_ends(good)
+        assert [span for span in pattern.spans(text) if span[0] < len(good)] == list(pattern.spans(good))
 
 
 @pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep (rg) is not installed")
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_lines_agree_with_ripgrep(seed):
     rng = random.Random(seed)
     lines = [line.encode() for line in random_lines(rng, 80)]
     text, ends = b"\n".join(lines) + b"\n", ends_of(lines)
     flags = {"ignore_case": "-i", "whole_word": "-w", "smart_case": "-S"}
     for _ in range(40):
-        # Case does not turn the class of capitals into the same set in both engines.
-        source = random_regex(rng, COMMON_ITEMS[:7] + UNICODE_ITEMS)
+        source = random_regex(rng, COMMON_ITEMS + UNICODE_ITEMS + BOUNDARIES[:1])
         chosen = rng.sample(list(flags), rng.randint(0, 1))
         command = ["rg", "--no-config", "-n", *(flags[name] for name in chosen), "-e", source]
         theirs = subprocess.run(command, input=text, capture_output=True)

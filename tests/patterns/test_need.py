@@ -1,13 +1,14 @@
 import random
 import re
+from itertools import groupby
+from string import ascii_letters, ascii_uppercase, digits, hexdigits
 
 import pytest
-import re2
 
 from codeloupe._core import STREAKS, streaks_in
 from codeloupe.patterns import AllOf, AnyOf, Bounded, Streak, compile_pattern
 from codeloupe.text.words import fold
-from patterns.regex_samples import COMMON_ITEMS, random_lines, random_regex
+from patterns.regex_samples import BOUNDARIES, COMMON_ITEMS, SEEDS, UNICODE_ITEMS, oracle, random_lines, random_regex
 
 
 def is_met(need, line):
@@ -100,32 +101,30 @@ def test_monstrous_patterns_keep_small_needs_and_match(source, line):
     assert pattern.line_ends(line.encode()) == [len(line.encode())]
 
 
-def test_whatever_re2_takes_as_the_same_letter_meets_the_need():
-    # RE2's Unicode tables may be newer than Python's, so it is asked about unassigned code points too.
-    letters = [chr(code) for code in range(0x1F000) if not 0x3000 <= code < 0xA000 and not 0xAC00 <= code < 0xF900]
-    cased = re2.findall(r"\p{Lu}|\p{Ll}|\p{Lt}|\p{Nl}|[Ⓐ-ⓩ\x{345}]", "".join(letters))
-    text = "".join(cased).encode()
-    for letter in cased:
-        others = {other.decode() for other in re2.findall(f"(?i){letter}".encode(), text)}
-        for source in (letter, f"[{letter}]") if len({fold(other) for other in others}) > 1 else ():
-            need = compile_pattern([source], ignore_case=True).need
-            assert all(is_met(need, other) for other in others), ascii(letter)
+def test_whatever_a_regex_takes_as_the_same_letter_folds_alike():
+    """Otherwise a plan would drop a match of exact text in any case."""
+    everything = "".join(chr(code) for code in range(0x1F000) if not 0xD800 <= code < 0xE000).encode()
+    cased = [everything[start:end] for start, end in compile_pattern([r"\p{Cased}"]).spans(everything)]
+    text = b"".join(cased)
+    assert len(cased) > 4000
+    for letter in map(bytes.decode, cased):
+        pattern = compile_pattern([letter], ignore_case=True)
+        assert {fold(text[start:end].decode()) for start, end in pattern.spans(text)} == {pattern.need}, ascii(letter)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_need_never_drops_a_match(seed):
     rng = random.Random(seed)
     lines = random_lines(rng, 100)
     narrowed_matches = 0
-    for _ in range(150):
-        source, ignore_case = random_regex(rng, [*COMMON_ITEMS, r"(\b)"]), rng.random() < 0.4
-        is_word = rng.random() < 0.2
-        need = compile_pattern([source], ignore_case=ignore_case, whole_word=is_word).need
-        oracle = re2.compile(("(?i)" * ignore_case + (rf"(^|\W)({source})(\W|$)" if is_word else source)).encode())
+    for _ in range(400):
+        source = random_regex(rng, [*COMMON_ITEMS, *UNICODE_ITEMS, *BOUNDARIES])
+        options = {"ignore_case": rng.random() < 0.4, "whole_word": rng.random() < 0.2}
+        need, spans_in = compile_pattern([source], **options).need, oracle(source, **options)
         for line in lines:
-            if need is not None and oracle.search(line.encode()):
+            if need is not None and next(spans_in(line), None):
                 narrowed_matches += 1
-                assert is_met(need, line), (source, ignore_case, line)
+                assert is_met(need, line), (source, options, line)
     assert narrowed_matches > 500
 
 
@@ -134,7 +133,7 @@ def test_white_space_across_lines_is_no_streak():
 
 
 @pytest.mark.parametrize("source", [r"\d", r"\s", "(?i)[a-z]"])
-def test_all_that_re2_finds_outside_ascii_counts_toward_a_streak(source):
+def test_all_that_a_class_finds_outside_ascii_counts_toward_a_streak(source):
     everything = "".join(chr(code) for code in range(128, 0x110000) if not 0xD800 <= code < 0xE000).encode()
     members = [everything[start:end].decode() for start, end in compile_pattern([source]).spans(everything)]
     need = compile_pattern([source + "{20}"]).need
@@ -143,7 +142,7 @@ def test_all_that_re2_finds_outside_ascii_counts_toward_a_streak(source):
     assert [member for member in members if not is_met(need, member * 20)] == []
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_streak_never_drops_a_match(seed):
     rng = random.Random(seed)
     alphabets = ["01", "0٣", "aF7", "AZ9", "kK\u212a", "x+/", "_é語", " \t\xa0", "-"]
@@ -160,7 +159,7 @@ def test_a_streak_never_drops_a_match(seed):
         return "".join("".join(rng.choices(rng.choice(alphabets), k=rng.randint(1, 42))) for _ in range(2))
 
     lines, narrowed_matches = [line() for _ in range(80)], 0
-    for _ in range(100):
+    for _ in range(200):
         source = regex(1)
         pattern = compile_pattern([source], ignore_case=rng.random() < 0.3)
         for each in lines if "Streak" in repr(pattern.need) else ():
@@ -168,3 +167,47 @@ def test_a_streak_never_drops_a_match(seed):
                 narrowed_matches += 1
                 assert is_met(pattern.need, each), (source, each)
     assert narrowed_matches > 50
+
+
+def test_the_streaks_are_in_the_order_that_indexes_hold():
+    lengths = (1, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 192, 256)
+    kinds = [("digit", 4, 64), ("hex", 8, 128), ("capital-or-digit", 10, 64), ("letter", 16, 64), ("base64", 20, 256)]
+    kinds += [("word", 32, 256), ("blank", 8, 128), ("any", 96, 256), ("foreign", 1, 1)]
+    assert [(kind, each) for kind, least, most in kinds for each in lengths if least <= each <= most] == STREAKS
+
+
+_ASCII_MEMBERS = {
+    "digit": digits,
+    "hex": hexdigits,
+    "capital-or-digit": ascii_uppercase + digits,
+    "letter": ascii_letters,
+    "base64": ascii_letters + digits + "+/",
+    "word": ascii_letters + digits + "_",
+    "blank": " \t\v\f\r",
+    "any": "".join(map(chr, range(128))).replace("\n", ""),
+    "foreign": "",
+}
+
+
+def longest_streak(text, kind):
+    def is_member(character):
+        if character.isascii():
+            return character in _ASCII_MEMBERS[kind]
+        return kind in ("word", "any", "foreign") or character in "٣\xa0ſ\U000e0fff"
+
+    members = set(filter(is_member, set(text)))
+    return max((len(list(run)) for inside, run in groupby(text, members.__contains__) if inside), default=0)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_streaks_found_are_those_that_counting_finds(seed):
+    rng = random.Random(seed)
+    alphabets = ["0", "aF7", "Z9", "xY", "x+/", "_é語", " \t\v", "-\0", "\n", "٣\xa0ſ\U000e0fff"]
+    for _ in range(300):
+        lengths = [rng.choice(STREAKS)[1] - rng.randint(0, 1) for _ in range(rng.randint(0, 3))]
+        text = "".join("".join(rng.choices(rng.choice(alphabets), k=length)) for length in lengths)
+        reached = {kind: longest_streak(text, kind) for kind in _ASCII_MEMBERS}
+        # The kernel reads blocks of 4,096 bytes.
+        found = streaks_in(b"\n" * rng.choice([0, rng.randint(3700, 4096)]) + text.encode())
+        expected = [(kind, length) for kind, length in STREAKS if length <= reached[kind]]
+        assert [streak for number, streak in enumerate(STREAKS) if found >> number & 1] == expected, text

@@ -4,6 +4,7 @@ import pytest
 
 from codeloupe.errors import QueryError
 from codeloupe.patterns import check_regex, compile_pattern, has_capital
+from patterns.regex_samples import SEEDS
 
 
 @pytest.mark.parametrize(
@@ -12,7 +13,7 @@ from codeloupe.patterns import check_regex, compile_pattern, has_capital
         ("foo(bar", "(", "never closed"),
         ("foo)", ")", "closes no group"),
         ("a[bc", "[", "never closed"),
-        ("[]", "[", "never closed"),
+        ("[]", "[]", "never closed"),
         ("*a", "*", "nothing before it"),
         ("a|+", "+", "nothing before it"),
         ("a(?i)*", "*", "nothing before it"),
@@ -23,21 +24,19 @@ from codeloupe.patterns import check_regex, compile_pattern, has_capital
         (r"(a)\1", r"\1", "backreferences"),
         ("a(?=b)", "(?=", "look-ahead"),
         ("(?<!b)a", "(?<!", "look-ahead"),
-        ("(?>a)", "(?>", "kind of group"),
-        ("(?", "(?", "kind of group"),
-        ("(?-u)a", "(?-u", "Unicode"),
-        (r"\<a", r"\<", "word boundaries"),
-        (r"\b{start}a", r"\b{start", "word boundaries"),
-        ("[a-z&&b]", "&&", "operations on classes"),
-        ("[a-z--b]", "--", "operations on classes"),
-        ("[a[bc]]", "[", "class inside a class"),
+        ("(?>a)", ">", "kind of group"),
+        ("(?", "(", "never closed"),
+        ("(?P<1>a)", "1", "name"),
+        ("(?P<a>b)(?P<a>c)", "a", "twice"),
+        (r"é\Qé{\E{x)", ")", "closes no group"),
+        ("(?-u).", ".", "Unicode turned off"),
+        (r"\b{starts}", "starts", "word boundary"),
         ("[[:foo:]]", "[:foo:]", "unknown class"),
         ("[z-a]", "z-a", "low to high"),
         (r"\p{Nope}", r"\p{Nope}", "unknown Unicode class"),
-        (r"\p{L", r"\p{L", "unknown Unicode class"),
-        (r"\xZ1", r"\xZ1", "character's code"),
-        (r"\x{D800}", r"\x{D800}", "character's code"),
-        ("a{,3}", "{,3}", "no lower bound"),
+        (r"\p{L", "L", "inside an escape"),
+        (r"\xZ1", "Z", "character's code"),
+        (r"\x{D800}", "D800", "character's code"),
         ("a{3,2}", "{3,2}", "backwards"),
         ("a{1001}", "{1001}", "at most 1000"),
         ("(a{50}){50}", "{50}", "multiply"),
@@ -45,8 +44,10 @@ from codeloupe.patterns import check_regex, compile_pattern, has_capital
         ("e\u0301e\u0301(", "(", "never closed"),
         ("a\udce9", "\udce9", "not valid UTF-8"),
         (r"\w{1000}", r"\w{1000}", "too big"),
-        pytest.param("(" * 5000, "(", "nested", id="deep groups"),
-        pytest.param("a" + "*" * 5000, "*", "nested", id="deep repeats"),
+        pytest.param("(" * 51 + ")" * 51, "()", "nested", id="deep groups"),
+        pytest.param("(" * 5000, "(", "never closed", id="open groups"),
+        pytest.param(r"[\Sa]" * 400, r"[\Sa]" * 400, "too big", id="wide classes"),
+        pytest.param("a" + "*" * 5000, "a" + "*" * 4750, "nested", id="deep repeats"),
         pytest.param("a" * 32_768 + "b", "b", "longer than", id="long"),
     ],
     ids=ascii,
@@ -72,6 +73,17 @@ def test_errors_point_at_the_place(source, place, cause):
         ("a{ 1, 2 }", "aa", "a{ 1, 2 }"),
         ("struct x {", "struct x {", "struct x"),
         ("a{b}", "a{b}", "a"),
+        ("a{,2}", "aa", "aaa"),
+        ("[{1, 2}]a{1, }", " a", "  a"),
+        (r"{a\b{2,x}", "{a{2,x}", "a"),
+        (r"[\w-.]+", "a-.", ","),
+        (r"[\pL-.]+", "a-.", ","),
+        (r"[\<\>]+", "<>", "\\"),
+        (r"\<a\> \b{start}b\b{end}", "a b", "<a> b"),
+        ("[a-z&&[^b]][a-z--b]", "ac", "ab"),
+        (r"(?-u:\w)", "e", "é"),
+        (r"\p{Letter}\p{greek}", "aα", "aa"),
+        (r"(?i)[\w.][^\W\d]", ".É", ".1"),
         ("[]a]+", "]a", "b"),
         ("[--a]+", "-a", "A"),
         ("[a-]+", "-a", "b"),
@@ -102,17 +114,34 @@ def test_not_capitals(source):
     assert not has_capital(source)
 
 
-def test_any_source_either_runs_or_is_refused_with_its_place():
-    rng = random.Random(0)
-    pieces = [*r"\\\[]()(){}|*+?^$.-,:aPpxQE12iU#é ", "(?", "[:", ":]", "{2}", "[^", r"\w", "(?x)"]
+@pytest.mark.parametrize("seed", SEEDS)
+def test_any_source_either_runs_or_is_refused_with_its_place(seed):
+    rng = random.Random(seed)
+    pieces = [
+        *r"\\\[]()(){}|*+?^$.-,:aPpxQE12iU#é ",
+        "(?",
+        "[:",
+        ":]",
+        "{2}",
+        "[^",
+        r"\w",
+        "(?x)",
+        "(?-u)",
+        r"\p{^",
+        r"\b{",
+        "\n",
+    ]
     accepted = 0
-    for _ in range(6000):
+    for _ in range(3000):
         source = "".join(rng.choices(pieces, k=rng.randint(1, 7)))
         try:
             pattern = compile_pattern([source])
         except QueryError as error:
             assert 0 <= error.span[0] < error.span[1] <= len(source), source
+            with pytest.raises(QueryError):
+                check_regex(source)
         else:
-            pattern.matches_whole(b"a")
+            check_regex(source)
+            assert pattern.line_ends(b"a") or not pattern.matches_whole(b"a"), source
             accepted += 1
-    assert accepted > 1000
+    assert accepted > 400

@@ -102,3 +102,16 @@ def test_a_quoted_regex_stays_one_clause():
         assert parse_query(f"({quote_regex(pattern)}) /x/", strict=True).root.clauses[0].node == Regex(pattern)
     with pytest.raises(QueryError, match="backslash"):
         quote_regex("a\\")
+
+
+@pytest.mark.parametrize("prefix", ["", *(f"{prefix}:" for prefix in PREFIXES)])
+def test_one_word_reads_as_it_does_after_a_space(prefix):
+    def read(text):
+        try:
+            query = parse_query(text, strict=True)
+        except QueryError as error:
+            return error.message
+        return format_query(query), query.notes
+
+    for word in ("a", "_", "Foo_1", "0x1F", "7", "AND", "OR", "NOT", "TO", "ANDY", "or"):
+        assert read(prefix + word) == read(f" {prefix}{word}")

@@ -1,15 +1,16 @@
-"""Lucene's regex dialect, judged by what RE2 makes of the translation."""
+"""Lucene's regex dialect, judged by what its translation matches."""
 
 import random
 
 import pytest
-import re2
 
+from codeloupe.patterns import compile_pattern
 from codeloupe.query import parse_query
 
 
 def matcher(source):
-    return re2.compile(parse_query(f"/{source}/", strict=True).root.pattern).fullmatch
+    pattern = compile_pattern([parse_query(f"/{source}/", strict=True).root.pattern])
+    return lambda word: pattern.matches_whole(word.encode())
 
 
 @pytest.mark.parametrize(

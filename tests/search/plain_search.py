@@ -190,7 +190,7 @@ class Regex:
 
     def lines(self, file, case):
         ignores_case = spelling(re.sub(r"\\.", "", self.typed), case, "auto") is fold
-        pattern = self.typed.replace(r"\b", r"(?a:\b)").replace(r"\w", rf"[\w{_MARKS}]")
+        pattern = self.typed.replace(r"\b", r"(?:(?<!\w)(?=\w)|(?<=\w)(?!\w))").replace(r"\w", rf"[\w{_MARKS}]")
         search = re.compile(pattern, re.IGNORECASE if ignores_case else 0).search
         return {number for number, line in _numbered(file) if search(line)} or None
 

@@ -1,27 +1,28 @@
 import random
 import sys
+import unicodedata
 
 import pytest
-import re2
 
-from codeloupe._core import word_terms
 from codeloupe.text.clipping import clip
 from codeloupe.text.paths import path_bytes, path_text, path_words
-from codeloupe.text.words import fold, split_words
+from codeloupe.text.words import fold, is_boundary, is_word_character, split_words
 
 
 def test_words():
     text = "%incdec.ptr 0x1F a_b→x² नमस्ते 数量size"
     assert split_words(text) == ["incdec", "ptr", "0x1F", "a_b", "x²", "नमस्ते", "数", "量", "size"]
-    assert word_terms(text.encode()).decode().split() == [fold(word) for word in split_words(text)]
+    assert [at for at in range(8) if is_boundary("aé 数量x", at)] == [0, 2, 3, 4, 5, 6, 7]
 
 
-def test_letters_that_re2_takes_as_one_fold_alike():
-    """Otherwise a trigram plan would drop a match of a regex that ignores case."""
-    cased = [letter for letter in map(chr, range(sys.maxunicode)) if letter.swapcase() != letter or letter.istitle()]
-    alphabet = "".join(cased)
-    for letter in cased:
-        assert {fold(other) for other in re2.findall(f"(?i){letter}", alphabet)} == {fold(letter)}, letter
+def test_words_and_case_are_what_older_indexes_hold():
+    """Those were written by Python's own tables. Three pairs of letters have no one-character form in common."""
+    twins = {"\u1fd3": "\u0390", "\u1fe3": "\u03b0", "\ufb05": "\ufb06"}
+    for letter in map(chr, range(sys.maxunicode + 1)):
+        if (category := unicodedata.category(letter)) not in ("Cn", "Co", "Cs"):
+            assert is_word_character(letter) == (category[0] in "LMN" or letter == "_"), ascii(letter)
+            same = twins.get(letter, letter)
+            assert fold(letter) == (same.casefold() if len(same.casefold()) == 1 else same.lower()[0]), ascii(letter)
 
 
 def test_path_escape_is_reversible():

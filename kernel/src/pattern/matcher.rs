@@ -8,9 +8,10 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::OnceLock;
 
 use memchr::{memmem, memrchr};
-use regex_automata::Input;
+use regex_automata::hybrid::dfa::DFA;
 use regex_automata::meta::{Config, Regex};
-use regex_automata::nfa::thompson::WhichCaptures;
+use regex_automata::nfa::thompson::{self, WhichCaptures};
+use regex_automata::{Input, MatchKind};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
 
 use super::prefilter::Prefilter;
@@ -25,6 +26,10 @@ const SLICE_BYTES: usize = 32 << 10;
 const MATCHES_PER_CHECK: usize = 512;
 /// Slices start short, since a caller may want only the first match.
 const FIRST_SLICE_BYTES: usize = 512;
+/// A stretch that cannot be sliced is long from here on: one line, or a text that is searched in one piece.
+const LONG_BYTES: usize = 2 * SLICE_BYTES;
+/// A search cannot be stopped, and at worst takes a step for each byte and leaf. This many take a third of a second.
+const MOST_BLIND_STEPS: usize = 1 << 25;
 /// Changing programs costs as much as reading this much ASCII with the other one.
 const SHORTEST_ASCII_RUN: usize = 128;
 /// A line that is let through in vain costs as much as an automaton's pass over this many bytes, so a prefilter that
@@ -182,16 +187,60 @@ fn loosened(leaf: &Hir) -> Hir {
     }
 }
 
+/// How many it has once its counts are written out.
+fn leaves(hir: &Hir) -> usize {
+    match hir.kind() {
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Repetition(repetition) => {
+            repetition.max.unwrap_or(repetition.min + 1) as usize * leaves(&repetition.sub)
+        }
+        kind => kind.subs().iter().map(leaves).sum::<usize>().max(1),
+    }
+}
+
 struct LazyRegex {
     hir: Hir,
     seeks_literals: bool,
     built: OnceLock<Regex>,
+    stepwise: OnceLock<Option<Box<DFA>>>,
 }
 
 impl LazyRegex {
     fn get(&self) -> &Regex {
         let config = || Regex::config().which_captures(WhichCaptures::Implicit).auto_prefilter(self.seeks_literals);
         self.built.get_or_init(|| compile(&self.hir, config().onepass(false)))
+    }
+
+    /// Goes through a long stretch step by step, with a DFA that matches no less, and says whether that found a match.
+    ///
+    /// It obeys `Stop`, and a regex that is slow for a text is slow here too. So a search that would run far past its
+    /// deadline is never begun.
+    fn may_match(&self, scan: &Scan, end: usize) -> ControlFlow<Option<Error>, bool> {
+        let length = end.saturating_sub(scan.at);
+        if scan.stop.is_none() || length < LONG_BYTES || length * leaves(&self.hir) < MOST_BLIND_STEPS {
+            return Continue(true);
+        }
+        let built = self.stepwise.get_or_init(|| {
+            let mut compiler = thompson::Compiler::new();
+            compiler.configure(thompson::Config::new().which_captures(WhichCaptures::None));
+            let nfa = compiler.build_from_hir(&map_leaves(&self.hir, &loosened)).ok()?;
+            let config = DFA::config().match_kind(MatchKind::All).cache_capacity(DFA_CACHE_BYTES);
+            DFA::builder().configure(config).build_from_nfa(nfa).ok().map(Box::new)
+        });
+        let Some(dfa) = built else { return Continue(true) };
+        const NEVER_QUITS: &str = "it has no bytes to quit at, and may clear its cache any number of times";
+        let (mut cache, mut has_match) = (dfa.create_cache(), false);
+        let mut state =
+            dfa.start_state_forward(&mut cache, &Input::new(scan.text).range(scan.at..)).expect(NEVER_QUITS);
+        // A match shows one byte late.
+        for block in scan.text[scan.at..scan.text.len().min(end + 1)].chunks(1024) {
+            scan.check()?;
+            for &byte in block {
+                state = dfa.next_state(&mut cache, state, byte).expect(NEVER_QUITS);
+                has_match |= state.is_match();
+            }
+        }
+        Continue(has_match || dfa.next_eoi_state(&mut cache, state).expect(NEVER_QUITS).is_match())
     }
 }
 
@@ -220,7 +269,7 @@ impl Program {
         let is_anchored = hir.properties().look_set_prefix().contains(Look::Start);
         let seeks_literals =
             !is_anchored && (is_multiline || prefilter.as_ref().is_none_or(|own| own.odds > RARE_ODDS));
-        let lazy = |hir| LazyRegex { hir, seeks_literals, built: OnceLock::new() };
+        let lazy = |hir| LazyRegex { hir, seeks_literals, built: OnceLock::new(), stepwise: OnceLock::new() };
         let loose = any_leaf(&hir, &is_costly).then(|| lazy(map_leaves(&hir, &loosened)));
         Self::Regex { prefilter, loose, regex: lazy(hir) }
     }
@@ -229,10 +278,8 @@ impl Program {
         let text = scan.text;
         match self {
             Self::Regex { prefilter: Some(prefilter), .. } if prefilter.find(text, scan.at).is_none() => Continue(()),
-            Self::Regex { loose: Some(loose), .. } if !loose.get().is_match(Input::new(text).range(scan.at..)) => {
-                Continue(())
-            }
-            Self::Regex { regex, .. } => scan.with_regex(regex.get(), text.len()),
+
+            Self::Regex { regex, .. } => scan.with_regex(regex, text.len()),
             Self::Literal(_) => self.scan_lines(scan, text.len()),
         }
     }
@@ -256,16 +303,16 @@ impl Program {
                 (Some(prefilter), _) if misses <= FREE_MISSES + (scan.at - start) / BYTES_PER_MISS => {
                     prefilter.find(text, scan.at)
                 }
-                (_, Some(loose)) => {
+                (_, Some(loose)) if end - scan.at < LONG_BYTES => {
                     let input = Input::new(text).range(scan.at..).earliest(true);
                     loose.get().search_half(&input).map(|found| found.offset())
                 }
-                _ => return scan.with_regex(regex.get(), end),
+                _ => return scan.with_regex(regex, end),
             };
             let Some(hit) = hit else { break };
             scan.at += memrchr(b'\n', &text[scan.at..hit]).map_or(0, |length| length + 1);
             let matches = scan.matches;
-            scan.with_regex(regex.get(), line_end(text, hit))?;
+            scan.with_regex(regex, line_end(text, hit))?;
             misses += usize::from(matches == scan.matches);
         }
         Continue(())
@@ -296,7 +343,7 @@ impl Scan<'_, '_> {
         {
             self.at = (self.each)(span).map_break(|()| None)?;
             self.matches += 1;
-            if self.matches.is_multiple_of(MATCHES_PER_CHECK) {
+            if self.matches.is_multiple_of(MATCHES_PER_CHECK) || end > self.at + LONG_BYTES {
                 self.check()?;
             }
         }
@@ -304,8 +351,11 @@ impl Scan<'_, '_> {
         Continue(())
     }
 
-    fn with_regex(&mut self, regex: &Regex, end: usize) -> Flow {
-        let (text, wants_spans) = (self.text, self.wants_spans);
+    fn with_regex(&mut self, regex: &LazyRegex, end: usize) -> Flow {
+        if !regex.may_match(self, end)? {
+            return self.with(end, |_| None);
+        }
+        let (regex, text, wants_spans) = (regex.get(), self.text, self.wants_spans);
         self.with(end, |at| {
             let input = Input::new(text).range(at..end);
             if wants_spans {

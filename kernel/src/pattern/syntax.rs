@@ -144,6 +144,7 @@ impl Respelled {
                 ['\\', _, ..] | ['[', ']', ..] => (0, 2),
                 ['[', '^', ']', ..] => (0, 3),
                 ['{', after @ ..] => match count_in(after) {
+                    Some(_) if open_classes > 0 => (0, 1),
                     Some(count) => {
                         this.push(&format!("{{{count}"), at);
                         (through_brace() - 1, 1)

@@ -12,7 +12,20 @@ from codeloupe.errors import QueryError
 from codeloupe.query.grammar import PREFIXES, Parser, Scope, read_pasted
 from codeloupe.query.printer import format_query, quote_regex, quote_text
 from codeloupe.query.scanner import SPACE, DefiniteError
-from codeloupe.query.tree import Boolean, Case, Clause, Fuzzy, Node, Query, Region, Text, Wildcard, walk
+from codeloupe.query.tree import (
+    Boolean,
+    Case,
+    Clause,
+    Fuzzy,
+    Node,
+    Query,
+    Region,
+    Text,
+    Wildcard,
+    Word,
+    WordField,
+    walk,
+)
 from codeloupe.text import Span
 from codeloupe.text.decoding import compose
 from codeloupe.text.words import is_word_character, split_words
@@ -30,6 +43,7 @@ BOX_LABELS: dict[str, str] = {
 }
 _BREAKS = re.compile("[\t\r\n\f]+")
 _BLANK = re.compile(f"[{SPACE}]*")
+_ONE_WORD = re.compile(r"(?:(full|defs|refs|calls):)?(?!(?:AND|OR|NOT)\Z)(\w{1,200})", re.ASCII)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 # What other search tools, and OpenGrok's API, call our fields.
@@ -96,6 +110,8 @@ class _ParsedBox:
 
 def parse_query(text: str, *, strict: bool = False) -> Query:
     """Reads a query. Unless `strict`, text that is no valid query is searched for as it stands, with a note."""
+    if plain := _ONE_WORD.fullmatch(text):  # Most queries are one word, which this reads in a tenth of the time.
+        return Query(Word(cast(WordField, plain[1] or "full"), plain[2]))
     return _join([_read_full(text, strict)], text)
 
 
