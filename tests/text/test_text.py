@@ -4,6 +4,7 @@ import unicodedata
 
 import pytest
 
+from codeloupe._core import word_terms
 from codeloupe.text.clipping import clip
 from codeloupe.text.paths import path_bytes, path_text, path_words
 from codeloupe.text.words import fold, is_boundary, is_word_character, split_words
@@ -12,6 +13,7 @@ from codeloupe.text.words import fold, is_boundary, is_word_character, split_wor
 def test_words():
     text = "%incdec.ptr 0x1F a_b→x² नमस्ते 数量size"
     assert split_words(text) == ["incdec", "ptr", "0x1F", "a_b", "x²", "नमस्ते", "数", "量", "size"]
+    assert word_terms(text.encode()).decode().split() == [fold(word) for word in split_words(text)]
     assert [at for at in range(8) if is_boundary("aé 数量x", at)] == [0, 2, 3, 4, 5, 6, 7]
 
 

@@ -23,7 +23,6 @@ from codeloupe.query.tree import (
     WordRange,
     WordSet,
 )
-from codeloupe.search.finders import code_tokens
 from codeloupe.search.matchers import Accept, AttributeMatcher, FinderMatcher, Matcher, SpanMatcher, TextMatcher
 from codeloupe.search.word_sets import prefix_of, wildcard_parts, wildcard_regex, word_set_finder
 from codeloupe.store.files import StoredFile
@@ -115,10 +114,19 @@ def read_term(leaf: Word | Phrase | Code | WordSet | Text | Regex, setting: Sett
             plan = every(plan_sequence("full", [word], setting) for word in words)
             return Finder.proximity(words, slop, ignore_case=ignore_case), plan, False
         case Code(field, code):
-            finder = Finder.sequence(code_tokens(code), ignore_case=ignore_case, skips_punctuation=False)
+            finder = Finder.sequence(_code_tokens(code), ignore_case=ignore_case, skips_punctuation=False)
             return finder, plan_sequence(field, split_words(code), setting), False
     assert not isinstance(leaf, Phrase)
     return _word_set(leaf, ignore_case)
+
+
+def _code_tokens(code: str) -> list[str]:
+    """`a->b c` gives `a`, `-`, `>`, `b` and `c`."""
+    tokens, at = [], 0
+    for start, end in [*word_spans(code), (len(code), len(code))]:
+        tokens += [*"".join(code[at:start].split()), code[start:end]]
+        at = end
+    return tokens[:-1]
 
 
 def plan_sequence(field: WordField, words: Sequence[str], setting: Setting) -> Plan:

@@ -10,12 +10,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, permutations, product
-from typing import Any, NamedTuple
-
-import re2
-import stringzilla
+from typing import NamedTuple
 
 from codeloupe.errors import UsageError
+from codeloupe.patterns import Finder, compile_pattern
 from codeloupe.search.suggest.alignment import align
 from codeloupe.store.reader import Reader
 from codeloupe.text import Span
@@ -25,6 +23,8 @@ from codeloupe.text.words import fold
 MOST_CHARACTERS = 500
 # So many loose matches are weighed against each other. The rest have longer paths.
 _WEIGHED = 70
+# A scan can stop after each block of this many paths.
+_BLOCK_LINES = 512
 _MOST_INITIALS = 6
 _SHORTEST_PROJECT_PART = 3
 _WORDS, _LETTERS = 4, 5
@@ -51,25 +51,22 @@ class FoundFiles:
 
 
 class _Lines:
-    """Folded texts, each between two line feeds."""
+    """Folded texts, one to a line."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self._text = "\n".join(["", *texts, ""]).encode()
-        self._searchable = stringzilla.Str(self._text)
+        self._blocks = [
+            "".join(f"{text}\n" for text in texts[first : first + _BLOCK_LINES]).encode()
+            for first in range(0, len(texts), _BLOCK_LINES)
+        ]
 
-    def matching(self, pattern: Any) -> Iterator[int]:
-        """The numbers, from 0, of the lines with a match of bytes or an RE2 regex, which may take in a line feed."""
-        text, at, number = self._text, 0, 0
-        while True:
-            if isinstance(pattern, bytes):
-                start = self._searchable.find(pattern, at)
-            else:
-                start = found.start() if (found := pattern.search(text, at)) else -1
-            if not 0 <= start < len(text) - 1:
-                return
-            number += self._searchable.count(b"\n", at, start + 1)
-            yield number - 1
-            at = text.index(b"\n", start + 1)
+    def matching(self, pattern: Finder) -> Iterator[int]:
+        """The numbers, from 0, of the lines with a match."""
+        for blocks_before, block in enumerate(self._blocks):
+            number, counted_to = blocks_before * _BLOCK_LINES, 0
+            for end in pattern.line_ends(block):
+                number += block.count(b"\n", counted_to, end)
+                counted_to = end
+                yield number
 
 
 class _Paths:
@@ -92,7 +89,7 @@ class _Kind(NamedTuple):
 
     rank: int
     in_name: bool
-    patterns: list[Any]
+    patterns: list[Finder]
     is_loose: bool = False
 
 
@@ -141,7 +138,7 @@ class FileFinder:
         if (top := start.partition("/"))[1]:
             starts += [(project, f"{project}/", top[2]) for project in reader.projects if _folded(project) == top[0]]
         for project, head, below in starts:
-            pattern, depth = _regex(f"{'(?m)^' if head else ''}/{_quoted(below)}[^/\n]*\n"), below.count("/") + 1
+            pattern, depth = _regex(f"{'^' if head else ''}/{_quoted(below)}[^/]*$"), below.count("/") + 1
             paths = self._paths(reader, project)
             for number in islice(paths.folder_lines.matching(pattern), _WEIGHED):
                 folder, size = paths.folders[number]
@@ -203,26 +200,27 @@ def _readings(text: str, project: str) -> Iterator[tuple[tuple[str, ...], bool]]
 
 def _kinds(words: list[str]) -> Iterator[_Kind]:
     if not words:
-        yield _Kind(0, True, [b"\n"])
+        yield _Kind(0, True, [_regex("")])
         return
     text = " ".join(words)
-    in_name, edge = (False, "/") if "/" in text else (True, "\n")
-    for rank, needle in enumerate((f"{edge}{text}\n", f"{edge}{text}.", f"{edge}{text}", text)):
-        yield _Kind(rank, in_name, [needle.encode()])
+    in_name, edge = (False, "/") if "/" in text else (True, "^")
+    quoted = _quoted(text)
+    for rank, pattern in enumerate((f"{edge}{quoted}$", rf"{edge}{quoted}\.", edge + quoted, quoted)):
+        yield _Kind(rank, in_name, [_regex(pattern)])
     if len(words) > 1:
         orders = permutations(words) if len(words) <= _MOST_PERMUTED_WORDS else [tuple(words)]
         either = "|".join(".*".join(map(_quoted, order)) for order in orders)
         yield _Kind(_WORDS, False, [_regex(either)], is_loose=True)
     elif in_name:
-        yield _Kind(_WORDS, False, [text.encode()])
+        yield _Kind(_WORDS, False, [_regex(quoted)])
     letters = [_quoted(letter) for letter in "".join(words)]
     # A few letters fit too many paths for all to be weighed, so those where they start words are sought out.
     initials = ["[/_.-]" + "(?:.*[/_.-])?".join(letters)] if len(letters) <= _MOST_INITIALS else []
     yield _Kind(_LETTERS, False, [_regex(pattern) for pattern in (*initials, ".*".join(letters))], is_loose=True)
 
 
-def _regex(pattern: str) -> Any:
-    return re2.compile(pattern.encode())
+def _regex(pattern: str) -> Finder:
+    return compile_pattern([pattern])
 
 
 def _quoted(text: str) -> str:
