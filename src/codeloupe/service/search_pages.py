@@ -131,11 +131,16 @@ class SearchPages(Area):
 
         branches, root = searched_branches(query, reader), query.root
         histories = {name: context.history(name) for name in {match.project for match in result.files}}
+        versioned = {name for name, history in histories.items() if history.is_versioned("")}
+
+        def has_history(match: FileMatch) -> bool:
+            return match.project in versioned or histories[match.project].is_versioned(match.path)
+
         terms = list(wanted_leaves(root))
         return ResultPage(
             result=result,
             hits=[
-                Hit(match, lines, _branch_of(match, branches), histories[match.project].is_versioned(match.path))
+                Hit(match, lines, _branch_of(match, branches), has_history(match))
                 for match, lines in zip(result.files, snippets, strict=True)
             ],
             first=Cursor.parse(cursor).matches_passed if cursor else start,

@@ -1,8 +1,9 @@
 """Addresses: the one place where they are built (`static/urls.js` is its twin), and the way back to a file."""
 
+import re
 from collections.abc import Iterable
 from typing import TypeAlias
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, quote_plus
 
 from starlette.requests import HTTPConnection
 
@@ -12,6 +13,9 @@ Value: TypeAlias = str | int | Iterable[str] | None
 
 ROUTED_LINE_FEED = "\0"
 """A route's pattern stops at a line feed, which a file's name may hold. No name holds this stand-in."""
+# A page of results has 150 addresses. Most need no quoting, which these find out several times sooner than `quote`.
+_is_plain_path = re.compile(r"[\w.~/@+,=-]*", re.ASCII).fullmatch
+_is_plain_value = re.compile(r"[\w.~/:*-]*", re.ASCII).fullmatch
 
 
 class Urls:
@@ -25,13 +29,18 @@ class Urls:
         self.prefix = prefix
 
     def __call__(self, /, *parts: str | Place, anchor: str | int | None = None, **parameters: Value) -> str:
-        path = "/".join(filter(None, (str(part).strip("/") for part in parts)))
-        address = f"{self.prefix}/{quote(path, safe='/@+,=')}"
+        path = "/".join([name for part in parts if (name := str(part).strip("/"))])
+        address = f"{self.prefix}/{path if _is_plain_path(path) else quote(path, safe='/@+,=')}"
         if path and str(parts[-1]).endswith("/"):
             address += "/"
-        given = {name: value for name, value in parameters.items() if value is not None and value != ""}
-        if query := urlencode(given, doseq=True, safe="/:*"):
-            address += f"?{query}"
+        pairs = [
+            f"{name}={text if _is_plain_value(text) else quote_plus(text, safe='/:*')}"
+            for name, value in parameters.items()
+            if value is not None and value != ""
+            for text in map(str, [value] if isinstance(value, str | int) else value)
+        ]
+        if pairs:
+            address += f"?{'&'.join(pairs)}"
         return address if anchor is None else f"{address}#{quote(str(anchor))}"
 
 

@@ -1,7 +1,6 @@
 """Coloured code as HTML, in the classes of `code.css`. Put it inside an element of the class `code`."""
 
 from collections.abc import Iterable, Sequence
-from html import escape
 
 from markupsafe import Markup
 
@@ -20,28 +19,22 @@ def coloured(
     text: str, colours: Iterable[tuple[int, int, str]], marks: Sequence[tuple[int, int]] = (), tag: str = "b"
 ) -> Markup:
     """A line with its `colours`, and each of its `marks` in one `tag` element. Both are in order and apart."""
-    pending, parts = list(colours)[::-1], list[str]()
-
-    def add(at: int, end: int) -> None:
+    pending, parts, at = list(colours)[::-1], list[str](), 0
+    safe = str if escaped(text) == text else escaped
+    edges = [edge for start, end in marks for edge in ((start, f"<{tag}>"), (end, f"</{tag}>"))]
+    for end, markup in (*edges, (len(text), "")):
         while pending and pending[-1][0] < end:
             start, stop, style = pending[-1]
-            if max(start, at) < min(stop, end):
-                inner = escaped(text[max(start, at) : min(stop, end)])
-                parts.append(f'{escaped(text[at:start])}<span class="{STYLE_CLASSES[style]}">{inner}</span>')
-                at = min(stop, end)
+            first, last = at if start < at else start, end if stop > end else stop
+            if first < last:
+                inner = safe(text[first:last])
+                parts.append(f'{safe(text[at:first])}<span class="{STYLE_CLASSES[style]}">{inner}</span>')
+                at = last
             if stop > end:
                 break
             pending.pop()
-        parts.append(escaped(text[at:end]))
-
-    done = 0
-    for start, end in marks:
-        add(done, start)
-        parts.append(f"<{tag}>")
-        add(start, end)
-        parts.append(f"</{tag}>")
-        done = end
-    add(done, len(text))
+        parts.append(safe(text[at:end]) + markup)
+        at = end
     return Markup("".join(parts))
 
 
@@ -65,4 +58,5 @@ def escaped(text: str) -> str:
     """Text between tags. An HTML parser would end a line at a CR, and drop a NUL."""
     if text.isidentifier():  # Most are, and that is quicker to find out.
         return text
-    return escape(text, quote=False).replace("\r", "&#13;").replace("\0", "\ufffd")
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return text.replace("\r", "&#13;").replace("\0", "\ufffd")

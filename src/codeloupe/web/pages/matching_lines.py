@@ -12,7 +12,7 @@ from codeloupe.errors import QueryError
 from codeloupe.service.search_pages import ColouredLine
 from codeloupe.web.admission import as_search
 from codeloupe.web.opengrok.parameters import box_parameters, boxes_of, mark_parameters, number_of
-from codeloupe.web.pages.code import coloured
+from codeloupe.web.pages.code import coloured, escaped
 from codeloupe.web.rendering import render
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of, urls_of
@@ -81,10 +81,10 @@ def rows(lines: Iterable[ColouredLine], file_address: str, *, has_context: bool 
         text = f"{'…' * bool(line.text_start)}{coloured(line.text, colours, line.spans)}{'…' * line.continues}"
         parts.append(f'<a class="{style}" href="{link}"><span class="l">{number}</span> {text}</a>')
         if line.defines:
-            parts.append(f"<i>{escape(line.defines)}</i>")
+            parts.append(f"<i>{escaped(line.defines)}</i>")
         elif line.scope and style == "s":
             style, scope = "scope again" if line.scope == scope else "scope", line.scope
-            parts.append(f'<a class="{style}" href="{link}" tabindex="-1">in {escape(scope)}</a>')
+            parts.append(f'<a class="{style}" href="{link}" tabindex="-1">in {escaped(scope)}</a>')
         parts.append("<br/>")
         before = number
     return Markup("".join(parts))
