@@ -30,14 +30,14 @@ async def _at_version(request: Request, branch: _Branch = None, revision: _Revis
     return service_of(request, branch=branch, revision=revision)
 
 
-def service_on_branch(request: Request, branch: str | None) -> Service:
-    if request.query_params.get("revision"):
+def service_on_branch(request: Request, branch: str | None, revision: str | None) -> Service:
+    if revision:
         raise UsageError("a revision cannot be searched", hint="Give an indexed branch or tag as `branch`.")
     return service_of(request, branch=branch)
 
 
 async def _on_branch(request: Request, branch: _Branch = None) -> Service:
-    return service_on_branch(request, branch)
+    return service_on_branch(request, branch, request.query_params.get("revision"))
 
 
 ServiceAtVersion = Annotated[Service, Depends(_at_version)]

@@ -1,6 +1,7 @@
 """`/api/search`. It reads its own parameters: FastAPI would take longer than a search that finds nothing."""
 
 from typing import Any, cast, get_args
+from urllib.parse import parse_qsl
 
 from fastapi import APIRouter
 from fastapi.routing import APIRoute
@@ -53,11 +54,12 @@ def _parameter(name: str, description: str, *, required: bool = False, **schema:
 @as_search
 def search_files(request: Request) -> Response:
     """A page of the files that match a query, with up to 10 lines of each."""
-    given = request.query_params
-    service = service_on_branch(request, given.get("branch"))
+    pairs = parse_qsl(request.scope["query_string"].decode("latin-1"), keep_blank_values=True)
+    given = dict(pairs)
+    service = service_on_branch(request, given.get("branch"), given.get("revision"))
     result = service.search.files(
         given.get("q", ""),
-        projects=list(filter(None, given.getlist("project"))) or None,
+        projects=[value for name, value in pairs if name == "project" and value] or None,
         limit=_limit(given.get("limit")),
         sort=cast(Sort, given.get("sort") or "relevancy"),
         cursor=given.get("cursor"),

@@ -1,5 +1,6 @@
 """Counts and logs every request, refused ones too, and answers for a route that has crashed."""
 
+import asyncio
 import json
 import logging
 import os
@@ -89,11 +90,14 @@ class Recording:
             status = 500
             raise
         finally:
-            took_s = perf_counter() - started
-            self._metrics.in_progress.dec()
-            self._metrics.count(scope.get("route"), status, took_s)
-            if _access_log.isEnabledFor(logging.INFO):
-                _access_log.info(self._log_line(scope, status, size, took_s))
+            # The reply leaves at the end of this round of the event loop, and need not wait for the books.
+            asyncio.get_running_loop().call_soon(self._record, scope, status, size, perf_counter() - started)
+
+    def _record(self, scope: Scope, status: int, size: int, took_s: float) -> None:
+        self._metrics.in_progress.dec()
+        self._metrics.count(scope.get("route"), status, took_s)
+        if _access_log.isEnabledFor(logging.INFO):
+            _access_log.info(self._log_line(scope, status, size, took_s))
 
     def _log_line(self, scope: Scope, status: int, size: int, took_s: float) -> str:
         """JSON that is ASCII throughout, so that no user's text can end the line or steer a terminal."""
