@@ -18,6 +18,7 @@ use memchr::{memchr, memchr_iter};
 use crate::error::{Error, Result};
 use crate::need::Need;
 use crate::record::Bytes;
+use crate::words::gather_bits;
 
 const TABLE_MARK: u8 = 2;
 const ENTRY_BYTES: usize = 36;
@@ -48,6 +49,24 @@ fn hashes(folded: &[u8]) -> impl Iterator<Item = u16> {
     fives.chain(threes).map(|gram| (u64::from_le_bytes(gram).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 48) as u16)
 }
 
+fn filter_of(folded: &[u8]) -> Vec<u64> {
+    // With two grams for each byte, a larger filter is sure to be halved.
+    let size = ((2.0 * folded.len() as f64 / MOST_FILLED) as usize + 1).next_power_of_two().clamp(64, MOST_FILTER_BITS);
+    // Writing a byte for each gram takes half as long as setting a bit, which must be read first.
+    let mut flags = vec![0; size];
+    hashes(folded).for_each(|hash| flags[usize::from(hash) & (size - 1)] = 1);
+    let mut filter: Vec<u64> = flags.as_chunks().0.iter().map(gather_bits).collect();
+    while filter.len() > 1 {
+        let (low, high) = filter.split_at(filter.len() / 2);
+        let halved: Vec<u64> = low.iter().zip(high).map(|(low, high)| low | high).collect();
+        if f64::from(halved.iter().map(|word| word.count_ones()).sum::<u32>()) > MOST_FILLED * 64.0 * low.len() as f64 {
+            break;
+        }
+        filter = halved;
+    }
+    filter
+}
+
 #[derive(Default)]
 pub struct TableWriter {
     entries: Vec<u8>,
@@ -58,20 +77,7 @@ pub struct TableWriter {
 
 impl TableWriter {
     pub fn add(&mut self, chunk: &[u8], folded: &[u8], streaks: u128) {
-        let mut bits = [0u8; MOST_FILTER_BITS / 8];
-        hashes(folded).for_each(|hash| bits[usize::from(hash / 8)] |= 1 << (hash % 8));
-        let mut filter = &mut bits[..];
-        while filter.len() > 8 {
-            let (low, high) = filter.split_at(filter.len() / 2);
-            let set: u32 = low.iter().zip(high).map(|(low, high)| (low | high).count_ones()).sum();
-            if f64::from(set) > MOST_FILLED * 8.0 * low.len() as f64 {
-                break;
-            }
-            let (low, high) = filter.split_at_mut(filter.len() / 2);
-            low.iter_mut().zip(high).for_each(|(low, high)| *low |= *high);
-            filter = low;
-        }
-        self.filters.extend_from_slice(filter);
+        self.filters.extend(filter_of(folded).iter().flat_map(|word| word.to_le_bytes()));
         self.entries.extend((self.text_bytes as u64).to_le_bytes());
         self.entries.extend((self.lines as u64 + 1).to_le_bytes());
         self.entries.extend(streaks.to_le_bytes());

@@ -36,7 +36,18 @@ pub fn index_text(text: &[u8], chunk_bytes: usize, stop: &Stop) -> Result<Indexe
 }
 
 pub fn push_words(terms: &mut Vec<u8>, folded: &[u8]) {
-    word_spans(folded).for_each(|(start, end)| push_term(terms, &folded[start..end]));
+    terms.reserve(folded.len());
+    for (start, end) in word_spans(folded) {
+        // Copying a fixed size needs no branch on the word's length, which is what mostly takes the time.
+        match folded[start..].first_chunk::<32>() {
+            Some(padded) if end - start <= padded.len() && !terms.is_empty() => {
+                terms.push(b' ');
+                terms.extend_from_slice(padded);
+                terms.truncate(terms.len() - padded.len() + (end - start));
+            }
+            _ => push_term(terms, &folded[start..end]),
+        }
+    }
 }
 
 /// The distinct trigrams of folded text, in the order in which they first occur.

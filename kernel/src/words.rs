@@ -147,9 +147,15 @@ fn word_bits(text: &[u8]) -> u64 {
     for byte in &mut block {
         *byte = u8::from(((*byte | 32).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (*byte == b'_'));
     }
+    gather_bits(&block)
+}
+
+/// A bit for each byte, which is 0 or 1.
+#[inline]
+pub fn gather_bits(flags: &[u8; 64]) -> u64 {
     // The product has the lowest bit of each of eight bytes in its highest byte.
     let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    block.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
+    flags.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
 }
 
 /// The shape and the width of the character at `at`.

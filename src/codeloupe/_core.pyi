@@ -163,6 +163,9 @@ def decompress(packed: bytes) -> bytes:
 def index_text(text: bytes, chunk_bytes: int) -> tuple[bytes, bytes, int, bytes, list[bytes]]:
     """The terms of its words and of its trigrams, a bit for each of its streaks, its chunk table, and its chunks."""
 
+def line_count(text: bytes) -> int:
+    """The last line may lack its LF."""
+
 def word_terms(text: bytes) -> bytes:
     """Every word in order, folded, with spaces between them."""
 

@@ -30,6 +30,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(compress, module)?)?;
     module.add_function(wrap_pyfunction!(decompress, module)?)?;
     module.add_function(wrap_pyfunction!(index_text, module)?)?;
+    module.add_function(wrap_pyfunction!(line_count, module)?)?;
     module.add_function(wrap_pyfunction!(word_terms, module)?)?;
     module.add_function(wrap_pyfunction!(trigram_terms, module)?)?;
     module.add_function(wrap_pyfunction!(verify_candidates, module)?)
@@ -51,6 +52,11 @@ fn decompress(py: Python<'_>, packed: &[u8]) -> PyResult<Vec<u8>> {
 fn index_text<'py>(py: Python<'py>, text: &[u8], chunk_bytes: usize) -> PyResult<Bound<'py, PyTuple>> {
     let indexed = run(py, None, |stop| terms::index_text(text, chunk_bytes, stop))?;
     (indexed.words, indexed.trigrams, indexed.streaks, indexed.table, indexed.chunks).into_pyobject(py)
+}
+
+#[pyfunction]
+fn line_count(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count() + usize::from(text.last().is_some_and(|&last| last != b'\n'))
 }
 
 #[pyfunction]

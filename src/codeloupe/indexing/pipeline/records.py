@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from codeloupe._core import STREAKS, compress, index_text, trigram_terms
+from codeloupe._core import STREAKS, compress, index_text, line_count, trigram_terms
 from codeloupe.engine.plan import Field
 from codeloupe.engine.protocol import Record
 from codeloupe.indexing.pipeline.ranks import category_of
@@ -49,7 +49,7 @@ def build_record(
         language = detect_language(path, text) if analyser else "text"
         analysis = (analyser or Analyser()).analyse(language, path, text)
         row = row._replace(
-            lines=text.count(b"\n") + (not text.endswith(b"\n") and bool(text)),
+            lines=line_count(text),
             language=language,
             encoding=None if encoding == "utf-8" else encoding,
             problem=LFS_POINTER if is_lfs_pointer(content.raw) else analysis.problem,
@@ -84,16 +84,28 @@ def assemble_record(project: Project, info: FileInfo, slot: int, data: FileData,
 
 
 def _path_terms(project: str, path: str) -> tuple[dict[Field, bytes], list[str]]:
-    folded = searchable_path(project, path)
-    terms: dict[Field, bytes] = {
-        "path": b" ".join(word_term(word.encode()) for word in path_words(folded)),
-        "path_trigrams": trigram_terms(folded),
-    }
-    names = compose(f"{project}/{path}").split("/")
-    tags = [tag_text("within", "/".join(names[:depth])) for depth in range(1, len(names) + 1)]
-    tags += [tag_text("suffix", name.rpartition(".")[2]) for name in folded.split("/") if "." in name]
-    stem = folded.rpartition("/")[2].lstrip(".").partition(".")[0]
-    return terms, [*tags, tag_text("stem", stem.replace("-", "_")), tag_text("project", project)]
+    whole, folded = compose(f"{project}/{path}"), searchable_path(project, path)
+    folder, _, name = folded.rpartition("/")
+    folder_words, folder_tags = _folder_terms(whole.rpartition("/")[0], folder)
+    words = b" ".join([*folder_words, *_path_words(name)])
+    stem = name.lstrip(".").partition(".")[0].replace("-", "_")
+    tags = [tag_text("within", whole), *_suffix_tags(name), tag_text("stem", stem), tag_text("project", project)]
+    return {"path": words, "path_trigrams": trigram_terms(folded)}, folder_tags + tags
+
+
+@lru_cache(64)
+def _folder_terms(folder: str, folded: str) -> tuple[list[bytes], list[str]]:
+    names = folder.split("/")
+    within = [tag_text("within", "/".join(names[:depth])) for depth in range(1, len(names) + 1)]
+    return _path_words(folded), within + _suffix_tags(folded)
+
+
+def _path_words(folded: str) -> list[bytes]:
+    return [word_term(word.encode()) for word in path_words(folded)]
+
+
+def _suffix_tags(folded: str) -> list[str]:
+    return [tag_text("suffix", name.rpartition(".")[2]) for name in folded.split("/") if "." in name]
 
 
 def _name_terms(analysis: Analysis) -> dict[Field, bytes]:
