@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use memchr::{memchr, memchr_iter};
+use memchr::memchr_iter;
 
 use crate::Span;
 use crate::chunks::Probe;
 use crate::compression::Frames;
 use crate::error::{Error, Result};
-use crate::finder::Finder;
+use crate::finder::{Finder, line_end};
 use crate::parallel::in_order;
 use crate::record::{Record, Records};
 use crate::stop::Stop;
@@ -37,6 +37,19 @@ pub struct Marks {
     /// The offset of each matching line's end, in order.
     pub line_ends: Vec<usize>,
     pub spans: Spans,
+}
+
+impl Marks {
+    fn listed(mut spans: Vec<Span>, line_end_at: impl Fn(usize) -> Result<usize>) -> Result<Self> {
+        spans.sort_unstable();
+        let mut line_ends: Vec<usize> = Vec::new();
+        for &(start, _) in &spans {
+            if line_ends.last().is_none_or(|&end| start > end) {
+                line_ends.push(line_end_at(start)?);
+            }
+        }
+        Ok(Self { line_ends, spans: Spans::Listed(spans) })
+    }
 }
 
 pub enum Spans {
@@ -199,22 +212,17 @@ impl File {
             spans.extend((start < end).then_some((start, end)));
             if spans.len() > before { at_a_match } else { Continue(()) }
         })?;
-        self.marks_at(spans)
+        Marks::listed(spans, |at| Ok(line_end(&text, at)))
     }
 
     /// The marks of spans that were found by other means, in any order. None may cross a line.
-    pub fn marks_at(&self, mut spans: Vec<Span>) -> Result<Marks> {
-        spans.sort_unstable();
-        let mut line_ends: Vec<usize> = Vec::new();
-        for &(start, _) in &spans {
-            if line_ends.last().is_none_or(|&end| start > end) {
-                let piece = self.piece(self.chunk_at(start)?)?;
-                let rest =
-                    piece.text.get(start - piece.offset..).ok_or_else(|| Error::damaged("a name has no text"))?;
-                line_ends.push(start + memchr(b'\n', rest).unwrap_or(rest.len()));
-            }
-        }
-        Ok(Marks { line_ends, spans: Spans::Listed(spans) })
+    pub fn marks_at(&self, spans: Vec<Span>) -> Result<Marks> {
+        Marks::listed(spans, |at| {
+            let piece = self.piece(self.chunk_at(at)?)?;
+            let is_inside = at - piece.offset <= piece.text.len();
+            let end = is_inside.then(|| piece.offset + line_end(&piece.text, at - piece.offset));
+            end.ok_or_else(|| Error::damaged("a name lies outside its file"))
+        })
     }
 }
 

@@ -38,14 +38,17 @@ impl Records for Vec<Stored> {
 
 fn random_text(rng: &mut Rng) -> String {
     let words = &WORDS[..rng.usize(1..=WORDS.len())];
-    (0..rng.usize(..150)).flat_map(|_| [words[rng.usize(..words.len())], [" ", "\n", "", "\n\n"][rng.usize(..4)]]).collect()
+    (0..rng.usize(..150))
+        .flat_map(|_| [words[rng.usize(..words.len())], [" ", "\n", "", "\n\n"][rng.usize(..4)]])
+        .collect()
 }
 
 fn stored(text: &str, rng: &mut Rng) -> Stored {
     let chunk_bytes = rng.usize(1..300);
     let mut indexed = index_text(text.as_bytes(), chunk_bytes, &Stop::never()).unwrap();
     if rng.bool() {
-        indexed.chunks = crate::chunks::split(text.as_bytes(), chunk_bytes).iter().map(|chunk| compress(chunk, 64)).collect();
+        indexed.chunks =
+            crate::chunks::split(text.as_bytes(), chunk_bytes).iter().map(|chunk| compress(chunk, 64)).collect();
     }
     let head = [&[0; 20][..], &(indexed.chunks.len() as u32).to_le_bytes(), b"key\0p\0path\0text\0text\0"].concat();
     Stored([vec![head, vec![], indexed.table, vec![]], indexed.chunks].concat())
@@ -59,7 +62,11 @@ fn screen() -> Screen {
 fn shown(file: File, screen: &Screen, window: Option<Window>) -> Result<Vec<(usize, String)>> {
     let marks = file.marks(&screen.listed[0], &Stop::never())?;
     let matching = MatchingLines::new(Arc::new(file), vec![marks]);
-    Ok(matching.read(matching.ends(), window, &Stop::never())?.into_iter().map(|line| (line.number, line.text)).collect())
+    Ok(matching
+        .read(matching.ends(), window, &Stop::never())?
+        .into_iter()
+        .map(|line| (line.number, line.text))
+        .collect())
 }
 
 fn plainly(text: &str) -> Vec<(usize, String)> {
@@ -74,12 +81,14 @@ fn a_batch_has_the_files_and_lines_of_a_plain_scan() {
         let texts: Vec<_> = (0..60).map(|_| random_text(rng)).collect();
         let records: Vec<_> = texts.iter().map(|text| stored(text, rng)).collect();
         let (first, most) = (rng.usize(..20), rng.usize(1..30));
-        let matching = texts[first..].iter().map(|text| plainly(text)).enumerate().filter(|(_, lines)| !lines.is_empty());
+        let matching =
+            texts[first..].iter().map(|text| plainly(text)).enumerate().filter(|(_, lines)| !lines.is_empty());
         let expected: Vec<_> = matching.take(most).collect();
 
         let batch = verify(&records, first, &screen, most, 4, &Stop::never()).unwrap();
         assert_eq!(batch.examined, if expected.len() == most { expected[most - 1].0 + 1 } else { 60 - first });
-        let found: Vec<_> = batch.files.into_iter().map(|(at, file)| (at, shown(file, &screen, None).unwrap())).collect();
+        let found: Vec<_> =
+            batch.files.into_iter().map(|(at, file)| (at, shown(file, &screen, None).unwrap())).collect();
         assert_eq!(found, expected, "seed {seed}");
     }
 }

@@ -101,16 +101,18 @@ def is_nothing(plan: Plan) -> bool:
 def every(parts: Iterable[Plan], without: Iterable[Plan] = (), optional: Iterable[Plan] = ()) -> Plan:
     """`Every`, flattened and simplified."""
     required: list[Plan] = []
-    excluded = [plan for plan in without if not is_nothing(plan)]
-    extra = [plan for plan in optional if not is_nothing(plan)]
+    excluded = [plan for plan in without if not is_nothing(plan)] if without else []
+    extra = [plan for plan in optional if not is_nothing(plan)] if optional else []
     for part in parts:
-        if isinstance(part, Every):
+        if type(part) is Every:
             required += part.parts
             excluded += part.without
             extra += part.optional
+        elif type(part) is Some and not part.parts:
+            return NOTHING
         else:
             required.append(part)
-    if any(map(is_nothing, required)) or any(map(is_everything, excluded)):
+    if excluded and any(map(is_everything, excluded)):
         return NOTHING
     if len(required) == 1 and not excluded and not extra:
         return required[0]
@@ -121,9 +123,12 @@ def some(parts: Iterable[Plan]) -> Plan:
     """`Some`, flattened and simplified."""
     choices: list[Plan] = []
     for part in parts:
-        choices += part.parts if isinstance(part, Some) else [part]
-    if any(map(is_everything, choices)):
-        return EVERYTHING
+        if type(part) is Some:
+            choices += part.parts
+        elif type(part) is Every and not any(part):
+            return EVERYTHING
+        else:
+            choices.append(part)
     return choices[0] if len(choices) == 1 else Some(tuple(choices))
 
 

@@ -187,8 +187,8 @@ def _join(parsed: list[_ParsedBox], full_text: str) -> Query:
         raise _nothing_to_find(full_text)
     root = roots[0] if len(roots) == 1 else Boolean(tuple(clause for root in roots for clause in _spliced(root)))
     settings = {name: value for box in parsed for name, value in box.settings.items()}
-    query = _query(root, settings, [*(note for box in parsed for note in box.notes), *_tree_notes(root)])
-    return replace(query, invalid_span=next((box.invalid_span for box in parsed if box.invalid_span), None))
+    notes = [*(note for box in parsed for note in box.notes), *_tree_notes(root)]
+    return _query(root, settings, notes, next((box.invalid_span for box in parsed if box.invalid_span), None))
 
 
 def _spliced(root: Node) -> tuple[Clause, ...]:
@@ -200,9 +200,9 @@ def _spliced(root: Node) -> tuple[Clause, ...]:
     return (Clause("must", root),)
 
 
-def _query(root: Node, settings: dict[str, str], notes: list[str]) -> Query:
+def _query(root: Node, settings: dict[str, str], notes: list[str], invalid_span: Span | None = None) -> Query:
     case, region = cast(Case | None, settings.get("case")), cast(Region | None, settings.get("in"))
-    return Query(root, case, region, tuple(dict.fromkeys(notes)))
+    return Query(root, case, region, tuple(dict.fromkeys(notes)), invalid_span)
 
 
 def _check_query(text: str) -> None:

@@ -2,7 +2,7 @@
 
 from binascii import a2b_base64
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from codeloupe.engine.plan import (
@@ -66,7 +66,11 @@ class CompiledQuery:
 
 def compile_query(query: Query, reader: Reader) -> CompiledQuery:
     """Read the result's `reader` from here on, since naming a branch brings the branches up to date."""
-    return _Compiler(query, reader.with_branches() if any(map(_is_branch, walk(query.root))) else reader).run()
+    names_branch = any(map(_is_branch, walk(query.root)))
+    compiled = _Compiler(query, reader.with_branches() if names_branch else reader).run()
+    if names_branch or reader.branch:
+        compiled.branches = searched_branches(query, compiled.reader)
+    return compiled
 
 
 def searched_branches(query: Query, reader: Reader) -> list[str]:
@@ -96,21 +100,20 @@ class _Compiler:
             matcher.is_listed = True
         return CompiledQuery(
             *root,
-            some(self._views),
+            some(self._views) if self._views[1:] else self._views[0],
             self._reader,
             self._history,
             listed=listed,
             bonuses=self._bonuses,
             notes=list(dict.fromkeys(self._notes)),
-            branches=searched_branches(self._query, self._reader),
         )
 
     def _node(self, node: nodes.Node, setting: Setting, *, prohibited: bool) -> Compiled:
         if isinstance(node, nodes.Boost):
-            return self._node(node.node, replace(setting, weight=setting.weight * node.factor), prohibited=prohibited)
+            return self._node(node.node, setting._replace(weight=setting.weight * node.factor), prohibited=prohibited)
         if isinstance(node, nodes.Boolean):
             return self._boolean(node, setting, prohibited=prohibited)
-        compiled = self._leaf(node, replace(setting, ignore_case=not respects_case(self._query.case, node)), prohibited)
+        compiled = self._leaf(node, setting._replace(ignore_case=not respects_case(self._query.case, node)), prohibited)
         if not prohibited:
             if _is_branch(node):
                 self._views.append(compiled.plan)
@@ -124,13 +127,13 @@ class _Compiler:
     def _boolean(self, node: nodes.Boolean, setting: Setting, *, prohibited: bool) -> Compiled:
         groups: dict[nodes.Occur, list[Compiled]] = {"must": [], "should": [], "must_not": []}
         if any(each.occur == "must" for each in node.clauses) and (branches := self._branches_of(node)) != {None}:
-            setting = replace(setting, branches=branches)
+            setting = setting._replace(branches=branches)
         narrows = any(getattr(inner, "field", None) == "defs" for inner in walk(node))
         clauses = []
         for clause in node.clauses:
             if narrows and clause.occur != "should" and (kinds := self._kinds_of(clause.node)) is not None:
                 allowed = frozenset(KINDS) if setting.kinds is None else setting.kinds
-                setting = replace(setting, kinds=allowed & kinds if clause.occur == "must" else allowed - kinds)
+                setting = setting._replace(kinds=allowed & kinds if clause.occur == "must" else allowed - kinds)
             else:
                 clauses.append(clause)
         for clause in clauses:

@@ -16,7 +16,7 @@ from codeloupe.errors import DamagedIndexError, UsageError
 from codeloupe.query import Query, format_query
 from codeloupe.search.compiler import CompiledQuery, compile_query
 from codeloupe.search.matchers import Examination
-from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
+from codeloupe.search.results import FileMatch, Line, LinesResult, SearchResult, Work
 from codeloupe.search.snippets import Definitions, MatchingLines
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Candidates, Files, Place, Reader, within
@@ -84,6 +84,9 @@ class Cursor(NamedTuple):
         raise UsageError("the cursor is not one that a search gave", hint=_CURSOR_HINT)
 
 
+_START = Cursor("", "")
+
+
 def read_cursor(text: str, search: str) -> Cursor:
     if (cursor := Cursor.parse(text)).search != search:
         raise UsageError("the cursor belongs to another search", hint=_CURSOR_HINT)
@@ -97,18 +100,22 @@ def _is_count(text: str) -> bool:
 def search(reader: Reader, query: Query, options: Options) -> SearchResult:
     started = time.perf_counter()
     compiled, printed = compile_query(query, reader), format_query(query)
-    here = Cursor(digest(printed, options.sort, repr(options.places), reader.branch or "")[:8], reader.revision[:8])
-    cursor = read_cursor(options.cursor, here.search) if options.cursor else here
-    if cursor.revision != here.revision:
+
+    def here() -> Cursor:
+        return Cursor(digest(printed, options.sort, repr(options.places), reader.branch or "")[:8], reader.revision[:8])
+
+    cursor = read_cursor(options.cursor, here().search) if options.cursor else _START
+    is_same_index = cursor is _START or cursor.revision == here().revision
+    if not is_same_index:
         compiled.notes.append("The index has changed since the page before, so files may be repeated or missed.")
 
-    page = _Page(compiled, options, cursor._replace(revision=here.revision), started)
+    page = _Page(compiled, options, cursor, started)
     page.fill()
     return SearchResult(
         query=printed,
         total=page.total,
-        total_is_exact=page.total_is_exact and (compiled.is_exact or cursor.revision == here.revision),
-        next_cursor=str(page.next) if page.next else None,
+        total_is_exact=page.total_is_exact and (compiled.is_exact or is_same_index),
+        next_cursor=str(Cursor(*here()[:2], *page.next[2:])) if page.next else None,
         stopped_by=page.stopped_by,
         notes=compiled.notes,
         took_ms=round(1000 * (time.perf_counter() - started), 2),
@@ -129,29 +136,26 @@ def lines_matching(reader: Reader, query: Query, file: StoredFile) -> LinesResul
 
 def describe(compiled: CompiledQuery, examination: Examination, options: Options) -> FileMatch:
     """A file that matches, as it is reported."""
-    count, lines = 0, list[Line]()
+    count = 0
+    lines: list[Line] = []
     if examination.wants_lines:
         matching = MatchingLines(compiled.listed, examination)
         count, lines = matching.count, (options.choose_lines or options.first_lines)(matching)
-    info = examination.file.info
-    shown_branches = {*compiled.reader.project(info.project).listed_branches, *compiled.branches}
-    commit_count, commits = 0, list[CommitMatch]()
-    if history := compiled.history:
-        # A searched branch with the same file but none of the commits is no hit. The first of the rest is shown.
-        if with_commits := history.matching_branches(info, compiled.branches):
-            shown_branches -= set(compiled.branches).difference(with_commits)
-        commit_count, commits = history.commits(info, next(iter(with_commits), None), options.lines)
-    return FileMatch(
-        project=info.project,
-        path=info.path,
-        branches=[name for name in compiled.reader.branches_of(info) if name in shown_branches],
-        is_current=compiled.reader.is_current(info),
-        language=info.language,
-        matching_lines=count,
-        lines=lines,
-        matching_commits=commit_count,
-        commits=commits,
+    info, reader = examination.file.info, compiled.reader
+    match = FileMatch(
+        project=info.project, path=info.path, branches=[], language=info.language, matching_lines=count, lines=lines
     )
+    with_commits: list[str] = []
+    if history := compiled.history:
+        with_commits = history.matching_branches(info, compiled.branches)
+        match.matching_commits, match.commits = history.commits(info, next(iter(with_commits), None), options.lines)
+    if (project := reader.projects[info.project]).branches:
+        shown = {*project.listed_branches, *compiled.branches}
+        if with_commits:  # A searched branch with the same file but none of the commits is no hit.
+            shown -= set(compiled.branches).difference(with_commits)
+        match.branches = [name for name in reader.branches_of(info) if name in shown]
+        match.is_current = reader.is_current(info)
+    return match
 
 
 class _Page:
@@ -250,5 +254,5 @@ class _Page:
             plan = every([plan, some(map(within, options.places))])
         if order == "score":
             plan = every([plan], optional=compiled.bonuses)
-            order = "score" if is_scored(plan) else "rank"
+            order = "score" if compiled.bonuses or is_scored(plan) else "rank"
         return compiled.reader.find(plan, order, start=self._passed, expect=expect, view=compiled.view)

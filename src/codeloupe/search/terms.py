@@ -1,7 +1,6 @@
 """Compiles one term of a query to a plan and a matcher: words and text, whole names, paths and IR shapes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from codeloupe.engine.plan import EVERYTHING, Between, Field, Near, Plan, Prefix, Scored, Term, every, some
@@ -63,8 +62,7 @@ class Compiled(NamedTuple):
     matcher: Matcher
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     """All that bears on a term from outside it."""
 
     ignore_case: bool = True
