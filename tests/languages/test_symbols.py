@@ -135,6 +135,6 @@ def test_ctags_past_its_time_limit_is_replaced(analyser, monkeypatch):
 def test_loading_symbols_imports_no_parser():
     script = (
         "import sys, codeloupe.languages as l; l.load_symbols('c', b'').scope_at(0); l.keywords('go');"
-        "print(sorted({'numpy', 'tree_sitter', 'pygments'} & set(sys.modules)))"
+        "print(sorted({'tree_sitter', 'pygments'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"

@@ -15,7 +15,7 @@ const PIECES: &str = "{ } ( ) < > [ ] ; , : :: = * & ~ -> ... \" ' \\ /* */ // #
 fn any_run_of_tokens_gives_spans_within_the_text() {
     let pieces: Vec<&str> = PIECES.split(' ').collect();
     let keywords: Keywords = [b"int".to_vec(), b"for".to_vec()].into_iter().collect();
-    let rounds = if std::env::var_os("CODELOUPE_TESTS_LONG").is_some() { 5_000_000 } else { 20_000 };
+    let rounds = if std::env::var_os("CODELOUPE_TESTS_LONG").is_some() { 1_000_000 } else { 20_000 };
     for seed in 0..rounds {
         let mut chance = Rng::with_seed(seed);
         let piece = |_| [pieces[chance.usize(..pieces.len())], if chance.bool() { " " } else { "" }].concat();

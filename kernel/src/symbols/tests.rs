@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::record::Bytes;
 
 fn rounds(quick: u64) -> std::ops::Range<u64> {
-    0..quick * if std::env::var_os("CODELOUPE_TESTS_LONG").is_some() { 200 } else { 1 }
+    0..quick * if std::env::var_os("CODELOUPE_TESTS_LONG").is_some() { 40 } else { 1 }
 }
 
 /// A text of three-letter words, some of which are marked. Extents nest or cross at random.

@@ -196,14 +196,14 @@ class _Pool:
 
 _Item: TypeAlias = tuple[Task, Outcome] | None
 # How much source is read ahead at most. Its records take about twice as much memory.
-_MOST_BYTES_AHEAD = 64 << 20
+_MOST_BYTES_AHEAD = 32 << 20
 
 
 class ReadAhead(Iterator[_Item]):
     """The items of `run_tasks`, in the same order. It must be closed.
 
     Inside `meanwhile`, a thread buffers them. That keeps the workers busy during a commit, which takes one core
-    for up to ten seconds.
+    for some seconds.
     """
 
     def __init__(self, items: Generator[_Item, None, None]) -> None:
