@@ -4,6 +4,7 @@ Whoever starts the work sets `CURRENT`, and the threads that it runs in inherit 
 that waits for git, needs no parameter to learn of it. Where nobody has set it, nothing is ever cancelled.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,7 +25,18 @@ class Cancellation:
             callback()
 
 
-CURRENT: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
+class Attempt:
+    """In place of a `Cancellation`, for work that holds up other work. It is cancelled by time, and may not wait."""
+
+    def __init__(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    @property
+    def is_cancelled(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+
+CURRENT: ContextVar[Cancellation | Attempt | None] = ContextVar("cancellation", default=None)
 
 
 def is_cancelled() -> bool:
@@ -36,10 +48,19 @@ def check_cancelled() -> None:
         raise Cancelled
 
 
+def check_may_wait() -> None:
+    """Call it before waiting for another process or machine, or for a lock that may be held long."""
+    if isinstance(CURRENT.get(), Attempt):
+        raise Cancelled
+
+
 @contextmanager
 def on_cancel(interrupt: Callable[[], None]) -> Iterator[None]:
     """Around a wait, which `interrupt` ends from another thread. What the wait then gives or raises is dropped."""
-    callbacks = (CURRENT.get() or Cancellation()).callbacks
+    if isinstance(current := CURRENT.get(), Attempt):
+        interrupt()
+        raise Cancelled
+    callbacks = (current or Cancellation()).callbacks
     callbacks.append(interrupt)
     try:
         check_cancelled()

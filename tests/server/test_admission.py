@@ -11,10 +11,13 @@ import pytest
 from starlette.requests import Request
 
 from codeloupe import Index
-from codeloupe.cancellation import is_cancelled
+from codeloupe.cancellation import CURRENT, Attempt, check_cancelled, check_may_wait, is_cancelled, on_cancel
 from codeloupe.errors import NotFoundError
 from codeloupe.service.files import Files
+from codeloupe.service.search import Search
+from codeloupe.service.server_state import ServerState
 from codeloupe.web import admission
+from codeloupe.web.middleware import quick_search
 from server.configured import app_with, client_for, eventually
 from sources.repos import Repo
 from trees import write_tree
@@ -74,6 +77,55 @@ def test_a_search_is_written_as_the_python_api_gives_it_and_takes_only_get(index
     assert reply.json() | {"took_ms": 0} == expected | {"took_ms": 0}
     assert client.head("/api/search?q=needle").status_code == 200
     assert client.post("/api/search?q=needle").status_code == 405
+
+
+def spin():
+    while True:
+        check_cancelled()
+
+
+def wait_for_a_process():
+    with on_cancel(lambda: None):
+        raise AssertionError("the event loop waited")
+
+
+@pytest.fixture
+def tries(monkeypatch):
+    """Where each search ran. On the loop, it first calls `tries.hindrance`."""
+
+    class Tries(list):
+        hindrance = staticmethod(lambda: None)
+
+    def files(*arguments, **options):
+        tries.append("loop" if isinstance(CURRENT.get(), Attempt) else "thread")
+        if tries[-1] == "loop":
+            tries.hindrance()
+        return real(*arguments, **options)
+
+    tries, real = Tries(), Search.files
+    monkeypatch.setattr(Search, "files", files)
+    return tries
+
+
+@pytest.mark.parametrize("hindrance", [spin, check_may_wait, wait_for_a_process])
+def test_a_search_that_is_slow_or_must_wait_leaves_the_loop_and_is_answered_from_a_thread(index, tries, hindrance):
+    tries.hindrance = hindrance
+    assert client_for(app_with(index, "")).get("/api/search?q=needle").json()["total"] == 2
+    assert tries == ["loop", "thread"]
+
+
+def test_only_plain_searches_of_an_index_that_is_known_to_be_fresh_end_on_the_loop(index, tries, tmp_path, monkeypatch):
+    monkeypatch.setattr(quick_search, "_ATTEMPT_S", 60)
+    plain = client_for(app_with(index, ""))
+    unwatched = client_for(app_with(index, "", state=ServerState(str(tmp_path), has_indexer=True)))
+    for client, query, expected in (
+        (plain, "needle", ["loop", "thread"]),  # The index is yet to be opened.
+        (plain, "needle", ["loop"]),
+        (plain, "re:/nee.le/", ["thread"]),
+        *[(unwatched, "needle", ["loop", "thread"])] * 2,
+    ):
+        tries.clear()
+        assert (client.get("/api/search", params={"q": query}).json()["total"], tries) == (2, expected)
 
 
 def test_the_deadline_comes_from_the_settings(index):

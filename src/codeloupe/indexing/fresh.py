@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from codeloupe.cancellation import check_may_wait
 from codeloupe.engine.protocol import Snapshot
 from codeloupe.errors import SourceError
 from codeloupe.indexing.survey import Changes, absence_note, git_state, survey
@@ -69,6 +70,7 @@ class _Layer:
         self._given: tuple[object, Reader] | None = None
 
     def reader(self, unsure: Collection[str]) -> Reader:
+        check_may_wait()
         with self._lock:
             notes: dict[str, list[str]] = {}
             compared, deleted, walked = set(), set(), 0

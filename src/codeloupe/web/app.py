@@ -21,6 +21,7 @@ from codeloupe.web.middleware.gate import Gate
 from codeloupe.web.middleware.identity import Rules
 from codeloupe.web.middleware.mounting import Mounting, read_prefix
 from codeloupe.web.middleware.projectless import Projectless
+from codeloupe.web.middleware.quick_search import QuickSearch
 from codeloupe.web.middleware.recording import Recording, RequestMetrics
 from codeloupe.web.opengrok import admin, rest
 from codeloupe.web.rendering import Assets, make_templates
@@ -70,6 +71,7 @@ def create_app(
     # What is added last runs first.
     app.add_middleware(Projectless)
     app.add_middleware(Disconnects)
+    app.add_middleware(QuickSearch, admission=app.state.admission)
     app.add_middleware(Gate, site=site)
     app.add_middleware(Compression)
     app.add_middleware(Recording, metrics=metrics, rules=site.rules)

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import AbstractContextManager, suppress
 
+from codeloupe.cancellation import check_may_wait
 from codeloupe.engine.embedded.folder import IndexFolder
 from codeloupe.engine.embedded.snapshot import EmbeddedSnapshot
 from codeloupe.engine.protocol import Snapshot, Writer
@@ -27,6 +28,7 @@ class EmbeddedEngine:
             if stamp is None:
                 return None
             if self._latest is None or self._latest[0] != stamp:
+                check_may_wait()
                 self._latest = stamp, EmbeddedSnapshot(self._folder.open())
             elif time.monotonic() < self._recheck_at:
                 return self._latest[1]

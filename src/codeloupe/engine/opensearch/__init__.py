@@ -13,6 +13,7 @@ from weakref import WeakSet
 
 from platformdirs import user_data_dir
 
+from codeloupe.cancellation import check_may_wait
 from codeloupe.engine.opensearch.client import READ_RETRY_S, Client
 from codeloupe.engine.opensearch.indices import Indices
 from codeloupe.engine.opensearch.ledger import Ledger
@@ -43,6 +44,7 @@ class OpenSearchEngine:
         self.folder = os.path.join(user_data_dir("codeloupe", appauthor=False), "clusters", own)
 
     def snapshot(self) -> Snapshot | None:
+        check_may_wait()
         return self._client.with_retries(self._try_snapshot, READ_RETRY_S)
 
     def _try_snapshot(self) -> Snapshot | None:

@@ -21,6 +21,7 @@ from typing import NamedTuple
 from zlib import adler32, crc32
 
 from codeloupe._core import connect_locally
+from codeloupe.cancellation import check_may_wait
 from codeloupe.engine.protocol import Engine
 from codeloupe.store.handle import Handle
 from codeloupe.store.projects import Project, settings_of
@@ -130,6 +131,7 @@ class Barrier:
         last = self._last
         if last and last.lease and last.lease.holds() and self._handle.reader() is last.reader:
             return last.reader, last.unsure
+        check_may_wait()
         lease = _Lease(last.reader) if last else None
         tokens, reader = synced_tokens(self._handle.engine, lease.receive if lease else os.read), self._handle.reader()
         self._last = answer = _Answer(

@@ -15,6 +15,7 @@ from codeloupe.service.search import MOST_FILES, PAGE_FILES, SearchResult, Sort
 from codeloupe.web.admission import as_search
 from codeloupe.web.api.parameters import replies, service_on_branch
 
+PATH = "/api/search"
 # Knowing the types, it writes the same JSON as `json_response` in a third of the time.
 _RESULT = TypeAdapter(SearchResult)
 
@@ -36,7 +37,7 @@ def _parameter(name: str, description: str, *, required: bool = False, **schema:
 
 
 @router.get(
-    "/api/search",
+    PATH,
     responses=replies(SearchResult),
     openapi_extra={
         "parameters": [
@@ -54,6 +55,10 @@ def _parameter(name: str, description: str, *, required: bool = False, **schema:
 @as_search
 def search_files(request: Request) -> Response:
     """A page of the files that match a query, with up to 10 lines of each."""
+    return answer(request)
+
+
+def answer(request: Request) -> Response:
     pairs = parse_qsl(request.scope["query_string"].decode("latin-1"), keep_blank_values=True)
     given = dict(pairs)
     service = service_on_branch(request, given.get("branch"), given.get("revision"))

@@ -1,0 +1,48 @@
+"""Answers most calls of `/api/search` on the event loop. The way to a route and its thread costs more than they do.
+
+A search that would have to wait for anything, runs out of time or fails is given up, and goes on to the route, which
+starts it again. So this decides no answer: it only changes how soon one comes.
+"""
+
+import re
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from codeloupe.cancellation import CURRENT, Attempt, Cancelled
+from codeloupe.errors import CodeloupeError
+from codeloupe.web.admission import Admission
+from codeloupe.web.api import search
+
+# As often as the kernel asks whether to stop. Nine in ten searches of Linux take less than half of it.
+_ATTEMPT_S = 0.02
+_LONGEST_QUERY_BYTES = 500
+# Regexes, fuzzy words and wildcards, as they are or escaped. Many take longer, and would be run twice.
+_MAY_BE_SLOW = re.compile(rb"[/~*]|%(?:2[AFaf]|7[Ee])")
+
+
+class QuickSearch:
+    def __init__(self, app: ASGIApp, admission: Admission) -> None:
+        self._app = app
+        self._admission = admission
+        [self._route] = search.router.routes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await ((self._is_worth_trying(scope) and self._attempt(scope)) or self._app)(scope, receive, send)
+
+    def _is_worth_trying(self, scope: Scope) -> bool:
+        """Not while a search is in a thread, or a crowd of slow ones would each hold up the loop."""
+        if scope.get("method") != "GET" or scope["path"] != scope["root_path"] + search.PATH:
+            return False
+        query = scope["query_string"]
+        return not (self._admission.searches or len(query) > _LONGEST_QUERY_BYTES or _MAY_BE_SLOW.search(query))
+
+    def _attempt(self, scope: Scope) -> Response | None:
+        scope["route"], token = self._route, CURRENT.set(Attempt(_ATTEMPT_S))
+        try:
+            return search.answer(Request(scope))
+        except (Cancelled, CodeloupeError):
+            return None
+        finally:
+            CURRENT.reset(token)
