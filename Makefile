@@ -16,6 +16,8 @@ WITH_RUST := $(BIN)/python scripts/with_rust.py
 KERNEL := src/codeloupe/_core.abi3.so
 # The release profile, so that tests and clippy reuse what the module's build has compiled.
 CARGO_FLAGS := --manifest-path kernel/Cargo.toml --release --locked
+# maturin sets PyO3 up in its own way. With a profile of its own, clippy's PyO3 is kept apart, and outdates nothing.
+CLIPPY_FLAGS := --features python --config profile.release.package.pyo3-ffi.opt-level=0 --all-targets --quiet
 # Prints what the project requires, with the named extras, so that pip need not build the project to learn that.
 REQUIREMENTS := $(BIN)/python -c 'import sys, tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
 	wanted = sum((project["optional-dependencies"][extra] for extra in sys.argv[1:]), project["dependencies"]); \
@@ -60,7 +62,7 @@ lint: install-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(WITH_RUST) cargo fmt --manifest-path kernel/Cargo.toml --check
-	$(WITH_RUST) cargo clippy $(CARGO_FLAGS) --features python --all-targets --quiet -- --deny warnings
+	$(WITH_RUST) cargo clippy $(CARGO_FLAGS) $(CLIPPY_FLAGS) -- --deny warnings
 
 wheel: $(KERNEL)
 	$(WITH_RUST) $(BIN)/maturin build --release --out '$(DIST)'

@@ -88,9 +88,7 @@ def main(command: list[str]) -> None:
         prefix = own_toolchain(rust_version, lacking)
         os.environ["PATH"] = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()])
         os.environ.setdefault("CARGO_HOME", str(TOOLCHAIN / "cargo"))
-    # PyO3 is compiled again whenever these differ, as they would between maturin and cargo. The stable ABI needs no
-    # interpreter at build time.
-    os.environ.update(PYO3_NO_PYTHON="1", PYO3_BUILD_EXTENSION_MODULE="1")
+    os.environ["PYO3_NO_PYTHON"] = "1"  # The stable ABI needs no interpreter, and the PATH's may be too old.
     os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"  # See build_backend.py.
     # Cargo uses every core, and not only the two jobs that make was given.
     os.environ.pop("MAKEFLAGS", None)
