@@ -19,8 +19,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import zstandard
-
+from codeloupe import _core
 from codeloupe.languages import Analyser, detect_language, load_symbols
 from codeloupe.languages.ctags import find_ctags
 
@@ -88,7 +87,7 @@ def main() -> int:
                 packed = analyser.analyse(language, path.name, text).packed
                 seconds += time.process_time() - began
                 size += len(text)
-                stored += len(zstandard.compress(packed))
+                stored += len(_core.compress(packed))
                 ours[language][str(path)] = defined_in(text, language, packed)
             for language, files in ours.items():
                 for tag in tags_of(ctags, language, list(files)) if files else ():
