@@ -9,9 +9,8 @@ from codeloupe.engine.plan import EVERYTHING
 from codeloupe.search.compiler import compile_query
 from codeloupe.search.executor import Options, describe, search
 from codeloupe.search.matchers import Examination
+from faults.harness import IS_LONG
 from generated import random_files, random_query
-
-pytestmark = on_both_engines
 
 EVERY_LINE = Options(limit=None, lines=None, sort="fullpath")
 
@@ -26,7 +25,11 @@ def plain_scan(reader, files, query):
     return [describe(compiled, each, EVERY_LINE) for each in examinations if compiled.matcher.holds(each)]
 
 
-@pytest.mark.parametrize("seed", range(4))
+# A cluster is several times slower, and its part ends with the candidates, so it gets fewer seeds.
+@pytest.mark.parametrize(
+    ("engine_kind", "seed"),
+    [(kind, seed) for kind, few in (("embedded", 4), ("opensearch", 2)) for seed in range(20 if IS_LONG else few)],
+)
 def test_search_equals_the_matcher_over_whole_files(indexed, monkeypatch, seed):
     rng = random.Random(seed)
     files = random_files(rng, 40)
@@ -46,6 +49,7 @@ def test_search_equals_the_matcher_over_whole_files(indexed, monkeypatch, seed):
         assert (result.total, result.total_is_exact) == (len(wanted), True), query
 
 
+@on_both_engines
 @pytest.mark.parametrize("sort", ["relevancy", "lastmodtime", "fullpath"])
 def test_cursors_give_no_gaps_or_repeats(indexed, monkeypatch, sort):
     rng = random.Random(sort)

@@ -152,6 +152,6 @@ def test_all_text_has_a_contrast_of_four_and_a_half(browser, addresses, theme):
 def test_on_a_phone_the_query_has_room_and_controls_fit_a_finger(browser, addresses):
     with browser.new_context(viewport={"width": 360, "height": 700}, has_touch=True) as context:
         page = context.new_page()
-        assert faults_by_page(page, addresses, SMALL_CONTROLS) == {}
-        script = "() => document.documentElement.scrollWidth > 360 || document.querySelector('#full').offsetWidth < 280"
+        cramped = "document.documentElement.scrollWidth > 360 || document.querySelector('#full').offsetWidth < 280"
+        script = f"() => [...({SMALL_CONTROLS})(), ...({cramped} ? ['too wide, or the query is cramped'] : [])]"
         assert faults_by_page(page, addresses, script) == {}
