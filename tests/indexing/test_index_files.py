@@ -17,7 +17,6 @@ from sources.repos import Repo
 from trees import command, hits, write_tree
 
 
-
 def modes(folder):
     """What group and others may do, for files and for folders."""
     paths = [Path(folder), *Path(folder).rglob("*")]
@@ -130,7 +129,7 @@ def test_removed_text_leaves_a_nodes_files(indexed, tmp_path):
 
     def in_files(word):
         files = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
-        return any(word.encode() in data or holds(data, word) for data in files)
+        return any(word.encode() in data for data in files)
 
     words = remove_text(index, tmp_path)
     assert all(map(in_files, words))
