@@ -115,7 +115,7 @@ def test_a_migration_needs_no_source_shows_progress_and_runs_once(saved):
     for _ in range(2):
         Index(location).update(workers=0, on_progress=seen.append)
     steps = [(each.project, each.files_done, each.files_total) for each in seen if each.stage == "migrating"]
-    assert steps == [("notes", 0, 0), ("sample", 0, 0), ("sample", 1, 1)]
+    assert steps == [("notes", 0, 0), ("notes", 1, 1), ("sample", 0, 0), *(("sample", n, 15) for n in range(1, 16))]
     assert_migrates(location)
 
 

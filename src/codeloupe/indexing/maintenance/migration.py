@@ -2,8 +2,8 @@
 
 Whoever writes to an index migrates it first, and readers never do: they must be able to answer from any format. Each
 step of each project is one commit, which includes `Project.format`. So after a kill or a full disk every project is
-whole, in one format or the other, and the next writer goes on. The engine records the new format with the first of
-these commits, and from then on older releases refuse the index.
+whole, in one format or the other, and the next writer goes on. The engine records the new format no later than the
+first of these commits, and from then on older releases refuse the index.
 
 To change the format: raise `engine.protocol.FORMAT`, add a step to `_STEPS`, and save an index in `tests/formats`.
 """
