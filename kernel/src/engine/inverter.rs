@@ -91,16 +91,16 @@ impl Inverter {
             let others = encode(others);
             Ok([words.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?, others?])
         })?;
-        let common = segment.open_write(Custom(terms::EXTENSION.into()))?;
-        for (number, file) in [replace(Terms)?, replace(Postings)?, replace(Positions)?, common].into_iter().enumerate()
-        {
-            let mut file = CompositeWrite::wrap(file);
-            for (field, parts) in encoded.iter().flatten().filter(|(_, parts)| number < parts.len()) {
+        for (number, component) in [Terms, Postings, Positions].into_iter().enumerate() {
+            let mut file = CompositeWrite::wrap(replace(component)?);
+            for (field, parts, _) in encoded.iter().flatten() {
                 file.for_field(*field).write_all(&parts[number])?;
             }
             file.close()?;
         }
-        Ok(())
+        let mut file = CompositeWrite::wrap(segment.open_write(Custom(terms::EXTENSION.into()))?);
+        encoded.into_iter().flatten().try_for_each(|(field, _, common)| common.write(field, &mut file))?;
+        Ok(file.close()?)
     }
 }
 
@@ -115,8 +115,8 @@ struct FieldInverter {
 }
 
 impl FieldInverter {
-    /// The field's dictionary, postings and positions, and then its common terms if it is listed.
-    fn encode(self) -> io::Result<(Field, Vec<Vec<u8>>)> {
+    /// The field's dictionary, postings and positions, and its common terms.
+    fn encode(self) -> io::Result<(Field, [Vec<u8>; 3], Common)> {
         let Self { field, option, vocabulary: Vocabulary { entries, count, slots, .. }, tokens, ends } = self;
         drop(slots);
         // A counting sort. Afterwards the occurrences of term `n` are `places[bounds[n]..bounds[n + 1]]`: as places in
@@ -162,10 +162,10 @@ impl FieldInverter {
                 }
             }
             out.close_term()?;
-            common.iter_mut().try_for_each(|common| common.add(text, doc_freq))?;
+            common.add(text, doc_freq)?;
         }
         out.close()?;
-        Ok((field, parts.into_iter().chain(common.map(Common::finish).transpose()?).collect()))
+        Ok((field, parts, common))
     }
 }
 

@@ -72,18 +72,16 @@ impl Snapshot {
                     Order::Age => segment.reader.fast_fields().str("age")?,
                     _ => None,
                 };
-                let ranks = column.as_ref().map_or(&segment.ranks, |column| column.ords());
+                let standing = segment.standings(if order == Order::Score { matches.docs.len() } else { 0 });
                 entries.extend(matches.docs.iter().enumerate().map(|(at, &doc)| {
-                    let key = match (order, matches.scores.get(at)) {
-                        (Order::Score, Some(&score)) if score != 0.0 => {
-                            let weight = segment.weights.first(doc).unwrap_or(0);
-                            f64_to_u64(-f64::from(score as f32 * (2.0 + weight as f32).log2()))
+                    let (key, rank) = match order {
+                        Order::Score => {
+                            let (score, (factor, rank)) = (*matches.scores.get(at).unwrap_or(&0.0), standing(doc));
+                            (f64_to_u64(-f64::from(score as f32 * factor)), rank)
                         }
-                        (Order::Score, _) => f64_to_u64(0.0),
-                        (Order::Rank, _) => 0,
-                        _ => number.into(),
+                        Order::Rank => (0, segment.ranks.first(doc).unwrap_or(0)),
+                        _ => (number.into(), column.as_ref().and_then(|it| it.ords().first(doc)).unwrap_or(0)),
                     };
-                    let rank = if order == Order::Any { 0 } else { ranks.first(doc).unwrap_or(0) };
                     Entry { key, rank, segment: number, doc }
                 }));
                 columns.push(column);

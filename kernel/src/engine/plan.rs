@@ -18,6 +18,10 @@ use crate::stop::Stop;
 
 /// A check of the clock costs about as much as a step in a dictionary.
 pub(super) const STEPS_PER_CHECK: u64 = 256;
+/// A seek in a list costs about as much as this many steps through it with no branch.
+const STEPS_PER_SEEK: usize = 16;
+/// Comparing positions in a document costs about as much as narrowing by this many terms.
+const POSITIONS_COST: u64 = 32;
 
 pub enum Plan {
     /// One term, or several at consecutive positions. With a weight, it scores its BM25 times that.
@@ -60,9 +64,12 @@ impl Plan {
         };
         let all = u64::from(sample.reader.max_doc());
         Ok(match self {
-            Self::Run { field, texts, .. } => texts.iter().try_fold(all, |least, text| {
-                sample.term(*field, text).map(|term| least.min(term.map_or(0, |term| term.doc_freq.into())))
-            })?,
+            Self::Run { field, texts, .. } => {
+                let docs = |text: &String| Ok(sample.term(*field, text)?.map_or(0, |term| term.doc_freq.into()));
+                let least =
+                    texts.iter().try_fold(all, |least, text| docs(text).map(|docs| least.min(docs)) as Result<_>)?;
+                if texts.len() > 1 { (least * POSITIONS_COST).min(all / 2) } else { least }
+            }
             // After rare terms, which may spare the walk through the dictionary, and before those of nearly all records.
             Self::Between(..) | Self::Near(..) => all / 4,
             Self::Keys(keys) => keys.len() as u64,
@@ -117,6 +124,9 @@ impl Matches {
         if other.scores.is_empty() {
             return;
         }
+        if self.scores.is_empty() && self.docs == other.docs {
+            return self.scores.clone_from(&other.scores);
+        }
         self.scores.resize(self.docs.len(), 0.0);
         let mut at = 0;
         for (doc, score) in other.docs.iter().zip(&other.scores) {
@@ -136,6 +146,21 @@ pub(super) fn gallop(docs: &[DocId], mut at: usize, target: DocId) -> usize {
         step *= 2;
     }
     at + docs[at..docs.len().min(at + step - 1)].partition_point(|doc| *doc < target)
+}
+
+/// Keeps those of `kept` that `other` has too. Both are in order.
+fn intersect(kept: &mut Vec<u32>, other: &[u32]) {
+    let (mut from, mut to, mut at) = (0, 0, 0);
+    let is_sparse = other.len() > STEPS_PER_SEEK * kept.len();
+    while let Some(&one) = kept.get(from) {
+        at = if is_sparse { gallop(other, at, one) } else { at };
+        let Some(&another) = other.get(at) else { break };
+        kept[to] = one;
+        to += usize::from(one == another);
+        from += usize::from(one <= another);
+        at += usize::from(one >= another);
+    }
+    kept.truncate(to);
 }
 
 pub(super) struct Search<'a> {
@@ -275,8 +300,10 @@ impl Search<'_> {
             let score = |(doc, count): (&DocId, &u32)| f64::from(bm25.score(lengths.fieldnorm_id(*doc), *count));
             matches.scores = matches.docs.iter().zip(&counts).map(score).collect();
         }
-        let mut counts = counts.iter();
-        matches.retain(|_| counts.next() != Some(&0));
+        if !others.is_empty() {
+            let mut counts = counts.iter();
+            matches.retain(|_| counts.next() != Some(&0));
+        }
         Ok(matches)
     }
 
@@ -287,6 +314,19 @@ impl Search<'_> {
             self.segment.read_docs(field, term, |block| docs.extend(block))?;
             return Ok(docs);
         };
+        if term.doc_freq as usize <= STEPS_PER_SEEK * within.len() && within.len() > STEPS_PER_SEEK {
+            let mut is_wanted = vec![false; self.segment.reader.max_doc() as usize];
+            within.iter().for_each(|doc| is_wanted[*doc as usize] = true);
+            let (mut docs, mut kept) = (vec![0; within.len() + 1], 0);
+            self.segment.read_docs(field, term, |block| {
+                for &doc in block {
+                    docs[kept] = doc;
+                    kept += usize::from(is_wanted[doc as usize]);
+                }
+            })?;
+            docs.truncate(kept);
+            return Ok(docs);
+        }
         let mut postings = self.postings(field, term, IndexRecordOption::Basic)?;
         let (mut docs, mut at) = (Vec::with_capacity(within.len().min(term.doc_freq as usize)), 0);
         while let Some(&doc) = within.get(at) {
@@ -324,11 +364,7 @@ impl Search<'_> {
                 }
                 postings.positions_with_offset(*offset, if number == 0 { &mut ends } else { &mut positions });
                 if number > 0 {
-                    let mut at = 0;
-                    ends.retain(|end| {
-                        at = gallop(&positions, at, *end);
-                        positions.get(at) == Some(end)
-                    });
+                    intersect(&mut ends, &positions);
                 }
                 if ends.is_empty() {
                     break;

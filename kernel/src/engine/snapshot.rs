@@ -123,6 +123,9 @@ impl Bm25StatisticsProvider for Snapshot {
     }
 }
 
+/// What a record's score is multiplied by, and its rank.
+type Standing = (f32, u64);
+
 pub(super) struct Segment {
     pub reader: SegmentReader,
     pub data: Data,
@@ -130,7 +133,8 @@ pub(super) struct Segment {
     pub common: Option<CompositeFile>,
     /// Only records have a rank and a weight.
     pub ranks: Column<u64>,
-    pub weights: Column<u64>,
+    weights: Column<u64>,
+    standings: OnceLock<Vec<Standing>>,
     fields: [OnceLock<Arc<InvertedIndexReader>>; WEIGHT.field_id() as usize],
 }
 
@@ -141,7 +145,28 @@ impl Segment {
             return Err(Error::damaged("a segment has the wrong number of records"));
         }
         let common = plugin::open(&reader, terms::EXTENSION)?.as_ref().map(CompositeFile::open).transpose()?;
-        Ok(Self { data: Data::open(&reader)?, common, ranks, weights, fields: Default::default(), reader })
+        Ok(Self {
+            data: Data::open(&reader)?,
+            common,
+            ranks,
+            weights,
+            standings: OnceLock::new(),
+            fields: Default::default(),
+            reader,
+        })
+    }
+
+    /// For looking up `count` documents. Each takes 30 ns, so a search for a good share of them unpacks all.
+    pub fn standings(&self, count: usize) -> impl Fn(DocId) -> Standing {
+        let read = |doc| {
+            let [weight, rank] = [&self.weights, &self.ranks].map(|column| column.first(doc).unwrap_or(0));
+            ((2.0 + weight as f32).log2(), rank)
+        };
+        if 4 * count > self.reader.max_doc() as usize {
+            self.standings.get_or_init(|| (0..self.reader.max_doc()).map(read).collect());
+        }
+        let unpacked = self.standings.get();
+        move |doc| unpacked.map_or_else(|| read(doc), |all| all[doc as usize])
     }
 
     /// Tantivy keeps these too, but behind a lock.

@@ -1,8 +1,8 @@
 //! Lists the commonest terms that start with some letters.
 //!
 //! One letter starts up to a million names, nearly all of them in a file or two. So each segment has a `.common` file,
-//! with a second dictionary for each listed field that holds only its common terms. Those are tried first, and mostly
-//! show that no other term can be among the commonest.
+//! with ever smaller dictionaries of each listed field that hold only its commoner terms. The smallest are tried
+//! first, and mostly show that no other term can be among the commonest.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -22,25 +22,31 @@ use crate::error::Result;
 use crate::stop::Stop;
 
 pub const EXTENSION: &str = "common";
-/// A term is common if more documents of its segment than this have it.
-const RARE_DOCS: u32 = 2;
+/// Each of a field's dictionaries holds the terms that are in more documents of the segment than its number here.
+const TIERS: [u32; 3] = [2, 8, 32];
 
-/// Builds the dictionary of one field's common terms.
-pub struct Common(TermDictionaryBuilder<Vec<u8>>);
+/// Builds the dictionaries of one field's common terms.
+pub struct Common(Vec<TermDictionaryBuilder<Vec<u8>>>);
 
 impl Common {
-    /// `None` if the field is never listed.
-    pub fn new(field: Field) -> io::Result<Option<Self>> {
-        [REFS, DEFS].contains(&field).then(|| TermDictionaryBuilder::create(Vec::new()).map(Self)).transpose()
+    /// It has none if the field is never listed.
+    pub fn new(field: Field) -> io::Result<Self> {
+        let tiers = TIERS.iter().filter(|_| [REFS, DEFS].contains(&field));
+        tiers.map(|_| TermDictionaryBuilder::create(Vec::new())).collect::<io::Result<_>>().map(Self)
     }
 
     /// Takes all terms, in order.
     pub fn add(&mut self, text: &[u8], doc_freq: u32) -> io::Result<()> {
-        if doc_freq > RARE_DOCS { self.0.insert(text, &TermInfo { doc_freq, ..TermInfo::default() }) } else { Ok(()) }
+        let mut holding = self.0.iter_mut().zip(TIERS).filter(|(_, tier)| doc_freq > *tier);
+        holding.try_for_each(|(dictionary, _)| dictionary.insert(text, &TermInfo { doc_freq, ..TermInfo::default() }))
     }
 
-    pub fn finish(self) -> io::Result<Vec<u8>> {
-        self.0.finish()
+    pub fn write(self, field: Field, file: &mut CompositeWrite) -> io::Result<()> {
+        let write = |(number, dictionary): (_, TermDictionaryBuilder<_>)| {
+            let bytes: Vec<u8> = dictionary.finish()?;
+            file.for_field_with_idx(field, number).write_all(&bytes)
+        };
+        self.0.into_iter().enumerate().try_for_each(write)
     }
 }
 
@@ -48,14 +54,14 @@ impl Common {
 pub fn write_common(segment: &tantivy::Segment) -> tantivy::Result<()> {
     let dictionaries = CompositeFile::open(&segment.open_read(SegmentComponent::Terms)?)?;
     let mut file = CompositeWrite::wrap(segment.open_write(SegmentComponent::Custom(EXTENSION.into()))?);
-    for (field, _) in segment.schema().fields() {
-        let Some((mut common, all)) = Common::new(field)?.zip(dictionaries.open_read(field)) else { continue };
-        let all = TermDictionary::open(all)?;
+    for field in [REFS, DEFS] {
+        let Some(all) = dictionaries.open_read(field) else { continue };
+        let (all, mut common) = (TermDictionary::open(all)?, Common::new(field)?);
         let mut terms = all.stream()?;
         while let Some((text, term)) = terms.next() {
             common.add(text, term.doc_freq)?;
         }
-        file.for_field(field).write_all(&common.finish()?)?;
+        common.write(field, &mut file)?;
     }
     Ok(file.close()?)
 }
@@ -66,7 +72,6 @@ struct List<'a> {
     field: Field,
     allowed: &'a BitSet,
     all: &'a TermDictionary,
-    common: Option<TermDictionary>,
 }
 
 impl Snapshot {
@@ -89,25 +94,36 @@ impl Snapshot {
             let mut lists = Vec::new();
             for (segment, allowed) in &segments {
                 for &field in fields {
-                    let common = segment.common.as_ref().and_then(|file| file.open_read(field));
-                    let (all, common) = (segment.field(field)?.terms(), common.map(TermDictionary::open).transpose()?);
-                    lists.push(List { segment, field, allowed, all, common });
+                    lists.push(List { segment, field, allowed, all: segment.field(field)?.terms() });
                 }
             }
             let starts = spellings(&lists, letters, stop)?;
             lists.retain(|list| starts.iter().any(|start| list.has(start)));
-            let best = commonest(&lists, &starts, true, limit, 0, stop)?;
-            let least = best.get(limit.wrapping_sub(1)).map_or(0, |(_, count)| *count);
-            let most_unseen = RARE_DOCS * lists.iter().filter(|list| list.common.is_some()).count() as u32;
-            if least > most_unseen || most_unseen == 0 {
-                return Ok(best);
+            let (mut tiers, mut floor) = (TIERS.len(), 0);
+            loop {
+                let walked = lists.iter().map(|list| list.smallest(tiers)).collect::<Result<Vec<_>>>()?;
+                let best = commonest(&lists, &walked, &starts, limit, floor, stop)?;
+                let least = best.get(limit.wrapping_sub(1)).map_or(0, |(_, count)| *count);
+                let most_unseen: u32 = walked.iter().map(|(_, unseen)| unseen).sum();
+                if least > most_unseen || most_unseen == 0 {
+                    return Ok(best);
+                }
+                (tiers, floor) = (tiers - 1, least.saturating_sub(1));
             }
-            commonest(&lists, &starts, false, limit, least.saturating_sub(1), stop)
         })
     }
 }
 
 impl List<'_> {
+    /// The smallest dictionary among the first `tiers`, or else the whole, and the most documents of a term it lacks.
+    fn smallest(&self, tiers: usize) -> Result<(TermDictionary, u32)> {
+        let open = |tier| Some((self.segment.common.as_ref()?.open_read_with_idx(self.field, tier)?, TIERS[tier]));
+        Ok(match (0..tiers).rev().find_map(open) {
+            Some((file, unseen)) => (TermDictionary::open(file)?, unseen),
+            None => (self.all.clone(), 0),
+        })
+    }
+
     fn has(&self, start: &str) -> bool {
         starting(self.all, start).is_ok_and(|mut terms| terms.advance())
     }
@@ -130,20 +146,19 @@ fn spellings(lists: &[List], letters: &[String], stop: &Stop) -> Result<Vec<Stri
     Ok(starts)
 }
 
-/// The terms that are in more than `floor` documents. With `only_common`, those that are common in some list.
+/// Among the terms in `walked`, which has a dictionary for each list, and in more than `floor` documents.
 fn commonest(
     lists: &[List],
+    walked: &[(TermDictionary, u32)],
     starts: &[String],
-    only_common: bool,
     limit: usize,
     floor: u32,
     stop: &Stop,
 ) -> Result<Vec<(String, u32)>> {
-    let walked: Vec<_> = lists.iter().map(|list| list.common.as_ref().filter(|_| only_common)).collect();
-    let unseen: Vec<_> = walked.iter().map(|common| if common.is_some() { RARE_DOCS } else { 0 }).collect();
+    let unseen: Vec<_> = walked.iter().map(|(_, unseen)| *unseen).collect();
     let (mut best, mut bounds, mut steps) = (BinaryHeap::<(Reverse<u32>, String)>::new(), Vec::new(), 0);
     for start in starts {
-        let streams = lists.iter().zip(&walked).map(|(list, common)| starting(common.unwrap_or(list.all), start));
+        let streams = walked.iter().map(|(dictionary, _)| starting(dictionary, start));
         let mut terms = TermMerger::new(streams.collect::<Result<_>>()?);
         while terms.advance() {
             steps += 1;
@@ -154,11 +169,13 @@ fn commonest(
             let least = best.peek().filter(|_| best.len() >= limit).map_or(floor, |(count, _)| count.0);
             bounds.clone_from(&unseen);
             terms.current_segment_ords_and_term_infos().for_each(|(list, term)| bounds[list] = term.doc_freq);
-            if bounds.iter().sum::<u32>() <= least {
-                continue;
-            }
-            let mut count = 0;
-            for (list, _) in lists.iter().zip(&bounds).filter(|(_, bound)| **bound > 0) {
+            // An upper bound, which becomes exact list by list.
+            let mut count: u32 = bounds.iter().sum();
+            for (list, bound) in lists.iter().zip(&bounds).filter(|(_, bound)| **bound > 0) {
+                if count <= least {
+                    break;
+                }
+                count -= bound;
                 if let Some(term) = list.all.get(terms.key())? {
                     let allowed = |docs: &[u32]| docs.iter().filter(|doc| list.allowed.contains(**doc)).count() as u32;
                     list.segment.read_docs(list.field, &term, |docs| count += allowed(docs))?;
