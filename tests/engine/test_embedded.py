@@ -86,6 +86,16 @@ def test_hits_can_be_read_in_any_order(tmp_path):
         hits[500]
 
 
+@pytest.mark.parametrize(("apart_in_ten", "given"), [(1, 300), (9, 30)])
+def test_a_hint_is_skipped_only_where_it_rules_out_little(tmp_path, apart_in_ten, given):
+    texts = {f"k{number}": "b a" if number % 10 < apart_in_ten else "a b" for number in range(300)}
+    records = [record("other", words="a c"), *(record(key, words=text) for key, text in texts.items())]
+    snapshot = write(EmbeddedEngine(str(tmp_path)), records)
+    found = keys(snapshot, Run("words", ("a", "b"), is_hint=True))
+    assert len(found) == given
+    assert set(found) >= set(keys(snapshot, Run("words", ("a", "b")))) == {key for key in texts if texts[key] == "a b"}
+
+
 def format_1(folder):
     with tarfile.open(Path(__file__).parents[1] / "formats/1.tar.xz") as saved:
         saved.extractall(folder, filter="data")

@@ -103,7 +103,8 @@ def test_a_constant_is_found_and_ranked_though_it_is_listed_once(indexed):
         assert index.search(query).files[0].path == "z.h"
     for query in (name, "LONG_CON*", "LONG_CONSTANT_NAM~1", "[LONG TO LONH]", "LONG_C?NSTANT_*"):
         assert hits(index, f"refs:{query}") == ["a.c:1", "z.h:1"]
-    assert index._index.handle.reader().terms("refs", "LONG", index._index.handle.reader().view, 5) == [(name, 2)]
+    reader = index._index.handle.reader()
+    assert reader.terms("refs", "LONG", reader.view, 5) == [(name, 2), (name.lower(), 1)]
 
 
 @pytest.mark.parametrize("stub", ["static inline int\nflush(void) { return 0; }", "#define flush() 0"])

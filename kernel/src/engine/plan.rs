@@ -22,6 +22,11 @@ pub(super) const STEPS_PER_CHECK: u64 = 256;
 const STEPS_PER_SEEK: usize = 16;
 /// Comparing positions in a document costs about as much as narrowing by this many terms.
 const POSITIONS_COST: u64 = 32;
+/// A hint with more documents than this is tried on a sample of them.
+const MOST_UNSAMPLED: usize = 128;
+const SAMPLE: usize = 16;
+/// If this many of the sample pass, a page meets too few false candidates to repay the comparing of all positions.
+const SAMPLE_PASSES: usize = 5;
 
 pub enum Plan {
     /// One term, or several at consecutive positions. With a weight, it scores its BM25 times that.
@@ -31,6 +36,8 @@ pub enum Plan {
         weight: Option<f32>,
         bm25: OnceCell<Bm25Weight>,
     },
+    /// A run whose positions need not be compared where most documents with its terms have it.
+    Hint(Field, Vec<String>),
     Between(Field, Bound<Vec<u8>>, Bound<Vec<u8>>),
     Near(Field, DfaWrapper),
     Keys(Vec<String>),
@@ -64,7 +71,7 @@ impl Plan {
         };
         let all = u64::from(sample.reader.max_doc());
         Ok(match self {
-            Self::Run { field, texts, .. } => {
+            Self::Run { field, texts, .. } | Self::Hint(field, texts) => {
                 let docs = |text: &String| Ok(sample.term(*field, text)?.map_or(0, |term| term.doc_freq.into()));
                 let least =
                     texts.iter().try_fold(all, |least, text| docs(text).map(|docs| least.min(docs)) as Result<_>)?;
@@ -163,6 +170,9 @@ fn intersect(kept: &mut Vec<u32>, other: &[u32]) {
     kept.truncate(to);
 }
 
+/// A term, and how far it is from the end of its run.
+type RunTerm = (TermInfo, u32);
+
 pub(super) struct Search<'a> {
     pub snapshot: &'a Snapshot,
     pub segment: &'a Segment,
@@ -178,6 +188,7 @@ impl Search<'_> {
         self.stop.check()?;
         match plan {
             Plan::Run { field, texts, weight, bm25 } => self.run(*field, texts, weight.map(|it| (it, bm25)), within),
+            Plan::Hint(field, texts) => self.hint(*field, texts, within),
             Plan::Between(field, low, high) => {
                 let range = self.segment.field(*field)?.terms().range().without_keys();
                 let range = match low {
@@ -274,19 +285,8 @@ impl Search<'_> {
         scoring: Option<(f32, &OnceCell<Bm25Weight>)>,
         within: Option<&[DocId]>,
     ) -> Result<Matches> {
-        // Each with how far it is from the end of the run.
-        let mut terms = Vec::with_capacity(texts.len());
-        for (offset, text) in (0u32..).zip(texts.iter().rev()) {
-            let Some(term) = self.segment.term(field, text)? else { return Ok(Matches::default()) };
-            terms.push((term, offset));
-        }
-        terms.sort_by_key(|(term, _)| term.doc_freq);
-        let Some(((rarest, _), others)) = terms.split_first() else { return Ok(Matches::default()) };
-        let mut docs = self.narrow(field, rarest, within)?;
-        for (term, _) in others {
-            docs = self.narrow(field, term, Some(&docs))?;
-        }
-        if docs.is_empty() || (others.is_empty() && scoring.is_none()) {
+        let (terms, docs) = self.all_terms(field, texts, within)?;
+        if docs.is_empty() || (terms.len() == 1 && scoring.is_none()) {
             return Ok(Matches::of(docs));
         }
         let counts = self.count_runs(field, &terms, &docs)?;
@@ -300,11 +300,46 @@ impl Search<'_> {
             let score = |(doc, count): (&DocId, &u32)| f64::from(bm25.score(lengths.fieldnorm_id(*doc), *count));
             matches.scores = matches.docs.iter().zip(&counts).map(score).collect();
         }
-        if !others.is_empty() {
+        if terms.len() > 1 {
             let mut counts = counts.iter();
             matches.retain(|_| counts.next() != Some(&0));
         }
         Ok(matches)
+    }
+
+    fn hint(&self, field: Field, texts: &[String], within: Option<&[DocId]>) -> Result<Matches> {
+        let (terms, docs) = self.all_terms(field, texts, within)?;
+        let passing = |docs: &[DocId]| -> Result<Vec<DocId>> {
+            let counts = if docs.is_empty() { Vec::new() } else { self.count_runs(field, &terms, docs)? };
+            Ok(docs.iter().zip(counts).filter(|(_, count)| *count > 0).map(|(doc, _)| *doc).collect())
+        };
+        if docs.len() > MOST_UNSAMPLED {
+            let sample: Vec<_> = (0..SAMPLE).map(|at| docs[at * docs.len() / SAMPLE]).collect();
+            if passing(&sample)?.len() >= SAMPLE_PASSES {
+                return Ok(Matches::of(docs));
+            }
+        }
+        passing(&docs).map(Matches::of)
+    }
+
+    /// The terms of a run, rarest first, and the documents that hold them all.
+    fn all_terms(
+        &self,
+        field: Field,
+        texts: &[String],
+        within: Option<&[DocId]>,
+    ) -> Result<(Vec<RunTerm>, Vec<DocId>)> {
+        let mut terms = Vec::with_capacity(texts.len());
+        for (offset, text) in (0..).zip(texts.iter().rev()) {
+            let Some(term) = self.segment.term(field, text)? else { return Ok(Default::default()) };
+            terms.push((term, offset));
+        }
+        terms.sort_by_key(|(term, _)| term.doc_freq);
+        let mut docs = None;
+        for (term, _) in &terms {
+            docs = Some(self.narrow(field, term, docs.as_deref().or(within))?);
+        }
+        Ok((terms, docs.unwrap_or_default()))
     }
 
     /// Those of `within`, or else of all documents, that hold `term`.
@@ -340,7 +375,7 @@ impl Search<'_> {
     }
 
     /// How often the run occurs in each of `docs`, which hold all of its terms.
-    fn count_runs(&self, field: Field, terms: &[(TermInfo, u32)], docs: &[DocId]) -> Result<Vec<u32>> {
+    fn count_runs(&self, field: Field, terms: &[RunTerm], docs: &[DocId]) -> Result<Vec<u32>> {
         if let [(term, _)] = terms {
             let mut postings = self.postings(field, term, IndexRecordOption::WithFreqs)?;
             let count = |doc: &DocId| {
@@ -349,7 +384,7 @@ impl Search<'_> {
             };
             return Ok(docs.iter().map(count).collect());
         }
-        let open = |(term, _): &(TermInfo, u32)| self.postings(field, term, IndexRecordOption::WithFreqsAndPositions);
+        let open = |(term, _): &RunTerm| self.postings(field, term, IndexRecordOption::WithFreqsAndPositions);
         let mut lists = terms.iter().map(open).collect::<Result<Vec<_>>>()?;
         let (mut ends, mut positions, mut counts) = (Vec::new(), Vec::new(), Vec::with_capacity(docs.len()));
         for (step, doc) in (1..).zip(docs) {

@@ -232,6 +232,7 @@ fn to_plan(plan: &Bound<'_, PyTuple>, scores: bool, depth: usize) -> PyResult<Pl
     };
     Ok(match plan.get_type().name()?.to_str()? {
         "Term" => Plan::run(field()?, vec![item(1)?.extract()?], None),
+        "Run" if item(2)?.is_truthy()? => Plan::Hint(field()?, item(1)?.extract()?),
         "Run" => Plan::run(field()?, item(1)?.extract()?, None),
         "Prefix" => Plan::prefix(field()?, item(1)?.extract()?),
         "Near" => Plan::near(field()?, item(1)?.extract()?, item(2)?.extract()?)?,

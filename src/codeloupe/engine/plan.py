@@ -25,6 +25,9 @@ class Run(NamedTuple):
 
     field: Field
     texts: tuple[str, ...]
+    is_hint: bool = False
+    """Then an engine may also give records that have the terms elsewhere, if they are few and telling them apart is
+    slow. One snapshot always gives the same. A hint cannot be excluded or scored."""
 
 
 class Prefix(NamedTuple):

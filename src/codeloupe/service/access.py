@@ -1,7 +1,7 @@
 """An open index, and the part of it that each caller may see. Every call reads through `OpenIndex.reader`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -164,5 +164,5 @@ class _EmptySnapshot:
     def get(self, key: str) -> Hit | None:
         return None
 
-    def terms(self, field: Field, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
+    def terms(self, fields: Sequence[Field], letters: Sequence[str], within: Plan, limit: int) -> list[tuple[str, int]]:
         return []

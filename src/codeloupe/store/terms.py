@@ -139,4 +139,5 @@ def _plan_bounded(literal: Need) -> Plan:
 
 
 def _plan_inner(words: list[str]) -> Plan:
-    return plan_run("words", words) if words else EVERYTHING
+    plan = plan_run("words", words) if words else EVERYTHING
+    return plan._replace(is_hint=True) if isinstance(plan, Run) else plan
