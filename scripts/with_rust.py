@@ -88,7 +88,8 @@ def main(command: list[str]) -> None:
         prefix = own_toolchain(rust_version, lacking)
         os.environ["PATH"] = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()])
         os.environ.setdefault("CARGO_HOME", str(TOOLCHAIN / "cargo"))
-    os.environ["PYO3_NO_PYTHON"] = "1"  # The stable ABI needs no interpreter, and the PATH's may be too old.
+    # A module for the stable ABI needs neither an interpreter nor libpython to compile, and the PATH's may be too old.
+    os.environ.update(PYO3_NO_PYTHON="1", PYO3_BUILD_EXTENSION_MODULE="1")
     os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"  # See build_backend.py.
     # Cargo uses every core, and not only the two jobs that make was given.
     os.environ.pop("MAKEFLAGS", None)
