@@ -88,7 +88,7 @@ pub fn is_boundary(text: &[u8], at: usize) -> bool {
 /// The start and end of each word.
 #[inline]
 pub fn word_spans(text: &[u8]) -> impl Iterator<Item = Span> {
-    let mut ascii_edges = text.is_ascii().then(|| AsciiEdges { text, block_end: 0, edges: 0, ends_in_word: false });
+    let mut ascii_edges = text.is_ascii().then_some(AsciiEdges { text, block_end: 0, edges: 0, ends_in_word: false });
     let mut at = 0;
     std::iter::from_fn(move || {
         if let Some(edges) = &mut ascii_edges {
