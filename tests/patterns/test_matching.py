@@ -98,6 +98,7 @@ def test_matches_agree_with_re_on_each_line(seed):
         ascii_share, depth = rng.choice([0, 0.95, 1]), rng.choice([0, 2])
         lines = [line.encode("ascii", "ignore").decode() if rng.random() < ascii_share else line for line in lines]
         source = random_regex(rng, [*COMMON_ITEMS, *UNICODE_ITEMS, *BOUNDARIES], depth)
+        source += rng.choice(["", "", "|" + "ks" * 101])  # A long regex in any case is run in another way.
         options = {"ignore_case": rng.random() < 0.4, "whole_word": rng.random() < 0.2}
         # Engines that backtrack end a loop over an empty match elsewhere, so spans are compared without groups.
         assert_agrees(rng, source, lines, with_spans=not depth, **options)
@@ -130,6 +131,15 @@ def test_runs_of_classes_agree_with_re_on_each_line(seed):
         source += rng.choice(items) + rng.choice(["", "+", "+$", "{2}", "$"])
         matches += assert_agrees(rng, source, lines, with_spans=True, ignore_case=rng.random() < 0.5)
     assert matches > 20
+
+
+def test_long_text_in_any_case():
+    text = "Ks\n" * 100
+    pattern = compile_pattern([text.swapcase()], fixed=True, ignore_case=True, multiline=True)
+    assert list(pattern.spans(f"x{text}{text.upper()}".encode())) == [(1, 301), (301, 601)]
+    assert pattern.matches_whole(text.encode())
+    assert pattern.matches_whole(text.replace("s", "ſ").encode())
+    assert not pattern.matches_whole(text[1:].encode())
 
 
 @pytest.mark.parametrize("multiline", [False, True])

@@ -6,6 +6,7 @@ from string import ascii_letters, ascii_uppercase, digits, hexdigits
 import pytest
 
 from codeloupe._core import STREAKS, streaks_in
+from codeloupe.errors import QueryError
 from codeloupe.patterns import AllOf, AnyOf, Bounded, Streak, compile_pattern
 from codeloupe.text.words import fold
 from patterns.regex_samples import BOUNDARIES, COMMON_ITEMS, SEEDS, UNICODE_ITEMS, oracle, random_lines, random_regex
@@ -161,7 +162,11 @@ def test_a_streak_never_drops_a_match(seed):
     lines, narrowed_matches = [line() for _ in range(80)], 0
     for _ in range(200):
         source = regex(1)
-        pattern = compile_pattern([source], ignore_case=rng.random() < 0.3)
+        try:
+            pattern = compile_pattern([source], ignore_case=rng.random() < 0.3)
+        except QueryError as error:
+            assert "too big" in error.message
+            continue
         for each in lines if "Streak" in repr(pattern.need) else ():
             if any(pattern.spans(each.encode())):
                 narrowed_matches += 1

@@ -6,10 +6,12 @@ import pytest
 from rapidfuzz.distance import OSA
 
 from codeloupe.patterns import Finder
-from codeloupe.query import tree
+from codeloupe.query import parse_query, tree
+from codeloupe.search.terms import Setting, read_term
 from codeloupe.search.word_sets import word_set_finder
 from codeloupe.text.words import fold, word_spans
 from generated import WORDS, random_text
+from search import plain_search as plain
 
 
 def assert_finds(finder, text, accepts):
@@ -54,3 +56,22 @@ def test_a_wildcard_with_many_words_in_one_text(letter):
     text = " ".join(f"{letter}{number}" for number in range(400))
     finder = word_set_finder(tree.Wildcard("full", "*1"), ignore_case=True)
     assert_finds(finder, text, lambda word: word.endswith("1"))
+
+
+def test_phrases_code_and_near_words_agree_with_a_plain_reading():
+    rng, words = random.Random(0), ["a", "A", "ab", "sk", "ſK", "é", "語"]
+    found = 0
+    for _ in range(1500):
+        gaps = [" ", " ", "\n", "", "->", "\xa0", " \n\n"]
+        text = "".join(rng.choice(words) + rng.choice(gaps) for _ in range(rng.randint(0, 20)))
+        typed, slop = (
+            rng.choice([" ", " ", "->"]).join(rng.choices(words, k=rng.randint(2, 3))),
+            rng.choice([0, 0, 1, 4]),
+        )
+        term, case = plain.Phrase(typed, slop), rng.choice(["yes", "no"])
+        finder = read_term(parse_query(str(term)).root, Setting(ignore_case=case == "no"))[0]
+        data = text.encode()
+        lines = [data.count(b"\n", 0, end) + 1 for end in finder.line_ends(data)]
+        assert lines == sorted(term.lines(plain.File("p", "f", text), case) or ()), (term, case, text)
+        found += bool(lines)
+    assert found > 100

@@ -15,11 +15,12 @@ use regex_automata::{Input, MatchKind};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
 
 use super::prefilter::Prefilter;
-use super::{any_leaf, characters, map_leaves};
+use super::{any_leaf, characters, map_leaves, without};
 use crate::Span;
 use crate::error::{Error, Result};
 use crate::finder::line_end;
 use crate::stop::Stop;
+use crate::words::covers;
 
 /// `Stop` is checked after the line in which this many more bytes end, and after this many matches.
 const SLICE_BYTES: usize = 32 << 10;
@@ -42,6 +43,9 @@ const RARE_ODDS: f32 = 1e-5;
 const DFA_CACHE_BYTES: usize = 32 << 20;
 /// A class with more ranges is slow to compile.
 const MOST_PLAIN_RANGES: usize = 16;
+/// A larger regex that ignores case is run over a copy in lower case, where its letters are literals again. For 2,000
+/// words in any case, that is over ten times as fast.
+const MOST_LEAVES_IN_ANY_CASE: usize = 200;
 
 /// Takes a match, and says from where to search on.
 pub type Each<'a> = dyn FnMut(Span) -> ControlFlow<(), usize> + 'a;
@@ -68,10 +72,7 @@ impl Matcher {
     }
 
     pub fn is_match(&self, text: &[u8]) -> bool {
-        match self.program(self.has_unicode && text.is_ascii()) {
-            Program::Literal(literal) => literal.find(text).is_some(),
-            Program::Regex { regex, .. } => regex.get().is_match(text),
-        }
+        self.program(self.has_unicode && text.is_ascii()).is_match(text)
     }
 
     /// Gives the leftmost match, again and again. Without `wants_spans`, only an offset in its line is right: the end.
@@ -118,11 +119,16 @@ impl Matcher {
     }
 
     fn program(&self, is_ascii: bool) -> &Program {
-        if is_ascii {
-            self.ascii.get_or_init(|| Program::new(map_leaves(&self.hir, &narrowed), self.is_multiline))
-        } else {
-            self.general.get_or_init(|| Program::new(self.hir.clone(), self.is_multiline))
-        }
+        (if is_ascii { &self.ascii } else { &self.general }).get_or_init(|| {
+            let hir = if is_ascii { map_leaves(&self.hir, &narrowed) } else { self.hir.clone() };
+            // `find_at` would copy all the rest of a text that is searched in one piece, for each match.
+            let may_copy = is_ascii || !self.is_multiline;
+            if may_copy && leaves(&hir) > MOST_LEAVES_IN_ANY_CASE && !any_leaf(&hir, &tells_case) {
+                Program::Lowered(Box::new(Program::new(map_leaves(&hir, &without_capitals), self.is_multiline)))
+            } else {
+                Program::new(hir, self.is_multiline)
+            }
+        })
     }
 }
 
@@ -158,6 +164,25 @@ fn narrowed(leaf: &Hir) -> Hir {
         }),
         _ => leaf.clone(),
     }
+}
+
+/// Whether a leaf takes an ASCII letter in only one case.
+fn tells_case(leaf: &HirKind) -> bool {
+    match leaf {
+        HirKind::Literal(literal) => literal.0.iter().any(u8::is_ascii_alphabetic),
+        HirKind::Class(class) => {
+            let class = characters(class);
+            ('a'..='z')
+                .zip('A'..='Z')
+                .any(|(small, capital)| covers(&class, small, small) != covers(&class, capital, capital))
+        }
+        _ => false,
+    }
+}
+
+fn without_capitals(leaf: &Hir) -> Hir {
+    let HirKind::Class(class) = leaf.kind() else { return leaf.clone() };
+    without(class, [ClassUnicodeRange::new('A', 'Z')])
 }
 
 fn ascii_part(class: &ClassUnicode) -> ClassUnicode {
@@ -252,6 +277,8 @@ pub(super) fn compile(hir: &Hir, config: Config) -> Regex {
 #[allow(clippy::large_enum_variant)]
 enum Program {
     Literal(memmem::Finder<'static>),
+    /// It is given a copy of the text in lower case.
+    Lowered(Box<Program>),
     /// `loose` is there if `regex` is costly, and matches wherever that does.
     Regex {
         prefilter: Option<Prefilter>,
@@ -274,6 +301,14 @@ impl Program {
         Self::Regex { prefilter, loose, regex: lazy(hir) }
     }
 
+    fn is_match(&self, text: &[u8]) -> bool {
+        match self {
+            Self::Literal(literal) => literal.find(text).is_some(),
+            Self::Lowered(inner) => inner.is_match(&text.to_ascii_lowercase()),
+            Self::Regex { regex, .. } => regex.get().is_match(text),
+        }
+    }
+
     fn scan_whole(&self, scan: &mut Scan) -> Flow {
         let text = scan.text;
         match self {
@@ -281,6 +316,7 @@ impl Program {
 
             Self::Regex { regex, .. } => scan.with_regex(regex, text.len()),
             Self::Literal(_) => self.scan_lines(scan, text.len()),
+            Self::Lowered(inner) => scan.lowered(text.len(), |copy| inner.scan_whole(copy)),
         }
     }
 
@@ -292,6 +328,7 @@ impl Program {
                 let length = literal.needle().len();
                 return scan.with(end, |at| literal.find(&text[at..]).map(|skip| (at + skip, at + skip + length)));
             }
+            Self::Lowered(inner) => return scan.lowered(end, |copy| inner.scan_lines(copy, copy.text.len())),
             Self::Regex { prefilter: Some(prefilter), .. } if prefilter.is_exact => {
                 return scan.with(end, |at| prefilter.find(text, at).map(|hit| (hit, hit + prefilter.length)));
             }
@@ -348,6 +385,18 @@ impl Scan<'_, '_> {
             }
         }
         self.at = self.at.max(end + 1);
+        Continue(())
+    }
+
+    /// Lets `search` go on in a copy in lower case, which reaches up to `end` and starts with the byte before.
+    fn lowered(&mut self, end: usize, search: impl FnOnce(&mut Scan) -> Flow) -> Flow {
+        let Self { wants_spans, stop, at, .. } = *self;
+        let base = at.saturating_sub(1).min(end);
+        let text = &self.text[base..end].to_ascii_lowercase();
+        let each = &mut |(start, end)| (self.each)((base + start, base + end)).map_continue(|next| next - base);
+        let mut copy = Scan { text, wants_spans, stop, each, at: at - base, matches: 0 };
+        search(&mut copy)?;
+        self.at = base + copy.at;
         Continue(())
     }
 

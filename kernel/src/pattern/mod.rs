@@ -192,6 +192,12 @@ fn characters(class: &Class) -> std::borrow::Cow<'_, ClassUnicode> {
     }
 }
 
+fn without(class: &Class, ranges: impl IntoIterator<Item = ClassUnicodeRange>) -> Hir {
+    let mut class = characters(class).into_owned();
+    class.difference(&ClassUnicode::new(ranges));
+    Hir::class(Class::Unicode(class))
+}
+
 fn matches_line_break(leaf: &HirKind) -> bool {
     match leaf {
         HirKind::Literal(literal) => literal.0.contains(&b'\n'),
@@ -211,9 +217,7 @@ fn within_a_line(leaf: &Hir, crlf: bool) -> Hir {
         HirKind::Look(Look::End) => Hir::look(if crlf { Look::EndCRLF } else { Look::EndLF }),
         kind @ HirKind::Class(class) if crlf || matches_line_break(kind) => {
             let breaks = ['\n', if crlf { '\r' } else { '\n' }].map(|mark| ClassUnicodeRange::new(mark, mark));
-            let mut class = characters(class).into_owned();
-            class.difference(&ClassUnicode::new(breaks));
-            Hir::class(Class::Unicode(class))
+            without(class, breaks)
         }
         kind if matches_line_break(kind) => Hir::fail(),
         _ => leaf.clone(),

@@ -201,7 +201,7 @@ def _spliced(root: Node) -> tuple[Clause, ...]:
 
 
 def _query(root: Node, settings: dict[str, str], notes: list[str], invalid_span: Span | None = None) -> Query:
-    case, region = cast(Case | None, settings.get("case")), cast(Region | None, settings.get("in"))
+    case, region = cast("Case | None", settings.get("case")), cast("Region | None", settings.get("in"))
     return Query(root, case, region, tuple(dict.fromkeys(notes)), invalid_span)
 
 
