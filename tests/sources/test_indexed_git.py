@@ -11,6 +11,7 @@ from codeloupe.history.versions import Histories
 from codeloupe.indexing import history_update
 from codeloupe.indexing.pipeline import project_writer
 from codeloupe.store.handle import Handle
+from faults.harness import IS_LONG
 from sources.repos import Repo, serving, write
 from trees import hits, run_command
 
@@ -77,7 +78,7 @@ def test_a_hit_only_on_the_seventieth_branch(repo, index):
     assert found(index, "common") == [("a", *(f"b{n:02}" for n in range(1, 71)))]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(6 if IS_LONG else 2))
 def test_updated_branches_equal_git(repo, index, tmp_path, seed, monkeypatch):
     monkeypatch.setattr(project_writer, "_FIRST_COMMIT_S", 0 if seed % 2 else 100)
     rng = random.Random(seed)

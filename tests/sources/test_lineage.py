@@ -12,6 +12,7 @@ from codeloupe.history.changes import Change
 from codeloupe.indexing import history_update
 from codeloupe.service import OpenIndex, Place, Service, Version
 from codeloupe.sources.vcs.git.repository import GitHistory
+from faults.harness import IS_LONG
 from sources.repos import Repo, write
 
 LICENCE = "".join(f"# Licence, clause {number}\n" for number in range(12))
@@ -390,7 +391,7 @@ def model(commits, number, identity):
     return set().union(*(model(commits, having[at], identity) for at in {same_text, olds.index(file)}))
 
 
-@pytest.mark.parametrize(("seed", "clock"), list(enumerate(["rising", "stopped", "random", "rising"])))
+@pytest.mark.parametrize(("seed", "clock"), list(enumerate(["rising", "stopped", "random"] * (2 if IS_LONG else 1))))
 def test_random_histories(repo, indexed, seed, clock):
     rng = random.Random(seed)
     commits, heads = random_history(rng, 36)
