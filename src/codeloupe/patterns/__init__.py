@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from codeloupe import _core
-from codeloupe._core import Finder
+from codeloupe._core import Finder, PatternFault
+from codeloupe._core import check_regex as _survey
 from codeloupe.errors import QueryError
 from codeloupe.patterns.need import AllOf, AnyOf, Bounded, Need, Streak
 from codeloupe.text import Span
@@ -38,7 +38,7 @@ def compile_pattern(
         return Finder.pattern(
             composed, fixed, ignore_case, smart_case, whole_word, whole_line, multiline, dot_all, crlf
         )
-    except _core.PatternFault as fault:
+    except PatternFault as fault:
         name, span = fault.args
         raise _error(name, span or ((0, len(sources[0])) if len(sources) == 1 else None)) from None
 
@@ -55,8 +55,8 @@ def has_capital(source: str) -> bool:
 
 def _check(source: str, *, multiline: bool) -> bool:
     try:
-        return _core.check_regex(source, multiline)
-    except _core.PatternFault as fault:
+        return _survey(source, multiline)
+    except PatternFault as fault:
         name, span = fault.args
         raise _error(name, span or (0, len(source))) from None
 
