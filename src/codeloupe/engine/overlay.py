@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
 
-from codeloupe import _core
+from codeloupe._core import Index, Writer
 from codeloupe.engine.embedded.snapshot import EmbeddedSnapshot
 from codeloupe.engine.plan import EVERYTHING, Every, Field, Keys, Plan, Run, Scored, Some, Term, every
 from codeloupe.engine.protocol import Hit, Hits, Order, Record, Snapshot, SortedHit
@@ -28,8 +28,8 @@ class Overlay:
         self._base = base
         self._keys: set[str] = set()
         """The keys that were put or deleted, which must be hidden in the base."""
-        self._index = _core.Index.create(None)
-        self._writer: _core.Writer | None = None
+        self._index = Index.create(None)
+        self._writer: Writer | None = None
         self._snapshot = base
 
     def snapshot(self) -> Snapshot:
@@ -59,7 +59,7 @@ class Overlay:
         else:
             self._snapshot = _OverlaidSnapshot(self._base, top, frozenset(self._keys))
 
-    def _open(self) -> _core.Writer:
+    def _open(self) -> Writer:
         self._writer = self._writer or self._index.writer(1, _HEAP_BYTES)
         return self._writer
 

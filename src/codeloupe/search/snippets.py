@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import accumulate, chain, islice, starmap
 from typing import Literal, TypeAlias
 
-from codeloupe import _core
+from codeloupe._core import MatchingLines as NativeMatchingLines
 from codeloupe.search.matchers import Examination, TextMatcher
 from codeloupe.search.results import Line
 from codeloupe.store.files import StoredFile
@@ -35,7 +35,7 @@ class MatchingLines:
     def __init__(self, terms: Iterable[TextMatcher], examination: Examination) -> None:
         self.file = examination.file
         self._marks = [found for term in terms if (found := examination.marks(term))]
-        self._lines = _core.MatchingLines(self.file.stored, self._marks)
+        self._lines = NativeMatchingLines(self.file.stored, self._marks)
         self.count = len(self._lines)
 
     @cached_property

@@ -18,7 +18,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from codeloupe import _core
+from codeloupe._core import Index, Snapshot
 from codeloupe.engine.embedded.integrity import OWN_FILES, Verifier, committed_files
 from codeloupe.engine.permissions import make_private
 from codeloupe.engine.protocol import FORMAT, refuse_newer
@@ -93,7 +93,7 @@ class IndexFolder:
                     os.fsync(new)
                 os.replace(new.name, self.commit_file)
 
-    def open(self) -> _core.Snapshot:
+    def open(self) -> Snapshot:
         """The latest commit. Raises `DamagedIndexError` if the quick checks of `integrity` fail.
 
         It takes no lock, so a writer may remove a commit's files meanwhile. Then the next commit is opened.
@@ -105,7 +105,7 @@ class IndexFolder:
             try:
                 with storage_errors(self.path, "open"):
                     self.refuse_damage()
-                    snapshot = _core.Index.open(self.engine).snapshot()
+                    snapshot = Index.open(self.engine).snapshot()
                 if stamp == self.commit_stamp():
                     return snapshot
             except StorageError as error:

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from codeloupe import _core
+from codeloupe._core import Snapshot
 from codeloupe.engine.plan import Field, Plan
 from codeloupe.engine.protocol import Hit, Hits, Order
 
 
 class EmbeddedSnapshot:
-    def __init__(self, native: _core.Snapshot) -> None:
+    def __init__(self, native: Snapshot) -> None:
         self._native = native
 
     def find(self, plan: Plan, order: Order = "any", *, start: int = 0, expect: int | None = None) -> Hits:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
-from codeloupe import _core
+from codeloupe._core import Index
 from codeloupe.engine.embedded.folder import IndexFolder, storage_errors
 from codeloupe.engine.permissions import follow_mark
 from codeloupe.engine.protocol import Record
@@ -59,12 +59,12 @@ class _EmbeddedWriter:
         self._idle.set()
         with self._writing():
             if folder.commit_stamp() is None:
-                _core.Index.create(folder.engine)
+                Index.create(folder.engine)
                 folder.keep_reserve()
             folder.open()  # It refuses a damaged index.
             folder.remove_leftovers()
             folder.declare_own_files()
-            self._index = _core.Index.open(folder.engine)
+            self._index = Index.open(folder.engine)
             threads = min(_MOST_THREADS, 1 + (os.cpu_count() or 1) // _CORES_PER_THREAD)
             self._writer = self._index.writer(threads, _HEAP_BYTES_PER_THREAD)
 
