@@ -18,7 +18,7 @@ from codeloupe.query import quote_regex
 _REPEATS = 7
 _PATIENCE_S = 2  # A query that has taken this long in all is not asked again.
 _CLIENTS = 16
-_LOAD_TURNS = 3
+_LOAD_TURNS = 2
 _LOAD_TURN_S = 2
 _LONG_FILES = ["kernel/sched/core.c", "llvm/lib/Analysis/ScalarEvolution.cpp"]
 
@@ -147,15 +147,20 @@ def time_file_views(server, tree, drawer, scan_s):
 
 
 def time_load(ours, zoekt, cases):
-    """Both servers go round the same queries, of the classes that have a target."""
-    cases = [case for case in cases if case.kind in MAIN_KINDS]
-    our_requests = [(search_url(case.query), None) for case in cases]
-    runs = {f"Ours, {_CLIENTS} clients": (ours, our_requests, [])}
-    if zoekt:
-        runs[f"Zoekt, {_CLIENTS} clients"] = zoekt, [Zoekt.first_page(case.zoekt) for case in cases], []
+    """Both servers go round the same queries, of the classes that have a target.
+
+    One regex can take Zoekt as long as all the rest, so they also go round without that class.
+    """
+    main, runs = [case for case in cases if case.kind in MAIN_KINDS], {}
+    mixes = {"": main, ", without regexes": [case for case in main if case.kind != "regex"]}
+    for mix, chosen in mixes.items():
+        runs[f"Ours, {_CLIENTS} clients{mix}"] = ours, [(search_url(case.query), None) for case in chosen], []
+        if zoekt:
+            runs[f"Zoekt, {_CLIENTS} clients{mix}"] = zoekt, [Zoekt.first_page(case.zoekt) for case in chosen], []
     for _ in range(_LOAD_TURNS):
         for server, requests, turns in runs.values():
             turns.append(keep_busy(server.port, requests, _CLIENTS, _LOAD_TURN_S))
+    our_requests = [(search_url(case.query), None) for case in main]
     runs["Ours, one client"] = ours, our_requests, [keep_busy(ours.port, our_requests, 1, _LOAD_TURN_S)]
 
     def keep_slow(stop):
@@ -191,6 +196,7 @@ def time_load(ours, zoekt, cases):
         "RSS",
     ]
     table("Clients at once", heading, rows)
-    return (
-        [Target(f"Pages a second for {_CLIENTS} clients, beside Zoekt", rates[0] / rates[1], 1, True)] if zoekt else []
-    )
+    return [
+        Target(f"Pages a second for {_CLIENTS} clients{mix}, beside Zoekt", rates[2 * n] / rates[2 * n + 1], 1, True)
+        for n, mix in enumerate(mixes if zoekt else ())
+    ]
