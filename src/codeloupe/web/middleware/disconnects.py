@@ -54,6 +54,7 @@ class Disconnects:
             cancellation.cancel()
             raise
         finally:
-            for pending in (start, *watchers):
-                pending.cancel()
+            start.cancel()
+            for watcher in watchers:
+                watcher.cancel()
             CURRENT.reset(token)
