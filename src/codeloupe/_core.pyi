@@ -416,7 +416,7 @@ class GrepOutput:
     def __next__(self) -> bytes | str: ...
     def close(self) -> None: ...
 
-class Grep:
+class GrepSearch:
     """`candidates` are `search.grep.candidates.Candidates`."""
 
     def __init__(self, finder: Finder, options: object, line_numbers: bool) -> None:

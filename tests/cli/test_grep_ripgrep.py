@@ -158,7 +158,18 @@ def test_flags_in_combination(agree, seed):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["-n needle", "-nC3 needle", "-m2 -nA2 needle", "-vn needle", "-vc -m999 needle", "-b needle", r"-Un -e '-\n\d'"],
+    [
+        "-n needle",
+        "-nC3 needle",
+        "-m2 -nA2 needle",
+        "-vn needle",
+        "-vc -m999 needle",
+        "-b needle",
+        "-n ^$|needle",
+        "-c ^-*$",
+        "-n [a-z]{6}",
+        r"-Un -e '-\n\d'",
+    ],
 )
 def test_across_chunks(agree, arguments):
     agree(shlex.split(arguments), "big")

@@ -15,17 +15,17 @@ use rustix::fs::{Mode, OFlags};
 use super::filter::Filter;
 use crate::error::Result;
 use crate::parallel::in_order;
-use crate::record::Records;
+use crate::record::{Record, Records};
 use crate::stop::Stop;
 use crate::stored::StoredText;
 
 /// As `BINARY_PROBE_BYTES` in `text/decoding.py`.
 const PROBE_BYTES: u64 = 8192;
 
-/// A file whose text the index lacks, or holds in an older version.
 #[derive(Clone)]
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
-pub struct DiskFile {
+pub struct Facts {
+    /// In its project.
     pub path: String,
     pub form: String,
     pub language: String,
@@ -33,29 +33,19 @@ pub struct DiskFile {
     pub mtime_ns: i64,
 }
 
-pub enum File {
-    Stored(StoredText),
-    OnDisk(DiskFile),
+pub struct File {
+    pub facts: Facts,
+    /// `None` if the index lacks its text, or holds an older one.
+    pub stored: Option<StoredText>,
 }
 
 impl File {
-    /// Its path in its project, its form and its language.
-    fn names(&self) -> (&str, &str, &str) {
-        match self {
-            Self::Stored(StoredText { head, .. }) => (head.path(), head.form(), head.language()),
-            Self::OnDisk(file) => (&file.path, &file.form, &file.language),
-        }
-    }
-
-    fn size_and_time(&self) -> (u64, i64) {
-        match self {
-            Self::Stored(StoredText { head, .. }) => (head.size, head.mtime_ns),
-            Self::OnDisk(file) => (file.size, file.mtime_ns),
-        }
-    }
-
-    pub fn form(&self) -> &str {
-        self.names().1
+    pub fn of_record(record: Arc<dyn Record>) -> Result<Self> {
+        let stored = StoredText::open(record)?;
+        let ([_, _, path, language, form, _], size, mtime_ns) =
+            (stored.head.names(), stored.head.size, stored.head.mtime_ns);
+        let facts = Facts { path: path.into(), form: form.into(), language: language.into(), size, mtime_ns };
+        Ok(Self { facts, stored: Some(stored) })
     }
 }
 
@@ -67,12 +57,10 @@ pub struct Files {
 
 impl Files {
     /// The records from `start` on, and among them files on disk, each with its number in the whole, in rising order.
-    pub fn merged(records: Arc<dyn Records>, start: usize, on_disk: Vec<(usize, DiskFile)>) -> Self {
+    pub fn merged(records: Arc<dyn Records>, start: usize, on_disk: Vec<(usize, Facts)>) -> Self {
         let get = move |at| match on_disk.binary_search_by_key(&at, |(number, _)| *number) {
-            Ok(found) => Ok(Some(File::OnDisk(on_disk[found].1.clone()))),
-            Err(before) => {
-                records.record(start + at - before)?.map(|each| StoredText::open(each).map(File::Stored)).transpose()
-            }
+            Ok(found) => Ok(Some(File { facts: on_disk[found].1.clone(), stored: None })),
+            Err(before) => records.record(start + at - before)?.map(File::of_record).transpose(),
         };
         Self { get: Box::new(get), most_threads: usize::MAX }
     }
@@ -90,13 +78,13 @@ impl Files {
                 i64::try_from(time.duration_since(UNIX_EPOCH).ok()?.as_nanos()).ok()
             };
             let time = match by.as_str() {
-                "modified" => Some(file.size_and_time().1),
+                "modified" => Some(file.facts.mtime_ns),
                 "accessed" => on_disk(fs::Metadata::accessed),
                 "created" => on_disk(fs::Metadata::created),
                 _ => None,
             };
             // Paths compare name by name: `a/b` comes before `a.c`.
-            let path = path_bytes(file.names().0).into_iter().map(|byte| if byte == b'/' { 0 } else { byte });
+            let path = path_bytes(&file.facts.path).into_iter().map(|byte| if byte == b'/' { 0 } else { byte });
             (time, path.collect::<Vec<u8>>())
         };
         let mut files = Vec::new();
@@ -161,7 +149,7 @@ impl Scope {
 
     /// The way from this folder down to a file in it.
     fn below(&self, file: &File) -> Vec<u8> {
-        path_bytes(file.names().0.splitn(self.place.depth + 1, '/').last().unwrap_or_default())
+        path_bytes(file.facts.path.splitn(self.place.depth + 1, '/').last().unwrap_or_default())
     }
 
     fn for_globs(&self, below: &[u8]) -> PathBuf {
@@ -175,8 +163,8 @@ impl Scope {
 
     /// The path to print for a file, unless it is left out. As in ripgrep, a file that was named passes any filter.
     pub fn admit(&self, file: &File) -> Option<PathBuf> {
-        let ((_, form, language), shown) = (file.names(), path_of(self.place.shown.clone()));
-        if !self.place.forms.iter().any(|each| each == form) {
+        let (Facts { form, language, .. }, shown) = (&file.facts, path_of(self.place.shown.clone()));
+        if !self.place.forms.contains(form) {
             return None;
         }
         if self.is_file() {
@@ -184,7 +172,7 @@ impl Scope {
         }
         let below = self.below(file);
         let depth = 1 + self.place.approach.iter().chain(&below).filter(|&&byte| byte == b'/').count();
-        let is_admitted = self.filter.admits(&self.for_globs(&below), depth, language, file.size_and_time().0);
+        let is_admitted = self.filter.admits(&self.for_globs(&below), depth, language, file.facts.size);
         is_admitted.then(|| shown.join(path_of(below)))
     }
 
@@ -203,7 +191,7 @@ impl Scope {
     /// Reads the text of a file on disk, or gives false if it is binary. One that has gone is empty.
     pub fn read_text(&self, file: &File, text: &mut Vec<u8>) -> Result<bool> {
         // A file that was empty may be where this grep's own output goes.
-        let Some(path) = self.on_disk(file).filter(|_| file.size_and_time().0 > 0) else { return Ok(true) };
+        let Some(path) = self.on_disk(file).filter(|_| file.facts.size > 0) else { return Ok(true) };
         let mut opened = match open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(true),
             other => other?,
@@ -217,14 +205,14 @@ impl Scope {
         if text.is_ascii() && memchr::memchr2(0, b'\r', text).is_none() {
             return Ok(true);
         }
-        Ok(self.source.decode(file.names().0, text)?.map(|decoded| *text = decoded).is_some())
+        Ok(self.source.decode(&file.facts.path, text)?.map(|decoded| *text = decoded).is_some())
     }
 
     /// The index does not keep a binary file's bytes.
     pub fn open_binary(&self, file: &File) -> Result<Box<dyn Read>> {
         Ok(match self.on_disk(file) {
             Some(path) => Box::new(open(&path)?),
-            None => Box::new(Cursor::new(self.source.original(file.names().0)?)),
+            None => Box::new(Cursor::new(self.source.original(&file.facts.path)?)),
         })
     }
 }
@@ -242,6 +230,9 @@ fn path_of(bytes: Vec<u8>) -> PathBuf {
 
 /// As `path_bytes` in `text/paths.py`: `\xe9` stands for that byte, and `\x5c` for a backslash.
 fn path_bytes(path: &str) -> Vec<u8> {
+    if !path.contains('\\') {
+        return path.into();
+    }
     let mut pieces = path.split("\\x");
     let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
     for piece in pieces {

@@ -20,7 +20,7 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink};
 
 use self::files::{File, Files, Scope};
 use self::matcher::Matcher;
-use self::output::Blocks;
+use self::output::{Blocks, Printed};
 use self::printer::Printer;
 use crate::chunks::Probe;
 use crate::error::{Error, Result};
@@ -30,6 +30,9 @@ use crate::parallel::in_order;
 use crate::pattern::Pattern;
 use crate::stop::Stop;
 use crate::stored::StoredText;
+
+/// This many fit the processor's cache together, so nothing is gained by searching them one by one.
+const FEW_CHUNKS: usize = 16;
 
 /// The fields mean what ripgrep's flags of those names do.
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
@@ -47,7 +50,8 @@ pub struct Grep {
     pattern: Arc<Pattern>,
     options: Options,
     line_numbers: bool,
-    probe: Probe,
+    /// `None` if no chunk can be left out: a match may cross chunks, or an empty line may be selected.
+    probe: Option<Probe>,
     idle: Mutex<Vec<Workspace>>,
 }
 
@@ -82,7 +86,8 @@ impl Search<'_> {
 
 impl Grep {
     pub fn new(pattern: Arc<Pattern>, options: Options, line_numbers: bool) -> Self {
-        let probe = if options.invert { Probe::new(&Need::NOTHING) } else { Probe::new(pattern.need()) };
+        let needs_all = options.invert || pattern.is_multiline() || pattern.find_at(b"\n", 0).is_some();
+        let probe = (!needs_all).then(|| Probe::new(pattern.need()));
         Self { pattern, options, line_numbers, probe, idle: Mutex::default() }
     }
 
@@ -91,14 +96,14 @@ impl Grep {
         let files = files.sorted(scope, stop)?;
         let work = |at, stop: &Stop| {
             let Some(file) = files.get(at)? else { return Ok(None) };
-            let (printed, mut problems) = (RefCell::default(), Vec::new());
-            let Some(path) = scope.admit(&file) else { return Ok(Some((Vec::new(), problems))) };
+            let (printed, mut problems) = (RefCell::<Printed>::default(), Vec::new());
+            let Some(path) = scope.admit(&file) else { return Ok(Some((Printed::default(), problems))) };
             // Most stored candidates print nothing, and then the `.ignore` files above them need not be looked for.
-            let is_stored = matches!(file, File::Stored(_)) && file.form() == "text";
+            let is_stored = file.stored.is_some() && file.facts.form == "text";
             let checks_last = is_stored && !printer.keeps_totals();
             let mut is_ignored = || scope.is_ignored(&file, &mut problems);
             if !checks_last && is_ignored() {
-                return Ok(Some((Vec::new(), problems)));
+                return Ok(Some((Printed::default(), problems)));
             }
             let outcome = if printer.lists_files() {
                 printer.print_path(&path, &printed).map_err(Error::Io)
@@ -109,7 +114,7 @@ impl Grep {
             };
             let mut printed = printed.into_inner();
             if checks_last && !printed.is_empty() && is_ignored() {
-                printed.clear();
+                printed = Printed::default();
             }
             match outcome {
                 Err(Error::Io(error)) if !is_stored => problems.push(format!("{}: {error}", path.display())),
@@ -117,8 +122,8 @@ impl Grep {
             }
             Ok(Some((printed, problems)))
         };
-        in_order(files.most_threads, stop, work, |(printed, problems): (Vec<u8>, Vec<String>)| {
-            out.add(printer.separator(), &printed);
+        in_order(files.most_threads, stop, work, |(printed, problems): (Printed, Vec<String>)| {
+            out.add(printer.separator(), printed);
             problems.into_iter().for_each(|problem| out.report(problem));
             stop.check().map(Continue)
         })
@@ -140,10 +145,10 @@ impl Grep {
                 self.1().and_then(|()| self.0.read(buffer))
             }
         }
-        let (printed, mut separator) = (RefCell::<Vec<u8>>::default(), printer.separator());
+        let (printed, mut separator) = (RefCell::<Printed>::default(), printer.separator());
         let mut flush = || {
             if !printed.borrow().is_empty() {
-                out.add(std::mem::take(&mut separator), &printed.take());
+                out.add(std::mem::take(&mut separator), printed.take());
                 out.flush();
             }
             stop.check().map_err(io::Error::other)
@@ -166,10 +171,8 @@ impl Grep {
         let mut space = kept
             .unwrap_or_else(|| Workspace { searcher: self.builder().bom_sniffing(false).build(), text: Vec::new() });
         space.text.clear();
-        let form = match (file, file.form()) {
-            (File::Stored(stored), "text") => {
-                self.read_stored(stored, with_offsets, &mut space.text, stop).map(|()| "text")?
-            }
+        let form = match (&file.stored, file.facts.form.as_str()) {
+            (Some(stored), "text") => self.read_stored(stored, with_offsets, &mut space.text, stop).map(|()| "text")?,
             (_, "text") if !scope.read_text(file, &mut space.text)? => "binary",
             (_, form) => form,
         };
@@ -202,36 +205,47 @@ impl Grep {
 
     /// Reads the chunks that may hold a match. Empty lines stand for the others, so that line numbers hold.
     ///
-    /// An empty line cannot match where a chunk was ruled out, since it lacks whatever that chunk lacks. But context and
+    /// Up to the first match, each chunk is searched while it is in the processor's cache, and dropped. Context and
     /// offsets need the true text, so for them a file that has a match is read whole.
     fn read_stored(&self, stored: &StoredText, with_offsets: bool, text: &mut Vec<u8>, stop: &Stop) -> Result<()> {
-        let read = |chunks: &[usize], text: &mut Vec<u8>| {
-            let mut next = 0;
-            for &chunk in chunks {
-                if chunk > next {
-                    let lines = stored.place(chunk)?.1.checked_sub(stored.place(next)?.1);
-                    let lines = lines.filter(|&lines| lines <= stored.head.lines);
-                    text.resize(
-                        text.len() + lines.ok_or_else(|| Error::damaged("a file's lines are out of order"))?,
-                        b'\n',
-                    );
-                }
+        let every_chunk = || stored.chunks_for(&Probe::new(&Need::NOTHING));
+        let mut chunks = match &self.probe {
+            Some(probe) => stored.chunks_for(probe)?,
+            None => every_chunk()?,
+        };
+        let needs_all = with_offsets || self.options.before > 0 || self.options.after > 0;
+        if self.probe.is_some() && (chunks.len() > FEW_CHUNKS || (needs_all && chunks.len() < stored.head.chunks)) {
+            let mut without_match = 0;
+            for &chunk in &chunks {
                 stop.check()?;
                 stored.read_into(chunk, text)?;
-                next = chunk + 1;
+                let first = self.matcher(stop).first_line_end(text)?;
+                text.clear();
+                if first.is_some() {
+                    break;
+                }
+                without_match += 1;
             }
-            Ok::<_, Error>(())
-        };
-        if !self.pattern.is_multiline() {
-            let chunks = stored.chunks_for(&self.probe)?;
-            read(&chunks, text)?;
-            let needs_all = with_offsets || self.options.before > 0 || self.options.after > 0;
-            if !needs_all || chunks.len() == stored.head.chunks || self.matcher(stop).first_line_end(text)?.is_none() {
-                return Ok(());
+            chunks.drain(..without_match);
+            if !chunks.is_empty() && needs_all {
+                chunks = every_chunk()?;
             }
-            text.clear();
         }
-        read(&stored.chunks_for(&Probe::new(&Need::NOTHING))?, text)
+        let mut next = 0;
+        for chunk in chunks {
+            if chunk > next {
+                let lines = stored.place(chunk)?.1.checked_sub(stored.place(next)?.1);
+                let lines = lines.filter(|&lines| lines <= stored.head.lines);
+                text.resize(
+                    text.len() + lines.ok_or_else(|| Error::damaged("a file's lines are out of order"))?,
+                    b'\n',
+                );
+            }
+            stop.check()?;
+            stored.read_into(chunk, text)?;
+            next = chunk + 1;
+        }
+        Ok(())
     }
 
     fn matcher<'a>(&'a self, stop: &'a Stop) -> Matcher<'a> {

@@ -10,10 +10,37 @@ use crate::error::Result;
 use crate::stop::Stop;
 
 /// Each block wakes the caller and costs it a write, which is as dear as searching a file. So output is gathered up to
-/// this size, or for this long. The first is sent at once.
-const BLOCK_BYTES: usize = 256 << 10;
+/// this size, or for this long. The first is sent at once. A larger block would be mapped afresh by the allocator.
+const BLOCK_BYTES: usize = 120 << 10;
 const BLOCK_TIME: Duration = Duration::from_millis(10);
-const BLOCKS_AHEAD: usize = 8;
+const BLOCKS_AHEAD: usize = 16;
+
+/// One file's output. It grows by blocks, so that a long one is not copied again and again.
+#[derive(Default)]
+pub struct Printed {
+    full: Vec<Vec<u8>>,
+    last: Vec<u8>,
+}
+
+impl Printed {
+    pub fn is_empty(&self) -> bool {
+        self.last.is_empty() && self.full.is_empty()
+    }
+
+    #[inline]
+    pub fn with_room(&mut self, bytes: usize) -> &mut Vec<u8> {
+        if self.last.capacity() - self.last.len() < bytes {
+            self.add_block(bytes);
+        }
+        &mut self.last
+    }
+
+    #[cold]
+    fn add_block(&mut self, bytes: usize) {
+        let full = std::mem::replace(&mut self.last, Vec::with_capacity(bytes.max(BLOCK_BYTES)));
+        self.full.extend((!full.is_empty()).then_some(full));
+    }
+}
 
 pub enum Message {
     Printed(Vec<u8>),
@@ -29,13 +56,24 @@ pub struct Blocks {
 
 impl Blocks {
     /// Call it for each file, also for one that prints nothing, so that earlier output does not wait long.
-    pub fn add(&mut self, separator: &[u8], printed: &[u8]) {
+    pub fn add(&mut self, separator: &[u8], printed: Printed) {
         if !printed.is_empty() {
             self.waiting.extend_from_slice(separator);
-            self.waiting.extend_from_slice(printed);
+            for block in printed.full {
+                self.flush();
+                self.waiting = block;
+            }
+            if self.waiting.len() + printed.last.len() > BLOCK_BYTES {
+                self.flush();
+            }
+            if self.waiting.is_empty() {
+                self.waiting = printed.last;
+            } else {
+                self.waiting.extend_from_slice(&printed.last);
+            }
         }
         let is_due = || self.sent_at.is_none_or(|sent_at| sent_at.elapsed() > BLOCK_TIME);
-        if self.waiting.len() >= BLOCK_BYTES || (!self.waiting.is_empty() && is_due()) {
+        if !self.waiting.is_empty() && is_due() {
             self.flush();
         }
     }

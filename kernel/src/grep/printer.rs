@@ -15,6 +15,7 @@ use grep_printer::{
 use termcolor::{Ansi, ColorSpec, WriteColor};
 
 use super::Search;
+use super::output::Printed;
 
 /// As `Style` in `service/grep.py`.
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
@@ -117,12 +118,12 @@ impl Printer {
         self.style.byte_offset || matches!(self.kind, Kind::Json(_))
     }
 
-    pub fn print_path(&self, path: &Path, bytes: &RefCell<Vec<u8>>) -> io::Result<()> {
+    pub fn print_path(&self, path: &Path, bytes: &RefCell<Printed>) -> io::Result<()> {
         let Kind::Paths(builder) = &self.kind else { return Ok(()) };
         builder.build(Out { bytes, style: &self.style }).write(self.pictured(path).as_deref().unwrap_or(path))
     }
 
-    pub fn print(&self, path: &Path, search: Search, bytes: &RefCell<Vec<u8>>) -> io::Result<()> {
+    pub fn print(&self, path: &Path, search: Search, bytes: &RefCell<Printed>) -> io::Result<()> {
         let (out, matcher, pictured) = (Out { bytes, style: &self.style }, search.matcher, self.pictured(path));
         let shown = pictured.as_deref().unwrap_or(path);
         match &self.kind {
@@ -162,8 +163,24 @@ fn pictured(text: &[u8]) -> String {
 }
 
 struct Out<'a> {
-    bytes: &'a RefCell<Vec<u8>>,
+    bytes: &'a RefCell<Printed>,
     style: &'a Style,
+}
+
+impl Out<'_> {
+    #[inline]
+    fn add(&self, text: &[u8]) {
+        match text {
+            // Half of all writes are one separator, for which a call of `memcpy` is dear.
+            &[byte] => self.bytes.borrow_mut().with_room(1).push(byte),
+            _ => self.bytes.borrow_mut().with_room(text.len()).extend_from_slice(text),
+        }
+    }
+
+    fn with_codes(&self, write: impl FnOnce(Ansi<&mut Vec<u8>>) -> io::Result<()>) -> io::Result<()> {
+        const LONGEST_CODES: usize = 64;
+        write(Ansi::new(self.bytes.borrow_mut().with_room(LONGEST_CODES)))
+    }
 }
 
 impl Write for Out<'_> {
@@ -171,9 +188,9 @@ impl Write for Out<'_> {
     fn write(&mut self, text: &[u8]) -> io::Result<usize> {
         // The endings that `--null` and `--crlf` ask for are written by themselves.
         if self.style.terminal && !matches!(text, b"\0" | b"\r\n") {
-            self.bytes.borrow_mut().extend(pictured(text).bytes());
+            self.add(pictured(text).as_bytes());
         } else {
-            self.bytes.borrow_mut().extend_from_slice(text);
+            self.add(text);
         }
         Ok(text.len())
     }
@@ -190,11 +207,11 @@ impl WriteColor for Out<'_> {
 
     #[inline]
     fn set_color(&mut self, spec: &ColorSpec) -> io::Result<()> {
-        if self.style.colored { Ansi::new(&mut *self.bytes.borrow_mut()).set_color(spec) } else { Ok(()) }
+        if self.style.colored { self.with_codes(|mut codes| codes.set_color(spec)) } else { Ok(()) }
     }
 
     #[inline]
     fn reset(&mut self) -> io::Result<()> {
-        if self.style.colored { Ansi::new(&mut *self.bytes.borrow_mut()).reset() } else { Ok(()) }
+        if self.style.colored { self.with_codes(|mut codes| codes.reset()) } else { Ok(()) }
     }
 }

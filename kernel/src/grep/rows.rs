@@ -43,7 +43,7 @@ impl Grep {
             if at > 0 && page.deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 return Ok(Some((at, None)));
             }
-            let Some(path) = scope.admit(&file) else { return Ok(Some((at, Some(Default::default())))) };
+            let Some(path) = scope.admit(&file) else { return Ok(Some((at, Some((Vec::new(), Vec::new()))))) };
             let first_line = if at == 0 { page.first_line } else { 0 };
             let mut sink = Rows { pattern: &self.pattern, page, first_line, rows: Vec::new(), count: 0 };
             self.search(scope, &file, false, stop, |search| search.run(&mut sink))?;
@@ -51,7 +51,7 @@ impl Grep {
             Ok(Some((at, Some((path.into_os_string().into_encoded_bytes(), sink.rows)))))
         };
         let (mut found, mut count, mut unread) = (Vec::new(), 0, None);
-        in_order(files.most_threads, stop, work, |(at, searched): (usize, Option<(Vec<u8>, Vec<Row>)>)| {
+        in_order(files.most_threads, stop, work, |(at, searched)| {
             let Some((path, rows)) = searched else {
                 unread = Some(at);
                 return Ok(Break(()));

@@ -15,19 +15,18 @@ use pyo3::types::{PyBytes, PyString};
 use super::finder::Finder;
 use super::record::{Hits, record_of};
 use crate::error::Result;
-use crate::grep::files::{DiskFile, File, Files, Scope, Source};
+use crate::grep::files::{Facts, File, Files, Scope, Source};
 use crate::grep::filter::{Filter, TypeChoice};
 use crate::grep::output::{Blocks, Message, Output};
 use crate::grep::printer::{Printer, Style};
 use crate::grep::rows::{FileRows, Page};
-use crate::grep::{self, Options};
+use crate::grep::{Grep, Options};
 use crate::stop::Stop;
-use crate::stored::StoredText;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<GrepFilter>()?;
     module.add_class::<GrepPrinter>()?;
-    module.add_class::<Grep>()?;
+    module.add_class::<GrepSearch>()?;
     module.add_class::<GrepOutput>()?;
     module.add_function(wrap_pyfunction!(file_type_globs, module)?)
 }
@@ -83,7 +82,7 @@ impl GrepPrinter {
 #[derive(FromPyObject)]
 struct Candidates<'py> {
     hits: Bound<'py, PyAny>,
-    inserted: Vec<(usize, DiskFile)>,
+    inserted: Vec<(usize, Facts)>,
     target: Bound<'py, PyAny>,
     file_filter: Bound<'py, GrepFilter>,
 }
@@ -101,8 +100,8 @@ impl Candidates<'_> {
             Python::attach(|py| {
                 let Some(file) = iterator.bind(py).try_iter()?.next().transpose()? else { return Ok(None) };
                 Ok(Some(match file.hasattr("head")? {
-                    true => File::Stored(StoredText::open(record_of(&file))?),
-                    false => File::OnDisk(file.extract()?),
+                    true => File::of_record(record_of(&file))?,
+                    false => File { facts: file.extract()?, stored: None },
                 }))
             })
         };
@@ -121,15 +120,15 @@ impl Source for Py<PyAny> {
 }
 
 #[pyclass(frozen, module = "codeloupe._core")]
-struct Grep(Arc<grep::Grep>);
+struct GrepSearch(Arc<Grep>);
 
 #[pymethods]
-impl Grep {
+impl GrepSearch {
     #[new]
     fn new(finder: &Finder, options: Options, line_numbers: bool) -> PyResult<Self> {
         let pattern = (finder.0.clone() as Arc<dyn Any + Send + Sync>).downcast();
         let pattern = pattern.map_err(|_| PyValueError::new_err("grep needs a pattern's finder"))?;
-        Ok(Self(Arc::new(grep::Grep::new(pattern, options, line_numbers))))
+        Ok(Self(Arc::new(Grep::new(pattern, options, line_numbers))))
     }
 
     fn print(&self, candidates: Candidates, printer: &GrepPrinter) -> PyResult<GrepOutput> {

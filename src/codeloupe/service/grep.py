@@ -4,7 +4,7 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-import codeloupe._core as _core
+from codeloupe._core import GrepOutput, GrepPrinter, GrepSearch
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.errors import NotFoundError, QueryError, SourceError, UsageError
 from codeloupe.patterns import Finder, compile_pattern
@@ -143,7 +143,7 @@ class Grep(Area):
             raise UsageError("only a caller on the index's own machine can search by paths on disk")
         pattern = _pattern(query)
         tree, scopes = yield from self._tree(query, paths or [None])
-        grep = _core.Grep(pattern, query, style.line_numbers)
+        grep = GrepSearch(pattern, query, style.line_numbers)
         if style.mode != "files" and (oversize := _oversize_paths(grep, tree, scopes, query)):
             others = f" and {len(oversize) - 1:,} more" if len(oversize) > 1 else ""
             yield Problem(f"not searched, being over the index's --max-file-size: {path_text(oversize[0])}{others}")
@@ -184,7 +184,7 @@ class Grep(Area):
         if place and tree.form(place):
             context.text_file(place)
         scopes = [scope_of(context.reader, each)._replace(shown=path_bytes(str(each))) for each in places]
-        grep = _core.Grep(pattern, query, True)
+        grep = GrepSearch(pattern, query, True)
         oversize = 0 if any(start) else len(_oversize_paths(grep, tree, scopes, None))
         unread = f"Not searched: {oversize:,} file{'s' * (oversize > 1)} over the size limit."
         page = GrepPage([], None, False, context.reader.notes + [unread] * bool(oversize))
@@ -251,7 +251,7 @@ class Grep(Area):
 def grep_pipe(query: GrepQuery, style: Style, path: str | None) -> Iterator[bytes | Problem | Totals]:
     """As `Grep.output`, for a pipe or else standard input. It needs no index, and prints each line as it arrives."""
     printer = _printer(query, style, one_file=True)
-    yield from _printed(_core.Grep(_pattern(query), query, style.line_numbers).print_pipe(path, printer))
+    yield from _printed(GrepSearch(_pattern(query), query, style.line_numbers).print_pipe(path, printer))
     if style.mode == "json":
         yield Totals(*printer.totals())
 
@@ -295,15 +295,15 @@ def _file_filter(query: GrepQuery) -> FileFilter:
     return file_filter(query.globs, query.types, query.max_depth, query.max_filesize)
 
 
-def _printer(query: GrepQuery, style: Style, *, one_file: bool) -> _core.GrepPrinter:
+def _printer(query: GrepQuery, style: Style, *, one_file: bool) -> GrepPrinter:
     named = not one_file if style.with_filename is None else style.with_filename
     try:
-        return _core.GrepPrinter(style._replace(with_filename=named), style.separator(query))
+        return GrepPrinter(style._replace(with_filename=named), style.separator(query))
     except ValueError as error:
         raise UsageError(str(error), hint="Write a colour as match:fg:red, or as path:none.") from None
 
 
-def _printed(output: _core.GrepOutput) -> Iterator[bytes | Problem]:
+def _printed(output: GrepOutput) -> Iterator[bytes | Problem]:
     try:
         for block in output:
             yield block if isinstance(block, bytes) else Problem(block, True)
@@ -318,7 +318,7 @@ def _ordered_and_ignoring(candidates: Candidates, query: GrepQuery) -> Candidate
     return candidates
 
 
-def _oversize_paths(grep: _core.Grep, tree: Tree, scopes: list[Scope], query: GrepQuery | None) -> list[bytes]:
+def _oversize_paths(grep: GrepSearch, tree: Tree, scopes: list[Scope], query: GrepQuery | None) -> list[bytes]:
     """The files that cannot be searched, because they are over their project's size limit."""
     listed, printer = list[bytes](), _printer(GrepQuery(()), Style("files", null=True), one_file=False)
     for scope in scopes:
