@@ -12,6 +12,7 @@ import pytest
 from cli.grep_trees import build_index, grep
 from codeloupe.cli.grep.flags import FLAGS
 from codeloupe.errors import UsageError
+from codeloupe.store.reader import Files
 from generated import change_something, random_files
 from trees import write_tree
 
@@ -72,7 +73,10 @@ def test_a_path_that_is_not_indexed_is_an_error(run, capsys):
     assert "absent is not in the index" in capsys.readouterr().err
 
 
-def test_changed_files_give_what_a_new_index_would(tmp_path, monkeypatch):
+@pytest.mark.parametrize("as_on_a_cluster", [False, True])
+def test_changed_files_give_what_a_new_index_would(tmp_path, monkeypatch, as_on_a_cluster):
+    if as_on_a_cluster:  # Its hits come from a Python iterator.
+        monkeypatch.setattr("codeloupe.store.reader.Files", lambda hits: Files(hit for hit in hits))
     rng = random.Random(1)
     monkeypatch.chdir(write_tree(tmp_path / "tree", random_files(rng, 40)))
     old = build_index(tmp_path / "old", ".")
@@ -85,6 +89,7 @@ def test_changed_files_give_what_a_new_index_would(tmp_path, monkeypatch):
         ["-c", "."],
         ["--files-without-match", "foo"],
         ["-tpython", "foo"],
+        ["--files", "--sortr", "path"],
         ["-U", "o\\n"],
     ):
         assert grep(old, *arguments) == grep(new, "--no-fresh", *arguments) != grep(old, "--no-fresh", *arguments)
