@@ -145,6 +145,12 @@ def test_unrestricted_searches_ignored_files_but_no_secret(tmp_path, monkeypatch
         assert grep(index, "-uuu", "", secret) == (2, b"")
 
 
+def test_a_bad_line_in_an_ignore_file_is_only_a_warning(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(write_tree(tmp_path / "tree", {".ignore": "{a\nb\n", "a": "foo\n", "b": "foo\n"}))
+    assert grep(build_index(tmp_path / "index", "."), "foo") == (0, b"a:foo\n")
+    assert ".ignore: line 1" in capsys.readouterr().err
+
+
 def test_no_messages_keeps_the_exit_code(run, capsys):
     assert run("src/one", "--no-messages foo absent a.c") == (2, "a.c:foo\n")
     assert capsys.readouterr().err == ""

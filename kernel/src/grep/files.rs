@@ -13,6 +13,7 @@ use ignore::{IncrementalIgnore, WalkBuilder};
 use rustix::fs::{Mode, OFlags};
 
 use super::filter::Filter;
+use super::output::Problem;
 use crate::error::Result;
 use crate::parallel::in_order;
 use crate::record::{Record, Records};
@@ -177,14 +178,14 @@ impl Scope {
     }
 
     /// Whether an `.ignore` or `.rgignore` file leaves it out.
-    pub fn is_ignored(&self, file: &File, problems: &mut Vec<String>) -> bool {
+    pub fn is_ignored(&self, file: &File, problems: &mut Vec<Problem>) -> bool {
         let Some(ignores) = &self.ignores else { return false };
         let below = self.below(file);
         let (is_asked_for, below) = (self.filter.asks_for(&self.for_globs(&below)), path_of(below));
         let path = if is_asked_for { below.parent().unwrap_or(&below) } else { &below };
         let (verdict, error) =
             ignores.lock().expect("nothing panics under this lock").matched_with_errors(path, is_asked_for);
-        problems.extend(error.map(|error| error.to_string()));
+        problems.extend(error.map(|error| (error.to_string(), false)));
         verdict.is_ignore()
     }
 

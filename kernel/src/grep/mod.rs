@@ -20,7 +20,7 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink};
 
 use self::files::{File, Files, Scope};
 use self::matcher::Matcher;
-use self::output::{Blocks, Printed};
+use self::output::{Blocks, Printed, Problem};
 use self::printer::Printer;
 use crate::chunks::Probe;
 use crate::error::{Error, Result};
@@ -117,12 +117,12 @@ impl Grep {
                 printed = Printed::default();
             }
             match outcome {
-                Err(Error::Io(error)) if !is_stored => problems.push(format!("{}: {error}", path.display())),
+                Err(Error::Io(error)) if !is_stored => problems.push((format!("{}: {error}", path.display()), true)),
                 other => other?,
             }
             Ok(Some((printed, problems)))
         };
-        in_order(files.most_threads, stop, work, |(printed, problems): (Printed, Vec<String>)| {
+        in_order(files.most_threads, stop, work, |(printed, problems): (Printed, Vec<Problem>)| {
             out.add(printer.separator(), printed);
             problems.into_iter().for_each(|problem| out.report(problem));
             stop.check().map(Continue)

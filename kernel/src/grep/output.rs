@@ -42,9 +42,12 @@ impl Printed {
     }
 }
 
+/// What went wrong, and whether a file went unsearched for it.
+pub type Problem = (String, bool);
+
 pub enum Message {
     Printed(Vec<u8>),
-    Problem(String),
+    Problem(Problem),
 }
 
 /// The search's end of the channel. Once the other end has gone, the search's `Stop` says so.
@@ -78,7 +81,7 @@ impl Blocks {
         }
     }
 
-    pub fn report(&mut self, problem: String) {
+    pub fn report(&mut self, problem: Problem) {
         self.flush();
         let _ = self.sender.send(Message::Problem(problem));
     }

@@ -8,9 +8,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyString};
+use pyo3::types::PyBytes;
 
 use super::finder::Finder;
 use super::record::{Hits, record_of};
@@ -144,7 +145,7 @@ impl GrepSearch {
             let name = path.unwrap_or_else(|| "<stdin>".into());
             match pipe {
                 Ok(pipe) => grep.print_pipe(&name, pipe, &printer, out, stop)?,
-                Err(error) => out.report(format!("{}: {error}", name.display())),
+                Err(error) => out.report((format!("{}: {error}", name.display()), true)),
             }
             Ok(())
         })
@@ -193,10 +194,11 @@ impl GrepOutput {
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let message = super::run(py, None, |stop| self.lock().as_mut().map_or(Ok(None), |output| output.next(stop)))?;
-        Ok(message.map(|message| match message {
-            Message::Printed(bytes) => PyBytes::new(py, &bytes).into_any(),
-            Message::Problem(text) => PyString::new(py, &text).into_any(),
-        }))
+        let converted = message.map(|message| match message {
+            Message::Printed(bytes) => Ok(PyBytes::new(py, &bytes).into_any()),
+            Message::Problem(problem) => problem.into_bound_py_any(py),
+        });
+        converted.transpose()
     }
 
     fn close(&self, py: Python<'_>) {

@@ -306,7 +306,7 @@ def _printer(query: GrepQuery, style: Style, *, one_file: bool) -> GrepPrinter:
 def _printed(output: GrepOutput) -> Iterator[bytes | Problem]:
     try:
         for block in output:
-            yield block if isinstance(block, bytes) else Problem(block, True)
+            yield block if isinstance(block, bytes) else Problem(*block)
     finally:
         output.close()
 
