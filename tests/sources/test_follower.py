@@ -97,6 +97,14 @@ def test_commits_and_ignore_rules(following, repo):
     following.sees("hist:reworded", "a")
 
 
+def test_a_new_neighbour_leaves_out_files_that_have_not_changed(following, tmp_path):
+    root, key = tmp_path / "tree", "-----BEGIN PRIVATE KEY-----\none"
+    write(root, {"a": "one", "keys/deploy.txt": key, "copy/text": "one", "CVS/Root": "one"})
+    following.start(root)
+    write(root, {"keys/deploy.txt.pub": "", "copy/codeloupe-format": "", "CVS/Entries": ""})
+    following.sees_after_sync("one", "a:1")
+
+
 def test_a_busy_index_delays_a_change_and_other_writers_projects_are_followed(following, tmp_path):
     write(tmp_path, {"tree/a": "one", "other/b": "one"})
     following.start(tmp_path / "tree")

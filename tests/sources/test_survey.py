@@ -67,10 +67,6 @@ def edit(rng, repo):
 
 
 def visible(repo):
-    # Git's list of ignored folders lacks one that has taken the place of a tracked file.
-    tracked = repo.git("ls-files", "-z").split("\0")[:-1]
-    replaced = [name for name in tracked if (repo.path / name).is_dir() and not (repo.path / name).is_symlink()]
-    repo.git("update-index", "--force-remove", "--", *replaced)
     listed = repo.git("ls-files", "-z", "-co", "--exclude-standard").split("\0")[:-1]
     paths = (repo.path / name for name in listed)
     on_disk = (path for path in paths if os.path.realpath(path.parent) == str(path.parent) and is_leaf(path))
@@ -109,6 +105,18 @@ def test_git_is_asked_only_about_what_it_does_not_track(changes, repo, monkeypat
     objects = {f"d/{number}.o" for number in range(count)}
     write(repo.path, dict.fromkeys([*objects, "d/out/x/y", "e/new/b", "e/new/b.o"], ""))
     assert (surveyed().paths, asked) == ({"e/new/b"}, {*objects, "d/out", "e/new"})
+
+
+@pytest.mark.parametrize("top", ["", "d/"])
+def test_an_ignored_folder_in_the_place_of_a_tracked_file_is_left_out_but_a_submodule_is_not(changes, repo, top):
+    repo.commit({".gitignore": "out/\nmodule/\n*.o", f"{top}out": "", f"{top}kept": ""})
+    Repo(repo.path / f"{top}module").commit({"a": ""})
+    repo.git("add", "-f", f"{top}module")
+    surveyed = changes(repo.path / top)
+    write(repo.path / top, {"out": None, "kept": None})
+    write(repo.path / top, dict.fromkeys(["out/a", "kept/a", "kept/a.o", "module/b"], ""))
+    assert [entry.path for entry in surveyed().entries] == ["kept/a", "module/b"]
+    assert surveyed({"out/a"}).entries == []
 
 
 def test_an_unchanged_tree_parses_no_row(changes, tmp_path, monkeypatch):

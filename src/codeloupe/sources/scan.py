@@ -12,7 +12,7 @@ from codeloupe.sources.folder import VERSION_CONTROL_NAMES, Folder, is_version_c
 from codeloupe.sources.secrets import SIBLING_ENDINGS, holds_credentials
 from codeloupe.sources.vcs.git.attributes import names_encodings, outer_attribute_files, stated_encodings
 from codeloupe.sources.vcs.git.command import Git, GitError
-from codeloupe.sources.vcs.git.ignored import ignored_among, ignored_paths, tracked_files
+from codeloupe.sources.vcs.git.ignored import ignored_among, ignored_paths, ignored_replacements, tracked_files
 from codeloupe.sources.vcs.git.layout import REFUSED, is_refused, work_tree_around, work_tree_at
 from codeloupe.text.paths import INDEX_MARK, lies_in, lies_in_any, shown_path, system_path
 
@@ -74,6 +74,12 @@ def scan(
     lister.listing.repositories.sort()
     lister.listing.left_out.sort()
     return lister.listing
+
+
+def bears_on_neighbours(folder: str, name: str) -> bool:
+    """Whether a change to `name` may change what else is taken in from `folder`, which has no closing `/`."""
+    is_marker = name in (".git", ".gitignore", ".gitattributes", INDEX_MARK) or name.endswith(SIBLING_ENDINGS)
+    return is_marker or os.path.basename(folder) in VERSION_CONTROL_NAMES
 
 
 def _places(paths: Collection[str]) -> set[str] | None:
@@ -228,16 +234,15 @@ class _Lister:
         self._take_files((_File._make(file), start) for file in found.files)
 
     def _take_untracked(self, tree: _WorkTree) -> None:
-        files, folders, tree.untracked_files, tree.untracked_folders = (
-            tree.untracked_files,
-            tree.untracked_folders,
-            [],
-            [],
-        )
+        files, folders = tree.untracked_files, tree.untracked_folders
+        tree.untracked_files, tree.untracked_folders = [], []
         if not (paths := [file.path for file, _ in files] + [folder[:-1] for folder, _ in folders]):
             return
         asked = [path.removeprefix(tree.folder) for path in paths]
-        ignored = {tree.folder + path for path in ignored_paths(tree.git, tree.below, asked)}
+        found = ignored_paths(tree.git, tree.below, asked)
+        if replacements := [path for path in asked[len(files) :] if tree.tracked.has(tree.folder + path, False)]:
+            found |= ignored_replacements(tree.git, tree.below, replacements)
+        ignored = {tree.folder + path for path in found}
         self._walk.skip(list(ignored))
         self.listing.unconfirmed.update(
             shown_path(file.path) for file, _ in files if file.is_unchanged and file.path in ignored

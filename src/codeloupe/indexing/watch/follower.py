@@ -26,6 +26,7 @@ from codeloupe.indexing.survey import git_state, survey
 from codeloupe.indexing.update import Updater
 from codeloupe.indexing.watch import sync
 from codeloupe.indexing.watch.listener import Leases, Request, listen
+from codeloupe.sources.scan import bears_on_neighbours
 from codeloupe.sources.watcher import Overflow, Watcher, is_remote
 from codeloupe.store.handle import Handle
 from codeloupe.store.projects import Project
@@ -216,7 +217,7 @@ class Follower:
             for (followed, folder), name in watcher.drain():
                 if os.path.isabs(folder):
                     followed.note([_GIT])
-                elif name in ("", ".git", ".gitignore", ".gitattributes"):
+                elif not name or bears_on_neighbours(folder, name):
                     followed.note([shown_path(folder), _GIT])
                 else:
                     followed.note([shown_path(os.path.join(folder, name))])

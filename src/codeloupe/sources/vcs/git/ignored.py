@@ -32,6 +32,17 @@ def ignored_paths(git: Git, below: str, untracked: Collection[str]) -> set[str]:
     }
 
 
+def ignored_replacements(git: Git, below: str, folders: Collection[str]) -> set[str]:
+    """The ignored ones among `folders`, which git's index holds as files or submodules. `ignored_paths` lists none.
+
+    A submodule is tracked, and so is never ignored. All paths are relative to `below`.
+    """
+    covered = {path[len(below) :] for path in _matching_rules(git, [below + folder for folder in folders])}
+    staged = git.run("ls-files", "-z", "--stage", "--", *_pathspecs(below, covered)) if covered else b""
+    submodules = (entry for entry in os.fsdecode(staged).split("\0") if entry.startswith("160000 "))
+    return covered.difference(entry.partition("\t")[2][len(below) :] for entry in submodules)
+
+
 def _pathspecs(below: str, paths: Collection[str] | None) -> list[str]:
     """`below` is empty or ends in `/`."""
     if paths and len(paths) > _MAX_PATHSPECS:
