@@ -6,6 +6,7 @@ import pytest
 from codeloupe import Index, StorageError
 from codeloupe.cli import main
 from codeloupe.engine.protocol import FORMAT
+from codeloupe.store.projects import project_record
 from codeloupe.store.reader import Place
 from faults.harness import IS_LONG, files_in, sources
 from sources.repos import Repo, needs_git
@@ -72,6 +73,18 @@ def test_a_lost_record_is_found_and_only_its_project_is_rebuilt(sound, tmp_path,
     assert main(["check", "--repair", "--workers", "0", "--index", str(index)]) == 0
     assert capsys.readouterr().out.startswith("named: 3 added\nRead ")
     assert files_in(index) == files_in(sound)
+
+
+def test_a_project_whose_record_has_decayed_is_repaired(sound, tmp_path, capsys):
+    index = shutil.copytree(sound, tmp_path / "index")
+    handle = Index(index)._index.handle
+    with handle.engine.writer() as writer:
+        writer.put(project_record(handle.reader().projects["named"])._replace(head=b'{"name": "\xff'))
+        writer.commit()
+    assert main(["search", "common", "--index", str(index)]) == 2
+    assert "a project's record cannot be read" in capsys.readouterr().err
+    assert main(["check", "--repair", "--workers", "0", "--index", str(index)]) == 0
+    assert (files_in(index), settings(index)) == (files_in(sound), settings(sound))
 
 
 def test_a_repair_that_is_cut_off_can_be_run_again(sound, tmp_path, monkeypatch):

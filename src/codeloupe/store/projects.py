@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from codeloupe.engine.protocol import FORMAT, Record, Snapshot
+from codeloupe.engine.protocol import FORMAT, Hit, Record, Snapshot
+from codeloupe.errors import DamagedIndexError
 from codeloupe.store.terms import PROJECTS, digest
 from codeloupe.text.paths import shown_path, system_path
 
@@ -178,12 +179,12 @@ def project_record(project: Project) -> Record:
 
 def find_project(snapshot: Snapshot | None, name: str) -> Project | None:
     hit = snapshot.get(_key(name)) if snapshot else None
-    return project_from_json(hit.head) if hit else None
+    return _read(hit) if hit else None
 
 
 def read_projects(snapshot: Snapshot) -> dict[str, Project]:
     """As they are stored, in order of name."""
-    projects = (project_from_json(hit.head) for hit in snapshot.find(PROJECTS).hits)
+    projects = (_read(hit) for hit in snapshot.find(PROJECTS).hits)
     return {project.name: project for project in sorted(projects, key=lambda project: project.name)}
 
 
@@ -191,6 +192,13 @@ def project_from_json(text: bytes) -> Project:
     stored = {"format": 1} | json.loads(text)
     stored.update((key, tuple(value)) for key, value in list(stored.items()) if isinstance(value, list))
     return Project(**{key: value for key, value in stored.items() if key in Project._fields})
+
+
+def _read(hit: Hit) -> Project:
+    try:
+        return project_from_json(hit.head)
+    except (ValueError, TypeError):
+        raise DamagedIndexError("a project's record cannot be read") from None
 
 
 def _key(name: str) -> str:
