@@ -32,7 +32,8 @@ impl Head {
             chunks: u32::from_le_bytes(take(&mut bytes)?) as usize,
             names: String::from_utf8(bytes.to_vec()).ok()?,
         };
-        (memchr::memchr_iter(0, bytes).count() == 5).then_some(head)
+        // Callers make lists as long as `chunks`, and only an empty file has a chunk with no line.
+        (memchr::memchr_iter(0, bytes).count() == 5 && head.chunks <= head.lines.max(1)).then_some(head)
     }
 
     /// Key, project, path, language, form and encoding.

@@ -215,11 +215,11 @@ class MatchingLines:
     def __len__(self) -> int: ...
     def ends(self, most: int | None) -> list[int]: ...
     def line_start(self, end: int) -> int: ...
-    def matches(self, end: int, reach: int | None) -> list[tuple[int, int, bytes]]:
+    def matches(self, end: int, reach: int | None, timeout_s: float | None) -> list[tuple[int, int, bytes]]:
         """In order, with their text. Of each term's, only those within `reach` bytes of its first."""
 
     def read(
-        self, ends: Sequence[int], window: tuple[int, int] | None
+        self, ends: Sequence[int], window: tuple[int, int] | None, timeout_s: float | None
     ) -> list[tuple[int, str, int, list[Span], bool, str | None]]:
         """The first fields of `search.results.Line`. `window` is a width, and how much of it precedes the match."""
 

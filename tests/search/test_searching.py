@@ -1,8 +1,11 @@
 import os
+import time
 
 import pytest
 
 from codeloupe import QueryError, UsageError
+from codeloupe._core import verify_candidates
+from codeloupe.engine.plan import EVERYTHING
 from trees import hits, write_tree
 
 FILES = {
@@ -157,6 +160,38 @@ def test_a_file_that_takes_all_the_time_is_named_and_no_later_total_is_exact(ind
     assert (first.stopped_by, first.files, first.notes[0].split(":")[0]) == ("deadline", [], "proj/a is left out")
     rest = index.search("re:/w.rd/", cursor=first.next_cursor)
     assert (rest.total, rest.total_is_exact, [file.path for file in rest.files]) == (2, False, ["b", "c"])
+
+
+def test_files_found_before_the_deadline_are_still_examined(indexed, monkeypatch):
+    def then_out_of_time(hits, required, listed, most, timeout_s):
+        found, examined, bytes_read, _ = verify_candidates(hits, required, listed, 2, timeout_s)
+        monkeypatch.setattr("time.perf_counter", lambda: real_clock() + 100)
+        return found, examined, bytes_read, True
+
+    index, real_clock = indexed(dict.fromkeys("abc", "word")), time.perf_counter
+    monkeypatch.setattr("codeloupe.search.executor.verify_candidates", then_out_of_time)
+    page = index.search("re:/w.rd/ -re:/x.z/", timeout_s=50)
+    assert (page.stopped_by, page.notes, [file.path for file in page.files]) == ("deadline", [], ["a", "b"])
+
+
+@pytest.mark.parametrize(("region", "line_bytes"), [("", 500_000), ("in:code", 500_000), ("in:code", 2000)])
+def test_the_deadline_holds_while_the_matches_of_a_line_are_listed(indexed, monkeypatch, region, line_bytes):
+    index = indexed({"a.txt": ("A" * line_bytes + "\n") * (1_000_000 // line_bytes)})
+    monkeypatch.setattr("codeloupe.search.executor._FIRST_FILE_S", 0.1)
+    # The line matches at once, but each of its matches is settled only at the line's end.
+    page = index.search(f"re:/.*[^A-Z]|[A-Z]/ case:yes {region}", timeout_s=0)
+    assert (page.stopped_by, page.files) == ("deadline", [])
+
+
+def test_a_cursor_notices_other_candidates_among_the_same_files(indexed, monkeypatch):
+    """A merge does that, since each segment decides for itself whether a hint is worth following."""
+    index = indexed({"a": "x a x b x ya by", "b": "x a b x", "c": "x a b x", "d": "x a b x"})
+    with monkeypatch.context() as patch:
+        patch.setattr("codeloupe.store.terms._plan_inner", lambda words: EVERYTHING)
+        cursor = index.search('text:"x a b x"', sort="fullpath", limit=1).next_cursor
+    rest = index.search('text:"x a b x"', sort="fullpath", cursor=cursor)
+    assert not rest.total_is_exact
+    assert "has changed" in rest.notes[0]
 
 
 def test_a_cursor_notices_changes_and_misuse(indexed, tmp_path):

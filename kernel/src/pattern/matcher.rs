@@ -313,7 +313,6 @@ impl Program {
         let text = scan.text;
         match self {
             Self::Regex { prefilter: Some(prefilter), .. } if prefilter.find(text, scan.at).is_none() => Continue(()),
-
             Self::Regex { regex, .. } => scan.with_regex(regex, text.len()),
             Self::Literal(_) => self.scan_lines(scan, text.len()),
             Self::Lowered(inner) => scan.lowered(text.len(), |copy| inner.scan_whole(copy)),

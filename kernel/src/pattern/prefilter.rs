@@ -146,7 +146,7 @@ impl ByteSet {
         let mut set = Self { bits: [0; 4], share: 0.0 };
         for byte in bytes {
             set.bits[usize::from(byte / 64)] |= 1 << (byte % 64);
-            // No set holds LF with others, so even the widest is missed now and then.
+            // Kept below 1, so that a longer run is always rarer than a shorter one.
             set.share = (set.share + SHARES[usize::from(byte)]).min(0.9);
         }
         set

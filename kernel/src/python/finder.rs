@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyString};
 
+use super::{LONG_TEXT_BYTES, run_unless};
 use crate::Span;
 use crate::error::Result;
 use crate::finder::phrases::{Proximity, Sequence};
@@ -18,9 +19,6 @@ use crate::pattern::syntax::{self, Fault, Source};
 use crate::pattern::{Options, Pattern};
 use crate::stop::Stop;
 use crate::streaks::{self, STREAKS};
-
-/// A shorter text is searched in less time than it takes to win back the interpreter's lock.
-const LONG_TEXT_BYTES: usize = 2048;
 
 pyo3::create_exception!(codeloupe._core, PatternFault, PyValueError);
 
@@ -45,8 +43,8 @@ fn check_regex(source: &str, multiline: bool) -> PyResult<bool> {
 }
 
 #[pyfunction]
-fn streaks_in<'py>(py: Python<'py>, text: &[u8]) -> PyResult<Bound<'py, PyAny>> {
-    Ok(streaks::streaks_in(text).into_pyobject(py)?.into_any())
+fn streaks_in(text: &[u8]) -> u128 {
+    streaks::streaks_in(text)
 }
 
 #[pyclass(frozen, module = "codeloupe._core")]
@@ -158,7 +156,7 @@ fn collect<T: Send>(
         })?;
         Ok(found)
     };
-    if text.len() < LONG_TEXT_BYTES { Ok(work(&Stop::never())?) } else { super::run(py, None, work) }
+    run_unless(text.len() < LONG_TEXT_BYTES, py, None, work)
 }
 
 /// A list of tuples would take seven times the memory, and most callers want only the first few.

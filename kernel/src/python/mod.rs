@@ -23,6 +23,9 @@ use crate::stop::Stop;
 pyo3::import_exception!(codeloupe.errors, DamagedIndexError);
 pyo3::import_exception!(codeloupe.cancellation, Cancelled);
 
+/// A shorter text is searched in less time than it takes to win back the interpreter's lock.
+const LONG_TEXT_BYTES: usize = 2048;
+
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     grep::register(module)?;
@@ -39,7 +42,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 /// Does long work without the interpreter's lock. It ends at Ctrl-C, when cancelled, or with a `TimeoutError`.
-#[allow(dead_code)]
 fn run<T: Send>(py: Python<'_>, timeout_s: Option<f64>, work: impl FnOnce(&Stop) -> Result<T> + Send) -> PyResult<T> {
     let timeout = timeout_s.and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
     let stop = Stop::new(timeout, || {
@@ -56,6 +58,16 @@ fn run<T: Send>(py: Python<'_>, timeout_s: Option<f64>, work: impl FnOnce(&Stop)
             Err(PyRuntimeError::new_err(format!("the kernel failed: {}", cause.unwrap_or("no cause was given"))))
         }
     }
+}
+
+/// Quick work keeps the interpreter's lock, and cannot be stopped.
+fn run_unless<T: Send>(
+    is_quick: bool,
+    py: Python<'_>,
+    timeout_s: Option<f64>,
+    work: impl FnOnce(&Stop) -> Result<T> + Send,
+) -> PyResult<T> {
+    if is_quick { Ok(work(&Stop::never())?) } else { run(py, timeout_s, work) }
 }
 
 impl From<Error> for PyErr {

@@ -40,7 +40,6 @@ pub struct Hits {
 }
 
 /// The record behind anything that fits `engine.protocol.Hit`.
-#[allow(dead_code)]
 pub fn record_of(hit: &Bound<'_, PyAny>) -> Arc<dyn Record> {
     match hit.cast::<Hit>() {
         Ok(own) => own.get().0.clone(),

@@ -7,14 +7,13 @@ use pyo3::types::{PyBytes, PyIterator, PyTuple};
 
 use super::finder::Finder;
 use super::record::{Hits, record_of};
-use super::run;
 use super::symbols::Packed;
+use super::{LONG_TEXT_BYTES, run, run_unless};
 use crate::chunks::Probe;
 use crate::error::Result;
 use crate::lines::{self, Window};
 use crate::need::Need;
 use crate::record::{Record, Records};
-use crate::stop::Stop;
 use crate::verify::{self, File, Screen};
 use crate::words::fold_bytes;
 use crate::{Span, compression, terms};
@@ -164,15 +163,6 @@ impl StoredText {
     }
 }
 
-fn run_unless<T: Send>(
-    is_quick: bool,
-    py: Python<'_>,
-    timeout_s: Option<f64>,
-    work: impl FnOnce(&Stop) -> Result<T> + Send,
-) -> PyResult<T> {
-    if is_quick { Ok(work(&Stop::never())?) } else { run(py, timeout_s, work) }
-}
-
 #[pyclass(frozen, module = "codeloupe._core")]
 struct MatchingLines(lines::MatchingLines);
 
@@ -198,22 +188,42 @@ impl MatchingLines {
         Ok(self.0.locate(end).map(|(piece, (start, _))| piece.offset + start)?)
     }
 
-    fn matches<'py>(&self, py: Python<'py>, end: usize, reach: Option<usize>) -> PyResult<Vec<Match<'py>>> {
+    fn matches<'py>(
+        &self,
+        py: Python<'py>,
+        end: usize,
+        reach: Option<usize>,
+        timeout_s: Option<f64>,
+    ) -> PyResult<Vec<Match<'py>>> {
         let (piece, line) = self.0.locate(end)?;
-        let spans = self.0.matches(&piece, line, reach.unwrap_or(usize::MAX), &Stop::never())?;
+        let reach = reach.unwrap_or(usize::MAX);
+        let spans = run_unless(is_short(line), py, timeout_s, |stop| self.0.matches(&piece, line, reach, stop))?;
         let text = |start, end| PyBytes::new(py, &piece.text[start - piece.offset..end - piece.offset]);
         Ok(spans.into_iter().map(|(start, end)| (start, end, text(start, end))).collect())
     }
 
-    fn read(&self, py: Python<'_>, ends: Vec<usize>, window: Option<(usize, usize)>) -> PyResult<Vec<LineRow>> {
+    fn read(
+        &self,
+        py: Python<'_>,
+        ends: Vec<usize>,
+        window: Option<(usize, usize)>,
+        timeout_s: Option<f64>,
+    ) -> PyResult<Vec<LineRow>> {
         let window = window.map(|(width, before_match)| Window { width, before_match });
-        let lines = run_unless(ends.len() <= FEW_LINES, py, None, |stop| self.0.read(&ends, window, stop))?;
+        let is_quick =
+            ends.len() <= FEW_LINES && ends.iter().all(|&end| self.0.locate(end).is_ok_and(|(_, line)| is_short(line)));
+        let lines = run_unless(is_quick, py, timeout_s, |stop| self.0.read(&ends, window, stop))?;
         let row = |line: lines::Line| (line.number, line.text, line.text_start, line.spans, line.continues, line.scope);
         Ok(lines.into_iter().map(row).collect())
     }
 }
 
 type Match<'py> = (usize, usize, Bound<'py, PyBytes>);
+
+/// Listing a line's matches can take time in step with the square of its length.
+fn is_short((start, end): Span) -> bool {
+    end - start < LONG_TEXT_BYTES
+}
 
 /// Another engine's hits, which one thread reads in order.
 struct ForeignRecords(Py<PyIterator>);

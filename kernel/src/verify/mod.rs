@@ -76,7 +76,7 @@ pub struct File {
 #[derive(Default)]
 struct Known {
     pieces: BTreeMap<usize, Arc<Piece>>,
-    /// For each term that was looked for, its marks; or `None` if it occurs, and the search ended there.
+    /// For each term that was looked for, its marks; or `None` if the search stopped at the first match.
     terms: Vec<(Arc<Term>, Option<Arc<Marks>>)>,
     bytes_read: usize,
 }
@@ -148,7 +148,7 @@ impl File {
         Ok(text)
     }
 
-    /// What an earlier search for this very term found: see `Known::terms`.
+    /// `None` if this term was never looked for, and `Some(None)` if the search stopped at its first match.
     pub fn recall(&self, term: &Arc<Term>) -> Option<Option<Arc<Marks>>> {
         self.known().terms.iter().rfind(|(known, _)| Arc::ptr_eq(known, term)).map(|(_, marks)| marks.clone())
     }

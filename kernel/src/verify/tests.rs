@@ -50,7 +50,8 @@ fn stored(text: &str, rng: &mut Rng) -> Stored {
         indexed.chunks =
             crate::chunks::split(text.as_bytes(), chunk_bytes).iter().map(|chunk| compress(chunk, 64)).collect();
     }
-    let head = [&[0; 20][..], &(indexed.chunks.len() as u32).to_le_bytes(), b"key\0p\0path\0text\0text\0"].concat();
+    let [lines, chunks] = [text.lines().count(), indexed.chunks.len()].map(|count| (count as u32).to_le_bytes());
+    let head = [&[0; 16][..], &lines, &chunks, b"key\0p\0path\0text\0text\0"].concat();
     Stored([vec![head, vec![], indexed.table, vec![]], indexed.chunks].concat())
 }
 
@@ -91,6 +92,13 @@ fn a_batch_has_the_files_and_lines_of_a_plain_scan() {
             batch.files.into_iter().map(|(at, file)| (at, shown(file, &screen, None).unwrap())).collect();
         assert_eq!(found, expected, "seed {seed}");
     }
+}
+
+#[test]
+fn a_head_with_more_chunks_than_lines_is_refused() {
+    let mut record = stored("one line", &mut Rng::with_seed(0));
+    record.0[0][23] = 0xFF;
+    assert!(matches!(File::open(Arc::new(record)), Err(Error::Damaged(_))));
 }
 
 #[test]

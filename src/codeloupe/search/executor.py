@@ -101,21 +101,24 @@ def search(reader: Reader, query: Query, options: Options) -> SearchResult:
     started = time.perf_counter()
     compiled, printed = compile_query(query, reader), format_query(query)
 
-    def here() -> Cursor:
-        return Cursor(digest(printed, options.sort, repr(options.places), reader.branch or "")[:8], reader.revision[:8])
+    def search_id() -> str:
+        return digest(printed, options.sort, repr(options.places), reader.branch or "")[:8]
 
-    cursor = read_cursor(options.cursor, here().search) if options.cursor else _START
-    is_same_index = cursor is _START or cursor.revision == here().revision
-    if not is_same_index:
-        compiled.notes.append("The index has changed since the page before, so files may be repeated or missed.")
+    def revision() -> str:
+        """A cursor counts candidates, and a merge can change those while the files stay the same."""
+        return digest(reader.revision, str(page.work.candidates))[:8]
 
+    cursor = read_cursor(options.cursor, search_id()) if options.cursor else _START
     page = _Page(compiled, options, cursor, started)
     page.fill()
+    is_same_index = cursor is _START or cursor.revision == revision()
+    if not is_same_index:
+        compiled.notes.append("The index has changed since the page before, so files may be repeated or missed.")
     return SearchResult(
         query=printed,
         total=page.total,
         total_is_exact=page.total_is_exact and (compiled.is_exact or is_same_index),
-        next_cursor=str(Cursor(*here()[:2], *page.next[2:])) if page.next else None,
+        next_cursor=str(Cursor(search_id(), revision(), *page.next[2:])) if page.next else None,
         stopped_by=page.stopped_by,
         notes=compiled.notes,
         took_ms=round(1000 * (time.perf_counter() - started), 2),
@@ -208,12 +211,15 @@ class _Page:
         timeout_s = None if deadline is None else deadline - now
         found, examined, bytes_read, timed_out = verify_candidates(candidates.hits, required, listed, wanted, timeout_s)
         work.bytes_read += bytes_read
+        # Screening later candidates may have used up the time, which is no reason to drop the files that passed.
+        grace_end = None if deadline is None else max(deadline, time.perf_counter() + _FIRST_FILE_S)
         for number, stored in found:
             check_cancelled()
             self._pass_to(first + number)
             if work.examined and deadline is not None and time.perf_counter() > deadline and not timed_out:
                 raise TimeoutError
-            examination = Examination(StoredFile(stored), wants_lines=wants_lines, deadline=deadline)
+            limit = grace_end if timed_out or not work.examined else deadline
+            examination = Examination(StoredFile(stored), wants_lines=wants_lines, deadline=limit)
             holds = compiled.is_exact or compiled.matcher.holds(examination)
             if holds and is_shown:
                 self.files.append(describe(compiled, examination, self._options))

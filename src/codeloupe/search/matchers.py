@@ -1,5 +1,6 @@
 """Matchers decide whether a file matches, and where. They alone define what a query means."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -108,9 +109,12 @@ class FinderMatcher(TextMatcher):
         self.required = [[self._term]]
 
     def spans(self, file: StoredFile, timeout_s: float | None = None) -> Iterator[Span]:
+        deadline = math.inf if timeout_s is None else time.perf_counter() + timeout_s
         lines = MatchingLines(file.stored, [file.stored.marks(self._term, timeout_s)])
         for line_end in lines.ends(None):
-            for start, end, text in lines.matches(line_end, None):
+            if (left_s := deadline - time.perf_counter()) < 0:
+                raise TimeoutError
+            for start, end, text in lines.matches(line_end, None, left_s):
                 for accept in self._accepts:
                     if not accept(file, start, text):
                         break

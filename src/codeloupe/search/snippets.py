@@ -34,6 +34,7 @@ class MatchingLines:
 
     def __init__(self, terms: Iterable[TextMatcher], examination: Examination) -> None:
         self.file = examination.file
+        self._time_left_s = examination.time_left_s
         self._marks = [found for term in terms if (found := examination.marks(term))]
         self._lines = NativeMatchingLines(self.file.stored, self._marks)
         self.count = len(self._lines)
@@ -48,7 +49,7 @@ class MatchingLines:
 
     def read(self, ends: Sequence[int], *, whole: bool = False, definitions: Definitions = None) -> list[Line]:
         """The lines with these rising ends, which need not match. Unless `whole`, a long one is cut to a window."""
-        lines = list(starmap(Line, self._lines.read(ends, None if whole else _WINDOW)))
+        lines = list(starmap(Line, self._lines.read(ends, None if whole else _WINDOW, self._time_left_s())))
         for line, end in zip(lines, ends, strict=True) if definitions else ():
             line.defines = self._defined_kind(self._starts(end, whole=whole), definitions)
         return lines
@@ -122,7 +123,8 @@ class MatchingLines:
 
     def _starts(self, end: int, *, whole: bool = False) -> list[int]:
         """Of a line's matches. Unless `whole`, only of the first few: a minified line may have thousands."""
-        return [start for start, _, _ in self._lines.matches(end, None if whole else WINDOW_CHARACTERS)]
+        matches = self._lines.matches(end, None if whole else WINDOW_CHARACTERS, self._time_left_s())
+        return [start for start, _, _ in matches]
 
 
 def ends_around(file: StoredFile, numbers: Iterable[int], reach: int) -> list[int]:
