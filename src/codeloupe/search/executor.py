@@ -152,7 +152,7 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
     if history := compiled.history:
         with_commits = history.matching_branches(info, compiled.branches)
         match.matching_commits, match.commits = history.commits(info, next(iter(with_commits), None), options.lines)
-    if (project := reader.projects[info.project]).branches:
+    if (project := reader.project(info.project)).branches:
         shown = {*project.listed_branches, *compiled.branches}
         if with_commits:  # A searched branch with the same file but none of the commits is no hit.
             shown -= set(compiled.branches).difference(with_commits)
