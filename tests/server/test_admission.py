@@ -121,7 +121,7 @@ def test_only_plain_searches_of_an_index_that_is_known_to_be_fresh_end_on_the_lo
     for client, query, expected in (
         (plain, "needle", ["loop", "thread"]),  # The index is yet to be opened.
         (plain, "needle", ["loop"]),
-        (plain, "re:/nee.le/", ["thread"]),
+        *[(plain, query, ["thread"]) for query in ("re:/nee.le/", 'needle re:"nee.le"', "nee?le")],
         *[(unwatched, "needle", ["loop", "thread"])] * 2,
     ):
         tries.clear()

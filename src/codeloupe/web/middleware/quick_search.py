@@ -5,6 +5,7 @@ starts it again. So this decides no answer: it only changes how soon one comes.
 """
 
 import re
+from urllib.parse import unquote_to_bytes
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -18,8 +19,9 @@ from codeloupe.web.api import search
 # As often as the kernel asks whether to stop. Nine in ten searches of Linux take less than half of it.
 _ATTEMPT_S = 0.02
 _LONGEST_QUERY_BYTES = 500
-# Regexes, fuzzy words and wildcards, as they are or escaped. Many take longer, and would be run twice.
-_MAY_BE_SLOW = re.compile(rb"[/~*]|%(?:2[AFaf]|7[Ee])")
+# Regexes, fuzzy words and wildcards. Many take longer, and would be run twice. Compiling a regex cannot be cancelled,
+# and can take 0.1 s.
+_MAY_BE_SLOW = re.compile(rb"[/~*?]|\bre:", re.IGNORECASE)
 
 
 class QuickSearch:
@@ -35,8 +37,9 @@ class QuickSearch:
         """Not while a search is in a thread, or a crowd of slow ones would each hold up the loop."""
         if scope.get("method") != "GET" or scope["path"] != scope["root_path"] + search.PATH:
             return False
-        query = scope["query_string"]
-        return not (self._admission.searches or len(query) > _LONGEST_QUERY_BYTES or _MAY_BE_SLOW.search(query))
+        if self._admission.searches or len(query := scope["query_string"]) > _LONGEST_QUERY_BYTES:
+            return False
+        return not _MAY_BE_SLOW.search(unquote_to_bytes(query))
 
     def _attempt(self, scope: Scope) -> Response | None:
         scope["route"], token = self._route, CURRENT.set(Attempt(_ATTEMPT_S))
