@@ -145,6 +145,14 @@ def test_unrestricted_searches_ignored_files_but_no_secret(tmp_path, monkeypatch
         assert grep(index, "-uuu", "", secret) == (2, b"")
 
 
+def test_unrestricted_knows_a_script_by_its_first_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_tree(tmp_path / "tree", {".gitignore": "out/\n", "a.c": "foo\n"}))
+    index = build_index(tmp_path / "index", ".")
+    write_tree(tmp_path / "tree", dict.fromkeys(["new", "out/run"], "#!/usr/bin/python\nfoo\n"))
+    assert grep(index, "-ul", "-tpython", "foo") == (0, b"new\nout/run\n")
+    assert grep(index, "-ul", "-Tpython", "foo") == (0, b"a.c\n")
+
+
 def test_a_bad_line_in_an_ignore_file_is_only_a_warning(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(write_tree(tmp_path / "tree", {".ignore": "{a\nb\n", "a": "foo\n", "b": "foo\n"}))
     assert grep(build_index(tmp_path / "index", "."), "foo") == (0, b"a:foo\n")

@@ -44,6 +44,19 @@ def test_a_closed_pipe_is_quiet(index):
         assert process.wait(timeout=60) not in (1, 2)
 
 
+@pytest.mark.parametrize(("arguments", "code"), [("-l line >&-", 0), ("line absent 2>&-", 2)])
+def test_a_stream_that_the_shell_closed_spills_nothing_into_the_other(index, arguments, code):
+    command = ["sh", "-c", f'"$0" -m codeloupe grep --index "$1" {arguments}', sys.executable, index]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (code, b"", b"")
+
+
+def test_a_crash_does_not_exit_as_if_nothing_was_found():
+    script = "import sys, codeloupe.cli.grep; codeloupe.cli.grep.main = lambda _: 1 / 0; sys.exit(codeloupe.cli.main())"
+    done = subprocess.run([sys.executable, "-c", script, "grep"], capture_output=True, check=False)
+    assert (done.returncode, b"ZeroDivisionError" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize("stdin", [subprocess.DEVNULL, subprocess.PIPE], ids=["waiting to write", "waiting to read"])
 def test_ctrl_c_is_quiet(index, stdin):
     with start(index, "-n", ".", stdin=stdin) as process:

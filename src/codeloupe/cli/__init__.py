@@ -62,11 +62,18 @@ def _exit_code(argv: list[str], *, owns_process: bool) -> int:
             return 0
         place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
         return _fail(CodeloupeError(place + (error.strerror or str(error))))
+    except Exception as error:
+        if not owns_process:
+            raise
+        sys.excepthook(type(error), error, error.__traceback__)
+        return 2  # Python would exit with 1, which a script takes for "nothing found".
 
 
 def _run(argv: list[str], *, owns_process: bool) -> int:
     if owns_process:
         _hide_credentials(argv)
+        # Python has `None` for a stream that the shell closed, and `print` takes `None` for standard output.
+        sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     if argv and argv[0].partition("=")[0] == "--index":  # It may stand before the command too.
         length = 1 if "=" in argv[0] else 2
         argv = [*argv[length : length + 1], *argv[:length], *argv[length + 1 :]] if argv[length:] else []

@@ -219,7 +219,7 @@ class Grep(Area):
         for project in unsure:
             places = (scope.place for choice in choices for scopes in choice for scope in scopes)
             if only := {place.path for place in places if place.project == project}:
-                edits[project], notes = _edits(reader, project, only, query.no_ignore_vcs)
+                edits[project], notes = _edits(reader, project, only, query)
                 yield from map(Problem, notes)
         tree, scopes = Tree(reader, edits, wanted, self._read_committed), list[Scope]()
         for name, choice in zip(names, choices, strict=True):
@@ -334,13 +334,13 @@ def _meanings(reader: Reader, name: str | None) -> list[list[Scope]]:
     return meanings(reader, name) + ([[scope_of(reader, place)]] if place.project in reader.projects else [])
 
 
-def _edits(reader: Reader, name: str, only: set[str], with_ignored: bool) -> tuple[Edits, list[str]]:
+def _edits(reader: Reader, name: str, only: set[str], query: GrepQuery) -> tuple[Edits, list[str]]:
     """How these paths of a project differ from the index, and notes on what cannot be known."""
     from codeloupe.indexing.survey import absence_note, survey
 
     project, rows = reader.project(name), reader.work_tree_manifest(name)
     try:
-        changes = survey(project, rows, only, with_ignored=with_ignored)
+        changes = survey(project, rows, only, with_ignored=query.no_ignore_vcs)
     except SourceError:
         return Edits(), [absence_note(project)]
     outdated = {path: row.key for path in changes.paths if (row := rows.get(path)) and row.key}
@@ -349,8 +349,9 @@ def _edits(reader: Reader, name: str, only: set[str], with_ignored: bool) -> tup
 
     from codeloupe.indexing.pipeline.ranks import FILE_SLOT_BITS
 
-    # Ignored files may be very many, so they are ranked by their paths alone.
-    files = [_changed(project, entry, not with_ignored or entry.path in outdated) for entry in changes.entries]
+    # Ignored files may be very many, so new files go by their paths alone, unless a type needs their languages.
+    by_text = not query.no_ignore_vcs or any(kind not in type_globs() for kind, _ in query.types)
+    files = [_changed(project, entry, by_text or entry.path in outdated) for entry in changes.entries]
     files.sort(key=lambda file: (file.rank, file.path))
     return Edits(tuple(outdated.values()), {file.path: file for file in files}, FILE_SLOT_BITS), changes.notes(project)
 
