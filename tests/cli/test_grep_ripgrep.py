@@ -118,6 +118,7 @@ def agree(trees, monkeypatch):
         "-uuu --no-heading foo",
         "-a ^foo",
         "--line-buffered --path-separator '|' --field-match-separator ' ' -n foo",
+        r"--path-separator '\x5C' --field-match-separator '\t\xc2\xa0\\t\q\x1' -n foo",
         "-p --colors match:fg:blue --colors path:none foo",
     ],
 )

@@ -4,6 +4,7 @@ As in ripgrep, short flags combine (`-inA2`), a value may follow directly or aft
 `--`, and of two that disagree the later wins. argparse is not used: importing it takes as long as a typical search.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -171,6 +172,7 @@ _CHOICES = {
     "ENGINE": ("default", "auto"),
 }
 _UNITS = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
+_ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "0": "\0", "\\": "\\"}
 _NO_PCRE = "Patterns run in linear time, and so have no look-around or backreferences."
 _ADVICE = {
     "-R": "Folders are always searched recursively.",
@@ -259,8 +261,22 @@ def _read_value(flag: Flag, name: str, value: str | None) -> str | int:
         if not (digits.isascii() and digits.isdigit() and len(digits) <= 18 and int(digits) * unit < 1 << 63):
             raise UsageError(f"{name} needs a number from 0 up, not '{value}'")
         return int(digits) * unit
+    if name.endswith("-separator"):
+        value = _unescaped(value)
     if flag.value_name == "BYTE" and not (value.isascii() and len(value) <= 1):
         raise UsageError(f"{name} needs one byte, not '{value}'")
     if value not in _CHOICES.get(flag.value_name, [value]):
         raise UsageError(f"{name} cannot be '{value}'", hint=f"Choose from {', '.join(_CHOICES[flag.value_name])}.")
     return value
+
+
+def _unescaped(text: str) -> str:
+    r"""As ripgrep reads a separator: `\t`, `\n`, `\r`, `\0`, `\\` and `\xNN` are escapes, and no others."""
+    if "\\" not in text:
+        return text
+    import re
+
+    def byte(escape: re.Match[str]) -> str:
+        return os.fsdecode(bytes.fromhex(escape[2])) if escape[2] else _ESCAPES[escape[1]]
+
+    return re.sub(r"\\([tnr0\\]|x([0-9a-fA-F]{2}))", byte, text)
