@@ -13,8 +13,9 @@ use crate::stop::Stop;
 
 /// A thread takes some 50 µs to start and to join, so one more is started each time the work has lasted this long.
 const WORK_PER_HELPER: Duration = Duration::from_micros(200);
-/// How many results may wait for an earlier one.
+/// No job starts while this many results, or results of this many bytes, wait to be taken.
 const MOST_AHEAD: usize = 256;
+const MOST_BYTES_AHEAD: usize = 16 << 20;
 const WAIT: Duration = Duration::from_millis(20);
 
 /// The cores that no helper is using. All calls share them.
@@ -29,9 +30,20 @@ pub fn in_order<T: Send>(
     most_threads: usize,
     stop: &Stop,
     work: impl Fn(usize, &Stop) -> Result<Option<T>> + Sync,
+    take: impl FnMut(T) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    in_order_with_sizes(most_threads, stop, |_| 0, work, take)
+}
+
+/// As `in_order`, for results that may be large. `size` gives the bytes of one.
+pub fn in_order_with_sizes<T: Send>(
+    most_threads: usize,
+    stop: &Stop,
+    size: fn(&T) -> usize,
+    work: impl Fn(usize, &Stop) -> Result<Option<T>> + Sync,
     mut take: impl FnMut(T) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
-    let queue = Queue { state: Mutex::new(State::default()), changed: Condvar::new(), stop: stop.for_helpers() };
+    let queue = Queue { state: Mutex::new(State::default()), changed: Condvar::new(), stop: stop.for_helpers(), size };
     thread::scope(|scope| {
         let _closing = Closing(&queue);
         let (started, mut threads) = (Instant::now(), 1);
@@ -39,6 +51,7 @@ pub fn in_order<T: Send>(
             let mut state = queue.lock();
             if let Some(Some(outcome)) = state.results.pop_front_if(|result| result.is_some()) {
                 state.taken += 1;
+                state.bytes -= queue.bytes_of(&outcome);
                 queue.release(state);
                 match outcome.unwrap_or_else(|panic| resume_unwind(panic))?.map(&mut take).transpose()? {
                     Some(ControlFlow::Continue(())) => continue,
@@ -73,19 +86,21 @@ struct State<T> {
     /// One for each job that is started and not yet taken.
     results: VecDeque<Option<Outcome<T>>>,
     taken: usize,
+    /// Of the finished `results`.
+    bytes: usize,
     is_closed: bool,
     waiting: usize,
 }
 
 impl<T> Default for State<T> {
     fn default() -> Self {
-        Self { results: VecDeque::new(), taken: 0, is_closed: false, waiting: 0 }
+        Self { results: VecDeque::new(), taken: 0, bytes: 0, is_closed: false, waiting: 0 }
     }
 }
 
 impl<T> State<T> {
     fn claim(&mut self) -> Option<usize> {
-        (!self.is_closed && self.results.len() < MOST_AHEAD).then(|| {
+        (!self.is_closed && self.results.len() < MOST_AHEAD && self.bytes < MOST_BYTES_AHEAD).then(|| {
             self.results.push_back(None);
             self.taken + self.results.len() - 1
         })
@@ -96,9 +111,14 @@ struct Queue<T> {
     state: Mutex<State<T>>,
     changed: Condvar,
     stop: Stop,
+    size: fn(&T) -> usize,
 }
 
 impl<T> Queue<T> {
+    fn bytes_of(&self, outcome: &Outcome<T>) -> usize {
+        if let Ok(Ok(Some(result))) = outcome { (self.size)(result) } else { 0 }
+    }
+
     fn lock(&self) -> MutexGuard<'_, State<T>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -120,6 +140,7 @@ impl<T> Queue<T> {
     fn finish(&self, job: usize, outcome: Outcome<T>) {
         let mut state = self.lock();
         state.is_closed |= !matches!(outcome, Ok(Ok(Some(_))));
+        state.bytes += self.bytes_of(&outcome);
         let at = job - state.taken;
         state.results[at] = Some(outcome);
         if at == 0 {
@@ -152,5 +173,28 @@ impl<T> Drop for Closing<'_, T> {
         let mut state = self.0.lock();
         state.is_closed = true;
         self.0.release(state);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn large_results_do_not_pile_up_behind_a_slow_taker() {
+        let (started, mut taken) = (AtomicUsize::new(0), 0);
+        let work = |job, _: &Stop| {
+            started.fetch_add(1, Relaxed);
+            Ok((job < 20).then_some(job))
+        };
+        let take = |job| {
+            thread::sleep(Duration::from_millis(1));
+            assert_eq!(job, taken);
+            taken += 1;
+            assert!(started.load(Relaxed) <= taken + 2);
+            Ok(ControlFlow::Continue(()))
+        };
+        in_order_with_sizes(2, &Stop::never(), |_| MOST_BYTES_AHEAD, work, take).unwrap();
+        assert_eq!(taken, 20);
     }
 }

@@ -198,7 +198,8 @@ impl Scope {
             other => other?,
         };
         (&mut opened).take(PROBE_BYTES).read_to_end(text)?;
-        // These are a NUL in every encoding. Only a byte order mark makes such a file text, and none starts like this.
+        // Most binary files are known without Python. Eight zero bytes hold a NUL character in every encoding, and such
+        // a file is text only if it has a byte order mark, whose first byte is 0, 0xEF or higher.
         if matches!(text.first(), Some(1..0xEF)) && memchr::memmem::find(text, &[0; 8]).is_some() {
             return Ok(false);
         }

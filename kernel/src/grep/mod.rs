@@ -26,7 +26,7 @@ use crate::chunks::Probe;
 use crate::error::{Error, Result};
 use crate::finder::Finder;
 use crate::need::Need;
-use crate::parallel::in_order;
+use crate::parallel::in_order_with_sizes;
 use crate::pattern::Pattern;
 use crate::stop::Stop;
 use crate::stored::StoredText;
@@ -122,7 +122,8 @@ impl Grep {
             }
             Ok(Some((printed, problems)))
         };
-        in_order(files.most_threads, stop, work, |(printed, problems): (Printed, Vec<Problem>)| {
+        let size = |(printed, _): &(Printed, Vec<Problem>)| printed.bytes();
+        in_order_with_sizes(files.most_threads, stop, size, work, |(printed, problems)| {
             out.add(printer.separator(), printed);
             problems.into_iter().for_each(|problem| out.report(problem));
             stop.check().map(Continue)

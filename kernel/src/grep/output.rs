@@ -27,6 +27,10 @@ impl Printed {
         self.last.is_empty() && self.full.is_empty()
     }
 
+    pub fn bytes(&self) -> usize {
+        self.full.iter().map(Vec::len).sum::<usize>() + self.last.len()
+    }
+
     #[inline]
     pub fn with_room(&mut self, bytes: usize) -> &mut Vec<u8> {
         if self.last.capacity() - self.last.len() < bytes {

@@ -56,7 +56,7 @@ fn in_ripgreps_syntax(glob: &str) -> String {
                 Some(']') if !out[start..].starts_with(']') => out.insert(start, ']'),
                 Some(']') | None => {}
                 Some('-') => has_dash = true,
-                // No name holds a NUL, and it keeps what follows from negating the class.
+                // A first `!` or `^` would negate the class, so a NUL, which no name holds, goes before it.
                 Some(plain @ ('!' | '^')) if out.len() == start => out.extend(['\0', plain]),
                 Some(plain) => out.push(plain),
             },

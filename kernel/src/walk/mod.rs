@@ -160,7 +160,7 @@ impl Walk {
                 return Ok((found, below));
             }
         };
-        // Comparing the last bytes first saves most calls.
+        // Most names differ from a marker in their last byte, which is quicker to test than `ends_with`.
         let is_marker = |name: &Path| start.markers.iter().any(|end| name.last() == end.last() && name.ends_with(end));
         if !is_start && children.iter().any(|(name, _)| is_marker(name)) {
             found.held.push(folder.into());

@@ -16,7 +16,8 @@ from codeloupe.errors import CodeloupeError
 from codeloupe.web.admission import Admission
 from codeloupe.web.api import search
 
-# As often as the kernel asks whether to stop. Nine in ten searches of Linux take less than half of it.
+# The kernel checks for cancellation at this interval, so less would not stop it sooner.
+# Nine in ten searches of Linux take less than half of it.
 _ATTEMPT_S = 0.02
 _LONGEST_QUERY_BYTES = 500
 # Regexes, fuzzy words and wildcards. Many take longer, and would be run twice. Compiling a regex cannot be cancelled,
