@@ -1,7 +1,7 @@
 //! Ends long work at a deadline, or when its caller no longer wants it.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -17,10 +17,11 @@ pub struct Stop {
     polled_at: Mutex<Instant>,
     caller: ThreadId,
     is_cancelled: AtomicBool,
+    poll_error: OnceLock<Error>,
 }
 
 impl Stop {
-    /// `poll` runs now and then in the thread that makes this call. Its error ends the work of all threads.
+    /// `poll` runs now and then in the thread that makes this call. Its error cancels the work of all threads.
     pub fn new(timeout: Option<Duration>, poll: fn() -> Result<()>) -> Self {
         let now = Instant::now();
         Self {
@@ -29,6 +30,7 @@ impl Stop {
             polled_at: Mutex::new(now),
             caller: thread::current().id(),
             is_cancelled: AtomicBool::new(false),
+            poll_error: OnceLock::new(),
         }
     }
 
@@ -57,9 +59,34 @@ impl Stop {
             let mut polled_at = self.polled_at.lock().expect("only the caller takes this lock");
             if now - *polled_at >= POLL_EVERY {
                 *polled_at = now;
-                (self.poll)().inspect_err(|_| self.cancel())?;
+                if let Err(error) = (self.poll)() {
+                    let _ = self.poll_error.set(error);
+                    self.cancel();
+                    return Err(Error::Cancelled);
+                }
             }
         }
         Ok(())
+    }
+
+    /// The error of `poll` if there was one, and otherwise `outcome`. Ctrl-C is raised only once, and the job that met
+    /// it may be one whose result was dropped.
+    pub fn conclude<T>(self, outcome: Result<T>) -> Result<T> {
+        self.poll_error.into_inner().map_or(outcome, Err)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_callers_error_is_given_though_the_work_dropped_it() {
+        for outcome in [Ok(()), Err(Error::Cancelled)] {
+            let stop = Stop::new(None, || Err(Error::Foreign("Ctrl-C".into())));
+            thread::sleep(POLL_EVERY);
+            assert!(stop.check().is_err());
+            assert_eq!(stop.conclude(outcome).unwrap_err().to_string(), "Ctrl-C");
+        }
     }
 }

@@ -52,7 +52,7 @@ fn run<T: Send>(py: Python<'_>, timeout_s: Option<f64>, work: impl FnOnce(&Stop)
     });
     // PyO3's own exception for a panic is no `Exception`, and would pass by every handler.
     match py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&stop)))) {
-        Ok(outcome) => Ok(outcome?),
+        Ok(outcome) => Ok(stop.conclude(outcome)?),
         Err(panic) => {
             let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(PyRuntimeError::new_err(format!("the kernel failed: {}", cause.unwrap_or("no cause was given"))))
