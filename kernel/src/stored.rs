@@ -9,6 +9,7 @@ use crate::record::Record;
 
 pub const SYMBOLS_PART: usize = 0;
 const TABLE_PART: usize = 1;
+const ORIGINAL_PART: usize = 2;
 const FIRST_CHUNK_PART: usize = 3;
 
 pub struct Head {
@@ -83,11 +84,20 @@ impl StoredText {
         Ok(self.table.get_or_init(|| table))
     }
 
+    /// Whether the file's bytes were its text, with nothing to decode.
+    pub fn is_verbatim(&self) -> Result<bool> {
+        Ok(self.record.part(ORIGINAL_PART)?.is_empty())
+    }
+
     /// The chunks that may hold a line with what is probed for.
     pub fn chunks_for(&self, probe: &Probe) -> Result<Vec<usize>> {
         let chunks = self.table()?.admitting(probe)?;
-        self.record.expect(&mut chunks.iter().map(|chunk| FIRST_CHUNK_PART + chunk))?;
-        Ok(chunks)
+        self.expect(&chunks).map(|()| chunks)
+    }
+
+    /// As `Record::expect`.
+    pub fn expect(&self, chunks: &[usize]) -> Result<()> {
+        self.record.expect(&mut chunks.iter().map(|chunk| FIRST_CHUNK_PART + chunk))
     }
 
     /// The offset of a chunk, and the number of its first line.

@@ -172,8 +172,28 @@ def test_flags_in_combination(agree, seed):
         r"-Un -e '-\n\d'",
     ],
 )
-def test_across_chunks(agree, arguments):
-    agree(shlex.split(arguments), "big")
+@pytest.mark.parametrize("freshness", ["--fresh", "--no-fresh"])
+def test_across_chunks(trees, monkeypatch, arguments, freshness):
+    """A fresh grep may read the file in place of its chunks."""
+    monkeypatch.chdir(trees / "big")
+    assert grep(trees / "index", freshness, *shlex.split(arguments)) == ripgrep(*shlex.split(arguments))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_long_file_is_read_in_place_only_if_its_bytes_are_its_text(tmp_path, monkeypatch, encoding, line_end):
+    monkeypatch.chdir(write_tree(tmp_path / "tree", {"long.txt": long_text().replace("\n", line_end).encode(encoding)}))
+    index = build_index(tmp_path / "index", ".")
+    assert grep(index, "-c", r"^\S{99}$") == (0, b"long.txt:3000\n")
+
+
+def test_without_freshness_a_long_file_is_read_from_the_index(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_tree(tmp_path / "tree", {"long.txt": long_text()}))
+    index, before = build_index(tmp_path / "index", "."), os.stat("long.txt")
+    write_tree(tmp_path / "tree", {"long.txt": long_text().replace("needle", "NEEDLE")})
+    os.utime("long.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert grep(index, "--no-fresh", "-c", "e-") == (0, b"long.txt:34\n")
+    assert grep(index, "-c", "E-") == (0, b"long.txt:34\n")
 
 
 @pytest.mark.parametrize(

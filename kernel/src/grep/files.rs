@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, Cursor, Read};
 use std::ops::ControlFlow::Continue;
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -120,6 +121,7 @@ pub struct Target {
     pub glob_base: Vec<u8>,
     pub approach: Vec<u8>,
     pub on_disk: Option<PathBuf>,
+    pub reads_in_place: bool,
     pub forms: Vec<String>,
     pub ignore_files: bool,
     pub ignore_parents: bool,
@@ -195,7 +197,7 @@ impl Scope {
         let Some(path) = self.on_disk(file).filter(|_| file.facts.size > 0) else { return Ok(true) };
         let mut opened = match open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(true),
-            other => other?,
+            other => other?.0,
         };
         (&mut opened).take(PROBE_BYTES).read_to_end(text)?;
         // Most binary files are known without Python. Eight zero bytes hold a NUL character in every encoding, and such
@@ -210,20 +212,34 @@ impl Scope {
         Ok(self.source.decode(&file.facts.path, text)?.map(|decoded| *text = decoded).is_some())
     }
 
+    /// The file on disk, if it may be read in place of `stored`: it has not changed, and its bytes are its text.
+    pub fn open_unchanged(&self, file: &File, stored: &StoredText) -> Result<Option<fs::File>> {
+        if !self.place.reads_in_place || !stored.is_verbatim()? {
+            return Ok(None);
+        }
+        let is_same = |found: &fs::Metadata| {
+            let mtime_ns = i128::from(found.mtime()) * 1_000_000_000 + i128::from(found.mtime_nsec());
+            found.len() == file.facts.size && mtime_ns == i128::from(file.facts.mtime_ns)
+        };
+        let opened = self.on_disk(file).and_then(|path| open(&path).ok());
+        Ok(opened.filter(|(_, found)| is_same(found)).map(|(opened, _)| opened))
+    }
+
     /// The index does not keep a binary file's bytes.
     pub fn open_binary(&self, file: &File) -> Result<Box<dyn Read>> {
         Ok(match self.on_disk(file) {
-            Some(path) => Box::new(open(&path)?),
+            Some(path) => Box::new(open(&path)?.0),
             None => Box::new(Cursor::new(self.source.original(&file.facts.path)?)),
         })
     }
 }
 
 /// It never waits, as it would for a named pipe that has taken a file's place.
-fn open(path: &Path) -> io::Result<fs::File> {
+fn open(path: &Path) -> io::Result<(fs::File, fs::Metadata)> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
     let file = fs::File::from(rustix::fs::open(path, flags, Mode::empty())?);
-    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+    let found = file.metadata()?;
+    if found.is_file() { Ok((file, found)) } else { Err(io::Error::other("not a regular file")) }
 }
 
 fn path_of(bytes: Vec<u8>) -> PathBuf {

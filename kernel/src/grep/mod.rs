@@ -25,7 +25,6 @@ use self::printer::Printer;
 use crate::chunks::Probe;
 use crate::error::{Error, Result};
 use crate::finder::Finder;
-use crate::need::Need;
 use crate::parallel::in_order_with_sizes;
 use crate::pattern::Pattern;
 use crate::stop::Stop;
@@ -33,6 +32,8 @@ use crate::stored::StoredText;
 
 /// This many fit the processor's cache together, so nothing is gained by searching them one by one.
 const FEW_CHUNKS: usize = 16;
+/// The system copies a cached file twice as fast as LZ4 decompresses it, but opening one costs about a chunk.
+const LEAST_CHUNKS_IN_PLACE: usize = 2;
 
 /// The fields mean what ripgrep's flags of those names do.
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
@@ -64,7 +65,7 @@ struct Workspace {
 enum Input<'a> {
     /// Decoded already, and never taken as binary.
     Text(&'a [u8]),
-    /// Bytes as they are, which are read as ripgrep reads them.
+    /// Read a buffer at a time. The searcher decides how its bytes are taken.
     Stream(&'a mut dyn Read),
 }
 
@@ -172,14 +173,24 @@ impl Grep {
         let mut space = kept
             .unwrap_or_else(|| Workspace { searcher: self.builder().bom_sniffing(false).build(), text: Vec::new() });
         space.text.clear();
+        let mut in_place = None;
         let form = match (&file.stored, file.facts.form.as_str()) {
-            (Some(stored), "text") => self.read_stored(stored, with_offsets, &mut space.text, stop).map(|()| "text")?,
+            (Some(stored), "text") => {
+                let chunks = stored.table()?.admitting(self.probe.as_ref().unwrap_or(&Probe::All(Vec::new())))?;
+                if chunks.len() >= LEAST_CHUNKS_IN_PLACE && 2 * chunks.len() > stored.head.chunks {
+                    in_place = scope.open_unchanged(file, stored)?;
+                }
+                if in_place.is_none() {
+                    self.read_stored(stored, chunks, with_offsets, &mut space.text, stop)?;
+                }
+                "text"
+            }
             (_, "text") if !scope.read_text(file, &mut space.text)? => "binary",
             (_, form) => form,
         };
         let outcome = match form {
             "text" => {
-                let input = Input::Text(&space.text);
+                let input = in_place.as_mut().map_or(Input::Text(&space.text), |opened| Input::Stream(opened));
                 let outcome = sink(Search { searcher: &mut space.searcher, matcher: self.matcher(stop), input });
                 outcome.or_else(|error| stop.check().and(Err(error.into())))
             }
@@ -204,16 +215,19 @@ impl Grep {
         outcome.or_else(|error| stop.check().and(Err(error.into())))
     }
 
-    /// Reads the chunks that may hold a match. Empty lines stand for the others, so that line numbers hold.
+    /// Reads `chunks`, which may hold a match. Empty lines stand for the others, so that line numbers hold.
     ///
     /// Up to the first match, each chunk is searched while it is in the processor's cache, and dropped. Context and
     /// offsets need the true text, so for them a file that has a match is read whole.
-    fn read_stored(&self, stored: &StoredText, with_offsets: bool, text: &mut Vec<u8>, stop: &Stop) -> Result<()> {
-        let every_chunk = || stored.chunks_for(&Probe::new(&Need::NOTHING));
-        let mut chunks = match &self.probe {
-            Some(probe) => stored.chunks_for(probe)?,
-            None => every_chunk()?,
-        };
+    fn read_stored(
+        &self,
+        stored: &StoredText,
+        mut chunks: Vec<usize>,
+        with_offsets: bool,
+        text: &mut Vec<u8>,
+        stop: &Stop,
+    ) -> Result<()> {
+        stored.expect(&chunks)?;
         let needs_all = with_offsets || self.options.before > 0 || self.options.after > 0;
         if self.probe.is_some() && (chunks.len() > FEW_CHUNKS || (needs_all && chunks.len() < stored.head.chunks)) {
             let mut without_match = 0;
@@ -229,7 +243,7 @@ impl Grep {
             }
             chunks.drain(..without_match);
             if !chunks.is_empty() && needs_all {
-                chunks = every_chunk()?;
+                chunks = stored.chunks_for(&Probe::All(Vec::new()))?;
             }
         }
         let mut next = 0;

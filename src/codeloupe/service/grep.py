@@ -162,6 +162,7 @@ class Grep(Area):
             is_narrowed = forms == ["text"] and not query.invert and style.mode != "files-without-match"
             candidates = tree.candidates(scope, plan_need(pattern.need) if is_narrowed else EVERYTHING, forms)
             if candidates.total:
+                candidates.target.reads_in_place = self._context.fresh
                 yield from _printed(grep.print(_ordered_and_ignoring(candidates, query), printer))
         if style.mode == "json":
             yield Totals(*printer.totals())

@@ -61,6 +61,8 @@ class Target:
     """Whether `.ignore` files count, and whether those above the place do."""
     sort: tuple[str, bool] | None = None
     """By what, and whether in reverse."""
+    reads_in_place = False
+    """The folder was just compared with the index, so an unchanged file may be read there where that is quicker."""
 
     def __init__(self, tree: "Tree", scope: Scope, forms: Sequence[Form]) -> None:
         self.place, self.shown, self.glob_base, self.approach = scope
