@@ -285,13 +285,17 @@ impl Search<'_> {
         scoring: Option<(f32, &OnceCell<Bm25Weight>)>,
         within: Option<&[DocId]>,
     ) -> Result<Matches> {
-        let (terms, docs) = self.all_terms(field, texts, within)?;
-        if docs.is_empty() || (terms.len() == 1 && scoring.is_none()) {
-            return Ok(Matches::of(docs));
-        }
-        let counts = self.count_runs(field, &terms, &docs)?;
+        let (docs, counts) = match (texts, scoring, within) {
+            ([text], Some(_), None) => self.segment.docs_and_counts(field, text)?,
+            ([_], None, _) => return Ok(Matches::of(self.all_terms(field, texts, within)?.1)),
+            _ => {
+                let (terms, docs) = self.all_terms(field, texts, within)?;
+                let counts = if docs.is_empty() { Vec::new() } else { self.count_runs(field, &terms, &docs)? };
+                (docs, counts)
+            }
+        };
         let mut matches = Matches::of(docs);
-        if let Some((weight, bm25)) = scoring {
+        if let Some((weight, bm25)) = scoring.filter(|_| !counts.is_empty()) {
             if bm25.get().is_none() {
                 let terms: Vec<_> = texts.iter().map(|text| Term::from_field_text(field, text)).collect();
                 _ = bm25.set(Bm25Weight::for_terms(self.snapshot, &terms)?.boost_by(weight));
@@ -300,7 +304,7 @@ impl Search<'_> {
             let score = |(doc, count): (&DocId, &u32)| f64::from(bm25.score(lengths.fieldnorm_id(*doc), *count));
             matches.scores = matches.docs.iter().zip(&counts).map(score).collect();
         }
-        if terms.len() > 1 {
+        if texts.len() > 1 {
             let mut counts = counts.iter();
             matches.retain(|_| counts.next() != Some(&0));
         }

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use tantivy::directory::CompositeFile;
 use tantivy::fastfield::Column;
-use tantivy::postings::TermInfo;
+use tantivy::postings::{BlockSegmentPostings, TermInfo};
 use tantivy::query::Bm25StatisticsProvider;
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, InvertedIndexReader, SegmentReader, Term};
@@ -185,12 +185,34 @@ impl Segment {
 
     /// Calls `take` with the documents of a term, a block at a time.
     pub fn read_docs(&self, field: Field, term: &TermInfo, mut take: impl FnMut(&[DocId])) -> Result<()> {
+        self.read_blocks(field, term, IndexRecordOption::Basic, |block| take(block.docs()))
+    }
+
+    /// The documents of a term, and how often each holds it.
+    pub fn docs_and_counts(&self, field: Field, text: &str) -> Result<(Vec<DocId>, Vec<u32>)> {
+        let (mut docs, mut counts) = (Vec::new(), Vec::new());
+        if let Some(term) = self.term(field, text)? {
+            self.read_blocks(field, &term, IndexRecordOption::WithFreqs, |block| {
+                docs.extend(block.docs());
+                counts.extend((0..block.docs().len()).map(|at| block.freq(at)));
+            })?;
+        }
+        Ok((docs, counts))
+    }
+
+    fn read_blocks(
+        &self,
+        field: Field,
+        term: &TermInfo,
+        option: IndexRecordOption,
+        mut take: impl FnMut(&BlockSegmentPostings),
+    ) -> Result<()> {
         if term.doc_freq > self.reader.max_doc() {
             return Err(Error::damaged("a term lists more records than there are"));
         }
-        let mut blocks = self.field(field)?.read_block_postings_from_terminfo(term, IndexRecordOption::Basic)?;
+        let mut blocks = self.field(field)?.read_block_postings_from_terminfo(term, option)?;
         while !blocks.docs().is_empty() {
-            take(blocks.docs());
+            take(&blocks);
             blocks.advance();
         }
         Ok(())
