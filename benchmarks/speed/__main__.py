@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import speed
 from benchmarks.speed import builds, scans, serving
 from benchmarks.speed.peers import Tgrep, Zoekt
-from benchmarks.speed.processes import our_server
+from benchmarks.speed.processes import our_server, warm
 from benchmarks.speed.queries import Drawer
 from benchmarks.speed.report import ms, print_targets
 
@@ -76,6 +76,7 @@ def measure(args, work):
     zoekt, tgrep = (peer if peer.is_installed and peer.index.exists() else None for peer in peers)
     for peer in {*peers} - {zoekt, tgrep}:
         print(f"\n{peer.name} takes no part: {'it has no index here' if peer.is_installed else 'it is not on PATH'}.")
+    warm(tree, *(each for each in (index, *(peer.index for peer in peers)) if each.exists()))
     if {*_SERVED} & {*args.only}:
         targets += measure_servers(args, tree, index, zoekt, tgrep, drawer, cases)
     if "grep-alone" in args.only:

@@ -5,7 +5,7 @@ import os
 import shutil
 import statistics
 
-from benchmarks.speed.processes import CODELOUPE, Client, build, our_server, run, size_of
+from benchmarks.speed.processes import CODELOUPE, Client, build, our_server, run, size_of, warm
 from benchmarks.speed.report import Target, ms, ratio, table
 from benchmarks.speed.serving import search_url
 
@@ -20,6 +20,7 @@ def build_ours(tree, index):
 
 def compare_builds(tree, index, peers):
     """Our build, unless `index` is `None`, and its targets."""
+    warm(tree)
     ours = index and build_ours(tree, index)
     builds = ({"codeloupe": ours} if ours else {}) | {peer.name: peer.build(tree) for peer in peers}
     size = size_of(tree)

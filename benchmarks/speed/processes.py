@@ -62,6 +62,11 @@ def size_of(path):
     return sum(file.stat().st_size for file in files)
 
 
+def warm(*folders):
+    """Reads every file into the system's cache, or the tool that goes first would pay for the disk."""
+    run([*RIPGREP, "--text", "--quiet", "-F", "qzxj_nowhere_jxzq", *folders])
+
+
 def memory_of(process):
     own = resident = 0
     with suppress(psutil.Error):
