@@ -11,7 +11,8 @@ from codeloupe.engine.permissions import follow_mark
 from codeloupe.engine.protocol import Record
 from codeloupe.errors import StorageError
 
-_HEAP_BYTES_PER_THREAD = 400_000_000
+# More gives fewer segments and so quicker pages, but a build of LLVM then passes 1 GB.
+_HEAP_BYTES_PER_THREAD = 340_000_000
 # One of tantivy's threads keeps up with about three analysing processes.
 _CORES_PER_THREAD = 4
 _MOST_THREADS = 4
