@@ -42,6 +42,7 @@ def test_from_a_name_to_its_definition_its_references_and_back(page, site):
     choose(page, "Find references")
     expect(page.locator("main")).to_contain_text("sum += helper(count);")
     page.go_back()
+    expect_lines(page, ".selected", [3])  # A browser that is still between two pages cannot be asked to go back.
     page.go_back()
     expect(page).to_have_url(f"{site}/xref/proj/src/main.c")
     expect(page.get_by_role("menu")).to_have_count(0)
