@@ -16,6 +16,8 @@ import psutil
 
 CODELOUPE = str(Path(sys.executable).with_name("codeloupe"))
 RIPGREP = ["rg", "--no-config", "--no-ignore", "--hidden", "--glob", "!.git"]
+SCAN = [*RIPGREP, "-F", "qzxj_nowhere_jxzq"]
+"""A literal that is nowhere, so that ripgrep reads everything and prints nothing."""
 # Installed programs run from compiled bytecode, so the timed ones must be allowed to write it.
 ENV = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -64,7 +66,7 @@ def size_of(path):
 
 def warm(*folders):
     """Reads every file into the system's cache, or the tool that goes first would pay for the disk."""
-    run([*RIPGREP, "--text", "--quiet", "-F", "qzxj_nowhere_jxzq", *folders])
+    run([*SCAN, "--text", "--quiet", *folders])
 
 
 def memory_of(process):

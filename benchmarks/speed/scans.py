@@ -4,7 +4,7 @@ import os
 import statistics
 
 import codeloupe
-from benchmarks.speed.processes import CODELOUPE, RIPGREP, median_time, run
+from benchmarks.speed.processes import CODELOUPE, RIPGREP, SCAN, median_time, run
 from benchmarks.speed.queries import BROAD, is_plain
 from benchmarks.speed.report import Target, ms, ratio, table
 
@@ -29,7 +29,7 @@ def ripgrep(regex):
 
 def time_scan(tree):
     """ripgrep at its quickest: a literal that is nowhere, on all cores, from a warm cache."""
-    return median_time([*RIPGREP, "-F", "qzxj_nowhere_jxzq"], 5, cwd=tree)
+    return median_time(SCAN, 5, cwd=tree)
 
 
 def check_answers(tree, index, cases):
