@@ -280,6 +280,19 @@ class SymbolTables:
     def scope_at(self, offset: int) -> model.Scope | None: ...
     def imports(self) -> list[model.Import]: ...
     def locals_named(self, text: bytes, name: bytes) -> list[model.Local]: ...
+    def definitions_named(self, text: bytes, start: int, name: bytes) -> list[model.Definition]:
+        """The shared definitions that are called `name` in `text`, which is the part of the file from `start`."""
+
+    def calls(self, start: int, end: int) -> list[Span]:
+        """The names that the call sites in `start:end` call."""
+
+    def has_facts(self) -> bool: ...
+    def file_facts(self) -> bytes:
+        """As `languages.facts.model` stores them; empty if there are none."""
+
+    def name_facts(self, start: int, end: int) -> list[tuple[int, bytes]]:
+        """Where each name that has facts starts in `start:end`, and their stored form."""
+
     def marked_name_at(self, offset: int) -> Span | None:
         """The name of a definition, a local or a call that covers `offset`."""
 

@@ -12,7 +12,7 @@ use pyo3::{IntoPyObjectExt, intern};
 use super::run;
 use crate::error::Result;
 use crate::record::Bytes;
-use crate::symbols::{self, Analysis, Definition, FileSymbols, Import, Kind, Local, PackedSymbols};
+use crate::symbols::{self, Analysis, Definition, Facts, FileSymbols, Import, Kind, Local, PackedSymbols};
 use crate::symbols::{References, Region, RegionKind, Scope};
 use crate::{Span, cfamily};
 
@@ -85,6 +85,15 @@ fn rows<'py, Row: FromPyObjectOwned<'py>, T>(
     found.getattr(field)?.try_iter()?.map(|row| each(row?)).collect()
 }
 
+fn joined_facts((of_file, of_names): (PyBackedStr, Vec<(usize, PyBackedStr)>)) -> Facts {
+    let mut facts = Facts { of_file: of_file.as_bytes().to_vec(), ..Facts::default() };
+    for (start, text) in of_names {
+        facts.of_names.push((start, (facts.texts.len(), facts.texts.len() + text.len())));
+        facts.texts.extend_from_slice(text.as_bytes());
+    }
+    facts
+}
+
 #[pyfunction]
 fn encode_symbols(text: &[u8], found: &Bound<'_, PyAny>, keywords: Option<&Keywords>) -> PyResult<Analysis> {
     type DefinitionRow = (usize, usize, PyBackedStr, usize, usize, usize, isize, bool);
@@ -107,6 +116,7 @@ fn encode_symbols(text: &[u8], found: &Bound<'_, PyAny>, keywords: Option<&Keywo
         imports: rows(found, intern!(py, "imports"), |(start, end, target)| {
             Some(Import { span: (start, end), target })
         })?,
+        facts: found.getattr(intern!(py, "facts"))?.extract::<Option<_>>()?.map(joined_facts),
         problem: found.getattr(intern!(py, "problem"))?.extract()?,
     };
     run(py, None, |_| Ok(symbols::encode(text, found, references(keywords))))
@@ -232,6 +242,26 @@ impl SymbolTables {
 
     fn scope_at(&self, offset: isize) -> PyResult<Option<Scope>> {
         Ok(self.symbols.scope_at(place(offset))?)
+    }
+
+    fn definitions_named(&self, text: &[u8], start: usize, name: &[u8]) -> PyResult<Vec<Definition>> {
+        Ok(self.symbols.definitions_named(text, start, name)?)
+    }
+
+    fn calls(&self, start: isize, end: isize) -> PyResult<Vec<Span>> {
+        Ok(self.symbols.calls(span(start, Some(end)))?)
+    }
+
+    fn has_facts(&self) -> bool {
+        self.symbols.has_facts()
+    }
+
+    fn file_facts(&self) -> PyResult<&[u8]> {
+        Ok(self.symbols.file_facts()?)
+    }
+
+    fn name_facts(&self, start: isize, end: isize) -> PyResult<Vec<(usize, &[u8])>> {
+        Ok(self.symbols.name_facts(span(start, Some(end)))?)
     }
 
     fn imports(&self) -> PyResult<Vec<Import>> {

@@ -6,13 +6,17 @@
 //!
 //! ```text
 //! u8        FORMAT
-//! 8 x u32   the size of each section
+//! 10 x u32  the size of each section
 //! sections  regions, definitions, locals, calls, scopes, namesakes: one `table` each;
 //!           scope names: UTF-8, one a line, in the order of the scopes;
-//!           imports: lines of `START END TARGET`
+//!           imports: lines of `START END TARGET`;
+//!           facts: a table of where a name starts, and which line of the next section is about it;
+//!           texts of facts: the first line is about the file, and each of the others is stored once
 //! ```
 //!
-//! Each row of a table has a start and a length. These columns follow, and those marked ^ are XORed:
+//! Symbols without facts have `PLAIN_FORMAT`, and end after the imports. `languages.facts.model` says what facts are.
+//!
+//! Each row of the other tables has a start and a length. These columns follow, and those marked ^ are XORed:
 //!
 //! ```text
 //! regions      RegionKind
@@ -40,8 +44,10 @@ pub use writer::{Analysis, encode};
 
 use crate::Span;
 
-const FORMAT: u8 = 1;
-const SECTIONS: usize = 8;
+const FORMAT: u8 = 2;
+const SECTIONS: usize = 10;
+const PLAIN_FORMAT: u8 = 1;
+const PLAIN_SECTIONS: usize = 8;
 /// The first column that is XORed, in the tables that have one. All later ones are too.
 const DEFINITION_XOR_FROM: usize = 6;
 const LOCAL_XOR_FROM: usize = 5;
@@ -118,6 +124,15 @@ pub struct Import {
     pub target: String,
 }
 
+/// What a reader knows of the meaning of a file's names. No text holds a line's end.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    pub of_file: Vec<u8>,
+    /// Where a name starts, and the part of `texts` that is about it.
+    pub of_names: Vec<(usize, Span)>,
+    pub texts: Vec<u8>,
+}
+
 /// What a reader found in one file, in any order.
 #[derive(Clone, Debug, Default)]
 pub struct FileSymbols {
@@ -129,6 +144,7 @@ pub struct FileSymbols {
     /// Words that are spelt like a local and are not one, such as `x` in `f(x=1)`.
     pub namesakes: Vec<Span>,
     pub imports: Vec<Import>,
+    pub facts: Option<Facts>,
     /// Why the symbols are poorer than usual.
     pub problem: Option<String>,
 }

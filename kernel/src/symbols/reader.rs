@@ -7,7 +7,7 @@ use memchr::memchr_iter;
 
 use super::table::Table;
 use super::{DEFINITION_XOR_FROM, Definition, FORMAT, FileSymbols, Import, Kind, LOCAL_XOR_FROM, Local, SECTIONS};
-use super::{Keywords, Region, RegionKind};
+use super::{Keywords, PLAIN_FORMAT, PLAIN_SECTIONS, Region, RegionKind};
 use crate::Span;
 use crate::error::{Error, Result};
 use crate::record::Bytes;
@@ -57,6 +57,21 @@ struct ScopeLookUp {
     answer: Option<usize>,
 }
 
+/// A section of text, and the end of each of its lines.
+struct Lines(Bytes, Vec<usize>);
+
+impl Lines {
+    fn new(text: Bytes) -> Self {
+        let ends = memchr_iter(b'\n', &text).chain([text.len()]).collect();
+        Self(text, ends)
+    }
+
+    fn get(&self, number: usize) -> Result<&[u8]> {
+        let end = *self.1.get(number).ok_or_else(|| damaged("a line is missing"))?;
+        Ok(&self.0[number.checked_sub(1).map_or(0, |before| self.1[before] + 1)..end])
+    }
+}
+
 pub struct PackedSymbols {
     packed: Arc<dyn Packed>,
     /// Where each section starts, and where the last one ends.
@@ -67,23 +82,26 @@ pub struct PackedSymbols {
     calls: OnceLock<Table<2>>,
     scopes: OnceLock<Table<4>>,
     namesakes: OnceLock<Table<2>>,
-    /// With the end of each name.
-    scope_names: OnceLock<(Bytes, Vec<usize>)>,
+    scope_names: OnceLock<Lines>,
+    facts: OnceLock<Table<2>>,
+    fact_texts: OnceLock<Lines>,
     /// The next look-up often goes on from this one.
     last_scope: Mutex<ScopeLookUp>,
 }
 
-/// The edges of the sections, if `whole` has a header for `count` of them whose sizes add up.
-fn section_edges(packed: &dyn Packed, whole: Range<usize>, count: usize) -> Result<Option<Vec<usize>>> {
+/// The edges of the sections, if `whole` has a header whose sizes add up. `plain_count` is that of `PLAIN_FORMAT`.
+fn section_edges(packed: &dyn Packed, whole: Range<usize>, plain_count: usize) -> Result<Option<Vec<usize>>> {
     if whole.is_empty() {
-        return Ok(Some(vec![whole.start; count + 1]));
+        return Ok(Some(vec![whole.start; plain_count + 1]));
     }
+    let header = packed.read(whole.start..(whole.start + 1 + 4 * IR_SECTIONS).min(whole.end))?;
+    let count = match header[0] {
+        PLAIN_FORMAT => plain_count,
+        FORMAT => SECTIONS,
+        format => return Err(Error::Damaged(format!("a file's symbols have format {format}, from a newer release"))),
+    };
     let mut edges = vec![whole.start + 1 + 4 * count];
-    let header = packed.read(whole.start..edges[0].min(whole.end))?;
-    if header[0] != FORMAT {
-        return Err(Error::Damaged(format!("a file's symbols have format {}, from a newer release", header[0])));
-    }
-    numbers(&header[1..]).for_each(|size| edges.push(edges[edges.len() - 1] + size));
+    numbers(&header[1..]).take(count).for_each(|size| edges.push(edges[edges.len() - 1] + size));
     Ok((edges.get(count) == Some(&whole.end)).then_some(edges))
 }
 
@@ -98,11 +116,11 @@ fn kind_numbered<T: Copy>(all: &[T], number: usize) -> Result<T> {
 impl PackedSymbols {
     /// Takes the common form, or that of LLVM IR. The sizes in the header add up for only one of the two.
     pub fn new(packed: Arc<dyn Packed>) -> Result<Self> {
-        let mut edges = section_edges(&*packed, 0..packed.len(), SECTIONS)?;
+        let mut edges = section_edges(&*packed, 0..packed.len(), PLAIN_SECTIONS)?;
         if edges.is_none()
             && let Some(outer) = section_edges(&*packed, 0..packed.len(), IR_SECTIONS)?
         {
-            edges = section_edges(&*packed, outer[0]..outer[1], SECTIONS)?;
+            edges = section_edges(&*packed, outer[0]..outer[1], PLAIN_SECTIONS)?;
         }
         Ok(Self {
             edges: edges.ok_or_else(|| damaged("the sizes of their sections do not add up"))?,
@@ -114,6 +132,8 @@ impl PackedSymbols {
             scopes: OnceLock::new(),
             namesakes: OnceLock::new(),
             scope_names: OnceLock::new(),
+            facts: OnceLock::new(),
+            fact_texts: OnceLock::new(),
             last_scope: Mutex::default(),
         })
     }
@@ -281,13 +301,8 @@ impl PackedSymbols {
     /// The innermost scope around `offset`.
     pub fn scope_at(&self, offset: usize) -> Result<Option<Scope>> {
         let Some(row) = self.scope_row(offset)? else { return Ok(None) };
-        let (names, ends) = lazily(&self.scope_names, || {
-            let names = self.packed.read(self.section(6))?;
-            let ends = memchr_iter(b'\n', &names).chain([names.len()]).collect();
-            Ok((names, ends))
-        })?;
-        let end = *ends.get(row).ok_or_else(|| damaged("a scope has no name"))?;
-        let name = String::from_utf8_lossy(&names[row.checked_sub(1).map_or(0, |before| ends[before] + 1)..end]);
+        let names = lazily(&self.scope_names, || Ok(Lines::new(self.packed.read(self.section(6))?)))?;
+        let name = String::from_utf8_lossy(names.get(row)?);
         Ok(Some(Scope { name: name.into_owned(), span: self.scope_table()?.span(row)? }))
     }
 
@@ -304,6 +319,45 @@ impl PackedSymbols {
         let lines = self.packed.read(self.section(7))?;
         let imports: Option<_> = String::from_utf8_lossy(&lines).split_terminator('\n').map(parse).collect();
         imports.ok_or_else(|| damaged("an import has no place"))
+    }
+
+    /// The names that the call sites in `span` call.
+    pub fn calls(&self, span: Span) -> Result<Vec<Span>> {
+        let table = self.call_table()?;
+        table.starting_in(span)?.map(|row| table.span(row)).collect()
+    }
+
+    fn fact_text(&self, number: usize) -> Result<&[u8]> {
+        lazily(&self.fact_texts, || Ok(Lines::new(self.packed.read(self.section(9))?)))?.get(number)
+    }
+
+    pub fn has_facts(&self) -> bool {
+        self.edges.len() > SECTIONS
+    }
+
+    pub fn file_facts(&self) -> Result<&[u8]> {
+        if self.has_facts() { self.fact_text(0) } else { Ok(b"") }
+    }
+
+    /// Where each name with facts starts in `span`, and their text.
+    pub fn name_facts(&self, span: Span) -> Result<Vec<(usize, &[u8])>> {
+        if !self.has_facts() {
+            return Ok(Vec::new());
+        }
+        let table = lazily(&self.facts, || Table::open(&self.packed, self.section(8), usize::MAX))?;
+        table.starting_in(span)?.map(|row| Ok((table.cell(row, 0)?, self.fact_text(table.cell(row, 1)?)?))).collect()
+    }
+
+    /// The definitions, other than locals, that are called `name` in `text`: the part of the file from `start`.
+    pub fn definitions_named(&self, text: &[u8], start: usize, name: &[u8]) -> Result<Vec<Definition>> {
+        let (table, mut alike) = (self.definition_table()?, Vec::new());
+        for row in table.starting_in((start, start + text.len()))? {
+            let (first, end) = table.span(row)?;
+            if text.get(first.wrapping_sub(start)..end.wrapping_sub(start)) == Some(name) {
+                alike.push(self.definition(row)?);
+            }
+        }
+        Ok(alike)
     }
 
     /// What the word lists of an `Analysis` depend on, for `encode` to list them again.

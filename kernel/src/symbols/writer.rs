@@ -3,9 +3,11 @@
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 
+use foldhash::{HashMap, HashMapExt};
+
 use super::table::pack;
 use super::word_lists::{References, list_words};
-use super::{DEFINITION_XOR_FROM, Definition, FORMAT, FileSymbols, Import, Kind, LOCAL_XOR_FROM, SECTIONS};
+use super::{DEFINITION_XOR_FROM, Definition, FORMAT, Facts, FileSymbols, Import, Kind, LOCAL_XOR_FROM, PLAIN_FORMAT};
 use crate::Span;
 use crate::words::is_ascii_word;
 
@@ -34,6 +36,10 @@ pub fn encode(text: &[u8], mut found: FileSymbols, references: References) -> An
     tidier.tidy(&mut found.calls, |span| span);
     tidier.tidy(&mut found.namesakes, |span| span);
     found.imports.sort();
+    if let Some(facts) = &mut found.facts {
+        facts.of_names.sort_by_key(|&(start, _)| start);
+        facts.of_names.dedup_by_key(|&mut (start, _)| start);
+    }
 
     let mut is_present = [false; Kind::ALL.len()];
     let kinds = found.definitions.iter().map(|each| each.kind).chain(found.locals.iter().map(|each| each.kind));
@@ -89,7 +95,7 @@ impl Tidier<'_> {
 fn pack_sections(text: &[u8], found: &FileSymbols) -> Vec<u8> {
     let spans = |spans: &[Span]| pack(spans, NO_XOR, |&(start, end)| [start, end - start]);
     let (scopes, scope_names) = pack_scopes(text, &found.definitions);
-    let sections: [Vec<u8>; SECTIONS] = [
+    let mut sections = vec![
         pack(&found.regions, NO_XOR, |each| [each.span.0, each.span.1 - each.span.0, each.kind as usize]),
         pack(&found.definitions, DEFINITION_XOR_FROM, |each| {
             let [start, length, before, after] = placed(each.name, each.extent);
@@ -108,13 +114,29 @@ fn pack_sections(text: &[u8], found: &FileSymbols) -> Vec<u8> {
         scope_names,
         found.imports.iter().map(import_line).collect::<Vec<_>>().join("\n").into_bytes(),
     ];
+    sections.extend(found.facts.iter().flat_map(pack_facts));
     if sections.iter().all(Vec::is_empty) {
         return Vec::new();
     }
-    let mut packed = vec![FORMAT];
+    let mut packed = vec![if found.facts.is_some() { FORMAT } else { PLAIN_FORMAT }];
     packed.extend(sections.iter().flat_map(|section| (section.len() as u32).to_le_bytes()));
     sections.iter().for_each(|section| packed.extend_from_slice(section));
     packed
+}
+
+/// The table of the facts, and their texts.
+fn pack_facts(facts: &Facts) -> [Vec<u8>; 2] {
+    let (mut lines, mut numbers, mut rows) = (facts.of_file.clone(), HashMap::new(), Vec::new());
+    for &(start, (first, end)) in &facts.of_names {
+        let (text, next) = (&facts.texts[first..end], numbers.len() + 1);
+        let number = numbers.entry(text).or_insert_with(|| {
+            lines.push(b'\n');
+            lines.extend_from_slice(text);
+            next
+        });
+        rows.push([start, *number]);
+    }
+    [pack(&rows, NO_XOR, |&row| row), lines]
 }
 
 /// A name's start and length, and how far its extent reaches before it and after it.

@@ -28,7 +28,7 @@ _BYTES_PER_S = 50_000
 TIME_LIMIT_S = 20.0
 
 # Raise it whenever a change here would give a stored file other symbols.
-_REVISION = 2
+_REVISION = 3
 # The same for changes that only touch the languages with a grammar.
 _QUERIES_REVISION = 2
 # The same for LLVM's formats, their shape terms included.

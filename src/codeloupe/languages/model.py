@@ -158,6 +158,8 @@ class FileSymbols:
         self.namesakes: list[Span] = []
         """Words that are spelt like a local and are not one, such as `x` in `f(x=1)`."""
         self.imports: list[ImportRow] = []
+        self.facts: tuple[str, list[tuple[int, str]]] | None = None
+        """The file's and each name's, in the stored form of `facts.model`."""
         self.problem = problem
 
 

@@ -22,6 +22,8 @@ class Language(NamedTuple):
     """`module:function` of a tree-sitter wheel; the function defaults to `language`."""
     queries: str = ""
     """Files under `rules/`; by default, the language's name."""
+    facts: str = ""
+    """The module of `facts` that reads what its names mean from the syntax tree."""
     reader: str = ""
     """Our own reader, if it has one: `c`, `ir`, `mlir` or `tablegen`."""
     ctags: str = ""

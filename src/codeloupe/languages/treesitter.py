@@ -34,6 +34,7 @@ from typing import NamedTuple
 import tree_sitter
 from tree_sitter import Node
 
+from codeloupe.languages.facts.reader import fact_reader
 from codeloupe.languages.model import Deadline, FileSymbols, RegionRow
 from codeloupe.languages.registry import Language
 from codeloupe.text import Span
@@ -200,6 +201,7 @@ class Grammar:
         names = (language.queries or language.name).split()
         self._query = tree_sitter.Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in names))
         self._parser = tree_sitter.Parser(grammar)
+        self._fact_reader = fact_reader(language.facts, grammar) if language.facts else None
         self._is_kotlin = language.name == "kotlin"
 
     def read(self, text: bytes, deadline: Deadline) -> FileSymbols:
@@ -240,6 +242,8 @@ class Grammar:
             if end - start > 2 and text[start] in b"\"'`":
                 start, end = start + 1, end - 1
             found.imports.append((start, end, text[start:end].decode(errors="replace")))
+        if self._fact_reader:
+            self._fact_reader(tree.root_node, text, found, deadline)
         return found
 
     def _parse(self, text: bytes, deadline: Deadline) -> tree_sitter.Tree:

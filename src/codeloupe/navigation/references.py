@@ -4,7 +4,7 @@ A local, or a name in IR, has a binding, which lists its places exactly. Any oth
 the files that could mean it: those of related languages, or, if it is private to a file, that file and its includers.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -117,12 +117,17 @@ def callers(
     )
 
 
-def grouped(locations: Iterable[Location]) -> Groups:
+def grouped(locations: list[Location]) -> Groups:
     """Bodies come before declarations; otherwise the order is kept."""
-    groups = Groups([], [], [])
+    groups = Groups([], [], [], [], [])
     calls: list[Location] = []
+    has_resolved = any(each.basis != "name" for each in locations)
     for each in locations:
-        {"call": calls, "use": groups.uses}.get(each.role, groups.definitions).append(each)
+        if has_resolved and each.basis == "name":
+            groups.namesakes.append(each)
+        else:
+            uses = groups.writes if each.is_write else groups.reads
+            {"call": calls, "use": uses}.get(each.role, groups.definitions).append(each)
     groups.definitions.sort(key=lambda each: each.role == "declaration")
     for _, made in groupby(calls, lambda call: (call.project, call.path, call.scope_line, call.scope_column)):
         first, *others = made

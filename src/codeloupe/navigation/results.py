@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple, TypeAlias
 from codeloupe.text import Span
 
 Role: TypeAlias = Literal["definition", "declaration", "call", "use"]
+Basis: TypeAlias = Literal["compiler", "resolved", "name"]
+"""What a location rests on: a compiler's SCIP index; scopes, imports and types; or the spelling alone."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -37,6 +39,9 @@ class Location:
     """Where `text` begins in the line, in code points from 0."""
     continues: bool
     """The line goes on after `text`."""
+    basis: Basis = "resolved"
+    is_write: bool = False
+    """The use assigns to the name, or changes it in place."""
 
     def spans(self) -> list[Span]:
         """Where the name is in `text`, as a search gives its matches. An unwritten name has no span."""
@@ -54,6 +59,8 @@ class Definition(Location):
     """Its first few lines."""
     preview_line: int
     """The number of the first line of `preview`."""
+    doc: str = ""
+    """The comment before it, or its docstring, without the marks that make it one."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -62,7 +69,13 @@ class Definitions:
     locations: list[Definition]
     """Best first."""
     best: int
-    """How many tie for first place: 1 if the answer is clear, and 0 if all may be mere namesakes."""
+    """How many tie for first place: 1 if the answer is clear, and 0 if it would be a guess between namesakes."""
+    is_external: bool = False
+    """The name is known to come from outside the index. Any locations are mere namesakes."""
+    origin: str | None = None
+    """Where such a name comes from, if an import or a type says so."""
+    type: str | None = None
+    """The type of the variable or field, or the result of the function, where it could be worked out."""
     omitted: int = 0
     """Definitions that were found, and are beyond the limit."""
     unread_files: int = 0
@@ -74,7 +87,10 @@ class Definitions:
 class References:
     name: str
     locations: list[Location]
-    """File by file: the one asked about, then those that define the name, then the rest."""
+    """File by file: the one asked about, then those that define the name, then the rest.
+
+    Those whose `basis` is `name` come last on each page.
+    """
     files: int
     """On all pages, at most: some may turn out to hold only namesakes."""
     next_cursor: str | None = None
@@ -108,8 +124,52 @@ class Callers:
 
 class Groups(NamedTuple):
     definitions: list[Location]
+    writes: list[Location]
     callers: list[Caller]
-    uses: list[Location]
+    reads: list[Location]
+    namesakes: list[Location]
+    """All whose `basis` is `name`, unless there are no others."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Relative(Definition):
+    name: str
+    """With its owner, as in `Circle::area`."""
+    depth: int
+    """1 for a direct relative. A deeper one is related to the nearest before it whose depth is one less."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Implementations:
+    """Subtypes, overrides and implementations; or what something extends, overrides or implements."""
+
+    name: str
+    locations: list[Relative]
+    """A tree, in the order in which it is printed."""
+    is_complete: bool = True
+    """If not, the limit cut it short."""
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True, kw_only=True)
+class Call(Location):
+    """A call site. `scope` is the function that makes the call."""
+
+    callee: str
+    depth: int
+    """1 for a call of, or in, the function that was asked about. The rest hang as a `Relative` does."""
+    is_repeat: bool = False
+    """The function that it leads to is opened elsewhere in the tree, as in a recursion."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Calls:
+    name: str
+    locations: list[Call]
+    """A tree, in the order in which it is printed."""
+    is_complete: bool = True
+    """If not, the limit cut it short."""
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True, kw_only=True)
