@@ -1,14 +1,13 @@
 """What is read from the source and not the index: files and folders at a revision, and binary files' bytes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from io import BytesIO
 from typing import BinaryIO
 
-from codeloupe.engine.protocol import Record
 from codeloupe.errors import NotFoundError, SourceError
 from codeloupe.history.project import ProjectHistory
 from codeloupe.languages import Analyser
-from codeloupe.store.files import Content, StoredFile, content_id, form_of
+from codeloupe.store.files import Content, StoredFile, Unstored, content_id, form_of
 from codeloupe.store.listing import Child, in_order
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Place, Reader
@@ -51,17 +50,6 @@ def open_source(reader: Reader, place: Place, history: Callable[[], ProjectHisto
         raise SourceError(f"cannot read {place}: {error.strerror}", hint=hint) from None
 
 
-class _Unstored:
-    """A record as a `Hit`."""
-
-    def __init__(self, record: Record) -> None:
-        self.head = record.head
-        self._parts = record.parts
-
-    def parts(self, numbers: Sequence[int]) -> list[bytes]:
-        return [self._parts[number] for number in numbers]
-
-
 def file_at(project: Project, history: ProjectHistory, path: str, revision: str) -> StoredFile:
     """Analysed on demand, and read like a file that is in the index.
 
@@ -77,7 +65,7 @@ def file_at(project: Project, history: ProjectHistory, path: str, revision: str)
     form = "link" if kind == "link" else form_of(raw, project.encoding, is_over)
     with Analyser() as analyser:
         record, _ = build_record(project, path, 0, Content(form, raw, len(raw), 0, content_id(raw)), analyser)
-    return StoredFile(_Unstored(record))
+    return StoredFile(Unstored(record))
 
 
 def list_folder_at(history: ProjectHistory, path: str, revision: str) -> list[Child]:

@@ -107,7 +107,9 @@ def _lexed(language: Language, text: bytes, cause: str) -> Analysis:
     if language.reader == "ir":
         analysis = lex_ir(text)
     else:
-        analysis = encode_symbols(text, FileSymbols(lex_regions(language.lexis, text)), kernel_keywords(language.name))
+        found = FileSymbols(lex_regions(language.lexis, text))
+        found.facts = ("", []) if has_facts(language.name) else None  # So that nobody tries to read them again.
+        analysis = encode_symbols(text, found, kernel_keywords(language.name))
     return analysis._replace(problem=f"no definitions or calls: {cause}")
 
 
@@ -131,6 +133,17 @@ def keywords(language: str) -> frozenset[bytes]:
     from codeloupe.languages.llvm.vocabulary import KEYWORDS as IR_KEYWORDS
 
     return IR_KEYWORDS if language_named(language).reader == "ir" else reserved_words(language)
+
+
+def has_facts(language: str) -> bool:
+    """Whether its reader works out what names mean: see `facts.model`."""
+    row = language_named(language)
+    return bool(row.facts) or row.reader == "c"
+
+
+def reads_calls(language: str) -> bool:
+    row = language_named(language)
+    return bool(row.grammar) or row.reader in ("c", "ir", "mlir")
 
 
 def wants_ctags(language: str) -> bool:

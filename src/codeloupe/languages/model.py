@@ -111,7 +111,24 @@ class Symbols(Protocol):
     def locals_among(self, text: bytes, name: bytes, offsets: Sequence[int]) -> set[int]:
         """Those of these occurrences of `name` that mean a local."""
 
+    def local_at(self, text: bytes, name: bytes, offset: int) -> Definition | None:
+        """The local that `name` means at `offset`."""
+
     def imports(self) -> Sequence[Import]: ...
+
+    def definitions_named(self, text: bytes, start: int, name: bytes) -> Sequence[Definition]:
+        """The shared definitions that are called `name` in `text`, which is the part of the file from `start`."""
+
+    def calls(self, start: int, end: int) -> Sequence[Span]:
+        """The names that the call sites in `start:end` call."""
+
+    def has_facts(self) -> bool: ...
+
+    def file_facts(self) -> bytes:
+        """In the stored form of `facts.model`. Empty if the file was too large or too slow for its parser."""
+
+    def name_facts(self, start: int, end: int) -> Sequence[tuple[int, bytes]]:
+        """Where each name that has facts starts in `start:end`, and their stored form."""
 
 
 class Analysis(NamedTuple):

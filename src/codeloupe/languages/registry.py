@@ -48,7 +48,7 @@ LANGUAGES = (
     L("php", "php php3 php4 phps phtml", interpreters="php", opengrok="php", pygments="php",
       grammar="tree_sitter_php:language_php", lexis="backtick"),
     L("python", "py pyi pyw", "sconstruct sconscript", "python pypy", "python", "py", "python", "tree_sitter_python",
-      lexis="python"),
+      facts="python", lexis="python"),
     L("ruby", "rb ruby rake gemspec", "rakefile gemfile", "ruby", "ruby", "rb", "ruby", "tree_sitter_ruby",
       lexis="hash"),
     L("rust", "rs", opengrok="rust", aliases="rs", pygments="rust", grammar="tree_sitter_rust", lexis="c"),

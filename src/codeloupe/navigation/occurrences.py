@@ -30,23 +30,15 @@ def having(field: Literal["refs", "defs", "calls", "principal"], name: str) -> P
 
 def occurrences(file: StoredFile, name: str) -> list[Occurrence]:
     """In order. Comments, strings, and locals that are spelt alike are left out. In IR it is the global `@name`."""
-    found = list(_everywhere(file, name))
+    found = list(spelled(file, name))
     if any(each.definition and each.definition.kind in LOCAL_KINDS for each in found):
         bound = file.symbols().locals_among(file.text(), name.encode(), [each.start for each in found])
         return [each for each in found if each.start not in bound]
     return found
 
 
-def shared_definitions(file: StoredFile, name: str) -> list[model.Definition]:
-    """The definitions and declarations among `occurrences`, found more cheaply."""
-    symbols, size = file.symbols(), len(name.encode())
-    if file.info.language in IR_LANGUAGES:
-        return [each.definition for each in _everywhere(file, name) if each.definition]
-    found = ((at, symbols.shared_definition_at(at)) for at in _spellings(file, name))
-    return [each for at, each in found if each and (each.start, each.end) == (at, at + size)]
-
-
-def _everywhere(file: StoredFile, name: str) -> Iterator[Occurrence]:
+def spelled(file: StoredFile, name: str) -> Iterator[Occurrence]:
+    """As `occurrences`, but with the locals."""
     symbols, written = file.symbols(), name.encode()
     for start in _spellings(file, name):
         end = start + len(written)

@@ -6,7 +6,9 @@ from dataclasses import fields
 from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.highlighting import LOCAL_KINDS, anchor_name, anchor_rank, line_starts
 from codeloupe.languages import model
-from codeloupe.navigation.results import Definition, Location, Role
+from codeloupe.languages.facts.model import unpack_fact
+from codeloupe.navigation.comments import doc_comment
+from codeloupe.navigation.results import Basis, Definition, Location, Role
 from codeloupe.store.files import Piece, StoredFile
 from codeloupe.text.clipping import shortened
 from codeloupe.text.words import fold
@@ -62,23 +64,15 @@ def lines_between(file: StoredFile, first: int, last: int) -> Piece:
         return piece.offset + line_starts(piece.text)[line - piece.first_line + 1]
 
     start = offset_after(first - 1) if first > 1 else 0
-    return Piece(start, first, bytes_between(file, start, offset_after(last)))
-
-
-def bytes_between(file: StoredFile, start: int, end: int) -> bytes:
-    """`file.text()[start:end]`."""
-    parts = []
-    while start < end:
-        piece = file.piece_at(start)
-        if not (part := piece.text[start - piece.offset : end - piece.offset]):
-            break
-        parts.append(part)
-        start += len(part)
-    return b"".join(parts)
+    return Piece(start, first, file.between(start, offset_after(last)))
 
 
 def name_of(file: StoredFile, definition: model.Definition) -> str:
-    return bytes_between(file, definition.start, definition.end).decode()
+    return file.between(definition.start, definition.end).decode()
+
+
+def is_write(file: StoredFile, start: int) -> bool:
+    return any("write" in unpack_fact(text, at).marks for at, text in file.symbols().name_facts(start, start + 1))
 
 
 def enclosing(file: StoredFile, offset: int) -> model.Definition | None:
@@ -116,7 +110,9 @@ class Locator:
         known.insert(index, (at, line, column))
         return line, column
 
-    def location(self, start: int, end: int, definition: model.Definition | None = None) -> Location:
+    def location(
+        self, start: int, end: int, definition: model.Definition | None = None, basis: Basis = "resolved"
+    ) -> Location:
         """Of the name at `start:end`. `definition` is given if this is where it is defined."""
         file = self._file
         role: Role
@@ -136,7 +132,7 @@ class Locator:
             content=file.info.content,
             line=line,
             column=column,
-            end_column=column + len(bytes_between(file, start, end).partition(b"\n")[0].decode()),
+            end_column=column + len(file.between(start, end).partition(b"\n")[0].decode()),
             role=role,
             kind=definition.kind if definition else None,
             scope=shortened(name_of(file, scope), _SCOPE_CHARACTERS) if scope else None,
@@ -145,13 +141,13 @@ class Locator:
             text=text,
             text_start=column - 1 - before,
             continues=continues,
+            basis=basis,
+            is_write=is_write(file, start),
         )
 
-    def definition(self, found: model.Definition) -> Definition:
-        location = self.location(found.start, found.end, found)
-        head = bytes_between(
-            self._file, found.extent_start, min(found.signature_end, found.extent_start + _SIGNATURE_BYTES)
-        )
+    def definition(self, found: model.Definition, basis: Basis = "resolved") -> Definition:
+        location = self.location(found.start, found.end, found, basis)
+        head = self._file.between(found.extent_start, min(found.signature_end, found.extent_start + _SIGNATURE_BYTES))
         signature = " ".join(head.decode(errors="ignore").split())
         last_line = max(self.position(max(found.extent_end - 1, 0))[0], location.line)
         first_line = max(self.position(found.extent_start)[0], location.line - _PREVIEW_LINES // 3)
@@ -161,6 +157,7 @@ class Locator:
             last_line=last_line,
             preview=self._lines(first_line, min(last_line, first_line + _PREVIEW_LINES - 1)),
             preview_line=first_line,
+            doc=doc_comment(self._file, found),
         )
 
     def whole_file(self) -> Definition:

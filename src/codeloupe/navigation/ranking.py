@@ -1,5 +1,6 @@
-"""Orders the definitions that a name may mean: by how well each fits its use, and by how near its file is."""
+"""Orders the namesakes that a name may mean: by how well each fits its use, and by how near its file is."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from functools import cached_property
 from itertools import islice
@@ -7,14 +8,15 @@ from typing import NamedTuple
 
 from codeloupe.engine.plan import Plan
 from codeloupe.indexing.pipeline.ranks import category_of
-from codeloupe.languages import model
+from codeloupe.languages import IR_LANGUAGES
 from codeloupe.navigation.imports import Imports, shared_depth
-from codeloupe.navigation.occurrences import occurrences, shared_definitions
-from codeloupe.navigation.usage import Home, Usage, home_of
+from codeloupe.navigation.occurrences import occurrences
+from codeloupe.navigation.resolver.units import Symbol, Unit
 from codeloupe.navigation.visibility import (
     C_LANGUAGES,
     PACKAGE_LANGUAGES,
     confinement,
+    family_of,
     is_header,
     is_private,
     is_static,
@@ -28,16 +30,14 @@ _MOST_IMPORTS_READ = 150
 class Nearness(IntEnum):
     ITSELF = 0
     SAME_FILE = 1
-    NAMED = 2
-    """An import says that this very name, or its class, comes from there."""
-    SAME_PACKAGE = 3
+    SAME_PACKAGE = 2
     """The same folder, in a language whose packages need no import."""
-    IMPORTED = 4
-    IMPORTED_IN_TURN = 5
+    IMPORTED = 3
+    IMPORTED_IN_TURN = 4
     """By a file that is imported. Following imports to their end would read hundreds of headers for each click."""
-    SAME_FOLDER = 6
-    SAME_PROJECT = 7
-    ELSEWHERE = 8
+    SAME_FOLDER = 5
+    SAME_PROJECT = 6
+    ELSEWHERE = 7
 
 
 Distance = tuple[Nearness, tuple[int, ...]]
@@ -50,6 +50,7 @@ class Surroundings:
     def __init__(self, reader: Reader, file: StoredFile) -> None:
         self._reader = reader
         self._file, self.origin = file, file.info
+        self.languages = family_of(file.info.language)
         self._mentions: dict[str, bool] = {}
         self._direct = Imports([file])
 
@@ -110,78 +111,48 @@ class Rank(NamedTuple):
 
 class Candidate(NamedTuple):
     rank: Rank
-    file: StoredFile
-    definition: model.Definition
-    home: Home
+    symbol: Symbol
 
 
 class Ranker:
     """Gathers a name's definitions from file after file."""
 
-    def __init__(self, name: str, around: Surroundings | None, languages: tuple[str, ...] | None, start: int) -> None:
+    def __init__(self, name: str, misfit: Callable[[Symbol], int], around: Surroundings | None, start: int) -> None:
         """`start` is where the name stands in the file of `around`."""
-        self._name, self._around, self._languages, self._start = name, around, languages, start
+        self._name, self._misfit, self._around, self._start = name, misfit, around, start
         self._found: list[Candidate] = []
 
-    def read(self, file: StoredFile, *, is_named: bool = False) -> None:
-        """`is_named`: an import says that the name, or its class, comes from this file."""
-        if not (found := shared_definitions(file, self._name)):
+    def read(self, unit: Unit) -> None:
+        if not (found := symbols_named(unit, self._name)):
             return
-        nearness, detail = (Nearness.NAMED, ()) if is_named else self._distance(file)
-        is_foreign = self._languages is not None and file.info.language not in self._languages
+        around, file = self._around, unit.file
+        nearness, detail = (
+            around.distance(file.info) if around else (Nearness.SAME_PROJECT, (category_of(file.info.path, b""),))
+        )
+        is_foreign = around is not None and file.info.language not in around.languages
         has_prototype = is_header(file.info) and any(
-            each.is_declaration and each.kind == "function" and not is_static(file, each) for each in found
+            each.definition.is_declaration and each.kind == "function" and not is_static(each) for each in found
         )
         for each in found:
-            is_hidden = self._around is not None and nearness > Nearness.IMPORTED_IN_TURN and is_private(file, each)
-            form = Form.STAND_IN if has_prototype and is_static(file, each) else Form.BODY
-            rank = Rank(is_foreign or is_hidden, 0, Form.DECLARATION if each.is_declaration else form, nearness, detail)
-            if self._around and (inside := confinement(file, each)):
+            is_hidden = around is not None and nearness > Nearness.IMPORTED_IN_TURN and is_private(each)
+            form = Form.STAND_IN if has_prototype and is_static(each) else Form.BODY
+            form = Form.DECLARATION if each.definition.is_declaration else form
+            rank = Rank(is_foreign or is_hidden, self._misfit(each), form, nearness, detail)
+            if around and (inside := confinement(each)):
                 is_inside = nearness == Nearness.SAME_FILE and self._start in inside
                 rank = Rank(detail=(len(inside),)) if is_inside else rank._replace(is_out_of_reach=True)
-            if nearness == Nearness.SAME_FILE and each.start == self._start and not each.is_declaration:
+            if nearness == Nearness.SAME_FILE and each.start == self._start and form != Form.DECLARATION:
                 rank = Rank()
-            self._found.append(Candidate(rank, file, each, home_of(file, each)))
+            self._found.append(Candidate(rank, each))
 
-    def ranked(self, usage: Usage) -> list[Candidate]:
+    def ranked(self) -> list[Candidate]:
         """Best first. What is out of reach is left out, unless there is nothing else."""
         reachable = [each for each in self._found if not each.rank.is_out_of_reach] or self._found
-        # `void llvm::f() {}` reads like a method, until a declaration shows that `llvm` is a namespace.
-        namespaces = {each.home.namespace for each in reachable}
-        declarations = [each for each in reachable if each.definition.is_declaration and each.home.owner]
-        ranked = []
-        for rank, file, definition, home in reachable:
-            if home.owner and home.owner in namespaces:
-                definition, home = definition._replace(kind="function"), Home(namespace=home.owner)
-            if rank != Rank():
-                is_rival = usage.form == "exported" and rank.nearness != Nearness.NAMED
-                rank = rank._replace(misfit=max(self._misfit(usage, file, definition, home), int(is_rival)))
-            ranked.append(_through_declaration(Candidate(rank, file, definition, home), declarations))
-        return sorted(ranked, key=lambda each: each.rank)
-
-    def _misfit(self, usage: Usage, file: StoredFile, definition: model.Definition, home: Home) -> int:
-        if home.owner == self._name and definition.kind == "method" and usage.kind != "method":
-            return 2  # A constructor bears the name of its class, and the class leads to all of them.
-        around = self._around
-        misfit = usage.misfit((around.origin if around else file.info).language, definition, home)
-        if around and usage.form == "bare" and home.namespace and not around.mentions(home.namespace):
-            return max(misfit, 1)  # The file neither lies in that namespace nor opens it.
-        return misfit
-
-    def _distance(self, file: StoredFile) -> Distance:
-        if self._around:
-            return self._around.distance(file.info)
-        return Nearness.SAME_PROJECT, (category_of(file.info.path, b""),)
+        return sorted(reachable, key=lambda each: each.rank)
 
 
-def _through_declaration(body: Candidate, declarations: list[Candidate]) -> Candidate:
-    """A method's body is as near as the declaration of it that its file includes."""
-    if body.definition.is_declaration or not body.home.is_qualified:
-        return body
-    nearer = [each for each in declarations if each.home.owner == body.home.owner and each.rank[3:] < body.rank[3:]]
-    imports = Imports([body.file] if nearer else [])
-    included = [each.rank for each in nearer if imports.may_name(each.file.info)]
-    if not included:
-        return body
-    nearness, detail = min(rank[3:] for rank in included)
-    return body._replace(rank=body.rank._replace(nearness=nearness, detail=detail))
+def symbols_named(unit: Unit, name: str) -> list[Symbol]:
+    """In IR, where a name has a sigil, they are those called `@name`."""
+    if unit.info.language not in IR_LANGUAGES:
+        return unit.named(name)
+    return [Symbol(unit, each.definition, name) for each in occurrences(unit.file, name) if each.definition]

@@ -1,50 +1,53 @@
-"""Where a name is used, a page at a time.
+"""Where a symbol is used, a page at a time.
 
-A local, or a name in IR, has a binding, which lists its places exactly. Any other name is matched by its spelling in
-the files that could mean it: those of related languages, or, if it is private to a file, that file and its includers.
+The index offers the files that spell its name, and the resolver says what each occurrence there means. A name that
+cannot be resolved is matched by its spelling, in the files of related languages.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+from codeloupe._core import Globs
 from codeloupe.cancellation import check_cancelled
-from codeloupe.engine.plan import EVERYTHING, NOTHING, Keys, Plan, every, some
+from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
-from codeloupe.languages import IR_LANGUAGES
-from codeloupe.navigation.definitions import names_definition, ranked
-from codeloupe.navigation.imports import Importers, Imports, imported_files, plan_importers, plan_mentions
-from codeloupe.navigation.occurrences import Occurrence, having, occurrences
-from codeloupe.navigation.positions import Locator
-from codeloupe.navigation.ranking import Nearness
-from codeloupe.navigation.results import Caller, Callers, Groups, Location, References
+from codeloupe.languages import has_facts, model, reads_calls
+from codeloupe.languages.registry import LANGUAGES
+from codeloupe.navigation.imports import Importers, plan_importers, plan_mentions
+from codeloupe.navigation.meanings import Resolution, Wanted, resolve, symbols_called
+from codeloupe.navigation.occurrences import LOCAL_KINDS, Occurrence, having, occurrences
+from codeloupe.navigation.positions import Locator, is_write
+from codeloupe.navigation.resolver.program import Program
+from codeloupe.navigation.resolver.units import Symbol
+from codeloupe.navigation.results import Basis, Caller, Callers, Groups, Location, References
+from codeloupe.navigation.rules import resolver_for
 from codeloupe.navigation.subjects import Subject
-from codeloupe.navigation.visibility import confinement, family_of, is_private, written_in
+from codeloupe.navigation.visibility import family_of, written_in
 from codeloupe.search.executor import Cursor, read_cursor
+from codeloupe.sources.globs import covers
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.reader import Reader
 from codeloupe.store.terms import digest, tag
+from codeloupe.text.paths import path_bytes
 from codeloupe.text.quantities import counted
 
 PAGE_LOCATIONS = 300
-# A page reads at most this many files, so that it is short rather than slow if nearly every occurrence is a local.
+# A page reads at most this many files, so that it is short rather than slow if nearly every occurrence is a namesake.
 _FILES_FOR_PAGE = 300
-_SHADOWING = ("function", "variable")
+
+_Places: TypeAlias = Iterable[tuple[Occurrence, Basis]]
 
 
 class _Selection(NamedTuple):
     """The files to read, in order, and what counts in each."""
 
+    name: str
     plans: list[Plan]
+    places_in: Callable[[StoredFile], _Places]
     namesake_files: int = 0
-    home: FileInfo | None = None
-    """The file that the name is private to."""
-    skips_private: bool = False
-    """Skip the files that have a private definition of the name, since their uses mean that one."""
-    inside: range | None = None
-    """The function that the name is nested in."""
-    importers: Importers | None = None
-    """Set if the imports of a file are wanted, in place of a name."""
+    note: str = ""
 
 
 def references(
@@ -55,45 +58,50 @@ def references(
     cursor: str | None = None,
     everywhere: bool = False,
     calls_only: bool = False,
+    writes_only: bool = False,
+    globs: Sequence[str] = (),
 ) -> References:
     """A page of `limit` places, definitions included; `None` gives all. `everywhere` goes by the spelling alone."""
     if limit is not None and limit < 1:
         raise UsageError("the limit must be at least 1")
-    name = subject.imported.target if subject.imported and not names_definition(subject) else subject.name
-    if everywhere and subject.file and subject.file.info.language in IR_LANGUAGES and name.startswith("@"):
-        subject = Subject(name[1:].strip('"'))
-    selection = _select(reader, subject, everywhere, calls_only)
+    if calls_only and writes_only:
+        raise UsageError("ask for the calls or for the writes, not both")
+    selection, is_wanted = _select(Program.of(reader), subject, everywhere, calls_only), _path_test(globs)
     origin = (subject.file.info.path if subject.file else "", subject.start, subject.project, reader.branch)
-    search = digest(name, repr(origin), repr((everywhere, calls_only)))
-    start = read_cursor(cursor, search) if cursor else Cursor(search, reader.revision)
-    result = References(
-        name=name, locations=[], files=sum(map(reader.count, selection.plans)), namesake_files=selection.namesake_files
+    search = digest(
+        subject.name, repr(origin), repr((subject.qualifiers, everywhere, calls_only, writes_only, [*globs]))
     )
-    result.notes += reader.notes
+    start = read_cursor(cursor, search) if cursor else Cursor(search, reader.revision)
+    files, left_out = sum(map(reader.count, selection.plans)), selection.namesake_files
+    result = References(name=selection.name, locations=[], files=files, namesake_files=left_out, notes=reader.notes)
+    result.notes += filter(None, [selection.note, _note_on_roles(reader, subject, calls_only, writes_only)])
     if start.revision != reader.revision:
         result.notes.append("The index has changed since the page before, so places may be missing or repeated.")
-    if selection.namesake_files:
-        why = f"it is private to {selection.home.path}" if selection.home else "they are in other languages"
-        result.notes.append(f"Left out: {counted(selection.namesake_files, 'file')} with this name, since {why}.")
+    if left_out:
+        result.notes.append(f"Left out: {counted(left_out, 'file')} with this name, where it cannot mean this one.")
 
-    skip = start.matches_passed
-    files = _files(reader, selection.plans, start.candidates_passed, limit and _FILES_FOR_PAGE // 4)
-    for number, file in enumerate(files, start.candidates_passed):
+    skip, files_read = start.matches_passed, 0
+    candidates = _files(reader, selection.plans, start.candidates_passed, limit and _FILES_FOR_PAGE // 4)
+    for number, file in enumerate(candidates, start.candidates_passed):
         check_cancelled()
-        found = _places_in(file, subject, selection)
+        if not is_wanted(file.info):
+            continue
+        found = list(selection.places_in(file))
         if calls_only:
-            found = [each for each in found if not each.definition and file.symbols().is_call(each.start)]
+            found = [each for each in found if not each[0].definition and file.symbols().is_call(each[0].start)]
+        if writes_only:
+            found = [each for each in found if is_write(file, each[0].start)]
         room = len(found) if limit is None else limit - len(result.locations)
         locator = Locator(file)
-        result.locations += [locator.location(*each) for each in found[skip : skip + room]]
+        result.locations += [locator.location(*place, basis) for place, basis in found[skip : skip + room]]
         if skip + room < len(found):
             result.next_cursor = str(Cursor(search, reader.revision, number, skip + room))
             break
-        skip = 0
-        is_long = limit is not None and number + 1 - start.candidates_passed >= _FILES_FOR_PAGE
-        if is_long and number + 1 < result.files:
+        skip, files_read = 0, files_read + 1
+        if limit is not None and files_read >= _FILES_FOR_PAGE and number + 1 < result.files:
             result.next_cursor = str(Cursor(search, reader.revision, number + 1))
             break
+    result.locations.sort(key=lambda each: each.basis == "name")
     return result
 
 
@@ -104,9 +112,10 @@ def callers(
     limit: int | None = PAGE_LOCATIONS,
     cursor: str | None = None,
     everywhere: bool = False,
+    globs: Sequence[str] = (),
 ) -> Callers:
     """A page of `limit` calls, by the function that makes them."""
-    found = references(reader, subject, limit=limit, cursor=cursor, everywhere=everywhere, calls_only=True)
+    found = references(reader, subject, limit=limit, cursor=cursor, everywhere=everywhere, calls_only=True, globs=globs)
     return Callers(
         name=found.name,
         callers=grouped(found.locations).callers,
@@ -145,39 +154,121 @@ def grouped(locations: list[Location]) -> Groups:
     return groups
 
 
-def _select(reader: Reader, subject: Subject, everywhere: bool, calls_only: bool) -> _Selection:
-    named = having("calls" if calls_only else "refs", subject.name)
-    defining = having("defs", subject.name)
+def _path_test(globs: Sequence[str]) -> Callable[[FileInfo], bool]:
+    """As ripgrep's `-g`, on the path within the project or with the project's name before it."""
+    if not globs:
+        return lambda _: True
+    wanted, unwanted = (
+        Globs([path_bytes(glob.removeprefix("!")) for glob in globs if glob.startswith("!") == is_negated])
+        for is_negated in (False, True)
+    )
+    takes_all = all(glob.startswith("!") for glob in globs)
+
+    def test(file: FileInfo) -> bool:
+        paths = [path_bytes(file.path), path_bytes(f"{file.project}/{file.path}")]
+        is_taken = takes_all or any(covers(wanted, path) for path in paths)
+        return is_taken and not any(covers(unwanted, path) for path in paths)
+
+    return test
+
+
+def _note_on_roles(reader: Reader, subject: Subject, calls_only: bool, writes_only: bool) -> str:
+    """Says so if finding none would not mean that there are none."""
+    if not (calls_only or writes_only):
+        return ""
+    blind = [each.name for each in LANGUAGES if not (reads_calls if calls_only else has_facts)(each.name)]
+    if subject.file:
+        blind = [name for name in blind if name == subject.file.info.language]
+    if not (files := reader.count(every([having("refs", subject.name), written_in(tuple(blind))]))):
+        return ""
+    role, where = "Calls" if calls_only else "Writes", blind[0] if subject.file else "some languages"
+    left_out = f"{counted(files, 'file')} with this name"
+    return f"{role} are not told from other uses in {where}, so none is listed from {left_out}."
+
+
+def _select(program: Program, subject: Subject, everywhere: bool, calls_only: bool) -> _Selection:
+    file, resolution = subject.file, resolve(program, subject)
+    if file and resolution is None:
+        if not (everywhere and subject.name.startswith("@")):
+            return _Selection(subject.name, [Keys((file.info.key,))], partial(_bound, subject))
+        subject = Subject(subject.name[1:].strip('"'))
+    meaning = resolution and resolution.meaning
+    if file and subject.imported and meaning and meaning.value and meaning.value.units:
+        return _of_import(program.reader, file.info, subject.imported, meaning.value.units[0].info)
+    symbols = list(meaning.symbols) if meaning and not meaning.is_outside else symbols_called(program, subject)
+    if file and subject.binding and not (resolution and resolution.use.unit.is_read):
+        return _Selection(subject.name, [Keys((file.info.key,))], partial(_bound, subject))
+    if symbols and not (everywhere and symbols[0].kind not in LOCAL_KINDS):
+        return _of_symbols(program, subject, symbols, calls_only)
+    return _by_spelling(program, subject, None if everywhere else resolution, calls_only)
+
+
+def _order(subject: Subject, likely: Iterable[Plan]) -> list[Plan]:
+    origin = subject.file and subject.file.info
+    return [Keys((origin.key,)), *likely, tag("project", origin.project)] if origin else list(likely)
+
+
+def _of_symbols(program: Program, subject: Subject, symbols: Sequence[Symbol], calls_only: bool) -> _Selection:
+    wanted, first = Wanted(program, symbols), symbols[0]
+    plan = every(
+        [wanted.plan(), tag("project", subject.project) if subject.project and not subject.file else EVERYTHING]
+    )
+    # A member's uses are mostly in the files that name its class.
+    likely = [
+        Keys(tuple(each.unit.info.key for each in symbols)),
+        *(having("refs", name) for name in first.qualifiers()[-1:]),
+    ]
+    named = having("calls" if calls_only else "refs", first.name)
+    left_out = 0 if first.kind in LOCAL_KINDS else program.reader.count(every([named], [plan]))
+    return _Selection(subject.name, _in_turn(plan, _order(subject, likely)), wanted.uses_in, left_out)
+
+
+def _by_spelling(program: Program, subject: Subject, resolution: Resolution | None, calls_only: bool) -> _Selection:
+    name, defining = subject.name, having("defs", subject.name)
+    named = having("calls" if calls_only else "refs", name)
     if subject.file is None:
         named = every([named, tag("project", subject.project) if subject.project else EVERYTHING])
-        return _Selection(_in_turn(named, [every([defining, having("principal", subject.name)]), defining]))
-    origin = subject.file.info
-    own = Keys((origin.key,))
-    if subject.binding or origin.language in IR_LANGUAGES:
-        return _Selection([own])
-    if subject.imported and not names_definition(subject):
-        for _, file in imported_files(reader, origin, subject.imported.target)[:1]:
-            importers = every([plan_importers(file.info), written_in(family_of(origin.language))])
-            return _Selection(
-                [] if calls_only else _in_turn(importers, [own, plan_mentions(subject.imported.target)]),
-                importers=Importers(reader, file.info),
-            )
-    best = next(iter(ranked(reader, subject, 1).candidates), None)
-    if best and (best.rank.is_out_of_reach or best.rank.misfit):
-        best = None
-    project = tag("project", origin.project)
-    order = [own, Keys((best.file.info.key,)) if best else NOTHING, every([project, defining]), project]
-    if everywhere:
-        return _Selection(_in_turn(named, order))
-    if best and best.rank.nearness == Nearness.ITSELF and (inside := confinement(best.file, best.definition)):
-        return _Selection([own], inside=inside)
-    kin = written_in(family_of(origin.language))
-    if best and is_private(best.file, best.definition) and best.definition.kind != "method":
-        home = best.file.info
-        includers = reader.find(every([named, kin, plan_importers(home)])).files
-        near = Keys((origin.key, home.key, *(file.info.key for file in includers if Imports([file]).may_name(home))))
-        return _Selection(_in_turn(every([named, near]), order), reader.count(every([named], [near])), home)
-    return _Selection(_in_turn(every([named, kin]), order), reader.count(every([named], [kin])), None, bool(best))
+    order = _order(subject, [every([defining, having("principal", name)]), defining])
+    is_outside = bool(resolution and resolution.meaning and resolution.meaning.is_outside)
+
+    def places_in(file: StoredFile) -> _Places:
+        found = occurrences(file, name)
+        if is_outside:  # What means something in the index is not this.
+            unit = Program.of(program.reader).unit(file, is_kept=False)
+            resolver = resolver_for(Program.of(program.reader), unit)
+            found = [each for each in found if not (meant := resolver.meaning(unit, each.start)) or meant.is_outside]
+        return [(each, "name") for each in found]
+
+    if resolution is None:
+        note = f"Nothing called {name} belongs to {'.'.join(subject.qualifiers)}, so this goes by spelling."
+        return _Selection(name, _in_turn(named, order), places_in, note=note * bool(subject.qualifiers))
+    kin = resolution.resolver.kin
+    why = "is not defined in the index" if is_outside else "could not be resolved"
+    note = f"{name} {why}, so these places go by its spelling." * (
+        resolution.resolver.is_thorough and resolution.use.unit.is_read
+    )
+    return _Selection(
+        name, _in_turn(every([named, kin]), order), places_in, program.reader.count(every([named], [kin])), note
+    )
+
+
+def _of_import(reader: Reader, origin: FileInfo, imported: model.Import, file: FileInfo) -> _Selection:
+    importers, plan = Importers(reader, file), every([plan_importers(file), written_in(family_of(origin.language))])
+
+    def places_in(importer: StoredFile) -> _Places:
+        return [(Occurrence(each.start, each.end, None), "resolved") for each in importers.imports_in(importer)]
+
+    return _Selection(imported.target, _in_turn(plan, [Keys((origin.key,)), plan_mentions(imported.target)]), places_in)
+
+
+def _bound(subject: Subject, file: StoredFile) -> _Places:
+    """For a name in IR, or a local in a file without facts."""
+    if (binding := subject.binding) is None:
+        return [(Occurrence(subject.start, subject.end, file.symbols().definition_at(subject.start)), "resolved")]
+    own = binding.definition
+    return [
+        (Occurrence(*span, own if span == own[:2] else None), "resolved") for span in sorted({own[:2], *binding.spans})
+    ]
 
 
 def _in_turn(files: Plan, firsts: list[Plan]) -> list[Plan]:
@@ -190,22 +281,3 @@ def _files(reader: Reader, plans: list[Plan], skip: int, expect: int | None) -> 
         total, files = reader.find(plan, "rank", start=skip, expect=expect)
         skip = max(0, skip - total)
         yield from files
-
-
-def _places_in(file: StoredFile, subject: Subject, selection: _Selection) -> list[Occurrence]:
-    if selection.importers:
-        return [Occurrence(each.start, each.end, None) for each in selection.importers.imports_in(file)]
-    if binding := subject.binding:
-        own = binding.definition
-        return [Occurrence(*span, own if span == own[:2] else None) for span in sorted({own[:2], *binding.spans})]
-    if subject.file and file.info.language in IR_LANGUAGES and file.info.key == subject.file.info.key:
-        return [Occurrence(subject.start, subject.end, file.symbols().definition_at(subject.start))]
-    found = occurrences(file, subject.name)
-    if selection.inside:
-        return [each for each in found if each.start in selection.inside]
-    is_own = subject.file is not None and file.info.key == subject.file.info.key
-    if selection.skips_private and not is_own and file.info.language == "c":  # In C++ it may be an overload.
-        rivals = (each.definition for each in found if each.definition and each.definition.kind in _SHADOWING)
-        if any(is_private(file, rival) for rival in rivals):
-            return []
-    return found

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.languages import model
-from codeloupe.navigation.positions import bytes_between, offset_of
+from codeloupe.navigation.positions import offset_of
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader
 from codeloupe.text.decoding import compose
@@ -30,8 +30,8 @@ class Subject(NamedTuple):
     """For a local, and for every name that an IR module defines or declares."""
     imported: model.Import | None = None
     """The include or import that it is part of."""
-    owner: str | None = None
-    """The `Shape` of a `Shape::area` that was given without a position."""
+    qualifiers: tuple[str, ...] = ()
+    """The `geo` and `Shape` of a `geo::Shape::area` that was given without a position."""
 
 
 def subject_at(file: StoredFile, line: int, column: int) -> Subject:
@@ -54,7 +54,7 @@ def subject_in(file: StoredFile, offset: int) -> Subject | None:
         if file.info.language == "ruby" and text.endswith(b"@", 0, span[0]):
             span = span[0] - 1, span[1]  # An instance variable is defined with its sigil.
         binding = None if imported else symbols.binding_at(text, offset)
-        return Subject(bytes_between(file, *span).decode(), project, file, *span, binding, imported)
+        return Subject(file.between(*span).decode(), project, file, *span, binding, imported)
     return imported and Subject(imported.target, project, file, imported.start, imported.end, None, imported)
 
 
@@ -65,6 +65,6 @@ def subject_named(reader: Reader, name: str, project: str | None = None) -> Subj
         raise UsageError(f"a name has from 1 to {_LONGEST_NAME:,} printable characters")
     if project is not None:
         reader.project(project)
-    if qualified := re.fullmatch(r"(?:\w+(?:::|\.))*(\w+)(?:::|\.)(~?\w+|operator\W+)", name):
-        return Subject(qualified[2], project, owner=qualified[1])
+    if qualified := re.fullmatch(r"((?:\w+(?:::|\.|->))+)([~#]?\w+|operator\W+)", name):
+        return Subject(qualified[2], project, qualifiers=tuple(re.findall(r"\w+", qualified[1])))
     return Subject(name.removeprefix("@") or name, project)

@@ -1,11 +1,9 @@
 """Which languages share names, and which definitions no other file can see."""
 
-import re
-
 from codeloupe.engine.plan import Plan, some
-from codeloupe.languages import IR_LANGUAGES, model
-from codeloupe.navigation.positions import bytes_between
-from codeloupe.store.files import FileInfo, StoredFile
+from codeloupe.languages import IR_LANGUAGES
+from codeloupe.navigation.resolver.units import FUNCTION_KINDS, Symbol
+from codeloupe.store.files import FileInfo
 from codeloupe.store.terms import tag
 
 C_LANGUAGES = ("c", "cpp", "objc")
@@ -34,38 +32,26 @@ def is_header(file: FileInfo) -> bool:
     return file.language in C_LANGUAGES and not file.path.lower().endswith(_SOURCE_SUFFIXES)
 
 
-def is_static(file: StoredFile, definition: model.Definition) -> bool:
+def is_static(symbol: Symbol) -> bool:
     """Whether it is a macro, or is declared `static` outside a class: the linker never sees it."""
-    if definition.kind not in ("function", "variable", "constant"):
-        return definition.kind == "macro"
-    return re.search(rb"\bstatic\b", _head(file, definition)) is not None
+    return symbol.kind == "macro" or (symbol.kind in ("function", "variable", "constant") and "static" in symbol.marks)
 
 
-def is_private(file: StoredFile, definition: model.Definition) -> bool:
+def is_private(symbol: Symbol) -> bool:
     """Whether only its own file can use it, and any file that includes that one."""
+    file, start = symbol.unit.file, symbol.definition.extent_start
     if file.info.language in IR_LANGUAGES:
-        line = bytes_between(file, definition.extent_start, definition.extent_start + _HEAD_BYTES)
-        return re.match(rb"(?:define|@\S+\s*=)\s*(?:internal|private)\b", line) is not None
+        return not {b"internal", b"private"}.isdisjoint(file.between(start, start + _HEAD_BYTES).split()[1:3])
     if file.info.language not in C_LANGUAGES or is_header(file.info):
         return False
-    if definition.kind not in ("function", "method", "variable", "constant", "namespace"):
+    if symbol.kind not in ("function", "method", "variable", "constant", "namespace"):
         return True  # Types and macros reach other files only through a header.
-    parent = file.symbols().shared_definition_at(definition.parent) if definition.parent >= 0 else None
-    is_test_case = re.search(rb"TEST\w*\(", _head(file, definition)) is not None
-    return is_test_case or is_static(file, definition) or (parent is not None and parent.kind != "namespace")
+    return is_static(symbol) or (symbol.parent is not None and symbol.parent.kind != "namespace")
 
 
-def confinement(file: StoredFile, definition: model.Definition) -> range | None:
+def confinement(symbol: Symbol) -> range | None:
     """For a function or type that is nested in a function, the offsets in which it is visible."""
-    if (
-        definition.parent < 0
-        or definition.kind in ("field", "property", "method")
-        or file.info.language in _NESTING_DEFINES_GLOBALS
-    ):
+    if symbol.kind in ("field", "property", "method") or symbol.unit.info.language in _NESTING_DEFINES_GLOBALS:
         return None
-    parent = file.symbols().shared_definition_at(definition.parent)
-    return range(parent.extent_start, parent.extent_end) if parent and parent.kind in ("function", "method") else None
-
-
-def _head(file: StoredFile, definition: model.Definition) -> bytes:
-    return bytes_between(file, definition.extent_start, min(definition.start, definition.extent_start + _HEAD_BYTES))
+    parent = symbol.parent.definition if symbol.parent and symbol.parent.kind in FUNCTION_KINDS else None
+    return parent and range(parent.extent_start, parent.extent_end)

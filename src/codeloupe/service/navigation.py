@@ -1,5 +1,6 @@
 """Where is this name defined and used?"""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,18 +9,37 @@ from codeloupe.navigation.definitions import MOST_DEFINITIONS, definitions
 from codeloupe.navigation.outline import Tag, outline, tags
 from codeloupe.navigation.positions import line_at, line_of_name
 from codeloupe.navigation.references import PAGE_LOCATIONS, callers, grouped, references
-from codeloupe.navigation.results import Callers, Definition, Definitions, Location, OutlineEntry, References
+from codeloupe.navigation.results import (
+    Call,
+    Callers,
+    Calls,
+    Definition,
+    Definitions,
+    Groups,
+    Implementations,
+    Location,
+    OutlineEntry,
+    References,
+    Relative,
+)
 from codeloupe.navigation.subjects import NoNameError, Subject, subject_at, subject_named
+from codeloupe.navigation.trees import DEEPEST_CALLS, MOST_IN_TREE, calls, implementations
 from codeloupe.service.context import Area
 from codeloupe.store.reader import Place
 from codeloupe.text.decoding import compose
 
 __all__ = [
+    "DEEPEST_CALLS",
     "MOST_DEFINITIONS",
+    "MOST_IN_TREE",
     "PAGE_LOCATIONS",
+    "Call",
     "Callers",
+    "Calls",
     "Definition",
     "Definitions",
+    "Groups",
+    "Implementations",
     "Location",
     "Name",
     "NameOnLine",
@@ -29,6 +49,7 @@ __all__ = [
     "OutlineEntry",
     "Position",
     "References",
+    "Relative",
     "Symbol",
     "Target",
     "grouped",
@@ -122,11 +143,13 @@ class Navigation(Area):
         target: Target,
         *,
         calls_only: bool = False,
+        writes_only: bool = False,
+        globs: Sequence[str] = (),
         everywhere: bool = False,
         limit: int | None = PAGE_LOCATIONS,
         cursor: str | None = None,
     ) -> References:
-        """A page of the places where a name stands, its definitions included."""
+        """A page of the places that mean a symbol, its definitions included. `globs` are as ripgrep's `-g`."""
         return references(
             self._context.reader,
             self._subject(target),
@@ -134,13 +157,31 @@ class Navigation(Area):
             cursor=cursor,
             everywhere=everywhere,
             calls_only=calls_only,
+            writes_only=writes_only,
+            globs=globs,
         )
 
     def callers(
-        self, target: Target, *, everywhere: bool = False, limit: int = PAGE_LOCATIONS, cursor: str | None = None
+        self,
+        target: Target,
+        *,
+        globs: Sequence[str] = (),
+        everywhere: bool = False,
+        limit: int = PAGE_LOCATIONS,
+        cursor: str | None = None,
     ) -> Callers:
         """A page of the calls of a name, by calling function."""
-        return callers(self._context.reader, self._subject(target), limit=limit, cursor=cursor, everywhere=everywhere)
+        return callers(
+            self._context.reader, self._subject(target), limit=limit, cursor=cursor, everywhere=everywhere, globs=globs
+        )
+
+    def implementations(self, target: Target, *, up: bool = False, limit: int | None = MOST_IN_TREE) -> Implementations:
+        """Subtypes, overrides and implementations at any depth or, with `up`, what the target extends or overrides."""
+        return implementations(self._context.reader, self._subject(target), up=up, limit=limit)
+
+    def calls(self, target: Target, *, out: bool = False, depth: int = 1, limit: int | None = MOST_IN_TREE) -> Calls:
+        """The tree of the target's callers or, with `out`, of its callees."""
+        return calls(self._context.reader, self._subject(target), out=out, depth=depth, limit=limit)
 
     def outline(self, place: Place) -> Outline:
         """What a file defines, in order, without its locals."""

@@ -6,11 +6,11 @@ does not need is empty. The kernel reads records (`stored.rs`), and describes th
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from codeloupe._core import StoredText, decompress
-from codeloupe.engine.protocol import Hit
+from codeloupe.engine.protocol import Hit, Record
 from codeloupe.store.terms import digest
 from codeloupe.text.decoding import is_binary
 
@@ -92,6 +92,17 @@ class Piece(NamedTuple):
     text: bytes
 
 
+class Unstored:
+    """A record that is in no index, as a `Hit`."""
+
+    def __init__(self, record: Record) -> None:
+        self.head = record.head
+        self._parts = record.parts
+
+    def parts(self, numbers: Sequence[int]) -> list[bytes]:
+        return [self._parts[number] for number in numbers]
+
+
 class StoredFile:
     """Reads each of a file's parts on first use, and caches it. Not to be shared between threads."""
 
@@ -119,6 +130,17 @@ class StoredFile:
         if self._text is None:
             self._text = self.stored.text()
         return self._text
+
+    def between(self, start: int, end: int) -> bytes:
+        """`text()[start:end]`, from only the chunks concerned."""
+        parts = []
+        while start < end:
+            piece = self.piece_at(start)
+            if not (part := piece.text[start - piece.offset : end - piece.offset]):
+                break
+            parts.append(part)
+            start += len(part)
+        return b"".join(parts)
 
     def original(self) -> bytes | None:
         """A text file's own bytes, or a link's target. The bytes of other files are not stored."""

@@ -74,6 +74,8 @@ class Reader:
         self._notes: Mapping[str, Sequence[str]] = {}
         self._with_history: Callable[[Snapshot, Project], Snapshot] = lambda snapshot, _: snapshot
         self._with_branches: Callable[[], Reader] | None = None
+        self.derived: dict[object, object] = {}
+        """What has been worked out from this commit. Copies share it, so a key must say what its reader may see."""
         self.branch: str | None = None
         self.view: Plan = CURRENT
         """The files that are read unless a call names others: those of `branch`, or else of the work trees."""

@@ -6,8 +6,9 @@ A word belongs to the innermost visible local of its spelling, so no use need be
 import re
 import sys
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from codeloupe._core import SymbolTables
 from codeloupe.languages.model import Local
 from codeloupe.text import Span
 from codeloupe.text.words import word_spans
@@ -62,8 +63,8 @@ class _Visibility:
 class SameNameLocals:
     """The locals of one file that are spelt alike."""
 
-    def __init__(self, text: bytes, alike: Sequence[Local], qualifier: bytes, may_be_local: Callable[[int], bool]):
-        self._text, self._may_be_local = text, may_be_local
+    def __init__(self, text: bytes, alike: Sequence[Local], qualifier: bytes, tables: SymbolTables):
+        self._text, self._tables = text, tables
         self._qualifier = re.compile(b"(?:%b)\\Z" % qualifier) if qualifier else None
         self._declared = {local.start: local for local in alike}
         self._labels = _Visibility(local for local in alike if local.kind == "label")
@@ -74,12 +75,12 @@ class SameNameLocals:
         if offset in self._declared:
             return self._declared[offset]
         label, variable = self._labels.at(offset), self._variables.at(offset)
-        if not (label or variable) or not self._may_be_local(offset):
+        if not (label or variable) or not self._tables.may_be_local(offset):
             return None
         before = self._text[max(0, offset - _LOOK_BACK_BYTES) : offset].rstrip()
         if self._qualifier and self._qualifier.search(before[-12:]):
             mark = self._text.rfind(before[-1:], 0, offset)
-            if self._may_be_local(mark):  # not the full stop that ends a comment
+            if self._tables.may_be_local(mark):  # not the full stop that ends a comment
                 return None
         return label if re.search(rb"\bgoto\Z", before[-5:]) else variable
 

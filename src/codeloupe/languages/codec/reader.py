@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from typing import Self
+from weakref import proxy
 
 from codeloupe._core import Keywords, Packed, SymbolTables
 from codeloupe.languages.codec.bindings import SameNameLocals, word_at
-from codeloupe.languages.model import Binding
+from codeloupe.languages.model import Binding, Definition
 from codeloupe.text import Span
 
 
@@ -17,10 +18,11 @@ class PackedSymbols(SymbolTables):
     """
 
     _qualifier: bytes
+    _locals: dict[bytes, SameNameLocals | None]
 
     def __new__(cls, packed: Packed | bytes, keywords: Keywords | None = None, qualifier: bytes = b"") -> Self:
         self = super().__new__(cls, Packed(packed) if isinstance(packed, bytes) else packed, keywords)
-        self._qualifier = qualifier
+        self._qualifier, self._locals = qualifier, {}
         return self
 
     def name_at(self, text: bytes, offset: int) -> Span | None:
@@ -30,8 +32,15 @@ class PackedSymbols(SymbolTables):
         return span if span and self.is_reference(text[span[0] : span[1]], span[0]) else None
 
     def _alike(self, text: bytes, name: bytes) -> SameNameLocals | None:
-        alike = self.locals_named(text, name)
-        return SameNameLocals(text, alike, self._qualifier, self.may_be_local) if alike else None
+        if name not in self._locals:
+            alike = self.locals_named(text, name)
+            # A plain reference would make a cycle, and keep the file's text until the next collection.
+            self._locals[name] = SameNameLocals(text, alike, self._qualifier, proxy(self)) if alike else None
+        return self._locals[name]
+
+    def local_at(self, text: bytes, name: bytes, offset: int) -> Definition | None:
+        local = (alike := self._alike(text, name)) and alike.meant_at(offset)
+        return self.definition_at(local.start) if local else None
 
     def binding_at(self, text: bytes, offset: int) -> Binding | None:
         if not (span := self.name_at(text, offset)) or not (alike := self._alike(text, text[span[0] : span[1]])):

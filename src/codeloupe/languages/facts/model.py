@@ -184,6 +184,9 @@ def unpack_file_facts(text: bytes) -> FileFacts:
     package, aliases, blocks = _decoded.__wrapped__(text)
     return FileFacts(
         package,
-        [Alias(name, _moved(to, 0), *rest, frozenset(marks.split())) for name, to, *rest, marks in aliases],
+        [
+            Alias(name, _moved(to, 0), at, start, end, frozenset(marks.split()))
+            for name, to, at, start, end, marks in aliases
+        ],
         [Block(start, end, _loaded(fact, 0)) for start, end, fact in blocks],
     )

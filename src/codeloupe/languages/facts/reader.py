@@ -82,7 +82,9 @@ def fact_reader(module: str, grammar: tree_sitter.Language) -> Callable[[Node, b
     """A function that adds to a file's symbols their facts."""
     reader_class: type[FactReader] = import_module(f"{__package__}.{module}").Reader
     handlers = [
-        getattr(reader_class, f"on_{grammar.node_kind_for_id(kind)}", None) if grammar.node_kind_is_named(kind) else None
+        getattr(reader_class, f"on_{grammar.node_kind_for_id(kind)}", None)
+        if grammar.node_kind_is_named(kind)
+        else None
         for kind in range(grammar.node_kind_count)
     ]
 

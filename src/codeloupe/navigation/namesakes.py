@@ -1,0 +1,126 @@
+"""The definitions that are spelt like a name, for when the resolver cannot say which it means.
+
+They are looked for in widening rings of files, and the search stops after a ring once no later one could better what
+has been found. A name like `dev` is defined in tens of thousands of files, nearly always as a local, so each ring is
+read only so far, and the result says so.
+"""
+
+import posixpath
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
+from codeloupe.navigation.occurrences import having
+from codeloupe.navigation.ranking import Candidate, Form, Nearness, Ranker, Surroundings
+from codeloupe.navigation.resolver.program import Program
+from codeloupe.navigation.resolver.relations import Resolver
+from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, Symbol, Use
+from codeloupe.navigation.subjects import Subject
+from codeloupe.navigation.visibility import PACKAGE_LANGUAGES, written_in
+from codeloupe.store.reader import Place, within
+from codeloupe.store.terms import tag
+from codeloupe.text.words import fold
+
+_FILES_IN_RING = 40
+_FEW_FILES = 12
+_CALLED_KINDS = FUNCTION_KINDS | CLASS_KINDS | {"macro"}
+
+
+class Namesakes(NamedTuple):
+    candidates: list[Candidate]
+    """Best first."""
+    unread_files: int = 0
+
+
+def of_use(resolver: Resolver, use: Use, limit: int | None) -> Namesakes:
+    """Those come first whose class is named before the use, and then those whose class its file mentions."""
+    around, owner = Surroundings(resolver.program.reader, use.unit.file), use.fact.qualifier or use.fact.receiver
+    hints = use.unit.path_of(owner)[-1:]
+
+    def misfit(symbol: Symbol) -> int:
+        if use.unit.is_read and not resolver.may_mean(use, symbol):
+            return 4
+        is_odd = use.is_call != (symbol.kind in _CALLED_KINDS) and (use.is_call or symbol.kind == "method")
+        home = symbol.qualifiers()[-1:]
+        if not owner or home == hints:
+            return is_odd + (use.unit.is_read and not owner and symbol.kind in ("field", "method", "property"))
+        return 1 + is_odd + (not home or not around.mentions(home[0]))
+
+    return search(resolver.program, Ranker(use.name, misfit, around, use.at), use.name, limit, around, hints=hints)
+
+
+def of_name(program: Program, subject: Subject, limit: int | None) -> Namesakes:
+    """For a name that was given without a position."""
+
+    def misfit(symbol: Symbol) -> int:
+        is_constructor = symbol.kind == "method" and symbol.qualifiers()[-1:] == [symbol.name]
+        return 2 if is_constructor else int(symbol.kind in ("field", "property", "section", "other"))
+
+    among = tag("project", subject.project) if subject.project else EVERYTHING
+    return search(program, Ranker(subject.name, misfit, None, -1), subject.name, limit, None, among=among)
+
+
+def search(
+    program: Program,
+    ranker: Ranker,
+    name: str,
+    limit: int | None,
+    around: Surroundings | None,
+    *,
+    among: Plan = EVERYTHING,
+    hints: list[str] | None = None,
+) -> Namesakes:
+    """With no `limit`, every file that may hold one is read. `hints` are names that the likeliest files define."""
+    reader, defining = program.reader, every([having("defs", name), among])
+    most = None if limit is None else max(_FILES_IN_RING, limit)
+    read: list[str] = []
+
+    def unread(ring: Plan) -> Plan:
+        return every([defining, ring], [Keys(tuple(read))] if read else [])
+
+    def read_ring(ring: Plan) -> None:
+        for file in islice(reader.find(unread(ring), "rank", expect=most).files, most):
+            read.append(file.info.key)
+            ranker.read(program.unit(file))
+
+    def is_settled(nearest: Nearness) -> bool:
+        """Whether the answer is final, given that no unread file is nearer than `nearest`."""
+        best = ranker.ranked()[:limit]
+        return len(best) == limit and best[-1].rank[:4] < (False, 0, Form.BODY, nearest)
+
+    if around:
+        read_ring(Keys((around.origin.key,)))
+    # Where few files define the name, one query for all of them is quicker than one for each ring.
+    if not is_settled(Nearness.SAME_PACKAGE) and reader.count(unread(EVERYTHING)) <= _FEW_FILES:
+        read_ring(EVERYTHING)
+    for nearest, ring in _rings(name, around, hints or []):
+        if is_settled(nearest) or not reader.count(unread(EVERYTHING)):
+            break
+        read_ring(ring())
+    return Namesakes(ranker.ranked(), reader.count(unread(EVERYTHING)))
+
+
+def _rings(name: str, around: Surroundings | None, hints: list[str]) -> Iterator[tuple[Nearness, Callable[[], Plan]]]:
+    """Plans for ever wider sets of files, each with the best nearness that a file not yet read can have."""
+    principal, kin = having("principal", name), written_in(around.languages) if around else EVERYTHING
+    likely = every([kin, some([*(having("principal", each) for each in hints), tag("stem", fold(name))])])
+    if around is None:
+        rings = [(Nearness.SAME_PROJECT, plan) for plan in (likely, principal, EVERYTHING)]
+    else:
+        project = every([kin, tag("project", around.origin.project)])
+        folder = every([kin, within(Place(around.origin.project, posixpath.dirname(around.origin.path)))])
+        if around.origin.language in PACKAGE_LANGUAGES:
+            yield Nearness.SAME_PACKAGE, partial(every, [folder, principal])
+        for nearness in (Nearness.IMPORTED, Nearness.IMPORTED_IN_TURN):
+            yield nearness, partial(around.plan, nearness)
+        rings = [
+            *((Nearness.SAME_FOLDER, plan) for plan in (likely, every([folder, principal]), folder)),
+            (Nearness.SAME_PROJECT, every([project, principal])),
+            (Nearness.SAME_PROJECT, every([project], [principal])),
+            (Nearness.ELSEWHERE, every([kin, principal], [project])),
+            (Nearness.ELSEWHERE, every([kin], [project, principal])),
+            (Nearness.ELSEWHERE, every([], [kin])),
+        ]
+    yield from ((nearness, partial(every, [plan])) for nearness, plan in rings)

@@ -1,0 +1,111 @@
+"""The files that one reader may see, with what has been found out about them. Questions share it."""
+
+import posixpath
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache
+from importlib import resources
+from typing import Any, TypeVar
+
+from codeloupe.cancellation import check_cancelled
+from codeloupe.engine.plan import EVERYTHING, Plan, every
+from codeloupe.languages import Analyser
+from codeloupe.navigation.occurrences import having
+from codeloupe.navigation.resolver.units import Symbol, Unit
+from codeloupe.store.files import Content, StoredFile, Unstored
+from codeloupe.store.projects import Project
+from codeloupe.store.reader import Place, Reader, within
+from codeloupe.text.decoding import compose
+
+_T = TypeVar("_T")
+
+# A program that has read this much is dropped for a new one. A file counts for what may be unpacked of it.
+_MOST_BYTES = 96 << 20
+_MOST_BYTES_OF_FILE = 48 << 10
+_BYTES_OF_ENTRY = 1 << 10
+_MOST_PROGRAMS = 4
+
+
+class Program:
+    """It only ever adds to its caches, so threads may share it."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self._units: dict[str, Unit] = {}
+        self._known: dict[Hashable, Any] = {}
+        self._bytes = 0
+
+    @classmethod
+    def of(cls, reader: Reader) -> "Program":
+        """One for each set of projects and each branch, so nothing that is cached can cross the access rules."""
+        key, kept = (cls, tuple(reader.projects), reader.branch), reader.derived
+        program = kept.get(key)
+        if not isinstance(program, Program) or program._bytes > _MOST_BYTES:
+            if len(kept) >= _MOST_PROGRAMS:
+                kept.clear()
+            program = kept[key] = cls(reader)
+        return program
+
+    def cached(self, key: Hashable, work: Callable[[], _T]) -> _T:
+        """For what depends on the files alone. What a resolver evaluates may be cut short, and must not be kept."""
+        if key not in self._known:
+            check_cancelled()
+            self._known[key] = work()
+            self._bytes += _BYTES_OF_ENTRY
+        known: _T = self._known[key]
+        return known
+
+    def unit(self, file: StoredFile, *, is_kept: bool = True) -> Unit:
+        """A file that is read once among thousands need not be kept."""
+        if not (unit := self._units.get(file.info.key)):
+            if not is_kept:
+                return Unit(file)
+            unit = self._units.setdefault(file.info.key, Unit(file))
+            self._bytes += _BYTES_OF_ENTRY + min(file.info.size, _MOST_BYTES_OF_FILE)
+        return unit
+
+    def find(self, plan: Plan) -> list[Unit]:
+        """In the order of `rank`: by project and path, with tests and vendored code last."""
+        return self.cached(plan, lambda: [self.unit(file) for file in self.reader.find(plan, "rank").files])
+
+    def count(self, plan: Plan) -> int:
+        return self.cached(("count", plan), lambda: self.reader.count(plan))
+
+    def at_path(self, project: str, path: str) -> Unit | None:
+        """`path` may hold `..`."""
+
+        def look() -> Unit | None:
+            whole = posixpath.normpath(path)
+            file = next(self.reader.find(within(Place(project, whole)), "rank", expect=1).files, None)
+            return self.unit(file) if file and compose(file.info.path) == compose(whole) else None
+
+        return self.cached(("path", project, path), look)
+
+    def is_folder(self, project: str, path: str) -> bool:
+        return self.count(within(Place(project, path))) > 0 and self.at_path(project, path) is None
+
+    def above(self, unit: Unit, name: str) -> Iterator[Unit]:
+        """The files of this name in the unit's folder and in those above it, the nearest first."""
+        names = unit.info.path.split("/")
+        for depth in reversed(range(len(names))):
+            if found := self.at_path(unit.info.project, "/".join([*names[:depth], name])):
+                yield found
+
+    def named(self, name: str, among: Plan = EVERYTHING, *, is_principal: bool = True) -> list[Symbol]:
+        """The symbols called `name`, at any depth, in the files of `among`.
+
+        With `is_principal`, only the files are read where the name is given to a type, a global, a macro or a function
+        with a body. Without it, so are those with a field, a prototype or a local, which may be thousands.
+        """
+        plan = every([having("defs", name), having("principal", name) if is_principal else EVERYTHING, among])
+        return self.cached((name, plan), lambda: [each for unit in self.find(plan) for each in unit.named(name)])
+
+
+@cache
+def prelude(name: str) -> Unit:
+    """A file under `rules/preludes`, which says in a language's own syntax what its library's generic types give."""
+    from codeloupe.indexing.pipeline.records import build_record
+
+    text = (resources.files("codeloupe.navigation.rules") / "preludes" / f"{name}.txt").read_bytes()
+    with Analyser() as analyser:
+        record, _ = build_record(Project("", "", 0), name, 0, Content("text", text, len(text), 0, name), analyser)
+    return Unit(StoredFile(Unstored(record)))

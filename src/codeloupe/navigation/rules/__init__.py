@@ -1,0 +1,30 @@
+"""Each language's rules for the resolver: a module with a class `Rules`, which overrides the steps that differ."""
+
+from importlib import import_module
+
+from codeloupe.navigation.resolver.program import Program
+from codeloupe.navigation.resolver.relations import Resolver
+from codeloupe.navigation.resolver.units import Unit
+
+_MODULES = {
+    "c": "common",
+    #
+    "cpp": "common",
+    #
+    "go": "common",
+    #
+    "java": "common",
+    #
+    "javascript": "common",
+    "tsx": "common",
+    "typescript": "common",
+    #
+    "python": "python",
+    #
+    "rust": "common",
+}
+
+
+def resolver_for(program: Program, origin: Unit) -> Resolver:
+    rules: type[Resolver] = import_module(f"{__name__}.{_MODULES.get(origin.info.language, 'common')}").Rules
+    return rules(program, origin)

@@ -1,0 +1,7 @@
+"""Python's rules."""
+
+from codeloupe.navigation.resolver.relations import Resolver
+
+
+class Rules(Resolver):
+    pass

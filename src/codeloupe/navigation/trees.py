@@ -1,0 +1,187 @@
+"""The two trees that grow from a symbol: its type hierarchy, and its callers or callees."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import fields
+from itertools import islice
+from typing import Any
+
+from codeloupe.cancellation import check_cancelled
+from codeloupe.errors import UsageError
+from codeloupe.languages import reads_calls
+from codeloupe.navigation.meanings import resolve, symbols_called
+from codeloupe.navigation.namesakes import of_name, of_use
+from codeloupe.navigation.positions import Locator, offset_of
+from codeloupe.navigation.references import references
+from codeloupe.navigation.resolver.program import Program
+from codeloupe.navigation.resolver.units import FUNCTION_KINDS, Symbol
+from codeloupe.navigation.resolver.values import Meaning
+from codeloupe.navigation.results import Basis, Call, Calls, Implementations, Location, Relative
+from codeloupe.navigation.rules import resolver_for
+from codeloupe.navigation.subjects import Subject, subject_in
+from codeloupe.store.reader import Place, Reader
+
+MOST_IN_TREE = 1000
+DEEPEST_CALLS = 50
+_GUESS_FILES = 20
+
+
+def implementations(
+    reader: Reader, subject: Subject, *, up: bool = False, limit: int | None = MOST_IN_TREE
+) -> Implementations:
+    """At any depth. Each relative is listed once, under the first that leads to it."""
+    _check(limit)
+    program = Program.of(reader)
+    result = Implementations(name=subject.name, locations=[], notes=reader.notes)
+    roots = _roots(program, subject, result.notes)
+    if roots and not roots[0].unit.is_read:
+        result.notes.append(f"Bases and overrides are not read in {roots[0].unit.info.language}.")
+    seen = {_identity(program, each) for each in roots}
+    waiting = [(0, each) for each in reversed(roots)]
+    while waiting:
+        check_cancelled()
+        depth, symbol = waiting.pop()
+        resolver = resolver_for(program, symbol.unit)
+        if depth and len(result.locations) == limit:
+            result.is_complete = False
+            result.notes.append(f"The limit of {limit:,} leaves out the rest.")
+            break
+        if depth:
+            shown = resolver.places(Meaning((symbol,)), symbol.unit.use(symbol.start))[0][0] if symbol.name else symbol
+            found = Locator(shown.unit.file).definition(shown.definition)
+            result.locations.append(Relative(**_fields_of(found), name=resolver.full_name(symbol), depth=depth))
+        relatives = []
+        for each in resolver.above(symbol) if up else resolver.below(symbol):
+            if not each.unit.is_prelude and (identity := _identity(program, each)) not in seen:
+                seen.add(identity)
+                relatives.append((depth + 1, each))
+        waiting += reversed(relatives)
+    return result
+
+
+def calls(
+    reader: Reader, subject: Subject, *, out: bool = False, depth: int = 1, limit: int | None = MOST_IN_TREE
+) -> Calls:
+    """Each function is opened once. A call that was found by its spelling alone is listed, and not followed."""
+    _check(limit)
+    if not 1 <= depth <= DEEPEST_CALLS:
+        raise UsageError(f"the depth must be from 1 to {DEEPEST_CALLS}")
+    result = Calls(name=subject.name, locations=[], notes=reader.notes)
+    tree = _CallTree(Program.of(reader), depth, result.notes)
+    found = tree.callees(tree.bodies(subject), 1) if out else tree.callers(subject, 1)
+    result.locations = list(islice(found, limit))
+    if next(found, None):
+        result.is_complete = False
+        result.notes.append(f"The limit of {limit:,} leaves out the rest.")
+    result.notes = list(dict.fromkeys(result.notes))
+    return result
+
+
+class _CallTree:
+    def __init__(self, program: Program, deepest: int, notes: list[str]) -> None:
+        self._program, self._deepest, self._notes = program, deepest, notes
+        self._opened: set[Hashable] = set()
+
+    def _open(self, symbols: Sequence[Symbol]) -> bool:
+        """False if they are open already."""
+        known = len(self._opened)
+        self._opened.update(_identity(self._program, each) for each in symbols)
+        return len(self._opened) > known
+
+    def bodies(self, subject: Subject) -> list[Symbol]:
+        roots = _roots(self._program, subject, self._notes)
+        self._open(roots)
+        if roots and not reads_calls(roots[0].unit.info.language):
+            self._notes.append(f"Calls are not told from other uses in {roots[0].unit.info.language}.")
+        return [body for each in roots for body in self._bodies_of(each)]
+
+    def _bodies_of(self, symbol: Symbol) -> list[Symbol]:
+        places, best = resolver_for(self._program, symbol.unit).places(
+            Meaning((symbol,)), symbol.unit.use(symbol.start)
+        )
+        return [each for each in places[:best] if not each.definition.is_declaration]
+
+    def callers(self, subject: Subject, depth: int) -> Iterator[Call]:
+        reader = self._program.reader
+        if depth == 1:
+            self._open(_roots(self._program, subject, []))
+        page = references(reader, subject, calls_only=True)
+        self._notes += page.notes if depth == 1 else []
+        by_name: list[Location] = []
+        while True:
+            by_name += [each for each in page.locations if each.basis == "name"]
+            for each in (each for each in page.locations if each.basis != "name"):
+                yield from self._call_from(each, subject.name, depth, is_followed=True)
+            if not page.next_cursor:
+                break
+            page = references(reader, subject, calls_only=True, cursor=page.next_cursor)
+        for each in by_name:
+            yield from self._call_from(each, subject.name, depth, is_followed=False)
+
+    def _call_from(self, site: Location, callee: str, depth: int, *, is_followed: bool) -> Iterator[Call]:
+        call, further = Call(**_fields_of(site), callee=callee, depth=depth), None
+        if depth < self._deepest and site.scope_line and site.scope_column:
+            unit = self._program.unit(self._program.reader.file(Place(site.project, site.path)))
+            caller = unit.symbol_at(offset_of(unit.file, site.scope_line, site.scope_column))
+            is_exact = is_followed or not (unit.is_read and resolver_for(self._program, unit).is_thorough)
+            if caller and caller.kind in FUNCTION_KINDS | {"macro"} and is_exact:
+                call.is_repeat = not self._open([caller])
+                further = None if call.is_repeat else subject_in(unit.file, caller.start)
+        yield call
+        if further:
+            yield from self.callers(further, depth + 1)
+
+    def callees(self, bodies: Sequence[Symbol], depth: int) -> Iterator[Call]:
+        for body in bodies:
+            file, locator = body.unit.file, Locator(body.unit.file)
+            for start, end in file.symbols().calls(body.definition.end, body.definition.extent_end):
+                check_cancelled()
+                if not (subject := subject_in(file, start)):
+                    continue
+                resolution = resolve(self._program, subject)
+                meaning = resolution and resolution.meaning
+                basis: Basis = "resolved" if meaning or subject.binding else "name"
+                call = Call(**_fields_of(locator.location(start, end, None, basis)), callee=subject.name, depth=depth)
+                roots = _roots(self._program, subject, []) if depth < self._deepest else []
+                inner = [
+                    each for root in roots for each in self._bodies_of(root) if each.kind in FUNCTION_KINDS | {"macro"}
+                ]
+                call.is_repeat = bool(inner) and not self._open(inner)
+                yield call
+                if not call.is_repeat:
+                    yield from self.callees(inner, depth + 1)
+
+
+def _roots(program: Program, subject: Subject, notes: list[str]) -> list[Symbol]:
+    """What the subject means. Where no rules could say, an only namesake is taken for it."""
+    resolution = resolve(program, subject)
+    meaning = resolution and resolution.meaning
+    if meaning and not meaning.is_outside:
+        return list(meaning.symbols)
+    if subject.file and subject.binding and not resolution:
+        return [Symbol(program.unit(subject.file), subject.binding.definition, subject.name)]
+    if subject.qualifiers and (symbols := symbols_called(program, subject)):
+        return symbols
+    candidates = []
+    if resolution and not meaning and not (resolution.resolver.is_thorough and resolution.use.unit.is_read):
+        candidates = of_use(resolution.resolver, resolution.use, _GUESS_FILES).candidates
+    elif not subject.file and not subject.qualifiers:
+        candidates = of_name(program, subject, _GUESS_FILES).candidates
+    best = [each.symbol for each in candidates if each.rank == candidates[0].rank]
+    if len(best) > 1:
+        notes.append(f"{len(best)} definitions are called {subject.name}, and all of them count here.")
+    elif not best:
+        notes.append(f"{subject.name} {'is not defined in the index' if meaning else 'could not be resolved'}.")
+    return best
+
+
+def _identity(program: Program, symbol: Symbol) -> Hashable:
+    return resolver_for(program, symbol.unit).identity(symbol)
+
+
+def _fields_of(location: Location) -> dict[str, Any]:
+    return {each.name: getattr(location, each.name) for each in fields(location)}
+
+
+def _check(limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise UsageError("the limit must be at least 1")
