@@ -1,0 +1,1 @@
+"""Definitions and references beside a compiler's. Run `python -m benchmarks.navigation --help`."""
