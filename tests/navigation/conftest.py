@@ -4,6 +4,7 @@ from codeloupe import Index
 from codeloupe.navigation.subjects import subject_at
 from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Place
+from marked import MarkedTree
 from pointing import position
 from trees import write_tree
 
@@ -24,3 +25,9 @@ class Tree:
 def tree_of(tmp_path_factory):
     """`tree_of({path: text})` indexes the project `proj`; keywords add other projects."""
     return lambda files, **others: Tree(tmp_path_factory.mktemp("tree"), files, others)
+
+
+@pytest.fixture(scope="session")
+def marked_tree(tmp_path_factory):
+    """`marked_tree({path: text})` indexes a tree whose names are marked: see `marked`."""
+    return lambda files: MarkedTree(tmp_path_factory.mktemp("tree"), files)
