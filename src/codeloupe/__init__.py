@@ -17,17 +17,29 @@ if TYPE_CHECKING:
         UsageError,
     )
     from codeloupe.indexing.reports import FileProblem, Progress, ProjectUpdate, UpdateResult
-    from codeloupe.navigation.results import Definition, Definitions, Location, References
+    from codeloupe.navigation.results import (
+        Call,
+        Calls,
+        Definition,
+        Definitions,
+        Implementations,
+        Location,
+        References,
+        Relative,
+    )
     from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
     from codeloupe.service.contents import ProjectStatus, Status
 
 __all__ = [
+    "Call",
+    "Calls",
     "CodeloupeError",
     "CommitMatch",
     "Definition",
     "Definitions",
     "FileMatch",
     "FileProblem",
+    "Implementations",
     "Index",
     "IndexBusyError",
     "Line",
@@ -39,6 +51,7 @@ __all__ = [
     "ProjectUpdate",
     "QueryError",
     "References",
+    "Relative",
     "SearchResult",
     "SourceError",
     "Status",

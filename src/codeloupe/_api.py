@@ -10,7 +10,7 @@ from codeloupe.service.search import PAGE_FILES, PAGE_LINES, LinesResult, Search
 if TYPE_CHECKING:
     from codeloupe.service.admin import Progress, UpdateResult
     from codeloupe.service.contents import Status
-    from codeloupe.service.navigation import Definitions, References
+    from codeloupe.service.navigation import Calls, Definitions, Implementations, References
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -127,7 +127,8 @@ class Index:
     ) -> "Definitions":
         """Where the name at a position is defined, best first; a `limit` of 0 or `None` gives all.
 
-        `line` and `column` count from 1, and columns count code points.
+        `line` and `column` count from 1, and columns count code points. If the result's `best` is 0, its locations are
+        only namesakes: the name is from outside the index, or could not be resolved.
         """
         from codeloupe.service.navigation import Position
 
@@ -141,20 +142,71 @@ class Index:
         column: int,
         *,
         calls_only: bool = False,
+        writes_only: bool = False,
+        globs: Sequence[str] = (),
         everywhere: bool = False,
         limit: int | None = None,
         cursor: str | None = None,
         branch: str | None = None,
         fresh: bool = True,
     ) -> "References":
-        """Every place where the name at a position stands, or a page of `limit`. `everywhere` goes by spelling."""
+        """Every use of the symbol at a position, and its definitions; or a page of `limit`.
+
+        `globs` choose files as ripgrep's `-g` does. `everywhere` goes by the spelling alone.
+        """
         from codeloupe.service.navigation import Position
 
         service = self._service(branch, fresh=fresh)
         target = Position(_locate(service, file), line, column)
         return service.navigation.references(
-            target, calls_only=calls_only, everywhere=everywhere, limit=limit or None, cursor=cursor
+            target,
+            calls_only=calls_only,
+            writes_only=writes_only,
+            globs=[globs] if isinstance(globs, str) else globs,
+            everywhere=everywhere,
+            limit=limit or None,
+            cursor=cursor,
         )
+
+    def implementations(
+        self,
+        file: _Path,
+        line: int,
+        column: int,
+        *,
+        up: bool = False,
+        limit: int | None = None,
+        branch: str | None = None,
+        fresh: bool = True,
+    ) -> "Implementations":
+        """The tree of subtypes, overrides and implementations; with `up`, of what the name overrides or extends.
+
+        For a function-pointer field of C, the functions that are stored in it. Without a `limit`, the whole tree.
+        """
+        from codeloupe.service.navigation import Position
+
+        service = self._service(branch, fresh=fresh)
+        target = Position(_locate(service, file), line, column)
+        return service.navigation.implementations(target, up=up, limit=limit or None)
+
+    def calls(
+        self,
+        file: _Path,
+        line: int,
+        column: int,
+        *,
+        out: bool = False,
+        depth: int = 1,
+        limit: int | None = None,
+        branch: str | None = None,
+        fresh: bool = True,
+    ) -> "Calls":
+        """The tree of a function's callers or, with `out`, of its callees, as call sites, to `depth` levels."""
+        from codeloupe.service.navigation import Position
+
+        service = self._service(branch, fresh=fresh)
+        target = Position(_locate(service, file), line, column)
+        return service.navigation.calls(target, out=out, depth=depth, limit=limit or None)
 
     def control_flow(
         self, file: _Path, function: str, *, line: int | None = None, branch: str | None = None, fresh: bool = True

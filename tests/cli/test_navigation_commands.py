@@ -1,4 +1,6 @@
 import json
+import sys
+from dataclasses import asdict
 from xml.etree import ElementTree
 
 import pytest
@@ -11,6 +13,23 @@ from trees import write_tree
 FILES = {
     "a:1.c": "int work(void);\nint main(void) { return work(); }\n",
     "b.c": "int work(void) { return 0; }\n",
+    "shapes.py": """\
+from os.path import join
+class Shape:
+    def area(self):
+        self.size = join()
+class Square(Shape):
+    def area(self):
+        return self.size
+class Tile(Square): pass
+def total(shape: Shape, unknown):
+    unknown.size = unknown.area()
+    shape.size = 1
+    return shape.area()
+def report():
+    return total()
+""",
+    "words.py": "def join(): pass\n",
     "f.ll": "define void @f(i1 %c) {\n  br i1 %c, label %a, label %b\na:\n  br label %b\nb:\n  ret void\n}\n",
 }
 
@@ -46,6 +65,54 @@ def test_refs_as_json_is_what_the_python_api_gives(run, root):
     assert run("refs", "--calls", "b.c:1:5")[1] == "a:1.c:2:25:int main(void) { return work(); }\n"
 
 
+def lines_of(out):
+    return [int(row.split(":")[1]) for row in out.splitlines()]
+
+
+def test_a_pipe_gets_only_locations_with_those_by_spelling_last(run, monkeypatch):
+    monkeypatch.setattr("codeloupe.cli.navigation._BATCH_LOCATIONS", 1)
+    code, out, err = run("refs", "shapes.py:4:14")
+    assert (code, lines_of(out), err) == (0, [4, 7, 11, 10], "By spelling alone:\n")
+    assert lines_of(run("refs", "--writes", "-g", "*.py", "shapes.py:7:21")[1])[-2:] == [11, 10]
+    assert run("refs", "-g", "!shapes.py", "shapes.py:4:14")[:2] == (1, "")
+
+
+def test_def_says_that_a_name_is_external(run):
+    _, out, err = run("def", "shapes.py:4:21")
+    assert out == "words.py:1:5:def join(): pass\n"
+    assert err.startswith("Namesakes:\n") and "os.path" in err
+
+
+def test_impls_and_calls(run, root):
+    assert run("impls", "--name", "Shape")[1] == (
+        "shapes.py:5:7:class Square(Shape):\nshapes.py:8:7:class Tile(Square): pass\n"
+    )
+    assert lines_of(run("impls", "--up", "shapes.py:6:9")[1]) == [3]
+    assert lines_of(run("calls", "--depth", "2", "shapes.py:3:9")[1]) == [12, 14, 10]
+    assert "--limit 0" in run("calls", "--limit", "1", "shapes.py:3:9")[2]
+    index = Index(root / "index")
+    callees = index.calls("proj/shapes.py", 13, 5, out=True, depth=2)
+    assert json.loads(run("calls", "--out", "--depth=2", "--json", "shapes.py:13:5")[1]) == asdict(callees)
+    assert [(each.callee, each.depth) for each in callees.locations] == [("total", 1), ("area", 2), ("area", 2)]
+    assert [each.name for each in index.implementations("proj/shapes.py", 8, 7, up=True).locations] == [
+        "Square",
+        "Shape",
+    ]
+    assert index.references("proj/shapes.py", 4, 14, writes_only=True, globs="!*.py").locations == []
+
+
+def test_a_terminal_shows_depths_writes_and_the_heading(run, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert run("calls", "--color=never", "--depth=2", "shapes.py:3:9")[1].splitlines() == [
+        "shapes.py:12:18: return shape.area()  total → area",
+        "shapes.py:14:12: │ return total()  report → total",
+        "",
+        "By spelling alone:",
+        "shapes.py:10:28: unknown.size = unknown.area()  total → area",
+    ]
+    assert "shapes.py:11:11:    shape.size = 1  write in total\n" in run("refs", "--color=never", "shapes.py:4:14")[1]
+
+
 def test_cfg(run, root):
     graph = json.loads(run("cfg", "proj/f.ll", "f")[1])
     blocks = [(each["name"], each["line"], each["successors"]) for each in graph["blocks"]]
@@ -60,6 +127,10 @@ def test_cfg(run, root):
     [
         (["def", "b.c:1:17"], 1, "there is no name at proj/b.c:1:17"),
         (["def", "--name", "nowhere"], 1, "no definition of nowhere"),
+        (["impls", "shapes.py:8:7"], 1, "nothing was found that overrides, implements or extends Tile"),
+        (["calls", "--name", "report"], 1, "no call of report"),
+        (["calls", "--depth", "0", "b.c:1:5"], 2, "depth"),
+        (["refs", "--calls", "--writes", "b.c:1:5"], 2, "not allowed with"),
         (["refs", "b.c:1"], 2, "is not a location"),
         (["refs", "b.c:0:1"], 2, "count from 1"),
         (["def", "b.c:9:1"], 2, "has no line 9"),

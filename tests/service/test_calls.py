@@ -79,7 +79,7 @@ def test_pages_are_the_same_when_every_call_crosses_json(tmp_path, monkeypatch):
         *(f"/more/{main}?full=limit", f"/part/context/{main}?q=clamp&around=3&context=1", "/opensearch?project=proj"),
         *("/xref/proj/", f"/xref/{main}?a=true&full=n", "/xref/proj/src/old.c?r=v1", "/xref/proj/loop.ll"),
         *(f"/outline/{main}?q=ch", f"/excerpt/{main}?line=2", f"/xref/{main}?mo=30"),
-        *(f"/{page}/{main}?line=3&column=44" for page in ("def", "refs")),
+        *(f"/{page}/{main}?line=3&column=44" for page in ("def", "refs", "callees", "impls")),
         *(
             "/cfg/proj/loop.ll",
             *(f"/cfg/proj/loop.ll?function=count&format={each}" for each in ("", "dot")),

@@ -55,6 +55,8 @@ PAGES = [
     "/def/proj/src/main.c?line=6&column=25&all=true",
     "/refs/proj/src/main.c?line=6&column=25",
     "/refs/proj/src/main.c?line=6&column=25&only=calls",
+    "/callees/proj/src/main.c?line=6&column=25",
+    "/impls/proj/src/main.c?line=6&column=25",
     "/cfg/proj/test.ll?function=f",
     "/value/proj/test.ll?line=8&column=4",
 ]

@@ -52,7 +52,7 @@ def site(app, serve):
 def test_def_redirects_when_the_answer_is_clear(client):
     assert client.get("/def/proj/a.c?line=2&column=25").headers["location"] == f"/xref/proj/{quote(ODD)}?fi=2#2"
     assert client.get("/def/proj/a.c?line=1&column=11").headers["location"] == "/xref/proj/a.h"
-    assert "2 fit equally well" in client.get("/def/proj/a.c?line=2&column=35").text
+    assert client.get("/def/proj/a.c?line=2&column=35").text.count("int <b>twin</b>(void)") == 2
     assert "No definition was found" in client.get("/def/proj/a.c?line=2&column=44").text
     assert "Less likely" in client.get("/def/proj/m.c?line=1&column=30&all=true").text
 
@@ -93,7 +93,7 @@ def test_callers_open_in_place_until_they_close_a_cycle(page, site):
     expect(page.get_by_role("region", name="Definitions").locator(".nav-path")).to_have_text(
         [f"proj/{ODD}", "proj/a.h"]
     )
-    expect(page.get_by_role("region", name="Other uses").locator("code")).to_have_text("void *table = leaf;")
+    expect(page.get_by_role("region", name="Reads").locator("code")).to_have_text("void *table = leaf;")
     page.get_by_role("button", name="Callers of middle").click()
     expect(page.locator(".nav-nested code")).to_contain_text('middle("<img src=x>")')
     page.get_by_role("button", name="Callers of outer").press("Enter")

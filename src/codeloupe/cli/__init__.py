@@ -18,6 +18,8 @@ COMMANDS = {
     "lines": "list every line of one file that matches a query",
     "def": "find the definition of the name at a location",
     "refs": "list the uses of the name at a location",
+    "impls": "list the subtypes, overrides and implementations of the name at a location",
+    "calls": "print the tree of a function's callers or callees",
     "cfg": "print the control-flow graph of an LLVM IR function",
     "status": "show the projects in the index, and what was left out",
     "forget": "remove a project from the index",
@@ -28,6 +30,7 @@ COMMANDS = {
 }
 
 _FUNCTIONS = {"def": ("navigation", "definitions"), "refs": ("navigation", "references")}
+_FUNCTIONS |= {"impls": ("navigation", "implementations"), "calls": ("navigation", "calls")}
 _FUNCTIONS |= {name: ("maintenance", name) for name in ("forget", "purge", "check", "copy")}
 """The module and function of each command that is not the `main` of a module of its name."""
 _EXIT_INTERRUPTED = 130

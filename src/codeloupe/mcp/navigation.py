@@ -1,4 +1,4 @@
-"""The tools `definition`, `references` and `graph`."""
+"""The tools `definition`, `references`, `implementations`, `calls` and `graph`."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -6,7 +6,7 @@ from itertools import groupby
 from pydantic import Field
 
 from codeloupe.errors import UsageError
-from codeloupe.mcp.tool import Pager, PlaceTool, Tool, cut, excerpt, fitting, line_range, noted, place_of
+from codeloupe.mcp.tool import Globs, Pager, PlaceTool, Tool, cut, excerpt, fitting, line_range, noted, place_of
 from codeloupe.service import Place, Service, Version, ir, navigation
 from codeloupe.service.navigation import Location, Target
 from codeloupe.text.quantities import counted
@@ -47,15 +47,18 @@ class Definition(_AboutName):
         found = service.navigation.definitions(target, limit=navigation.MOST_DEFINITIONS)
         pager.check_below(len(found.locations))
         end = pager.outer + self.limit
-        heading = f"{counted(len(found.locations), 'definition')} of {found.name}"
+        noun = "namesake" if found.locations and not found.best else "definition"
+        heading = f"{counted(len(found.locations), noun)} of {found.name}"
         rows = [heading + (f"; the first {found.best} are equally likely" if found.best > 1 else "")]
+        rows[0] += f"; type {found.type}" if found.type else ""
         rows += *pager.notes, *noted(found.notes)
         for each in found.locations[pager.outer : end]:
             kind = " ".join(filter(None, (each.kind, "declaration" * (each.role == "declaration"))))
             where = f"{each.project}/{each.path}:{line_range(each.line, each.last_line)}"
-            rows.append(f"{where} {kind}{f' in {each.scope}' if each.scope else ''}: {excerpt(each.signature)}")
+            about = kind + (f" in {each.scope}" if each.scope else "") + (_doubt(each) if found.best else "")
+            rows.append(f"{where} {about}: {excerpt(each.signature)}")
         if end < len(found.locations):
-            rows.append(cut(f"{counted(len(found.locations) - end, 'definition')} left", pager.at(end)))
+            rows.append(cut(f"{counted(len(found.locations) - end, noun)} left", pager.at(end)))
         return "\n".join(rows)
 
 
@@ -64,6 +67,9 @@ class References(_AboutName):
 
     name_in_protocol = "references"
     calls_only: bool = False
+    writes_only: bool = False
+    glob: Globs = Field(default_factory=list)
+    """As ripgrep's -g."""
     everywhere: bool = False
     """Go by the spelling alone."""
     limit: int = Field(50, ge=1, le=500)
@@ -75,13 +81,22 @@ class References(_AboutName):
 
     def _page(self, service: Service, target: Target, limit: int) -> str:
         found = service.navigation.references(
-            target, limit=limit, cursor=self.cursor, everywhere=self.everywhere, calls_only=self.calls_only
+            target,
+            calls_only=self.calls_only,
+            writes_only=self.writes_only,
+            globs=self.glob,
+            everywhere=self.everywhere,
+            limit=limit,
+            cursor=self.cursor,
         )
-        rows = [f"{counted(len(found.locations), 'call' if self.calls_only else 'reference')} to {found.name}"]
+        noun = "call" if self.calls_only else "write" if self.writes_only else "reference"
+        rows = [f"{counted(len(found.locations), noun)} to {found.name}"]
         rows[0] += " in this reply" * bool(self.cursor or found.next_cursor)
         rows += noted(found.notes)
-        for place, locations in groupby(found.locations, lambda each: Place(each.project, each.path)):
-            rows += str(place), *dict.fromkeys(map(_reference_row, locations))
+        for is_by_name, alike in groupby(found.locations, lambda each: each.basis == "name"):
+            rows += noted(["By spelling alone:"] * is_by_name)
+            for place, locations in groupby(alike, lambda each: Place(each.project, each.path)):
+                rows += str(place), *dict.fromkeys(map(_reference_row, locations))
         if found.next_cursor:
             rows.append(cut(f"the name is in up to {counted(found.files, 'file')}", found.next_cursor))
         return "\n".join(rows)
@@ -89,9 +104,61 @@ class References(_AboutName):
 
 def _reference_row(each: Location) -> str:
     about = each.role if each.role in ("definition", "declaration") else each.scope and f"in {each.scope}"
+    return f"{each.line}{' write' * each.is_write}{f' {about}' if about else ''}: {_text(each)}"
+
+
+class Implementations(_AboutName):
+    """Subtypes, overrides and implementations, as a tree. For a C function pointer, the functions stored in it."""
+
+    name_in_protocol = "implementations"
+    up: bool = False
+    """What it overrides or extends."""
+
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch))
+        found = service.navigation.implementations(self._target(service), up=self.up)
+        rows = [
+            f"{_indent(each.depth)}{each.project}/{each.path}:{line_range(each.line, each.last_line)} "
+            f"{each.kind} {each.name}{_doubt(each)}"
+            for each in found.locations
+        ]
+        noun = "base" if self.up else "implementation"
+        heading = f"{counted(len(rows), noun)} of {found.name}"
+        return Pager(self, service).page("\n".join([heading, *noted(found.notes)]), rows, noun)
+
+
+class Calls(_AboutName):
+    """The tree of a function's callers, or callees."""
+
+    name_in_protocol = "calls"
+    out: bool = False
+    """Callees."""
+    depth: int = Field(1, ge=1, le=10)
+
+    def answer(self, service: Service) -> str:
+        service = service.at(Version(self.branch))
+        found = service.navigation.calls(self._target(service), out=self.out, depth=self.depth)
+        rows = [self._row(each) for each in found.locations]
+        heading = f"{counted(len(rows), 'call')} {'from' if self.out else 'to'} {found.name}"
+        return Pager(self, service).page("\n".join([heading, *noted(found.notes)]), rows, "call")
+
+    def _row(self, call: navigation.Call) -> str:
+        other = call.callee if self.out else f"in {call.scope or 'no function'}"
+        remarks = _doubt(call) + " (repeat)" * call.is_repeat
+        return f"{_indent(call.depth)}{call.project}/{call.path}:{call.line} {other}{remarks}: {_text(call)}"
+
+
+def _indent(depth: int) -> str:
+    return "  " * (depth - 1)
+
+
+def _doubt(each: Location) -> str:
+    return " (by spelling)" * (each.basis == "name")
+
+
+def _text(each: Location) -> str:
     at = each.column - 1 - each.text_start
-    text = excerpt(each.text, at, is_cut_before=each.text_start > 0, is_cut_after=each.continues)
-    return f"{each.line}{f' {about}' if about else ''}: {text}"
+    return excerpt(each.text, at, is_cut_before=each.text_start > 0, is_cut_after=each.continues)
 
 
 class Graph(PlaceTool):

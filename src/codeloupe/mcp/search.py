@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from codeloupe.mcp.tool import MOST_CHARACTERS, Pager, Tool, cut, excerpt, fitting, noted, place_of
+from codeloupe.mcp.tool import MOST_CHARACTERS, Globs, Pager, Tool, cut, excerpt, fitting, noted, place_of
 from codeloupe.service import Place, Service, Version
 from codeloupe.service.grep import GrepQuery, GrepRow
 from codeloupe.service.search import FileMatch, Line
@@ -67,7 +67,7 @@ class Grep(Tool):
     pattern: str
     path: str | None = None
     """Only in this PROJECT[/PATH]."""
-    glob: list[str] = Field(default_factory=list)
+    glob: Globs = Field(default_factory=list)
     """As ripgrep's -g: `*.{c,h}`, `!tests/`."""
     type: str | None = None
     """As ripgrep's -t: `py`."""
@@ -82,11 +82,6 @@ class Grep(Tool):
     limit: int = Field(100, ge=1, le=1000)
     """Rows."""
     branch: str | None = None
-
-    @field_validator("glob", mode="before")
-    @classmethod
-    def _one_or_more(cls, glob: object) -> object:
-        return [glob] if isinstance(glob, str) else glob
 
     def answer(self, service: Service) -> str:
         service = service.at(Version(self.branch))

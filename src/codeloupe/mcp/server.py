@@ -17,12 +17,25 @@ from starlette.types import Receive, Scope, Send
 from codeloupe.errors import CodeloupeError
 from codeloupe.mcp.files import List, Outline, Read
 from codeloupe.mcp.history import Blame, History
-from codeloupe.mcp.navigation import Definition, Graph, References
+from codeloupe.mcp.navigation import Calls, Definition, Graph, Implementations, References
 from codeloupe.mcp.search import Grep, Search
 from codeloupe.mcp.tool import Tool, noted
 from codeloupe.service import Service
 
-_ALL: tuple[type[Tool], ...] = (Search, Grep, Read, List, Outline, Definition, References, Blame, History, Graph)
+_ALL: tuple[type[Tool], ...] = (
+    Search,
+    Grep,
+    Read,
+    List,
+    Outline,
+    Definition,
+    References,
+    Implementations,
+    Calls,
+    Blame,
+    History,
+    Graph,
+)
 TOOLS = {tool.name_in_protocol: tool for tool in _ALL}
 
 

@@ -7,13 +7,16 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from codeloupe.errors import UsageError
 from codeloupe.service import Place, Service, Version
 from codeloupe.text.quantities import counted
+
+Globs = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+"""Agents often send one glob without a list around it."""
 
 
 class Tool(BaseModel):

@@ -46,6 +46,8 @@ OFFERED_BY = {
     "navigation.definitions": {PAGES, API, CLI, MCP, PYTHON},
     "navigation.references": {PAGES, API, CLI, MCP, PYTHON},
     "navigation.callers": {API},
+    "navigation.implementations": {PAGES, API, CLI, MCP, PYTHON},
+    "navigation.calls": {PAGES, API, CLI, MCP, PYTHON},
     "navigation.symbol": {PAGES},
     "navigation.outline": {API, MCP},
     "navigation.tags": {OPENGROK},

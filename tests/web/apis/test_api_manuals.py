@@ -21,7 +21,7 @@ def test_routes(sample_app):
     documented = rows("api.md")
     for path, methods in sample_app.openapi()["paths"].items():
         names = {each["name"] for each in methods["get"].get("parameters", [])}
-        inherited = documented["/api/definitions"] if path in ("/api/references", "/api/callers") else set()
+        inherited = documented["/api/definitions"] if "column" in names else set()
         assert documented[path] | inherited == names, path
 
 

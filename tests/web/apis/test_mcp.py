@@ -35,6 +35,8 @@ def expected_replies(sample):
             {"name": "clamp", "path": "proj/src/main.c", "line": 3, "calls_only": True},
             f"1 call to clamp\nproj/src/main.c\n3 in check: {USE}",
         ),
+        "implementations": ({"name": "box"}, "0 implementations of box"),
+        "calls": ({"name": "check", "out": True}, f"1 call from check\nproj/src/main.c:3 clamp: {USE}"),
         "blame": (
             {"path": "proj/src/main.c", "end": 3},
             f"proj/src/main.c\n1 {last} 2020-09-13 Author Two: Respect the limit\n"

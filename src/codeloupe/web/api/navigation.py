@@ -1,4 +1,4 @@
-"""`/api/definitions`, `/api/references` and `/api/callers`."""
+"""`/api/definitions`, `/api/references`, `/api/callers`, `/api/implementations` and `/api/calls`."""
 
 from typing import Annotated
 
@@ -7,11 +7,25 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from codeloupe.errors import UsageError
-from codeloupe.service.navigation import PAGE_LOCATIONS, Callers, Definitions, Name, Position, References, Target
+from codeloupe.service.navigation import (
+    DEEPEST_CALLS,
+    MOST_IN_TREE,
+    PAGE_LOCATIONS,
+    Callers,
+    Calls,
+    Definitions,
+    Implementations,
+    Name,
+    Position,
+    References,
+    Target,
+)
 from codeloupe.web.admission import as_search
 from codeloupe.web.api.parameters import Cursor, ServiceOnBranch, replies
 from codeloupe.web.rendering import json_response
 from codeloupe.web.urls import place_of
+
+_MOST_PLACES = 5000
 
 router = APIRouter(prefix="/api")
 
@@ -32,8 +46,10 @@ async def _target(
 
 
 _Target = Annotated[Target, Depends(_target)]
-_Limit = Annotated[int, Query(ge=1, le=5000, description="Places on the page.")]
+_Limit = Annotated[int, Query(ge=1, le=_MOST_PLACES, description="Places on the page.")]
 _Everywhere = Annotated[bool, Query(description="Go by the spelling alone, in all files.")]
+_Globs = Annotated[list[str] | None, Query(description="Only these files, as ripgrep's `-g`; with `!`, not these.")]
+_TreeLimit = Annotated[int, Query(ge=1, le=_MOST_PLACES, description="Places in the tree. See `is_complete`.")]
 
 
 @router.get("/definitions", responses=replies(Definitions))
@@ -57,9 +73,14 @@ def find_references(
     limit: _Limit = PAGE_LOCATIONS,
     cursor: Cursor = None,
     everywhere: _Everywhere = False,
+    writes: Annotated[bool, Query(description="Only the uses that assign to it or change it.")] = False,
+    glob: _Globs = None,
 ) -> Response:
-    """A page of the places where a name stands, its definitions included."""
-    return json_response(service.navigation.references(target, limit=limit, cursor=cursor, everywhere=everywhere))
+    """A page of the uses of a symbol, its definitions included."""
+    found = service.navigation.references(
+        target, writes_only=writes, globs=glob or (), everywhere=everywhere, limit=limit, cursor=cursor
+    )
+    return json_response(found)
 
 
 @router.get("/callers", responses=replies(Callers))
@@ -71,6 +92,35 @@ def find_callers(
     limit: _Limit = PAGE_LOCATIONS,
     cursor: Cursor = None,
     everywhere: _Everywhere = False,
+    glob: _Globs = None,
 ) -> Response:
     """A page of the calls of a name, by calling function. Ask again at a caller's position for its own callers."""
-    return json_response(service.navigation.callers(target, limit=limit, cursor=cursor, everywhere=everywhere))
+    found = service.navigation.callers(target, globs=glob or (), everywhere=everywhere, limit=limit, cursor=cursor)
+    return json_response(found)
+
+
+@router.get("/implementations", responses=replies(Implementations))
+@as_search
+def find_implementations(
+    request: Request,
+    service: ServiceOnBranch,
+    target: _Target,
+    up: Annotated[bool, Query(description="What it overrides, implements or extends.")] = False,
+    limit: _TreeLimit = MOST_IN_TREE,
+) -> Response:
+    """The tree of subtypes, overrides and implementations; for a function pointer of C, the functions stored in it."""
+    return json_response(service.navigation.implementations(target, up=up, limit=limit))
+
+
+@router.get("/calls", responses=replies(Calls))
+@as_search
+def find_calls(
+    request: Request,
+    service: ServiceOnBranch,
+    target: _Target,
+    out: Annotated[bool, Query(description="The calls that it makes, in place of those of it.")] = False,
+    depth: Annotated[int, Query(ge=1, le=DEEPEST_CALLS, description="How many levels to follow.")] = 1,
+    limit: _TreeLimit = MOST_IN_TREE,
+) -> Response:
+    """The tree of a function's callers or callees, as call sites."""
+    return json_response(service.navigation.calls(target, out=out, depth=depth, limit=limit))

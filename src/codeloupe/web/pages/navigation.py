@@ -1,4 +1,4 @@
-"""The pages about one name, `/def` and `/refs`, and about LLVM IR, `/cfg` and `/value`.
+"""The pages about one name, `/def`, `/refs`, `/callees` and `/impls`, and about LLVM IR, `/cfg` and `/value`.
 
 A link to one of them names a position, and the content in which that position was seen. If the file has changed since,
 the answer would be about another name, so the reader is taken to the file as it is now.
@@ -51,6 +51,7 @@ class _Page:
     def render(self, template: str, content: str | None = None, **values: Any) -> Response:
         """The links that name a position name `content` too."""
         self.content = content
+        values |= {"by_file": _by_file, "by_line": _by_line, "excerpt": _excerpt}
         return render(self.request, f"navigation/{template}.html", place=self.place, links=self, **values)
 
     def about(self, route: str, **parameters: Value) -> str:
@@ -71,6 +72,11 @@ class _Page:
         """Of the name at a position in the file of `call`."""
         at: dict[str, Value] = {"line": line, "column": column, "only": "calls", "branch": self.branch}
         return self.url("refs", call.project, call.path, anchor=None, **at, content=call.content)
+
+    def about_name(self, route: str, at: Location) -> str:
+        """The page about the name at a location."""
+        position: dict[str, Value] = {"line": at.line, "column": at.column, "branch": self.branch}
+        return self.url(route, at.project, at.path, anchor=None, **position, content=at.content)
 
     def search(self, **parameters: Value) -> str:
         return self.url("search", anchor=None, **parameters, branch=self.branch)
@@ -101,7 +107,8 @@ async def references_page(
     page: _ThisPage,
     line: int,
     column: int = 1,
-    only: Literal["", "calls"] = "",
+    only: Literal["", "calls", "writes"] = "",
+    paths: str = "",
     everywhere: bool = False,
     cursor: str = "",
     fragment: bool = False,
@@ -112,7 +119,13 @@ async def references_page(
         service, at = page.service, Position(page.place, line, column, page.content)
         symbol, limit = service.navigation.symbol(at), _CALLS_IN_FRAGMENT if fragment else PAGE_LOCATIONS
         found = service.navigation.references(
-            at, calls_only=bool(only), everywhere=everywhere, limit=limit, cursor=cursor or None
+            at,
+            calls_only=only == "calls",
+            writes_only=only == "writes",
+            globs=[_glob(word) for word in paths.split() if word.strip("!/")],
+            everywhere=everywhere,
+            limit=limit,
+            cursor=cursor or None,
         )
         return page.render(
             "callers" if fragment else "references",
@@ -123,14 +136,41 @@ async def references_page(
             found=found,
             groups=grouped(found.locations),
             only=only,
+            paths=paths.strip(),
             everywhere=everywhere,
             is_first=not cursor,
-            by_file=_by_file,
-            by_line=_by_line,
-            excerpt=_excerpt,
         )
 
     return await page.answer(answer, is_fragment=fragment)
+
+
+@router.get("/callees/{path:path}")
+async def callees_page(page: _ThisPage, line: int, column: int = 1, fragment: bool = False) -> Response:
+    """The calls that a function makes. With `fragment`, just the list, to be shown inside another page."""
+
+    def answer() -> Response:
+        service, at = page.service, Position(page.place, line, column, page.content)
+        symbol, found = service.navigation.symbol(at), service.navigation.calls(at, out=True)
+        template = "callees_level" if fragment else "callees"
+        return page.render(template, symbol.content, line=line, column=column, found=found)
+
+    return await page.answer(answer, is_fragment=fragment)
+
+
+@router.get("/impls/{path:path}")
+async def hierarchy_page(page: _ThisPage, line: int, column: int = 1) -> Response:
+    """What a type or a method derives from, and what derives from it."""
+
+    def answer() -> Response:
+        service, at = page.service, Position(page.place, line, column, page.content)
+        symbol, own = service.navigation.symbol(at), service.navigation.definitions(at, limit=1)
+        above, below = (service.navigation.implementations(at, up=up) for up in (True, False))
+        subject = own.locations[0] if own.best == 1 else None
+        return page.render(
+            "hierarchy", symbol.content, line=line, column=column, subject=subject, above=above, below=below
+        )
+
+    return await page.answer(answer)
 
 
 @router.get("/cfg/{path:path}")
@@ -180,6 +220,12 @@ def _definition_at_revision(page: _Page, symbol: Symbol) -> str:
     if symbol.imported:
         return page.url("s", path=f'"{symbol.imported}"', project=page.place.project)
     return page.url("s", defs=symbol.name, project=page.place.project)
+
+
+def _glob(word: str) -> str:
+    """A word of the filter. One with no wildcard, such as `net` or `!test`, is any part of a path."""
+    negation, part = "!" * word.startswith("!"), word.removeprefix("!").strip("/")
+    return word if set(part) & set("*?[{") else f"{negation}**/*{part}*"
 
 
 def _excerpt(locations: list[Location]) -> Markup:

@@ -1,4 +1,4 @@
-// Opens a caller's callers, or a value's operands or users, in place. The server renders each level.
+// Opens a caller's callers, a callee's callees, or a value's operands or users, in place. The server renders each level.
 // Back and reload open the same levels again, and return to the same place in them.
 
 import { element } from "./dom.js";

@@ -1,39 +1,67 @@
-// What the pointer does over a name: its other occurrences light up, and after a pause its definition is shown.
+// What the pointer does over a name: its other occurrences light up, and after a pause come its signature, type and doc.
 
 import { element } from "../dom.js";
 import { bindKey } from "../keys.js";
 import { isMenuOpen } from "./menu.js";
-import { NAMES, dropKept, light, toggleKept } from "./occurrences.js";
-import { CHANGED, definitionAddress, definitionsOf, previewOf, showBeside } from "./places.js";
+import { NAMES, dropKept, isIr, light, toggleKept } from "./occurrences.js";
+import { CHANGED, definitionAddress, definitionsOf, describe, previewOf, showBeside, whyUnanswered } from "./places.js";
 import { source } from "./rows.js";
 
 const PAUSE_MS = 450;
 let pointed = null;
 let timer;
+let asking = null;
 
+/** The server drops a question that nobody waits for, so a page has at most one under way. */
 function hidePreview() {
   clearTimeout(timer);
+  asking?.abort();
   document.getElementById("name-preview")?.remove();
 }
 
-async function previewParts(name) {
-  const found = await definitionsOf(name);
-  if (found === CHANGED) return [element("header", {}, "This file has changed. A click reloads it.")];
-  const best = found?.best ? found.locations[0] : null;
-  const markup = best && (await previewOf(best));
+const isDefinition = (name) => name.matches("[data-definition-place=def]");
+
+/** The type, unless `code` spells it out. */
+function typeRows(type, code) {
+  const tokens = (text) => ` ${(text.match(/[\p{L}\p{N}_]+|\S/gu) ?? []).join(" ")} `;
+  if (!type || tokens(code).includes(tokens(type))) return [];
+  return [element("p", {}, element("span", { class: "muted" }, "Type: "), element("code", {}, type))];
+}
+
+/** A definition's first lines, in colour. */
+async function opening(definition, signal) {
+  const markup = await previewOf(definition, signal);
   if (!markup || markup === CHANGED) return null;
-  const others = found.best > 1 ? `, and ${found.best - 1} more` : "";
   const text = element("pre", { class: "code" });
   text.innerHTML = markup;
-  const rest = best.last_line + 1 - best.preview_line - best.preview.length;
-  if (rest > 0) text.append(element("span", { class: "muted" }, `\n… to line ${best.last_line}`));
-  return [element("header", {}, `${best.kind} · ${best.path}:${best.line}${others}`), text];
+  const rest = definition.last_line + 1 - definition.preview_line - definition.preview.length;
+  if (rest > 0) text.append(element("span", { class: "muted" }, `\n… to line ${definition.last_line}`));
+  return text;
+}
+
+async function previewParts(name, signal) {
+  const found = await definitionsOf(name, signal);
+  if (!found) return [];
+  if (found === CHANGED) return [element("header", {}, "This file has changed. A click reloads it.")];
+  const best = found.best ? found.locations[0] : null;
+  // At a definition, all else is on the page already.
+  if (isDefinition(name)) return typeRows(found.type, best?.signature ?? "");
+  if (!best) return [element("header", {}, whyUnanswered(found)), ...typeRows(found.type, "")];
+  const others = found.best > 1 ? `, and ${found.best - 1} more` : "";
+  // Where no comment says what it does, its first lines must.
+  const code = best.doc ? null : await opening(best, signal);
+  return [
+    element("header", {}, describe(best) + others),
+    code ?? element("pre", { class: "signature" }, best.signature),
+    ...typeRows(found.type, best.signature),
+    ...(best.doc ? [element("p", { class: "doc" }, best.doc)] : []),
+  ];
 }
 
 async function preview(name) {
-  const parts = await previewParts(name);
-  if (!parts || pointed !== name || isMenuOpen()) return;
-  hidePreview();
+  const { signal } = (asking = new AbortController());
+  const parts = await previewParts(name, signal);
+  if (!parts.length || signal.aborted || isMenuOpen()) return;
   showBeside(name, element("div", { id: "name-preview", class: "popup", role: "tooltip" }, ...parts));
 }
 
@@ -42,10 +70,10 @@ function point(name) {
   pointed = name;
   hidePreview();
   light(name);
-  if (!name || name.matches(".prefix, [data-definition-place=def]")) return;
-  timer = setTimeout(preview, PAUSE_MS, name);
+  if (!name || name.matches(".prefix") || (isIr && isDefinition(name))) return;
+  if (!isMenuOpen()) timer = setTimeout(preview, PAUSE_MS, name);
   // So that a new tab, too, opens on the very definition.
-  name.href = definitionAddress(name);
+  if (!isDefinition(name)) name.href = definitionAddress(name);
 }
 
 source.addEventListener("mouseover", (event) => point(event.buttons ? null : event.target.closest(NAMES)));

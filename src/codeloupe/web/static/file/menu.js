@@ -3,7 +3,7 @@
 import { element } from "../dom.js";
 import { reloadChanged } from "./anchors.js";
 import { prefixChoices } from "./checks.js";
-import { NAMES, isIr, isKept, toggleKept } from "./occurrences.js";
+import { LOCAL, NAMES, isIr, isKept, toggleKept } from "./occurrences.js";
 import { enclosing } from "./outline.js";
 import * as places from "./places.js";
 import { lineOf, source } from "./rows.js";
@@ -30,11 +30,14 @@ function nameChoices(name) {
     : [places.searchFor({ refs: text }), places.searchFor({ full: `calls:${text}` })];
   const isExactIr = places.isIndexed && source.dataset.language === "llvm";
   const around = isExactIr && enclosing(lineOf(name)).find(({ kind, item }) => kind === "function" && item.children[1]);
+  const hasRelatives = places.isIndexed && !isIr && !name.matches(LOCAL);
   const isBlock = name.matches(".xlbl") || name.previousElementSibling?.textContent === "label";
   return [
     ["Go to definition", "d", places.definitionAddress(name)],
     ["Find references", "r", references],
     (isIr ? text.startsWith("@") : !name.matches(".xlbl")) && ["Find callers", "c", callers],
+    hasRelatives && ["Find callees", "e", places.pageAbout("callees", name)],
+    hasRelatives && ["Hierarchy and implementations", "i", places.pageAbout("impls", name)],
     isExactIr && isValue && !isBlock && ["Follow value", "v", places.pageAbout("value", name)],
     around && [`Graph of ${around.name}`, "g", around.item.children[1].href],
     ["Search for the text", "s", places.searchFor({ full: text, mode: "exact" })],
@@ -57,19 +60,19 @@ async function addDefinitions(name, to) {
   if (found.best === 1 && places.isInThisFile(found.locations[0])) {
     to.querySelector("[data-key=d]").href = addressOf(found.locations[0]);
   }
-  const listed = found.locations.slice(0, Math.max(found.best, 1));
+  const listed = found.locations.slice(0, found.best);
   const list = element("div", { class: "places" });
   for (const each of listed) {
-    const where = `${each.kind} · ${each.path}:${each.line}`;
+    const where = places.describe(each);
     list.append(item(addressOf(each), element("code", {}, each.signature || each.text), element("small", {}, where)));
   }
-  if (listed.length && !found.best) list.prepend(element("small", {}, "Perhaps only a namesake"));
+  if (!listed.length) list.append(element("small", {}, places.whyUnanswered(found)));
   const total = found.locations.length + found.omitted;
   if (total > listed.length || found.unread_files) {
-    const label = found.unread_files ? "All definitions" : `All ${total} definitions and declarations`;
+    const all = found.unread_files ? "All definitions" : `All ${total} definitions and declarations`;
+    const label = listed.length ? all : "List its namesakes";
     list.append(item(places.definitionAddress(name, { all: true }), element("small", {}, label)));
   }
-  if (!listed.length) list.append(element("small", {}, "No definition is in the index"));
   // The choices must not move under the pointer.
   if (to.matches(".above")) to.prepend(list);
   else to.append(list);

@@ -6,7 +6,7 @@ import { lineOf, source } from "./rows.js";
 export const NAMES = ".intelliWindow-symbol, .prefix";
 export const isIr = ["llvm", "mir"].includes(source.dataset.language);
 const COLOURS = 4;
-const LOCAL = ".xa, .xl, .xlbl";
+export const LOCAL = ".xa, .xl, .xlbl";
 
 /** An IR block is defined as `loop:` and used as `%loop`. */
 function spellingOf(name) {

@@ -18,20 +18,28 @@ export const definitionAddress = (name, more = {}) => pageAbout("def", name, { r
 
 /** The reply to a question about this page: CHANGED if the file has changed, and null if there is none. */
 export const CHANGED = Symbol();
-async function ask(address, form) {
-  const response = await fetch(address).catch(() => null);
-  return response?.status === 409 ? CHANGED : response?.ok ? response[form]() : null;
+async function ask(address, form, signal) {
+  const response = await fetch(address, { signal }).catch(() => null);
+  return response?.status === 409 ? CHANGED : response?.ok ? response[form]().catch(() => null) : null;
 }
 
 /** The name's definitions as `/api/definitions` gives them. They are not kept, since other files change too. */
-export async function definitionsOf(name) {
+export async function definitionsOf(name, signal) {
   if (!isIndexed || name.matches(".prefix")) return null;
-  return ask(url(["api", "definitions"], { path: place, ...positionOf(name), limit: 4 }), "json");
+  return ask(url(["api", "definitions"], { path: place, ...positionOf(name), limit: 4 }), "json", signal);
 }
 
+/** Why none of those definitions is the answer. */
+export function whyUnanswered({ is_external, origin, locations }) {
+  if (is_external) return `From outside the index${origin ? `: ${origin}` : ""}`;
+  return locations.length ? "Not resolved: any of its namesakes would be a guess" : "No definition is in the index";
+}
+
+export const describe = ({ kind, path, line, basis }) => `${kind} · ${path}:${line}${basis === "name" ? " · by spelling" : ""}`;
+
 /** A definition's first lines, as coloured HTML. */
-export function previewOf({ project, path, content, preview, preview_line: from }) {
-  return ask(url(["excerpt", project, path], { from, to: from + preview.length - 1, branch, content }), "text");
+export function previewOf({ project, path, content, preview, preview_line: from }, signal) {
+  return ask(url(["excerpt", project, path], { from, to: from + preview.length - 1, branch, content }), "text", signal);
 }
 
 /** The entries of the whole file's outline that contain `q`, as HTML. */
