@@ -219,21 +219,27 @@ impl<'a> Code<'a> {
     }
 
     /// One that follows a name or takes arguments. Others need no list: the name is the last word anyway.
-    pub fn annotation(self, at: usize, word: &[u8]) -> Option<usize> {
-        const AFTER_UNDERSCORES: &str = "attribute attribute__ declspec section printf scanf alloc_size realloc_size \
-            must_hold acquires cond_acquires releases counted_by free cleanup asm asm__ packed maybe_unused \
-            always_unused read_mostly initdata initconst ro_after_init";
-        let is_annotation = match word {
+    pub fn is_annotation(self, word: &[u8]) -> bool {
+        match word {
             b"_Alignas" | b"alignas" | b"asm" | b"_Pragma" => true,
             b"noexcept" | b"throw" | b"explicit" | b"requires" => self.is_cpp,
-            [b'_', b'_', rest @ ..] if rest.iter().all(|&byte| is_ascii_word(byte)) => {
-                rest.strip_prefix(b"aligned").is_some_and(|suffix| suffix.len() <= 4)
-                    || rest.strip_prefix(b"__cacheline").is_some_and(|suffix| !suffix.is_empty())
-                    || AFTER_UNDERSCORES.as_bytes().split(|&byte| byte == b' ').any(|known| known == rest)
-            }
+            [b'_', b'_', rest @ ..] => match rest {
+                b"attribute" | b"attribute__" | b"declspec" | b"section" | b"printf" | b"scanf" | b"alloc_size" => true,
+                b"realloc_size" | b"must_hold" | b"acquires" | b"cond_acquires" | b"releases" | b"counted_by" => true,
+                b"free" | b"cleanup" | b"asm" | b"asm__" | b"packed" | b"maybe_unused" | b"always_unused" => true,
+                b"read_mostly" | b"initdata" | b"initconst" | b"ro_after_init" => true,
+                _ => {
+                    rest.strip_prefix(b"aligned").is_some_and(|suffix| suffix.len() <= 4)
+                        || rest.strip_prefix(b"__cacheline").is_some_and(|suffix| !suffix.is_empty())
+                }
+            },
             _ => false,
-        };
-        is_annotation.then(|| self.parentheses(self.spaces(at + word.len())).unwrap_or(at + word.len()))
+        }
+    }
+
+    /// `word` is the one at `at`.
+    pub fn annotation(self, at: usize, word: &[u8]) -> Option<usize> {
+        self.is_annotation(word).then(|| self.parentheses(self.spaces(at + word.len())).unwrap_or(at + word.len()))
     }
 
     /// Such as `typeof(x)`. As for `annotation`, `word` is the one at `at`.

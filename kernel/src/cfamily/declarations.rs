@@ -102,7 +102,7 @@ impl<'a> Reader<'a> {
             let start = *start.get_or_insert(part_start);
             let mark = code.head_part(part_start);
             let part_end = code.skip_back((part_start, mark), is_space);
-            head.extend((part_start, part_end), &self.pace)?;
+            head.extend((part_start, part_end), self.pace)?;
             signature_end.get_or_insert(part_end);
             if code.get(mark) != Some(b'{') {
                 at = mark + usize::from(mark < end);

@@ -162,7 +162,7 @@ fn position(shape: &[u8], letters: &[u8]) -> Option<usize> {
     shape.windows(letters.len()).position(|window| window == letters)
 }
 
-fn is_upper_case(word: &[u8]) -> bool {
+pub fn is_upper_case(word: &[u8]) -> bool {
     !word.iter().any(u8::is_ascii_lowercase) && word.iter().any(u8::is_ascii_uppercase)
 }
 
@@ -363,7 +363,7 @@ impl Code<'_> {
         Some((start, self.operator(start).or_else(|| self.name(self.exactly(start, b"~").unwrap_or(start)))?))
     }
 
-    fn operator(self, at: usize) -> Option<usize> {
+    pub fn operator(self, at: usize) -> Option<usize> {
         let at = self.spaces(self.exactly(at, b"operator").filter(|&end| self.word(end).is_empty())?);
         let pair = |opening, closing| self.exactly(self.spaces(self.exactly(at, opening)?), closing);
         let part_of_type = |at| {

@@ -3,11 +3,12 @@
 //! Real code is full of macros where a grammar allows none, so this reader relies only on what survives them: brackets
 //! pair up, and `;` or `{` ends a declaration. `surface` takes out comments, strings and directives. `declarations`
 //! walks what is left a statement at a time, `heads` finds the names that a statement declares, and `bodies` finds
-//! parameters, locals and calls. Every step keeps the text's offsets.
+//! parameters, locals and calls. `facts` then says what the names mean. Every step keeps the text's offsets.
 
 mod bodies;
 mod code;
 mod declarations;
+mod facts;
 mod heads;
 mod surface;
 #[cfg(test)]
@@ -16,6 +17,7 @@ mod tests;
 use std::cell::Cell;
 
 use self::code::{Blocks, Code};
+use self::facts::Gatherer;
 use crate::error::Result;
 use crate::stop::Stop;
 use crate::symbols::{FileSymbols, Keywords};
@@ -29,19 +31,21 @@ pub fn read(text: &[u8], is_cpp: bool, keywords: &Keywords, stop: &Stop) -> Resu
     let mut code = surface::hide_literals(text, &mut found);
     // Macro bodies have calls too, so these are found before the directives go.
     found.calls = bodies::names_before_parentheses(Code { text: &code, is_cpp }, keywords);
-    surface::hide_directives(text, &mut code, &mut found, &pace)?;
+    let mut facts = Gatherer::new(text, is_cpp, &pace);
+    surface::hide_directives(text, &mut code, &mut found, &mut facts, &pace)?;
 
-    let mut reader = Reader { code: Code { text: &code, is_cpp }, blocks: Blocks::new(&code), keywords, pace, found };
+    let mut reader =
+        Reader { code: Code { text: &code, is_cpp }, blocks: Blocks::new(&code), keywords, pace: &pace, found };
     reader.read_file()?;
     reader.drop_calls_that_declare();
-    Ok(reader.found)
+    Ok(FileSymbols { facts: Some(facts.finish(&code, &reader.found)?), ..reader.found })
 }
 
 struct Reader<'a> {
     code: Code<'a>,
     blocks: Blocks,
     keywords: &'a Keywords,
-    pace: Pace<'a>,
+    pace: &'a Pace<'a>,
     found: FileSymbols,
 }
 

@@ -3,6 +3,7 @@
 use memchr::{memchr, memchr_iter, memchr3, memmem};
 
 use super::code::{ANY_NUMBER, Code, is_blank, is_space, repeat};
+use super::facts::Gatherer;
 use super::{DEEPEST, Pace};
 use crate::Span;
 use crate::error::Result;
@@ -128,7 +129,13 @@ struct Branch {
 ///
 /// All branches of a conditional are kept if each is whole. Where one leaves a bracket open, as when a function has
 /// two heads, the later ones go. So does what `#if 0` turns off, which is often not code at all.
-pub fn hide_directives(text: &[u8], code: &mut [u8], found: &mut FileSymbols, pace: &Pace) -> Result<()> {
+pub fn hide_directives(
+    text: &[u8],
+    code: &mut [u8],
+    found: &mut FileSymbols,
+    facts: &mut Gatherer,
+    pace: &Pace,
+) -> Result<()> {
     let mut branches: Vec<Branch> = Vec::new();
     let mut at = 0;
     while let Some(distance) = memchr(b'#', &code[at..]) {
@@ -140,7 +147,11 @@ pub fn hide_directives(text: &[u8], code: &mut [u8], found: &mut FileSymbols, pa
         at = line_end(code, head_end, |before| before.ends_with(b"\\") || before.ends_with(b"\\\r"));
         let (word, end) = (&code[word_start..word_end], without_return(code, at));
 
+        if word.starts_with(b"if") || word.starts_with(b"elif") || word == b"undef" {
+            facts.read_condition(code, (word_end, at));
+        }
         if let Some((name, parameters)) = head {
+            facts.read_aside(code, (head_end, at), Some(name))?;
             let (extent, signature_end) = ((start, end), parameters.map_or(end, |parameters| parameters.1));
             let (kind, parent, is_declaration) = (Kind::Macro, None, false);
             found.definitions.push(Definition { name, kind, extent, signature_end, parent, is_declaration });
@@ -163,6 +174,7 @@ pub fn hide_directives(text: &[u8], code: &mut [u8], found: &mut FileSymbols, pa
                 branch.start = start;
             }
             if branch.is_dropped {
+                facts.read_aside(code, (branch.start, start), None)?;
                 code[branch.start..start].fill(b' ');
             }
             if !is_last {

@@ -1,0 +1,278 @@
+//! What a file says about the meaning of its names, as `languages.facts.model` describes it.
+//!
+//! This runs on tokens, after the definitions and locals have been found. C and C++ add these terms:
+//!
+//! ```text
+//! ("const", t)               a const base type, in C++: `const T *` is ("*", ("const", T))
+//! ("tag", "a")               what `struct a` would mean here
+//! ("type", t)                an argument that can only be a type
+//! ("address", t)             `&t`
+//! ("binary", "+", a, b)      the first two operands of arithmetic in C++; in C, `p + 1` is `p`
+//! ("item", t, "2")           also the third member of a struct, or an element of an array
+//! ("argument", call, "2")    the third argument of that call
+//! "braces"  "function"       `{...}`, and a lambda without a declared result
+//! ```
+//!
+//! A pointer to a function is that function, references are dropped, and `typeof(x)` is `x`. The marks that they add:
+//!
+//! ```text
+//! on uses          arrow (C++), tag, label, directive, new, initialiser (`: name(1)`, which may name a base)
+//! on definitions   const, virtual, deleted, friend, template, specialization, scoped, inline
+//! on aliases       member
+//! ```
+//!
+//! A member that is given a plain name, as in `.read = f`, has it as its `value`. The `owner` of a use is the `item` that
+//! it initialises, or the `argument` that it is of a macro such as `container_of`. To keep the index small, C has no
+//! facts about built-in types, and arguments only where a macro may need them.
+
+mod declared;
+mod tokens;
+mod types;
+mod uses;
+mod values;
+
+use foldhash::HashMap;
+
+use self::Term::{At, Count, List, Nothing, Number, Spelling, Word};
+use self::tokens::{Role, Tokens};
+use super::Pace;
+use super::code::Code;
+use crate::Span;
+use crate::error::Result;
+use crate::symbols::{Facts, FileSymbols};
+
+#[derive(Clone, Default, PartialEq)]
+pub enum Term {
+    #[default]
+    Nothing,
+    /// The offset of this token.
+    At(usize),
+    /// The text of this token.
+    Spelling(usize),
+    Word(&'static str),
+    /// A position, which is stored as a string.
+    Number(usize),
+    Count(usize),
+    List(&'static str, Vec<Term>),
+}
+
+impl Term {
+    /// Nothing can be made of nothing.
+    fn then(self, make: impl FnOnce(Self) -> Self) -> Self {
+        if self == Nothing { Nothing } else { make(self) }
+    }
+
+    fn within(self, head: &'static str) -> Self {
+        self.then(|part| List(head, vec![part]))
+    }
+
+    fn head(&self) -> &'static str {
+        if let List(head, _) = self { head } else { "" }
+    }
+
+    fn first(&self) -> &Self {
+        if let List(_, parts) = self { parts.first().unwrap_or(&Nothing) } else { &Nothing }
+    }
+
+    /// An element of this value.
+    fn element(self) -> Self {
+        match (self.head(), self.first().head()) {
+            ("of", "[]") => self.first().first().clone().within("of"),
+            _ => self.then(|array| List("index", vec![array, Nothing])),
+        }
+    }
+
+    /// Says of the name at the heart of this type that only a type can stand there.
+    fn set_type_role(&self, tokens: &Tokens) {
+        match self {
+            At(name) if !tokens.is(name - 1, b".r") && tokens.kind(tokens.around(*name).max(1) - 1) != b'y' => {
+                tokens.set(*name, Role::Type, true);
+            }
+            List("*" | "[]" | "const" | "apply" | "function", _) => self.first().set_type_role(tokens),
+            _ => {}
+        }
+    }
+}
+
+/// Gathers the facts of one file.
+pub struct Gatherer<'a> {
+    source: &'a [u8],
+    is_cpp: bool,
+    pace: &'a Pace<'a>,
+    stored: Stored,
+}
+
+#[derive(Default)]
+struct Stored {
+    facts: Facts,
+    aliases: Vec<u8>,
+    blocks: Vec<u8>,
+    /// Those of the fact that is being written.
+    marks: Vec<&'static str>,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(source: &'a [u8], is_cpp: bool, pace: &'a Pace<'a>) -> Self {
+        Self { source, is_cpp, pace, stored: Stored::default() }
+    }
+
+    fn with<T>(&mut self, text: &[u8], span: Span, work: impl FnOnce(&mut Writer) -> T) -> T {
+        let tokens = Tokens::new(self.source, Code { text, is_cpp: self.is_cpp }, span);
+        work(&mut Writer {
+            tokens: &tokens,
+            stored: &mut self.stored,
+            name: 0,
+            first: 0,
+            class_names: HashMap::default(),
+        })
+    }
+
+    /// Reads a part of `code` that is about to be hidden: a branch that is dropped, or the body of the macro `name`.
+    pub fn read_aside(&mut self, code: &[u8], span: Span, name: Option<Span>) -> Result<()> {
+        let (source, pace) = (Code { text: code, is_cpp: false }.until(span.1), self.pace);
+        let first = source.spaces(span.0);
+        let is_number =
+            source.is(first, |byte| byte.is_ascii_digit()) && source.spaces(first + source.word(first).len()) == span.1;
+        if is_number || first >= span.1 {
+            return Ok(());
+        }
+        self.with(code, span, |writer| {
+            if let Some(name) = name {
+                (writer.name, writer.first) = (name.0, writer.stored.facts.texts.len());
+                writer.put(b'v', &writer.macro_value());
+                writer.finish();
+            }
+            writer.note_uses(pace)
+        })
+    }
+
+    /// Reads the rest of an `#if`, or of another directive whose names are all macros.
+    pub fn read_condition(&mut self, code: &[u8], span: Span) {
+        self.with(code, span, |writer| {
+            let tokens = writer.tokens;
+            for at in (1..tokens.count()).filter(|&at| tokens.kind(at) == b'w' && tokens.word(at) != b"defined") {
+                writer.begin(at);
+                writer.mark("directive");
+                writer.finish();
+            }
+        });
+    }
+
+    /// Reads what is left when the directives are hidden.
+    pub fn finish(mut self, code: &[u8], found: &FileSymbols) -> Result<Facts> {
+        let pace = self.pace;
+        self.with(code, (0, code.len()), |writer| {
+            writer.note_declarations(found, pace).and_then(|()| writer.note_uses(pace))
+        })?;
+        let Stored { facts, aliases, blocks, .. } = self.stored;
+        let [aliases, blocks] = [&aliases, &blocks].map(|list| list.strip_suffix(b",").unwrap_or_default());
+        Ok(Facts { of_file: [b"[\"\",[", aliases, b"],[", blocks, b"]]"].concat(), ..facts })
+    }
+}
+
+/// Writes facts as JSON, one at a time.
+struct Writer<'a> {
+    tokens: &'a Tokens<'a>,
+    stored: &'a mut Stored,
+    /// Where the name starts that the fact is about, and where the fact's text does.
+    name: usize,
+    first: usize,
+    /// By the `{` of each class.
+    class_names: HashMap<usize, &'a [u8]>,
+}
+
+impl Writer<'_> {
+    fn begin(&mut self, name: usize) {
+        (self.name, self.first) = (self.tokens.start(name), self.stored.facts.texts.len());
+    }
+
+    fn finish(&mut self) {
+        if !self.stored.marks.is_empty() {
+            self.put_key(b'f');
+            let Stored { facts, marks, .. } = self.stored;
+            for (at, mark) in marks.drain(..).enumerate() {
+                facts.texts.push(if at == 0 { b'"' } else { b' ' });
+                facts.texts.extend_from_slice(mark.as_bytes());
+            }
+            facts.texts.push(b'"');
+        }
+        let facts = &mut self.stored.facts;
+        if facts.texts.len() > self.first {
+            facts.of_names.push((self.name, (self.first, facts.texts.len())));
+        }
+    }
+
+    fn mark(&mut self, mark: &'static str) {
+        self.mark_if(true, mark);
+    }
+
+    fn mark_if(&mut self, holds: bool, mark: &'static str) {
+        if holds && !self.stored.marks.contains(&mark) {
+            self.stored.marks.push(mark);
+        }
+    }
+
+    fn put_key(&mut self, key: u8) {
+        let texts = &mut self.stored.facts.texts;
+        texts.extend_from_slice(&[b',', b'"', key, b'"', b':'][usize::from(texts.len() == self.first)..]);
+    }
+
+    fn put(&mut self, key: u8, term: &Term) {
+        if *term != Nothing {
+            self.put_key(key);
+            write(&mut self.stored.facts.texts, term, self.tokens, self.name);
+        }
+    }
+
+    fn put_list(&mut self, key: u8, terms: impl Iterator<Item = Term>) {
+        self.put(key, &List("", terms.collect()));
+    }
+
+    fn add_alias(&mut self, name: &Term, target: usize, at: usize, (start, end): Span, marks: &'static str) {
+        let row = List("", vec![name.clone(), At(target), Count(at), Count(start), Count(end), Word(marks)]);
+        write(&mut self.stored.aliases, &row, self.tokens, 0);
+        self.stored.aliases.push(b',');
+    }
+
+    fn add_block(&mut self, opening: usize) {
+        let (start, end) = (self.tokens.start(opening), self.tokens.span(self.tokens.partner(opening)).1);
+        self.stored.blocks.extend(format!("[{start},{end},{{}}],").bytes());
+    }
+}
+
+/// Offsets count from `base`.
+fn write(out: &mut Vec<u8>, term: &Term, tokens: &Tokens, base: usize) {
+    fn digits(out: &mut Vec<u8>, number: usize) {
+        if number > 9 {
+            digits(out, number / 10);
+        }
+        out.push(b'0' + (number % 10) as u8);
+    }
+    let mut quoted = |text: &[u8]| {
+        out.push(b'"');
+        out.extend(text.iter().filter(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\'));
+        out.push(b'"');
+    };
+    match *term {
+        Nothing => out.extend_from_slice(b"null"),
+        Word(word) => quoted(word.as_bytes()),
+        Spelling(at) => quoted(tokens.word(at)),
+        Number(number) => quoted(number.to_string().as_bytes()),
+        Count(number) => digits(out, number),
+        At(at) => {
+            out.extend((tokens.start(at) < base).then_some(b'-'));
+            digits(out, tokens.start(at).abs_diff(base));
+        }
+        List(head, ref parts) => {
+            if let ("call", &At(name)) = (head, term.first()) {
+                tokens.set(name, Role::Called, true);
+            }
+            out.push(b'[');
+            for (at, part) in (!head.is_empty()).then_some(&Word(head)).into_iter().chain(parts).enumerate() {
+                out.extend((at > 0).then_some(b','));
+                write(out, part, tokens, base);
+            }
+            out.push(b']');
+        }
+    }
+}
