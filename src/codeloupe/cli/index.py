@@ -35,6 +35,9 @@ def add_source_options(parser: Parser) -> None:
     parser.add_argument(
         "--max-file-size", metavar="SIZE", type=_size, help="find larger files by path only (default: 256M)"
     )
+    parser.add_argument(
+        "--scip", metavar="FILE", action="append", help="also read this index that a compiler wrote; '' drops all"
+    )
     parser.add_argument("--workers", metavar="N", type=count, help="processes that read files (default: one a core)")
 
 
@@ -48,6 +51,7 @@ def read_request(args: argparse.Namespace) -> Request:
         branches=args.branch,
         with_credentials=args.credentials,
         link_targets=args.follow_links_to,
+        scip_files=args.scip,
     )
 
 

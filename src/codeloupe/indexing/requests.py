@@ -34,6 +34,8 @@ class Request:
     branches: Sequence[str] | None = None
     with_credentials: bool | None = None
     link_targets: Sequence[str] | None = None
+    scip_files: Sequence[str] | None = None
+    """In place of those that the project has. An empty name drops those."""
 
 
 class _Source(NamedTuple):
@@ -61,6 +63,10 @@ def requested_projects(
         for name, source in _named_sources(given, request.children_are_projects, known, engine.folder):
             if sources.setdefault(name, source).location != source.location:
                 raise _clash(name, sources[name].location)
+    if any(request.scip_files or ()) and len(sources) > 1:
+        raise UsageError(
+            "a SCIP index belongs to one project", hint="Name its folder: `codeloupe index FOLDER --scip FILE`."
+        )
     slots = new_slots({name: project.slot for name, project in known.items()}, sources, PROJECT_SLOT_BITS)
     return [
         _with_options(
@@ -198,6 +204,13 @@ def _with_options(project: Project, request: Request, common: Settings) -> Proje
             target for target in request.link_targets or () if target and not os.path.isdir(os.path.expanduser(target))
         ]:
             raise UsageError(f"links cannot be followed to {shown_path(absent[0])}, which is not a folder")
+    if (scip_files := _first(request.scip_files, own.scip)) is not None:
+        project = project._replace(scip_files=tuple(_absolute(path) for path in scip_files if path))
+        for path in filter(None, request.scip_files or ()):
+            if not os.path.isfile(os.path.expanduser(path)):
+                raise UsageError(
+                    f"there is no file {shown_path(path)}", hint="Give the file that a SCIP indexer wrote."
+                )
     if added := [_from_top(glob, project) for glob in request.excludes or ()]:
         if "" in added:  # `store.access` puts back the folders of the restricted projects that still exist.
             project = project._replace(excludes=(), restricted_folders=())
@@ -232,6 +245,11 @@ class _NameTaken(UsageError):
 
 def _clash(name: str, source: str) -> UsageError:
     return _NameTaken(f"the project name '{name}' is taken by {source}", hint="Choose another with NAME=FOLDER.")
+
+
+def _absolute(path: str) -> str:
+    """A link is kept, since a build may point it at each new file."""
+    return shown_path(os.path.abspath(os.path.expanduser(path)))
 
 
 def _real(path: str) -> str:

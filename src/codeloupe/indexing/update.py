@@ -19,6 +19,7 @@ from codeloupe.indexing.pipeline.pool import default_workers
 from codeloupe.indexing.project_update import Unsaved, update_files, update_history
 from codeloupe.indexing.reports import Progress, ProjectUpdate, UpdateResult
 from codeloupe.indexing.requests import Request, credentials_for, deleted_projects, requested_projects
+from codeloupe.indexing.scip_update import update_scip
 from codeloupe.settings import Settings
 from codeloupe.store.access import with_rules
 from codeloupe.store.manifest import Manifests
@@ -133,7 +134,7 @@ class Updater:
                     self._engine, writer, project, self._workers, self._on_progress, only, routine=self._manifests
                 )
                 if only is None:
-                    update_history(self._engine, writer, report, self._on_progress)
+                    self._read_beyond_files(writer, report)
                 return report
 
     def forget(self, name: str) -> None:
@@ -174,7 +175,7 @@ class Updater:
             self._catalog.save(project)
             if project.has_new_rules and os.path.isdir(project.root):
                 report = update_files(self._engine, writer, project, self._workers, self._on_progress)
-                update_history(self._engine, writer, report, self._on_progress)
+                self._read_beyond_files(writer, report)
             else:
                 writer.put(project_record(project))
                 writer.commit()
@@ -195,13 +196,14 @@ class Updater:
                 )
             reports[project.name] = update_files(self._engine, writer, project, self._workers, self._on_progress)
 
-        def read_history(project: Project) -> None:
-            update_history(self._engine, writer, reports[project.name], self._on_progress)
-
         # History comes last, so that all code is searchable first.
         self._under_leases(writer, projects, read_files)
-        self._under_leases(writer, projects, read_history)
+        self._under_leases(writer, projects, lambda each: self._read_beyond_files(writer, reports[each.name]))
         return [reports[project.name] for project in projects]
+
+    def _read_beyond_files(self, writer: Writer, report: ProjectUpdate) -> None:
+        update_scip(self._engine, writer, report, self._on_progress)
+        update_history(self._engine, writer, report, self._on_progress)
 
     def _under_leases(self, writer: Writer, projects: Sequence[Project], work: Callable[[Project], None]) -> None:
         """Projects that another indexer has are put off until last, so that several can share one list."""

@@ -18,6 +18,7 @@ from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import FUNCTION_KINDS, MODULE_KINDS, TYPE_KINDS, Symbol, Unit
 from codeloupe.navigation.resolver.values import Meaning
 from codeloupe.navigation.results import Basis, Definition, Definitions
+from codeloupe.navigation.scip import compiled_places
 from codeloupe.navigation.subjects import Subject
 from codeloupe.navigation.visibility import C_LANGUAGES
 from codeloupe.store.reader import Reader
@@ -63,14 +64,14 @@ def _listing(name: str, symbols: Sequence[Symbol], best: int, basis: Basis, limi
 
 
 def _resolved(resolution: Resolution, meaning: Meaning, subject: Subject, limit: int | None) -> Definitions:
-    resolver, use, _ = resolution
+    resolver, use, _, basis = resolution
     if not meaning.symbols:
         units = meaning.value.units if meaning.value else ()
         files = [Locator(each.file).whole_file() for each in units[:limit]]
         name = subject.imported.target if subject.imported and not use.fact.means else subject.name
         return Definitions(name=name, locations=files, best=len(units), omitted=len(units) - len(files))
-    symbols, best = resolver.places(meaning, use)
-    result = _listing(subject.name, symbols, best, "resolved", limit)
+    symbols, best = resolver.places(meaning, use) if basis == "resolved" else compiled_places(meaning)
+    result = _listing(subject.name, symbols, best, basis, limit)
     if (kind := meaning.symbols[0].kind) not in TYPE_KINDS | MODULE_KINDS:
         value = resolver.result(meaning, use) if kind in FUNCTION_KINDS else resolver.value_of(meaning)
         result.type = resolver.describe(value) if value and value.sort == "instance" else None
@@ -78,7 +79,7 @@ def _resolved(resolution: Resolution, meaning: Meaning, subject: Subject, limit:
 
 
 def _guessed(resolution: Resolution, subject: Subject, limit: int | None) -> Definitions:
-    resolver, use, meaning = resolution
+    resolver, use, meaning, _ = resolution
     is_path = subject.imported is not None and not use.fact.means
     found = namesakes.Namesakes([]) if is_path and meaning else namesakes.of_use(resolver, use, limit)
     result = _listing(subject.name, [each.symbol for each in found.candidates], 0, "name", limit)

@@ -12,6 +12,7 @@ from codeloupe.navigation.resolver.units import Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning
 from codeloupe.navigation.results import Basis
 from codeloupe.navigation.rules import resolver_for
+from codeloupe.navigation.scip import CompiledSymbols, compiled_meaning
 from codeloupe.navigation.subjects import Subject
 from codeloupe.store.files import StoredFile
 from codeloupe.store.terms import plan_words, tag
@@ -23,6 +24,7 @@ class Resolution(NamedTuple):
     resolver: Resolver
     use: Use
     meaning: Meaning | None
+    basis: Basis = "resolved"
 
 
 def resolve(program: Program, subject: Subject) -> Resolution | None:
@@ -41,6 +43,8 @@ def resolve(program: Program, subject: Subject) -> Resolution | None:
     meaning = resolver.meaning(unit, subject.start)
     if not unit.is_read and subject.binding:
         meaning = Meaning((Symbol(unit, subject.binding.definition, subject.name),))
+    if compiled := compiled_meaning(program, use, meaning):
+        return Resolution(resolver, use, compiled, "compiler")
     return Resolution(resolver, use, meaning)
 
 
@@ -81,6 +85,7 @@ class Wanted:
             resolver = resolver_for(program, symbol.unit)
             self._identities.setdefault(resolver.identity(symbol), (resolver, symbol))
         self.symbols = symbols
+        self._compiled = CompiledSymbols(program, symbols)
 
     def plan(self) -> Plan:
         """The files that may use any of them."""
@@ -88,7 +93,7 @@ class Wanted:
         for resolver, symbol in self._identities.values():
             own, reach = Keys((symbol.unit.info.key,)), resolver.reach(symbol)
             plans += [own] if reach is None else [own, every([resolver.mentioning(symbol), reach])]
-        return some(plans)
+        return some([*plans, self._compiled.users()])
 
     def uses_in(self, file: StoredFile) -> Iterator[tuple[Occurrence, Basis]]:
         """In order. One that might mean any of several things has the basis `name`."""
@@ -96,9 +101,13 @@ class Wanted:
         unit = program.unit(file, is_kept=False)
         resolver = resolver_for(program, unit)
         names = {name for home, symbol in self._identities.values() for name in home.spellings(symbol, unit)}
-        for place in sorted((each for name in names for each in spelled(file, name)), key=lambda each: each.start):
-            if basis := self._basis(resolver, unit, place):
-                yield place, basis
+        places = {each.start: each for name in names for each in spelled(file, name)}
+        known, meant = self._compiled.in_file(file)
+        for start in sorted({*places, *meant}):
+            if start in meant:
+                yield meant[start], "compiler"
+            elif start not in known and (basis := self._basis(resolver, unit, places[start])):
+                yield places[start], basis
 
     def _basis(self, resolver: Resolver, unit: Unit, place: Occurrence) -> Basis | None:
         if not unit.is_read:

@@ -25,8 +25,8 @@ from codeloupe.navigation.results import Basis, Caller, Callers, Groups, Locatio
 from codeloupe.navigation.rules import resolver_for
 from codeloupe.navigation.subjects import Subject
 from codeloupe.navigation.visibility import family_of, written_in
-from codeloupe.search.executor import Cursor, read_cursor
 from codeloupe.sources.globs import covers
+from codeloupe.store.cursors import Cursor, read_cursor
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.reader import Reader
 from codeloupe.store.terms import digest, tag

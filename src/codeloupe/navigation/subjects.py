@@ -65,6 +65,16 @@ def subject_named(reader: Reader, name: str, project: str | None = None) -> Subj
         raise UsageError(f"a name has from 1 to {_LONGEST_NAME:,} printable characters")
     if project is not None:
         reader.project(project)
-    if qualified := re.fullmatch(r"((?:\w+(?:::|\.|->))+)([~#]?\w+|operator\W+)", name):
-        return Subject(qualified[2], project, qualifiers=tuple(re.findall(r"\w+", qualified[1])))
-    return Subject(name.removeprefix("@") or name, project)
+    return (qualified_subject(name) or Subject(name.removeprefix("@") or name))._replace(project=project)
+
+
+def qualified_subject(name: str) -> Subject | None:
+    """For `geo::Shape::area`, `Shape.area` or `shape->area`."""
+    *qualifiers, last = re.split(r"::|\.|(?<!operator)->", name)
+    if (
+        qualifiers
+        and all(re.fullmatch(r"\w+", each) for each in qualifiers)
+        and re.fullmatch(r"[~#]?\w+|operator\W+", last)
+    ):
+        return Subject(last, qualifiers=tuple(qualifiers))
+    return None

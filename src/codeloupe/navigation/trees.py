@@ -17,6 +17,7 @@ from codeloupe.navigation.resolver.units import FUNCTION_KINDS, Symbol
 from codeloupe.navigation.resolver.values import Meaning
 from codeloupe.navigation.results import Basis, Call, Calls, Implementations, Location, Relative
 from codeloupe.navigation.rules import resolver_for
+from codeloupe.navigation.scip import compiled_relatives
 from codeloupe.navigation.subjects import Subject, subject_in
 from codeloupe.store.reader import Place, Reader
 
@@ -37,6 +38,7 @@ def implementations(
         result.notes.append(f"Bases and overrides are not read in {roots[0].unit.info.language}.")
     seen = {_identity(program, each) for each in roots}
     waiting = [(0, each) for each in reversed(roots)]
+    compiled: set[Symbol] = set()
     while waiting:
         check_cancelled()
         depth, symbol = waiting.pop()
@@ -47,10 +49,14 @@ def implementations(
             break
         if depth:
             shown = resolver.places(Meaning((symbol,)), symbol.unit.use(symbol.start))[0][0] if symbol.name else symbol
-            found = Locator(shown.unit.file).definition(shown.definition)
+            found = Locator(shown.unit.file).definition(
+                shown.definition, "compiler" if symbol in compiled else "resolved"
+            )
             result.locations.append(Relative(**_fields_of(found), name=resolver.full_name(symbol), depth=depth))
         relatives = []
-        for each in resolver.above(symbol) if up else resolver.below(symbol):
+        told = compiled_relatives(program, symbol, up=up)
+        compiled.update(told)
+        for each in (*told, *(resolver.above(symbol) if up else resolver.below(symbol))):
             if not each.unit.is_prelude and (identity := _identity(program, each)) not in seen:
                 seen.add(identity)
                 relatives.append((depth + 1, each))
@@ -138,8 +144,8 @@ class _CallTree:
                 if not (subject := subject_in(file, start)):
                     continue
                 resolution = resolve(self._program, subject)
-                meaning = resolution and resolution.meaning
-                basis: Basis = "resolved" if meaning or subject.binding else "name"
+                is_known = resolution.meaning if resolution else subject.binding
+                basis: Basis = "name" if not is_known else resolution.basis if resolution else "resolved"
                 call = Call(**_fields_of(locator.location(start, end, None, basis)), callee=subject.name, depth=depth)
                 roots = _roots(self._program, subject, []) if depth < self._deepest else []
                 inner = [

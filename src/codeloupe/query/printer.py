@@ -120,7 +120,8 @@ class _Printer:
             case Code():
                 return _quoted(self._cased(leaf.field, leaf.text))
             case Name():
-                return leaf.text if QUOTED_NAME.fullmatch(leaf.text) else self._escaped(_SPECIAL_IN_TERM, leaf.text)
+                is_plain = QUOTED_NAME.fullmatch(leaf.text) or "::" in leaf.text
+                return leaf.text if is_plain else self._escaped(_SPECIAL_IN_TERM, leaf.text)
             case Wildcard():
                 pattern = self._cased(leaf.field, leaf.pattern)
                 if not self.reads_back:

@@ -11,8 +11,6 @@ from codeloupe.query import term_regex
 from codeloupe.query.scanner import CLAUSE_END, CURLY_QUOTES, QUOTES, SPACE, TERM_BREAK, Scanner, definite, unescape
 from codeloupe.query.tree import (
     NAME_FIELDS,
-    Boolean,
-    Clause,
     Code,
     Filter,
     Fuzzy,
@@ -261,8 +259,7 @@ def read_term(field: WordField, text: str) -> Node | None:
     if field in NAME_FIELDS and "::" in text:
         parts = [part for part in compose(text).split("::") if part]
         if parts and all(map(_is_word, parts)):
-            words = [Word(field, part) for part in parts]
-            return words[0] if len(words) == 1 else Boolean(tuple(Clause("must", word) for word in words))
+            return Word(field, parts[0]) if len(parts) == 1 else Name(field, "::".join(parts))
     return read_phrase(field, text)
 
 

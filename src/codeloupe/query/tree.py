@@ -53,7 +53,7 @@ class Code:
 
 @dataclass(frozen=True)
 class Name:
-    """In `defs`, `refs` or `calls`, a name that is more than a word: `%incdec.ptr`, `llvm.memcpy`, `foo-bar`."""
+    """In `defs`, `refs` or `calls`, a name that is more than a word: `%incdec.ptr`, `llvm.memcpy`, `Shape::area`."""
 
     field: WordField
     text: str

@@ -164,7 +164,11 @@ class _Compiler:
                 return compile_content(leaf, setting)
         if leaf.field == "hist" and not isinstance(leaf, nodes.Name):
             return self._history_terms().compile(leaf, setting, is_listed=not prohibited)
-        if isinstance(leaf, nodes.Name) or (isinstance(leaf, nodes.Wildcard) and is_name_pattern(leaf)):
+        if isinstance(leaf, nodes.Name):
+            from codeloupe.search.qualified import compile_qualified
+
+            return compile_qualified(self._reader, leaf, setting, self._notes)
+        if isinstance(leaf, nodes.Wildcard) and is_name_pattern(leaf):
             return compile_name(leaf, setting)
         if leaf.field == "path" and not isinstance(leaf, nodes.Code):
             return compile_path(leaf, setting)

@@ -6,7 +6,7 @@ The kernel goes first. It drops the candidates that lack the query's text, and f
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from codeloupe._core import verify_candidates
 from codeloupe.cancellation import check_cancelled
@@ -18,6 +18,7 @@ from codeloupe.search.compiler import CompiledQuery, compile_query
 from codeloupe.search.matchers import Examination
 from codeloupe.search.results import FileMatch, Line, LinesResult, SearchResult, Work
 from codeloupe.search.snippets import Definitions, MatchingLines
+from codeloupe.store.cursors import Cursor, read_cursor
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Candidates, Files, Place, Reader, within
 from codeloupe.store.terms import digest
@@ -31,7 +32,7 @@ _ORDERS: dict[Sort, Order] = {"relevancy": "score", "lastmodtime": "age", "fullp
 _BATCH_FILES = 128
 # The first file of a page gets at least this long, however little time is left.
 _FIRST_FILE_S = 2.0
-_CURSOR_HINT = "Pass `next_cursor` as it was given, with the same query and order."
+_START = Cursor("", "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,39 +63,6 @@ class Options:
 
     def first_lines(self, matching: MatchingLines) -> list[Line]:
         return matching.read(matching.first(self.lines), whole=self.whole_lines, definitions=self.definitions)
-
-
-class Cursor(NamedTuple):
-    search: str
-    """Stands for the query, its order and its scope."""
-    revision: str
-    candidates_passed: int = 0
-    matches_passed: int = 0
-    has_gaps: int = 0
-    """1 if an earlier page gave up on a file."""
-
-    def __str__(self) -> str:
-        return ".".join(map(str, self))
-
-    @classmethod
-    def parse(cls, text: str) -> "Cursor":
-        match text.split("."):
-            case [search, revision, *counts] if len(counts) == 3 and all(map(_is_count, counts)):
-                return cls(search, revision, *map(int, counts))
-        raise UsageError("the cursor is not one that a search gave", hint=_CURSOR_HINT)
-
-
-_START = Cursor("", "")
-
-
-def read_cursor(text: str, search: str) -> Cursor:
-    if (cursor := Cursor.parse(text)).search != search:
-        raise UsageError("the cursor belongs to another search", hint=_CURSOR_HINT)
-    return cursor
-
-
-def _is_count(text: str) -> bool:
-    return text.isascii() and text.isdigit() and len(text) < 16
 
 
 def search(reader: Reader, query: Query, options: Options) -> SearchResult:

@@ -198,8 +198,8 @@ def is_name_pattern(leaf: Wildcard) -> bool:
 def compile_name(leaf: Name | Wildcard, setting: Setting) -> Compiled:
     """A name that is more than a word: `refs:%incdec.ptr`, `defs:llvm.memcpy*`, `defs:Shape.area`.
 
-    In LLVM IR it is matched whole, with or without its sigil. Elsewhere it is punctuated code or, in `defs`, the
-    several names that OpenGrok would read in it.
+    In LLVM IR it is matched whole, with or without its sigil. Elsewhere it is punctuated code or, in `defs` and
+    with `::`, the several names that OpenGrok would read in it.
     """
     typed = leaf.text if isinstance(leaf, Name) else leaf.pattern
     sigil, bare = _split(typed)
@@ -207,12 +207,12 @@ def compile_name(leaf: Name | Wildcard, setting: Setting) -> Compiled:
         pattern = compile_pattern([bare], fixed=True, ignore_case=setting.ignore_case)
         ir_plan = plan_sequence(leaf.field, split_words(bare), setting)
         elsewhere = compile_content(Code(leaf.field, typed), setting)
-        parts = split_words(bare) if leaf.field == "defs" and not sigil else []
+        parts = split_words(bare) if (leaf.field == "defs" or "::" in bare) and not sigil else []
     else:
         pattern = compile_pattern([wildcard_regex(bare, r"[-\w.$]")], ignore_case=setting.ignore_case)
         ir_plan = plan_need(pattern.need)
         elsewhere, parts = compile_content(leaf, setting), []
-    several = [compile_content(Word("defs", part), setting) for part in parts]
+    several = [compile_content(Word(leaf.field, part), setting) for part in parts]
     accepts = accepts_for(leaf.field, setting)
 
     def in_ir(file: StoredFile) -> Iterator[Span]:
@@ -229,9 +229,9 @@ def compile_name(leaf: Name | Wildcard, setting: Setting) -> Compiled:
     def find(file: StoredFile) -> Iterator[Span]:
         if file.info.language in IR_LANGUAGES:
             yield from in_ir(file)
-        elif found := _spans(elsewhere, file):
+        elif found := spans_in(elsewhere, file):
             yield from found
-        elif all(each := [_spans(part, file) for part in several]):
+        elif all(each := [spans_in(part, file) for part in several]):
             yield from (span for spans in each for span in spans)
 
     in_ir_files = every([ir_plan, some(tag("lang", language) for language in IR_LANGUAGES)])
@@ -246,7 +246,7 @@ def _split(name: str) -> tuple[str, str]:
     return sigil, bare[1:-1] if len(bare) > 2 and bare[0] == bare[-1] == '"' else bare
 
 
-def _spans(compiled: Compiled, file: StoredFile) -> list[Span]:
+def spans_in(compiled: Compiled, file: StoredFile) -> list[Span]:
     assert isinstance(compiled.matcher, TextMatcher)
     return list(compiled.matcher.spans(file))
 

@@ -10,13 +10,14 @@ from codeloupe.highlighting import Colour, line_colours
 from codeloupe.query import Boxes, Query, format_query, respects_case
 from codeloupe.query.tree import Filter, Word, wanted_leaves
 from codeloupe.search.compiler import compile_query, searched_branches
-from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Cursor, Options, Sort, search
+from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Options, Sort, search
 from codeloupe.search.facets import Facets, facets, tally
 from codeloupe.search.matchers import Examination
 from codeloupe.search.results import FileMatch, Line, SearchResult
 from codeloupe.search.snippets import MatchingLines, clipped, ends_around
 from codeloupe.search.suggest.spelling import respellings
 from codeloupe.service.context import Area
+from codeloupe.store.cursors import Cursor
 from codeloupe.store.reader import Place, Reader
 from codeloupe.text import Span
 from codeloupe.text.words import word_spans

@@ -41,6 +41,7 @@ class ProjectSettings:
     max_file_size: Size | None = None
     credentials: Flag | None = None
     follow_links_to: tuple[Path, ...] | None = None
+    scip: tuple[Path, ...] | None = None
     allow: tuple[Text, ...] | None = None
     public: Flag = False
 

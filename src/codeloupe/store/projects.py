@@ -27,6 +27,8 @@ class Project(NamedTuple):
 
     encoding: str | None = None
     max_file_bytes: int = DEFAULT_MAX_FILE_BYTES
+    scip_files: tuple[str, ...] = ()
+    """Compilers' indexes of it, as absolute paths; see `store.scip`."""
     is_restricted: bool = False
     """Settings have given it an allow list, so a server whose settings give it none must not show it to all."""
     parent_entry: str = ""
@@ -74,6 +76,8 @@ class Project(NamedTuple):
     """The folders below the top where a repository starts."""
     history_error: str | None = None
     """Why commits could not be read at the last update."""
+    scip_digest: str = ""
+    """Of the `scip_files` that the index holds. Empty if it holds none."""
 
     @property
     def listed_branches(self) -> list[str]:
@@ -163,7 +167,7 @@ class Project(NamedTuple):
 _RULES = ("excludes", "private_files", "restricted_folders", "credentials", "link_targets")
 _SETTINGS = (
     *("name", "source", "slot", "url", "parent_entry", "parent_host"),
-    *("encoding", "max_file_bytes", "branch_globs", "is_restricted", *_RULES),
+    *("encoding", "max_file_bytes", "branch_globs", "scip_files", "is_restricted", *_RULES),
 )
 
 

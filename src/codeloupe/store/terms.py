@@ -24,7 +24,7 @@ _CONSTANT_LENGTHS = range(12, EXACT_TERM_BYTES)
 _MOST_TRIGRAMS = 32
 _MOST_WORDS = 16
 
-TagKind: TypeAlias = Literal["is", "project", "lang", "within", "suffix", "stem", "kind", "streak"]
+TagKind: TypeAlias = Literal["is", "project", "lang", "within", "suffix", "stem", "kind", "streak", "scip"]
 """`within` is the file's `PROJECT/PATH` and each folder above it; `suffix` and `stem` are folded parts of names."""
 
 

@@ -31,6 +31,7 @@ from codeloupe.store.commits import (
 from codeloupe.store.manifest import Row, read_manifest
 from codeloupe.store.projects import Project
 from codeloupe.store.reader import Reader, open_reader
+from codeloupe.store.scip import document_record, documents_of, read_document
 from codeloupe.text.quantities import counted
 
 _COMMITS_PER_BATCH = 100_000
@@ -105,6 +106,8 @@ class _ProjectCopy:
             if not row.key:
                 self._changes.set(path, row)
         self._copy_files(workers)
+        for hit in self._snapshot.find(documents_of(self._project.name)).hits:
+            self._writer.put(document_record(self._project.name, read_document(hit)))
         self._copy_commits()
         self._on_progress(Progress(project=self._project.name, stage="saving"))
         self._changes.project = self._changes.project._replace(updated_at=self._project.updated_at)

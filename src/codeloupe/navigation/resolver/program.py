@@ -30,6 +30,7 @@ class Program:
 
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
+        self.has_scip = any(project.scip_digest for project in reader.projects.values())
         self._units: dict[str, Unit] = {}
         self._known: dict[Hashable, Any] = {}
         self._bytes = 0
@@ -45,12 +46,12 @@ class Program:
             program = kept[key] = cls(reader)
         return program
 
-    def cached(self, key: Hashable, work: Callable[[], _T]) -> _T:
+    def cached(self, key: Hashable, work: Callable[[], _T], size: int = _BYTES_OF_ENTRY) -> _T:
         """For what depends on the files alone. What a resolver evaluates may be cut short, and must not be kept."""
         if key not in self._known:
             check_cancelled()
             self._known[key] = work()
-            self._bytes += _BYTES_OF_ENTRY
+            self._bytes += size
         known: _T = self._known[key]
         return known
 
