@@ -36,6 +36,7 @@ class Index:
         branches: Sequence[str] | None = None,
         credentials: bool | None = None,
         follow_links_to: Sequence[_Path] | None = None,
+        scip: Sequence[_Path] | _Path | None = None,
         workers: int | None = None,
         wait_s: float = 10,
         on_progress: "Callable[[Progress], None] | None" = None,
@@ -43,7 +44,7 @@ class Index:
         """Adds or updates projects: each of `sources` is `[NAME=]FOLDER` or `[NAME=]URL`; none means all known ones.
 
         With `projects`, each child folder of a source is a project, and one that has been deleted is removed. The
-        options from `encoding` to `follow_links_to` are those of `codeloupe index`, and are remembered for each
+        options from `encoding` to `scip` are those of `codeloupe index`, and are remembered for each
         project. `exclude` adds to the remembered globs, and an empty glob clears them.
 
         `workers` defaults to one for each core, and 0 works in this process. Another writer is waited for up to
@@ -51,7 +52,10 @@ class Index:
         """
         from codeloupe.service.admin import Request
 
-        targets = [follow_links_to] if isinstance(follow_links_to, str | os.PathLike) else follow_links_to
+        def names(given: Sequence[_Path] | _Path | None) -> list[str] | None:
+            paths = [given] if isinstance(given, str | os.PathLike) else given
+            return None if paths is None else [os.fspath(path) for path in paths]
+
         request = Request(
             sources=[os.fspath(source) for source in sources],
             children_are_projects=projects,
@@ -60,7 +64,8 @@ class Index:
             max_file_bytes=max_file_bytes,
             branches=[branches] if isinstance(branches, str) else branches,
             with_credentials=credentials,
-            link_targets=None if targets is None else [os.fspath(target) for target in targets],
+            link_targets=names(follow_links_to),
+            scip_files=names(scip),
         )
         service = Service(self._index, on_progress=on_progress or (lambda _: None))
         return service.admin.update(request, workers=workers, wait_s=wait_s)

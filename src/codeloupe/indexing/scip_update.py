@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from codeloupe.sources import scip
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
+_CUT_WORD = re.compile(rb"\w\w")
 # A macro puts the symbols of its expansion at its own name. Such occurrences are dropped, but many mean an edit.
 _MOST_MISSPELT = 0.2
 # An indexer that does not say what its columns count uses the strings of the language that it is written in.
@@ -184,7 +185,7 @@ class _Places:
             if size > 1 and not row.isascii():
                 coded = row.decode().encode(units)
                 edges = [len(coded[: edge * size].decode(units, "ignore").encode()) for edge in edges]
-            if 0 <= edges[0] < edges[1] <= len(row) and not row[edges[0] : edges[0] + 1].isspace():
-                if not any(edge and re.fullmatch(rb"\w\w", row[edge - 1 : edge + 1]) for edge in edges):
-                    return start + edges[0], start + edges[1]
+            is_inside = 0 <= edges[0] < edges[1] <= len(row) and not row[edges[0] : edges[0] + 1].isspace()
+            if is_inside and not any(edge and _CUT_WORD.match(row, edge - 1) for edge in edges):
+                return start + edges[0], start + edges[1]
         return None

@@ -59,14 +59,10 @@ def _defining(program: Program, symbols: Collection[str], home: Unit) -> list[Sy
     shared = _units(program, documents_that("define", symbols), symbols, home)
     found = []
     for unit in dict.fromkeys([home, *shared] if any(map(is_local, symbols)) else shared):
-        document = _document(program, unit)
-        for start, end, number, roles in document.occurrences if document else ():
-            if (
-                document
-                and roles & (DEFINITION | FORWARD_DEFINITION)
-                and (symbol := document.symbols[number]) in symbols
-            ):
-                if unit == home or not is_local(symbol):
+        if document := _document(program, unit):
+            wanted = {each for each in symbols if unit == home or not is_local(each)}
+            for start, end, number, roles in document.occurrences:
+                if roles & (DEFINITION | FORWARD_DEFINITION) and document.symbols[number] in wanted:
                     found.append(_symbol(unit, start, end, is_declaration=not roles & DEFINITION))
     return list(dict.fromkeys(found))
 

@@ -16,7 +16,7 @@ from codeloupe.text import Span
 
 
 def compile_qualified(reader: Reader, leaf: Name, setting: Setting, notes: list[str]) -> Compiled:
-    """The places of the symbol that has this name. If there is none, or where no facts are read, it goes by spelling."""
+    """The places of the symbol that has this name. With none, or where no facts are read, it goes by spelling."""
     spelt, subject = compile_name(leaf, setting), qualified_subject(leaf.text)
     program = Program.of(reader)
     symbols = symbols_called(program, subject) if subject else []
