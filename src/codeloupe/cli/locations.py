@@ -1,6 +1,7 @@
 """Prints locations as `PATH:LINE:COLUMN:TEXT`. A pipe gets nothing else; a terminal also gets what helps a reader."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from codeloupe.cli.terminal import Output, openable, print_notes, warn
 from codeloupe.service import Place, Service
@@ -21,13 +22,18 @@ class Listing:
         self._has_written = False
 
     def add(self, locations: Sequence[Location]) -> None:
-        """In a tree, all that hangs from a location that is held back is as doubtful, and stays with it."""
+        """In a tree, what hangs from a location that is held back is as doubtful. They become a tree of their own."""
         sure: list[Location] = []
         held_at = None
         for each in locations:
             if held_at is None or _depth(each) <= held_at:
                 held_at = _depth(each) if each.basis == "name" else None
-            (sure if held_at is None else self._by_name).append(each)
+            if held_at is None:
+                sure.append(each)
+            elif isinstance(each, Relative | Call):
+                self._by_name.append(replace(each, depth=each.depth - held_at + 1))
+            else:
+                self._by_name.append(each)
         self.write(sure)
 
     def finish(self) -> None:
@@ -76,7 +82,7 @@ def _line(at: Location, indent: int = 0) -> Line:
 
 def _remarks(at: Location) -> str:
     if isinstance(at, Relative):
-        return at.name
+        return "" if at.name.isidentifier() else at.name  # The line shows the name, but not its owner.
     if isinstance(at, Call):
         return f"{at.scope or 'top level'} → {at.callee}" + " ↺" * at.is_repeat
     return " ".join(filter(None, ("write" * at.is_write, at.scope and f"in {at.scope}")))

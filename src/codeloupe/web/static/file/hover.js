@@ -21,11 +21,9 @@ function hidePreview() {
 
 const isDefinition = (name) => name.matches("[data-definition-place=def]");
 
-/** The type, unless `code` spells it out. */
-function typeRows(type, code) {
-  const tokens = (text) => ` ${(text.match(/[\p{L}\p{N}_]+|\S/gu) ?? []).join(" ")} `;
-  if (!type || tokens(code).includes(tokens(type))) return [];
-  return [element("p", {}, element("span", { class: "muted" }, "Type: "), element("code", {}, type))];
+function typeRows({ type, best, locations }) {
+  const label = best && ["function", "method"].includes(locations[0].kind) ? "Returns: " : "Type: ";
+  return type ? [element("p", {}, element("span", { class: "muted" }, label), element("code", {}, type))] : [];
 }
 
 /** A definition's first lines, in colour. */
@@ -45,15 +43,15 @@ async function previewParts(name, signal) {
   if (found === CHANGED) return [element("header", {}, "This file has changed. A click reloads it.")];
   const best = found.best ? found.locations[0] : null;
   // At a definition, all else is on the page already.
-  if (isDefinition(name)) return typeRows(found.type, best?.signature ?? "");
-  if (!best) return [element("header", {}, whyUnanswered(found)), ...typeRows(found.type, "")];
+  if (isDefinition(name)) return typeRows(found);
+  if (!best) return [element("header", {}, whyUnanswered(found)), ...typeRows(found)];
   const others = found.best > 1 ? `, and ${found.best - 1} more` : "";
   // Where no comment says what it does, its first lines must.
   const code = best.doc ? null : await opening(best, signal);
   return [
     element("header", {}, describe(best) + others),
     code ?? element("pre", { class: "signature" }, best.signature),
-    ...typeRows(found.type, best.signature),
+    ...typeRows(found),
     ...(best.doc ? [element("p", { class: "doc" }, best.doc)] : []),
   ];
 }
