@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _CUT_WORD = re.compile(rb"\w\w")
-# A macro puts the symbols of its expansion at its own name. Such occurrences are dropped, but many mean an edit.
-_MOST_MISSPELT = 0.2
+# A few occurrences spell another name than their symbol's, and are left to the resolver. More mean an edit.
+_MOST_MISSPELT = 0.02
 # An indexer that does not say what its columns count uses the strings of the language that it is written in.
 _UNITS = {"python": "utf-32-le"} | dict.fromkeys(
     ("csharp", "dart", "java", "javascript", "kotlin", "scala", "tsx", "typescript", "vb"), "utf-16-le"
@@ -157,6 +157,7 @@ def _fitted(file: StoredFile, parts: Sequence["scip.Document"]) -> Document | No
                 rows.add((*span, numbers.setdefault(symbol, len(numbers)), roles))
             else:
                 misspelt.add(span)
+    # A macro's own name has the symbols of its expansion too.
     if len(misspelt - {row[:2] for row in rows}) > len(rows) * _MOST_MISSPELT:
         return None
     pairs = {pair for part in parts for pair in part.implementations}
@@ -185,7 +186,7 @@ class _Places:
             if size > 1 and not row.isascii():
                 coded = row.decode().encode(units)
                 edges = [len(coded[: edge * size].decode(units, "ignore").encode()) for edge in edges]
-            is_inside = 0 <= edges[0] < edges[1] <= len(row) and not row[edges[0] : edges[0] + 1].isspace()
+            is_inside = 0 <= edges[0] < edges[1] <= len(row)
             if is_inside and not any(edge and _CUT_WORD.match(row, edge - 1) for edge in edges):
                 return start + edges[0], start + edges[1]
         return None

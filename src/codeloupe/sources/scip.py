@@ -28,7 +28,7 @@ _SCHEMA = {
     "Relationship": "1 symbol string, 3 is_implementation bool",
 }
 _UNITS = {1: "utf-8", 2: "utf-16-le", 3: "utf-32-le"}
-_LAST_NAME = re.compile(r"(?:`((?:[^`]|``)+)`|([\w+$-]+))(?:\([^()]*\)\.|[/#.:!)\]])\Z")
+_LAST_NAME = re.compile(r"(?:`((?:[^`]|``)+)`|([\w+$-]+))(?:\([^()]*\)\.|[#.!)\]])\Z")
 _NAME_CHARACTERS = 400
 
 
@@ -95,7 +95,7 @@ def _occurrences(document: Any) -> Iterator[Occurrence]:
 
 
 def last_name(symbol: str) -> str:
-    """`area` for `scip-java maven shapes 1.0 geo/Shape#area(+1).`; empty for a local."""
+    """`area` for `scip-java maven shapes 1.0 geo/Shape#area(+1).`; empty for a local or a module."""
     found = _LAST_NAME.search(symbol[-_NAME_CHARACTERS:])
     return "" if found is None else found[2] or found[1].replace("``", "`")
 
