@@ -73,7 +73,9 @@ def test_a_file_that_was_edited_before_the_import_is_not_covered(tmp_path, scip,
 def test_a_part_of_a_project_as_windows_saves_it(indexed, scip, tmp_path):
     files = {f"web/shapes/{name}": "\ufeff" + text.replace("\n", "\r\n") for name, text in FILES.items()}
     inside = shutil.copy(scip, write_tree(tmp_path / "proj", files) / "web/shapes")
-    found = indexed(files, scip=inside).definitions("proj/web/shapes/use.ts", *position(FILES["use.ts"], '"round").^area'))
+    found = indexed(files, scip=inside).definitions(
+        "proj/web/shapes/use.ts", *position(FILES["use.ts"], '"round").^area')
+    )
     assert places(found) == ["web/shapes/shapes.ts:2 compiler"]
 
 

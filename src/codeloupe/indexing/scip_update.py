@@ -141,6 +141,7 @@ def _fitted(file: StoredFile, parts: Sequence["scip.Document"]) -> Document | No
     others |= keywords(file.info.language)
     numbers: dict[str, int] = {}
     names: dict[str, bytes] = {}
+    lines: dict[str, int] = {}
     rows, misspelt = set(), set()
     for part in parts:
         for line, first, last, symbol, roles in part.occurrences:
@@ -153,6 +154,10 @@ def _fitted(file: StoredFile, parts: Sequence["scip.Document"]) -> Document | No
                 names[symbol] = (
                     word if is_local(symbol) else last_name(symbol).lstrip("#$@").removeprefix("r#").encode()
                 )
+            if word == names[symbol]:
+                lines[symbol] = line
+            elif lines.get(symbol) == line and not is_local(symbol):  # As in `import a as b`.
+                others.add(word)
             if word == names[symbol] or word in others or not _WORD.fullmatch(names[symbol]):
                 rows.add((*span, numbers.setdefault(symbol, len(numbers)), roles))
             else:

@@ -8,8 +8,8 @@ from codeloupe.languages import IR_LANGUAGES
 from codeloupe.navigation.occurrences import Occurrence, having, spelled
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.relations import Resolver
-from codeloupe.navigation.resolver.units import Symbol, Unit, Use
-from codeloupe.navigation.resolver.values import Meaning
+from codeloupe.navigation.resolver.units import TYPE_KINDS, Symbol, Unit, Use
+from codeloupe.navigation.resolver.values import Meaning, instance
 from codeloupe.navigation.results import Basis
 from codeloupe.navigation.rules import resolver_for
 from codeloupe.navigation.scip import CompiledSymbols, compiled_meaning
@@ -72,7 +72,21 @@ def symbols_called(program: Program, subject: Subject) -> list[Symbol]:
         subject.name, every([plan_qualified(subject.name, subject.qualifiers), among]), is_principal=False
     )
     found = [each for each in named if is_called(each, subject.qualifiers)]
+    found = found or _inherited(program, subject, among)
     return sorted(found, key=lambda each: each.definition.is_declaration)
+
+
+def _inherited(program: Program, subject: Subject, among: Plan) -> list[Symbol]:
+    """The members that a type of the qualifiers' name has through a base or an alias."""
+    *outer, name = subject.qualifiers
+    found: list[Symbol] = []
+    if program.count(every([having("defs", subject.name), among])):
+        for owner in program.named(name, among):
+            if owner.kind in TYPE_KINDS and is_called(owner, outer):
+                resolver = resolver_for(program, owner.unit)
+                member = resolver.member(instance(resolver.declared(owner)), Use(owner.unit, owner.start, subject.name))
+                found += member.symbols if member and not member.is_outside else ()
+    return list(dict.fromkeys(found))
 
 
 class Wanted:

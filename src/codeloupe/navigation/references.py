@@ -9,7 +9,7 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
-from codeloupe._core import Globs
+from codeloupe._core import Globs, GrepFilter
 from codeloupe.cancellation import check_cancelled
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
@@ -158,6 +158,10 @@ def _path_test(globs: Sequence[str]) -> Callable[[FileInfo], bool]:
     """As ripgrep's `-g`, on the path within the project or with the project's name before it."""
     if not globs:
         return lambda _: True
+    try:
+        GrepFilter([(glob, False) for glob in globs], [], None, None)  # A `.gitignore` lets a bad glob pass.
+    except ValueError as error:
+        raise UsageError(str(error), hint="A backslash makes the next character plain.") from None
     wanted, unwanted = (
         Globs([path_bytes(glob.removeprefix("!")) for glob in globs if glob.startswith("!") == is_negated])
         for is_negated in (False, True)

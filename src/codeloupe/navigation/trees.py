@@ -175,6 +175,8 @@ def _roots(program: Program, subject: Subject, notes: list[str]) -> list[Symbol]
     best = [each.symbol for each in candidates if each.rank == candidates[0].rank]
     if len(best) > 1:
         notes.append(f"{len(best)} definitions are called {subject.name}, and all of them count here.")
+    elif subject.qualifiers:
+        notes.append(f"Nothing called {subject.name} belongs to {'.'.join(subject.qualifiers)}.")
     elif not best:
         notes.append(f"{subject.name} {'is not defined in the index' if meaning else 'could not be resolved'}.")
     return best
