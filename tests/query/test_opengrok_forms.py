@@ -72,8 +72,8 @@ DEPARTURES = {
 }
 
 BOXES = [
-    ({"defs": "Foo::bar"}, "+defs:Foo +defs:bar"),
-    ({"defs": "Foo::bar -x"}, "+(+defs:Foo +defs:bar) -defs:x"),
+    ({"defs": "Foo::bar"}, "defs:Foo::bar"),
+    ({"defs": "Foo::bar -x"}, "+defs:Foo::bar -defs:x"),
     ({"path": '"src/Main.c"'}, 'path:"src main . c"'),
     ({"path": '". c"'}, 'path:". c"'),
     ({"path": "*.c"}, "path:*.c"),
@@ -100,7 +100,7 @@ BOX_DEPARTURES = [
     ({"hist": "the"}, "hist:the"),
     ({"hist": '"fix the bug"'}, 'hist:"fix the bug"'),
     ({"hist": "path:x"}, 'hist:"path:x"'),
-    ({"defs": "Foo::bar baz"}, "+(+defs:Foo +defs:bar) +defs:baz"),
+    ({"defs": "Foo::bar baz"}, "+defs:Foo::bar +defs:baz"),
     ({"full": "case:yes", "path": "Src"}, "case:yes path:Src"),
     ({"full": "flush()", "type": "c"}, '+text:"flush()" +type:c'),
 ]
