@@ -5,10 +5,11 @@
 
 (class_definition name: (identifier) @name) @definition.class
 (function_definition name: (identifier) @name) @definition.function
-(type_alias_statement left: (type (identifier) @name)) @definition.type
+(type_alias_statement left: (type [(identifier) @name (generic_type (identifier) @name)])) @definition.type
 
 (lambda) @function
 [(list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @block
+(type_alias_statement) @block
 
 (parameters [(identifier) (list_splat_pattern) (dictionary_splat_pattern)] @parameter)
 (lambda_parameters [(identifier) (list_splat_pattern) (dictionary_splat_pattern)] @parameter)
@@ -16,16 +17,24 @@
 (default_parameter name: (_) @parameter) @whole @after
 (typed_default_parameter name: (_) @parameter) @whole @after
 
-(_ type_parameters: (_ (type [(identifier) @parameter (constrained_type . (type (identifier) @parameter))])))
+(_ type_parameters: (_ (type
+  [(identifier) @parameter (splat_type (identifier) @parameter) (constrained_type . (type (identifier) @parameter))])))
+(type_alias_statement left: (type (generic_type (type_parameter (type
+  [(identifier) @parameter (splat_type (identifier) @parameter) (constrained_type . (type (identifier) @parameter))])))))
 (assignment left: (_) @variable.function) @whole
 (named_expression name: (_) @variable.function) @whole
 (for_statement left: (_) @variable.function)
 (as_pattern_target) @variable.function
 (case_pattern (dotted_name . (identifier) @variable.function .))
+(keyword_pattern (dotted_name . (identifier) @variable.function .))
 (splat_pattern (identifier) @variable.function)
 (as_pattern (case_pattern) (identifier) @variable.function)
 (for_in_clause left: (_) @local.block)
-(assignment left: (attribute object: (identifier) @_self attribute: (identifier) @member) (#eq? @_self "self")) @whole
+(assignment left: (attribute object: (identifier) @_self attribute: (identifier) @member)
+  (#any-of? @_self "self" "cls")) @whole
+(pattern_list (attribute object: (identifier) @_self attribute: (identifier) @member) (#eq? @_self "self"))
+(tuple_pattern (attribute object: (identifier) @_self attribute: (identifier) @member) (#eq? @_self "self"))
+(as_pattern_target (attribute object: (identifier) @_self attribute: (identifier) @member) (#eq? @_self "self"))
 (global_statement (identifier) @outer)
 (nonlocal_statement (identifier) @outer)
 (keyword_argument name: (identifier) @namesake)
