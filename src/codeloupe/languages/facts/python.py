@@ -102,7 +102,9 @@ class Reader(TermReader):
     def on_class_definition(self, node: Node) -> None:
         if name := node.child_by_field_name("name"):
             listed = node.child_by_field_name("superclasses")
-            bases = [self.annotation(each) for each in parts(listed) if each.type != "keyword_argument"] if listed else ()
+            bases = (
+                [self.annotation(each) for each in parts(listed) if each.type != "keyword_argument"] if listed else ()
+            )
             self.note(name, bases=tuple(bases), type_parameters=self._type_parameters(node))
             self.open_scope("class", node, name)
 
@@ -121,7 +123,9 @@ class Reader(TermReader):
         found = []
         for each in filter(None, (each.named_child(0) for each in parts(listed))) if listed else ():
             name = each.children[-1] if each.type == "splat_type" else each
-            self.note(name, "type", type=self.annotation(each.children[-1]) if each.type == "constrained_type" else None)
+            self.note(
+                name, "type", type=self.annotation(each.children[-1]) if each.type == "constrained_type" else None
+            )
             found.append(name.start_byte)
         return tuple(found)
 

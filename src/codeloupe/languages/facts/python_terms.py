@@ -1,13 +1,13 @@
 """The terms for Python's expressions and annotations. Beside those of `model`, they have these words:
 
-    ("new", "list", *arguments)   an instance of a class of the prelude
-    ("key", "id")                 the string in `row["id"]`
-    ("keyword", "key", t)         the argument `key=t`
-    ("binary", "__add__", l, r)   `l + r`
-    ("await", t)  ("entered", t)  `await t`; the `x` of `with t as x`
-    ("lambda", t)                 a lambda whose body is `t`
-    ("cast", f, t)                `f(t, value)`, where `f` is spelt `cast`
-    ("list", *terms)              the parameters in `Callable[[A, B], R]`
+("new", "list", *arguments)   an instance of a class of the prelude
+("key", "id")                 the string in `row["id"]`
+("keyword", "key", t)         the argument `key=t`
+("binary", "__add__", l, r)   `l + r`
+("await", t)  ("entered", t)  `await t`; the `x` of `with t as x`
+("lambda", t)                 a lambda whose body is `t`
+("cast", f, t)                `f(t, value)`, where `f` is spelt `cast`
+("list", *terms)              the parameters in `Callable[[A, B], R]`
 """
 
 import re

@@ -211,7 +211,9 @@ class Rules(ExpressionResolver):
     def _in_twin(self, symbol: Symbol) -> list[Symbol]:
         """What a stub's declaration stands for in the source file, and the reverse."""
         twin = None if symbol.kind in LOCAL_KINDS else self._modules.twin(symbol.unit)
-        return [each for each in twin.named(symbol.name) if self.identity(each) == self.identity(symbol)] if twin else []
+        return (
+            [each for each in twin.named(symbol.name) if self.identity(each) == self.identity(symbol)] if twin else []
+        )
 
     def reach(self, symbol: Symbol) -> Plan | None:
         """A parameter is also named by keyword arguments, wherever its function is called."""

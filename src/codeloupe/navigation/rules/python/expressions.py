@@ -86,10 +86,13 @@ class ExpressionResolver(ClassResolver):
         if given is None or given == NONE:
             return given or declared
         same = {each[:2]: each for each in options(declared)}
-        return union(
-            same.get(each[:2]) or (each if each.symbol and not each.symbol.unit.is_prelude else None)
-            for each in options(given)
-        ) or declared
+        return (
+            union(
+                same.get(each[:2]) or (each if each.symbol and not each.symbol.unit.is_prelude else None)
+                for each in options(given)
+            )
+            or declared
+        )
 
     def term_narrowed(self, unit: Unit, at: int, subject: Term, tested: Term) -> Value | None:
         before, found = list(options(self.evaluate(unit, at, subject))), []
@@ -160,7 +163,9 @@ class ExpressionResolver(ClassResolver):
         value = self.evaluate(unit, at, term)
         if value is None or not keys:
             return None
-        is_generic = value.sort == "outside" and (value.name == "type" or value.name[:1].isupper() > value.name.isupper())
+        is_generic = value.sort == "outside" and (
+            value.name == "type" or value.name[:1].isupper() > value.name.isupper()
+        )
         if value.sort == "type" or is_generic:
             return instance_of(value) if self.is_enumeration(value) else self.term_apply(unit, at, term, *keys)
         return union(self._indexed(each, keys[0], unit, at) for each in options(value))
@@ -240,7 +245,9 @@ class ExpressionResolver(ClassResolver):
             if use.fact.value:  # A variable that has been assigned or tested.
                 return self.called(self.evaluate(unit, at, callee), use)
             if use.fact.receiver:
-                return union(self.result(each, use) for each in self.members(self.evaluate(unit, at, use.fact.receiver), use))
+                return union(
+                    self.result(each, use) for each in self.members(self.evaluate(unit, at, use.fact.receiver), use)
+                )
             return self.result(self.meaning(unit, use.at), use)
 
         if isinstance(callee, int):
@@ -354,7 +361,9 @@ class ExpressionResolver(ClassResolver):
             return None
         if any(self.is_a(given, each) for each in options(wanted)):
             return None if given.name in ("str", "int", "bool") else True
-        is_plain = given.name in ("str", "int", "bool", "bytes", "slice") and not (given.symbol and not given.symbol.unit.is_prelude)
+        is_plain = given.name in ("str", "int", "bool", "bytes", "slice") and not (
+            given.symbol and not given.symbol.unit.is_prelude
+        )
         is_nominal = all(self._is_nominal(each) for each in options(wanted))
         is_known = is_plain or bool(given.symbol and all(each and each.symbol for _, each in self.lineage(given)))
         return False if is_known and is_nominal else None
@@ -376,7 +385,9 @@ class ExpressionResolver(ClassResolver):
             head = function.unit.symbols.definitions(function.start, function.definition.signature_end)
             names = (function.unit.symbol_at(each.start) for each in head if each.kind == "parameter")
             if this := next((each for each in names if each and not self.is_type_parameter(each)), None):
-                receiver = meaning.receiver._replace(sort="type" if "class" in function.marks else meaning.receiver.sort)
+                receiver = meaning.receiver._replace(
+                    sort="type" if "class" in function.marks else meaning.receiver.sort
+                )
                 self.unify(self._annotation(this), receiver, free, bound)
         for parameter, term in self._matched(function, meaning, use) if free else ():
             annotation = self._annotation(parameter)
