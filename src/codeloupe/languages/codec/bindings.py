@@ -1,7 +1,6 @@
 """Finds the uses of a local in the text, from the stored range in which each local is visible.
 
-A word belongs to the innermost visible local of its spelling, so no use need be stored. A local with a gap in its
-range is stored once for each stretch: in Python's `[item for item in item]`, the last word is outside the comprehension.
+A word belongs to the innermost visible local of its spelling, so no use need be stored.
 """
 
 import re
@@ -65,7 +64,7 @@ class SameNameLocals:
     """The locals of one file that are spelt alike."""
 
     def __init__(self, text: bytes, alike: Sequence[Local], qualifier: bytes, tables: SymbolTables):
-        self._text, self._alike, self._tables = text, alike, tables
+        self._text, self._tables = text, tables
         self._qualifier = re.compile(b"(?:%b)\\Z" % qualifier) if qualifier else None
         self._declared = {local.start: local for local in alike}
         self._labels = _Visibility(local for local in alike if local.kind == "label")
@@ -87,9 +86,8 @@ class SameNameLocals:
 
     def places_of(self, local: Local) -> list[Span]:
         name = self._text[local.start : local.end]
-        stretches = [(each.visible_start, each.visible_end) for each in self._alike if each.start == local.start]
-        found = (at for stretch in stretches for at in _occurrences(self._text, name, *stretch))
-        starts = {local.start, *(at for at in found if (meant := self.meant_at(at)) and meant.start == local.start)}
+        found = _occurrences(self._text, name, local.visible_start, local.visible_end)
+        starts = {local.start, *(at for at in found if self.meant_at(at) == local)}
         return [(at, at + len(name)) for at in sorted(starts)]
 
 

@@ -14,6 +14,9 @@ Each assignment's name has the `value` that it is given. These words of terms ti
 A function's `parameters` are the offsets of their names. These are marked `optional`, `positional` (before a `/`),
 `named` (after a `*`), `rest` (`*args`) or `keywords` (`**kwargs`). A function may be marked `async`, `class`, `setter`,
 `overload` or `manager` (`@contextmanager`), and a variable `annotated`.
+
+In `[item for item in item]`, the last word lies outside the comprehension's scope. An alias marked `outer` says so: it is
+visible in the first iterable, and its target is the opening bracket, where the name must be looked up instead.
 """
 
 import math
@@ -48,9 +51,7 @@ class Reader(TermReader):
         self._blocks: list[tuple[int, float]] = [(len(text) + 1, math.inf)]
         """For each open block: where it ends, and where the code that may run after it starts."""
         self._bodies: dict[int, int] = {}
-        """Where a function's body starts, by the start of the function and by that of each parameter."""
-        self._gaps: dict[int, tuple[int, int]] = {}
-        """A comprehension's first iterable, by the start of each of its variables that is spelt in there."""
+        """Where the locals of a function or comprehension become visible, by its start and by each parameter's."""
         self._globals: set[bytes] = set()
 
     def on_attribute(self, node: Node) -> None:
@@ -142,8 +143,8 @@ class Reader(TermReader):
         self._bodies[node.start_byte] = body.start_byte
         parameters = self._parameters(listed, body)
         if is_method and "static" not in marks and parameters and not self._fact(parameters[0]).marks:
-            if not self._fact(this := parameters.pop(0)).type:
-                self.note_at(this, type=("type", ("self",)) if "class" in marks else ("self",))
+            this, implied = parameters.pop(0), ("type", ("self",)) if "class" in marks else ("self",)
+            self.note_at(this, type=self._fact(this).type or implied)
         self.note(name, *marks, type=result, parameters=tuple(parameters), type_parameters=self._type_parameters(node))
 
     def _decorator_marks(self) -> Iterator[str]:
@@ -333,7 +334,8 @@ class Reader(TermReader):
                     self._give(name, value, *clauses[0].byte_range)
                     self._give(name, value, clause.end_byte, node.end_byte)
                     if number == 1 and self.text.find(self.key(name), *right.byte_range) >= 0:
-                        self._gaps[name.start_byte] = right.byte_range
+                        self.bind(self.word(name), node.start_byte, name, "outer", within=right)
+                        self._bodies[node.start_byte] = node.start_byte + 1
             elif clause.type == "if_clause" and (test := clause.named_child(0)):
                 self._narrow(test, True, clauses[0].byte_range, (clause.end_byte, node.end_byte))
 
@@ -478,16 +480,11 @@ class Reader(TermReader):
                 rows.append((start, end, "variable", start, end, end, -1, False))
 
     def _limit_locals(self) -> None:
-        """A function's head does not see its locals, nor does a comprehension's first iterable see its variables."""
-        rows = []
-        for start, end, kind, first, last, since, until in self.found.local_definitions:
-            if gap := self._gaps.get(start):
-                rows.append((start, end, kind, first, last, since, gap[0]))
-                since = gap[1]
-            elif kind == "parameter" or since in self._bodies:
-                since = self._bodies.get(start if kind == "parameter" else since, since)
-            rows.append((start, end, kind, first, last, since, until))
-        self.found.local_definitions = rows
+        """A function's head does not see its locals: in `def f(type: str, kind: type)`, the last is the built-in."""
+        self.found.local_definitions = [
+            (start, end, kind, first, last, self._bodies.get(start if kind == "parameter" else since, since), until)
+            for start, end, kind, first, last, since, until in self.found.local_definitions
+        ]
 
 
 def _exits(block: Node) -> bool:

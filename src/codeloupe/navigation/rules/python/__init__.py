@@ -21,7 +21,7 @@ _MODULE_ATTRIBUTES = frozenset({"__file__", "__path__", "__dict__", "__name__", 
 _BUILT_INS = {*dir(builtins), *_MODULE_ATTRIBUTES, "exit", "quit", "WindowsError", "__builtins__", "__class__"} - {"_"}
 _PRELUDE_MODULES = frozenset(
     """asyncio builtins collections collections.abc concurrent.futures contextlib contextvars copy dataclasses functools
-    heapq itertools queue random types typing typing_extensions weakref""".split()
+    heapq itertools queue random types typing typing_extensions weakref""".split()  # noqa: SIM905
 )
 
 
@@ -51,6 +51,11 @@ class Rules(ExpressionResolver):
     def lookup(self, use: Use) -> Meaning | None:
         """A class's names are seen only directly in its body, and the head of a `def` is outside the function."""
         local = use.unit.local(use.name, use.at)
+        for alias in reversed(use.unit.aliases(use.name)):
+            is_hidden = local and local.start == alias.at and alias.start <= use.at < alias.end
+            if is_hidden and isinstance(alias.target, int):  # In a comprehension's first iterable.
+                use = use._replace(at=alias.target)
+                local = use.unit.local(use.name, use.at)
         scopes = [
             each
             for each in use.unit.around(use.at)
@@ -161,9 +166,10 @@ class Rules(ExpressionResolver):
                 fallback = fallback or outside(use.name, dotted(each))
             elif made := each.symbol.children_named("__init__") or each.symbol.children_named("__new__"):
                 return self._taking(made, use)
-            elif fields := [one for one in each.symbol.children_named(use.name) if _is_generated_from(one)]:
-                if not self._has_constructor(each, use):
-                    return Meaning(tuple(fields))
+            elif (fields := tuple(filter(_is_generated_from, each.symbol.children_named(use.name)))) and (
+                not self._has_constructor(each, use)
+            ):
+                return Meaning(fields)
         return fallback
 
     def _has_constructor(self, owner: Value, use: Use) -> bool:

@@ -19,11 +19,11 @@ _MOST_OPTIONS = 16
 _CLOSED_MODULES = frozenset(
     """base64 codecs csv datetime decimal difflib fnmatch fractions getpass gettext glob gzip hashlib hmac html io
     ipaddress locale math mimetypes ntpath os pathlib platform posixpath re secrets shlex shutil socket ssl stat string
-    struct subprocess sysconfig tarfile tempfile textwrap time traceback unicodedata urllib uuid zipfile zlib""".split()
+    struct subprocess sysconfig tarfile tempfile textwrap time traceback unicodedata urllib uuid zipfile zlib""".split()  # noqa: SIM905
 )
 _CLOSED_BUILT_INS = frozenset(
     """all any ascii bin bool bytearray bytes callable chr complex dir float format hasattr hash hex id input int
-    isinstance issubclass len oct open ord repr round str""".split()
+    isinstance issubclass len oct open ord repr round str""".split()  # noqa: SIM905
 )
 
 
