@@ -15,8 +15,8 @@ A function's `parameters` are the offsets of their names. These are marked `opti
 `named` (after a `*`), `rest` (`*args`) or `keywords` (`**kwargs`). A function may be marked `async`, `class`, `setter`,
 `overload` or `manager` (`@contextmanager`), and a variable `annotated`.
 
-In `[item for item in item]`, the last word lies outside the comprehension's scope. An alias marked `outer` says so: it is
-visible in the first iterable, and its target is the opening bracket, where the name must be looked up instead.
+In `[item for item in item]`, the last word lies outside the comprehension's scope. An alias marked `outer` says so: it
+is visible in the first iterable, and its target is the opening bracket, where the name must be looked up instead.
 """
 
 import math

@@ -240,7 +240,9 @@ class Rules(ExpressionResolver):
             return isinstance(callee, int) and (
                 use.unit.word(callee) == function.name or (function.name == "__init__" and not is_method)
             )
-        return super().may_mean(use, symbol) and not (use.fact.means and symbol.parent)
+        if symbol.kind in LOCAL_KINDS:
+            return False
+        return symbol.parent is None or (symbol.parent.kind == "class" and use.fact.receiver is not None)
 
     def above(self, symbol: Symbol) -> Iterable[Symbol]:
         if symbol.kind in LOCAL_KINDS:
