@@ -13,7 +13,7 @@ _MODULES = {
     #
     "go": "common",
     #
-    "java": "common",
+    "java": "java",
     #
     "javascript": "common",
     "tsx": "common",
