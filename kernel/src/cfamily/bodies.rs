@@ -3,14 +3,18 @@
 use memchr::{memchr, memchr_iter, memchr3};
 
 use super::Reader;
-use super::code::{ANY_NUMBER, Code, contains, is_blank, is_in_name, is_space, is_space_or_pointer, repeat};
+use super::code::{
+    ANY_NUMBER, Code, contains, is_blank, is_in_macro_name, is_in_name, is_space, is_space_or_pointer, repeat,
+};
 use super::declarations::Container;
+use super::heads::argument_defined_by;
 use crate::Span;
 use crate::error::Result;
 use crate::symbols::{Keywords, Kind, Local};
 use crate::words::is_ascii_word;
 
 const LONGEST_TEMPLATE_PARAMETER: usize = 200;
+const LONGEST_CAPTURES: usize = 400;
 const LONGEST_INITIALISER: usize = 4000;
 /// Brackets passed in search of a statement's end. Without a bound, loops nested in each other take quadratic time.
 const MOST_STEPS: usize = 200;
@@ -19,8 +23,8 @@ const MOST_STEPS: usize = 200;
 #[derive(Clone, Copy)]
 struct TypedName {
     name: Option<Span>,
-    /// The name stands as in `(*name)(...)`.
-    is_pointer: bool,
+    /// The name stands as in `(*name)(...)`, and this is what follows its parentheses.
+    pointed: Option<Span>,
     end: usize,
 }
 
@@ -38,7 +42,7 @@ enum Declaring {
 struct Variables {
     start: usize,
     first_name: Span,
-    is_pointer: bool,
+    pointed: Option<Span>,
     /// From the mark after the first name up to the next `;` or `{`.
     rest: Span,
 }
@@ -67,8 +71,9 @@ impl<'a> Reader<'a> {
             let typed =
                 code.typed_name(start, |typed| code.is_one_of(code.spaces(typed.end), b",)=[").then_some(typed));
             at = code.list_item(typed.map_or(start, |typed| typed.end));
-            if let Some(name) = typed.and_then(|typed| typed.name) {
+            if let Some(TypedName { name: Some(name), pointed, .. }) = typed {
                 self.define_unless_keyword(Local { extent: (start, at), ..parameter(name) });
+                pointed.inspect(|&inner| self.read_parameters(inner, inner.1, b""));
             }
         }
     }
@@ -102,7 +107,7 @@ impl<'a> Reader<'a> {
     pub(super) fn read_lambdas(&mut self, (mut at, end): Span) -> Result<()> {
         while let Some((parameters, opening)) = self.code.until(end).next_lambda(at) {
             at = self.blocks.end_around(opening);
-            self.read_parameters(parameters, at, b"");
+            self.read_lambda_head(parameters, at);
             self.read_body(opening, None)?;
         }
         Ok(())
@@ -113,6 +118,19 @@ impl<'a> Reader<'a> {
         if let Some(Declaring::Variables(variables)) = self.code.until(end).declaring_after(opening) {
             self.read_variables(opening, variables);
         }
+    }
+
+    /// Reads the locals of the blocks in a macro's body, which starts at `at`.
+    pub(super) fn read_macro_body(&mut self, mut at: usize) -> Result<()> {
+        let (code, start) = (self.code, at);
+        while let Some(opening) = code.find(at, |byte| byte == b'{') {
+            at = self.blocks.end_around(opening);
+            let before = code.slice((start, code.skip_back((start, opening), is_space)));
+            if matches!(before, [] | [.., b'(' | b')'] | [.., b'd', b'o']) {
+                self.read_body(opening, None)?;
+            }
+        }
+        Ok(())
     }
 
     /// The types that the body defines are read only if it has a `container` for them.
@@ -146,14 +164,25 @@ impl<'a> Reader<'a> {
         }
         at = opening;
         while let Some((parameters, opening)) = code.next_lambda(at) {
-            self.read_parameters(parameters, self.blocks.end_around(opening), b"");
+            self.read_lambda_head(parameters, self.blocks.end_around(opening));
             at = opening + 1;
         }
         Ok(())
     }
 
+    /// Reads the parameters, and the `a` of `[a = b]`, which is visible only after the brackets.
+    fn read_lambda_head(&mut self, parameters: Span, end: usize) {
+        let code = self.code;
+        let captures =
+            code.skip_back((parameters.0.saturating_sub(LONGEST_CAPTURES), parameters.0), |byte| byte != b'[');
+        let is_new = |name: &Span| code.get(code.spaces(name.1)) == Some(b'=');
+        let local = |name| Local { visible: (parameters.0, end), ..Local::bare(name, Kind::Local, end) };
+        self.found.locals.extend(code.names_in((captures, parameters.0)).filter(is_new).map(local));
+        self.read_parameters(parameters, end, b"");
+    }
+
     /// `mark` is the bracket or the `;` before them.
-    fn read_variables(&mut self, mark: usize, Variables { start, first_name, is_pointer, rest }: Variables) {
+    fn read_variables(&mut self, mark: usize, Variables { start, first_name, pointed, rest }: Variables) {
         let is_in_parentheses = self.code.text[mark] == b'(';
         let is_declaration = match self.code.slice(rest) {
             [b'=', b'=', ..] | [b'[', ..] => !is_in_parentheses,
@@ -162,13 +191,14 @@ impl<'a> Reader<'a> {
             [b':', ..] => is_in_parentheses,
             _ => true,
         };
-        if !is_declaration || (!is_pointer && self.keywords.contains(self.code.slice(first_name))) {
+        if !is_declaration || (pointed.is_none() && self.keywords.contains(self.code.slice(first_name))) {
             return;
         }
         let visible_end = self.visible_end(mark);
         let local = |name| Local { extent: (start, rest.1), ..Local::bare(name, Kind::Local, visible_end) };
         self.found.locals.push(local(first_name));
-        if self.code.slice(rest).contains(&b',') {
+        pointed.inspect(|&inner| self.read_parameters(inner, inner.1, b""));
+        if self.code.slice(rest).contains(&b',') || (!is_in_parentheses && self.code.get(rest.1) == Some(b'{')) {
             let code = self.code.until(visible_end);
             let others = std::iter::successors(code.next_variable(rest.0), |name| code.next_variable(name.1));
             self.found.locals.extend(others.map(local));
@@ -251,7 +281,8 @@ impl Code<'_> {
         if self.defines_type(start, word) {
             return Some(Declaring::Type(start));
         }
-        self.bindings(start).map(Declaring::Bindings).or_else(|| self.variables(start, word).map(Declaring::Variables))
+        let variables = || self.variables(start, word).or_else(|| self.defined_by_macro(start, word));
+        self.bindings(start).map(Declaring::Bindings).or_else(|| variables().map(Declaring::Variables))
     }
 
     /// Whether the parentheses that open here belong to a statement that may declare a variable in them.
@@ -307,13 +338,15 @@ impl Code<'_> {
         // Most statements fail this cheap test: that something may follow the first word as a name follows a type.
         let type_end = self.some(start, |byte| is_ascii_word(byte) || matches!(byte, b':' | b'<' | b'>'))?;
         let next = self.some(type_end, |byte| is_space_or_pointer(byte) || matches!(byte, b'<' | b'(' | b','))?;
-        if !self.is(next, |byte| is_ascii_word(byte) || byte == b':') || self.is_no_type(first_word) {
+        if !self.is(next, |byte| is_ascii_word(byte) || b":>)".contains(&byte)) || self.is_no_type(first_word) {
             return None;
         }
-        self.typed_name(start, |TypedName { name, is_pointer, end }| {
+        self.typed_name(start, |TypedName { name, pointed, end }| {
             let (first_name, at) = (name?, Some(self.spaces(end)).filter(|&at| self.is_one_of(at, b"=;,[(:{)"))?);
             let end = at + memchr3(b';', b'{', b'}', &self.until(at + LONGEST_INITIALISER + 1).text[at..])?;
-            (self.text[end] != b'}').then_some(Variables { start, first_name, is_pointer, rest: (at, end) })
+            // `f(a)(b);` is a call.
+            let is_call = pointed.is_some() && self.text[self.skip_back((start, first_name.0), is_space) - 1] == b'(';
+            (self.text[end] != b'}' && !is_call).then_some(Variables { start, first_name, pointed, rest: (at, end) })
         })
     }
 
@@ -334,6 +367,26 @@ impl Code<'_> {
         self.computed_type(at, self.word(at))
             .and_then(with_type_until)
             .or_else(|| with_type_until(self.rest_of_type_name(self.name(self.exactly(at, b"::").unwrap_or(at))?)))
+            .or_else(|| with_type_until(self.type_macro(at)?))
+    }
+
+    /// `STACK_OF(cert)` or `khash_t(set)`. A macro that heads a loop is named so, or has its statement on the next line.
+    fn type_macro(self, at: usize) -> Option<usize> {
+        let word = self.word(at);
+        let end = (word.first()?.is_ascii_uppercase() || word.ends_with(b"_t")).then_some(at + word.len())?;
+        let end = self.parentheses(end)?;
+        let name_end = self.name(self.skip(end, |byte| is_blank(byte) || matches!(byte, b'*' | b'&')))?;
+        let is_loop = [&b"EACH"[..], b"ach", b"FOR"].iter().any(|part| contains(word, part));
+        (!is_loop && self.is_one_of(self.spaces(name_end), b"=;,[)")).then_some(end)
+    }
+
+    /// The variable of `LIST_HEAD(name);`.
+    fn defined_by_macro(self, start: usize, word: &[u8]) -> Option<Variables> {
+        let at = if word == b"static" { self.spaces(start + word.len()) } else { start };
+        let opening = Some(self.skip(at, is_in_macro_name)).filter(|&end| self.get(end) == Some(b'('))?;
+        let (wanted, end) = (argument_defined_by(self.slice((at, opening)))?, self.parentheses(opening)?);
+        let first_name = self.macro_arguments((opening, end)).nth(wanted)??;
+        Some(Variables { start, first_name, pointed: None, rest: (end, end) })
     }
 
     /// The `<T>::name` after a name in C++.
@@ -349,9 +402,7 @@ impl Code<'_> {
             let at = self.skip(end, is_space_or_pointer);
             let start = self.exactly(at, b"...").map_or(at, |at| self.spaces(at));
             let Some(word) = self.name_span(start) else {
-                let pointer = self.function_pointer(at);
-                let end = pointer.map_or(end, |(_, end)| end);
-                return TypedName { name: pointer.map(|(name, _)| name).or(name), is_pointer: pointer.is_some(), end };
+                return self.function_pointer(at).unwrap_or(TypedName { name, pointed: None, end });
             };
             end = self.annotation(start, self.slice(word)).unwrap_or_else(|| {
                 name = Some(word);
@@ -360,12 +411,12 @@ impl Code<'_> {
         }
     }
 
-    /// The name in `(*name)(...)`, or in `(*name)` before a `[`, and the end.
-    fn function_pointer(self, at: usize) -> Option<(Span, usize)> {
-        let star = Some(self.spaces(self.exactly(at, b"(")?)).filter(|&at| self.is_one_of(at, b"*&"))?;
-        let name = self.name_span(self.after_const(self.spaces(star + 1)))?;
+    /// `(*name)(...)` or `(name)(...)`, or `(*name)` before a `[`.
+    fn function_pointer(self, at: usize) -> Option<TypedName> {
+        let name = self.name_span(self.after_const(self.skip(self.exactly(at, b"(")?, is_space_or_pointer)))?;
         let after = self.spaces(self.exactly(self.spaces(self.subscript(name.1).unwrap_or(name.1)), b")")?);
-        Some((name, if self.get(after) == Some(b'[') { after } else { self.parentheses(after)? }))
+        let end = if self.get(after) == Some(b'[') { after } else { self.parentheses(after)? };
+        Some(TypedName { name: Some(name), pointed: Some((after, end)), end })
     }
 
     /// The name that ends `span`, if a type comes before it.

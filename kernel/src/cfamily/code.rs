@@ -8,6 +8,7 @@ use memchr::memchr2_iter;
 use crate::Span;
 use crate::words::is_ascii_word;
 
+#[inline]
 pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
@@ -16,6 +17,7 @@ pub fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t')
 }
 
+#[inline]
 pub fn is_in_name(byte: u8) -> bool {
     static IN_NAME: [bool; 256] = {
         let (mut table, mut byte) = ([true; 256], 0);
@@ -38,7 +40,7 @@ pub fn is_space_or_pointer(byte: u8) -> bool {
 }
 
 pub fn contains(text: &[u8], part: &[u8]) -> bool {
-    text.windows(part.len()).any(|window| window == part)
+    text.windows(part.len()).any(|window| window[0] == part[0] && window == part)
 }
 
 /// The offset after as many of a piece as there are, up to `most`.
@@ -61,18 +63,22 @@ pub struct Code<'a> {
 
 impl<'a> Code<'a> {
     /// The same code, in which no piece reaches past `end`.
+    #[inline]
     pub fn until(self, end: usize) -> Self {
         Self { text: &self.text[..end.min(self.text.len())], ..self }
     }
 
+    #[inline]
     pub fn get(self, at: usize) -> Option<u8> {
         self.text.get(at).copied()
     }
 
+    #[inline]
     pub fn slice(self, (start, end): Span) -> &'a [u8] {
         self.text.get(start..end).unwrap_or_default()
     }
 
+    #[inline]
     fn rest(self, at: usize) -> &'a [u8] {
         self.text.get(at..).unwrap_or_default()
     }
@@ -120,6 +126,7 @@ impl<'a> Code<'a> {
         self.rest(at).iter().position(|&byte| test(byte)).map(|distance| at + distance)
     }
 
+    #[inline]
     pub fn spaces(self, at: usize) -> usize {
         self.skip(at, is_space)
     }
@@ -131,6 +138,7 @@ impl<'a> Code<'a> {
     }
 
     /// The run of name bytes at `at`, which may be empty.
+    #[inline]
     pub fn word(self, at: usize) -> &'a [u8] {
         self.slice((at, self.skip(at, is_in_name)))
     }
@@ -214,7 +222,8 @@ impl<'a> Code<'a> {
             b'(' => self.parentheses(at),
             b'{' => self.bracketed(at, *b"{}", 3),
             b'<' => self.template_arguments(at).or(Some(at + 1)),
-            _ => self.some(at, |byte| !matches!(byte, b',' | b'(' | b')' | b'{' | b'}' | b'<' | b';')),
+            b'[' => self.subscript(at).or(Some(at + 1)),
+            _ => self.some(at, |byte| !matches!(byte, b',' | b'(' | b')' | b'{' | b'}' | b'<' | b'[' | b';')),
         })
     }
 
@@ -277,9 +286,10 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn new(code: &[u8]) -> Self {
+    /// Braces before `start` do not count.
+    pub fn new(code: &[u8], start: usize) -> Self {
         let (mut braces, mut ends, mut open) = (Vec::new(), vec![code.len()], Vec::new());
-        for at in memchr2_iter(b'{', b'}', code) {
+        for at in memchr2_iter(b'{', b'}', &code[start..]).map(|distance| start + distance) {
             if code[at] == b'{' {
                 open.push(ends.len());
                 ends.push(code.len());

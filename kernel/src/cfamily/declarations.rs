@@ -221,7 +221,12 @@ impl<'a> Reader<'a> {
     /// Defines the names of a statement without a body, and returns its end.
     fn declare(&mut self, head: &mut Head<'a>, statement: Statement<'a>) -> Result<usize> {
         let (code, container, end) = (self.code, statement.container, statement.extent.1);
-        if head.shape.len() < 2 || head.has(b'F') || head.has(b'N') {
+        if head.shape.len() < 2 || head.has(b'N') {
+            return Ok(end);
+        }
+        if head.take(b'F') {
+            let parameters = head.declarators(b"", false).first().and_then(|friend| friend.parameters);
+            parameters.inspect(|&parameters| self.read_parameters(parameters, end, b""));
             return Ok(end);
         }
         if head.has(b'U') {
@@ -242,6 +247,9 @@ impl<'a> Reader<'a> {
         let (is_type, is_extern) = (head.take(b'T'), head.take(b'E'));
         for declarator in head.declarators(container.class_name, false) {
             self.pace.step()?;
+            if let Some(parameters) = declarator.pointed_parameters.or(declarator.parameters.filter(|_| is_type)) {
+                self.read_parameters(parameters, parameters.1, b"");
+            }
             let (kind, is_declaration) = match declarator.parameters {
                 _ if is_type => (Kind::Type, false),
                 None => (
@@ -288,7 +296,15 @@ impl Code<'_> {
                 })
                 .or_else(|| self.access_label(at))
                 .or_else(|| self.macro_line(at))
+                .or_else(|| self.group_opening(at))
         })
+    }
+
+    /// Linux's `struct_group(name,` or `struct_group_tagged(tag, name,`, after which members follow.
+    fn group_opening(self, at: usize) -> Option<usize> {
+        let name_end = self.skip(self.exactly(self.skip(at, |byte| byte == b'_'), b"struct_group")?, is_ascii_word);
+        let argument = |at| self.exactly(self.skip(self.spaces(at), is_ascii_word), b",");
+        Some(repeat(self.exactly(name_end, b"(")?, 3, argument))
     }
 
     /// `public:`, or Qt's `public slots:`.

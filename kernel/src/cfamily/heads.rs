@@ -33,6 +33,8 @@ pub struct Declarator<'a> {
     pub name: Span,
     /// The parentheses of a function.
     pub parameters: Option<Span>,
+    /// Those of the function that it points to.
+    pub pointed_parameters: Option<Span>,
     pub is_qualified: bool,
     /// The macro that spells out the declaration, as in `SYSCALL_DEFINE1(close, int, fd)`.
     pub through_macro: &'a [u8],
@@ -129,6 +131,7 @@ impl<'a> Head<'a> {
     /// `owner` is the name of the class around the statement, by which its constructors are known.
     pub fn declarators(&mut self, owner: &[u8], has_body: bool) -> Vec<Declarator<'a>> {
         self.make_types_of_tags();
+        self.make_type_of_macro(owner);
         let (mut found, mut first) = (Vec::new(), 0);
         for shape in self.shape.split(|&letter| letter == b',') {
             let item = Item { head: self, first, shape, owner, has_body };
@@ -140,6 +143,31 @@ impl<'a> Head<'a> {
             first += shape.len() + 1;
         }
         found
+    }
+
+    /// Makes one `t` of the macro in `STACK_OF(cert) *name` or `ElfW(Addr) name`.
+    fn make_type_of_macro(&mut self, owner: &[u8]) {
+        let Some(at) = self.shape.iter().position(|&letter| letter != b'w').and_then(|at| at.checked_sub(1)) else {
+            return;
+        };
+        let is_followed_by_name = match self.shape[at + 1..] {
+            [b'(', b'*' | b'p', ..] => true,
+            [b'(', b'w', b'(', ..] => !looks_like_annotation(self.word(at + 2)),
+            [b'(', b'w', ..] => !self.word(at + 2).starts_with(b"__"),
+            _ => false,
+        };
+        let (word, is_plain) = (self.word(at), self.tokens[at].span == self.tokens[at].name);
+        let is_function = word == owner || word.starts_with(b"~") || word.starts_with(b"operator") || !is_plain;
+        if is_followed_by_name
+            && !is_function
+            && (at == 0 || self.shape[at + 2] == b'*' || !is_upper_case(self.word(at + 2)))
+            && (0..at).all(|at| looks_like_annotation(self.word(at)))
+            && !self.keywords.contains(word)
+            && argument_defined_by(word).is_none()
+        {
+            self.shape.splice(at..at + 2, *b"t");
+            self.tokens.remove(at + 1);
+        }
     }
 
     /// Makes one `t` of each `struct tag`.
@@ -212,7 +240,8 @@ impl<'a> Item<'a, '_> {
             let (name, after) = code.pointer_name(start)?;
             // `(*name(int))(void)` is a function that returns a pointer.
             let parameters = code.exactly(after, b"(").map(|_| (after, end - 1));
-            return Some(Declarator { name, parameters, ..Declarator::default() });
+            let pointed_parameters = (item.shape.get(at + 1) == Some(&b'(')).then(|| item.token(at + 1).span);
+            return Some(Declarator { name, parameters, pointed_parameters, ..Declarator::default() });
         }
         if let Some(at) = position(item.shape, b"((").filter(|&at| at > 0)
             && let Some(name) = code.name_span(code.spaces(item.token(at).span.0 + 1))
@@ -260,7 +289,7 @@ impl<'a> Item<'a, '_> {
         let name = self.head.code.macro_arguments(parentheses).take(wanted + 1).last()??;
         let parameters = self.has_body.then_some(parentheses);
         let is_name = !self.head.keywords.contains(self.head.code.slice(name));
-        is_name.then_some(Declarator { name, parameters, is_qualified: false, through_macro: word })
+        is_name.then_some(Declarator { name, parameters, through_macro: word, ..Declarator::default() })
     }
 
     /// Whether the word at `at` is `LOCKED` in `int count LOCKED`, and not `COUNT` in `EXPORT Type COUNT`.
@@ -275,7 +304,7 @@ impl<'a> Item<'a, '_> {
 
     fn variable(self) -> Option<Declarator<'a>> {
         let mut at = self.before_any(b"[=:").shape.len().checked_sub(1)?;
-        if self.first + at == 0 || self.shape[at] != b'w' {
+        if self.first + at == 0 || self.shape[at] != b'w' || matches!(self.shape[..at], [.., b'r' | b'?']) {
             return None;
         }
         while self.is_annotation(at) {
@@ -286,9 +315,8 @@ impl<'a> Item<'a, '_> {
 }
 
 /// Which argument names the variable, if this is one of the macros of Linux and LLVM that define one.
-fn argument_defined_by(word: &[u8]) -> Option<usize> {
-    const ENDINGS: &str =
-        "MUTEX LOCK SEM SEMAPHORE BITMAP HASHTABLE QUEUE_HEAD COMPLETION WORK IDA IDR XARRAY TIMER KEY_TRUE KEY_FALSE";
+pub fn argument_defined_by(word: &[u8]) -> Option<usize> {
+    const ENDINGS: &str = "MUTEX LOCK SEM SEMAPHORE BITMAP HASHTABLE QUEUE_HEAD COMPLETION ONSTACK WAIT WAITQUEUE WORK IDA IDR XARRAY TIMER KEY_TRUE KEY_FALSE";
     match word.strip_prefix(b"DEFINE_").or_else(|| word.strip_prefix(b"DECLARE_")) {
         _ if !word.iter().all(|&byte| is_ascii_word(byte)) => None,
         Some(what) if ENDINGS.split(' ').any(|ending| what.ends_with(ending.as_bytes())) => Some(0),
@@ -383,7 +411,11 @@ impl Code<'_> {
         let star =
             self.spaces(self.skip(self.spaces(opening + 1), |byte| is_ascii_word(byte) || b":<>".contains(&byte)));
         let next_name = |at| self.name_span(self.skip(at, is_space_or_pointer));
-        let first = self.is_one_of(star, b"*&^").then(|| next_name(star + 1))?;
+        let first = match self.get(star)? {
+            b'*' | b'&' | b'^' => next_name(star + 1),
+            // The star of `(APIENTRYP name)` is in the macro.
+            _ => self.name_span(star).filter(|_| is_upper_case(self.word(self.spaces(opening + 1)))),
+        };
         let name = std::iter::successors(first, |name| next_name(name.1)).last()?;
         let after = self.spaces(name.1);
         let subscripts_end = repeat(after, ANY_NUMBER, |at| {

@@ -31,11 +31,11 @@ pub fn read(text: &[u8], is_cpp: bool, keywords: &Keywords, stop: &Stop) -> Resu
     let mut code = surface::hide_literals(text, &mut found);
     // Macro bodies have calls too, so these are found before the directives go.
     found.calls = bodies::names_before_parentheses(Code { text: &code, is_cpp }, keywords);
-    let mut facts = Gatherer::new(text, is_cpp, &pace);
+    let mut facts = Gatherer::new(text, is_cpp, keywords, &pace);
     surface::hide_directives(text, &mut code, &mut found, &mut facts, &pace)?;
+    surface::hide_assembly_macros(&mut code, &mut found);
 
-    let mut reader =
-        Reader { code: Code { text: &code, is_cpp }, blocks: Blocks::new(&code), keywords, pace: &pace, found };
+    let mut reader = Reader { found, ..Reader::new(Code { text: &code, is_cpp }, 0, keywords, &pace) };
     reader.read_file()?;
     reader.drop_calls_that_declare();
     Ok(FileSymbols { facts: Some(facts.finish(&code, &reader.found)?), ..reader.found })
@@ -47,6 +47,12 @@ struct Reader<'a> {
     keywords: &'a Keywords,
     pace: &'a Pace<'a>,
     found: FileSymbols,
+}
+
+impl<'a> Reader<'a> {
+    fn new(code: Code<'a>, start: usize, keywords: &'a Keywords, pace: &'a Pace<'a>) -> Self {
+        Self { code, blocks: Blocks::new(code.text, start), keywords, pace, found: FileSymbols::default() }
+    }
 }
 
 /// Counts steps, most of which take less time than reading the clock, and checks the `Stop` at some of them.

@@ -151,12 +151,12 @@ pub fn hide_directives(
             facts.read_condition(code, (word_end, at));
         }
         if let Some((name, parameters)) = head {
-            facts.read_aside(code, (head_end, at), Some(name))?;
             let (extent, signature_end) = ((start, end), parameters.map_or(end, |parameters| parameters.1));
             let (kind, parent, is_declaration) = (Kind::Macro, None, false);
             found.definitions.push(Definition { name, kind, extent, signature_end, parent, is_declaration });
             let names = source.names_in(parameters.unwrap_or_default());
             found.locals.extend(names.map(|name| Local::bare(name, Kind::Parameter, end)));
+            found.locals.extend(facts.read_macro(code, name, (head_end, at))?);
         } else if word.starts_with(b"if") {
             let after_zero = source.exactly(source.spaces(word_end), b"0");
             let is_dropped =
@@ -174,7 +174,7 @@ pub fn hide_directives(
                 branch.start = start;
             }
             if branch.is_dropped {
-                facts.read_aside(code, (branch.start, start), None)?;
+                facts.read_dropped(code, (branch.start, start))?;
                 code[branch.start..start].fill(b' ');
             }
             if !is_last {
@@ -185,6 +185,31 @@ pub fn hide_directives(
         code[start..at].fill(b' ');
     }
     Ok(())
+}
+
+/// Blanks each `.macro NAME` up to its `.endm`. A header that assembly includes has them.
+pub fn hide_assembly_macros(code: &mut [u8], found: &mut FileSymbols) {
+    let mut at = 0;
+    while let Some(distance) = memmem::find(&code[at..], b".macro") {
+        let (start, source) = (at + distance, Code { text: code, is_cpp: false });
+        at = start + b".macro".len();
+        let starts_line = matches!(code[..source.skip_back((0, start), is_blank)], [] | [.., b'\n']);
+        if starts_line && let Some(name) = source.some(at, is_blank).and_then(|at| source.name_span(at)) {
+            let Some(size) = memmem::find(&code[at..], b".endm") else { return };
+            at = source.skip(at + size + 1, is_ascii_word);
+            let signature_end = without_return(code, line_end(&code[..at], name.1, |_| false));
+            let (kind, extent) = (Kind::Macro, (start, at));
+            found.definitions.push(Definition {
+                name,
+                kind,
+                extent,
+                signature_end,
+                parent: None,
+                is_declaration: false,
+            });
+            code[start..at].fill(b' ');
+        }
+    }
 }
 
 fn is_whole(branch: &[u8]) -> bool {

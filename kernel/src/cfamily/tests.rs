@@ -9,7 +9,34 @@ use crate::symbols::{Keywords, References, encode};
 
 const PIECES: &str = "{ } ( ) < > [ ] ; , : :: = * & ~ -> ... \" ' \\ /* */ // # \n \r\n é $ 0 a b A_MACRO R\"( u8 int \
     struct class enum typedef namespace template operator for if else auto const using public friend typeof \
-    __attribute__ #define #if #else #endif #include f(a) (*p) [a](int\tb){";
+    __attribute__ #define #if #else #endif #include .macro .endm . ++ ? new this return f(a) (*p) [a](int\tb){";
+
+/// Whether this is one value of JSON on one line, whose numbers are offsets from `base` into a text of this `size`.
+fn is_json(json: &[u8], base: usize, size: usize) -> bool {
+    fn after_value(json: &str, fits: &impl Fn(isize) -> bool) -> Option<usize> {
+        let closing = match json.as_bytes().first()? {
+            b'[' => "]",
+            b'{' => "}",
+            b'n' => return json.starts_with("null").then_some(4),
+            b'"' => {
+                return json[1..].find(['"', '\\', '\n']).filter(|&at| json[1 + at..].starts_with('"')).map(|at| at + 2);
+            }
+            _ => return json.find([',', ']', '}']).filter(|&end| json[..end].parse().is_ok_and(fits)),
+        };
+        let mut at = 1;
+        while !json[at..].starts_with(closing) {
+            at += if at > 1 { json[at..].starts_with(',').then_some(1)? } else { 0 };
+            if closing == "}" {
+                at += json[at..].starts_with('"').then(|| after_value(&json[at..], fits))??;
+                at += json[at..].starts_with(':').then_some(1)?;
+            }
+            at += after_value(&json[at..], fits)?;
+        }
+        Some(at + 1)
+    }
+    let fits = |distance| base.checked_add_signed(distance).is_some_and(|offset| offset <= size);
+    str::from_utf8(json).is_ok_and(|json| after_value(json, &fits) == Some(json.len()))
+}
 
 #[test]
 fn any_run_of_tokens_gives_spans_within_the_text() {
@@ -24,16 +51,24 @@ fn any_run_of_tokens_gives_spans_within_the_text() {
         let shared = found.definitions.iter().flat_map(|each| [each.name, each.extent]);
         let mut spans = shared.chain(found.locals.iter().flat_map(|each| [each.name, each.extent]));
         assert!(spans.all(|(start, end)| start <= end && end <= text.len()), "{text:?}");
+        let facts = found.facts.as_ref().unwrap();
+        assert!(is_json(&facts.of_file, 0, text.len()), "{text:?}");
+        for &(name, (start, end)) in &facts.of_names {
+            assert!(is_json(&[b"{", &facts.texts[start..end], b"}"].concat(), name, text.len()), "{text:?}");
+        }
         encode(text.as_bytes(), found, References::NamesBut(&keywords));
     }
 }
 
 #[test]
 fn deep_nesting_fits_a_small_stack() {
-    let openings =
-        ["namespace a {", "struct {", "struct a {", "void f() { typedef ", "int a = [](){", "(", "a<", "#if a\n"];
+    let openings = "namespace a {|struct {|struct a {|void f() { typedef |int a = [](){|(|a<|#if a\n|.a = {|*|a ? b : ";
+    let pairs = [("(", ")"), ("f(", ")"), ("a<", ">"), ("typeof(", ")"), ("{", "}"), ("(*", ")(int)"), ("", "[0]")];
+    let unclosed = openings.split('|').map(|opening| opening.repeat(3000));
+    let closed =
+        pairs.map(|(opening, closing)| format!("auto a = {}b{}.c;", opening.repeat(3000), closing.repeat(3000)));
     let work = move || {
-        for text in openings.map(|opening| opening.repeat(3000)) {
+        for text in unclosed.chain(closed) {
             read(text.as_bytes(), true, &Keywords::default(), &Stop::never()).unwrap();
         }
     };

@@ -6,12 +6,13 @@
 //!
 //! ```text
 //! u8        FORMAT
-//! 10 x u32  the size of each section
+//! 11 x u32  the size of each section
 //! sections  regions, definitions, locals, calls, scopes, namesakes: one `table` each;
 //!           scope names: UTF-8, one a line, in the order of the scopes;
 //!           imports: lines of `START END TARGET`;
 //!           facts: a table of where a name starts, and which line of the next section is about it;
-//!           texts of facts: the first line is about the file, and each of the others is stored once
+//!           texts of facts: the first line is about the file, and each of the others is stored once;
+//!           names: a table
 //! ```
 //!
 //! Symbols without facts have `PLAIN_FORMAT`, and end after the imports. `languages.facts.model` says what facts are.
@@ -27,6 +28,7 @@
 //! scopes       rows back to the enclosing scope (0: none), start of the name - start
 //! calls        no more columns
 //! namesakes    no more columns
+//! names        no more columns
 //! ```
 //!
 //! The uses of a local are not stored: they are found in the text.
@@ -45,7 +47,7 @@ pub use writer::{Analysis, encode};
 use crate::Span;
 
 const FORMAT: u8 = 2;
-const SECTIONS: usize = 10;
+const SECTIONS: usize = 11;
 const PLAIN_FORMAT: u8 = 1;
 const PLAIN_SECTIONS: usize = 8;
 /// The first column that is XORed, in the tables that have one. All later ones are too.
@@ -143,6 +145,8 @@ pub struct FileSymbols {
     pub calls: Vec<Span>,
     /// Words that are spelt like a local and are not one, such as `x` in `f(x=1)`.
     pub namesakes: Vec<Span>,
+    /// Uses that are names whatever their spelling or region, such as `var` in `a.var`. They are stored only with facts.
+    pub names: Vec<Span>,
     pub imports: Vec<Import>,
     pub facts: Option<Facts>,
     /// Why the symbols are poorer than usual.

@@ -82,6 +82,7 @@ pub struct PackedSymbols {
     calls: OnceLock<Table<2>>,
     scopes: OnceLock<Table<4>>,
     namesakes: OnceLock<Table<2>>,
+    names: OnceLock<Table<2>>,
     scope_names: OnceLock<Lines>,
     facts: OnceLock<Table<2>>,
     fact_texts: OnceLock<Lines>,
@@ -94,7 +95,7 @@ fn section_edges(packed: &dyn Packed, whole: Range<usize>, plain_count: usize) -
     if whole.is_empty() {
         return Ok(Some(vec![whole.start; plain_count + 1]));
     }
-    let header = packed.read(whole.start..(whole.start + 1 + 4 * IR_SECTIONS).min(whole.end))?;
+    let header = packed.read(whole.start..(whole.start + 1 + 4 * IR_SECTIONS.max(SECTIONS)).min(whole.end))?;
     let count = match header[0] {
         PLAIN_FORMAT => plain_count,
         FORMAT => SECTIONS,
@@ -131,6 +132,7 @@ impl PackedSymbols {
             calls: OnceLock::new(),
             scopes: OnceLock::new(),
             namesakes: OnceLock::new(),
+            names: OnceLock::new(),
             scope_names: OnceLock::new(),
             facts: OnceLock::new(),
             fact_texts: OnceLock::new(),
@@ -164,6 +166,11 @@ impl PackedSymbols {
 
     fn namesake_table(&self) -> Result<&Table<2>> {
         lazily(&self.namesakes, || Table::open(&self.packed, self.section(5), usize::MAX))
+    }
+
+    fn name_table(&self) -> Result<&Table<2>> {
+        let section = || if self.has_facts() { self.section(10) } else { 0..0 };
+        lazily(&self.names, || Table::open(&self.packed, section(), usize::MAX))
     }
 
     fn region(&self, row: usize) -> Result<Region> {
@@ -218,13 +225,16 @@ impl PackedSymbols {
         Ok((is_name && self.region_table()?.covering(offset)?.is_none()) || self.marked_name_at(offset)?.is_some())
     }
 
-    /// The name of a definition, a local or a call that covers `offset`.
+    /// The name of a definition, a local or a call, or the one among `names`, that covers `offset`.
     pub fn marked_name_at(&self, offset: usize) -> Result<Option<Span>> {
         if let Some(span) = self.definition_table()?.span_covering(offset)? {
             return Ok(Some(span));
         }
-        match self.local_table()?.span_covering(offset)? {
-            None => self.call_table()?.span_covering(offset),
+        if let Some(span) = self.local_table()?.span_covering(offset)? {
+            return Ok(Some(span));
+        }
+        match self.call_table()?.span_covering(offset)? {
+            None => self.name_table()?.span_covering(offset),
             span => Ok(span),
         }
     }
@@ -362,18 +372,20 @@ impl PackedSymbols {
 
     /// What the word lists of an `Analysis` depend on, for `encode` to list them again.
     pub fn word_sources(&self, text: &[u8]) -> Result<FileSymbols> {
-        let (locals, calls) = (self.local_table()?, self.call_table()?);
+        let locals = self.local_table()?;
+        let spans = |table: &Table<2>| table.starting_in(WHOLE_TEXT)?.map(|row| table.span(row)).collect::<Result<_>>();
         let found = FileSymbols {
             regions: self.regions(WHOLE_TEXT)?,
             definitions: self.shared_definitions(WHOLE_TEXT)?,
             locals: locals.starting_in(WHOLE_TEXT)?.map(|row| self.local(row)).collect::<Result<_>>()?,
-            calls: calls.starting_in(WHOLE_TEXT)?.map(|row| calls.span(row)).collect::<Result<_>>()?,
+            calls: spans(self.call_table()?)?,
+            names: spans(self.name_table()?)?,
             ..FileSymbols::default()
         };
         let fits = found.regions.iter().all(|each| each.span.1 <= text.len())
             && found.definitions.iter().all(|each| each.name.1 <= text.len())
             && found.locals.iter().all(|each| each.name.1 <= text.len())
-            && found.calls.iter().all(|each| each.1 <= text.len());
+            && found.calls.iter().chain(&found.names).all(|each| each.1 <= text.len());
         if fits { Ok(found) } else { Err(damaged("they reach past the end of the text")) }
     }
 }

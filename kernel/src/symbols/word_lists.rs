@@ -84,6 +84,11 @@ pub fn list_words(text: &[u8], found: &FileSymbols, references: References) -> A
             push_term(&mut lists.references, word);
         }
     }
+    for word in found.names.iter().flat_map(|&name| words_in(name)) {
+        if is_first(&mut words.entry(word).or_default().as_reference) {
+            push_term(&mut lists.references, word);
+        }
+    }
     let keywords = if let References::NamesBut(keywords) = references { Some(keywords) } else { None };
     let mut code_start = 0;
     for (start, end) in found.regions.iter().map(|region| region.span).chain([(text.len(), text.len())]) {

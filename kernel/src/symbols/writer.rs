@@ -35,6 +35,7 @@ pub fn encode(text: &[u8], mut found: FileSymbols, references: References) -> An
     tidier.tidy(&mut found.locals, |local| &mut local.name);
     tidier.tidy(&mut found.calls, |span| span);
     tidier.tidy(&mut found.namesakes, |span| span);
+    tidier.tidy(&mut found.names, |span| span);
     found.imports.sort();
     if let Some(facts) = &mut found.facts {
         facts.of_names.sort_by_key(|&(start, _)| start);
@@ -114,7 +115,10 @@ fn pack_sections(text: &[u8], found: &FileSymbols) -> Vec<u8> {
         scope_names,
         found.imports.iter().map(import_line).collect::<Vec<_>>().join("\n").into_bytes(),
     ];
-    sections.extend(found.facts.iter().flat_map(pack_facts));
+    if let Some(facts) = &found.facts {
+        sections.extend(pack_facts(facts));
+        sections.push(spans(&found.names));
+    }
     if sections.iter().all(Vec::is_empty) {
         return Vec::new();
     }

@@ -174,6 +174,8 @@ class FileSymbols:
         self.calls: list[Span] = []
         self.namesakes: list[Span] = []
         """Words that are spelt like a local and are not one, such as `x` in `f(x=1)`."""
+        self.names: list[Span] = []
+        """Uses that are names whatever their spelling or region, such as `var` in `a.var`. They need `facts`."""
         self.imports: list[ImportRow] = []
         self.facts: tuple[str, list[tuple[int, str]]] | None = None
         """The file's and each name's, in the stored form of `facts.model`."""

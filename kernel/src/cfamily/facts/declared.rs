@@ -22,12 +22,14 @@ impl Writer<'_> {
             if at < tokens.count() && tokens.start(at) == name.0 && !tokens.has(at, Role::Declared) {
                 tokens.set(at, Role::Declared, true);
                 tokens.set(at, Role::Tag, matches!(kind, Kind::Struct | Kind::Union | Kind::Class | Kind::Enum));
-                declared.push((at, kind, extent));
+                declared.push((kind, extent));
             }
         }
-        let mut declared = declared.into_iter().peekable();
+        let mut declared = declared.into_iter();
         for at in 1..tokens.count() {
-            if let Some((_, kind, extent)) = declared.next_if(|&(name, ..)| name == at) {
+            if tokens.has(at, Role::Declared)
+                && let Some((kind, extent)) = declared.next()
+            {
                 pace.step()?;
                 self.begin(at);
                 self.note_declaration(at, kind, extent);
@@ -95,6 +97,9 @@ impl Writer<'_> {
         match kind {
             Kind::Label | Kind::Enumerator => return,
             Kind::Namespace => return self.mark_if(tokens.word(first) == b"inline", "inline"),
+            Kind::Local if tokens.kind(around) == b'[' && tokens.kind(name + 1) == b'=' => {
+                return self.put(b'v', &tokens.expression(name + 2));
+            }
             Kind::Local if tokens.kind(around) == b'[' => return self.note_binding(name),
             _ => {}
         }
@@ -200,13 +205,17 @@ impl Writer<'_> {
                     b"const" if tokens.after(opening) == at => self.mark("const"),
                     b"override" | b"final" => self.mark("virtual"),
                     b"delete" => self.mark("deleted"),
-                    b"->" => result = tokens.type_at(at + 1),
+                    b"->" => {
+                        tokens.set(at, Role::Type, true);
+                        result = tokens.type_at(at + 1);
+                    }
                     b":" => self.find_initialisers(at),
                     _ => {}
                 }
             }
         }
-        self.put_type(result);
+        let is_deduced = [&result, result.first(), result.first().first()].contains(&&Word("auto"));
+        if is_deduced { self.put(b'v', &tokens.returned(opening)) } else { self.put_type(result) }
     }
 
     fn note_parameters(&mut self, opening: usize) {
@@ -251,6 +260,10 @@ impl Writer<'_> {
     /// The value after the `=`, the `(` or the `{` of a variable, or the `:` of a loop.
     fn first_value(&self, mark: usize) -> Term {
         match self.tokens.kind(mark) {
+            b'=' if self.tokens.kind(mark + 1) == b'[' => match self.tokens.expression(mark + 1) {
+                Word(lambda) => Term::List(lambda, vec![self.tokens.returned(mark + 1)]),
+                declared => declared,
+            },
             b'=' | b'(' | b'{' => self.tokens.expression(mark + 1),
             b':' => self.tokens.expression(mark + 1).within("element"),
             _ => Nothing,

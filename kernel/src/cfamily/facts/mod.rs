@@ -31,15 +31,16 @@ mod types;
 mod uses;
 mod values;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use memchr::memchr;
 
 use self::Term::{At, Count, List, Nothing, Number, Spelling, Word};
 use self::tokens::{Role, Tokens};
-use super::Pace;
-use super::code::Code;
+use super::code::{Code, is_in_name};
+use super::{Pace, Reader};
 use crate::Span;
 use crate::error::Result;
-use crate::symbols::{Facts, FileSymbols};
+use crate::symbols::{Facts, FileSymbols, Keywords, Local};
 
 #[derive(Clone, Default, PartialEq)]
 pub enum Term {
@@ -59,7 +60,7 @@ pub enum Term {
 impl Term {
     /// Nothing can be made of nothing.
     fn then(self, make: impl FnOnce(Self) -> Self) -> Self {
-        if self == Nothing { Nothing } else { make(self) }
+        if matches!(self, Nothing) { Nothing } else { make(self) }
     }
 
     fn within(self, head: &'static str) -> Self {
@@ -85,7 +86,10 @@ impl Term {
     /// Says of the name at the heart of this type that only a type can stand there.
     fn set_type_role(&self, tokens: &Tokens) {
         match self {
-            At(name) if !tokens.is(name - 1, b".r") && tokens.kind(tokens.around(*name).max(1) - 1) != b'y' => {
+            At(name)
+                if (!tokens.is(name - 1, b".r") || tokens.has(name - 1, Role::Type))
+                    && tokens.kind(tokens.around(*name).max(1) - 1) != b'y' =>
+            {
                 tokens.set(*name, Role::Type, true);
             }
             List("*" | "[]" | "const" | "apply" | "function", _) => self.first().set_type_role(tokens),
@@ -98,6 +102,7 @@ impl Term {
 pub struct Gatherer<'a> {
     source: &'a [u8],
     is_cpp: bool,
+    keywords: &'a Keywords,
     pace: &'a Pace<'a>,
     stored: Stored,
 }
@@ -112,8 +117,8 @@ struct Stored {
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(source: &'a [u8], is_cpp: bool, pace: &'a Pace<'a>) -> Self {
-        Self { source, is_cpp, pace, stored: Stored::default() }
+    pub fn new(source: &'a [u8], is_cpp: bool, keywords: &'a Keywords, pace: &'a Pace<'a>) -> Self {
+        Self { source, is_cpp, keywords, pace, stored: Stored::default() }
     }
 
     fn with<T>(&mut self, text: &[u8], span: Span, work: impl FnOnce(&mut Writer) -> T) -> T {
@@ -127,23 +132,37 @@ impl<'a> Gatherer<'a> {
         })
     }
 
-    /// Reads a part of `code` that is about to be hidden: a branch that is dropped, or the body of the macro `name`.
-    pub fn read_aside(&mut self, code: &[u8], span: Span, name: Option<Span>) -> Result<()> {
-        let (source, pace) = (Code { text: code, is_cpp: false }.until(span.1), self.pace);
-        let first = source.spaces(span.0);
-        let is_number =
-            source.is(first, |byte| byte.is_ascii_digit()) && source.spaces(first + source.word(first).len()) == span.1;
-        if is_number || first >= span.1 {
-            return Ok(());
+    /// Reads the body of a macro, and returns its locals.
+    pub fn read_macro(&mut self, code: &mut [u8], name: Span, body: Span) -> Result<Vec<Local>> {
+        let starts_name = |pair: &[u8]| !is_in_name(pair[0]) && is_in_name(pair[1]) && !pair[1].is_ascii_digit();
+        if !code[body.0 - 1..body.1].windows(2).any(starts_name) {
+            return Ok(Vec::new());
         }
-        self.with(code, span, |writer| {
-            if let Some(name) = name {
-                (writer.name, writer.first) = (name.0, writer.stored.facts.texts.len());
-                writer.put(b'v', &writer.macro_value());
-                writer.finish();
-            }
-            writer.note_uses(pace)
-        })
+        let (mut found, pace) = (FileSymbols::default(), self.pace);
+        if memchr(b'{', &code[body.0..body.1]).is_some() {
+            code[body.0..body.1].iter_mut().filter(|byte| **byte == b'\\').for_each(|byte| *byte = b' ');
+            let text = &code[..body.1];
+            let mut reader = Reader::new(Code { text, is_cpp: self.is_cpp }, body.0, self.keywords, pace);
+            reader.read_macro_body(body.0)?;
+            found = reader.found;
+            // In `#define F(a) { int a; }`, each `a` is the parameter.
+            let parameters = Code { text, is_cpp: false }.names_in((name.1, body.0)).map(|it| &text[it.0..it.1]);
+            let parameters: HashSet<_> = parameters.collect();
+            found.locals.retain(|local| !parameters.contains(&text[local.name.0..local.name.1]));
+        }
+        self.with(code, body, |writer| {
+            (writer.name, writer.first) = (name.0, writer.stored.facts.texts.len());
+            writer.put(b'v', &writer.macro_value());
+            writer.finish();
+            writer.note_all(&found, pace)
+        })?;
+        Ok(found.locals)
+    }
+
+    /// Reads a branch of a conditional that is about to be hidden.
+    pub fn read_dropped(&mut self, code: &[u8], span: Span) -> Result<()> {
+        let pace = self.pace;
+        self.with(code, span, |writer| writer.note_uses(pace))
     }
 
     /// Reads the rest of an `#if`, or of another directive whose names are all macros.
@@ -161,9 +180,7 @@ impl<'a> Gatherer<'a> {
     /// Reads what is left when the directives are hidden.
     pub fn finish(mut self, code: &[u8], found: &FileSymbols) -> Result<Facts> {
         let pace = self.pace;
-        self.with(code, (0, code.len()), |writer| {
-            writer.note_declarations(found, pace).and_then(|()| writer.note_uses(pace))
-        })?;
+        self.with(code, (0, code.len()), |writer| writer.note_all(found, pace))?;
         let Stored { facts, aliases, blocks, .. } = self.stored;
         let [aliases, blocks] = [&aliases, &blocks].map(|list| list.strip_suffix(b",").unwrap_or_default());
         Ok(Facts { of_file: [b"[\"\",[", aliases, b"],[", blocks, b"]]"].concat(), ..facts })
@@ -182,6 +199,12 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    fn note_all(&mut self, found: &FileSymbols, pace: &Pace) -> Result<()> {
+        self.note_declarations(found, pace)?;
+        self.note_uses(pace)
+    }
+
+    #[inline]
     fn begin(&mut self, name: usize) {
         (self.name, self.first) = (self.tokens.start(name), self.stored.facts.texts.len());
     }
@@ -206,6 +229,7 @@ impl Writer<'_> {
         self.mark_if(true, mark);
     }
 
+    #[inline]
     fn mark_if(&mut self, holds: bool, mark: &'static str) {
         if holds && !self.stored.marks.contains(&mark) {
             self.stored.marks.push(mark);
@@ -218,7 +242,7 @@ impl Writer<'_> {
     }
 
     fn put(&mut self, key: u8, term: &Term) {
-        if *term != Nothing {
+        if !matches!(term, Nothing) {
             self.put_key(key);
             write(&mut self.stored.facts.texts, term, self.tokens, self.name);
         }

@@ -23,6 +23,7 @@ pub enum Role {
     Declared,
     /// The name of a class that is being defined, and its `{`.
     Tag,
+    /// A name where only a type can stand, or the `->` before one.
     Type,
     Initialiser,
     Written,
@@ -179,14 +180,17 @@ impl<'a> Tokens<'a> {
         self.list.push(Token { span, partner, around, position, kind, roles: Cell::new(0) });
     }
 
+    #[inline]
     pub fn is_cpp(&self) -> bool {
         self.code.is_cpp
     }
 
+    #[inline]
     pub fn count(&self) -> usize {
         self.list.len()
     }
 
+    #[inline]
     pub fn kind(&self, at: usize) -> u8 {
         self.list.get(at).map_or(b';', |token| token.kind)
     }
@@ -197,24 +201,29 @@ impl<'a> Tokens<'a> {
         kinds.iter().fold(false, |found, &each| found | (each == kind))
     }
 
+    #[inline]
     pub fn span(&self, at: usize) -> Span {
         let end = self.code.text.len();
         self.list.get(at).map_or((end, end), |token| (token.span.0 as usize, token.span.1 as usize))
     }
 
+    #[inline]
     pub fn start(&self, at: usize) -> usize {
         self.span(at).0
     }
 
+    #[inline]
     pub fn word(&self, at: usize) -> &'a [u8] {
         let (start, end) = self.span(at);
         &self.source[start..end]
     }
 
+    #[inline]
     pub fn partner(&self, at: usize) -> usize {
         self.list.get(at).map_or(at, |token| token.partner as usize)
     }
 
+    #[inline]
     pub fn around(&self, at: usize) -> usize {
         self.list.get(at).map_or(0, |token| token.around as usize)
     }
@@ -224,16 +233,19 @@ impl<'a> Tokens<'a> {
     }
 
     /// The next token, or the one after the brackets that open here.
+    #[inline]
     pub fn after(&self, at: usize) -> usize {
         self.partner(at).max(at) + 1
     }
 
     /// The previous token, or the one before the brackets that close here.
+    #[inline]
     pub fn before(&self, at: usize) -> usize {
         self.partner(at).min(at).saturating_sub(1)
     }
 
     /// The token after these brackets, if they open here.
+    #[inline]
     pub fn past(&self, at: usize, opening: u8) -> usize {
         if self.kind(at) == opening { self.after(at) } else { at }
     }
@@ -254,10 +266,12 @@ impl<'a> Tokens<'a> {
         near + self.list[near..latest.max(near)].partition_point(|token| (token.span.0 as usize) < offset)
     }
 
+    #[inline]
     pub fn has(&self, at: usize, role: Role) -> bool {
         self.list.get(at).is_some_and(|token| token.roles.get() & (1 << role as u16) != 0)
     }
 
+    #[inline]
     pub fn set(&self, at: usize, role: Role, holds: bool) {
         if let Some(Token { roles, .. }) = self.list.get(at) {
             roles.set(roles.get() & !(1 << role as u16) | u16::from(holds) << role as u16);

@@ -29,6 +29,12 @@ fn likelihood(word: &[u8]) -> u8 {
 }
 
 impl Tokens<'_> {
+    /// Whether this name is being declared, alone or as that of a destructor.
+    #[inline]
+    pub fn is_declared(&self, name: usize) -> bool {
+        self.has(name - usize::from(self.kind(name - 1) == b'~'), Role::Declared)
+    }
+
     /// The last name of the `a::b<c>::d<e>` that starts here, and the token after it all.
     pub fn path(&self, at: usize) -> (usize, usize) {
         let mut name = at + usize::from(self.kind(at) == b'q');
@@ -120,8 +126,7 @@ impl Tokens<'_> {
                 },
                 b'w' | b'q' => {
                     let (name, end) = self.path(at);
-                    let is_declarator = self.has(name, Role::Declared) || self.has(name - 1, Role::Declared);
-                    if self.kind(name) != b'w' || is_declarator || self.kind(end) == b'q' {
+                    if self.kind(name) != b'w' || self.is_declared(name) || self.kind(end) == b'q' {
                         break;
                     } else if self.kind(end) == b'(' && self.is(self.after(end), b"w*&mtsu") && !self.nests(end) {
                         (At(name).within("call"), 1, self.after(end))

@@ -12,7 +12,7 @@ impl Writer<'_> {
     pub(super) fn note_uses(&mut self, pace: &Pace) -> Result<()> {
         let tokens = self.tokens;
         for at in 1..tokens.count() {
-            if tokens.kind(at) == b'w' && !tokens.has(at, Role::Declared) {
+            if tokens.kind(at) == b'w' && !tokens.is_declared(at) {
                 pace.step()?;
                 self.begin(at);
                 self.note_use(at);
@@ -30,13 +30,18 @@ impl Writer<'_> {
         let tokens = self.tokens;
         let mut is_member = false;
         match tokens.kind(name - 1) {
-            b'r' if tokens.has(name, Role::Type) || self.follows_parameters(name - 1) => {}
+            b'r' if tokens.has(name - 1, Role::Type) || self.follows_parameters(name - 1) => {
+                tokens.set(tokens.path(name).0, Role::Type, true);
+            }
+            // The class in `a.Base::f()` is no member.
+            b'.' | b'r' | b's' if tokens.kind(tokens.past(name + 1, b'<')) == b'q' => {}
             b'.' | b'r' => {
                 is_member = true;
                 self.note_member(name);
             }
             b'q' => self.put(b'q', &tokens.qualifier(name - 1)),
-            b's' => self.mark("tag"),
+            b's' => self.mark_if(!tokens.has(name + 1, Role::Tag), "tag"),
+            b'k' if tokens.word(name - 1) == b"namespace" => return,
             b'k' => self.mark_if(tokens.word(name - 1) == b"goto", "label"),
             _ if tokens.has(name, Role::Initialiser) => {
                 self.put(b'r', &List("this", Vec::new()));
@@ -45,7 +50,10 @@ impl Writer<'_> {
             b'{' | b',' | b'&' => self.note_place_in_list(name),
             _ => {}
         }
-        if tokens.has(name, Role::Written) || tokens.kind(name + 1) == b'i' || self.is_assigned(name) {
+        if tokens.has(name, Role::Written)
+            || tokens.kind(name + 1) == b'i'
+            || (tokens.is(name + 1, b"=a") && self.is_assigned(name))
+        {
             self.mark("write");
             if is_member && tokens.kind(name + 1) == b'=' {
                 self.put(b'v', &self.function_name(name + 2).map_or(Nothing, At));
@@ -105,9 +113,7 @@ impl Writer<'_> {
             b')' => tokens.kind(tokens.before(at)) != b'k',
             _ => tokens.is(at, b".rq]>") || tokens.word(at) == b"this",
         });
-        tokens.is(name + 1, b"=a")
-            && !tokens.has(name, Role::Type)
-            && outside.next().is_none_or(|at| tokens.kind(at) != b'*')
+        !tokens.has(name, Role::Type) && outside.next().is_none_or(|at| tokens.kind(at) != b'*')
     }
 
     /// The name that is the whole value here, but for a cast or an `&`, unless it is spelt as constants are.

@@ -57,7 +57,7 @@ impl Tokens<'_> {
     /// For the operand that starts here: where its chain starts, after any casts and unary operators, and ends.
     pub fn operand(&self, first: usize) -> (usize, usize) {
         let is_prefix = |&at: &usize| {
-            self.is(at, b"*&+-!~i") || self.is_cast(at) || matches!(self.word(at), b"sizeof" | b"alignof" | b"new")
+            self.is(at, b"*&+-!~i") || self.is_cast(at) || (self.kind(at) == b'k' && self.word(at) != b"this")
         };
         let start = self.onwards(first).take(FURTHEST).find(|at| !is_prefix(at)).unwrap_or(first);
         let goes_on = |&at: &usize| match self.kind(at) {
@@ -98,9 +98,18 @@ impl Tokens<'_> {
             b'&' => inner().within("address"),
             b'!' => Word("bool"),
             b'k' if self.word(at) == b"new" => self.allocated(at).within("*").within("of"),
-            b'k' => Word("unsigned long"),
+            b'k' if self.word(at).ends_with(b"of") => Word("unsigned long"),
+            b'k' => Nothing,
             _ => inner(),
         }
+    }
+
+    /// What the function or lambda whose head goes on here returns first, outside any inner block.
+    pub fn returned(&self, head: usize) -> Term {
+        let Some(body) = self.onwards(head).take(FURTHEST).find(|&at| self.kind(at) == b'{') else { return Nothing };
+        let mut statements = std::iter::successors(Some(body + 1), |&at| Some(self.after(at))).take(16 * FURTHEST);
+        let found = statements.find(|&at| at >= self.partner(body) || self.word(at) == b"return");
+        found.filter(|&at| at < self.partner(body)).map_or(Nothing, |at| self.expression(at + 1))
     }
 
     /// The `T` of `new (place) T(a)`.
@@ -133,7 +142,7 @@ impl Tokens<'_> {
         match self.kind(callee) {
             b'>' if is_cast(self.word(before)) => self.type_at(before + 2).within("of"),
             b't' => self.specifiers(callee).base,
-            b'w' | b'>' | b']' | b'}' => self.chain(callee).within("call"),
+            b'w' | b'>' | b']' => self.chain(callee).within("call"),
             b')' if self.kind(before) != b'k' && !self.is_cast(before + 1) => self.chain(callee).within("call"),
             _ if self.kind(opening + 1) == b'{' => {
                 // The value of `({ a; b; })` is `b`.
