@@ -145,9 +145,10 @@ class Resolver(NameResolver):
                 yield each
 
     def _deriving(self, base: Symbol) -> Iterator[Symbol]:
-        """The classes and blocks that have bases, and spell this one's name."""
+        """What has bases and may have this one: the classes that spell its name, and their files' blocks."""
         for file in self.program.reader.find(every([self.mentioning(base), self.kin]), "rank").files:
             check_cancelled()
             unit = self.program.unit(file, is_kept=False)
             places = (each.start for name in self.spellings(base, unit) for each in occurrences(file, name))
-            yield from dict.fromkeys(scope for at in places for scope in unit.around(at)[:1] if scope.fact.bases)
+            scopes = dict.fromkeys([*(scope for at in places for scope in unit.around(at)[:1]), *unit.blocks])
+            yield from (each for each in scopes if each.fact.bases)

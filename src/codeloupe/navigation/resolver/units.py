@@ -22,6 +22,7 @@ MODULE_KINDS = frozenset({"namespace", "module"})
 
 _WORD = re.compile(rb"[~#@]?[\w$\x80-\xff]+")
 _FIRST_LOOK_BYTES = 1024
+_FURTHEST_LOOK_BYTES = 64 << 10
 _LONGEST_PATH = 16
 _ANALYSER, _ANALYSER_LOCK = Analyser(), Lock()
 
@@ -233,13 +234,17 @@ class Unit:
 
     def around(self, at: int) -> list[Symbol]:
         """The definitions, other than locals, and the blocks whose extents hold `at`, the innermost first."""
-        before, reach = None, _FIRST_LOOK_BYTES
-        while before is None and reach < 8 * (at + _FIRST_LOOK_BYTES):
-            *_, before = None, *self.symbols.shared_definitions(at - reach, at + 1)
-            reach *= 8
+        last = before = None
+        end, reach = at + 1, _FIRST_LOOK_BYTES
+        # A macro has no parent, even in a function. The search passes over them, but not over a whole header of them.
+        while before is None and end > 0 and not (last and reach > _FURTHEST_LOOK_BYTES):
+            window = list(self.symbols.shared_definitions(end - reach, end))
+            last = last or (window[-1] if window else None)
+            before = next((each for each in reversed(window) if each.kind != "macro"), None)
+            end, reach = end - reach, reach * 4
         found = list(self.blocks_around(at))
         # A result's type, or a decorator, comes before the name.
-        for definition in (next(self.symbols.shared_definitions(at + 1), None), before):
+        for definition in (next(self.symbols.shared_definitions(at + 1), None), last, before):
             seen = set()
             while definition and definition.start not in seen:
                 seen.add(definition.start)
