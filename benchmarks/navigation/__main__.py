@@ -60,8 +60,7 @@ def score(options: argparse.Namespace) -> int:
 
 
 def open_index(location: Path, tree: Path, *, rebuild: bool) -> Index:
-    if rebuild and location.exists():
-        Index(location).status()  # Raises unless the folder is an index, so that no other is deleted.
+    if rebuild and (location / "codeloupe-format").exists():
         shutil.rmtree(location)
     index = Index(location)
     index.update(tree, workers=0)
