@@ -155,7 +155,8 @@ public class Javac extends TreePathScanner<Void, Void> {
 
     private String category(Element element, Tree before) {
         Element outermost = element;
-        while (outermost.getEnclosingElement() != null && !(outermost.getEnclosingElement() instanceof PackageElement)) {
+        while (outermost.getEnclosingElement() != null
+                && !(outermost.getEnclosingElement() instanceof PackageElement)) {
             outermost = outermost.getEnclosingElement();
         }
         if (!TOP_LEVEL_TYPES.contains(outermost)) {

@@ -194,7 +194,7 @@ void read(CXIndex index, CXCompileCommand command) {
   fs::current_path(take(clang_CompileCommand_getDirectory(command)));
   CXTranslationUnit unit;
   unsigned options = CXTranslationUnit_DetailedPreprocessingRecord | CXTranslationUnit_KeepGoing;
-  if (clang_parseTranslationUnit2(index, nullptr, arguments.data() + 1, arguments.size() - 1, nullptr, 0, options, &unit))
+  if (clang_parseTranslationUnit2(index, nullptr, &arguments[1], arguments.size() - 1, nullptr, 0, options, &unit))
     throw std::runtime_error("cannot parse " + take(clang_CompileCommand_getFilename(command)));
   for (unsigned i = 0; i < clang_getNumDiagnostics(unit); i++) {
     CXDiagnostic fault = clang_getDiagnostic(unit, i);
