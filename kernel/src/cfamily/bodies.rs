@@ -270,7 +270,7 @@ impl Code<'_> {
         if self.text[mark] == b'(' && !self.may_declare_in(mark) {
             return None;
         }
-        let start = self.spaces(mark + 1);
+        let start = self.past_attributes(self.spaces(mark + 1));
         let word = self.word(start);
         let word_end = start + word.len();
         if word.first().is_some_and(|first| !first.is_ascii_digit())
@@ -318,6 +318,12 @@ impl Code<'_> {
         self.exactly(end, b"]").map(|_| (start, end))
     }
 
+    /// `[[maybe_unused]]` or `__attribute__((unused))`, if there is one.
+    fn past_attributes(self, at: usize) -> usize {
+        let end = self.attribute(at).or_else(|| self.parentheses(self.exactly(at, b"__attribute__")?));
+        end.map_or(at, |end| self.spaces(end))
+    }
+
     fn after_const(self, at: usize) -> usize {
         self.exactly(at, b"const").and_then(|end| self.some(end, is_space)).unwrap_or(at)
     }
@@ -336,9 +342,10 @@ impl Code<'_> {
 
     fn variables(self, start: usize, first_word: &[u8]) -> Option<Variables> {
         // Most statements fail this cheap test: that something may follow the first word as a name follows a type.
-        let type_end = self.some(start, |byte| is_ascii_word(byte) || matches!(byte, b':' | b'<' | b'>'))?;
-        let next = self.some(type_end, |byte| is_space_or_pointer(byte) || matches!(byte, b'<' | b'(' | b','))?;
-        if !self.is(next, |byte| is_ascii_word(byte) || b":>)".contains(&byte)) || self.is_no_type(first_word) {
+        let type_end = self.some(start, |byte| is_ascii_word(byte) || byte == b':')?;
+        let next = self.some(type_end, |byte| is_space_or_pointer(byte) || matches!(byte, b'<' | b'('))?;
+        let may_follow = self.is(next, |byte| is_ascii_word(byte) || byte == b':') || self.text[type_end] == b'<';
+        if !may_follow || self.is_no_type(first_word) {
             return None;
         }
         self.typed_name(start, |TypedName { name, pointed, end }| {
@@ -358,7 +365,7 @@ impl Code<'_> {
 
     /// Gives `accept` each way to read a type and a name at `at`, until it takes one.
     fn typed_name<T>(self, at: usize, accept: impl Fn(TypedName) -> Option<T>) -> Option<T> {
-        let at = self.leading_words(at, |word| match word {
+        let at = self.leading_words(self.past_attributes(at), |word| match word {
             b"const" | b"static" | b"volatile" | b"register" => true,
             b"constexpr" | b"typename" => self.is_cpp,
             _ => self.is_aggregate_keyword(word),

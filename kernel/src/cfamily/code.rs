@@ -87,8 +87,9 @@ impl<'a> Code<'a> {
         self.get(at).is_some_and(test)
     }
 
+    #[inline]
     pub fn is_one_of(self, at: usize, bytes: &[u8]) -> bool {
-        self.is(at, |byte| bytes.contains(&byte))
+        self.is(at, |byte| bytes.iter().fold(false, |found, &each| found | (each == byte)))
     }
 
     #[inline]

@@ -152,6 +152,7 @@ impl<'a> Head<'a> {
         };
         let is_followed_by_name = match self.shape[at + 1..] {
             [b'(', b'*' | b'p', ..] => true,
+            [b'(', b't', ..] => is_upper_case(self.word(at)),
             [b'(', b'w', b'(', ..] => !looks_like_annotation(self.word(at + 2)),
             [b'(', b'w', ..] => !self.word(at + 2).starts_with(b"__"),
             _ => false,
@@ -160,7 +161,7 @@ impl<'a> Head<'a> {
         let is_function = word == owner || word.starts_with(b"~") || word.starts_with(b"operator") || !is_plain;
         if is_followed_by_name
             && !is_function
-            && (at == 0 || self.shape[at + 2] == b'*' || !is_upper_case(self.word(at + 2)))
+            && (at == 0 || self.shape[at + 2] != b'w' || !is_upper_case(self.word(at + 2)))
             && (0..at).all(|at| looks_like_annotation(self.word(at)))
             && !self.keywords.contains(word)
             && argument_defined_by(word).is_none()
@@ -375,7 +376,7 @@ impl Code<'_> {
     }
 
     /// `[[nodiscard]]`
-    fn attribute(self, at: usize) -> Option<usize> {
+    pub fn attribute(self, at: usize) -> Option<usize> {
         let inside = self.exactly(at, b"[[")?;
         let end = (inside..=inside + 500).find(|&at| self.exactly(at, b"]]").is_some() || self.is_one_of(at, b"[;"))?;
         self.exactly(end, b"]]")

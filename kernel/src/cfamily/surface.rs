@@ -148,7 +148,7 @@ pub fn hide_directives(
         let (word, end) = (&code[word_start..word_end], without_return(code, at));
 
         if word.starts_with(b"if") || word.starts_with(b"elif") || word == b"undef" {
-            facts.read_condition(code, (word_end, at));
+            facts.read_condition(code, (word_end, at), word == b"undef");
         }
         if let Some((name, parameters)) = head {
             let (extent, signature_end) = ((start, end), parameters.map_or(end, |parameters| parameters.1));

@@ -19,7 +19,10 @@ fn is_json(json: &[u8], base: usize, size: usize) -> bool {
             b'{' => "}",
             b'n' => return json.starts_with("null").then_some(4),
             b'"' => {
-                return json[1..].find(['"', '\\', '\n']).filter(|&at| json[1 + at..].starts_with('"')).map(|at| at + 2);
+                return json[1..]
+                    .find(['"', '\\', '\n'])
+                    .filter(|&at| json[1 + at..].starts_with('"'))
+                    .map(|at| at + 2);
             }
             _ => return json.find([',', ']', '}']).filter(|&end| json[..end].parse().is_ok_and(fits)),
         };

@@ -130,7 +130,9 @@ fn pack_sections(text: &[u8], found: &FileSymbols) -> Vec<u8> {
 
 /// The table of the facts, and their texts.
 fn pack_facts(facts: &Facts) -> [Vec<u8>; 2] {
-    let (mut lines, mut numbers, mut rows) = (facts.of_file.clone(), HashMap::new(), Vec::new());
+    let count = facts.of_names.len();
+    let (mut lines, mut numbers, mut rows) =
+        (facts.of_file.clone(), HashMap::with_capacity(count / 2), Vec::with_capacity(count));
     for &(start, (first, end)) in &facts.of_names {
         let (text, next) = (&facts.texts[first..end], numbers.len() + 1);
         let number = numbers.entry(text).or_insert_with(|| {

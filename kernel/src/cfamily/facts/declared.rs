@@ -45,11 +45,22 @@ impl Writer<'_> {
 
     fn note_aggregate(&mut self, keyword: usize) {
         let tokens = self.tokens;
-        let (tag, Some(body)) = tokens.aggregate(keyword) else { return };
+        let (tag, Some(body)) = tokens.aggregate(keyword) else { return self.note_forward_declaration(keyword) };
         let is_enum = tokens.word(keyword) == b"enum" || tokens.kind(keyword - 1) == b's';
         tokens.set(body, Role::Private, tokens.word(keyword) == b"class" && !is_enum);
         if tag.is_none() && !is_enum && tokens.kind(tokens.past_annotations(tokens.after(body))) != b';' {
             self.add_block(body);
+        }
+    }
+
+    /// Notes `class EXPORT A;`, `enum class E : int;`, and the tag in `typedef struct a b;`.
+    fn note_forward_declaration(&mut self, keyword: usize) {
+        let tokens = self.tokens;
+        let is_typedef = tokens.word(keyword - 1) == b"typedef";
+        let tag = keyword + 1 + usize::from(!is_typedef && tokens.kind(keyword + 2) == b'w');
+        let is_whole = tokens.is(tag + 1, b";:") && !tokens.is(keyword - 1, b"m(,<");
+        if tokens.kind(tag) == b'w' && !tokens.has(tag, Role::Declared) && (is_typedef || is_whole) {
+            self.add_alias(Spelling(tag), tag, tag, true);
         }
     }
 
@@ -77,17 +88,8 @@ impl Writer<'_> {
         };
         let (last, end) = tokens.path(target);
         if tokens.kind(last) == b'w' && tokens.is(end, b";,") {
-            let is_member = tokens.has(around, Role::Tag);
-            let start = tokens.start(if is_member { around } else { at });
-            let visible = (start, tokens.span(if around > 0 { tokens.partner(around) } else { tokens.count() }).1);
-            let written = tokens.start(if let Some(Spelling(name)) = name { name } else { last });
-            self.add_alias(
-                &name.unwrap_or(Spelling(last)),
-                last,
-                written,
-                visible,
-                if is_member { "member" } else { "" },
-            );
+            let written = if let Some(Spelling(name)) = name { name } else { last };
+            self.add_alias(name.unwrap_or(Spelling(last)), written, last, false);
         }
     }
 
@@ -140,9 +142,10 @@ impl Writer<'_> {
     fn note_placement(&mut self, name: usize, first: usize, specifiers: &Specifiers) {
         let tokens = self.tokens;
         let around = tokens.around(name);
-        let has = |word: &[u8]| {
-            tokens.onwards(first).take(FURTHEST).take_while(|&at| at < name).any(|at| tokens.word(at) == word)
-        };
+        let mut keywords =
+            tokens.onwards(first).take(FURTHEST).take_while(|&at| at < name).filter(|&at| tokens.is(at, b"mu"));
+        let keywords: [_; 6] = std::array::from_fn(|_| keywords.next().map(|at| tokens.word(at)));
+        let has = |word: &[u8]| keywords.contains(&Some(word));
         self.mark_if(has(b"static") || tokens.has(around, Role::Unnamed), "static");
         if !tokens.is_cpp() {
             return;
@@ -150,6 +153,7 @@ impl Writer<'_> {
         let is_friend = has(b"friend");
         self.mark_if(is_friend, "friend");
         self.mark_if(has(b"virtual"), "virtual");
+        self.mark_if(has(b"explicit"), "explicit");
         self.mark_if(!is_friend && tokens.has(around, Role::Private), "private");
         self.mark_if(!is_friend && tokens.has(around, Role::Protected), "protected");
         if tokens.kind(name - 1) == b'q' {
@@ -221,7 +225,12 @@ impl Writer<'_> {
     fn note_parameters(&mut self, opening: usize) {
         let tokens = self.tokens;
         let count = |kind| tokens.onwards(opening + 1).filter(|&at| tokens.kind(at) == kind).count();
-        self.put_list(b'p', tokens.types(opening).inspect(|parameter| parameter.set_type_role(tokens)));
+        let parameter = |(declared, first): (Term, usize)| {
+            declared.set_type_role(tokens);
+            let mark = tokens.onwards(first).find(|&at| tokens.is(at, b"n=,"));
+            if mark.is_some_and(|at| tokens.kind(at) == b'n') { declared.within("&&") } else { declared }
+        };
+        self.put_list(b'p', tokens.types(opening).zip(tokens.items(opening)).map(parameter));
         self.mark_if(count(b'e') > 0, "variadic");
         if count(b'=') > 0 {
             self.put(b'n', &Term::Count(count(b'=')));
@@ -260,10 +269,6 @@ impl Writer<'_> {
     /// The value after the `=`, the `(` or the `{` of a variable, or the `:` of a loop.
     fn first_value(&self, mark: usize) -> Term {
         match self.tokens.kind(mark) {
-            b'=' if self.tokens.kind(mark + 1) == b'[' => match self.tokens.expression(mark + 1) {
-                Word(lambda) => Term::List(lambda, vec![self.tokens.returned(mark + 1)]),
-                declared => declared,
-            },
             b'=' | b'(' | b'{' => self.tokens.expression(mark + 1),
             b':' => self.tokens.expression(mark + 1).within("element"),
             _ => Nothing,

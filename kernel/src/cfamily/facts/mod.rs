@@ -4,21 +4,22 @@
 //!
 //! ```text
 //! ("const", t)               a const base type, in C++: `const T *` is ("*", ("const", T))
+//! ("&&", t)                  an rvalue reference, among a function's parameters
 //! ("tag", "a")               what `struct a` would mean here
 //! ("type", t)                an argument that can only be a type
 //! ("address", t)             `&t`
 //! ("binary", "+", a, b)      the first two operands of arithmetic in C++; in C, `p + 1` is `p`
 //! ("item", t, "2")           also the third member of a struct, or an element of an array
 //! ("argument", call, "2")    the third argument of that call
-//! "braces"  "function"       `{...}`, and a lambda without a declared result
+//! "braces"  "function"       `{...}`, and a lambda whose result is unknown
 //! ```
 //!
-//! A pointer to a function is that function, references are dropped, and `typeof(x)` is `x`. The marks that they add:
+//! A pointer to a function is that function, other references are dropped, and `typeof(x)` is `x`. The marks that they add:
 //!
 //! ```text
-//! on uses          arrow (C++), tag, label, directive, new, initialiser (`: name(1)`, which may name a base)
-//! on definitions   const, virtual, deleted, friend, template, specialization, scoped, inline
-//! on aliases       member
+//! on uses          arrow (C++), tag, label, directive, undef, new, initialiser (`: name(1)`, which may name a base)
+//! on definitions   const, virtual, explicit, deleted, friend, template, specialization, scoped, inline
+//! on aliases       member (in a class), forward (`class A;`, whose target is itself)
 //! ```
 //!
 //! A member that is given a plain name, as in `.read = f`, has it as its `value`. The `owner` of a use is the `item` that
@@ -118,7 +119,9 @@ struct Stored {
 
 impl<'a> Gatherer<'a> {
     pub fn new(source: &'a [u8], is_cpp: bool, keywords: &'a Keywords, pace: &'a Pace<'a>) -> Self {
-        Self { source, is_cpp, keywords, pace, stored: Stored::default() }
+        let facts = Facts { texts: Vec::with_capacity(source.len() / 2), ..Facts::default() };
+        let stored = Stored { facts, ..Stored::default() };
+        Self { source, is_cpp, keywords, pace, stored }
     }
 
     fn with<T>(&mut self, text: &[u8], span: Span, work: impl FnOnce(&mut Writer) -> T) -> T {
@@ -166,12 +169,13 @@ impl<'a> Gatherer<'a> {
     }
 
     /// Reads the rest of an `#if`, or of another directive whose names are all macros.
-    pub fn read_condition(&mut self, code: &[u8], span: Span) {
+    pub fn read_condition(&mut self, code: &[u8], span: Span, is_undef: bool) {
         self.with(code, span, |writer| {
             let tokens = writer.tokens;
             for at in (1..tokens.count()).filter(|&at| tokens.kind(at) == b'w' && tokens.word(at) != b"defined") {
                 writer.begin(at);
                 writer.mark("directive");
+                writer.mark_if(is_undef, "undef");
                 writer.finish();
             }
         });
@@ -252,9 +256,15 @@ impl Writer<'_> {
         self.put(key, &List("", terms.collect()));
     }
 
-    fn add_alias(&mut self, name: &Term, target: usize, at: usize, (start, end): Span, marks: &'static str) {
-        let row = List("", vec![name.clone(), At(target), Count(at), Count(start), Count(end), Word(marks)]);
-        write(&mut self.stored.aliases, &row, self.tokens, 0);
+    /// Adds the alias that is written at the token `at`. It is visible from there, or in all of a class.
+    fn add_alias(&mut self, name: Term, at: usize, target: usize, is_forward: bool) {
+        let (tokens, around) = (self.tokens, self.tokens.around(at));
+        let is_member = tokens.has(around, Role::Tag);
+        let start = tokens.start(if is_member { around } else { at });
+        let end = tokens.span(if around > 0 { tokens.partner(around) } else { tokens.count() }).1;
+        let marks = ["", "member", "forward", "forward member"][2 * usize::from(is_forward) + usize::from(is_member)];
+        let row = List("", vec![name, At(target), At(at), Count(start), Count(end), Word(marks)]);
+        write(&mut self.stored.aliases, &row, tokens, 0);
         self.stored.aliases.push(b',');
     }
 

@@ -67,23 +67,19 @@ const MOST_NUMBERS: u32 = 32;
 
 impl<'a> Tokens<'a> {
     pub fn new(source: &'a [u8], code: Code<'a>, (mut at, end): Span) -> Self {
-        let list = Vec::with_capacity(((end - at) / 6).min(1 << 16) + 2);
+        let list = Vec::with_capacity(((end - at) / 6).min(1 << 18) + 2);
         let mut tokens =
             Self { code: code.until(end), source, list, effort: Cell::default(), initialised: RefCell::default() };
         // The open brackets, each with the number of its commas so far. A `<` may yet turn out to compare.
         let mut open = vec![(0, 0)];
         tokens.push(b';', (at, at), &mut open);
-        loop {
-            at = tokens.code.until(at + 32).spaces(at);
-            match tokens.code.get(at) {
-                None => break,
-                Some(b'\\') => at += 1,
-                Some(byte) if is_space(byte) => at = tokens.code.many_spaces(at),
-                Some(_) => {
-                    let (kind, end) = tokens.cut(at, tokens.kind(open[open.len() - 1].0) == b'<');
-                    tokens.push(kind, (at, end), &mut open);
-                    at = end;
-                }
+        while let Some(byte) = tokens.code.get(at) {
+            if is_space(byte) || byte == b'\\' {
+                at = if tokens.code.get(at + 1) == Some(b' ') { tokens.code.many_spaces(at + 1) } else { at + 1 };
+            } else {
+                let (kind, end) = tokens.cut(at, open[open.len() - 1].0);
+                tokens.push(kind, (at, end), &mut open);
+                at = end;
             }
         }
         let last = tokens.list.len() as u32;
@@ -94,10 +90,12 @@ impl<'a> Tokens<'a> {
         tokens
     }
 
-    /// The kind and the end of the token that starts at `at`.
-    fn cut(&self, at: usize, is_in_angles: bool) -> (u8, usize) {
+    /// The kind and the end of the token that starts at `at`, in the brackets that `opening` opens.
+    #[inline]
+    fn cut(&self, at: usize, opening: usize) -> (u8, usize) {
         let code = self.code;
         let (kind, length) = match code.text[at..] {
+            [mark @ (b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';' | b'?' | b'~'), ..] => (mark, 1),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 return (b'v', code.skip(at, |byte| is_in_name(byte) || matches!(byte, b'.' | b'\'')));
             }
@@ -116,12 +114,14 @@ impl<'a> Tokens<'a> {
             [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => (b'a', 3),
             [b'|', b'|', ..] | [b'=' | b'!' | b'<' | b'>', b'=', ..] => (b'c', 2),
             [b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^', b'=', ..] => (b'a', 2),
-            [b'>', ..] if is_in_angles && !code.is(code.spaces(at + 1), |byte| byte.is_ascii_digit()) => (b'>', 1),
+            [b'>', ..] if self.kind(opening) == b'<' && !code.is(code.spaces(at + 1), |byte| byte.is_ascii_digit()) => {
+                (b'>', 1)
+            }
             [b'<', b'<', ..] | [b'>', b'>', ..] => (b'o', 2),
             [b'<', ..] if code.is_cpp && self.may_take_arguments(at) => (b'<', 1),
             [b'<' | b'>', ..] => (b'c', 1),
             [b'/' | b'%' | b'^' | b'|', ..] => (b'o', 1),
-            [mark, ..] if b"()[]{}.,;:?=+-*&!~".contains(&mark) => (mark, 1),
+            [mark @ (b'.' | b':' | b'=' | b'+' | b'-' | b'*' | b'&' | b'!'), ..] => (mark, 1),
             _ => (b'_', 1),
         };
         (kind, at + length)
@@ -134,6 +134,7 @@ impl<'a> Tokens<'a> {
         (self.kind(last) == b'w' && !is_spaced) || self.word(last) == b"template"
     }
 
+    #[inline]
     fn push(&mut self, mut kind: u8, span: Span, open: &mut Vec<(usize, u32)>) {
         let number = self.list.len();
         let last = number.saturating_sub(1);
@@ -143,7 +144,9 @@ impl<'a> Tokens<'a> {
         if kind == b'm' && self.is(last, b".rq") && self.code.slice(span) == b"template" {
             return;
         }
-        while let [.., (_, outer_commas), (opening, commas)] = &mut open[..] {
+        while matches!(kind, b';' | b')' | b']' | b'}' | b'a' | b'n' | b'c' | b'?')
+            && let [.., (_, outer_commas), (opening, commas)] = &mut open[..]
+        {
             let is_unpaired = match (self.kind(*opening), kind) {
                 (b'<', b';' | b')' | b']' | b'}' | b'a') | (b'(' | b'[', b'}') | (b'[', b')') => true,
                 (b'<', b'n' | b'c' | b'?') => self.span(*opening - 1).1 < self.start(*opening),

@@ -87,7 +87,10 @@ impl Tokens<'_> {
             _ if start == end => Nothing,
             b'[' if self.is_cpp() => {
                 let arrow = self.onwards(at).take(8).find(|&at| self.is(at, b"r{")).filter(|&at| self.kind(at) == b'r');
-                arrow.map_or(Word("function"), |arrow| self.type_at(arrow + 1).within("function"))
+                match arrow.map_or_else(|| self.returned(at), |arrow| self.type_at(arrow + 1)) {
+                    Nothing => Word("function"),
+                    result => result.within("function"),
+                }
             }
             b'{' => Word("braces"),
             b'v' if self.kind(end - 1) == b'w' => self.chain(at),
