@@ -60,7 +60,9 @@ class Analyser:
         row = language_named(language)
         is_native = row.reader in ("c", "ir")
         largest = LARGEST_NATIVE_BYTES if is_native else LARGEST_PARSED_BYTES
-        if len(text) > largest and (is_native or row.grammar or (row.ctags and ctags_available())):
+        if len(text) > largest and (
+            is_native or row.grammar or row.reader == "page" or (row.ctags and ctags_available())
+        ):
             return _lexed(row, text, f"the file is over {largest >> 20} MiB")
         seconds = time_allowed_s(len(text))
         try:
@@ -73,6 +75,7 @@ class Analyser:
     def _read(self, language: Language, text: bytes, seconds: float) -> Analysis:
         from codeloupe.languages.ctags import Ctags, find_ctags
         from codeloupe.languages.llvm import mlir, tablegen
+        from codeloupe.languages.pages import Page
 
         if language.reader == "ir":
             return Deadline(seconds).run(partial(analyse_ir, text))
@@ -81,7 +84,12 @@ class Analyser:
                 partial(analyse_c, text, language.name == "cpp", kernel_keywords(language.name))
             )
         if language.grammar:
-            found = self._grammar(language).read(text, Deadline(seconds))
+            found = self._parsed(language, text, Deadline(seconds))
+        elif language.reader == "page":
+            page = Page.of(text)
+            script = language_named(page.language)
+            found = self._parsed(script, page.code(), Deadline(seconds)) if page.scripts else FileSymbols()
+            page.complete(found)
         elif language.reader:
             found = (mlir.read if language.reader == "mlir" else tablegen.read)(text, Deadline(seconds))
         else:
@@ -90,6 +98,19 @@ class Analyser:
                 self._ctags = self._ctags or Ctags(program)
                 found.definitions = self._ctags.definitions(language.ctags, text, TIME_LIMIT_S, Deadline(seconds))
         return encode_symbols(text, found, kernel_keywords(language.name))
+
+    def _parsed(self, language: Language, text: bytes, deadline: Deadline) -> FileSymbols:
+        from codeloupe.languages.flow import as_typescript
+        from codeloupe.languages.treesitter import damage
+
+        grammar = self._grammar(language)
+        tree = grammar.parse(text, deadline)
+        if language.name == "javascript" and tree.root_node.has_error:  # It may have Flow's types.
+            typed = self._grammar(language_named("tsx"))
+            other = typed.parse(as_typescript(text), deadline)
+            if damage(other) < damage(tree):
+                grammar, tree = typed, other
+        return grammar.read(tree, text, deadline)
 
     def _grammar(self, language: Language) -> "Grammar":
         from codeloupe.languages.treesitter import Grammar
@@ -143,7 +164,7 @@ def has_facts(language: str) -> bool:
 
 def reads_calls(language: str) -> bool:
     row = language_named(language)
-    return bool(row.grammar) or row.reader in ("c", "ir", "mlir")
+    return bool(row.grammar) or row.reader in ("c", "ir", "mlir", "page")
 
 
 def wants_ctags(language: str) -> bool:
@@ -161,6 +182,6 @@ def analyser_version(language: str) -> str:
     """Changes whenever the same text in this language would get other symbols."""
     if language_named(language).reader in ("ir", "mlir", "tablegen"):
         return f"{_REVISION}.{_LLVM_REVISION}"
-    if language_named(language).grammar:
+    if language_named(language).grammar or language_named(language).reader == "page":
         return f"{_REVISION}.{_QUERIES_REVISION}"
     return f"{_REVISION}+ctags" if wants_ctags(language) and ctags_available() else str(_REVISION)

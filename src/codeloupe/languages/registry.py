@@ -25,7 +25,7 @@ class Language(NamedTuple):
     facts: str = ""
     """The module of `facts` that reads what its names mean from the syntax tree."""
     reader: str = ""
-    """Our own reader, if it has one: `c`, `ir`, `mlir` or `tablegen`."""
+    """Our own reader, if it has one: `c`, `ir`, `mlir`, `tablegen`, or `page` for scripts in markup."""
     ctags: str = ""
     lexis: str = ""
     """How comments and strings look where no parser says: a key of `rules.lexical.LEXES`."""
@@ -42,7 +42,8 @@ LANGUAGES = (
     L("go", "go", opengrok="golang", pygments="go", grammar="tree_sitter_go", lexis="backtick"),
     L("java", "java jav aidl", opengrok="java", pygments="java", grammar="tree_sitter_java", facts="java", lexis="c"),
     L("javascript", "js mjs cjs jsx", interpreters="node nodejs", opengrok="javascript", aliases="js",
-      pygments="javascript", grammar="tree_sitter_javascript", queries="ecmascript javascript jsx", lexis="backtick"),
+      pygments="javascript", grammar="tree_sitter_javascript", queries="ecmascript javascript jsx", lexis="backtick",
+      facts="ecmascript"),
     L("kotlin", "kt kts", opengrok="kotlin", aliases="kt", pygments="kotlin", grammar="tree_sitter_kotlin", lexis="c"),
     L("lua", "lua", interpreters="lua luajit", opengrok="lua", pygments="lua", grammar="tree_sitter_lua", lexis="lua"),
     L("php", "php php3 php4 phps phtml", interpreters="php", opengrok="php", pygments="php",
@@ -57,9 +58,10 @@ LANGUAGES = (
       aliases="bash zsh", pygments="bash", grammar="tree_sitter_bash", lexis="hash"),
     L("swift", "swift", opengrok="swift", pygments="swift", grammar="tree_sitter_swift", lexis="c"),
     L("tsx", "tsx", opengrok="typescript", aliases="ts", pygments="tsx", grammar="tree_sitter_typescript:language_tsx",
-      queries="ecmascript typescript jsx", lexis="backtick"),
+      queries="ecmascript typescript jsx", facts="ecmascript", lexis="backtick"),
     L("typescript", "ts mts cts", interpreters="deno", opengrok="typescript", aliases="ts", pygments="typescript",
-      grammar="tree_sitter_typescript:language_typescript", queries="ecmascript typescript", lexis="backtick"),
+      grammar="tree_sitter_typescript:language_typescript", queries="ecmascript typescript", lexis="backtick",
+      facts="ecmascript"),
 
     L("llvm", "ll", aliases="ir ll", pygments="llvm", reader="ir"),
     L("mir", "mir", pygments="llvm-mir", reader="ir"),
@@ -89,7 +91,8 @@ LANGUAGES = (
     L("groovy", "groovy gradle", "jenkinsfile", "groovy", "groovy", pygments="groovy", lexis="backtick"),
     L("haskell", "hs hsc", opengrok="haskell", pygments="haskell", ctags="Haskell", lexis="dashes"),
     L("hcl", "hcl", opengrok="hcl", pygments="terraform", lexis="hash"),
-    L("html", "html htm xhtml aspx ascx asax master vue svelte", opengrok="xml", pygments="html"),
+    L("html", "html htm xhtml aspx ascx asax master vue svelte", opengrok="xml", pygments="html",
+      facts="ecmascript", reader="page"),
     L("ini", "ini cfg properties", pygments="ini"),
     L("json", "json jsonl jsonc ipynb", opengrok="json", pygments="json"),
     L("julia", "jl", interpreters="julia", pygments="julia", ctags="Julia", lexis="hash"),

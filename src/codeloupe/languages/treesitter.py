@@ -12,6 +12,7 @@ A query file says everything that is particular to a language, with these captur
     @parameter  @local    a name, or a pattern of names, that is visible from there to the end of its scope
     @variable  @constant  the same, but outside any function or block it is a definition
     @case                 a @local in which capitalised names are constants being matched
+    @blank                beside a role: `_` is a name like any other
     ROLE.once             ... which only assigns if its scope has the name already
     ROLE.block            ... visible in the whole of its scope
     ROLE.function         ... visible in the whole function, and only the first one defines it
@@ -204,12 +205,15 @@ class Grammar:
         self._fact_reader = fact_reader(language.facts, grammar) if language.facts else None
         self._is_kotlin = language.name == "kotlin"
 
-    def read(self, text: bytes, deadline: Deadline) -> FileSymbols:
+    def parse(self, text: bytes, deadline: Deadline) -> tree_sitter.Tree:
         tree = self._parse(text, deadline)
         if self._is_kotlin and tree.root_node.has_error:
             # Its grammar fails on `class A { fun f() }`, and may then lose the whole file. No offset moves.
             mended = self._parse(re.sub(rb"(?<=[^\s{;>]) \}", b";}", text), deadline)
             tree = tree if mended.root_node.has_error else mended
+        return tree
+
+    def read(self, tree: tree_sitter.Tree, text: bytes, deadline: Deadline) -> FileSymbols:
         matches = self._matches(tree.root_node, deadline)
 
         lines = _LineEnds(text)
@@ -269,6 +273,18 @@ class Grammar:
         return matches
 
 
+def damage(tree: tree_sitter.Tree) -> int:
+    """How many bytes the parser could not place. A token that it had to make up counts as one."""
+    total, waiting = 0, [tree.root_node]
+    while waiting:
+        node = waiting.pop()
+        if node.is_error or node.is_missing:
+            total += max(1, node.end_byte - node.start_byte)
+        elif node.has_error:
+            waiting += node.children
+    return total
+
+
 class _LineEnds:
     def __init__(self, text: bytes) -> None:
         self.text = text
@@ -301,7 +317,7 @@ def _variables(
     whole, after = captures.get("whole"), captures.get("after")
     for start, end in _bound_names(node):
         name = lines.text[start:end]
-        if name == b"_" or (role == "case" and name[:1].isupper()):
+        if (name == b"_" and "blank" not in captures) or (role == "case" and name[:1].isupper()):
             continue
         extent = whole[0].byte_range if whole else (start, end)
         since = after[0].end_byte if after else start

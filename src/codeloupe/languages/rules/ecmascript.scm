@@ -17,6 +17,8 @@
   name: (identifier) @name value: [(arrow_function) (function_expression)]) @definition.function))
 (export_statement (_ (variable_declarator
   name: (identifier) @name value: [(arrow_function) (function_expression)]) @definition.function))
+(export_statement "default" @name value: [(arrow_function) (function_expression) (generator_function)]) @definition.function
+(export_statement "default" @name value: (class !name)) @definition.class
 
 [(arrow_function) (function_expression) (generator_function) (method_definition) (class_static_block)] @function
 (class_body) @class
@@ -24,12 +26,14 @@
 (statement_block) @block
 
 (function_expression name: (identifier) @local)
-(arrow_function parameter: (identifier) @parameter)
-(catch_clause parameter: (_) @local)
-(for_in_statement kind: _ left: (_) @local)
-(lexical_declaration kind: "const" (variable_declarator name: (_) @constant.block) @whole)
-(lexical_declaration kind: "let" (variable_declarator name: (_) @variable.block) @whole)
-(variable_declaration (variable_declarator name: (_) @variable.function) @whole)
+(generator_function name: (identifier) @local)
+(arrow_function parameter: (identifier) @parameter @blank)
+(catch_clause parameter: (_) @local @blank)
+(for_in_statement kind: ["const" "let"] left: (_) @local)
+(for_in_statement kind: "var" left: (_) @local.function)
+(lexical_declaration kind: "const" (variable_declarator name: (_) @constant.block @blank) @whole)
+(lexical_declaration kind: "let" (variable_declarator name: (_) @variable.block @blank) @whole)
+(variable_declaration (variable_declarator name: (_) @variable.function @blank) @whole)
 (property_identifier) @namesake
 
 (call_expression function: [(identifier) @call (member_expression property: (_) @call)])
