@@ -15,9 +15,10 @@ _MODULES = {
     #
     "java": "java",
     #
-    "javascript": "common",
-    "tsx": "common",
-    "typescript": "common",
+    "html": "ecmascript",
+    "javascript": "ecmascript",
+    "tsx": "ecmascript",
+    "typescript": "ecmascript",
     #
     "python": "python",
     #
