@@ -28,6 +28,7 @@ def shadow(store: User): store.load(7)
     "web/a.js": "export function load() {}\nexport function parse() {}\n",
     "web/b.js": "export function load() {}\nexport function parse() {}\nexport function useState() {}\n",
     "packages/cart/src/total.js": "export function total() {}\n",
+    "packages/cart/package.json": '{"name": "@shop/cart", "main": "src/total.js"}',
     "web/main.ts": """import { load, type X, parse as read } from './a';
 import * as b from "./b";
 import { useState } from 'react';

@@ -69,7 +69,8 @@ def _resolved(resolution: Resolution, meaning: Meaning, subject: Subject, limit:
         units = meaning.value.units if meaning.value else ()
         files = [Locator(each.file).whole_file() for each in units[:limit]]
         name = subject.imported.target if subject.imported and not use.fact.means else subject.name
-        return Definitions(name=name, locations=files, best=len(units), omitted=len(units) - len(files))
+        notes = [] if units else [f"{name} has no one definition."]
+        return Definitions(name=name, locations=files, best=len(units), omitted=len(units) - len(files), notes=notes)
     symbols, best = resolver.places(meaning, use) if basis == "resolved" else compiled_places(meaning)
     result = _listing(subject.name, symbols, best, basis, limit)
     if (kind := meaning.symbols[0].kind) not in TYPE_KINDS | MODULE_KINDS:
