@@ -20,6 +20,7 @@ A query file says everything that is particular to a language, with these captur
     @member               a field of the class around, defined by its first assignment
     @global               a variable of the file, defined by its first assignment, unless a local hides it
     @outer                a name that assignments in this function do not define
+    @unparsed             code that the grammar leaves as tokens, for the facts reader's `reparse`
     @namesake             a word that is never a local, such as the label of an argument
 """
 
@@ -35,7 +36,7 @@ from typing import NamedTuple
 import tree_sitter
 from tree_sitter import Node
 
-from codeloupe.languages.facts.reader import fact_reader
+from codeloupe.languages.facts.reader import fact_reader, reader_class
 from codeloupe.languages.model import Deadline, FileSymbols, RegionRow
 from codeloupe.languages.registry import Language
 from codeloupe.text import Span
@@ -46,6 +47,8 @@ _CHUNK_BYTES = 1 << 14
 _LEVELS_PER_QUERY = 100
 # A pattern that opens with a wildcard is noticed only at the node below it, so the queries overlap.
 _LEVELS_OF_OVERLAP = 2
+# Each level of unparsed code within unparsed code costs another parse of its text.
+_DEEPEST_GRAFT = 6
 
 _ROLES = ("parameter", "local", "variable", "constant", "case", "member", "global", "outer")
 _NAME_NODES = ("identifier", "identifier_pattern", "name", "constant", "implicit_parameter", "instance_variable")
@@ -202,6 +205,7 @@ class Grammar:
         names = (language.queries or language.name).split()
         self._query = tree_sitter.Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in names))
         self._parser = tree_sitter.Parser(grammar)
+        self._reparse = reader_class(language.facts).reparse if language.facts else None
         self._fact_reader = fact_reader(language.facts, grammar) if language.facts else None
         self._is_kotlin = language.name == "kotlin"
 
@@ -215,6 +219,7 @@ class Grammar:
 
     def read(self, tree: tree_sitter.Tree, text: bytes, deadline: Deadline) -> FileSymbols:
         matches = self._matches(tree.root_node, deadline)
+        grafts = self._graft(matches, text, deadline)
 
         lines = _LineEnds(text)
         spans: defaultdict[str, list[Span]] = defaultdict(list)
@@ -247,7 +252,7 @@ class Grammar:
                 start, end = start + 1, end - 1
             found.imports.append((start, end, text[start:end].decode(errors="replace")))
         if self._fact_reader:
-            self._fact_reader(tree.root_node, text, found, deadline)
+            self._fact_reader(tree.root_node, grafts, text, found, deadline)
         return found
 
     def _parse(self, text: bytes, deadline: Deadline) -> tree_sitter.Tree:
@@ -257,6 +262,21 @@ class Grammar:
             self._parser.reset()  # or it would resume this text when given the next
             deadline.check()
             raise
+
+    def _graft(
+        self, matches: list[tuple[int, dict[str, list[Node]]]], text: bytes, deadline: Deadline
+    ) -> dict[Node, Node]:
+        """Parses what is `@unparsed`, and adds the matches in those trees to `matches`."""
+        grafts: dict[Node, Node] = {}
+        done = 0
+        for _ in range(_DEEPEST_GRAFT):
+            unparsed = {node: None for _, captures in matches[done:] for node in captures.get("unparsed", ())}
+            done = len(matches)
+            for node in unparsed:
+                for tokens, root in self._reparse(node, text, self._parser, deadline) if self._reparse else ():
+                    grafts[tokens] = root
+                    matches += self._matches(root, deadline)
+        return grafts
 
     def _matches(self, root: Node, deadline: Deadline) -> list[tuple[int, dict[str, list[Node]]]]:
         """The query's matches. In a deep tree, some are listed twice."""

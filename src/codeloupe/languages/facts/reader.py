@@ -1,6 +1,6 @@
 """What the readers of facts from a tree-sitter tree have in common. Each language's module has a subclass, `Reader`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -33,7 +33,14 @@ class FactReader:
         self.facts: dict[int, Fact] = {}
         self.around: list[Node] = []
         """The nodes around the one being read, the innermost last."""
+        self.grafts: Mapping[Node, Node] = {}
+        """For each node that `reparse` gave, the tree that is read in place of its children."""
         self._depth = 0
+
+    @staticmethod
+    def reparse(node: Node, text: bytes, parser: tree_sitter.Parser, deadline: Deadline) -> Iterable[tuple[Node, Node]]:
+        """For an `@unparsed` capture: nodes in it, each with the root of a tree of its code, at the same offsets."""
+        return ()
 
     def word(self, node: Node) -> str:
         return self.text[node.start_byte : node.end_byte].decode(errors="replace")
@@ -78,24 +85,30 @@ class FactReader:
         """Called after the last node."""
 
 
-def fact_reader(module: str, grammar: tree_sitter.Language) -> Callable[[Node, bytes, FileSymbols, Deadline], None]:
+def reader_class(module: str) -> type[FactReader]:
+    found: type[FactReader] = import_module(f"{__package__}.{module}").Reader
+    return found
+
+
+def fact_reader(
+    module: str, grammar: tree_sitter.Language
+) -> Callable[[Node, Mapping[Node, Node], bytes, FileSymbols, Deadline], None]:
     """A function that adds to a file's symbols their facts."""
-    reader_class: type[FactReader] = import_module(f"{__package__}.{module}").Reader
+    subclass = reader_class(module)
     handlers = [
-        getattr(reader_class, f"on_{grammar.node_kind_for_id(kind)}", None)
-        if grammar.node_kind_is_named(kind)
-        else None
+        getattr(subclass, f"on_{grammar.node_kind_for_id(kind)}", None) if grammar.node_kind_is_named(kind) else None
         for kind in range(grammar.node_kind_count)
     ]
 
-    def read(root: Node, text: bytes, found: FileSymbols, deadline: Deadline) -> None:
-        reader, levels = reader_class(text, found), [iter([root])]
+    def read(root: Node, grafts: Mapping[Node, Node], text: bytes, found: FileSymbols, deadline: Deadline) -> None:
+        reader, levels = subclass(text, found), [iter([root])]
+        reader.grafts = grafts
         while levels:
             for node in levels[-1]:
                 if not node.is_error and (handle := handlers[node.kind_id]):
                     deadline.check()
                     handle(reader, node)
-                if children := node.named_children:
+                if children := (grafts.get(node, node) if grafts else node).named_children:
                     reader.around.append(node)
                     levels.append(iter(children))
                     break
