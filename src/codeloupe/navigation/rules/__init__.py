@@ -22,7 +22,7 @@ _MODULES = {
     #
     "python": "python",
     #
-    "rust": "common",
+    "rust": "rust",
 }
 
 

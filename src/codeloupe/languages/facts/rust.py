@@ -1,0 +1,462 @@
+"""Rust's facts. `rust_terms` has its terms, and `rust_macros` finds the code inside macros.
+
+An `impl` is a `Block`, whose owner is the type and whose base is the trait. A tuple struct or variant has `parameters`.
+A `mod` has the files that its `#[path]`s name as `arguments`. A name that stands for nothing that we read, such as a
+lifetime, `means` what is `UNKNOWN`. Beside the marks of `facts.model`:
+
+    macro         a use of a macro; or a function that defines a procedural one
+    any           a use that may mean a type, a value or a macro: the end of a `use` path, or an unparsed token
+    first         the first name of a `use` path
+    attribute     a word in an attribute, other than a macro's name
+    record        a struct with named fields, whose name is no value
+    template      defined in the body of a `macro_rules!`
+    macro_use, macro_export   as the attributes
+    reference     on a `Block`: it is for a reference to its owner
+    block         on an `Alias`: it is written in a block of code
+"""
+
+import re
+from typing import Any
+
+from tree_sitter import Node
+
+from codeloupe.languages.facts import rust_macros
+from codeloupe.languages.facts.model import NO_FACT, UNKNOWN, Alias, Block, Fact, Term
+from codeloupe.languages.facts.rust_macros import GROUPS, QUOTING, captured_names, last_name
+from codeloupe.languages.facts.rust_terms import TermReader, code, small
+from codeloupe.languages.model import FileSymbols, RegionRow
+from codeloupe.text import Span
+
+_PATH_ATTRIBUTE = re.compile(rb'\bpath\s*=\s*"([^"]*)"')
+_HOLE = re.compile(r"[<,(\[&]\s*_\b")
+_SCOPED = ("scoped_identifier", "scoped_type_identifier")
+_KEPT_ATTRIBUTES = ("macro_use", "macro_export", "proc_macro", "proc_macro_attribute", "proc_macro_derive")
+_DEEPEST_USE = 32
+
+
+class Reader(TermReader):
+    reparse = staticmethod(rust_macros.reparse)
+
+    def __init__(self, text: bytes, found: FileSymbols) -> None:
+        super().__init__(text, found)
+        self._attributes: dict[str, Node] = {}
+        self._paths: list[Term] = []
+        """Both are of the item that comes next."""
+        self._type_parameters: dict[str, Node] = {}
+        """The latest of each name."""
+        self._homes: list[Node] = []
+        """The blocks and inline modules around the latest one, and that one."""
+        self._attribute_end = self._quote_end = self._template_end = 0
+        self._captured: list[Span] = []
+        self._local_names = {text[row[0] : row[1]] for row in found.local_definitions}
+        self._flags: set[int] = set()
+
+    # Items
+
+    def _item(self, node: Node, *marks: str, **fields: Any) -> Node | None:
+        name = node.child_by_field_name("name")
+        marks += tuple(each for each in ("macro_use", "macro_export") if each in self._attributes)
+        marks += ("template",) * (node.start_byte < self._template_end)
+        self.note(name, *marks, *self._privacy(node), type_parameters=self._generics(node), **fields)
+        self._attributes, self._paths = {}, []
+        return name
+
+    def _privacy(self, node: Node) -> tuple[str, ...]:
+        return () if node.children[0].type == "visibility_modifier" else ("private",)
+
+    def _generics(self, node: Node) -> tuple[Term, ...]:
+        listed = code(node.child_by_field_name("type_parameters"))
+        return tuple(last_name(each).start_byte for each in listed if each.type != "lifetime_parameter")
+
+    def _positional(self, node: Node) -> tuple[Term, ...] | None:
+        body = node.child_by_field_name("body")
+        is_tuple = body and body.type == "ordered_field_declaration_list"
+        return self.terms(body.children_by_field_name("type")) if body and is_tuple else None
+
+    def on_struct_item(self, node: Node) -> None:
+        body = node.child_by_field_name("body")
+        marks = ["record"] if body and body.type == "field_declaration_list" else []
+        self._item(node, *marks, parameters=self._positional(node))
+
+    on_union_item = on_struct_item
+
+    def on_enum_item(self, node: Node) -> None:
+        name = self._item(node)
+        if name and any(each.type == "enum" and self.word(each) != "enum" for each in node.children):
+            flags = code(node.child_by_field_name("body"))
+            self._flags.update(each.start_byte for each in (name, *map(last_name, flags)))
+
+    def on_enum_variant(self, node: Node) -> None:
+        is_flag = last_name(node).start_byte in self._flags
+        self.note(last_name(node), parameters=self._positional(node), type=("this",) if is_flag else None)
+
+    def on_field_declaration(self, node: Node) -> None:
+        self._item(node, type=self.field(node, "type"))
+
+    on_const_item = on_static_item = on_type_item = on_field_declaration
+
+    def on_trait_item(self, node: Node) -> None:
+        self._item(node, bases=self.bounds(code(node.child_by_field_name("bounds"))))
+
+    on_associated_type = on_trait_item
+
+    def on_macro_definition(self, node: Node) -> None:
+        self._item(node)
+
+    def on_impl_item(self, node: Node) -> None:
+        trait, owner = node.child_by_field_name("trait"), node.child_by_field_name("type")
+        is_negative = any(each.type == "!" for each in node.children)
+        fact = Fact(
+            owner=self.field(node, "type") or UNKNOWN,
+            bases=(self.term(trait),) if trait and not is_negative else (),
+            type_parameters=self._generics(node),
+            marks=frozenset({"reference"} if owner and owner.type == "reference_type" else ()),
+        )
+        self.blocks.append(Block(*node.byte_range, fact))
+
+    def on_function_item(self, node: Node) -> None:
+        inputs = self.inputs(node)
+        first = inputs[0].child_by_field_name("pattern") or inputs[0] if inputs else None
+        has_self = first is not None and first.type in ("self", "self_parameter")
+        self.self_type = self.field(inputs[0], "type") if has_self else None
+        is_macro = any(each.startswith("proc_macro") for each in self._attributes)
+        derive = self._attributes.get("proc_macro_derive")
+        name = self._item(
+            node,
+            *["static"] * (not has_self),
+            *["macro"] * is_macro,
+            type=self.output(node),
+            parameters=tuple(self.field(each, "type") for each in inputs[has_self:]),
+        )
+        for derived in code(derive.child_by_field_name("arguments"))[:1] if derive and name else ():
+            self.bind(self.word(derived), self.term(name), derived)
+
+    on_function_signature_item = on_function_item
+
+    def on_parameter(self, node: Node) -> None:
+        if (pattern := node.child_by_field_name("pattern")) and (written := node.child_by_field_name("type")):
+            self._match(pattern, ("of", self.term(written)))
+
+    def on_type_parameter(self, node: Node) -> None:
+        name = self._type_parameters[self.word(last_name(node))] = last_name(node)
+        self.note(name, "type", bases=self.bounds(code(node.child_by_field_name("bounds"))))
+
+    def on_const_parameter(self, node: Node) -> None:
+        self.note(last_name(node), type=self.field(node, "type"))
+
+    def on_where_predicate(self, node: Node) -> None:
+        left = node.child_by_field_name("left")
+        if left and left.type == "type_identifier" and (name := self._type_parameters.get(self.word(left))):
+            more = self.bounds(code(node.child_by_field_name("bounds")))
+            self.note(name, bases=(*self.facts[name.start_byte].bases, *more)[:_DEEPEST_USE])
+
+    def on_attribute(self, node: Node) -> None:
+        self._attribute_end, path = node.end_byte, node.children[0]
+        self.note(last_name(path), "macro")
+        if (name := self.word(path)) in _KEPT_ATTRIBUTES:
+            self._attributes[name] = node
+        elif name in ("path", "cfg_attr"):
+            self._paths += [
+                each.decode(errors="replace") for each in _PATH_ATTRIBUTE.findall(self.text, *node.byte_range)
+            ]
+
+    # Modules and imports
+
+    def on_mod_item(self, node: Node) -> None:
+        self._item(node, arguments=tuple(self._paths) or None)
+        self.on_block(node)
+
+    def on_block(self, node: Node) -> None:
+        self._home(node)
+        self._homes.append(node)
+
+    def _home(self, node: Node) -> Node | None:
+        while self._homes and self._homes[-1].end_byte <= node.start_byte:
+            self._homes.pop()
+        return self._homes[-1] if self._homes else None
+
+    def _import(self, statement: Node, name: str, target: Term, at: int) -> None:
+        home = self._home(statement)
+        marks = [*self._privacy(statement), *["block"] * bool(home and home.type == "block")]
+        marks += ["macro_use"] * ("macro_use" in self._attributes)
+        start, end = home.byte_range if home else (0, len(self.text))
+        self.aliases.append(Alias(name, target, at, start, end, frozenset(marks)))
+
+    def on_extern_crate_declaration(self, node: Node) -> None:
+        name, alias = last_name(node), node.child_by_field_name("alias")
+        target = ("crate",) if self.word(name) == "self" else ("extern", self.word(name))
+        self.note(name, means=target)
+        self.note(alias, means=target)
+        self._import(node, self.word(alias or name), target, name.start_byte)
+        self._attributes = {}
+
+    def on_use_declaration(self, node: Node) -> None:
+        """An alias is `at` the first name of its path, so that this name is not taken for the alias itself."""
+        waiting: list[tuple[Node, Term, int | None]] = [(each, None, None) for each in code(node)[-1:]]
+        for tree, prefix, first in waiting:
+            path = (
+                tree if tree.type in ("identifier", "scoped_identifier", "self") else tree.child_by_field_name("path")
+            )
+            path = next(iter(code(tree)), None) if tree.type == "use_wildcard" else path
+            is_leaf = tree.type not in ("use_list", "scoped_use_list", "use_wildcard")
+            target, first = self._use_path(path, prefix, first, is_leaf) if path else (prefix, first)
+            at = tree.start_byte if first is None else first
+            if tree.type == "use_wildcard":
+                self._import(node, "*", target, at)
+            elif not is_leaf:
+                waiting += [(each, target, first) for each in code(tree.child_by_field_name("list") or tree)]
+            elif path:
+                alias = tree.child_by_field_name("alias")
+                self.note(alias, means=target)
+                if isinstance(target, int):  # The name is kept, so that each use can look for its own sort of item.
+                    name = re.match(rb"(?:r#)?[\w\x80-\xff]*", self.text[target : target + 256])
+                    word, qualifier = name[0].decode(errors="replace") if name else "", self.facts[target].qualifier
+                    target = ("member", qualifier, word) if qualifier else ("name", word)
+                    self._import(node, self.word(alias) if alias else word, target, at)
+                elif alias:
+                    self._import(node, self.word(alias), target, at)
+
+    def _use_path(self, path: Node, prefix: Term, first: int | None, is_leaf: bool) -> tuple[Term, int | None]:
+        names: list[Node] = []
+        rest: Node | None = path
+        while rest and len(names) < _DEEPEST_USE:
+            names.append(last_name(rest))
+            is_scoped, rest = rest.type == "scoped_identifier", rest.child_by_field_name("path")
+            prefix = ("extern", "") if is_scoped and not rest else prefix
+        for name in reversed(names):
+            first = name.start_byte if first is None else first
+            if name.type == "identifier":
+                self.note(name, "any" if is_leaf and name == names[0] else "type", qualifier=prefix)
+                if not prefix:
+                    self.note(name, "first", means=("first", self.word(name)))
+                prefix = name.start_byte
+            elif name.type == "super":
+                prefix = small(("parent", prefix or ("mod",))) or UNKNOWN
+            elif not prefix:
+                prefix = self.path(name)
+        return prefix, first
+
+    # Uses
+
+    def on_type_identifier(self, node: Node) -> None:
+        parent = self.around[-1]
+        if not parent.type.endswith(("_item", "associated_type")) or last_name(parent) != node:
+            self.note(node, "type")
+
+    def on_scoped_identifier(self, node: Node) -> None:
+        name, path = last_name(node), node.child_by_field_name("path")
+        known = self.facts.get(name.start_byte, NO_FACT)
+        if known.qualifier or name.type == "super":  # Those of a `use` have been read.
+            return
+        self.note(name, qualifier=self.path(path) if path else ("extern", ""))
+        if path and (path.type == "identifier" or path.type in _SCOPED):
+            self.note(last_name(path), "type")
+
+    on_scoped_type_identifier = on_scoped_identifier
+
+    def on_type_binding(self, node: Node) -> None:
+        self.note(last_name(node), qualifier=self.field(self.around[-2], "type") or UNKNOWN)
+
+    def on_field_expression(self, node: Node) -> None:
+        if (field := node.child_by_field_name("field")) and field.type == "field_identifier":
+            self.note(field, receiver=small(self.field(node, "value")) or UNKNOWN)
+
+    def on_call_expression(self, node: Node) -> None:
+        function, generics = node.child_by_field_name("function"), None
+        if function and function.type == "generic_function":
+            function, generics = (
+                function.child_by_field_name("function"),
+                function.child_by_field_name("type_arguments"),
+            )
+        name = function and (function.child_by_field_name("field") or last_name(function))
+        if not name or name.type not in ("identifier", "field_identifier"):
+            return
+        given = code(node.child_by_field_name("arguments"))
+        self.note(name, arguments=tuple(map(small, self.terms(given))), type_arguments=self.bounds(code(generics)))
+        for number, argument in enumerate(given):
+            for position, pattern in enumerate(self._closure_inputs(argument)):
+                self._match(pattern, ("input", ("expected", name.start_byte, str(number)), str(position)))
+
+    def _closure_inputs(self, node: Node) -> list[Node]:
+        node = node.child_by_field_name("value") or node if node.type == "reference_expression" else node
+        listed = node.child_by_field_name("parameters") if node.type == "closure_expression" else None
+        return [each for each in listed.children if each.type not in "|," and not each.is_extra] if listed else []
+
+    def on_struct_expression(self, node: Node) -> None:
+        built = "fields", self.field(node, "name"), None
+        for each in code(node.child_by_field_name("body")):
+            if each.type == "shorthand_field_initializer":
+                self.note(each.children[-1], "key", "shorthand", receiver=built)
+            elif (key := each.child_by_field_name("field")) and key.type == "field_identifier":
+                self.note(key, "key", "write", receiver=built)
+
+    def on_assignment_expression(self, node: Node) -> None:
+        is_label = (
+            len(self.around) > 2 and self.around[-3] in self.grafts and self.around[-1].type == "array_expression"
+        )
+        waiting = [node.children[0]]
+        for target in waiting:
+            if target.type == "identifier" and is_label:  # `format!("{a}", a = 1)`
+                self.note(target, means=UNKNOWN)
+            elif target.type in ("tuple_expression", "array_expression", "parenthesized_expression"):
+                waiting += code(target)
+            elif target.type in ("identifier", "scoped_identifier", "field_expression"):
+                self.note(target.child_by_field_name("field") or last_name(target), "write")
+
+    on_compound_assignment_expr = on_assignment_expression
+
+    def on_lifetime(self, node: Node) -> None:
+        self.note(node.children[-1], means=UNKNOWN)
+
+    on_label = on_lifetime
+
+    # Patterns
+
+    def on_let_declaration(self, node: Node) -> None:
+        value, written = self.field(node, "value"), node.child_by_field_name("type")
+        if written:
+            has_holes = _HOLE.search(self.word(written)[:256])
+            value = ("typed", self.term(written), value) if has_holes else ("of", self.term(written))
+        self._match(node.child_by_field_name("pattern"), value)
+
+    on_let_condition = on_let_declaration
+
+    def on_for_expression(self, node: Node) -> None:
+        self._match(node.child_by_field_name("pattern"), ("element", self.field(node, "value")))
+
+    def on_match_expression(self, node: Node) -> None:
+        value = small(self.field(node, "value"))
+        for arm in code(node.child_by_field_name("body")):
+            if (pattern := arm.child_by_field_name("pattern")) and pattern.child_count:
+                self._match(pattern.children[0], value)
+
+    def on_closure_expression(self, node: Node) -> None:
+        for pattern in (
+            self._closure_inputs(node) if self.around[-1].type not in ("arguments", "reference_expression") else ()
+        ):
+            self._match(pattern, None)
+
+    def _match(self, pattern: Node | None, value: Term) -> None:
+        """Gives each name that a pattern binds its part of `value`."""
+        waiting = [(pattern, value)] if pattern else []
+        for node, whole in waiting:
+            term, kind = small(whole), node.type
+            if kind in ("identifier", "shorthand_field_identifier"):
+                if not self.text[node.start_byte : node.start_byte + 1].isupper():
+                    self.note(node, value=term)
+            elif kind in ("ref_pattern", "mut_pattern", "reference_pattern", "or_pattern", "captured_pattern"):
+                waiting += [(each, term) for each in code(node)]
+            elif kind == "slice_pattern":
+                waiting += [
+                    (each, term if self.word(each).endswith("..") else ("element", term)) for each in code(node)
+                ]
+            elif kind in ("tuple_pattern", "tuple_struct_pattern"):
+                waiting += self._by_position(node, term)
+            elif kind == "struct_pattern":
+                matched = "fields", self.field(node, "type"), term
+                for field in code(node):
+                    if field.type == "field_pattern":
+                        key, inner = last_name(field), field.child_by_field_name("pattern")
+                        self.note(key, "key", *["shorthand"] * (not inner), receiver=matched)
+                        waiting.append((inner, key.start_byte) if inner else (key, ("field", matched, self.word(key))))
+
+    def _by_position(self, pattern: Node, term: Term) -> list[tuple[Node, Term]]:
+        """Those after a `..` are counted from the end."""
+        path = pattern.child_by_field_name("type")
+        parts = [each for each in pattern.children if each.type not in "()," and not each.is_extra and each != path]
+        if not path and len(parts) == 1 and pattern.children[-2].type != ",":
+            return [(parts[0], term)]
+        whole = ("fields", self.term(path), term) if path else term
+        rest = next((at for at, each in enumerate(parts) if each.type == "remaining_field_pattern"), len(parts))
+        return [(each, ("item", whole, str(at if at < rest else at - len(parts)))) for at, each in enumerate(parts)]
+
+    # Macros
+
+    def on_macro_invocation(self, node: Node) -> None:
+        if not (path := node.child_by_field_name("macro")):
+            return
+        name, tokens = last_name(path), node.children[-1]
+        self._invoke(name, tokens)
+        statement = code(self.grafts.get(tokens))[:1]
+        if statement and self.word(name) in ("vec", "dbg", "ready", "try", "r#try", "pin"):
+            self.note(name, arguments=tuple(map(small, self.terms(code(statement[0].children[0])[:1]))))
+
+    def _invoke(self, name: Node, tokens: Node) -> None:
+        self.note(name, "macro")
+        macro = self.text[name.start_byte : name.end_byte]
+        if macro in QUOTING:
+            self._quote_end = max(self._quote_end, tokens.end_byte)
+        spans, is_sure = captured_names(macro, tokens, self.text)
+        self._captured += [(start, end) for start, end in spans if is_sure or self.text[start:end] in self._local_names]
+
+    def on_macro_rule(self, node: Node) -> None:
+        self._template_end = max(self._template_end, node.end_byte)
+        if matcher := node.child_by_field_name("left"):
+            for word in re.finditer(rb"\w+", self.text[matcher.start_byte : matcher.end_byte]):
+                self.facts[matcher.start_byte + word.start()] = Fact(means=UNKNOWN)
+
+    def on_metavariable(self, node: Node) -> None:
+        self.facts[node.start_byte + 1] = Fact(means=UNKNOWN)
+
+    def on_token_tree(self, node: Node) -> None:
+        """Reads paths, chains and calls from tokens that were not parsed."""
+        if node in self.grafts:
+            return
+        tokens = [node, node, node, *(each for each in node.children if not each.is_extra), node, node]
+        for at, token in enumerate(tokens):
+            if token.type == "identifier":
+                self._token(node, token, tokens[at - 3 : at], *tokens[at + 1 : at + 3])
+
+    on_token_repetition = on_token_tree
+
+    def _token(self, group: Node, name: Node, before: list[Node], after: Node, further: Node) -> None:
+        callee, owner, sign = before
+        is_called = (
+            after.type == "token_tree"
+            and after.start_byte > name.start_byte
+            and self.text[after.start_byte] == ord("(")
+        )
+        if sign.type == "::":
+            self.note(name, qualifier=self.path(owner) if owner.is_named else UNKNOWN)
+        if name.start_byte < self._attribute_end:
+            is_derived = self.text.endswith(b"derive", 0, group.start_byte)
+            is_word = sign.type != "::" and after.type != "::" and not self.word(name)[:1].isupper()
+            self.note(
+                name, "type" if after.type == "::" else "macro" if is_derived else "attribute" if is_word else "any"
+            )
+        elif name.start_byte < self._quote_end:
+            self.note(name, means=None if sign.type == "#" else UNKNOWN)
+        elif sign.type in ("'", "$", "fn", "struct", "enum") or (after.type in (":", "=") and sign.type != "."):
+            self.note(name, means=UNKNOWN)
+        elif after.type == "!" and further.type in GROUPS and further.start_byte > name.start_byte:
+            self._invoke(name, further)
+            self.found.calls.append(name.byte_range)
+        else:
+            if sign.type == ".":
+                is_result = owner.type == "token_tree" and callee.type == "identifier"
+                self.note(name, receiver=("call", callee.start_byte) if is_result else self.term(owner) or UNKNOWN)
+            else:
+                self.note(name, "type" if after.type == "::" else "any")
+            self.found.calls += [name.byte_range] * is_called
+
+    def finish(self) -> None:
+        found, text = self.found, self.text
+        found.namesakes = [span for span in found.namesakes if not text[span[0] : span[0] + 1].isupper()]  # `T::new`
+        found.regions = _without(found.regions, sorted(set(self._captured)))
+        for number, row in enumerate(found.definitions):
+            if row[0] in self._flags:  # They were parsed as an enum.
+                found.definitions[number] = (*row[:2], "struct" if row[2] == "enum" else "constant", *row[3:])
+
+
+def _without(regions: list[RegionRow], holes: list[Span]) -> list[RegionRow]:
+    """Both are in order, and each hole lies within one region."""
+    pieces: list[RegionRow] = []
+    holes.reverse()
+    for start, end, kind in regions:
+        while holes and holes[-1][1] <= end:
+            hole = holes.pop()
+            if hole[0] > start:
+                pieces.append((start, hole[0], kind))
+                start = hole[1]
+        pieces.append((start, end, kind))
+    return pieces

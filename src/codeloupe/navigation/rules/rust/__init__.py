@@ -1,0 +1,110 @@
+"""Rust's rules. Each module's class extends that of the one before: `paths`, `members`, `types`, and this."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import islice
+
+from codeloupe.engine.plan import Plan, every, some
+from codeloupe.languages.facts.model import UNKNOWN
+from codeloupe.languages.model import Definition
+from codeloupe.navigation.imports import plan_mentions
+from codeloupe.navigation.occurrences import LOCAL_KINDS, having
+from codeloupe.navigation.resolver.units import Symbol, Unit, Use
+from codeloupe.navigation.resolver.values import Meaning, Value
+from codeloupe.navigation.rules.rust.paths import imported_name
+from codeloupe.navigation.rules.rust.types import TypeResolver
+
+_MOST_NAMES = 16
+
+
+class Rules(TypeResolver):
+    def resolve(self, use: Use) -> Meaning | None:
+        """`Trait::method(a)` is the method of `a`'s type."""
+        found, arguments = super().resolve(use), use.fact.arguments
+        if not (found and use.fact.qualifier and arguments) or any("static" in each.marks for each in found.symbols):
+            return found
+        trait = self.evaluate(use.unit, use.at, use.fact.qualifier)
+        if not trait or not (trait.symbol.kind == "trait" if trait.symbol else trait.name[:1].isupper()):
+            return found
+        value = self.evaluate(use.unit, use.at, arguments[0])
+        own = value and self.as_trait(value, trait, use)
+        return own if own and own.symbols else found
+
+    def identity(self, symbol: Symbol) -> Hashable:
+        """Items that differ only in their `cfg` are one."""
+        if symbol.kind in (*LOCAL_KINDS, "field", "macro") or not symbol.name:
+            return symbol
+        return symbol.unit, symbol.parent, symbol.kind, symbol.name
+
+    def places(self, meaning: Meaning, use: Use) -> tuple[Sequence[Symbol], int]:
+        """A module that has a file leads there."""
+        files = (
+            self.crates.file_of(each)
+            for each in meaning.symbols
+            if each.kind == "module" and each.definition.is_declaration
+        )
+        starts = [
+            Symbol(each, Definition(0, 0, "module", 0, each.info.size, 0, -1, False), use.name)
+            for each in files
+            if each
+        ]
+        return (starts, len(starts)) if starts else super().places(meaning, use)
+
+    def _exported_as(self, symbol: Symbol) -> list[str]:
+        """Its own name, and those that a `pub use ... as` gives it."""
+
+        def look() -> list[str]:
+            names = [symbol.name]
+            for name in islice(names, _MOST_NAMES) if symbol.kind not in (*LOCAL_KINDS, "field", "method") else ():
+                for unit in self.program.find(every([self.kin, plan_mentions(f"{name} as")])):
+                    public = (each for each in unit.facts.aliases if "private" not in each.marks and each.name != "_")
+                    names += {each.name for each in public if imported_name(each) == name}.difference(names)
+            return names
+
+        return self.program.cached(("exported as", symbol), look)
+
+    def mentioning(self, symbol: Symbol) -> Plan:
+        return some(having("refs", name) for name in self._exported_as(symbol))
+
+    def spellings(self, symbol: Symbol, unit: Unit) -> Iterable[str]:
+        names = self._exported_as(symbol)
+        renamed = (each.name for each in unit.facts.aliases if each.name != "_" and imported_name(each) in names)
+        return dict.fromkeys([*names, *renamed])
+
+    def may_mean(self, use: Use, symbol: Symbol) -> bool:
+        if use.fact.means == UNKNOWN:
+            return False
+        if "shorthand" in use.fact.marks:
+            return symbol.kind == "field"
+        if use.fact.receiver and use.fact.arguments is not None:
+            return (
+                self.fits(symbol, use)
+                and "static" not in symbol.marks
+                and self.accepts(symbol, len(use.fact.arguments))
+            )
+        return super().may_mean(use, symbol)
+
+    def also_meant(self, use: Use) -> Iterable[Meaning | None]:
+        if "shorthand" in use.fact.marks:
+            key = use._replace(fact=use.fact._replace(marks=frozenset({"key"})))
+            yield self.member(self.evaluate(use.unit, use.at, use.fact.receiver), key)
+
+    def above(self, symbol: Symbol) -> Iterable[Symbol]:
+        """A type's traits; the trait's member that one in an `impl` stands for."""
+        if symbol.kind in ("struct", "enum", "union"):
+            units = self.program.find(every([self.kin, having("refs", symbol.name)]))
+            blocks = (
+                each for unit in units for each in unit.blocks if each.fact.bases and self._may_be_for(each, symbol)
+            )
+            traits = (self.trait_of(each) for each in blocks if self._is_for(each, Value(symbol.name, symbol)))
+            return [each.symbol for each in traits if each and each.symbol]
+        if symbol.kind in ("trait", "class"):
+            return super().above(symbol)
+        trait = self.trait_of(symbol.parent) if symbol.parent and not symbol.parent.name else None
+        return trait.symbol.children_named(symbol.name) if trait and trait.symbol else []
+
+    def below(self, symbol: Symbol) -> Iterable[Symbol]:
+        if symbol.kind == "trait":
+            return super().below(symbol)
+        trait = symbol.parent
+        blocks = (each for each in super().below(trait) if not each.name) if trait and trait.kind == "trait" else ()
+        return [each for block in blocks for each in block.children_named(symbol.name)]
