@@ -39,7 +39,7 @@ LANGUAGES = (
       pygments="cpp", reader="c", lexis="c"),
     L("csharp", "cs csx", opengrok="csharp", aliases="c# cs", pygments="csharp", grammar="tree_sitter_c_sharp",
       lexis="c"),
-    L("go", "go", opengrok="golang", pygments="go", grammar="tree_sitter_go", lexis="backtick"),
+    L("go", "go", opengrok="golang", pygments="go", grammar="tree_sitter_go", facts="go", lexis="backtick"),
     L("java", "java jav aidl", opengrok="java", pygments="java", grammar="tree_sitter_java", facts="java", lexis="c"),
     L("javascript", "js mjs cjs jsx", interpreters="node nodejs", opengrok="javascript", aliases="js",
       pygments="javascript", grammar="tree_sitter_javascript", queries="ecmascript javascript jsx", lexis="backtick",

@@ -17,10 +17,16 @@
   (expression_case) (type_case) (default_case) (communication_case)
 ] @block
 
+; A function's parameters are in one scope with the variables of its body.
+(function_declaration body: (_) @open)
+(method_declaration body: (_) @open)
+(func_literal body: (_) @open)
+
 (type_spec type_parameters: (_)) @block
 (type_alias type_parameters: (_)) @block
 
-(type_parameter_declaration name: (_) @parameter)
+; Labels, and the type parameters of a receiver, are left to facts/go.py.
+(type_parameter_declaration name: (_) @parameter.block)
 (parameter_declaration name: (_) @parameter) @whole @after
 (variadic_parameter_declaration name: (_) @parameter) @whole @after
 (const_spec (identifier) @constant) @whole @after

@@ -11,7 +11,7 @@ _MODULES = {
     #
     "cpp": "common",
     #
-    "go": "common",
+    "go": "go",
     #
     "java": "java",
     #
