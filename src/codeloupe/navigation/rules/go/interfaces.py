@@ -1,4 +1,4 @@
-"""What implements what. Go does not say, so method sets are compared: a type's own, its pointer's and those promoted."""
+"""What implements what. Go does not say, so method sets are compared, with a pointer's and promoted methods."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -16,13 +16,12 @@ from codeloupe.store.terms import plan_words
 from codeloupe.text.words import fold, split_words
 
 _MOST_EMBEDDED = 200
+_LONGEST_GAP = 200
+"""Between the two names of `a.b`."""
 _MEMBER_KINDS = ("field", "method")
 _PACKAGE = "package"
 """The name of the value of any package from outside."""
-_BUILT_INS = frozenset(
-    "any append bool byte cap clear close copy delete error false float32 float64 int int16 int32 int64 int8 iota len"
-    " make max min new nil panic recover rune string true uint uint16 uint32 uint64 uint8 uintptr".split()
-)
+
 
 
 def _is_global(symbol: Symbol) -> bool:
@@ -78,9 +77,13 @@ class Names(Types):
 
     def undeclared(self, use: Use) -> Meaning | None:
         """A package need not be called as its folder is."""
-        if use.name not in _BUILT_INS and (found := self._import(use.unit.facts.aliases, use)):
-            return found
-        return self.in_prelude(use) or outside(use.name)
+        found = self._import(use.unit.facts.aliases, use) if self._stands_before_dot(use) else None
+        return found or self.in_prelude(use) or outside(use.name)
+
+    def _stands_before_dot(self, use: Use) -> bool:
+        end = use.at + len(use.name.encode())
+        following = use.unit.facts_in(end, end + _LONGEST_GAP)[:1]
+        return any(use.at in (fact.receiver, fact.qualifier) for _, fact in following)
 
     def _in_package(self, member: Unit, use: Use) -> Meaning | None:
         """`member` is one of the package's files."""

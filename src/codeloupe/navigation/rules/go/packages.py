@@ -1,10 +1,10 @@
-"""From an import's path to its package, by go.mod, go.work and vendor folders. One of a package's files stands for it."""
+"""From an import's path to its package, by go.mod, go.work and vendor folders. One of its files stands for it."""
 
 import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codeloupe.engine.plan import Plan, every, some
+from codeloupe.engine.plan import EVERYTHING, Plan, every, some
 from codeloupe.languages.facts.go import usual_name
 from codeloupe.navigation.imports import nearest_files, shared_depth
 from codeloupe.navigation.resolver.program import Program
@@ -32,8 +32,9 @@ def is_standard(path: str) -> bool:
 
 
 def are_together(one: Unit, other: Unit) -> bool:
-    """Whether two files are of one package."""
-    return (one.info.project, one.folder, one.facts.package) == (other.info.project, other.folder, other.facts.package)
+    """Whether two files are of one package. That of a file which was too large to parse is not known."""
+    packages = {one.facts.package, other.facts.package} - {""}
+    return (one.info.project, one.folder) == (other.info.project, other.folder) and len(packages) < 2
 
 
 def plan_package(unit: Unit) -> Plan:
@@ -42,7 +43,7 @@ def plan_package(unit: Unit) -> Plan:
 
 
 def _plan_folder(folder: Place, package: str) -> Plan:
-    return every([within(folder), tag("lang", "go"), _saying(f"package {package}")])
+    return every([within(folder), tag("lang", "go"), _saying(f"package {package}") if package else EVERYTHING])
 
 
 def _saying(text: str) -> Plan:
@@ -92,13 +93,17 @@ def _place(project: str, *names: str) -> Place:
 def _package_in(program: Program, folder: Place, path: str) -> Unit | None:
     def look() -> Unit | None:
         for package in (usual_name(path), ""):
-            for file in program.reader.find(_plan_folder(folder, package), "rank", expect=4).files:
-                if posixpath.dirname(file.info.path) == folder.path and not is_test(unit := program.unit(file)):
-                    if unit.facts.package not in ("", "main") and "ignore" not in constraint(unit):
-                        return unit
+            files = program.reader.find(_plan_folder(folder, package), "rank", expect=4).files
+            units = (program.unit(each) for each in files if posixpath.dirname(each.info.path) == folder.path)
+            if found := next(filter(_can_be_imported, units), None):
+                return found
         return None
 
     return program.cached(("go", folder), look)
+
+
+def _can_be_imported(unit: Unit) -> bool:
+    return not is_test(unit) and unit.facts.package not in ("", "main") and "ignore" not in constraint(unit)
 
 
 def _read(program: Program, manifest: Unit) -> Manifest:

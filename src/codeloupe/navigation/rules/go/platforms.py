@@ -12,11 +12,15 @@ from codeloupe.navigation.resolver.units import Symbol, Unit
 Constraint: TypeAlias = tuple[str, ...]
 """The tokens of an expression such as `linux && !cgo`. With none, it always holds."""
 
-_UNIX = frozenset("aix android darwin dragonfly freebsd hurd illumos ios linux netbsd openbsd solaris".split())
+_UNIX = {
+    "aix", "android", "darwin", "dragonfly", "freebsd", "hurd", "illumos", "ios", "linux", "netbsd", "openbsd",
+    "solaris",
+}  # fmt: skip
 _SYSTEMS = _UNIX | {"js", "nacl", "plan9", "wasip1", "windows", "zos"}
-_MACHINES = frozenset(
-    "386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc ppc64 ppc64le riscv64 s390x sparc64 wasm".split()
-)
+_MACHINES = {
+    "386", "amd64", "arm", "arm64", "loong64", "mips", "mips64", "mips64le", "mipsle", "ppc", "ppc64", "ppc64le",
+    "riscv64", "s390x", "sparc64", "wasm",
+}  # fmt: skip
 _ALSO = {"android": "linux", "illumos": "solaris", "ios": "darwin"}
 _OPERATORS = frozenset({"&&", "||", "!", "(", ")"})
 # With more tags than this, two files are taken to be built together.

@@ -218,21 +218,13 @@ class Rules(Calls):
 
     def _not_overridden(self, overloads: Sequence[Overload]) -> list[Overload]:
         kept: list[Overload] = []
-        for each in sorted(
-            overloads, key=lambda each: "component" in each.symbol.marks and each.owner != overloads[0].owner
-        ):
-            rivals = (
-                other
-                for other in kept
-                if other.owner is not each.owner or "component" in each.symbol.marks | other.symbol.marks
-            )
+        for each in overloads:
+            rivals = (other for other in kept if other.owner is not each.owner or "component" in other.symbol.marks)
             rival = next((other for other in rivals if self.has_same_signature(other, each)), None)
             if rival is None:
                 kept.append(each)
-            elif ("component" in rival.symbol.marks and rival.owner is each.owner) or (
-                rival.owner and not is_library(rival.owner, "Object") and self.is_subtype(each.owner, rival.owner)
-            ):
-                kept[kept.index(rival)] = each
+            elif rival.owner and not is_library(rival.owner, "Object") and self.is_subtype(each.owner, rival.owner):
+                kept[kept.index(rival)] = each  # A nearer interface's, or a record's written accessor.
         return kept
 
     # Relations
