@@ -10,7 +10,8 @@ FILES = {
 public interface «Shape»Shape {
     double «shape_area»area();
     default Shape «scaled»scaled(int by) { return this; }
-    enum «Kind»Kind { «ROUND»ROUND, FLAT «flat»{ int «flat_sides»sides() { return 1; } }; int «sides»sides() { return 0; } }
+    enum «Kind»Kind { «ROUND»ROUND, FLAT «flat»{ int «flat_sides»sides() { return 1; } };
+        int «sides»sides() { return 0; } }
 }
 """,
     "core/src/geo/Box.java": """package geo;
@@ -18,16 +19,17 @@ public class «Box»Box implements Shape {
     public int «count»count;
     private int hidden;
     public Box «next»next;
-    public «box_0»Box() { this(1); }
+    public «box_0»Box() { «this_call»this(1); }
     public «box_int»Box(int n) { ‹count!›count = n; this.‹count!›count++; }
     public «box_text»Box(String s) {}
     public int «count_method»count() { return ‹count›count + ‹count_method›count(); }
-    public double «area»area() { ‹Kind›Kind kind = Kind.‹ROUND›ROUND; return Shape.super.‹scaled›scaled(1).‹shape_area›area(); }
+    public double «area»area() { ‹Kind›Kind kind = Kind.‹ROUND›ROUND;
+        return Shape.super.‹scaled›scaled(1).‹shape_area›area(); }
     public static Box «of»of() { return null; }
     public static final int «MAX»MAX = 1;
     public static class «Inner»Inner { public int «inner_count»count; }
 }
-class «Helper»Helper {}
+class «Helper»Helper { static class «dollar»$A$B {} ‹dollar›$A$B field; }
 """,
     "core/src/geo/List.java": "package geo;\npublic class «List»List { ‹Helper›Helper helper; }\n",
     "copy/src/geo/List.java": "package geo;\npublic class «copy»List {}\n",
@@ -36,16 +38,16 @@ class «Helper»Helper {}
     "core/src/app/Imports.java": """package app;
 import geo.*;
 import java.util.List;
-import tools.‹Tool›Tool;
+import tools.Tool;
 import static geo.Box.‹of›of;
 import static geo.Box.*;
 import static org.junit.Assert.*;
 class Imports {
     ‹-›List<Box> boxes; geo.‹List›List own; ‹Inner›Inner inner; Box.‹Inner›Inner same;
-    void run(Tool tool, Box[] array, org.far.‹-›Box far) {
+    void run(«Tool_use»Tool tool, Box[] array, org.far.‹-›Box far) {
         ‹of›of().‹area›area(); geo.Box.‹of›of(); int n = ‹MAX›MAX + array.‹-›length + "".‹-›length();
         ‹-›assertTrue(true); far.‹-›next.‹-›area(); far.‹-›of().‹-›area(); array[0].‹-›hashCode();
-        tool.‹use›use(); tools.ToolsKt.‹top›top();
+        tool.«use_call»use(); tools.ToolsKt.«top_call»top();
         mock(Box.class).‹?›area();
     }
 }
@@ -64,11 +66,13 @@ class «Scopes»Scopes {
     static class Builder { static class «nested»Scopes {} ‹nested›Scopes made; }
     void run(Object any, Shape.Kind kind) {
         ‹obscuring›Shape.‹next!›next = null;
-        var anonymous = new Shape() «anonymous»{ int «own»own; public double «anonymous_area»area() { return ‹own›own; } };
+        var anonymous = new Shape() «anonymous»{
+            int «own»own; public double «anonymous_area»area() { return ‹own›own; } };
         anonymous.‹own!›own = 1;
         { class Local {} }
         { class «Local»Local {} ‹Local›Local local; }
-        if (any instanceof Box.Inner «bound»box) { ‹bound›box.‹inner_count!›count = 1; } else { ‹field_box›box.‹area›area(); }
+        if (any instanceof Box.Inner «bound»box) { ‹bound›box.‹inner_count!›count = 1; }
+        else { ‹field_box›box.‹area›area(); }
         ‹field_box›box.‹area›area();
         switch (kind) { case ‹ROUND›ROUND: break; }
         switch (1) { case Box.‹MAX›MAX: break; }
@@ -149,12 +153,24 @@ def test_names_lead_to_their_definitions_and_are_among_their_references(tree):
     assert tree.faults() == []
 
 
-@pytest.mark.parametrize(("use", "wanted"), [("new_int", "box_int"), ("new_text", "box_text"), ("new_reference", "box_0")])
+@pytest.mark.parametrize(
+    ("use", "wanted"), [("new_int", "box_int"), ("new_text", "box_text"), ("new_reference", "box_0")]
+)
 def test_a_creation_leads_to_its_constructor_and_refers_to_the_class_too(tree, use, wanted):
     found = definitions(*tree.at(use))
     assert (found.best, tree.label(found.locations[0])) == (1, wanted)
     for symbol in (wanted, "Box"):
         assert use in [tree.label(each) for each in references(*tree.at(symbol)).locations]
+
+
+def test_a_constructor_is_called_by_another(tree):
+    assert "this_call" in [tree.label(each) for each in references(*tree.at("box_int")).locations]
+
+
+@pytest.mark.parametrize(("use", "wanted"), [("Tool_use", "Tool"), ("use_call", "use"), ("top_call", "top")])
+def test_kotlin_defines_what_java_uses(tree, use, wanted):
+    found = definitions(*tree.at(use))
+    assert (found.best, tree.label(found.locations[0])) == (1, wanted)
 
 
 def test_the_hierarchy_has_anonymous_classes_and_no_overloads(tree):

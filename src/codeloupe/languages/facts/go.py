@@ -27,6 +27,7 @@ BUILD = "//go:build"
 
 _COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">=", "&&", "||"})
 _FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
+_INDEXINGS = ("index_expression", "type_instantiation_expression")
 _STATEMENTS = ("expression_statement", "go_statement", "defer_statement")
 # How far out a reader looks for what a node belongs to, so that deep nesting stays linear.
 _MOST_LEVELS = 100
@@ -59,6 +60,7 @@ class Reader(FactReader):
     def __init__(self, text: bytes, found: FileSymbols) -> None:
         super().__init__(text, found)
         self._locals = {row[0] for row in found.local_definitions}
+        self._local_names = {text[row[0] : row[1]].decode(errors="replace") for row in found.local_definitions}
         self._visible_from: dict[int, int] = {}
         self._literal_types: dict[int, Term] = {}
         """By where the literal's braces start."""
@@ -206,8 +208,8 @@ class Reader(FactReader):
         function, *_ = _parts(call)
         if function.type == "generic_type":
             return _last_name(function), _parts(function.child_by_field_name("type_arguments"))
-        function, *keys = _parts(function) if function.type == "index_expression" else (function,)
-        return _last_name(function), keys
+        function, *keys = _parts(function) if function.type in _INDEXINGS else (function,)
+        return _last_name(function), keys or _parts(call.child_by_field_name("type_arguments"))
 
     def on_call_expression(self, node: Node) -> None:
         if node.type != "call_expression" and _parts(node)[0].type != "generic_type":
@@ -234,6 +236,7 @@ class Reader(FactReader):
             *key, value = [each for side in sides for each in _parts(side)[:1]] or [element]
             if key and key[0].type == "identifier" and not is_collection:
                 self.note(key[0], "key", "write", receiver=built or UNKNOWN)
+                self.found.namesakes += [key[0].byte_range] * (self.word(key[0]) in self._local_names)
             for number, each in (*(("0", each) for each in key), ("1", value)):
                 if each.type == "literal_value" and built and len(self.around) < _MOST_LEVELS:
                     written = built[1 if number == "0" else -1] if isinstance(built, tuple) and is_collection else None

@@ -6,7 +6,9 @@ Its own terms:
     ("string",)  ("class", t)     a string, and `t.class`
     ("new", t, 120)               `new t(...)`, where the class's name is at offset 120
     ("reference", 120)            `a::b`, where `b` is at offset 120
+    ("creator", t)                `t::new`
     ("super", t)                  `t.super`
+    ("caught", *types)            the variable of a `catch` with several types
     ("sum", a, b)                 `a + b`
     ("promoted", *operands)       any other arithmetic
     "wildcard"                    `?`; one with a bound is written as that bound
@@ -14,8 +16,8 @@ Its own terms:
 The `type` of a use is the one that is wanted in its place. A method reference has it, as does the label of a `case`,
 and a call with a lambda among its arguments. The last of a variadic method's `parameters` is an array.
 
-Its own marks: `public`, `final`, `extends` (the first base is a class), `component` (of a record), `new`, `reference`,
-`case`, `imported` (the last name of a static import) and `element` (the name in an annotation's `name = value`).
+Its own marks: `public`, `final`, `abstract`, `extends` (the first base is a class), `component` (of a record), `new`,
+`reference`, `case`, `imported` (the last name of a static import) and `element` (in an annotation's `name = value`).
 """
 
 from tree_sitter import Node
@@ -23,9 +25,10 @@ from tree_sitter import Node
 from codeloupe.languages.facts.model import UNKNOWN, Block, Fact, Term
 from codeloupe.languages.facts.reader import FactReader
 
-_MODIFIERS = frozenset({"public", "protected", "private", "static", "final"})
+_MODIFIERS = frozenset({"public", "protected", "private", "static", "final", "abstract"})
 _INTERFACE_BODIES = ("interface_body", "annotation_type_body")
 _COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">=", "&&", "||"})
+_STATEMENTS = ("statement", "block", "clause")
 _FUNCTIONS = ("lambda_expression", "method_reference")
 # How far out a reader looks for what a node belongs to, so that deep nesting stays linear.
 _MOST_LEVELS = 40
@@ -77,7 +80,12 @@ class Reader(FactReader):
             element = "[]", element
         return element
 
+    def on_identifier(self, node: Node) -> None:
+        if self.text.find(b"$", *node.byte_range) >= 0:
+            self.found.names.append(node.byte_range)
+
     def on_type_identifier(self, node: Node) -> None:
+        self.on_identifier(node)
         self.note(node, "type")
 
     def on_scoped_type_identifier(self, node: Node) -> None:
@@ -91,7 +99,6 @@ class Reader(FactReader):
     # Expressions
 
     term_parenthesized_expression = term_update_expression = term_expression_statement = FactReader.inner
-    term_return_statement = term_yield_statement = FactReader.inner
 
     def term_decimal_integer_literal(self, node: Node) -> Term:
         return "long" if self.word(node).endswith(("l", "L")) else "int"
@@ -136,7 +143,7 @@ class Reader(FactReader):
 
     def term_method_reference(self, node: Node) -> Term:
         last = node.children[-1]
-        return ("function", ("of", self.inner(node))) if last.type == "new" else ("reference", last.start_byte)
+        return ("creator", self.inner(node)) if last.type == "new" else ("reference", last.start_byte)
 
     def term_object_creation_expression(self, node: Node) -> Term:
         if body := _child(node, "class_body"):
@@ -167,7 +174,18 @@ class Reader(FactReader):
         return "either", *self.terms(each for each in results if each.type != "throw_statement")
 
     def term_block(self, node: Node) -> Term:
-        return self.term(_child(node, "return_statement", "yield_statement"))
+        """What a lambda's body returns first, or what a switch's rule yields."""
+        waiting, is_open = _parts(node)[::-1], False
+        while waiting:
+            statement = waiting.pop()
+            if statement.type in ("return_statement", "yield_statement"):
+                result = self.inner(statement) if _parts(statement) else "void"
+                if result != "null":
+                    return result
+            is_open = is_open or statement.type in ("throw_statement", "return_statement", "switch_expression")
+            if statement.type.endswith(_STATEMENTS) and statement.type != "expression_statement":
+                waiting += _parts(statement)[::-1]
+        return None if is_open else "void"
 
     def term_unary_expression(self, node: Node) -> Term:
         return "boolean" if node.children[0].type == "!" else ("promoted", self.field(node, "operand"))
@@ -307,7 +325,7 @@ class Reader(FactReader):
         words, marks = [*map(self.word, names)], ["static"] * any(each.type == "static" for each in node.children)
         whole, owner = ("path", ".".join(words)), ("path", ".".join(words[:-1]))
         for count, name in enumerate(names, 1):
-            is_class = words[count - 1][:1].isupper()
+            is_class = not words[count - 1][:1].islower()
             self.note(name, means=("path", ".".join(words[:count])) if is_class else ("module", ".".join(words)))
         if _child(node, "asterisk"):
             self.bind("*", whole, node, *marks)
@@ -401,7 +419,7 @@ class Reader(FactReader):
 
     def on_catch_formal_parameter(self, node: Node) -> None:
         caught = self.terms(_parts(_child(node, "catch_type")))
-        self.note(node.child_by_field_name("name"), type=caught[0] if len(caught) == 1 else ("either", *caught))
+        self.note(node.child_by_field_name("name"), type=caught[0] if len(caught) == 1 else ("caught", *caught))
 
     def on_labeled_statement(self, node: Node) -> None:
         start, end = node.children[0].byte_range

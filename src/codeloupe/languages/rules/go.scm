@@ -25,7 +25,7 @@
 (type_spec type_parameters: (_)) @block
 (type_alias type_parameters: (_)) @block
 
-; Labels, and the type parameters of a receiver, are left to facts/go.py.
+; Labels, keys and the type parameters of a receiver are left to facts/go.py.
 (type_parameter_declaration name: (_) @parameter.block)
 (parameter_declaration name: (_) @parameter) @whole @after
 (variadic_parameter_declaration name: (_) @parameter) @whole @after
@@ -35,11 +35,6 @@
 (range_clause left: (_) @local ":=") @whole @after
 (receive_statement left: (_) @local ":=") @whole @after
 (type_switch_statement alias: (_) @local value: (_) @after)
-; The keys of a struct are its fields, but those of a map or an array are values.
-(composite_literal
-  type: [(type_identifier) (qualified_type) (generic_type) (struct_type)]
-  body: (_ (keyed_element . (literal_element (identifier) @namesake))))
-(literal_element (literal_value (keyed_element . (literal_element (identifier) @namesake))))
 
 (call_expression function: [(identifier) @call (selector_expression field: (_) @call)])
 

@@ -23,7 +23,6 @@ _PACKAGE = "package"
 """The name of the value of any package from outside."""
 
 
-
 def _is_global(symbol: Symbol) -> bool:
     is_nested = symbol.kind in (*_MEMBER_KINDS, *LOCAL_KINDS) or "local" in symbol.marks
     return not is_nested and symbol.kind != "namespace"

@@ -61,11 +61,16 @@ class Calls(Types):
         return self.best(overloads, self.shapes(use)) if len(overloads) > 1 else overloads
 
     def shapes(self, use: Use) -> list[Value | None]:
-        """The arguments. A lambda's body is left out, since its meaning depends on the overload."""
+        """The arguments. What a lambda gives is left out if it may depend on the overload."""
 
         def shape(term: Term) -> Value | None:
-            if isinstance(term, tuple) and term[0] in ("function", "reference"):
-                return Value(str(term[0]), None, (None,) * (len(term) - 1))
+            match term:
+                case ("function", body, *inputs):
+                    is_fixed = not inputs or isinstance(body, str)
+                    result = self.evaluate(use.unit, use.at, body) if is_fixed else None
+                    return Value("function", None, (result, *[None] * len(inputs)))
+                case ("reference" | "creator", _):
+                    return Value("reference")
             return self.evaluate(use.unit, use.at, term)
 
         return [*map(shape, use.fact.arguments or ())]
@@ -119,7 +124,10 @@ class Calls(Types):
         if (signature := self.as_function(wanted)) is None:
             is_open = any(each is None or each.sort == "outside" for _, each in self.lineage(wanted))
             return None if is_open and wanted.symbol and wanted.symbol.kind == "interface" else False
-        return None if given.name == "reference" or len(signature.arguments) == len(given.arguments) else False
+        if given.name == "reference":
+            return None
+        has_no_result = _is_void(given) and not _is_void(signature) and signature.argument(0) is not None
+        return len(signature.arguments) == len(given.arguments) and not has_no_result
 
     def _arguments_agree(self, given: Value | None, wanted: Value | None) -> bool:
         """A `List<String>` is no `Collection<Node>`. Wildcards are not stored, so either may extend the other."""
@@ -145,10 +153,15 @@ class Calls(Types):
         own, theirs = fit.wanted, other.wanted
         if fit.phase == _VARARGS:  # The arrays count even if they are left empty.
             own, theirs = ([*each.wanted, self.parameters(each.overload)[-1]] for each in (fit, other))
-        return all(
-            is_same(argument, one) or self.is_subtype(self.erased(one), self.erased(two))
-            for argument, one, two in zip([*given, None], own, theirs, strict=False)
-        )
+        return all(map(self._is_narrower, [*given, None], own, theirs))
+
+    def _is_narrower(self, argument: Value | None, one: Value | None, other: Value | None) -> bool:
+        """For a lambda that gives something, an interface that takes its result is."""
+        if is_same(argument, one) or self.is_subtype(self.erased(one), self.erased(other)):
+            return True
+        result = argument.argument(0) if argument and argument.is_built_in("function") else None
+        has_result = result is not None and result.name not in ("", "void")
+        return has_result and _is_void(self.as_function(other)) and not _is_void(self.as_function(one))
 
     # Inference
 
@@ -183,7 +196,7 @@ class Calls(Types):
             return value._replace(arguments=(None,))
         meaning, use, free = self.meaning(unit, name), unit.use(name), self.type_parameters(value.symbol)
         constructors = self.functions_called(meaning, use) if meaning else ()  # `new Box<>(x)`
-        bound = self._inferred(constructors[0], use, free, None) if constructors else {}
+        bound = self._inferred(constructors[0], use, free, None, {}) if constructors else {}
         return value._replace(arguments=tuple(map(bound.get, free)))
 
     def term_reference(self, unit: Unit, at: int, name: int) -> Value | None:
@@ -192,6 +205,9 @@ class Calls(Types):
             signature = self.as_function(self.term_of(unit, name, use.fact.type))  # `Entry::getKey`
             meaning = self.member(signature and signature.argument(1), use._replace(fact=use.fact._replace(type=None)))
         return Value("function", None, (self.result(meaning, use) if meaning and meaning.symbols else None,))
+
+    def term_creator(self, unit: Unit, at: int, term: Term) -> Value | None:
+        return Value("function", None, (self.term_of(unit, at, term),))
 
     def is_generic(self, value: Value) -> bool:
         return bool(value.symbol and value.symbol.fact.type_parameters)
@@ -212,7 +228,7 @@ class Calls(Types):
         made = self.type_of(function)
         if "new" in use.fact.marks and (created := function.parent if function.kind == "method" else function):
             free, made = self.type_parameters(created), self.class_of_scope(created)
-            bound |= dict.fromkeys(free) | self._inferred(function, use, free, number)
+            bound |= dict.fromkeys(free) | self._inferred(function, use, free, number, {})
         if use.fact.type and not all(map(bound.get, free)):  # `list.sort(comparing(each -> ...))`
             unbound = [each for each in free if not bound.get(each)]
             self.unify(made, self.term_of(use.unit, use.at, use.fact.type), unbound, bound)
@@ -225,26 +241,38 @@ class Calls(Types):
         return wanted
 
     def bind_call(self, function: Symbol, meaning: Meaning, use: Use, before: int | None = None) -> Bindings:
-        own = self.type_parameters(function)
+        own, given = self.type_parameters(function), self.bindings(meaning.owner)
         explicit = dict(zip(own, self.instances(use.unit, use.at, use.fact.type_arguments), strict=False))
         unbound = {each: None for each in own if not each.fact.bases}
-        return {**self.bindings(meaning.owner), **unbound, **(explicit or self._inferred(function, use, own, before))}
+        return {**given, **unbound, **(explicit or self._inferred(function, use, own, before, given))}
 
     def _inferred(
-        self, function: Symbol, use: Use, free: Sequence[Symbol], before: int | None
+        self, function: Symbol, use: Use, free: Sequence[Symbol], before: int | None, known: Bindings
     ) -> dict[Symbol, Value | None]:
         """From the arguments. While that at `before` is being worked out, no lambda after it can be."""
         bound: dict[Symbol, Value | None] = {}
         for number, term in enumerate(use.fact.arguments or () if free else ()):
             is_function = isinstance(term, tuple) and term[0] in ("function", "reference")
-            if number == before or (is_function and (all(map(bound.get, free)) or number > (before or number))):
+            is_later = before is not None and number > before
+            if number == before or (is_function and (is_later or all(map(bound.get, free)))):
                 continue
-            if is_function and before == 0:
-                continue
-            if _mentions(self.parameter(function, number), free):
-                given = self.evaluate(use.unit, use.at, term)
+            if _mentions(wanted := self._parameter_for(function, number, None), free):
+                so_far = {**known, **dict.fromkeys(free), **bound}
+                given = self._as_wanted(use, term, substitute(wanted, so_far))
                 self.unify(self._parameter_for(function, number, given), given, free, bound)
         return bound
+
+    def _as_wanted(self, use: Use, argument: Term, wanted: Value | None) -> Value | None:
+        """What the `toList()` of `stream.collect(toList())` makes is known only from where it stands."""
+        match argument:
+            case ("call", int(callee)) if wanted and any(wanted.arguments):
+                meaning = self.meaning(use.unit, callee)
+                if meaning and len(meaning.symbols) == 1 and (free := self.type_parameters(meaning.symbols[0])):
+                    bound = dict(self.bind_call(meaning.symbols[0], meaning, use.unit.use(callee)))
+                    made = self.type_of(meaning.symbols[0])
+                    self.unify(made, wanted, [each for each in free if not bound.get(each)], bound)
+                    return substitute(made, bound)
+        return self.evaluate(use.unit, use.at, argument)
 
     def unify(
         self, wanted: Value | None, given: Value | None, free: Sequence[Symbol], bound: dict[Symbol, Value | None]
@@ -259,6 +287,11 @@ class Calls(Types):
                 self.unify(each, OPAQUE, [symbol for symbol in free if not bound.get(symbol)], bound)
         else:
             super().unify(wanted, given, free, bound)
+
+
+def _is_void(function: Value | None) -> bool:
+    result = function and function.argument(0)
+    return result is not None and result.name == "void"
 
 
 def _mentions(value: Value | None, symbols: Sequence[Symbol]) -> bool:

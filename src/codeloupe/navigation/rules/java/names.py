@@ -1,6 +1,6 @@
 """Java's scopes, imports and members. Types, methods and variables each have names of their own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from codeloupe.engine.plan import Plan
 from codeloupe.languages.facts.model import Alias
@@ -9,7 +9,7 @@ from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYP
 from codeloupe.navigation.resolver.values import Meaning, Value, outside
 from codeloupe.navigation.rules.java.calls import Calls, Overload
 from codeloupe.navigation.rules.java.packages import class_in, stub
-from codeloupe.navigation.rules.java.types import is_library
+from codeloupe.navigation.rules.java.types import MARKERS, is_library
 
 _TYPE, _METHOD, _VARIABLE = "type", "method", "variable"
 
@@ -172,7 +172,7 @@ class Rules(Calls):
                 class_in(self.program, use.unit, value.origin, use.name) or stub(use.name, path) or _outside(use, path)
             )
         if value.name == "[]" and use.name == "length":
-            return Meaning(value=Value("int"))
+            return outside("int")
         found = self.in_class(value, use)
         if _sort_of(use) == _VARIABLE and value.sort == "type" and not (found and found.symbols):
             nested = self.in_class(value, self.type_use(use.unit, use.at, use.name))
@@ -232,6 +232,9 @@ class Rules(Calls):
     def reach(self, symbol: Symbol) -> Plan | None:
         return None if "private" in symbol.marks else super().reach(symbol)
 
+    def spellings(self, symbol: Symbol, unit: Unit) -> Iterable[str]:
+        return (symbol.name, "this", "super") if "constructor" in symbol.marks else (symbol.name,)
+
     def overrides(self, member: Symbol, inherited: Symbol) -> bool:
         is_method = member.kind == "method" or "component" in member.marks
         if not is_method or inherited.kind != "method" or inherited.marks & {"static", "private", "constructor"}:
@@ -254,4 +257,8 @@ def _may_have_more(ancestor: Value | None) -> bool:
     """Whether it is from outside, and has members of which the prelude says nothing."""
     if ancestor is None or ancestor.symbol is None:
         return ancestor is not None
-    return ancestor.symbol.unit.is_prelude and ancestor.symbol.kind in CLASS_KINDS and ancestor.name != "Object"
+    return (
+        ancestor.symbol.unit.is_prelude
+        and ancestor.symbol.kind in CLASS_KINDS
+        and ancestor.name not in ("Object", *MARKERS)
+    )

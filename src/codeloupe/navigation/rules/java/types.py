@@ -10,17 +10,17 @@ from functools import reduce
 from codeloupe.languages.facts.model import Term
 from codeloupe.navigation.resolver.relations import Resolver
 from codeloupe.navigation.resolver.units import Symbol, Unit, Use
-from codeloupe.navigation.resolver.values import Bindings, Meaning, Value, instance, substitute
+from codeloupe.navigation.resolver.values import Bindings, Meaning, Value, substitute
 from codeloupe.navigation.rules.java.packages import PRELUDE, class_in, stub
 
 OPAQUE = Value("", sort="outside")
+MARKERS = ("Serializable", "Cloneable")
+"""They have no members. So many of the library's classes implement them that the prelude does not say which."""
 
 _NUMBERS = ("byte", "short", "char", "int", "long", "float", "double")
 _BOXES = {name: name.title() for name in (*_NUMBERS, "boolean")} | {"char": "Character", "int": "Integer"}
 _UNBOXED = {box: name for name, box in _BOXES.items()}
 _OF_OBJECT = {("equals", 1), ("hashCode", 0), ("toString", 0)}
-# So many of the library's classes have these that the prelude does not say which.
-_MARKERS = ("Serializable", "Cloneable")
 
 
 def is_primitive(value: Value) -> bool:
@@ -110,6 +110,10 @@ class Types(Resolver):
     def term_either(self, unit: Unit, at: int, *terms: Term) -> Value | None:
         return reduce(self.common, self.instances(unit, at, terms), Value("null"))
 
+    def term_caught(self, unit: Unit, at: int, *terms: Term) -> Value | None:
+        common = self.term_either(unit, at, *terms)
+        return common if common and common.name else self.library("Throwable")
+
     def term_index(self, unit: Unit, at: int, term: Term, key: Term = None) -> Value | None:
         array = self.evaluate(unit, at, term)
         return array and (array.argument(0) if array.name == "[]" else OPAQUE if array.sort == "outside" else None)
@@ -154,7 +158,7 @@ class Types(Resolver):
             return other if one.name == "null" else one
         if is_primitive(unboxed(one)) and is_primitive(unboxed(other)):
             return self._promoted([one, other])
-        if not (one.name and other.name) and self.is_foreign(one) and self.is_foreign(other):
+        if "outside" in (one.sort, other.sort) and self.is_foreign(one) and self.is_foreign(other):
             return OPAQUE
         return next((each for _, each in self.lineage(one) if each and self.is_subtype(other, each)), None)
 
@@ -182,7 +186,7 @@ class Types(Resolver):
         ancestors = [each for _, each in self.lineage(given)]
         if any(is_same(each, wanted) for each in ancestors):
             return True
-        if None in ancestors or (wanted.name in _MARKERS and not wanted.symbol):
+        if None in ancestors or is_library(wanted, *MARKERS):
             return None
         if wanted.symbol and not wanted.symbol.unit.is_prelude:
             return False
@@ -217,16 +221,16 @@ class Types(Resolver):
         """A functional interface is its one abstract method."""
         if value is None or value.symbol is None:
             return super().as_function(value)
-        for _, each in self.lineage(value):
-            if each and each.symbol and (method := self._abstract_method(each.symbol)):
-                return instance(substitute(self.declared(method), self.bindings(each)))
+        for _, each in self.lineage(value) if value.symbol.kind == "interface" else ():
+            if each and each.symbol and (methods := self._abstract_methods(each.symbol)):
+                return substitute(self.declared(methods[0]), self.bindings(each)) if len(methods) == 1 else None
         return None
 
-    def _abstract_method(self, interface: Symbol) -> Symbol | None:
-        def look() -> Symbol | None:
-            abstract = (each for each in interface.children() if each.definition.is_declaration)
-            return next(
-                (each for each in abstract if (each.name, len(each.fact.parameters or ())) not in _OF_OBJECT), None
-            )
+    def _abstract_methods(self, interface: Symbol) -> list[Symbol]:
+        def is_abstract(method: Symbol) -> bool:
+            if interface.unit.is_prelude:
+                return "abstract" in method.marks
+            is_of_object = (method.name, len(method.fact.parameters or ())) in _OF_OBJECT
+            return method.definition.is_declaration and not is_of_object
 
-        return self.program.cached(("abstract", interface), look) if interface.kind == "interface" else None
+        return self.program.cached(("abstract", interface), lambda: [*filter(is_abstract, interface.children())])
