@@ -64,9 +64,10 @@ impl Make for Port where Port: Sized {
     fn new() { self.make() }
     fn make() {}
 }
+pub struct Port;
 """,
     "rs/user.rs": """use crate::{net::{self, open}, disk::shut as close};
-use crate::root;
+use crate::{net::Port, root};
 fn f() { open(1); close(2); net::shut(3); Port::new(4); root(5) }
 """,
     "a.swift": "struct A { func wave() {} }\nextension B { func wave() {} }\nfunc f(b: B) { b.wave() }\n",
