@@ -7,9 +7,9 @@ from codeloupe.navigation.resolver.relations import Resolver
 from codeloupe.navigation.resolver.units import Unit
 
 _MODULES = {
-    "c": "common",
+    "c": "cfamily.c",
     #
-    "cpp": "common",
+    "cpp": "cfamily.cpp",
     #
     "go": "go",
     #

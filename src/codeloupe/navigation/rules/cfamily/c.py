@@ -1,0 +1,320 @@
+"""C's names and types, and the functions that are stored in its structs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from codeloupe.cancellation import check_cancelled
+from codeloupe.engine.plan import Keys, Plan, every, some
+from codeloupe.languages.facts.model import Fact, Term
+from codeloupe.navigation.occurrences import LOCAL_KINDS, having, spelled
+from codeloupe.navigation.resolver.program import Program
+from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
+from codeloupe.navigation.resolver.values import Meaning, Value, instance, outside
+from codeloupe.navigation.rules.cfamily.includes import KIN
+from codeloupe.navigation.rules.cfamily.linkage import container, function_around, is_linked
+from codeloupe.navigation.rules.cfamily.macros import Macros, macro_around, takes_arguments
+from codeloupe.store.terms import tag
+
+# How far before the `f` of `.read = f` the name of the member may start.
+_LONGEST_ASSIGNMENT = 300
+
+
+def holds_own_type(value: Value | None) -> bool:
+    """Whether a type of the index may be got out of the value."""
+    if value is None or (value.symbol and not value.symbol.unit.is_prelude):
+        return True
+    return any(map(holds_own_type, value.arguments))
+
+
+class Rules(Macros):
+    def __init__(self, program: Program, origin: Unit) -> None:
+        super().__init__(program, origin)
+        self._variants: dict[Symbol, list[Symbol]] = {}
+        """For a struct that is defined several times, as for each platform, all of its definitions."""
+
+    def resolve(self, use: Use) -> Meaning | None:
+        found = None
+        match use.fact.owner:
+            case ("argument", int(callee), str(number)):
+                found = self.member_argument(use, callee, int(number))
+        found = found or super().resolve(use)
+        if not use.fact.receiver or (found and found.symbols):
+            return found
+        # The name after a `->` may be a macro, or the parameter of one.
+        local = use.unit.local(use.name, use.at)
+        if local and macro_around(use.unit, local.start) and local.kind == "parameter":
+            return Meaning((local,))
+        if found is None and self.evaluate(use.unit, use.at, use.fact.receiver):
+            macros = [
+                each
+                for each in self.visible(use._replace(fact=use.fact._replace(receiver=None)))
+                if each.kind == "macro"
+            ]
+            return Meaning(tuple(macros)) if macros else None
+        return found
+
+    def fits(self, symbol: Symbol, use: Use) -> bool:
+        marks = use.fact.marks
+        if symbol.kind == "macro":
+            return not use.fact.receiver
+        if "directive" in marks or ("label" in marks) != (symbol.kind == "label"):
+            return False
+        return symbol.kind in CLASS_KINDS if "tag" in marks else super().fits(symbol, use)
+
+    def may_mean(self, use: Use, symbol: Symbol) -> bool:
+        is_member = (scope := container(symbol)) is not None and scope.kind in CLASS_KINDS
+        if use.fact.receiver and not is_member and not symbol.fact.owner:
+            return False
+        if symbol.kind in CLASS_KINDS and "tag" not in use.fact.marks and not self.has_overloads:
+            return False
+        return (symbol.kind == "field" and bool(use.fact.owner)) or super().may_mean(use, symbol)
+
+    # Names
+
+    def lookup(self, use: Use) -> Meaning | None:
+        if local := self.local(use):
+            return Meaning((local,))
+        if "label" in use.fact.marks:
+            return None
+        found = self.in_function(use) or self.visible(use)
+        return Meaning(tuple(found)) if found else self.undeclared(use)
+
+    def local(self, use: Use) -> Symbol | None:
+        """A label and a variable may share a name. A macro's parameter stands for any sort of name."""
+        unit = use.unit
+        local = unit.local(use.name, use.at)
+        if local is None or self.fits(local, use) or (local.kind == "parameter" and macro_around(unit, local.start)):
+            return local
+        function = function_around(local) if "label" in use.fact.marks or local.kind == "label" else None
+        if function is None:
+            return None
+        end = function.definition.extent_end if "label" in use.fact.marks else use.at
+        starts = (
+            each.start for each in spelled(unit.file, use.name) if each.definition and function.start < each.start < end
+        )
+        found = [
+            each for each in map(unit.symbol_at, starts) if each and each.kind in LOCAL_KINDS and self.fits(each, use)
+        ]
+        return found[-1] if found else None
+
+    def in_function(self, use: Use) -> list[Symbol]:
+        """The type or enumerator that was last defined in the function around the use."""
+        named = (each for each in use.unit.named(use.name) if each.kind in TYPE_KINDS | {"enumerator"})
+        before = (each for each in named if each.start < use.at and self.fits(each, use))
+        return [each for each in before if (function := function_around(each)) and function.covers(use.at)][-1:]
+
+    def visible(self, use: Use) -> list[Symbol]:
+        """The declarations in the use's file or, failing those, in the nearest of the included files that have any."""
+        if own := self._declared_in([use.unit], use):
+            return own
+        # A prototype is not principal. Nor are the thousands of locals and fields that may share a name with a type.
+        is_type = "tag" in use.fact.marks or "directive" in use.fact.marks
+        for is_principal in (True,) if is_type else (False,) if use.is_call else (True, False):
+            definers = self.graph.definers(use.name, is_principal=is_principal)
+            for sight in () if definers.is_empty else self.sights(use.unit):
+                for ring in sight.rings():
+                    if found := self._declared_in(self.graph.units(definers.among(ring)), use):
+                        return found
+        return []
+
+    def _declared_in(self, units: Iterable[Unit], use: Use) -> list[Symbol]:
+        macros: list[Symbol] = []
+        others: list[Symbol] = []
+        for unit in units:
+            named = unit.named(use.name)
+            own = [each for each in named if self._is_global(each, use) and self.fits(each, use)]
+            live = self.in_force([each for each in named if each.kind == "macro"], use)
+            # `#define f f` only says that there is an `f`. Other macros beside a function are another `#if`'s choice.
+            if any(each.kind in FUNCTION_KINDS for each in own):
+                others += own + [each for each in live if takes_arguments(each)]
+            elif own and live and all(self._is_itself(each) for each in live):
+                others += own
+            else:
+                macros += live
+                others += own
+        return macros or [each for each in others if each.kind not in CLASS_KINDS] or others
+
+    def _is_itself(self, macro: Symbol) -> bool:
+        name = macro.definition
+        return macro.unit.file.between(name.end, name.extent_end).split()[:1] == [macro.name.encode()]
+
+    def _is_global(self, symbol: Symbol, use: Use) -> bool:
+        """In C, tags and enumerators are global even if they are defined in a struct."""
+        if symbol.kind in CLASS_KINDS and "tag" not in use.fact.marks and symbol.unit.info.language == "c":
+            return False
+        return symbol.kind not in ("field", "method", "macro") and not function_around(symbol)
+
+    def undeclared(self, use: Use) -> Meaning | None:
+        """No included file declares it. It is the tree's only if it was announced, or if nothing else can supply it."""
+        if not use.is_call and not use.fact.marks and use.name.islower() and macro_around(use.unit, use.at):
+            return None  # It may be a variable of the function that uses the macro.
+        if self.graph.definers(use.name, is_principal=False).is_empty:
+            return outside(use.name)
+        is_open = self.sight(self.origin).is_open
+        if "tag" in use.fact.marks and (not is_open or any(each.aliasing(use.name) for each in self.sights(use.unit))):
+            return self.elsewhere([each for each in self.program.named(use.name, KIN) if self.fits(each, use)], use)
+        among = tag("within", "/".join(self.sight(self.origin).file.folders)) if is_open else KIN
+        named = self.program.named(use.name, every([KIN, among])) if use.is_call else ()
+        if linked := [each for each in named if is_linked(each) and not each.fact.owner and not container(each)]:
+            return None if is_open else self.elsewhere(linked, use)
+        return outside(use.name) if is_open else None
+
+    def elsewhere(self, symbols: Sequence[Symbol], use: Use) -> Meaning | None:
+        """Of definitions in files that are not included, the nearest. One that includes the use's file is nearer."""
+        symbols = [each for each in symbols if each.kind != "macro" and not function_around(each)]
+        ordered, best = self.nearest(symbols, use.unit)
+        return Meaning(tuple(ordered[:best])) if best else outside(use.name)
+
+    # Members
+
+    def member(self, value: Value | None, use: Use) -> Meaning | None:
+        receiver = use.fact.receiver
+        if value and value.sort == "outside" and isinstance(receiver, int):
+            meant, fact = self.meaning(use.unit, receiver), use.unit.fact(receiver)
+            if meant and not meant.symbols and not (fact.receiver or fact.qualifier):
+                return None  # A variable that nothing is seen to declare may come from a macro, and have any type.
+        return super().member(value, use)
+
+    def receivers(self, value: Value, use: Use) -> Iterator[Value | None]:
+        inner: Value | None = value
+        while inner and inner.is_built_in("*", "[]"):
+            inner = inner.argument(0)
+        yield inner if inner and (inner.symbol or inner.sort == "outside") else None
+
+    def own_members(self, owner: Symbol, use: Use) -> Iterable[Symbol]:
+        found = (each for variant in self.variants_of(owner) for each in variant.children_named(use.name))
+        return [each for each in found if each.kind in ("field", "method")]
+
+    def variants_of(self, owner: Symbol) -> list[Symbol]:
+        return self._variants.get(owner, [owner])
+
+    def fields(self, owner: Symbol) -> list[Symbol]:
+        def look() -> list[Symbol]:
+            return [each for each in owner.children() if each.kind == "field" and "static" not in each.marks]
+
+        return self.program.cached(("fields", owner), look)
+
+    # Types
+
+    def value_of(self, meaning: Meaning | None) -> Value | None:
+        if meaning and len(meaning.symbols) > 1 and meaning.symbols[0].kind in TYPE_KINDS:
+            values = filter(None, map(self.declared, meaning.symbols))
+            if classes := list(dict.fromkeys(each.symbol for each in values if each.symbol)):
+                self._variants[classes[0]] = classes
+        return super().value_of(meaning)
+
+    def declare(self, symbol: Symbol) -> Value | None:
+        if symbol.kind == "enumerator" and not (symbol.parent and symbol.parent.kind == "enum"):
+            return Value("int")
+        return super().declare(symbol)
+
+    def result(self, meaning: Meaning | None, use: Use) -> Value | None:
+        if meaning and meaning.symbols and not any(each.kind in FUNCTION_KINDS for each in meaning.symbols):
+            if macros := [each for each in meaning.symbols if each.kind == "macro"]:
+                return next(filter(None, (self.expanded(each, use) for each in macros)), None)
+        elif meaning and not meaning.symbols and meaning.value and meaning.value.sort == "outside":
+            if use.fact.arguments is None or holds_own_type(meaning.receiver or Value("")):
+                return None
+            given = self.instances(use.unit, use.at, use.fact.arguments + use.fact.type_arguments)
+            return self.by_shape(use) if any(map(holds_own_type, given)) else meaning.value
+        return super().result(meaning, use)
+
+    def term_tag(self, unit: Unit, at: int, name: str) -> Value | None:
+        use = Use(unit, at, name, Fact(marks=frozenset({"tag"})))
+        return self.value_of(self.once(("tag", unit, at, name), lambda: self.lookup(use)))
+
+    def term_type(self, unit: Unit, at: int, term: Term) -> Value | None:
+        value = self.evaluate(unit, at, term)
+        return value._replace(sort="type") if value and value.sort == "instance" else value
+
+    def term_const(self, unit: Unit, at: int, term: Term) -> Value | None:
+        return self.evaluate(unit, at, term)
+
+    def term_address(self, unit: Unit, at: int, term: Term) -> Value | None:
+        value = self.evaluate(unit, at, term)
+        return value and (value if value.is_built_in("function") else Value("*", None, (value,)))
+
+    def term_deref(self, unit: Unit, at: int, term: Term) -> Value | None:
+        value = self.evaluate(unit, at, term)
+        if value and (value.is_built_in("function") or value.sort == "outside"):
+            return value
+        return value.argument(0) if value and value.is_built_in("*", "[]") else None
+
+    def term_index(self, unit: Unit, at: int, term: Term, key: Term = None) -> Value | None:
+        return self.term_deref(unit, at, term)
+
+    def term_either(self, unit: Unit, at: int, *terms: Term) -> Value | None:
+        """A literal, or `NULL`, takes the type of the other branch."""
+        values = [each for term in terms if (each := self.evaluate(unit, at, term))]
+        return max(values, key=holds_own_type, default=None)
+
+    def term_item(self, unit: Unit, at: int, term: Term, number: str) -> Value | None:
+        whole = self.evaluate(unit, at, term)
+        if whole and (whole.is_built_in("[]") or whole.sort == "outside"):
+            return whole.argument(0) if whole.is_built_in("[]") else whole
+        return self.value_of(self.field_at(whole, int(number)))
+
+    def field_at(self, whole: Value | None, number: int) -> Meaning | None:
+        fields = self.fields(whole.symbol)[number : number + 1] if whole and whole.symbol else ()
+        return Meaning(tuple(fields), whole) if fields else None
+
+    def full_name(self, symbol: Symbol) -> str:
+        name = super().full_name(symbol)
+        return name.replace("::", ".") if symbol.unit.info.language == "c" else name
+
+    # Tables of functions
+
+    def below(self, symbol: Symbol) -> Iterable[Symbol]:
+        """The functions that are stored in a field."""
+        if symbol.kind != "field":
+            return ()
+        plan, owner = self.mentioning(symbol), container(symbol)
+        names = symbol.qualifiers()[-1:] + [each.name for each in self._typedefs(owner)]
+        wanted, found = self.identity(symbol), []
+        for there in self._readers(symbol, some([plan, *(having("refs", name) for name in names)])):
+            unit = there.origin
+            assigned = (each.start for each in spelled(unit.file, symbol.name))
+            listed = (at for at, text in unit.symbols.name_facts(0, unit.info.size) if b'"item"' in text)
+            for at in sorted({*assigned, *listed}):
+                field, function = there._stored_at(at)
+                if field and function and wanted in map(self.identity, field.symbols):
+                    found += [each for each in function.symbols if each.kind in FUNCTION_KINDS][:1]
+        return found
+
+    def _typedefs(self, owner: Symbol | None) -> list[Symbol]:
+        """The other names that a struct's own file gives it."""
+        if owner is None or not owner.name:
+            return []
+        around = (scope for each in spelled(owner.unit.file, owner.name) for scope in owner.unit.around(each.start))
+        return [each for each in around if each.kind == "type"]
+
+    def above(self, symbol: Symbol) -> Iterable[Symbol]:
+        """The fields in which a function is stored."""
+        if symbol.kind not in FUNCTION_KINDS:
+            return ()
+        wanted, found = self.identity(symbol), []
+        for there in self._readers(symbol, self.mentioning(symbol)):
+            for start, *_ in spelled(there.origin.file, symbol.name):
+                before = there.origin.facts_in(max(0, start - _LONGEST_ASSIGNMENT), start)
+                field, function = there._stored_at(next((at for at, fact in before if fact.value == start), start))
+                if field and function and wanted in map(self.identity, function.symbols):
+                    found += [each for each in field.symbols if each.kind == "field"]
+        return found
+
+    def _readers(self, symbol: Symbol, plan: Plan) -> Iterator["Rules"]:
+        """A resolver for each file of the plan that may use the symbol."""
+        reach = some([Keys((symbol.unit.info.key,)), *filter(None, [self.reach(symbol)])])
+        for file in self.program.reader.find(every([plan, reach]), "rank").files:
+            check_cancelled()
+            there = self.at_home(self.program.unit(file, is_kept=False))
+            if isinstance(there, Rules) and there.origin.info == file.info:
+                yield there
+
+    def _stored_at(self, at: int) -> tuple[Meaning | None, Meaning | None]:
+        """The field and what is put in it, for the `read` of `.read = f`, or for the `f` of `{ f, g }`."""
+        unit, fact = self.origin, self.origin.fact(at)
+        match fact.owner, fact.value:
+            case ("item", whole, str(number)), _:
+                return self.field_at(instance(self.evaluate(unit, at, whole)), int(number)), self.meaning(unit, at)
+            case _, int(value) if "write" in fact.marks:
+                return self.meaning(unit, at), self.meaning(unit, value)
+        return None, None

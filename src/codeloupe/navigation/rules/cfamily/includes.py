@@ -1,0 +1,253 @@
+"""The graph of includes, which is read as far as questions need it, and what one file can see through it."""
+
+from collections.abc import Collection, Iterable, Iterator, Set
+from functools import cached_property
+from itertools import islice
+
+from codeloupe.cancellation import check_cancelled
+from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
+from codeloupe.navigation.imports import plan_mentions, shared_depth
+from codeloupe.navigation.occurrences import having
+from codeloupe.navigation.resolver.program import Program
+from codeloupe.navigation.resolver.units import Unit
+from codeloupe.navigation.rules.cfamily.headers import File, ending_of, is_standard, nearest, plan_ending
+from codeloupe.navigation.visibility import family_of, is_header, written_in
+from codeloupe.store.files import FileInfo, StoredFile
+from codeloupe.store.terms import tag
+
+KIN = written_in(family_of("c"))
+
+# A name that more files define is looked for only in those that the asking file includes.
+_MOST_LISTED = 150
+# A header that more files include is taken to be included everywhere.
+_MOST_INCLUDERS = 400
+# What a header does not include itself is looked for through a few of the files that include it.
+_MOST_LENDERS, _MOST_TRIED_AS_LENDERS, _HIGHEST_LENDER = 2, 12, 4
+
+
+class Definers:
+    """The files that define one name, if only as a local."""
+
+    def __init__(self, graph: "Graph", plan: Plan) -> None:
+        self._graph, self._plan = graph, plan
+        total, files = graph.program.reader.find(plan, "rank", expect=1)
+        self.is_empty, self._is_listed = not total, total <= _MOST_LISTED
+        self._found = {graph.file(each.info) for each in files} if self._is_listed else set()
+        self._tried: set[File] = set()
+
+    def among(self, files: Set[File]) -> Set[File]:
+        if not self._is_listed and (untried := files - self._tried):
+            found = self._graph.program.reader.find(every([self._plan, _keys(untried)])).files
+            self._found |= {self._graph.file(each.info) for each in found}
+            self._tried |= untried
+        return self._found & files
+
+
+class Graph:
+    """It only ever adds to its caches, so threads may share it."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._files: dict[str, File] = {}
+        self._units: dict[File, Unit] = {}
+        self._by_ending: dict[str, list[File]] = {}
+        self._targets: dict[tuple[str, str, bool], tuple[File, ...]] = {}
+
+    @classmethod
+    def of(cls, program: Program) -> "Graph":
+        return program.cached(cls, lambda: cls(program))
+
+    def file(self, info: FileInfo) -> File:
+        return self._files.get(info.key) or self._files.setdefault(info.key, File(info))
+
+    def units(self, files: Collection[File]) -> list[Unit]:
+        """In the order of their paths."""
+        if missing := [each for each in files if each not in self._units]:
+            self._units.update({self.file(each.info): self.program.unit(each) for each in self._stored(missing)})
+        return [self._units[each] for each in sorted(files, key=lambda each: each.path) if each in self._units]
+
+    def definers(self, name: str, *, is_principal: bool) -> Definers:
+        """`is_principal` is as for `Program.named`."""
+
+        def look() -> Definers:
+            return Definers(
+                self, every([having("defs", name), having("principal", name) if is_principal else EVERYTHING, KIN])
+            )
+
+        return self.program.cached((Definers, name, is_principal), look)
+
+    def _stored(self, files: Iterable[File]) -> Iterator[StoredFile]:
+        return self.program.reader.find(_keys(files)).files
+
+    def read(self, files: Iterable[File]) -> None:
+        """Finds what the files include, with two queries for all of them."""
+        if not (unread := [each for each in files if each.includes is None]):
+            return
+        targets: dict[File, list[tuple[str, bool]]] = {each: [] for each in unread}
+        for stored in self._stored(unread):
+            check_cancelled()
+            file = self.file(stored.info)
+            targets[file] = [(each.target, _is_relative(stored, *each[::2])) for each in stored.symbols().imports()]
+            file.aliases = frozenset([each.name for each in Unit(stored).facts.aliases])
+        self._find_endings(target for each in targets.values() for target, _ in each)
+        for file, written in targets.items():
+            found = [self.named_by(file, target, is_relative=is_relative) for target, is_relative in written]
+            file.variants, file.is_open = tuple([each for each in found if len(each) > 1]), not all(found)
+            file.includes = frozenset([each[0] for each in found if len(each) == 1])
+
+    def _find_endings(self, targets: Iterable[str]) -> None:
+        if not (endings := {ending_of(each) for each in targets} - self._by_ending.keys()):
+            return
+        found: dict[str, list[File]] = {each: [] for each in endings}
+        for stored in self.program.reader.find(some(plan_ending(each) for each in sorted(endings) if each)).files:
+            file = self.file(stored.info)
+            names = file.path.split("/")
+            for ending in ("/".join(names[at:]) for at in range(len(names))):
+                found.get(ending, []).append(file)
+        self._by_ending.update({ending: sorted(found[ending], key=lambda each: each.path) for ending in endings})
+
+    def named_by(self, importer: File, target: str, *, is_relative: bool) -> tuple[File, ...]:
+        key = importer.path.rpartition("/")[0], target, is_relative
+        if (found := self._targets.get(key)) is None:
+            self._find_endings([target])
+            found = nearest(importer, target, self._by_ending[ending_of(target)], is_relative=is_relative)
+            self._targets[key] = found
+        if importer in found:  # `#include_next`
+            others = [each for each in self._by_ending[ending_of(target)] if each is not importer]
+            return nearest(importer, target, others, is_relative=is_relative)
+        return found
+
+    def included(self, unit: Unit, target: str) -> list[Unit]:
+        """What one include of a file names."""
+        starts = (each.start for each in unit.symbols.imports() if each.target == target)
+        is_relative = all(_is_relative(unit.file, start, target) for start in islice(starts, 1))
+        return self.units(self.named_by(self.file(unit.info), target, is_relative=is_relative))
+
+    # Upwards
+
+    def _plan_includers(self, files: Collection[File]) -> Plan:
+        """The bare name of a file counts only in the widest folder that has no other file of that name."""
+        self._find_endings(each.path.rpartition("/")[2] for each in files)
+        plans = []
+        for file in files:
+            name = file.path.rpartition("/")[2]
+            rivals = (shared_depth(file.folders, each.folders) for each in self._by_ending[name] if each is not file)
+            area = "/".join(file.folders[: max(rivals, default=-1) + 1])
+            plans.append(every([plan_mentions(name), tag("within", area) if area else EVERYTHING]))
+            plans += [plan_mentions(f"{file.folders[-1]}/{name}")] * bool(area)
+        return every([some(plans), KIN])
+
+    def _including(self, files: Set[File], candidates: Iterable[StoredFile]) -> list[File]:
+        found = [self.file(each.info) for each in candidates]
+        self.read(found)
+        return [each for each in found if not files.isdisjoint(each.included())]
+
+    def users(self, file: File) -> Plan:
+        """The files that may rely on what this one declares: those that include it, and what they include directly."""
+        reached, newest = {file}, {file}
+        while newest:
+            total, candidates = self.program.reader.find(self._plan_includers(newest))
+            if total + len(reached) > _MOST_INCLUDERS:
+                return KIN
+            newest = set(self._including(newest, candidates)) - reached
+            reached |= newest
+        self.read(reached)
+        return _keys(reached.union(*(each.included() for each in reached)))
+
+    def lenders(self, file: File) -> set[File]:
+        """A few files that include this one, and a few that include those, up to the sources that are compiled."""
+
+        def look() -> set[File]:
+            found, newest = set[File](), {file}
+            for _ in range(_HIGHEST_LENDER):
+                including: list[File] = []
+                plan = self._plan_includers(newest)
+                for among in (tag("within", "/".join(file.folders)), EVERYTHING) if newest else ():
+                    files = self.program.reader.find(every([plan, among]), "rank", expect=_MOST_TRIED_AS_LENDERS).files
+                    including = including or self._including(newest, islice(files, _MOST_TRIED_AS_LENDERS))
+                chosen = sorted((each for each in including if each not in found), key=lambda it: is_header(it.info))
+                found.update(chosen[:_MOST_LENDERS])
+                newest = {each for each in chosen[:_MOST_LENDERS] if is_header(each.info)}
+            return found
+
+        return self.program.cached(("lenders", file), look)
+
+
+class Sight:
+    """The files that one file includes, directly or not, in rings that are read when they are first needed.
+
+    Where an include has variants, the one in the file's own part of the tree is followed. If none is, all of them and
+    all that they include make one last ring, so that their declarations tie.
+    """
+
+    def __init__(self, graph: Graph, file: File, lender_to: "Sight | None" = None) -> None:
+        self.graph, self.file = graph, file
+        self._seen = {file, *(lender_to.files if lender_to else ())}
+        self._rings: list[Set[File]] = []
+        self._unread = self._walk(graph.lenders(file) - self._seen if lender_to else {file})
+
+    def _walk(self, ring: set[File]) -> Iterator[Set[File]]:
+        undecided: set[File] = set()
+        while ring:
+            self._seen |= ring
+            yield ring
+            ring = self._next(ring, undecided)
+        ring = undecided - self._seen
+        last: set[File] = set()
+        while ring:
+            self._seen |= ring
+            last |= ring
+            ring = self._next(ring, undecided) | (undecided - self._seen)
+        yield last
+
+    def _next(self, ring: Set[File], undecided: set[File]) -> set[File]:
+        self.graph.read(ring)
+        found = set[File]().union(*[each.includes or () for each in ring])
+        for variants in {variants for each in ring for variants in each.variants}:
+            depths = [shared_depth(self.file.folders, each.folders) for each in variants]
+            own = [each for each, depth in zip(variants, depths, strict=True) if depth == max(depths)]
+            (found if len(own) == 1 else undecided).update(own)
+        return found - self._seen
+
+    def rings(self) -> Iterator[Set[File]]:
+        """The nearest first, starting with the file itself."""
+        at = 0
+        while at < len(self._rings) or self._grow():
+            yield self._rings[at]
+            at += 1
+
+    def _grow(self) -> bool:
+        known = len(self._rings)
+        self._rings += islice(self._unread, 1)
+        return len(self._rings) > known
+
+    @cached_property
+    def files(self) -> Set[File]:
+        return set[File]().union(*self.rings())
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether some include leads out of the index."""
+        return any(each.is_open for each in self.files)
+
+    @cached_property
+    def borrowed(self) -> "Sight":
+        """What else is in sight where the file is included."""
+        return Sight(self.graph, self.file, self)
+
+    def has(self, unit: Unit) -> bool:
+        file = self.graph.file(unit.info)
+        return any(file in ring for ring in self.rings())
+
+    def aliasing(self, name: str) -> list[Unit]:
+        """The files that have a `using` or a forward declaration of this name."""
+        return self.graph.units([each for each in self.files if name in each.aliases])
+
+
+def _is_relative(file: StoredFile, start: int, target: str) -> bool:
+    """Brackets matter only in `<time.h>`, which does not mean a `time.h` beside the file."""
+    return not is_standard(target) or file.between(start - 1, start) != b"<"
+
+
+def _keys(files: Iterable[File]) -> Plan:
+    return Keys(tuple([each.info.key for each in files]))

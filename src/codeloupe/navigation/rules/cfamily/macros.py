@@ -1,0 +1,129 @@
+"""Which macros are in force, what a call of one gives, and which of its arguments name members."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
+
+from codeloupe.navigation.occurrences import spelled
+from codeloupe.navigation.resolver.program import Program
+from codeloupe.navigation.resolver.units import Symbol, Unit, Use
+from codeloupe.navigation.resolver.values import Meaning, Value, instance
+from codeloupe.navigation.rules.cfamily.linkage import Linkage
+
+_T = TypeVar("_T")
+
+# These give a value of their first argument's type, by ways that only a compiler can follow.
+_PASSING_ON = re.compile(r"_ONCE|dereference|load_acquire|cpu_ptr|cpu_read|access_pointer")
+_DEEPEST_EXPANSION = 8
+
+
+def takes_arguments(macro: Symbol) -> bool:
+    end = macro.definition.end
+    return macro.unit.file.between(end, end + 1) == b"("
+
+
+def macro_around(unit: Unit, at: int) -> Symbol | None:
+    return next((each for each in unit.around(at)[:1] if each.kind == "macro"), None)
+
+
+def _parameters(macro: Symbol) -> list[Symbol]:
+    head = macro.unit.symbols.definitions(macro.definition.end, macro.definition.signature_end)
+    return [found for each in head if each.kind == "parameter" and (found := macro.unit.symbol_at(each.start))]
+
+
+class Macros(Linkage):
+    def __init__(self, program: Program, origin: Unit) -> None:
+        super().__init__(program, origin)
+        self._expansions: tuple[tuple[Symbol, Use], ...] = ()
+        """The macros that are being expanded, each with its call, the innermost last."""
+
+    def once(self, key: Hashable, work: Callable[[], _T | None]) -> _T | None:
+        """The names in a macro's body mean something else in each expansion."""
+        return super().once((self._expansions, key) if self._expansions else key, work)
+
+    def in_force(self, macros: Sequence[Symbol], use: Use) -> list[Symbol]:
+        """Of one file's macros of a name, those that the use can mean. A macro's body may use any."""
+        if not macros:
+            return []
+        unit, is_directive = macros[0].unit, "directive" in use.fact.marks
+        macros = [each for each in macros if use.is_call or is_directive or not takes_arguments(each)]
+        end = use.at if unit == use.unit else unit.info.size
+        start = max((at for at in self._undefined_at(unit, use.name) if at < end), default=-1)
+        found = [each for each in macros if start < each.start < end and not (unit == use.unit and each.covers(end))]
+        if found or unit != use.unit or not (is_directive or macro_around(unit, use.at)):
+            return found
+        return [each for each in macros if each.start > end]
+
+    def _undefined_at(self, unit: Unit, name: str) -> list[int]:
+        def look() -> list[int]:
+            return [each.start for each in spelled(unit.file, name) if "undef" in unit.fact(each.start).marks]
+
+        return self.program.cached(("undefined", unit.info.key, name), look)
+
+    def declare(self, symbol: Symbol) -> Value | None:
+        if self._expansions and symbol.kind == "parameter":
+            macro, call = self._expansions[-1]
+            if argument := dict(zip(_parameters(macro), call.fact.arguments or (), strict=False)).get(symbol):
+                return self._within(self._expansions[:-1], lambda: self.evaluate(call.unit, call.at, argument))
+        return super().declare(symbol)
+
+    def _within(self, expansions: tuple[tuple[Symbol, Use], ...], work: Callable[[], _T]) -> _T:
+        before, self._expansions = self._expansions, expansions
+        try:
+            return work()
+        finally:
+            self._expansions = before
+
+    def expanded(self, macro: Symbol, call: Use) -> Value | None:
+        """The result of a call. Failing the body, `container_of(p, struct a, member)` gives a `struct a *` by its shape."""
+        if not takes_arguments(macro):
+            target = self.meaning_of(macro.unit, macro.start, macro.fact.value)
+            return self.once(("renamed", macro, call), lambda: self.result(target, call))
+        found = None
+        if len(self._expansions) < _DEEPEST_EXPANSION and all(each != macro for each, _ in self._expansions):
+            found = self._within((*self._expansions, (macro, call)), lambda: self.type_of(macro))
+        pointee = found.argument(0) if found and found.is_built_in("*") else found
+        return found if pointee and not pointee.is_built_in("void") else self.by_shape(call) or found
+
+    def by_shape(self, call: Use) -> Value | None:
+        arguments = call.fact.arguments or ()
+        if arguments and _PASSING_ON.search(call.name):
+            return self.evaluate(call.unit, call.at, arguments[0])
+        values = (self.evaluate(call.unit, call.at, each) for each in arguments[1:-1])
+        found = next((each for each in values if each and each.sort == "type"), None)
+        return found and Value("*", None, (instance(found),))
+
+    def member_argument(self, use: Use, callee: int, number: int) -> Meaning | None:
+        """The `node` of `container_of(p, struct a, node)` or of `list_for_each_entry(a, &all, node)`."""
+        call, meant = use.unit.use(callee), self.meaning(use.unit, callee)
+        macros = [each for each in meant.symbols if each.kind == "macro"] if meant else []
+        if meant and meant.symbols and not macros:
+            return None
+        earlier = [self.evaluate(use.unit, callee, each) for each in (call.fact.arguments or ())[:number]]
+        follows_type = bool(earlier and earlier[-1] and earlier[-1].sort == "type")
+        is_member = any(self._takes_member(each, number) for each in macros) if macros else follows_type
+        if not is_member and (variable := self.lookup(use)) and variable.symbols:
+            return None
+        for value in reversed(earlier) if follows_type else earlier:
+            if (found := self.member(instance(value), use)) and (found.symbols or follows_type):
+                return found
+        return None
+
+    def _takes_member(self, macro: Symbol, number: int) -> bool:
+        """Whether the body puts this parameter after a `.` or `->`, or hands it to a macro that does."""
+
+        def work() -> bool:
+            unit, names = macro.unit, [each.name for each in _parameters(macro)[number : number + 1]]
+            for at, fact in unit.facts_in(macro.definition.signature_end, macro.definition.extent_end):
+                if unit.word(at) not in names:
+                    continue
+                match fact.owner:
+                    case ("argument", int(callee), str(position)):
+                        inner = meant.symbols if (meant := self.meaning(unit, callee)) else ()
+                        if not inner or any(self._takes_member(each, int(position)) for each in inner):
+                            return True
+                    case _ if fact.receiver:
+                        return True
+            return False
+
+        return macro.kind == "macro" and bool(self.once(("takes", macro, number), work))

@@ -1,0 +1,377 @@
+"""The types of C++'s expressions: templates, constness, operators and casts.
+
+Three built-in values are added: `const` wraps a type, `&&` wraps a parameter's, and `::` stands for an operation on a
+type parameter, such as `T::iterator`, until that is bound.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from codeloupe.languages.facts.model import Fact, Term
+from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
+from codeloupe.navigation.resolver.values import Bindings, Meaning, Value, bounded, instance, substitute
+from codeloupe.navigation.rules.cfamily.c import holds_own_type
+from codeloupe.navigation.rules.cfamily.linkage import container
+from codeloupe.navigation.rules.cfamily.scopes import Scopes
+
+SMALL_NUMBERS = ("bool", "char", "unsigned char", "short", "unsigned short")
+NUMBERS = (*SMALL_NUMBERS, "int", "unsigned", "long", "unsigned long", "float", "double")
+"""In arithmetic, the later of two wins."""
+_MOST_ARROWS = 4
+
+
+def const(value: Value | None) -> Value | None:
+    return value and (value if is_const(value) else Value("const", None, (instance(value),)))
+
+
+def is_const(value: Value | None) -> bool:
+    return value is not None and value.is_built_in("const")
+
+
+def plain(value: Value | None) -> Value | None:
+    while value and value.is_built_in("const", "&&"):
+        value = value.argument(0)
+    return value
+
+
+def is_pointer(value: Value | None) -> bool:
+    return value is not None and value.is_built_in("*", "[]")
+
+
+def _shape(value: Value | None) -> tuple[object, ...]:
+    """Equal for types that differ only in constness, pointers and arguments."""
+    value = plain(value)
+    return _shape(value.argument(0)) if value and is_pointer(value) else value[:2] if value else ()
+
+
+class Types(Scopes):
+    def is_dependent(self, value: Value | None) -> bool:
+        """Whether it is a type parameter, or is made from one by `::`."""
+        value = plain(value)
+        return value is not None and (self.is_type_parameter(value.symbol) if value.symbol else value.name == "::")
+
+    def settled(self, value: Value | None) -> Value | None:
+        """With each postponed operation done whose operand is now known."""
+        if value is None or not value.arguments:
+            return value
+        inner = tuple(map(self.settled, value.arguments))
+        if not value.is_built_in("::") or self.is_dependent(inner[0]):
+            return const(inner[0]) if is_const(value) else value._replace(arguments=inner)
+        return self.once(("settled", value.origin, inner), lambda: self._operate(inner[0], value.origin))
+
+    def _operate(self, operand: Value | None, operation: str) -> Value | None:
+        """`operation` is `*`, the name of a member, or that of a method with `()` after it."""
+        if self.is_dependent(operand):
+            return Value("::", None, (instance(operand),), origin=operation)
+        if operation == "*":
+            return self.dereferenced(operand)
+        if operation.endswith("()"):
+            return self.call_member(operand, operation.removesuffix("()"))
+        return instance(self.value_of(self.member(operand, Use(self.origin, -1, operation))))
+
+    def evaluate(self, unit: Unit, at: int, term: Term) -> Value | None:
+        value = super().evaluate(unit, at, term)
+        if value is None and isinstance(term, int) and (qualifier := unit.fact(term).qualifier):
+            owner = self.once(("qualifier", unit, term), lambda: self.evaluate(unit, term, qualifier))
+            return self._operate(owner, unit.word(term)) if self.is_dependent(owner) else None
+        return value
+
+    # Templates
+
+    def type_parameters(self, symbol: Symbol) -> Sequence[Symbol]:
+        """A nested class has those of the classes around it after its own."""
+        own = super().type_parameters(symbol)
+        outer = container(symbol) if symbol.kind in CLASS_KINDS else None
+        return [*own, *self.type_parameters(outer)] if outer and outer.kind in CLASS_KINDS else own
+
+    def declare(self, symbol: Symbol) -> Value | None:
+        if symbol.kind in CLASS_KINDS and (this := self.class_of_scope(symbol)):
+            return this._replace(sort="type")
+        value = super().declare(symbol)
+        is_const_auto = "const" in symbol.marks and symbol.kind not in FUNCTION_KINDS
+        return const(value) if is_const_auto and not is_pointer(value) else value
+
+    def bindings(self, value: Value | None) -> Bindings:
+        """Those of all its ancestors too, since a name may be inherited from any."""
+        if value is None or value.symbol is None or not value.symbol.fact.bases:
+            return self._own_bindings(value)
+
+        def work() -> Bindings:
+            classes = [each for _, each in self.lineage(value) if each]
+            return {key: bound for each in reversed(classes) for key, bound in self._own_bindings(each).items()}
+
+        return self.once(("bindings", value), work) or self._own_bindings(value)
+
+    def _own_bindings(self, value: Value | None) -> Bindings:
+        return super().bindings(value)
+
+    def bases(self, value: Value) -> Sequence[Value | None]:
+        if (symbol := value.symbol) is None or not symbol.fact.bases:
+            return ()
+
+        def work() -> Sequence[Value | None]:
+            found = self.once(("bases", symbol), lambda: self.instances(symbol.unit, symbol.start, symbol.fact.bases))
+            return [plain(self.settled(substitute(each, self._own_bindings(value)))) for each in found or [None]]
+
+        return self.once(("bases of", value), work) or [None]
+
+    def term_apply(self, unit: Unit, at: int, generic: Term, *arguments: Term) -> Value | None:
+        return self.applied(self.meaning_of(unit, at, generic), self.instances(unit, at, arguments))
+
+    def applied(self, meaning: Meaning | None, given: Sequence[Value | None]) -> Value | None:
+        """A class or alias template with these arguments, and its defaults for the rest."""
+        value = self.value_of(meaning)
+        if not (meaning and meaning.symbols and value):
+            return value and bounded(value._replace(arguments=tuple(given)))
+        template = meaning.symbols[0]
+        parameters = super().type_parameters(template)
+        bound = dict(zip(parameters, given, strict=False))
+        for each in parameters[len(given) :]:
+            bound[each] = self.settled(substitute(instance(self.type_of(each)), bound))
+        if template.kind not in CLASS_KINDS:
+            return self.settled(substitute(value, bound))
+        rest = value.arguments[len(parameters) :] or given[len(parameters) :]
+        return self._specialized(bounded(value._replace(arguments=(*bound.values(), *rest))))
+
+    def _specialized(self, value: Value) -> Value:
+        """The specialization whose pattern fits the arguments, if their types tell."""
+        if (template := value.symbol) is None or template.unit.is_prelude or "specialization" in template.marks:
+            return value
+        scope = container(template)
+        if scope and scope.kind in CLASS_KINDS:
+            named = scope.children_named(template.name)
+        else:
+            declared = self.declared_in(self.sight(self.origin), template.name, is_principal=True)
+            named = next((each for each in declared.values() if template in each), [])
+        found: list[tuple[int, Value]] = []
+        for each in (each for each in named if "specialization" in each.marks and each.fact.type_arguments):
+            free, bound = super().type_parameters(each), dict[Symbol, Value | None]()
+            sizes = [
+                self._match(*pair, free, bound) for pair in zip(self._pattern(each), value.arguments, strict=False)
+            ]
+            if sizes and None not in sizes:
+                arguments = tuple([bound.get(parameter) for parameter in free])
+                found.append((sum(filter(None, sizes)), value._replace(symbol=each, arguments=arguments)))
+        return max(found, key=lambda pair: pair[0])[1] if found else value
+
+    def _pattern(self, symbol: Symbol) -> Sequence[Value | None]:
+        """The arguments of a specialization. Those of their own templates are not specialized in turn."""
+
+        def value(term: Term) -> Value | None:
+            match term:
+                case ("apply", generic, *arguments):
+                    template = self.term_of(symbol.unit, symbol.start, generic)
+                    return template and template._replace(arguments=tuple(map(value, arguments)))
+                case ("*" | "const" as word, inner):
+                    return Value(word, None, (value(inner),))
+            return self.term_of(symbol.unit, symbol.start, term)
+
+        return self.once(("pattern", symbol), lambda: [*map(value, symbol.fact.type_arguments)]) or ()
+
+    def _match(
+        self, pattern: Value | None, given: Value | None, free: Sequence[Symbol], bound: dict[Symbol, Value | None]
+    ) -> int | None:
+        """How many parts of the pattern are fixed, or `None` if it is not sure to fit."""
+        if pattern and pattern.symbol and pattern.symbol in free:
+            return 0 if bound.setdefault(pattern.symbol, given) == given else None
+        if pattern is None or given is None or pattern[:2] != given[:2]:
+            return None
+        sizes = [self._match(*pair, free, bound) for pair in zip(pattern.arguments, given.arguments, strict=False)]
+        return None if None in sizes else 1 + sum(filter(None, sizes))
+
+    def unify(
+        self, wanted: Value | None, given: Value | None, free: Sequence[Symbol], bound: dict[Symbol, Value | None]
+    ) -> None:
+        if wanted and wanted.is_built_in("const", "&&"):
+            return self.unify(wanted.argument(0), plain(given) if is_const(wanted) else given, free, bound)
+        if wanted and given and is_pointer(wanted) and is_pointer(given):
+            given = given._replace(name=wanted.name)
+        return super().unify(wanted, given if wanted and wanted.symbol in free else plain(given), free, bound)
+
+    def bind_call(self, function: Symbol, meaning: Meaning, use: Use, before: int | None = None) -> Bindings:
+        bound = dict(super().bind_call(function, meaning, use, before))
+        for each in self.type_parameters(function):
+            if not bound.get(each) and each.fact.value:
+                bound[each] = substitute(instance(self.type_of(each)), bound)
+        return bound
+
+    # Members
+
+    def term_const(self, unit: Unit, at: int, term: Term) -> Value | None:
+        return const(self.evaluate(unit, at, term))
+
+    def term_this(self, unit: Unit, at: int) -> Value | None:
+        this = super().term_this(unit, at)
+        return this and Value("*", None, (const(this) if self.is_in_const_method(unit, at) else this,))
+
+    def is_in_const_method(self, unit: Unit, at: int) -> bool:
+        return any("const" in each.marks for each in unit.around(at)[:1] if each.kind in FUNCTION_KINDS)
+
+    def receivers(self, value: Value, use: Use) -> Iterator[Value | None]:
+        """A `.` is let through a pointer, and a `->` through a class without the operator: a cast may give either."""
+        inner: Value | None = value
+        for _ in range(_MOST_ARROWS):
+            bare = plain(inner)
+            if bare and is_pointer(bare):
+                inner = bare.argument(0)
+                break
+            if not (bare and "arrow" in use.fact.marks):
+                break
+            if bare.sort == "outside" and holds_own_type(bare):
+                inner = bare.argument(0)  # A library's smart pointer.
+                break
+            if not self._operator(inner, "->"):
+                break
+            # A smart pointer whose traits are beyond these rules points to its only argument.
+            only = Value("*", None, bare.arguments) if len(bare.arguments) == 1 else None
+            inner = self._call_operator(inner, "->") or only
+        bare = plain(inner)
+        yield inner if bare and (bare.symbol or bare.sort == "outside") else None
+
+    def in_class(self, value: Value, use: Use, *, is_implicit: bool = False) -> Meaning | None:
+        bare = instance(plain(value))
+        found = bare and super().in_class(bare, use, is_implicit=is_implicit)
+        if found and found.symbols and (is_const(value) or (is_implicit and self.is_in_const_method(use.unit, use.at))):
+            return found._replace(receiver=const(found.receiver))
+        return found
+
+    def value_of(self, meaning: Meaning | None) -> Value | None:
+        if meaning and not meaning.symbols and meaning.receiver and holds_own_type(meaning.receiver):
+            return None
+        value = self.settled(super().value_of(meaning))
+        is_part = meaning is not None and is_const(meaning.receiver) and meaning.symbols[0].kind == "field"
+        return const(value) if is_part and value and value.symbol else value
+
+    # Calls and operators
+
+    def select(self, meaning: Meaning, use: Use) -> Meaning:
+        """Of overloads, those that the call may mean."""
+        return meaning
+
+    def result(self, meaning: Meaning | None, use: Use) -> Value | None:
+        symbols = meaning.symbols if meaning else ()
+        if symbols and symbols[0].kind in TYPE_KINDS:
+            given = self.instances(use.unit, use.at, use.fact.type_arguments)
+            return instance(self.applied(meaning, given) if given else self.value_of(meaning))
+        if meaning and symbols and symbols[0].kind in FUNCTION_KINDS:
+            results = [self.settled(self._result(each, meaning, use)) for each in symbols]
+            found = results[0] if all(_shape(each) == _shape(results[0]) for each in results) else None
+        else:
+            found = super().result(meaning, use)
+        if "cast" in use.name.lower() and use.fact.type_arguments:
+            is_known = found and _shape(found) and not self.is_dependent(found) and found.sort != "outside"
+            return found if is_known else self._cast(use)
+        return found
+
+    def _cast(self, use: Use) -> Value | None:
+        """`cast<T>(x)` gives a `T` if `x` is an object of a base class, and otherwise a pointer to one."""
+        target = self.term_of(use.unit, use.at, use.fact.type_arguments[0])
+        given = self.evaluate(use.unit, use.at, use.fact.arguments[0]) if use.fact.arguments else None
+        if not (bare := plain(target)) or not bare.symbol:
+            return target
+        source = plain(given)
+        if source and is_pointer(source):
+            return Value("*", None, (const(target) if is_const(source.argument(0)) else target,))
+        bases = (each.symbol for _, each in self.lineage(bare) if each)
+        if source and "dyn" not in use.name and source.symbol in bases:
+            return const(target) if is_const(given) else target
+        return Value("*", None, (target,))
+
+    def term_call(self, unit: Unit, at: int, callee: Term) -> Value | None:
+        found = super().term_call(unit, at, callee)
+        if found is None and isinstance(callee, int) and (fact := unit.fact(callee)).receiver and not fact.arguments:
+            receiver = self.once(("receiver", unit, callee), lambda: self.evaluate(unit, callee, fact.receiver))
+            if self.is_dependent(receiver) and "arrow" not in fact.marks:
+                return self._operate(receiver, f"{unit.word(callee)}()")
+        return found
+
+    def called(self, value: Value | None, use: Use) -> Value | None:
+        if value and value.sort == "type":
+            return instance(value)
+        signature = self.as_function(value)
+        return signature.argument(0) if signature else self._call_operator(value, "()", use)
+
+    def as_function(self, value: Value | None) -> Value | None:
+        """`std::function<R(A)>`, and whatever else is a template over a function's type, is called as that is."""
+        value = plain(value)
+        inner = value.argument(0) if value and value.symbol else None
+        return inner if inner and inner.is_built_in("function") else super().as_function(value)
+
+    def call_member(self, value: Value | None, name: str) -> Value | None:
+        """The result of `value.name()`."""
+
+        def work() -> Value | None:
+            use = Use(self.origin, -1, name, Fact(arguments=()), is_call=True)
+            found = self.member(value, use)
+            return self.result(found and self.select(found, use), use)
+
+        return self.once(("call member", value, name), work)
+
+    def _operator(self, value: Value | None, sign: str) -> Meaning | None:
+        if value is None or not ((bare := plain(value)) and bare.symbol):
+            return None
+        found = (self.in_class(value, Use(self.origin, -1, f"operator{gap}{sign}")) for gap in ("", " "))
+        return next((each for each in found if each and each.symbols), None)
+
+    def _call_operator(self, value: Value | None, sign: str, call: Use | None = None) -> Value | None:
+        use = call or Use(self.origin, -1, "", Fact(arguments=(None,) * (sign == "[]")), is_call=True)
+
+        def work() -> Value | None:
+            found = self._operator(value, sign)
+            return self.result(found and self.select(found, use), use)
+
+        return self.once(("operator", value, sign, use), work)
+
+    def dereferenced(self, value: Value | None) -> Value | None:
+        bare = plain(value)
+        if bare is None or bare.is_built_in("function"):
+            return bare
+        if is_pointer(bare):
+            return bare.argument(0)
+        if self.is_dependent(bare):
+            return self._operate(bare, "*")
+        if bare.sort == "outside":
+            return None if holds_own_type(bare) else bare
+        return self._call_operator(value, "*")
+
+    def term_deref(self, unit: Unit, at: int, term: Term) -> Value | None:
+        return self.dereferenced(self.evaluate(unit, at, term))
+
+    def term_index(self, unit: Unit, at: int, term: Term, key: Term = None) -> Value | None:
+        value = self.evaluate(unit, at, term)
+        bare = plain(value)
+        return self._call_operator(value, "[]") if bare and bare.symbol else self.dereferenced(value)
+
+    def term_element(self, unit: Unit, at: int, term: Term) -> Value | None:
+        value = self.evaluate(unit, at, term)
+        return self.dereferenced(value if is_pointer(plain(value)) else self._operate(value, "begin()"))
+
+    def term_item(self, unit: Unit, at: int, term: Term, number: str) -> Value | None:
+        if not (whole := plain(self.evaluate(unit, at, term))):
+            return None
+        if is_pointer(whole) or whole.name == "tuple":
+            return whole.argument(0 if is_pointer(whole) else int(number))
+        classes = (each for _, each in self.lineage(whole) if each and each.symbol and self.fields(each.symbol))
+        return self.value_of(self.field_at(next(classes, None), int(number)))
+
+    def term_binary(self, unit: Unit, at: int, sign: str, left: Term, right: Term) -> Value | None:
+        one, other = self.evaluate(unit, at, left), plain(self.evaluate(unit, at, right))
+        bare = plain(one)
+        if bare is None or (is_pointer(bare) and is_pointer(other)):
+            return bare and Value("long")
+        if bare.symbol and bare.symbol.kind != "enum":
+            # An operator outside the class mostly gives its left operand's type, as `<<` on a stream does.
+            return self._call_operator(one, sign, Use(unit, at, "", Fact(arguments=(right,)), is_call=True)) or bare
+        if other and other.symbol and other.symbol.kind != "enum":
+            return other
+        if bare.is_built_in("string"):
+            return None if other is None or other.sort == "outside" else bare
+        if is_pointer(bare) or bare.sort == "outside" or (bare.symbol and other and other.symbol):
+            return bare
+        names = ["int", bare.name, *([other.name] if other and sign not in ("<<", ">>") else [])]
+        return Value(max((each for each in names if each in NUMBERS), key=NUMBERS.index))
+
+    def describe(self, value: Value | None) -> str:
+        if value and value.is_built_in("const", "&&", "::"):
+            inner = self.describe(value.argument(0))
+            return {"const": f"const {inner}", "&&": f"{inner}&&"}.get(value.name, f"{inner}::{value.origin}")
+        return super().describe(value)
