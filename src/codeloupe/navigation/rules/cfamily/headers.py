@@ -13,14 +13,14 @@ from codeloupe.text.decoding import compose
 from codeloupe.text.paths import path_words
 from codeloupe.text.words import fold
 
-_STANDARD_STEMS = frozenset(
-    """aio alloca assert byteswap complex cpio ctype dirent dlfcn elf endian err errno execinfo fcntl features fenv
+_STANDARD_NAMES = """
+    aio alloca assert byteswap complex cpio ctype dirent dlfcn elf endian err errno execinfo fcntl features fenv
     float fmtmsg fnmatch ftw getopt glob grp iconv ifaddrs intrin inttypes io iso646 langinfo libgen libintl limits link
     locale malloc math memory mqueue netdb paths poll process pthread pty pwd regex resolv sched search semaphore setjmp
     signal spawn stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string strings syscall
     sysexits syslog termios tgmath threads time uchar ucontext unistd utime utmp wchar wctype windows wordexp
-    """.split()
-)
+"""
+_STANDARD_STEMS = frozenset(_STANDARD_NAMES.split())
 _STANDARD_FOLDERS = frozenset({"arpa", "bits", "mach", "machine", "net", "netinet", "sys"})
 _INCLUDE_FOLDERS = frozenset({"include", "includes", "inc"})
 
@@ -83,7 +83,9 @@ def nearest(importer: File, target: str, candidates: Sequence[File], *, is_relat
         root = each.folders[: len(each.folders) - depth]
         home = next((root[:at] for at in reversed(range(len(root))) if root[at] in _INCLUDE_FOLDERS), root)
         shared = shared_depth(importer.folders, home)
-        if is_standard(target) and (shared < len(home) or home is root):
+        if (is_standard(target) and (shared < len(home) or home is root)) or (
+            each.path == beside and home is root and not depth
+        ):
             continue
         if shared == len(home):
             ranks[each] = 0, bool(depth) and home is root, -shared, len(root)

@@ -87,7 +87,7 @@ class Graph:
         for stored in self._stored(unread):
             check_cancelled()
             file = self.file(stored.info)
-            targets[file] = [(each.target, _is_relative(stored, *each[::2])) for each in stored.symbols().imports()]
+            targets[file] = _written(stored)
             file.aliases = frozenset([each.name for each in Unit(stored).facts.aliases])
         self._find_endings(target for each in targets.values() for target, _ in each)
         for file, written in targets.items():
@@ -119,8 +119,7 @@ class Graph:
 
     def included(self, unit: Unit, target: str) -> list[Unit]:
         """What one include of a file names."""
-        starts = (each.start for each in unit.symbols.imports() if each.target == target)
-        is_relative = all(_is_relative(unit.file, start, target) for start in islice(starts, 1))
+        is_relative = dict(_written(unit.file)).get(target, True)
         return self.units(self.named_by(self.file(unit.info), target, is_relative=is_relative))
 
     # Upwards
@@ -244,9 +243,10 @@ class Sight:
         return self.graph.units([each for each in self.files if name in each.aliases])
 
 
-def _is_relative(file: StoredFile, start: int, target: str) -> bool:
-    """Brackets matter only in `<time.h>`, which does not mean a `time.h` beside the file."""
-    return not is_standard(target) or file.between(start - 1, start) != b"<"
+def _written(file: StoredFile) -> list[tuple[str, bool]]:
+    """What a file includes, and whether each may lie beside it. Brackets say no, unless the file uses nothing else."""
+    found = [(each.target, file.between(each.start - 1, each.start) != b"<") for each in file.symbols().imports()]
+    return found if any(dict(found).values()) else [(target, not is_standard(target)) for target, _ in found]
 
 
 def _keys(files: Iterable[File]) -> Plan:

@@ -75,7 +75,7 @@ class Macros(Linkage):
             self._expansions = before
 
     def expanded(self, macro: Symbol, call: Use) -> Value | None:
-        """The result of a call. Failing the body, `container_of(p, struct a, member)` gives a `struct a *` by its shape."""
+        """Of a call. Failing the body, `container_of(p, struct a, member)` gives a `struct a *` by its shape."""
         if not takes_arguments(macro):
             target = self.meaning_of(macro.unit, macro.start, macro.fact.value)
             return self.once(("renamed", macro, call), lambda: self.result(target, call))

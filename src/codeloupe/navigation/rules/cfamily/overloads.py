@@ -18,7 +18,7 @@ class Overloads(Types):
     def select(self, meaning: Meaning, use: Use) -> Meaning:
         """The best come first. If none fits, the fault is more likely ours, so all are kept."""
         functions = [each for each in meaning.symbols if each.kind in FUNCTION_KINDS]
-        if (arguments := use.fact.arguments) is None or len(functions) < 2:
+        if (arguments := use.fact.arguments) is None or len(functions) < 2 or "variadic" in use.fact.marks:
             return meaning
         functions = [each for each in functions if self._may_take(each, use)] or functions
         if len({(signature(each), len(each.fact.type_parameters)) for each in functions}) > 1:
@@ -184,8 +184,7 @@ class Overloads(Types):
 
     def _conversions(self, owner: Symbol) -> list[Symbol]:
         def look() -> list[Symbol]:
-            inside = owner.unit.facts_in(owner.definition.extent_start, owner.definition.extent_end)
-            found = (owner.unit.symbol_at(at) for at, fact in inside if "conversion" in fact.marks)
-            return [each for each in found if each and each.parent == owner and "explicit" not in each.marks]
+            operators = owner.children_named("operator")
+            return [each for each in operators if "conversion" in each.marks and "explicit" not in each.marks]
 
         return self.program.cached(("conversions", owner), look)

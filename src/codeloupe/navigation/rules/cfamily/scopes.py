@@ -12,7 +12,7 @@ from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYP
 from codeloupe.navigation.resolver.values import Meaning, Value, outside
 from codeloupe.navigation.rules.cfamily import c
 from codeloupe.navigation.rules.cfamily.includes import KIN, Sight
-from codeloupe.navigation.rules.cfamily.linkage import Path, container, likeness, namespace_of
+from codeloupe.navigation.rules.cfamily.linkage import Path, container, likeness, namespace_of, sign_of
 from codeloupe.navigation.visibility import is_header
 from codeloupe.store.terms import tag
 from codeloupe.text.words import fold
@@ -56,6 +56,8 @@ class Scopes(c.Rules):
     def fits(self, symbol: Symbol, use: Use) -> bool:
         if symbol.kind in ("macro", "label"):
             return super().fits(symbol, use)
+        if use.name == "operator":
+            return sign_of(symbol.marks) == sign_of(use.fact.marks)
         is_type = symbol.kind in TYPE_KINDS | {"namespace"} or self.is_type_parameter(symbol)
         return super().fits(symbol, use) and (is_type or not is_qualifier(use))
 
@@ -357,7 +359,15 @@ class Scopes(c.Rules):
             return super().declaration_of(symbol)
         owner = self.term_of(symbol.unit, symbol.start, symbol.fact.owner)
         if owner and owner.sort == "module":
-            meant = self.in_module(owner, Use(symbol.unit, symbol.start, symbol.name))
+            meant = self.in_module(
+                owner,
+                Use(
+                    symbol.unit,
+                    symbol.start,
+                    symbol.name,
+                    symbol.fact._replace(marks=frozenset({sign_of(symbol.marks)})),
+                ),
+            )
             found = list(meant.symbols) if meant else []
         else:
             found = self._members(owner.symbol, symbol.name) if owner and owner.symbol else []

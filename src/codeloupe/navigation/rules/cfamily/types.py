@@ -252,6 +252,9 @@ class Types(Scopes):
         if symbols and symbols[0].kind in TYPE_KINDS:
             given = self.instances(use.unit, use.at, use.fact.type_arguments)
             return instance(self.applied(meaning, given) if given else self.value_of(meaning))
+        match use.fact.type_arguments, use.fact.arguments:
+            case (("literal", str(number)),), (whole,) if use.name == "get" and number.isdecimal():
+                return self.term_item(use.unit, use.at, whole, number)
         if meaning and symbols and symbols[0].kind in FUNCTION_KINDS:
             results = [self.settled(self._result(each, meaning, use)) for each in symbols]
             found = results[0] if all(_shape(each) == _shape(results[0]) for each in results) else None
@@ -309,8 +312,8 @@ class Types(Scopes):
     def _operator(self, value: Value | None, sign: str) -> Meaning | None:
         if value is None or not ((bare := plain(value)) and bare.symbol):
             return None
-        found = (self.in_class(value, Use(self.origin, -1, f"operator{gap}{sign}")) for gap in ("", " "))
-        return next((each for each in found if each and each.symbols), None)
+        found = self.in_class(value, Use(self.origin, -1, "operator", Fact(marks=frozenset({f"={sign}"}))))
+        return found if found and found.symbols else None
 
     def _call_operator(self, value: Value | None, sign: str, call: Use | None = None) -> Value | None:
         use = call or Use(self.origin, -1, "", Fact(arguments=(None,) * (sign == "[]")), is_call=True)
