@@ -4,6 +4,7 @@ The index offers the files that spell its name, and the resolver says what each 
 cannot be resolved is matched by its spelling, in the files of related languages.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
@@ -11,20 +12,20 @@ from typing import NamedTuple, TypeAlias
 
 from codeloupe._core import Globs, GrepFilter
 from codeloupe.cancellation import check_cancelled
-from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
+from codeloupe.engine.plan import EVERYTHING, NOTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
-from codeloupe.languages import has_facts, model, reads_calls
+from codeloupe.languages import has_facts, reads_calls
 from codeloupe.languages.registry import LANGUAGES
 from codeloupe.navigation.imports import Importers, plan_importers, plan_mentions
 from codeloupe.navigation.meanings import Resolution, Wanted, resolve, symbols_called
 from codeloupe.navigation.occurrences import LOCAL_KINDS, Occurrence, having, occurrences
 from codeloupe.navigation.positions import Locator, is_write
 from codeloupe.navigation.resolver.program import Program
-from codeloupe.navigation.resolver.units import Symbol
+from codeloupe.navigation.resolver.units import Symbol, Unit
 from codeloupe.navigation.results import Basis, Caller, Callers, Groups, Location, References
 from codeloupe.navigation.rules import resolver_for
 from codeloupe.navigation.subjects import Subject
-from codeloupe.navigation.visibility import family_of, written_in
+from codeloupe.navigation.visibility import C_LANGUAGES, family_of, written_in
 from codeloupe.sources.globs import covers
 from codeloupe.store.cursors import Cursor, read_cursor
 from codeloupe.store.files import FileInfo, StoredFile
@@ -197,8 +198,8 @@ def _select(program: Program, subject: Subject, everywhere: bool, calls_only: bo
             return _Selection(subject.name, [Keys((file.info.key,))], partial(_bound, subject))
         subject = Subject(subject.name[1:].strip('"'))
     meaning = resolution and resolution.meaning
-    if file and subject.imported and meaning and meaning.value and meaning.value.units:
-        return _of_import(program.reader, file.info, subject.imported, meaning.value.units[0].info)
+    if file and meaning and meaning.value and meaning.value.units and (subject.imported or not everywhere):
+        return _of_module(program, file.info, subject, meaning.value.units[0])
     symbols = list(meaning.symbols) if meaning and not meaning.is_outside else symbols_called(program, subject)
     if file and subject.binding and not (resolution and resolution.use.unit.is_read):
         return _Selection(subject.name, [Keys((file.info.key,))], partial(_bound, subject))
@@ -256,13 +257,23 @@ def _by_spelling(program: Program, subject: Subject, resolution: Resolution | No
     )
 
 
-def _of_import(reader: Reader, origin: FileInfo, imported: model.Import, file: FileInfo) -> _Selection:
-    importers, plan = Importers(reader, file), every([plan_importers(file), written_in(family_of(origin.language))])
+def _of_module(program: Program, origin: FileInfo, subject: Subject, module: Unit) -> _Selection:
+    """The imports of a file, and the names that stand for it, as `nodes` does after `from tree import nodes`."""
+    target = subject.imported.target if subject.imported else subject.name
+    importers, name = Importers(program.reader, module.info), re.split(r"\W", target)[-1]
+    named = having("refs", name) if origin.language not in C_LANGUAGES else NOTHING
+    plan = every([some([plan_importers(module.info), named]), written_in(family_of(origin.language))])
 
-    def places_in(importer: StoredFile) -> _Places:
-        return [(Occurrence(each.start, each.end, None), "resolved") for each in importers.imports_in(importer)]
+    def places_in(file: StoredFile) -> _Places:
+        found = [Occurrence(each.start, each.end, None) for each in importers.imports_in(file)]
+        unit = program.unit(file, is_kept=False)
+        resolver, imports = resolver_for(program, unit), [range(each.start, each.end) for each in found]
+        for each in occurrences(file, name) if named != NOTHING else ():
+            meant = None if any(each.start in span for span in imports) else resolver.meaning(unit, each.start)
+            found += [each] if meant and meant.value and module in meant.value.units else []
+        return [(each, "resolved") for each in sorted(found, key=lambda each: each.start)]
 
-    return _Selection(imported.target, _in_turn(plan, [Keys((origin.key,)), plan_mentions(imported.target)]), places_in)
+    return _Selection(target, _in_turn(plan, [Keys((origin.key,)), plan_mentions(target)]), places_in)
 
 
 def _bound(subject: Subject, file: StoredFile) -> _Places:
