@@ -57,9 +57,11 @@ class Reader(TermReader):
     def on_attribute(self, node: Node) -> None:
         self.note(node.child_by_field_name("attribute"), receiver=self.field(node, "object") or UNKNOWN)
 
-    def on_keyword_argument(self, node: Node) -> None:
-        call = self.around[-2] if len(self.around) > 1 else node
-        self.note(node.children[0], "keyword", receiver=self.field(call, "function") or UNKNOWN)
+    def on_argument_list(self, node: Node) -> None:
+        if keywords := [each for each in node.named_children if each.type == "keyword_argument"]:
+            callee = self.field(self.around[-1], "function") or UNKNOWN
+            for each in keywords:
+                self.note(each.children[0], "keyword", receiver=callee)
 
     # Imports
 
