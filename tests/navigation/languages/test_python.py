@@ -36,7 +36,7 @@ except ImportError:
     Cart = None
 
 ‹shop›shop.‹cart›cart.‹Cart›Cart().‹add›add()
-Basket().‹add›add(‹Cart›Cart, ‹_›_("text"))
+‹Cart›Basket().‹add›add(‹Cart›Cart, ‹_›_("text"))
 deep.‹dig›dig(again.‹dig›dig)
 Fast().‹make›make().‹add›add()
 yaml.‹-›net

@@ -6,7 +6,7 @@ import builtins
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from codeloupe.engine.plan import Plan, every
+from codeloupe.engine.plan import Plan, every, some
 from codeloupe.navigation.occurrences import LOCAL_KINDS, having
 from codeloupe.navigation.resolver.names import UNSETTLED
 from codeloupe.navigation.resolver.units import FUNCTION_KINDS, Symbol, Unit, Use
@@ -15,6 +15,7 @@ from codeloupe.navigation.rules.python.classes import is_declared
 from codeloupe.navigation.rules.python.expressions import ExpressionResolver
 from codeloupe.navigation.rules.python.modules import Modules
 from codeloupe.navigation.rules.python.values import dotted
+from codeloupe.store.terms import tag
 
 # `site` adds some built-ins only to an interpreter that it has set up, and the shell adds `_`.
 _MODULE_ATTRIBUTES = frozenset({"__file__", "__path__", "__dict__", "__name__", "__doc__", "__package__", "__spec__"})
@@ -229,6 +230,24 @@ class Rules(ExpressionResolver):
         if symbol.marks & {"positional", "rest", "keywords"} or not (reach := super().reach(function)):
             return None
         return reach if function.name.startswith("__") else every([reach, having("refs", function.name)])
+
+    def mentioning(self, symbol: Symbol) -> Plan:
+        return some(having("refs", name) for name in (symbol.name, *self._exported_as(symbol)))
+
+    def spellings(self, symbol: Symbol, unit: Unit) -> Iterable[str]:
+        return dict.fromkeys([*super().spellings(symbol, unit), *self._exported_as(symbol)])
+
+    def _exported_as(self, symbol: Symbol) -> list[str]:
+        """The other names that packages may give it: `from .cart import Cart as Basket` in an `__init__.py`."""
+        if symbol.parent or symbol.kind in LOCAL_KINDS:
+            return []
+        plan, spellings = every([having("refs", symbol.name), tag("stem", "__init__")]), super().spellings
+        return self.program.cached(
+            ("python exports", symbol.name),
+            lambda: sorted(
+                {name for unit in self.program.find(plan) for name in spellings(symbol, unit)} - {symbol.name}
+            ),
+        )
 
     def may_mean(self, use: Use, symbol: Symbol) -> bool:
         """Of a keyword argument, only if the name that is called leaves it open."""

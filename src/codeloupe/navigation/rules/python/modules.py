@@ -6,7 +6,6 @@ Paths here start with the project's name, since a project's own folder may be a 
 import posixpath
 import sys
 from collections.abc import Iterator
-from itertools import chain
 
 from codeloupe.engine.plan import every
 from codeloupe.navigation.import_paths import Guess
@@ -41,7 +40,9 @@ class Modules:
             return self._at(path, target) or self._namespace(path, target) or outside(target, target).value
         if target.partition(".")[0] in sys.stdlib_module_names:
             return self._standard(importer, folder, target) or outside(target, target).value
-        return self._program.cached(("python import", folder, target), lambda: self._absolute(importer, folder, target))
+        return self._program.cached(
+            ("python import", importer, target), lambda: self._absolute(importer, folder, target)
+        )
 
     def inside(self, package: Value, name: str) -> Value | None:
         if not package.origin:
@@ -72,14 +73,14 @@ class Modules:
 
     def _absolute(self, importer: Unit, folder: str, target: str) -> Value | None:
         path, roots = target.replace(".", "/"), list(self._roots(folder))
-        # In a folder without an `__init__.py` below a package, `import yaml` does not mean the `yaml.py` beside it.
+        # A folder without an `__init__.py` below a package may hold scripts, or be a part of the package.
         doubtful = [root for root in roots if self._lies_in_package(root)]
         near = [each for root in roots if root not in doubtful for each in (root, f"{root}/src")]
+        if found := next(filter(None, (self._at(f"{root}/{path}", target) for root in near)), None):
+            return found
         far = self._holding(importer, path)
-        likely = (root for root in far if self._is_likely(root, path))
-        for root in chain(near, likely):
-            if found := self._at(f"{root}/{path}", target):
-                return found
+        if likely := next((root for root in far if self._is_likely(root, path)), None):
+            return self._at(f"{likely}/{path}", target)
         if found := next(filter(None, (self._namespace(f"{root}/{path}", target) for root in near)), None):
             return found
         if any(not self._is_package(root) for root in far):
