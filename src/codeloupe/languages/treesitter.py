@@ -208,8 +208,6 @@ class Grammar:
         self._reparse = reader_class(language.facts).reparse if language.facts else None
         self._fact_reader = fact_reader(language.facts, grammar) if language.facts else None
         self._is_kotlin = language.name == "kotlin"
-        self._blank = b"" if "python" in names else b"_"
-        """The word that binds nothing. In Python `_` is a name like any other, and often `gettext`."""
 
     def parse(self, text: bytes, deadline: Deadline) -> tree_sitter.Tree:
         tree = self._parse(text, deadline)
@@ -234,7 +232,7 @@ class Grammar:
                 if role in ("definition", "declaration"):
                     constructs.append(_construct(lines, nodes[0], captures["name"][0], detail, role == "declaration"))
                 elif role in _ROLES:
-                    variables.extend(_variables(lines, nodes[0], role, detail, captures, self._blank))
+                    variables.extend(_variables(lines, nodes[0], role, detail, captures))
                 elif detail == "word":
                     if word := _WORD.match(text, *nodes[0].byte_range):
                         spans[role].append(word.span())
@@ -334,12 +332,12 @@ def _construct(lines: _LineEnds, node: Node, name: Node, kind: str, is_declarati
 
 
 def _variables(
-    lines: _LineEnds, node: Node, role: str, reach: str, captures: dict[str, list[Node]], blank: bytes
+    lines: _LineEnds, node: Node, role: str, reach: str, captures: dict[str, list[Node]]
 ) -> Iterator[Variable]:
     whole, after = captures.get("whole"), captures.get("after")
     for start, end in _bound_names(node):
         name = lines.text[start:end]
-        if (name == blank and "blank" not in captures) or (role == "case" and name[:1].isupper()):
+        if (name == b"_" and "blank" not in captures) or (role == "case" and name[:1].isupper()):
             continue
         extent = whole[0].byte_range if whole else (start, end)
         since = after[0].end_byte if after else start

@@ -11,25 +11,26 @@
 [(list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @block
 (type_alias_statement) @block
 
-(parameters [(identifier) (list_splat_pattern) (dictionary_splat_pattern)] @parameter)
-(lambda_parameters [(identifier) (list_splat_pattern) (dictionary_splat_pattern)] @parameter)
-(typed_parameter . (_) @parameter) @whole @after
-(default_parameter name: (_) @parameter) @whole @after
-(typed_default_parameter name: (_) @parameter) @whole @after
+; `_` is a name like any other, and often `gettext`.
+(parameters [(identifier) (list_splat_pattern) (dictionary_splat_pattern)] @parameter) @blank
+(lambda_parameters [(identifier) (list_splat_pattern) (dictionary_splat_pattern)] @parameter) @blank
+(typed_parameter . (_) @parameter) @whole @after @blank
+(default_parameter name: (_) @parameter) @whole @after @blank
+(typed_default_parameter name: (_) @parameter) @whole @after @blank
 
 (_ type_parameters: (_ (type
   [(identifier) @parameter (splat_type (identifier) @parameter) (constrained_type . (type (identifier) @parameter))])))
 (type_alias_statement left: (type (generic_type (type_parameter (type
   [(identifier) @parameter (splat_type (identifier) @parameter) (constrained_type . (type (identifier) @parameter))])))))
-(assignment left: (_) @variable.function) @whole
-(named_expression name: (_) @variable.function) @whole
-(for_statement left: (_) @variable.function)
-(as_pattern_target) @variable.function
+(assignment left: (_) @variable.function) @whole @blank
+(named_expression name: (_) @variable.function) @whole @blank
+(for_statement left: (_) @variable.function) @blank
+(as_pattern_target) @variable.function @blank
 (case_pattern (dotted_name . (identifier) @variable.function .))
 (keyword_pattern (dotted_name . (identifier) @variable.function .))
 (splat_pattern (identifier) @variable.function)
 (as_pattern (case_pattern) (identifier) @variable.function)
-(for_in_clause left: (_) @local.block)
+(for_in_clause left: (_) @local.block) @blank
 (assignment left: (attribute object: (identifier) @_self attribute: (identifier) @member)
   (#any-of? @_self "self" "cls")) @whole
 (pattern_list (attribute object: (identifier) @_self attribute: (identifier) @member) (#eq? @_self "self"))
