@@ -30,7 +30,8 @@ struct TypedName {
 
 /// A statement in a function that declares something.
 enum Declaring {
-    Label(Span),
+    /// Its name unless it is a `case`, and its colon.
+    Label(Option<Span>, usize),
     /// It defines a type, and starts here.
     Type(usize),
     /// What is in the brackets of `auto [a, b]`.
@@ -136,18 +137,16 @@ impl<'a> Reader<'a> {
     /// The types that the body defines are read only if it has a `container` for them.
     pub(super) fn read_body(&mut self, opening: usize, container: Option<Container<'a>>) -> Result<()> {
         let end = self.blocks.end_around(opening);
-        let (code, mut at) = (self.code.until(end), opening);
-        while let Some(mark) = code.find(at, |byte| matches!(byte, b';' | b'{' | b'}' | b'(')) {
+        let (code, mut at, mut colon) = (self.code.until(end), opening, None);
+        while let Some(mark) = colon.take().or_else(|| code.find(at, |byte| matches!(byte, b';' | b'{' | b'}' | b'(')))
+        {
             self.pace.step()?;
             at = mark + 1;
             match code.declaring_after(mark) {
-                Some(Declaring::Label(name)) => {
-                    self.define_unless_keyword(Local {
-                        name,
-                        kind: Kind::Label,
-                        extent: name,
-                        visible: (opening, end),
-                    });
+                Some(Declaring::Label(name, mark)) => {
+                    colon = Some(mark);
+                    let label = |name| Local { name, kind: Kind::Label, extent: name, visible: (opening, end) };
+                    name.inspect(|&name| self.define_unless_keyword(label(name)));
                 }
                 Some(Declaring::Type(start)) => {
                     if let Some(container) = container {
@@ -181,7 +180,7 @@ impl<'a> Reader<'a> {
         self.read_parameters(parameters, end, b"");
     }
 
-    /// `mark` is the bracket or the `;` before them.
+    /// `mark` is the bracket, the `;` or the colon before them.
     fn read_variables(&mut self, mark: usize, Variables { start, first_name, pointed, rest }: Variables) {
         let is_in_parentheses = self.code.text[mark] == b'(';
         let is_declaration = match self.code.slice(rest) {
@@ -265,7 +264,7 @@ impl Code<'_> {
         None
     }
 
-    /// The statement after the bracket or the `;` at `mark`, if it declares something.
+    /// The statement after the bracket, the `;` or the colon at `mark`, if it declares something.
     fn declaring_after(self, mark: usize) -> Option<Declaring> {
         if self.text[mark] == b'(' && !self.may_declare_in(mark) {
             return None;
@@ -274,9 +273,13 @@ impl Code<'_> {
         let word = self.word(start);
         let word_end = start + word.len();
         if word.first().is_some_and(|first| !first.is_ascii_digit())
-            && self.colon(self.skip(word_end, is_blank)).is_some()
+            && let Some(end) = self.colon(self.skip(word_end, is_blank))
         {
-            return Some(Declaring::Label((start, word_end)));
+            return Some(Declaring::Label(Some((start, word_end)), end - 1));
+        }
+        if word == b"case" {
+            let part = |at| self.exactly(at, b"::").or_else(|| self.some(at, |byte| !b":;{}".contains(&byte)));
+            return Some(Declaring::Label(None, self.colon(repeat(word_end, ANY_NUMBER, part))? - 1));
         }
         if self.defines_type(start, word) {
             return Some(Declaring::Type(start));
@@ -298,7 +301,8 @@ impl Code<'_> {
     fn defines_type(self, start: usize, first_word: &[u8]) -> bool {
         let is_leading = |word: &[u8]| matches!(word, b"static" | b"const" | b"typedef");
         let at = if is_leading(first_word) { self.leading_words(start, is_leading) } else { start };
-        let is_in_head = |byte| is_ascii_word(byte) || is_space(byte) || matches!(byte, b':' | b',' | b'<' | b'>');
+        let is_in_head =
+            |byte| is_ascii_word(byte) || is_space(byte) || matches!(byte, b':' | b',' | b'<' | b'>' | b'.');
         let alias = || {
             self.exactly(
                 self.spaces(self.some(self.some(self.exactly(start, b"using")?, is_space)?, is_ascii_word)?),
@@ -378,7 +382,7 @@ impl Code<'_> {
     }
 
     /// `STACK_OF(cert)` or `khash_t(set)`. A macro that heads a loop is named so, or has its statement on the next line.
-    fn type_macro(self, at: usize) -> Option<usize> {
+    pub fn type_macro(self, at: usize) -> Option<usize> {
         let word = self.word(at);
         let end = (word.first()?.is_ascii_uppercase() || word.ends_with(b"_t")).then_some(at + word.len())?;
         let end = self.parentheses(end)?;

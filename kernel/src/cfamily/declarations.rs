@@ -72,9 +72,12 @@ impl<'a> Reader<'a> {
                 self.read_loop(opening, end);
                 at = after;
             } else {
-                let template = code.template_opening(at);
+                let first = code.is_cpp.then(|| code.template_opening(code.filler(at))).flatten();
                 at = self.read_statement((at, end), container)?;
-                template.inspect(|&opening| self.read_template_parameters(opening, at));
+                let next = |opening: &usize| code.template_opening(code.spaces(code.template_arguments(opening - 1)?));
+                for opening in std::iter::successors(first, next) {
+                    self.read_template_parameters(opening, at);
+                }
             }
         }
         Ok(())
@@ -359,12 +362,8 @@ impl Code<'_> {
         Some((inside - 1, self.exactly(end, b")")?))
     }
 
-    /// `template <`, and any labels before it.
+    /// `template <`
     fn template_opening(self, at: usize) -> Option<usize> {
-        let at = repeat(self.is_cpp.then_some(at)?, ANY_NUMBER, |at| {
-            let word = Some(self.word(at)).filter(|&word| matches!(word, b"public" | b"protected" | b"private"))?;
-            Some(self.spaces(self.exactly(self.spaces(at + word.len()), b":")?))
-        });
         self.exactly(self.spaces(self.exactly(at, b"template")?), b"<")
     }
 

@@ -348,6 +348,7 @@ impl Code<'_> {
             b'=' => (b'=', Some(self.list_item(at + 1))),
             b'-' => (b'r', self.exactly(at, b"->")),
             b'*' | b'&' => (b'*', None),
+            b':' if self.exactly(at, b"::*").is_some() => (b'*', Some(at + 3)),
             mark @ (b',' | b':' | b'"') => (mark, None),
             _ => (b'?', None),
         };
@@ -432,7 +433,8 @@ impl Code<'_> {
         let is_used = |end: usize| match self.text[end..] {
             [b'.', next, ..] => is_ascii_word(next),
             [b'(', b'*' | b'&', ..] => false,
-            [b'-', b'>', ..] | [b'(', ..] => true,
+            [b'(', ..] => self.type_macro(at).is_none(),
+            [b'-', b'>', ..] => true,
             _ => false,
         };
         self.is_one_of(at, b"\"0123456789&*{-")
