@@ -86,6 +86,8 @@ C_DEFINITIONS = {
 }
 
 CPP_USES = {
+    "@get<0>(a...);": "arguments=(@a) type_arguments=((literal 0)) marks=variadic",
+    "a.@operator()(1);": "receiver=@a arguments=(int) marks==()",
     "this->@a;": "receiver=(this) marks=arrow",
     "a::B<T *>::@c;": "qualifier=(apply @B (* @T))",
     "return ::@a;": "qualifier=::",
@@ -128,6 +130,10 @@ CPP_DEFINITIONS = {
     "void f() { switch (a) { case A::b: default: C *@c = d; } }": "local type=(* @C)",
     "DEFINE_THINGS(A)\ntemplate <class T> template <class @U> void A<T>::f() {}": "parameter marks=type",
     "struct A { static B A::*@f(); };": "method marks=static type=(* @B) parameters=()",
+    "struct A { B *@operator ->(); };": "method marks==-> type=(* @B) parameters=()",
+    "struct A { @operator B<C>() const; };": "method marks=const,conversion type=(apply @B @C) parameters=()",
+    "template <bool @B = true> struct A;": "parameter type=bool value=(literal true)",
+    "#define M(T) int a; inline T *@get(int) const": "marks=const,declared type=(* @T) parameters=(int)",
     "void f() { A @a(b, 1); }": "local arguments=(@b int) type=@A",
     "void f() { std::vector<A *> @a; }": "local type=(apply @vector (* @A))",
     "void f() { [[maybe_unused]] P<char[]> @a; }": "local type=(apply @P ([] char))",
@@ -180,7 +186,9 @@ def test_facts_of_names(read, language, frame, cases):
 
 
 def test_aliases_are_visible_to_the_end_of_their_block(read):
-    text = b"namespace n = a::b; class F; void f() { using namespace c; g(); } struct S { friend class X; using B::m; };"
+    text = (
+        b"namespace n = a::b; class F; void f() { using namespace c; g(); } struct S { friend class X; using B::m; };"
+    )
     found = [
         (alias.name, shown(alias.target, text), text[alias.start : alias.end][-12:], shown(alias.marks, text))
         for alias in unpack_file_facts(read("cpp", text).file_facts()).aliases

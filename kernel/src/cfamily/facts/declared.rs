@@ -43,6 +43,28 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Notes the functions that the body of a macro declares wherever it is used.
+    pub(super) fn note_functions_of_macro(&mut self) {
+        let (tokens, mut first) = (self.tokens, 1);
+        for at in std::iter::successors(Some(1), |&at| Some(tokens.after(at))).take_while(|&at| at < tokens.count()) {
+            let end = tokens.after(at + 1);
+            let is_call = tokens.kind(at) == b'w' && tokens.kind(at + 1) == b'(';
+            if tokens.is(at, b";{:") {
+                first = tokens.after(at);
+            } else if is_call
+                && tokens.is(at - 1, b"wt*&>")
+                && tokens.is(end, b";{mu")
+                && (end < tokens.count() || tokens.is(first, b"mt"))
+            {
+                tokens.set(at, Role::Declared, true);
+                self.begin(at);
+                self.mark("declared");
+                self.note_declaration(at, Kind::Method, tokens.span(first));
+                self.finish();
+            }
+        }
+    }
+
     fn note_aggregate(&mut self, keyword: usize) {
         let tokens = self.tokens;
         let (tag, Some(body)) = tokens.aggregate(keyword) else { return self.note_forward_declaration(keyword) };
@@ -190,7 +212,11 @@ impl Writer<'_> {
     fn note_function(&mut self, name: usize, mut result: Term) {
         let tokens = self.tokens;
         let mut opening = tokens.past(name + 1 + usize::from(tokens.kind(name) == b'~'), b'<');
-        if tokens.kind(opening) == b')' {
+        if tokens.is_cpp() && tokens.word(name) == b"operator" {
+            self.mark("conversion");
+            opening = tokens.onwards(name).take(FURTHEST).find(|&at| tokens.kind(at) == b'(').unwrap_or(opening);
+            result = tokens.type_at(name + 1).first().clone();
+        } else if tokens.kind(opening) == b')' {
             (opening, result) = (opening + 1, result.first().clone());
         }
         if tokens.is_cpp() && tokens.kind(opening) == b'(' {
@@ -203,6 +229,7 @@ impl Writer<'_> {
                 self.mark("constructor");
                 result = Nothing;
             }
+            self.note_operator(name);
             self.note_parameters(opening);
             for at in tokens.onwards(tokens.after(opening)).take(FURTHEST).take_while(|&at| !tokens.is(at, b"{,")) {
                 match tokens.word(at) {
@@ -258,6 +285,8 @@ impl Writer<'_> {
             return self.put(b'v', &self.first_value(mark));
         } else if tokens.is_cpp() && tokens.is(mark, b"({") {
             self.put_arguments(mark);
+        } else if kind == Kind::Parameter && tokens.kind(tokens.around(name)) != b'(' && tokens.kind(mark + 1) == b'v' {
+            self.put(b'v', &tokens.type_at(mark + 1));
         }
         let opening = mark + usize::from(tokens.kind(mark) == b'=');
         if tokens.kind(opening) == b'{' {

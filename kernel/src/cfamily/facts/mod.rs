@@ -7,6 +7,7 @@
 //! ("&&", t)                  an rvalue reference, among a function's parameters
 //! ("tag", "a")               what `struct a` would mean here
 //! ("type", t)                an argument that can only be a type
+//! ("literal", "0")           a template's argument that is a literal
 //! ("address", t)             `&t`
 //! ("binary", "+", a, b)      the first two operands of arithmetic in C++; in C, `p + 1` is `p`
 //! ("item", t, "2")           also the third member of a struct, or an element of an array
@@ -17,8 +18,10 @@
 //! A pointer to a function is that function, other references are dropped, and `typeof(x)` is `x`. The marks that they add:
 //!
 //! ```text
-//! on uses          arrow (C++), tag, label, directive, undef, new, initialiser (`: name(1)`, which may name a base)
-//! on definitions   const, virtual, explicit, deleted, friend, template, specialization, scoped, inline
+//! on uses          arrow (C++), tag, label, directive, undef, new, initialiser (`: name(1)`, which may name a base),
+//!                  variadic (a call that expands a pack), declared (a function that a macro's body declares)
+//! on definitions   const, virtual, explicit, deleted, friend, template, specialization, scoped, inline, conversion
+//! on operators     `=` and the sign, as in `=->`
 //! on aliases       member (in a class), forward (`class A;`, whose target is itself)
 //! ```
 //!
@@ -113,8 +116,8 @@ struct Stored {
     facts: Facts,
     aliases: Vec<u8>,
     blocks: Vec<u8>,
-    /// Those of the fact that is being written.
-    marks: Vec<&'static str>,
+    /// Those of the fact that is being written, each after a space.
+    marks: Vec<u8>,
 }
 
 impl<'a> Gatherer<'a> {
@@ -157,7 +160,11 @@ impl<'a> Gatherer<'a> {
             (writer.name, writer.first) = (name.0, writer.stored.facts.texts.len());
             writer.put(b'v', &writer.macro_value());
             writer.finish();
-            writer.note_all(&found, pace)
+            writer.note_declarations(&found, pace)?;
+            if writer.tokens.is_cpp() {
+                writer.note_functions_of_macro();
+            }
+            writer.note_uses(pace)
         })?;
         Ok(found.locals)
     }
@@ -184,7 +191,9 @@ impl<'a> Gatherer<'a> {
     /// Reads what is left when the directives are hidden.
     pub fn finish(mut self, code: &[u8], found: &FileSymbols) -> Result<Facts> {
         let pace = self.pace;
-        self.with(code, (0, code.len()), |writer| writer.note_all(found, pace))?;
+        self.with(code, (0, code.len()), |writer| {
+            writer.note_declarations(found, pace).and_then(|()| writer.note_uses(pace))
+        })?;
         let Stored { facts, aliases, blocks, .. } = self.stored;
         let [aliases, blocks] = [&aliases, &blocks].map(|list| list.strip_suffix(b",").unwrap_or_default());
         Ok(Facts { of_file: [b"[\"\",[", aliases, b"],[", blocks, b"]]"].concat(), ..facts })
@@ -203,11 +212,6 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn note_all(&mut self, found: &FileSymbols, pace: &Pace) -> Result<()> {
-        self.note_declarations(found, pace)?;
-        self.note_uses(pace)
-    }
-
     #[inline]
     fn begin(&mut self, name: usize) {
         (self.name, self.first) = (self.tokens.start(name), self.stored.facts.texts.len());
@@ -217,10 +221,8 @@ impl Writer<'_> {
         if !self.stored.marks.is_empty() {
             self.put_key(b'f');
             let Stored { facts, marks, .. } = self.stored;
-            for (at, mark) in marks.drain(..).enumerate() {
-                facts.texts.push(if at == 0 { b'"' } else { b' ' });
-                facts.texts.extend_from_slice(mark.as_bytes());
-            }
+            marks[0] = b'"';
+            facts.texts.append(marks);
             facts.texts.push(b'"');
         }
         let facts = &mut self.stored.facts;
@@ -235,8 +237,9 @@ impl Writer<'_> {
 
     #[inline]
     fn mark_if(&mut self, holds: bool, mark: &'static str) {
-        if holds && !self.stored.marks.contains(&mark) {
-            self.stored.marks.push(mark);
+        if holds {
+            self.stored.marks.push(b' ');
+            self.stored.marks.extend_from_slice(mark.as_bytes());
         }
     }
 

@@ -102,7 +102,9 @@ impl<'a> Tokens<'a> {
             [b'"', ..] => return (b'v', code.skip(at, |byte| byte == b'"')),
             [first, ..] if is_in_name(first) => {
                 let word = code.word(at);
-                let operator = if code.is_cpp && word == b"operator" { code.operator(at) } else { None };
+                // The type of a conversion has tokens of its own.
+                let is_sign = || matches!(code.word(code.spaces(at + word.len())), b"" | b"new" | b"delete");
+                let operator = if code.is_cpp && word == b"operator" && is_sign() { code.operator(at) } else { None };
                 return (code.kind_of_word(word), operator.unwrap_or(at + word.len()));
             }
             [b'#', b'#', ..] => return (b'#', code.skip(code.spaces(at + 2), is_in_name)),

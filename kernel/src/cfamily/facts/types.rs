@@ -1,6 +1,6 @@
 //! Reads types: the specifiers that a declaration starts with, and the stars and brackets around each of its names.
 
-use super::Term::{self, At, Nothing, Word};
+use super::Term::{self, At, Nothing, Spelling, Word};
 use super::tokens::{Role, Tokens};
 use crate::cfamily::heads::is_upper_case;
 
@@ -74,6 +74,9 @@ impl Tokens<'_> {
     }
 
     pub fn type_at(&self, at: usize) -> Term {
+        if self.kind(at) == b'v' && self.is(at + 1, b",>") {
+            return Spelling(at).within("literal");
+        }
         self.nested(|| {
             let specifiers = self.specifiers(at);
             self.declarator(self.qualified(&specifiers), specifiers.end)
@@ -128,7 +131,11 @@ impl Tokens<'_> {
                     let (name, end) = self.path(at);
                     if self.kind(name) != b'w' || self.is_declared(name) || self.kind(end) == b'q' {
                         break;
-                    } else if self.kind(end) == b'(' && self.is(self.after(end), b"w*&mtsu") && !self.nests(end) {
+                    } else if self.partner(end) > end + 1
+                        && self.kind(end) == b'('
+                        && self.is(self.after(end), b"w*&mtsu")
+                        && !self.nests(end)
+                    {
                         (At(name).within("call"), 1, self.after(end))
                     } else if best > 0 && name == at && self.is(end, b",)>=") && best != 2 {
                         break;

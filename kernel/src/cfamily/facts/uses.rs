@@ -5,7 +5,7 @@ use super::Writer;
 use super::tokens::Role;
 use super::types::FURTHEST;
 use crate::cfamily::Pace;
-use crate::cfamily::code::contains;
+use crate::cfamily::code::{contains, is_in_name};
 use crate::error::Result;
 
 impl Writer<'_> {
@@ -66,6 +66,7 @@ impl Writer<'_> {
             }
             return;
         }
+        self.note_operator(name);
         let is_type = tokens.has(name, Role::Type);
         self.mark_if(is_type && tokens.kind(name - 1) != b's', "type");
         self.mark_if(tokens.has(name, Role::Initialiser), "initialiser");
@@ -73,6 +74,15 @@ impl Writer<'_> {
         if tokens.is(opening, b"({") && !is_type {
             self.put_arguments(opening);
             self.put_type_arguments(name);
+        }
+    }
+
+    /// Marks `operator +=` as `=+=`.
+    pub(super) fn note_operator(&mut self, name: usize) {
+        let sign = self.tokens.word(name).strip_prefix(b"operator").unwrap_or_default();
+        if sign.first().is_some_and(|&byte| !is_in_name(byte)) {
+            self.mark("=");
+            self.stored.marks.extend(sign.iter().filter(|&&byte| byte > b' ' && byte != b'"' && byte != b'\\'));
         }
     }
 
@@ -170,6 +180,7 @@ impl Writer<'_> {
                 .map_or(first, |at| tokens.after(at));
             if tokens.is_type(first, end) { tokens.type_at(first).within("type") } else { tokens.expression(first) }
         };
+        self.mark_if(tokens.onwards(opening + 1).any(|at| tokens.kind(at) == b'e'), "variadic");
         self.put_list(b'a', tokens.items(opening).take(FURTHEST).map(argument));
     }
 

@@ -128,7 +128,7 @@ impl Tokens<'_> {
             b'v' => Word(literal(self.word(last))),
             b'k' if self.word(last) == b"this" => List("this", Vec::new()),
             b'>' if self.kind(before) == b'w' => At(before),
-            b'i' | b'e' => self.nested(|| self.chain(before)),
+            b'i' => self.nested(|| self.chain(before)),
             b']' if self.is_designator(opening) => self.built(self.around(opening)).element(),
             b']' => self.nested(|| List("index", vec![self.chain(before), Nothing])),
             b'}' => self.literal_type(opening).within("of"),
