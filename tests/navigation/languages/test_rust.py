@@ -96,7 +96,7 @@ impl<«T»T> Pair<‹T›T> { fn of(a: T) -> Self { Pair(0, a) } fn second(&self
 struct Wrapper(Item);
 impl Deref for Wrapper { type Target = Item; fn deref(&self) -> &Item { &self.0 } }
 struct Items;
-impl Iterator for Items { type Item = Item; fn «next»next(&mut self) -> Option<Self::Item> { ‹-›None } }
+impl Iterator for Items { type Item = Item; fn «next»next(&mut self) -> Option<Self::‹-›Item> { ‹-›None } }
 enum Event { «Made»Made(Item), Moved { «to»to: Item }, Lost { to: u8 }, «Idle»Idle }
 trait Source { fn «fetch»fetch(&self) -> Item; }
 trait Trim { fn «trim»tidy(&self) {} fn «own»own(&self); }
@@ -124,6 +124,15 @@ async fn chains(shared: Shared, map: &HashMap<u8, Rc<Item>>, wrapper: Wrapper, m
 fn bounds<A, B: Iterator<Item = Item>>(a: A, mut b: B, c: &dyn Source, d: impl Fn() -> Item) where A: Source {
     a.‹fetch›fetch().‹len›len(); b.‹-›next()?.‹len›len(); c.‹fetch›fetch(); d().‹len›len(); a.‹loud›loud();
     visit(|item| item.‹len›len());
+}
+impl Default for Item { fn «default»default() -> Self { todo!() } }
+trait Keyed { type «Key»Key; fn key(&self) -> Self::‹Key›Key; }
+impl Keyed for Items { type Key = Item; fn key(&self) -> Self::‹Key›Key { todo!() } }
+fn inferred(a: impl Into<Item>, «raw»r#type: Item) {
+    let mut list = Vec::new(); list.push(Item::new()); list[0].‹len›len();
+    let mut best = None; best = Some(Items.key()); best?.‹len›len();
+    let item: Item = Default::‹default›default(); a.into().‹len›len(); ‹raw›r#type.‹len›len();
+    { const «near»N: u8 = 1; ‹near›N; } { const «far»N: u8 = 2; ‹far›N; }
 }
 fn visit<F>(f: F) where F: FnMut(&Item) -> usize {}
 fn patterns(event: Event, «label»name: String, items: &[Item]) {
@@ -190,6 +199,16 @@ def test_a_trait_leads_to_its_implementations_and_back(workspace):
     assert workspace.implementations("circle_area_fn", up=True) == ["area"]
     assert workspace.implementations("Circle", up=True) == ["Area"]
     assert workspace.implementations("Solid", up=True) == ["Area"]
+
+
+def test_items_under_two_conditions_tie_with_the_usual_one_first(marked_tree):
+    text = """
+        #[cfg(not(any(unix, target_os = "wasi")))] fn «other»open() {}
+        #[cfg(unix)] /* usual */ fn «unix»open() {}
+        fn main() { «call»open() }"""
+    tree = marked_tree({"a.rs": text})
+    found = definitions(*tree.at("call"))
+    assert ([tree.label(each) for each in found.locations], found.best) == (["unix", "other"], 2)
 
 
 def test_an_outside_name_says_where_it_comes_from(workspace):

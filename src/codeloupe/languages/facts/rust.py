@@ -12,17 +12,20 @@ lifetime, `means` what is `UNKNOWN`. Beside the marks of `facts.model`:
     template      defined in the body of a `macro_rules!`
     macro_use, macro_export   as the attributes
     reference     on a `Block`: it is for a reference to its owner
-    block         on an `Alias`: it is written in a block of code
+    block         an item or `Alias` that is written in a block of code
+    conditional   under a `#[cfg]`; and `unusual` if that does not hold on 64-bit Linux with all features
 """
 
 import re
+from bisect import bisect_right
+from operator import itemgetter
 from typing import Any
 
 from tree_sitter import Node
 
 from codeloupe.languages.facts import rust_macros
 from codeloupe.languages.facts.model import NO_FACT, UNKNOWN, Alias, Block, Fact, Term
-from codeloupe.languages.facts.rust_macros import GROUPS, QUOTING, captured_names, last_name
+from codeloupe.languages.facts.rust_macros import GROUPS, QUOTING, captured_names, condition_marks, last_name
 from codeloupe.languages.facts.rust_terms import TermReader, code, small
 from codeloupe.languages.model import FileSymbols, RegionRow
 from codeloupe.text import Span
@@ -31,6 +34,9 @@ _PATH_ATTRIBUTE = re.compile(rb'\bpath\s*=\s*"([^"]*)"')
 _HOLE = re.compile(r"[<,(\[&]\s*_\b")
 _SCOPED = ("scoped_identifier", "scoped_type_identifier")
 _KEPT_ATTRIBUTES = ("macro_use", "macro_export", "proc_macro", "proc_macro_attribute", "proc_macro_derive")
+_BLOCKS = ("block", "macro_rule")
+_EMPTY = re.compile(rb"None|vec!\[\]|[\w:]+::(?:new|default|with_capacity)\([^()]*\)")
+_FILLERS = ("push", "push_back", "push_front", "insert")
 _DEEPEST_USE = 32
 
 
@@ -42,10 +48,14 @@ class Reader(TermReader):
         self._attributes: dict[str, Node] = {}
         self._paths: list[Term] = []
         """Both are of the item that comes next."""
+        self._conditions: dict[int, list[str]] = {}
+        """The marks that a `#[cfg]` gives to the item which starts at an offset."""
+        self._empty: dict[str, Node] = {}
+        """Variables such as `let mut a = Vec::new()`, whose type is settled by what is first put in them."""
         self._type_parameters: dict[str, Node] = {}
         """The latest of each name."""
         self._homes: list[Node] = []
-        """The blocks and inline modules around the latest one, and that one."""
+        """The blocks, traits and inline modules around the latest one, and that one."""
         self._attribute_end = self._quote_end = self._template_end = 0
         self._captured: list[Span] = []
         self._local_names = {text[row[0] : row[1]] for row in found.local_definitions}
@@ -54,15 +64,20 @@ class Reader(TermReader):
     # Items
 
     def _item(self, node: Node, *marks: str, **fields: Any) -> Node | None:
-        name = node.child_by_field_name("name")
+        """An item in a block of code is bound there by an alias, since a definition has no range of its own."""
+        name, home = node.child_by_field_name("name"), self._home(node)
         marks += tuple(each for each in ("macro_use", "macro_export") if each in self._attributes)
         marks += ("template",) * (node.start_byte < self._template_end)
-        self.note(name, *marks, *self._privacy(node), type_parameters=self._generics(node), **fields)
+        if name and home and home.type in _BLOCKS and node.type != "field_declaration":
+            marks += ("block",)
+            self._import(node, self.word(name), name.start_byte, name.start_byte)
+        self.note(name, *marks, *self._marks(node), type_parameters=self._generics(node), **fields)
         self._attributes, self._paths = {}, []
         return name
 
-    def _privacy(self, node: Node) -> tuple[str, ...]:
-        return () if node.children[0].type == "visibility_modifier" else ("private",)
+    def _marks(self, item: Node) -> list[str]:
+        is_private = item.children[0].type != "visibility_modifier"
+        return ["private"] * is_private + self._conditions.get(item.start_byte, [])
 
     def _generics(self, node: Node) -> tuple[Term, ...]:
         listed = code(node.child_by_field_name("type_parameters"))
@@ -96,23 +111,27 @@ class Reader(TermReader):
     on_const_item = on_static_item = on_type_item = on_field_declaration
 
     def on_trait_item(self, node: Node) -> None:
-        self._item(node, bases=self.bounds(code(node.child_by_field_name("bounds"))))
+        self.on_associated_type(node)
+        self._enter(node)
 
-    on_associated_type = on_trait_item
+    def on_associated_type(self, node: Node) -> None:
+        self._item(node, bases=self.bounds(code(node.child_by_field_name("bounds"))))
 
     def on_macro_definition(self, node: Node) -> None:
         self._item(node)
 
     def on_impl_item(self, node: Node) -> None:
         trait, owner = node.child_by_field_name("trait"), node.child_by_field_name("type")
+        is_reference = owner is not None and owner.type == "reference_type"
         is_negative = any(each.type == "!" for each in node.children)
         fact = Fact(
             owner=self.field(node, "type") or UNKNOWN,
             bases=(self.term(trait),) if trait and not is_negative else (),
             type_parameters=self._generics(node),
-            marks=frozenset({"reference"} if owner and owner.type == "reference_type" else ()),
+            marks=frozenset(self._conditions.get(node.start_byte, []) + ["reference"] * is_reference),
         )
         self.blocks.append(Block(*node.byte_range, fact))
+        self._enter(node)
 
     def on_function_item(self, node: Node) -> None:
         inputs = self.inputs(node)
@@ -164,9 +183,23 @@ class Reader(TermReader):
 
     def on_mod_item(self, node: Node) -> None:
         self._item(node, arguments=tuple(self._paths) or None)
-        self.on_block(node)
+        self._enter(node)
 
     def on_block(self, node: Node) -> None:
+        self._enter(node)
+        self.on_source_file(node)
+
+    def on_source_file(self, node: Node) -> None:
+        marks: list[str] = []
+        for each in node.named_children:
+            if each.type == "attribute_item":
+                marks += condition_marks(each, self.text)
+            elif marks and not each.is_extra:
+                self._conditions[each.start_byte], marks = marks, []
+
+    on_declaration_list = on_source_file
+
+    def _enter(self, node: Node) -> None:
         self._home(node)
         self._homes.append(node)
 
@@ -177,7 +210,7 @@ class Reader(TermReader):
 
     def _import(self, statement: Node, name: str, target: Term, at: int) -> None:
         home = self._home(statement)
-        marks = [*self._privacy(statement), *["block"] * bool(home and home.type == "block")]
+        marks = [*self._marks(statement), *["block"] * bool(home and home.type in _BLOCKS)]
         marks += ["macro_use"] * ("macro_use" in self._attributes)
         start, end = home.byte_range if home else (0, len(self.text))
         self.aliases.append(Alias(name, target, at, start, end, frozenset(marks)))
@@ -255,7 +288,8 @@ class Reader(TermReader):
     on_scoped_type_identifier = on_scoped_identifier
 
     def on_type_binding(self, node: Node) -> None:
-        self.note(last_name(node), qualifier=self.field(self.around[-2], "type") or UNKNOWN)
+        trait = self.field(self.around[-2], "type") if len(self.around) > 1 else None
+        self.note(last_name(node), qualifier=trait or UNKNOWN)
 
     def on_field_expression(self, node: Node) -> None:
         if (field := node.child_by_field_name("field")) and field.type == "field_identifier":
@@ -273,9 +307,22 @@ class Reader(TermReader):
             return
         given = code(node.child_by_field_name("arguments"))
         self.note(name, arguments=tuple(map(small, self.terms(given))), type_arguments=self.bounds(code(generics)))
+        if function and self.word(name) in _FILLERS:
+            self._fill(function.child_by_field_name("value"), "holding", given[-2:])
         for number, argument in enumerate(given):
             for position, pattern in enumerate(self._closure_inputs(argument)):
                 self._match(pattern, ("input", ("expected", name.start_byte, str(number)), str(position)))
+
+    def _fill(self, variable: Node | None, word: str, values: list[Node]) -> None:
+        if variable and variable.type == "identifier" and (name := self._empty.pop(self.word(variable), None)):
+            self.note(name, value=small((word, self.facts[name.start_byte].value, *self.terms(values))))
+
+    def _expect(self, value: Node | None, wanted: Term) -> None:
+        """`Default::default()` is that of the type which is wanted."""
+        function = value.child_by_field_name("function") if value and value.type == "call_expression" else None
+        if function and function.end_byte - function.start_byte == 16 and self.word(function) == "Default::default":
+            self.note(last_name(function), qualifier=("as", wanted, self.field(function, "path")))
+            self.note(function.children[0], "type")
 
     def _closure_inputs(self, node: Node) -> list[Node]:
         node = node.child_by_field_name("value") or node if node.type == "reference_expression" else node
@@ -289,12 +336,16 @@ class Reader(TermReader):
                 self.note(each.children[-1], "key", "shorthand", receiver=built)
             elif (key := each.child_by_field_name("field")) and key.type == "field_identifier":
                 self.note(key, "key", "write", receiver=built)
+                self._expect(each.child_by_field_name("value"), key.start_byte)
+            elif each.type == "base_field_initializer":
+                self._expect(each.children[-1], built[1])
 
     def on_assignment_expression(self, node: Node) -> None:
         is_label = (
             len(self.around) > 2 and self.around[-3] in self.grafts and self.around[-1].type == "array_expression"
         )
         waiting = [node.children[0]]
+        self._fill(waiting[0], "either", code(node)[1:])
         for target in waiting:
             if target.type == "identifier" and is_label:  # `format!("{a}", a = 1)`
                 self.note(target, means=UNKNOWN)
@@ -313,11 +364,18 @@ class Reader(TermReader):
     # Patterns
 
     def on_let_declaration(self, node: Node) -> None:
-        value, written = self.field(node, "value"), node.child_by_field_name("type")
+        pattern, written, first = map(node.child_by_field_name, ("pattern", "type", "value"))
+        value = self.term(first)
         if written:
             has_holes = _HOLE.search(self.word(written)[:256])
             value = ("typed", self.term(written), value) if has_holes else ("of", self.term(written))
-        self._match(node.child_by_field_name("pattern"), value)
+            self._expect(first, value)
+        self._match(pattern, value)
+        is_empty = not first or _EMPTY.fullmatch(
+            self.text, first.start_byte, min(first.end_byte, first.start_byte + 99)
+        )
+        if pattern and pattern.start_byte in self.facts and pattern.type == "identifier" and is_empty and not written:
+            self._empty[self.word(pattern)] = pattern
 
     on_let_condition = on_let_declaration
 
@@ -344,11 +402,13 @@ class Reader(TermReader):
             if kind in ("identifier", "shorthand_field_identifier"):
                 if not self.text[node.start_byte : node.start_byte + 1].isupper():
                     self.note(node, value=term)
+                    self._empty.pop(self.word(node), None)
             elif kind in ("ref_pattern", "mut_pattern", "reference_pattern", "or_pattern", "captured_pattern"):
                 waiting += [(each, term) for each in code(node)]
             elif kind == "slice_pattern":
                 waiting += [
-                    (each, term if self.word(each).endswith("..") else ("element", term)) for each in code(node)
+                    (each, term if self.text.endswith(b"..", 0, each.end_byte) else ("element", term))
+                    for each in code(node)
                 ]
             elif kind in ("tuple_pattern", "tuple_struct_pattern"):
                 waiting += self._by_position(node, term)
@@ -390,6 +450,7 @@ class Reader(TermReader):
         self._captured += [(start, end) for start, end in spans if is_sure or self.text[start:end] in self._local_names]
 
     def on_macro_rule(self, node: Node) -> None:
+        self._enter(node)
         self._template_end = max(self._template_end, node.end_byte)
         if matcher := node.child_by_field_name("left"):
             for word in re.finditer(rb"\w+", self.text[matcher.start_byte : matcher.end_byte]):
@@ -401,6 +462,7 @@ class Reader(TermReader):
     def on_token_tree(self, node: Node) -> None:
         """Reads paths, chains and calls from tokens that were not parsed."""
         if node in self.grafts:
+            self.on_source_file(self.grafts[node])
             return
         tokens = [node, node, node, *(each for each in node.children if not each.is_extra), node, node]
         for at, token in enumerate(tokens):
@@ -442,6 +504,9 @@ class Reader(TermReader):
     def finish(self) -> None:
         found, text = self.found, self.text
         found.namesakes = [span for span in found.namesakes if not text[span[0] : span[0] + 1].isupper()]  # `T::new`
+        for raw in re.finditer(rb"\br#[A-Za-z_]\w*", text):
+            at = bisect_right(found.regions, raw.start(), key=itemgetter(0))
+            found.names += [raw.span()] * (not at or found.regions[at - 1][1] <= raw.start())
         found.regions = _without(found.regions, sorted(set(self._captured)))
         for number, row in enumerate(found.definitions):
             if row[0] in self._flags:  # They were parsed as an enum.

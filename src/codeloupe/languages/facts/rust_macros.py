@@ -28,6 +28,19 @@ _FORMAT_POSITIONS = {
     **dict.fromkeys(b"assert_eq assert_ne debug_assert_eq debug_assert_ne".split(), 2),
     **dict.fromkeys(b"vec concat matches env include_str".split(), -1),
 }
+_CONDITION = re.compile(rb"#\[cfg\((.*)\)\]", re.DOTALL)
+_CONDITION_PART = re.compile(rb'(all|any|not)\s*\(|(\w+)(?:\s*=\s*"([^"]*)")?|(\))')
+_USUAL = (
+    b"feature",
+    b"test",
+    b"debug_assertions",
+    b"target_has_atomic",
+    b"unix",
+    b"linux",
+    b"x86_64",
+    b"64",
+    b"little",
+)
 _PLACEHOLDER = re.compile(rb"\\u\{\w*\}|\{\{|\{([\w\x80-\xff]*)(:[^{}]*)?\}")
 _COUNT = re.compile(rb"(?<!\w)(?:0(?=\D))?([A-Za-z_]\w*)\$")
 
@@ -162,6 +175,22 @@ class _Body:
             raise
         finally:
             del self._parser.included_ranges
+
+
+def condition_marks(attribute: Node, text: bytes) -> list[str]:
+    """For a `#[cfg(...)]`, as `facts.rust` describes them."""
+    if not (found := _CONDITION.fullmatch(text, *attribute.byte_range)):
+        return []
+    groups: list[tuple[bytes, list[bool]]] = [(b"all", [])]
+    for operator, word, value, closing in _CONDITION_PART.findall(found[1]):
+        if operator:
+            groups.append((operator, []))
+        elif not closing:
+            groups[-1][1].append(word in _USUAL or value in _USUAL)
+        elif len(groups) > 1:
+            operator, truths = groups.pop()
+            groups[-1][1].append(any(truths) if operator == b"any" else all(truths) != (operator == b"not"))
+    return ["conditional"] if all(groups[0][1]) else ["conditional", "unusual"]
 
 
 def captured_names(macro: bytes, tokens: Node, text: bytes) -> tuple[list[Span], bool]:

@@ -8,6 +8,8 @@ Beside the words of `facts.model`:
     ("+", *traits)            `dyn A + B` or `impl A + B`
     ("=", "Item", t)          the `Item = t` among a trait's arguments
     ("typed", type, t)        a value of a type with holes, such as `Vec<_>`, which `t` fills
+    ("holding", t, *values)   the empty collection `t`, into which these values are put
+    ("field", fields, "a")    the shorthand `a` in a pattern
     ("tried", t)  ("awaited", t)          `t?` and `t.await`
     ("fields", path, t)       the struct or variant `path`, as built or as matched against `t`
 """

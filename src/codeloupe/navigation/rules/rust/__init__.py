@@ -18,9 +18,18 @@ _MOST_NAMES = 16
 
 class Rules(TypeResolver):
     def resolve(self, use: Use) -> Meaning | None:
+        found = super().resolve(use)
+        if not found or not use.fact.qualifier:
+            return found
+        block = found.symbols[0].parent if found.symbols and found.symbols[0].kind == "type" else None
+        if block and not block.name and (trait := self.trait_of(block)):
+            return self.associated_type(trait, use.name, self.value_of(found))
+        return self._for_first_argument(found, use)
+
+    def _for_first_argument(self, found: Meaning, use: Use) -> Meaning:
         """`Trait::method(a)` is the method of `a`'s type."""
-        found, arguments = super().resolve(use), use.fact.arguments
-        if not (found and use.fact.qualifier and arguments) or any("static" in each.marks for each in found.symbols):
+        arguments = use.fact.arguments
+        if not arguments or any("static" in each.marks for each in found.symbols):
             return found
         trait = self.evaluate(use.unit, use.at, use.fact.qualifier)
         if not trait or not (trait.symbol.kind == "trait" if trait.symbol else trait.name[:1].isupper()):
@@ -33,7 +42,8 @@ class Rules(TypeResolver):
         """Items that differ only in their `cfg` are one."""
         if symbol.kind in (*LOCAL_KINDS, "field", "macro") or not symbol.name:
             return symbol
-        return symbol.unit, symbol.parent, symbol.kind, symbol.name
+        block = next((each.start for each in symbol.unit.aliases(symbol.name) if each.at == symbol.start), None)
+        return symbol.unit, symbol.parent, block, symbol.kind, symbol.name
 
     def places(self, meaning: Meaning, use: Use) -> tuple[Sequence[Symbol], int]:
         """A module that has a file leads there."""

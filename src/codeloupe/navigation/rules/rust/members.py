@@ -108,16 +108,28 @@ class MemberResolver(PathResolver):
         """For a trait, or a type that is known only by its traits."""
         bound = None
         for _, each in self.lineage(value):
-            given = (one for one in (each.arguments if each else ()) if one and one.is_built_in("="))
-            bound = bound or next((one for one in given if _bound_name(one) == use.name), None)
+            named = (one for one in (each.arguments if each else ()) if one and one.is_built_in("="))
+            bound = bound or next((one for one in named if _bound_name(one) == use.name), None)
             trait = each.symbol if each and each.symbol and each.symbol.kind == "trait" else None
             if trait and (found := self.among(trait.children_named(use.name), use)):
-                return found._replace(owner=each, receiver=value, value=bound and bound.argument(1))
-        if bound:
-            return outside(use.name)._replace(
-                symbols=tuple(self.stub("Iterator").children_named("Item")), value=bound.argument(1)
-            )
-        return None
+                given = found._replace(owner=each, receiver=value)
+                return self.associated_type(each, use.name, bound.argument(1)) if bound else given
+        return bound and self.associated_type(None, use.name, bound.argument(1))
+
+    def associated_type(self, trait: Value | None, name: str, given: Value | None) -> Meaning:
+        """It is the trait's declaration, as for the compiler, and stands for the type that is `given`."""
+        if (
+            trait
+            and trait.symbol
+            and not trait.symbol.unit.is_prelude
+            and (declared := trait.symbol.children_named(name))
+        ):
+            return Meaning(tuple(declared), value=given)
+        stub = self.stub("Given")
+        return Meaning(
+            tuple(stub.children()),
+            Value(trait.name if trait else "", stub, (given,), origin=trait.origin if trait else ""),
+        )
 
     # Blocks
 
@@ -146,6 +158,7 @@ class MemberResolver(PathResolver):
             return None
         parameters, bound = self.type_parameters(block), dict[Symbol, Value | None]()
         self.unify(self.class_of_scope(block), value, parameters, bound)
+        members = sorted(members, key=lambda each: "unusual" in each.marks | (each.parent or each).marks)
         return Meaning(tuple(members), Value(value.name, block, tuple(map(bound.get, parameters))), value)
 
     def _written_for(self, value: Value, name: str) -> list[Symbol]:
@@ -197,7 +210,9 @@ class MemberResolver(PathResolver):
 
     def is_in_scope(self, trait: Value, use: Use) -> bool:
         unit, at = use.unit, use.at
-        if is_closed(trait._replace(arguments=())) and (trait.name in PRELUDE or trait.name.endswith("Iterator")):
+        if is_closed(trait._replace(arguments=())) and (
+            trait.name in PRELUDE or (trait.symbol and "private" not in trait.symbol.marks)
+        ):
             return True
 
         def candidates() -> Iterator[Value | None]:

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
 
 from codeloupe.engine.plan import every
 from codeloupe.languages.facts.model import Alias, Fact, Term
 from codeloupe.navigation.resolver.names import UNSETTLED
 from codeloupe.navigation.resolver.program import prelude
 from codeloupe.navigation.resolver.relations import Resolver
-from codeloupe.navigation.resolver.units import FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
+from codeloupe.navigation.resolver.units import TYPE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value, outside
 from codeloupe.navigation.rules.rust.crates import STANDARD_CRATES, Crates, Module
 
 AS_TYPE = Fact(marks=frozenset({"type"}))
 
 _SPACES = frozenset({"type", "macro", "any"})
-_PRELUDE = """AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Clone Copy Default Drop Eq Extend Fn FnMut FnOnce From Into
-    FromIterator Ord PartialEq PartialOrd Send Sized String Sync ToOwned ToString TryFrom TryInto Unpin align_of drop
-    size_of size_of_val bool char str f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize"""
+_PRELUDE = """AsyncFn AsyncFnMut AsyncFnOnce Clone Copy Default Drop Eq Extend Fn FnMut FnOnce From FromIterator Ord
+    PartialEq PartialOrd Send Sized String Sync ToOwned ToString TryFrom Unpin align_of drop size_of size_of_val
+    bool char str f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize"""
 PRELUDE = frozenset(_PRELUDE.split())
 """What needs no import, besides the public stubs."""
 
@@ -57,6 +58,9 @@ class PathResolver(Resolver):
             return is_type or kind in ("enumerator", "constant") or (kind == "parameter" and symbol.name.isupper())
         return (kind == "struct" and "record" not in symbol.marks) or not (is_type or kind == "macro")
 
+    def among(self, symbols: Iterable[Symbol], use: Use) -> Meaning | None:
+        return super().among(sorted(symbols, key=_is_unusual), use)
+
     # Terms
 
     def term_crate(self, unit: Unit, at: int) -> Value | None:
@@ -76,10 +80,19 @@ class PathResolver(Resolver):
             return Value("::", sort="module")
         return self.value_of(self._crate(unit, name) or outside(name, name))
 
+    def value_of(self, meaning: Meaning | None) -> Value | None:
+        """A module that is another under each `cfg` has all of them as its `arguments`."""
+        value = super().value_of(meaning)
+        if meaning and value and value.sort == "module" and len(meaning.symbols) > 1:
+            return value._replace(arguments=tuple(map(self.declared, meaning.symbols)))
+        return value
+
     def declare(self, symbol: Symbol) -> Value | None:
         if symbol.kind == "module" and symbol.definition.is_declaration:
             file = self.crates.file_of(symbol)
             return file and Module(file).value
+        if symbol.kind == "enumerator" and (enum := symbol.parent):
+            return Value(enum.name, enum, (None,) * len(self.type_parameters(enum)))
         return super().declare(symbol)
 
     # Scopes
@@ -121,33 +134,21 @@ class PathResolver(Resolver):
             return found._replace(value=outside(use.name, "std").value)
         if "macro" in use.fact.marks:
             return self._macro_from_crates(use)
-        return self._template(use)
-
-    def _template(self, use: Use) -> Meaning | None:
-        """An item in the body of a `macro_rules!`, for a use in the same body."""
-        macro = next((each for each in use.unit.around(use.at) if each.kind == "macro"), None)
-        inside = (each for each in use.unit.named(use.name) if macro and macro.covers(each.start) and each != macro)
-        return self.among((each for each in inside if each.kind != "method"), use)
+        return None
 
     def _in_blocks(self, module: Module, use: Use) -> Meaning | None:
+        """The items and imports of the blocks of code around a use, the innermost first."""
         since = module.scope.start if module.scope else 0
-
-        def aliases(name: str) -> list[Alias]:
-            found = (each for each in use.unit.aliases(name) if "block" in each.marks)
-            return sorted(
-                (each for each in found if since <= each.start <= use.at < each.end), key=lambda each: -each.start
-            )
-
-        inner = [each for each in use.unit.named(use.name) if each.parent and each.parent.kind in FUNCTION_KINDS]
-        inner = [each for each in inner if each.parent and each.parent.covers(use.at) and each.parent.start >= since]
-        nearest = max((each.parent.start for each in inner if each.parent), default=0)
-        return (
-            self.among(
-                (each for each in inner if each.parent and each.parent.start == nearest and each.kind != "macro"), use
-            )
-            or self._imported(use.unit, aliases(use.name), use)
-            or _inside(self._in_globs(module, aliases("*"), use))
+        aliases = (each for name in (use.name, "*") for each in use.unit.aliases(name) if "block" in each.marks)
+        visible = sorted(
+            (each for each in aliases if since <= each.start <= use.at < each.end), key=lambda each: -each.start
         )
+        for (_, is_glob), group in groupby(visible, lambda each: (each.start, each.name == "*")):
+            alike = list(group)
+            found = _inside(self._in_globs(module, alike, use)) if is_glob else self._imported(use.unit, alike, use)
+            if found:
+                return found
+        return None
 
     def _in_extern_prelude(self, use: Use) -> Meaning | None:
         if use.fact.marks.isdisjoint(("type", "first")) or use.name[:1].isupper():
@@ -165,6 +166,8 @@ class PathResolver(Resolver):
     # Modules
 
     def in_module(self, module: Value, use: Use) -> Meaning | None:
+        if module.arguments:
+            return _tied([self.in_module(each, use) for each in module.arguments if each])
         if not (home := Module.of(module)):  # `::name`
             return self._crate(use.unit, use.name) or self.in_module(self.crates.root(use.unit).value, use)
         viewer = self.module_at(use.unit, use.at)
@@ -194,21 +197,16 @@ class PathResolver(Resolver):
         own = (
             each
             for each in module.unit.named(use.name)
-            if each.parent == module.scope and each.kind != "macro" and "template" not in each.marks
+            if each.parent == module.scope and each.kind != "macro" and "block" not in each.marks
         )
         found = self.among((each for each in own if self._sees(viewer, module, each.marks)), use)
         return found or self._imported(module.unit, self._aliases(module, use.name, viewer), use)
 
     def _imported(self, unit: Unit, aliases: Sequence[Alias], use: Use) -> Meaning | None:
-        """Of several, as under two `cfg`s, the first that the index has."""
-        space, fallback = use.fact.marks & _SPACES, None
-        for alias in aliases:
-            if (unit, alias.at) != (use.unit, use.at):
-                found = self._target(unit, alias, space)
-                if _inside(found):
-                    return found
-                fallback = fallback or (found if not found or _may_be_in(space, use.name, found) else None)
-        return fallback
+        usable = sorted((each for each in aliases if (unit, each.at) != (use.unit, use.at)), key=_is_unusual)
+        space = use.fact.marks & _SPACES
+        targets = (self._target(unit, each, space) for each in usable)
+        return _tied([each for each in targets if each and _may_be_in(space, use.name, each)])
 
     def _target(self, unit: Unit, alias: Alias, space: frozenset[str]) -> Meaning | None:
         def look(marks: frozenset[str]) -> Meaning | None:
@@ -220,8 +218,9 @@ class PathResolver(Resolver):
                 case ("name", str(name)):
                     return self.first_name(Use(unit, alias.at, name, Fact(marks=marks | {"first"})))
             found = self.meaning_of(unit, alias.at, alias.target)
-            is_macro = bool(found and found.symbols and "macro" in found.symbols[0].marks)
-            return found if marks & {"any", "macro" if is_macro else "type"} else None
+            if found and found.symbols:
+                return self.among(found.symbols, Use(unit, alias.at, alias.name, Fact(marks=marks)))
+            return found if marks & {"any", "type"} else None
 
         def work() -> Meaning | None:
             return look(space) or (None if "any" not in space and look(frozenset({"any"})) else UNSETTLED)
@@ -285,7 +284,8 @@ class PathResolver(Resolver):
                 if found and any(each.kind == "macro" for each in use.unit.around(use.at))
                 else None
             )
-        return Meaning((before[-1],))
+        is_tied = "conditional" in before[-1].marks
+        return self.among([each for each in before if "conditional" in each.marks] if is_tied else before[-1:], use)
 
     def _reaches(self, macro: Symbol, use: Use) -> bool:
         scope = next((each for each in macro.ancestors() if "macro_use" not in each.marks), None)
@@ -310,7 +310,7 @@ class PathResolver(Resolver):
 
         around = self.crates.ancestry(module)
         found = tuple(filter(reaches, self._macros(use.unit, use.name)))
-        return Meaning(found) if found else self._exported_macro(module, use)
+        return self.among(found, use) or self._exported_macro(module, use)
 
     def _exported_macro(self, module: Module, use: Use) -> Meaning | None:
         if use.fact.marks.isdisjoint(("macro", "any")) or module.scope or self.crates.parent(module):
@@ -340,12 +340,25 @@ def imported_name(alias: Alias) -> Term:
     return alias.target[-1] if isinstance(alias.target, tuple) and alias.name != "*" else None
 
 
+def _is_unusual(item: Symbol | Alias) -> bool:
+    return "unusual" in item.marks
+
+
 def _word(term: Term) -> Term:
     return term[0] if isinstance(term, tuple) else None
 
 
 def _inside(meaning: Meaning | None) -> Meaning | None:
     return meaning if meaning and meaning != UNSETTLED and not meaning.is_outside else None
+
+
+def _tied(meanings: Sequence[Meaning | None]) -> Meaning | None:
+    """Of what a name means under each `cfg`. If the usual one is from outside, it is the answer."""
+    known = [each for each in meanings if each and each != UNSETTLED]
+    if not known or known[0].is_outside:
+        return next(filter(None, [*known, *meanings]), None)
+    symbols = (symbol for each in known if not each.is_outside for symbol in each.symbols)
+    return known[0]._replace(symbols=tuple(dict.fromkeys(symbols)))
 
 
 def _may_be_in(space: frozenset[str], name: str, imported: Meaning) -> bool:

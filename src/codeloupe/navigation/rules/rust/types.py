@@ -36,6 +36,18 @@ class TypeResolver(MemberResolver):
     def term_typed(self, unit: Unit, at: int, written: Term, term: Term) -> Value | None:
         return _filled(self.term_of(unit, at, written), self.evaluate(unit, at, term))
 
+    def term_holding(self, unit: Unit, at: int, term: Term, *values: Term) -> Value | None:
+        empty = self.evaluate(unit, at, term)
+        if (
+            not empty
+            or any(empty.arguments)
+            or empty.name == "String"
+            or (empty.symbol and not empty.symbol.unit.is_prelude)
+        ):
+            return empty
+        count = len(self.type_parameters(empty.symbol)) if empty.symbol else len(values)
+        return bounded(empty._replace(arguments=tuple(self.evaluate(unit, at, each) for each in values[-count:])))
+
     def type_parameters(self, symbol: Symbol) -> Sequence[Symbol]:
         return super().type_parameters(symbol.parent if symbol.kind == "enumerator" and symbol.parent else symbol)
 
@@ -43,7 +55,7 @@ class TypeResolver(MemberResolver):
         if not meaning or not meaning.symbols:
             return meaning and meaning.value
         if is_associated_type(symbol := meaning.symbols[0]):
-            return meaning.value or Value(symbol.name, symbol, (meaning.receiver,), "type")
+            return meaning.value or (meaning.receiver and Value(symbol.name, symbol, (meaning.receiver,), "type"))
         return self.normal(super().value_of(meaning))
 
     def normal(self, value: Value | None) -> Value | None:
@@ -173,13 +185,15 @@ class TypeResolver(MemberResolver):
             return None
         owner = meaning.receiver
         if owner and owner.name and not use.fact.receiver and use.name in ("new", "default", "from", "with_capacity"):
-            is_known = owner.arguments or owner.symbol or self._takes_nothing_of_ours(meaning, use)
-            is_empty = not (use.fact.arguments or owner.arguments or owner.symbol or owner.name == "String")
-            return owner if is_known and not is_empty else owner._replace(arguments=(None,))
+            is_known = self._takes_nothing_of_ours(meaning, use)
+            unknown = (None,) * (len(self.type_parameters(owner.symbol)) if owner.symbol else not is_known)
+            return owner._replace(arguments=owner.arguments or unknown)
         return OPAQUE if self._takes_nothing_of_ours(meaning, use) else None
 
     def _takes_nothing_of_ours(self, meaning: Meaning, use: Use, before: int | None = None) -> bool:
-        if meaning.receiver and not is_closed(meaning.receiver):
+        owner = meaning.receiver
+        is_generic = owner and owner.symbol and self.is_type_parameter(owner.symbol)
+        if owner and not all(map(is_closed, (self.bases(owner) or [None]) if is_generic else [owner])):
             return False
         if not all(map(is_closed, self.instances(use.unit, use.at, use.fact.type_arguments))):
             return False
