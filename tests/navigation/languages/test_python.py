@@ -41,7 +41,8 @@ deep.‹dig›dig(again.‹dig›dig)
 Fast().‹make›make().‹add›add()
 yaml.‹-›net
 
-def late():
+def late(cart: "shop.‹cart›cart.‹Cart›Cart | None"):
+    cart.‹add›add()
     from shop.price import net as price
     return ‹net›price
 ‹?›price
@@ -69,10 +70,11 @@ def count():
         nonlocal total
         ‹total!›total = ‹fresh›fresh
     del ‹total!›total
-print(‹fresh›fresh)
+print(‹fresh›fresh, lambda «a»a, /, *, b=‹size›size: ‹a›a)
 """
 
 TYPES = """
+from ‹-›__future__ import ‹-›annotations as _
 import asyncio, typing as t
 from collections import defaultdict
 from contextlib import contextmanager
@@ -163,6 +165,11 @@ class Right(Base):
 class Diamond(Left, Right, Widget): ...
 made = Diamond(‹name›name="x")
 made.‹fill›fill(); made.‹get›prop.‹b›go(); made.two.‹b›go(); made.‹one›one; made.‹-›go; made.parent.‹?›go()
+
+class Meta(type):
+    def «meta»registry(cls) -> B: ...
+class Made(metaclass=Meta): ...
+Made.‹meta›registry().‹b›go()
 
 @dataclass
 class Point:

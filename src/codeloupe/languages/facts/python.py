@@ -13,7 +13,7 @@ Each assignment's name has the `value` that it is given. These words of terms ti
 
 A function's `parameters` are the offsets of their names. These are marked `optional`, `positional` (before a `/`),
 `named` (after a `*`), `rest` (`*args`) or `keywords` (`**kwargs`). A function may be marked `async`, `class`, `setter`,
-`overload` or `manager` (`@contextmanager`), and a variable `annotated`.
+`overload` or `manager` (`@contextmanager`), and a variable `annotated`. A class's `value` is its metaclass.
 
 In `[item for item in item]`, the last word lies outside the comprehension's scope. An alias marked `outer` says so: it
 is visible in the first iterable, and its target is the opening bracket, where the name must be looked up instead.
@@ -27,7 +27,7 @@ from tree_sitter import Node
 
 from codeloupe.languages.facts.model import NO_FACT, UNKNOWN, Fact, Term
 from codeloupe.languages.facts.python_flow import Change, Scope
-from codeloupe.languages.facts.python_terms import MOST_ITEMS, TermReader, either, parts
+from codeloupe.languages.facts.python_terms import MOST_ITEMS, TermReader, either, first_part, parts
 from codeloupe.languages.model import FileSymbols, RegionRow
 
 _DEEPEST_PATTERN = 16
@@ -62,6 +62,8 @@ class Reader(TermReader):
             callee = self.field(self.around[-1], "function") or UNKNOWN
             for each in keywords:
                 self.note(each.children[0], "keyword", receiver=callee)
+                if self.key(each.children[0]) == b"metaclass" and self.around[-1].type == "class_definition":
+                    self.note(self.around[-1].child_by_field_name("name"), value=self.field(each, "value"))
 
     # Imports
 
@@ -75,6 +77,8 @@ class Reader(TermReader):
     def on_import_from_statement(self, node: Node) -> None:
         source = node.child_by_field_name("module_name")
         module = self._module(source) if source else ("module", "__future__")
+        if not source:  # The grammar has `__future__` as a keyword.
+            self.note(node.child(1), means=module)
         for each in node.children_by_field_name("name"):
             name, alias = each.child_by_field_name("name") or each, each.child_by_field_name("alias")
             target = "member", module, self.word(name)
@@ -113,7 +117,7 @@ class Reader(TermReader):
 
     def on_type_alias_statement(self, node: Node) -> None:
         left = node.child_by_field_name("left")
-        if not (name := left and left.named_child(0)):
+        if not (name := left and first_part(left)):
             return
         if name.type == "attribute":  # The grammar's reading of `type(self).count = 1`.
             self.note(name.child_by_field_name("attribute"), "write")
@@ -124,7 +128,7 @@ class Reader(TermReader):
     def _type_parameters(self, node: Node, listed: Node | None = None) -> tuple[Term, ...]:
         listed = listed or node.child_by_field_name("type_parameters")
         found = []
-        for each in filter(None, (each.named_child(0) for each in parts(listed))) if listed else ():
+        for each in filter(None, map(first_part, parts(listed))) if listed else ():
             name = each.children[-1] if each.type == "splat_type" else each
             self.note(
                 name, "type", type=self.annotation(each.children[-1]) if each.type == "constrained_type" else None
@@ -151,7 +155,7 @@ class Reader(TermReader):
 
     def _decorator_marks(self) -> Iterator[str]:
         for each in self.around[-1].named_children if self.around[-1].type == "decorated_definition" else ():
-            name = self.last_name(each.named_child(0)) if each.type == "decorator" else b""
+            name = self.last_name(first_part(each)) if each.type == "decorator" else b""
             if b"property" in name.lower():
                 yield "getter"
             elif name in _DECORATOR_MARKS:
@@ -161,10 +165,10 @@ class Reader(TermReader):
         found: list[int] = []
         scope, is_named, has_slash = self.scope(listed), False, False
         for each in parts(listed):
-            name = each.named_child(0) if each.type.endswith("parameter") else each
+            name = first_part(each) if each.type.endswith("parameter") else each
             marks = ["named"] * is_named
             if name and name.type in ("list_splat_pattern", "dictionary_splat_pattern"):
-                marks, name = ["rest" if name.type == "list_splat_pattern" else "keywords"], name.named_child(0)
+                marks, name = ["rest" if name.type == "list_splat_pattern" else "keywords"], first_part(name)
             is_named = is_named or each.type == "keyword_separator" or "rest" in marks
             if each.type == "positional_separator" and not has_slash:
                 has_slash = True
@@ -184,7 +188,7 @@ class Reader(TermReader):
     def on_lambda(self, node: Node) -> None:
         listed, wanted = node.child_by_field_name("parameters"), self._expected(node)
         for number, each in enumerate(parts(listed) if listed else ()):
-            name = each if each.type == "identifier" else each.named_child(0)
+            name = each if each.type == "identifier" else first_part(each)
             if name and name.type == "identifier":
                 value = wanted and ("input", wanted, str(number)) if name == each else self.field(each, "value")
                 self._give(name, value, node.start_byte, node.end_byte)
@@ -287,7 +291,7 @@ class Reader(TermReader):
         source, target = node.children[0], node.children[-1]
         if target.type == "identifier":  # `case Leaf() as leaf`
             self._assign(target, ("of", self._matched_class(source)), node.end_byte)
-        elif inner := target.named_child(0):
+        elif inner := first_part(target):
             word = "entered" if self.around[-1].type != "except_clause" else "caught"
             self._assign(inner, (word, self.term(source)), node.end_byte)
 
@@ -338,7 +342,7 @@ class Reader(TermReader):
                     if number == 1 and self.text.find(self.key(name), *right.byte_range) >= 0:
                         self.bind(self.word(name), node.start_byte, name, "outer", within=right)
                         self._bodies[node.start_byte] = node.start_byte + 1
-            elif clause.type == "if_clause" and (test := clause.named_child(0)):
+            elif clause.type == "if_clause" and (test := first_part(clause)):
                 self._narrow(test, True, clauses[0].byte_range, (clause.end_byte, node.end_byte))
 
     on_set_comprehension = on_dictionary_comprehension = on_generator_expression = on_list_comprehension
@@ -372,7 +376,7 @@ class Reader(TermReader):
             self._narrow(test, True, (test.end_byte, node.end_byte))
 
     def on_assert_statement(self, node: Node) -> None:
-        if test := node.named_child(0):
+        if test := first_part(node):
             self._narrow(test, True, (node.end_byte, self._block(node)[0]))
 
     def on_conditional_expression(self, node: Node) -> None:
@@ -414,7 +418,7 @@ class Reader(TermReader):
         subject, body = node.child_by_field_name("subject"), node.child_by_field_name("body")
         if subject and body and (key := self.key(subject)):
             for case in body.children_by_field_name("alternative"):
-                if (pattern := case.named_child(0)) and (wanted := self._matched_class(pattern)):
+                if (pattern := first_part(case)) and (wanted := self._matched_class(pattern)):
                     term = "narrowed", self.term(subject), wanted
                     self.scope(node).changes[key].append(Change(pattern.end_byte, case.end_byte, math.inf, term))
 
@@ -434,7 +438,7 @@ class Reader(TermReader):
 
     def on_class_pattern(self, node: Node) -> None:
         owner = "of", self._matched_class(node)
-        for each in filter(None, (each.named_child(0) for each in parts(node))):
+        for each in filter(None, map(first_part, parts(node))):
             if each.type == "keyword_pattern":
                 name, *_, wanted = each.children
                 self.note(name, "key", receiver=owner)

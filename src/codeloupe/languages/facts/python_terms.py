@@ -40,6 +40,11 @@ def parts(node: Node) -> list[Node]:
     return [child for child in node.named_children if not child.is_extra]
 
 
+def first_part(node: Node) -> Node | None:
+    first = node.named_child(0) if node.named_child_count else None
+    return next(iter(parts(node)), None) if first and first.is_extra else first
+
+
 def either(terms: list[Term]) -> Term:
     known = list(dict.fromkeys(term for term in terms if term is not None))[:MOST_ITEMS]
     return ("either", *known) if len(known) > 1 else known[0] if known else None
@@ -77,7 +82,7 @@ class TermReader(FactReader):
     def last_name(self, node: Node | None) -> bytes:
         """The `c` of `a.b.c`, or of `c`."""
         if node and node.type == "type":
-            node = node.named_child(0)
+            node = first_part(node)
         if node and node.type == "attribute":
             node = node.child_by_field_name("attribute")
         return self.key(node) if node else b""
@@ -206,7 +211,7 @@ class TermReader(FactReader):
         if kind == "identifier":
             return node.start_byte
         if kind in ("type", "parenthesized_expression", "splat_type"):
-            return self.annotation(next(iter(parts(node)), None), depth)
+            return self.annotation(first_part(node), depth)
         if kind in ("union_type", "binary_operator"):
             return "either", *[self.annotation(each, depth) for each in parts(node)]
         if kind == "list":
@@ -220,7 +225,7 @@ class TermReader(FactReader):
         generic, *arguments = parts(node)
         arguments = parts(arguments[0]) if kind == "generic_type" and arguments else arguments
         if (name := self.last_name(generic)) == b"Literal":
-            first = arguments[0].named_child(0) if arguments and kind == "generic_type" else next(iter(arguments), None)
+            first = first_part(arguments[0]) if arguments and kind == "generic_type" else next(iter(arguments), None)
             return "str" if first and first.type == "string" else self.term(first)
         arguments = arguments[:1] if name == b"Annotated" else arguments
         return "apply", self.annotation(generic, depth), *[self.annotation(each, depth) for each in arguments]
@@ -253,7 +258,8 @@ class TermReader(FactReader):
             if word in (b"None", b"...") or not word.decode(errors="replace").isidentifier():
                 return word.decode() if word in (b"None", b"...") else None
             while take(b".") and tokens:
-                receivers[tokens[-1][1]], at = at, tokens.pop()[1]
+                receivers[tokens[-1][1]] = at
+                at = tokens.pop()[1]
             return ("apply", at, *bracketed(depth)) if depth < _DEEPEST_ANNOTATION and take(b"[") else at
 
         def union(depth: int) -> Term:

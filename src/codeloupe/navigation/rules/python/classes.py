@@ -185,10 +185,19 @@ class ClassResolver(Resolver):
                 library_class = library_class or each
         if assigned or is_open:
             return assigned
+        if value.sort == "type" and (found := self._in_metaclass(value, use)):
+            return found
         if library_class or use.name in _OBJECT_MEMBERS:
             source = library_class or library("object")
             return Meaning(value=Value(use.name, sort="outside", origin=dotted(source)), owner=source, receiver=value)
         return None
+
+    def _in_metaclass(self, value: Value, use: Use) -> Meaning | None:
+        classes = (each.symbol for _, each in self.lineage(value) if each and each.symbol)
+        maker = next(
+            (self.term_of(each.unit, each.start, each.fact.value) for each in classes if each.fact.value), None
+        )
+        return self.in_class(maker, use) if maker and maker.symbol and maker.sort == "instance" else None
 
     def in_outside(self, value: Value, name: str) -> Meaning:
         """A name in a module or class from outside the index."""
