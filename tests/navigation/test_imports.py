@@ -1,7 +1,6 @@
 import pytest
 
 from codeloupe.navigation.definitions import definitions
-from codeloupe.navigation.imports import imported_files
 from codeloupe.navigation.references import references
 from pointing import places
 
@@ -9,8 +8,8 @@ from pointing import places
 CASES = [
     ("c/src/a.c", '#include "^util.h"', ["c/src/util.h"]),
     ("c/src/b.c", '#include "^../inc/my util.h"', ["c/inc/my util.h"]),
-    ("c/src/c.c", "#include <^sys/io.h>", ["c/include/sys/io.h", "c/tools/include/sys/io.h"]),
-    ("c/tools/d.c", "#include <sys/^io.h>", ["c/tools/include/sys/io.h", "c/include/sys/io.h"]),
+    ("c/src/c.c", "#include <^sys/io.h>", ["c/include/sys/io.h"]),
+    ("c/tools/d.c", "#include <sys/^io.h>", ["c/tools/include/sys/io.h"]),
     ("c/src/e.c", "#include <^stdio.h>", []),
     ("py/app/a.py", "import ^app.models", ["py/app/models.py"]),
     ("py/app/sub/b.py", "from ^..models import X", ["py/app/models.py"]),
@@ -48,8 +47,6 @@ def tree(tree_of):
 def test_an_import_leads_to_its_file(tree, path, marked, expected):
     reader, subject = tree.at(path, marked)
     assert [each.path for each in definitions(reader, subject).locations] == expected
-    found = imported_files(reader, subject.file.info, subject.imported.target)
-    assert [(file.info.project, file.info.path) for _, file in found] == [("proj", path) for path in expected]
 
 
 def test_the_last_name_of_an_import_leads_to_its_definition(tree):

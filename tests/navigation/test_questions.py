@@ -115,8 +115,10 @@ def test_qualified_names_in_queries(indexed):
     index = indexed(
         {
             "c.h": "typedef struct conn { int flags; } client;\nstruct file { int flags; };\n",
-            "c.c": '#include "c.h"\nint a(client *c) { return c->flags; }\nint b(struct file *client) { return client->flags; }\n',
-            "geo/a.py": "class A:\n    def go(self): pass\nclass B(A): pass\nclass C:\n    def go(self): pass\nA().go()\nC().go()\n",
+            "c.c": '#include "c.h"\nint a(client *c) { return c->flags; }\n'
+            "int b(struct file *client) { return client->flags; }\n",
+            "geo/a.py": "class A:\n    def go(self): pass\nclass B(A): pass\nclass C:\n    def go(self): pass\n"
+            "A().go()\nC().go()\n",
             "run.sh": "x=nothing.here\n",
         }
     )

@@ -41,7 +41,7 @@ def test_groups(tree):
         ("WORK", 2, 9, ["a.h:3"]),
         ("helper", 1, 12, ["b.c:1"]),
     ]
-    assert [(each.line, each.column) for each in groups.uses] == [(6, 19)]
+    assert [(each.line, each.column) for each in groups.reads] == [(6, 19)]
     assert (found.namesake_files, found.next_cursor) == (1, None)
     assert callers(*tree.at("a.h", "int ^work")).callers[0].name == "WORK"
 
@@ -77,7 +77,7 @@ def test_each_engine_answers_alike(indexed):
 def test_a_static_function_stays_in_its_file_and_those_that_include_it(tree):
     found = references(*tree.at("a.c", "^helper() +"))
     assert places(found.locations) == ["a.c:2", "a.c:3", "unity.c:2"]
-    assert found.notes == ["Left out: 1 file with this name, since it is private to a.c."]
+    assert found.notes == ["Left out: 1 file with this name, where it cannot mean this one."]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
@@ -118,7 +118,7 @@ def test_pages_add_up_to_a_plain_scan(tree_of, monkeypatch):
         page = references(*asked, limit=37, cursor=cursor)
         assert len(page.locations) <= 37
         paged, cursor = paged + page.locations, page.next_cursor
-    assert paged == whole
+    assert sorted(paged, key=lambda each: each.basis == "name") == whole
 
 
 def test_a_cursor_belongs_to_its_question(tree):

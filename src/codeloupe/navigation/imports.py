@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from codeloupe.engine.plan import EVERYTHING, Plan, some
-from codeloupe.languages.model import Import
 from codeloupe.navigation.import_paths import PACKAGE_SUFFIXES, Guess, guesses
 from codeloupe.navigation.visibility import C_LANGUAGES
 from codeloupe.store.files import FileInfo, StoredFile
@@ -20,22 +19,17 @@ from codeloupe.text.decoding import compose
 from codeloupe.text.words import fold, split_words
 
 
-def imported_files(reader: Reader, importer: FileInfo, target: str) -> list[tuple[tuple[int, ...], StoredFile]]:
-    """The files that `target` may name, nearest first, each with its remoteness. The first guess that fits wins."""
+def nearest_files(reader: Reader, importer: FileInfo, target: str) -> list[StoredFile]:
+    """The nearest of the files that `target` may name; several if they tie. The first guess that fits wins."""
     for guess in guesses(importer, target):
         found = reader.find(guess.plan(), "rank").files
         files = [file for file in found if guess.fits(file.info) and file.info.key != importer.key]
         if importer.language == "python" and target.partition(".")[0] in sys.stdlib_module_names:
             files = [file for file in files if not _lies_in_package(reader, file.info, guess)]
         if files:
-            return sorted(((remoteness(importer, file.info, guess), file) for file in files), key=lambda pair: pair[0])
+            least = min(remoteness(importer, file.info, guess) for file in files)
+            return [file for file in files if remoteness(importer, file.info, guess) == least]
     return []
-
-
-def nearest_files(reader: Reader, importer: FileInfo, target: str) -> list[StoredFile]:
-    """Those of `imported_files` that tie for first place."""
-    found = imported_files(reader, importer, target)
-    return [file for key, file in found if key == found[0][0]]
 
 
 def _lies_in_package(reader: Reader, file: FileInfo, guess: Guess) -> bool:
@@ -98,7 +92,7 @@ class Imports:
         """Whether an import fits the file, and no other file better."""
         for _, source in self._fitting(file):
             if source not in self._resolved:
-                self._resolved[source] = _best_keys(reader, *source)
+                self._resolved[source] = {each.info.key for each in nearest_files(reader, *source)}
             if file.key in self._resolved[source]:
                 return True
         return False
@@ -120,31 +114,6 @@ class Imports:
     def has_neighbour(self, file: FileInfo) -> bool:
         """Whether something is imported from the file's folder."""
         return posixpath.dirname(f"/{file.project}/{file.path}").endswith(self._folders)
-
-
-class Importers:
-    """Finds the imports that lead to one file."""
-
-    def __init__(self, reader: Reader, wanted: FileInfo) -> None:
-        self._reader, self._wanted = reader, wanted
-        self._answers: dict[tuple[Guess, ...], bool] = {}
-
-    def imports_in(self, file: StoredFile) -> list[Import]:
-        return [each for each in file.symbols().imports() if self._leads_there(file.info, each.target)]
-
-    def _leads_there(self, importer: FileInfo, target: str) -> bool:
-        found = tuple(guesses(importer, target))
-        if not any(guess.fits(self._wanted) for guess in found):
-            return False
-        # The files of one folder make the same guesses, and rank what fits them alike.
-        key = (*found, Guess(posixpath.dirname(f"{importer.project}/{importer.path}")))
-        if key not in self._answers:
-            self._answers[key] = self._wanted.key in _best_keys(self._reader, importer, target)
-        return self._answers[key]
-
-
-def _best_keys(reader: Reader, importer: FileInfo, target: str) -> set[str]:
-    return {file.info.key for file in nearest_files(reader, importer, target)}
 
 
 def plan_importers(file: FileInfo) -> Plan:

@@ -4,6 +4,7 @@ The index offers the files that spell its name, and the resolver says what each 
 cannot be resolved is matched by its spelling, in the files of related languages.
 """
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -12,11 +13,11 @@ from typing import NamedTuple, TypeAlias
 
 from codeloupe._core import Globs, GrepFilter
 from codeloupe.cancellation import check_cancelled
-from codeloupe.engine.plan import EVERYTHING, NOTHING, Keys, Plan, every, some
+from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
 from codeloupe.languages import has_facts, reads_calls
 from codeloupe.languages.registry import LANGUAGES
-from codeloupe.navigation.imports import Importers, plan_importers, plan_mentions
+from codeloupe.navigation.imports import plan_importers, plan_mentions
 from codeloupe.navigation.meanings import Resolution, Wanted, resolve, symbols_called
 from codeloupe.navigation.occurrences import LOCAL_KINDS, Occurrence, having, occurrences
 from codeloupe.navigation.positions import Locator, is_write
@@ -260,15 +261,19 @@ def _by_spelling(program: Program, subject: Subject, resolution: Resolution | No
 def _of_module(program: Program, origin: FileInfo, subject: Subject, module: Unit) -> _Selection:
     """The imports of a file, and the names that stand for it, as `nodes` does after `from tree import nodes`."""
     target = subject.imported.target if subject.imported else subject.name
-    importers, name = Importers(program.reader, module.info), re.split(r"\W", target)[-1]
-    named = having("refs", name) if origin.language not in C_LANGUAGES else NOTHING
-    plan = every([some([plan_importers(module.info), named]), written_in(family_of(origin.language))])
+    name, is_include = re.split(r"\W", target)[-1], origin.language in C_LANGUAGES
+    named = [] if is_include else [having("refs", name), plan_mentions(target)]
+    plan = every([some([plan_importers(module.info), *named]), written_in(family_of(origin.language))])
+    ending = posixpath.basename(module.info.path) * is_include  # A C file has dozens that need not be resolved.
 
     def places_in(file: StoredFile) -> _Places:
-        found = [Occurrence(each.start, each.end, None) for each in importers.imports_in(file)]
         unit = program.unit(file, is_kept=False)
-        resolver, imports = resolver_for(program, unit), [range(each.start, each.end) for each in found]
-        for each in occurrences(file, name) if named != NOTHING else ():
+        resolver, found = resolver_for(program, unit), []
+        for start, end, imported in file.symbols().imports():
+            if imported.endswith(ending) and (value := resolver.term_module(unit, start, imported)):
+                found += [Occurrence(start, end, None)] * (module in value.units)
+        imports = [range(each.start, each.end) for each in found]
+        for each in () if is_include else occurrences(file, name):
             meant = None if any(each.start in span for span in imports) else resolver.meaning(unit, each.start)
             found += [each] if meant and meant.value and module in meant.value.units else []
         return [(each, "resolved") for each in sorted(found, key=lambda each: each.start)]

@@ -98,7 +98,9 @@ class Program:
         with a body. Without it, so are those with a field, a prototype or a local, which may be thousands.
         """
         plan = every([having("defs", name), having("principal", name) if is_principal else EVERYTHING, among])
-        return self.cached(("named", name, plan), lambda: [each for unit in self.find(plan) for each in unit.named(name)])
+        return self.cached(
+            ("named", name, plan), lambda: [each for unit in self.find(plan) for each in unit.named(name)]
+        )
 
 
 @cache
