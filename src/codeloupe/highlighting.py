@@ -21,6 +21,7 @@ from codeloupe.cancellation import check_cancelled
 from codeloupe.languages import IR_LANGUAGES, keywords, language_named
 from codeloupe.languages.llvm.vocabulary import NAME_BYTE, QUOTED
 from codeloupe.languages.model import Definition
+from codeloupe.languages.spelling import OPTION_PREFIX, ignores_case, name_pattern
 from codeloupe.store.files import Piece, StoredFile
 from codeloupe.text.words import is_boundary, word_spans
 
@@ -141,7 +142,10 @@ def line_colours(file: StoredFile, offset: int, text: str) -> list[Colour]:
     return colours
 
 
+@cache
 def _words_of(language: str) -> re.Pattern[bytes]:
+    if name := name_pattern(language):
+        return re.compile(rb"(%s(?![\w-])|(?:%s)\(?|%s|%s)" % (_NUMBER, name.pattern, _WORD, _DIRECTIVE))
     return _IR_WORDS if language in IR_LANGUAGES else _PROSE_WORDS if language in _PROSE_LANGUAGES else _CODE_WORDS
 
 
@@ -294,6 +298,8 @@ class _Tokenizer:
         self._indexes: dict[Token, int] = {}
         self._is_ir, self._is_prose = language in IR_LANGUAGES, language in _PROSE_LANGUAGES
         self._words = _words_of(language)
+        self._has_other_spellings = ignores_case(language) or language == "kconfig"
+        self._is_punctuated = name_pattern(language) is not None
         self._keywords, self._is_whole = keywords(language), is_whole
         self._defined: dict[str, list[Definition]] = {}
         for name, definition in definitions:
@@ -387,7 +393,8 @@ class _Tokenizer:
             return Token(word, style or around)
         kinds: set[str] = set()
         is_value = self._is_ir and word[0] == "%"
-        needs_position = is_value or not self._is_whole
+        needs_position = is_value or not self._is_whole or self._has_other_spellings or word.startswith(OPTION_PREFIX)
+        needs_position |= self._is_punctuated and not word.isidentifier()
         if defined := self._defined.get(word):
             kinds, bodies = {each.kind for each in defined}, [each.is_declaration for each in defined].count(False)
             needs_position |= bodies != 1 or not _SCOPED_KINDS.isdisjoint(kinds)

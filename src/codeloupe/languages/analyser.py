@@ -28,7 +28,7 @@ _BYTES_PER_S = 50_000
 TIME_LIMIT_S = 20.0
 
 # Raise it whenever a change here would give a stored file other symbols.
-_REVISION = 3
+_REVISION = 4
 # The same for changes that only touch the languages with a grammar.
 _QUERIES_REVISION = 2
 # The same for LLVM's formats, their shape terms included.
@@ -74,6 +74,7 @@ class Analyser:
 
     def _read(self, language: Language, text: bytes, seconds: float) -> Analysis:
         from codeloupe.languages.ctags import Ctags, find_ctags
+        from codeloupe.languages.line_patterns import add_definitions
         from codeloupe.languages.llvm import mlir, tablegen
         from codeloupe.languages.pages import Page
 
@@ -97,6 +98,7 @@ class Analyser:
             if language.ctags and text and (program := find_ctags()):
                 self._ctags = self._ctags or Ctags(program)
                 found.definitions = self._ctags.definitions(language.ctags, text, TIME_LIMIT_S, Deadline(seconds))
+            add_definitions(language.name, text, found, Deadline(seconds))
         return encode_symbols(text, found, kernel_keywords(language.name))
 
     def _parsed(self, language: Language, text: bytes, deadline: Deadline) -> FileSymbols:

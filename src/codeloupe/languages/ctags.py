@@ -37,7 +37,9 @@ _OUR_KINDS = {
     for theirs in names.split()
 } | {kind: kind for kind in KINDS if kind != "record"}
 # Where Ctags means another thing by a word than it does elsewhere.
-_KINDS_BY_LANGUAGE = {("Make", "macro"): "variable", ("Asm", "label"): "function", ("DTS", "label"): "constant"}
+_KINDS_BY_LANGUAGE = {("Make", "macro"): "variable", ("DTS", "label"): "constant"}
+# What Ctags counts as part of a name, and a use does not spell: the `.` of `.button`, the `TForm.` of `TForm.Show`.
+_PREFIXES = {"CSS": rb"[.#](?=[\w-]+\Z)", "SCSS": rb"[.#%](?=[\w-]+\Z)", "Pascal": rb".*\.(?=.)"}
 _WORD_BYTE = re.compile(rb"\w")
 _OPTIONS = ("--options=NONE", "--_interactive", "--fields=NnKe", "--extras=-{anonymous}", "--sort=no")
 
@@ -164,8 +166,10 @@ def _locate(tags: list[dict[str, Any]], language: str, text: bytes, deadline: De
             extent_end = starts[last] + last + len(lines[last].rstrip())
         theirs = tag.get("kind", "")
         kind = _KINDS_BY_LANGUAGE.get((language, theirs)) or _OUR_KINDS.get(theirs, "other")
-        start = line_start + column
-        rows.append((start, start + len(name), kind, line_start, extent_end, line_end, -1, False))
+        start, end = line_start + column, line_start + column + len(name)
+        if language in _PREFIXES and (prefix := re.match(_PREFIXES[language], name)):
+            start += prefix.end()
+        rows.append((start, end, kind, line_start, extent_end, line_end, -1, False))
     return rows
 
 

@@ -35,8 +35,8 @@ L = Language
 # fmt: off
 LANGUAGES = (
     L("c", "c h i", opengrok="c", pygments="c", reader="c", lexis="c"),
-    L("cpp", "cpp hpp cc c++ hh cxx hxx h++ txx tcc ipp inl cppm ixx cu cuh hip", opengrok="cxx", aliases="c++ cuda",
-      pygments="cpp", reader="c", lexis="c"),
+    L("cpp", "cpp hpp cc c++ hh cxx hxx h++ txx tcc tpp ipp inl cppm ccm cxxm ixx cu cuh hip ino metal", opengrok="cxx",
+      aliases="c++ cuda", pygments="cpp", reader="c", lexis="c"),
     L("csharp", "cs csx", opengrok="csharp", aliases="c# cs", pygments="csharp", grammar="tree_sitter_c_sharp",
       lexis="c"),
     L("go", "go", opengrok="golang", pygments="go", grammar="tree_sitter_go", facts="go", lexis="backtick"),
@@ -45,17 +45,18 @@ LANGUAGES = (
       pygments="javascript", grammar="tree_sitter_javascript", queries="ecmascript javascript jsx", lexis="backtick",
       facts="ecmascript"),
     L("kotlin", "kt kts", opengrok="kotlin", aliases="kt", pygments="kotlin", grammar="tree_sitter_kotlin", lexis="c"),
-    L("lua", "lua", interpreters="lua luajit", opengrok="lua", pygments="lua", grammar="tree_sitter_lua", lexis="lua"),
-    L("php", "php php3 php4 phps phtml", interpreters="php", opengrok="php", pygments="php",
+    L("lua", "lua rockspec", interpreters="lua luajit", opengrok="lua", pygments="lua", grammar="tree_sitter_lua",
+      lexis="lua"),
+    L("php", "php php3 php4 php5 php7 phps phtml", interpreters="php", opengrok="php", pygments="php",
       grammar="tree_sitter_php:language_php", lexis="backtick"),
     L("python", "py pyi pyw", "sconstruct sconscript", "python pypy", "python", "py", "python", "tree_sitter_python",
       facts="python", lexis="python"),
-    L("ruby", "rb ruby rake gemspec", "rakefile gemfile", "ruby", "ruby", "rb", "ruby", "tree_sitter_ruby",
-      lexis="hash"),
+    L("ruby", "rb ruby rake gemspec podspec rbi", "rakefile gemfile podfile vagrantfile", "ruby", "ruby", "rb", "ruby",
+      "tree_sitter_ruby", lexis="hash"),
     L("rust", "rs", opengrok="rust", aliases="rs", pygments="rust", grammar="tree_sitter_rust", lexis="c",
       facts="rust"),
     L("scala", "scala sbt", opengrok="scala", pygments="scala", grammar="tree_sitter_scala", lexis="c"),
-    L("shell", "sh bash ksh kshlib zsh csh bats", ".bashrc .bash_profile .profile .zshrc", opengrok="sh",
+    L("shell", "sh bash ksh kshlib zsh csh bats ebuild", ".bashrc .bash_profile .profile .zshrc", opengrok="sh",
       aliases="bash zsh", pygments="bash", grammar="tree_sitter_bash", lexis="hash"),
     L("swift", "swift", opengrok="swift", pygments="swift", grammar="tree_sitter_swift", lexis="c"),
     L("tsx", "tsx", opengrok="typescript", aliases="ts", pygments="tsx", grammar="tree_sitter_typescript:language_tsx",
@@ -71,7 +72,7 @@ LANGUAGES = (
 
     L("ada", "ada adb ads", opengrok="ada", pygments="ada", ctags="Ada", lexis="dashes"),
     L("asciidoc", "adoc asciidoc", ctags="Asciidoc"),
-    L("asm", "asm s", opengrok="asm", aliases="assembly", pygments="gas", ctags="Asm", lexis="c"),
+    L("asm", "asm s sx nasm", opengrok="asm", aliases="assembly", pygments="gas", lexis="c"),
     L("autoconf", "ac m4", ctags="Autoconf"),
     L("awk", "awk", interpreters="awk gawk mawk", opengrok="sh", pygments="awk", ctags="Awk", lexis="hash"),
     L("batch", "bat cmd", pygments="batch", ctags="DosBatch"),
@@ -79,7 +80,7 @@ LANGUAGES = (
     L("cmake", "cmake", "cmakelists.txt", pygments="cmake", ctags="CMake", lexis="hash"),
     L("cobol", "cbl cob cpy", opengrok="cobol", pygments="cobol", ctags="Cobol"),
     L("config", "conf com flg xcl p5", opengrok="sh", lexis="hash"),
-    L("css", "css", pygments="css", ctags="CSS"),
+    L("css", "css", pygments="css", ctags="CSS", lexis="css"),
     L("d", "d", opengrok="c", pygments="d", ctags="D", lexis="c"),
     L("dart", "dart", pygments="dart", lexis="backtick"),
     L("devicetree", "dts dtsi dtso", aliases="dts", pygments="devicetree", ctags="DTS", lexis="c"),
@@ -88,7 +89,8 @@ LANGUAGES = (
     L("eiffel", "e", opengrok="eiffel", pygments="eiffel", ctags="Eiffel", lexis="dashes"),
     L("elixir", "ex exs", interpreters="elixir", pygments="elixir", ctags="Elixir", lexis="hash"),
     L("erlang", "erl hrl escript", interpreters="escript", opengrok="erlang", pygments="erlang", ctags="Erlang"),
-    L("fortran", "f for f77 f90 f95 f03 f08 f15", opengrok="fortran", pygments="fortran", ctags="Fortran"),
+    L("fortran", "f for f77 f90 f95 f03 f08 f15 f18 ftn fpp", opengrok="fortran", pygments="fortran", ctags="Fortran",
+      lexis="fortran"),
     L("groovy", "groovy gradle", "jenkinsfile", "groovy", "groovy", pygments="groovy", lexis="backtick"),
     L("haskell", "hs hsc", opengrok="haskell", pygments="haskell", ctags="Haskell", lexis="dashes"),
     L("hcl", "hcl", opengrok="hcl", pygments="terraform", lexis="hash"),
@@ -97,10 +99,10 @@ LANGUAGES = (
     L("ini", "ini cfg properties", pygments="ini"),
     L("json", "json jsonl jsonc ipynb", opengrok="json", pygments="json"),
     L("julia", "jl", interpreters="julia", pygments="julia", ctags="Julia", lexis="hash"),
-    L("kconfig", "", "kconfig", pygments="kconfig", ctags="Kconfig", lexis="hash"),
+    L("kconfig", "", "kconfig", pygments="kconfig", lexis="hash"),
     L("lex", "l lex", opengrok="c", pygments="c", lexis="c"),
     L("linker", "ld lds", ctags="LdScript", lexis="c"),
-    L("lisp", "lisp lsp el", opengrok="lisp", pygments="common-lisp", ctags="Lisp", lexis="semicolon"),
+    L("lisp", "lisp lsp el asd", opengrok="lisp", pygments="common-lisp", ctags="Lisp", lexis="semicolon"),
     L("make", "mk gmk mak am", "makefile gnumakefile kbuild", "make", "sh", "makefile", "make", ctags="Make",
       lexis="hash"),
     L("markdown", "md markdown mdx", aliases="md", pygments="markdown", ctags="Markdown"),
@@ -108,7 +110,7 @@ LANGUAGES = (
     L("objc", "m mm", aliases="objective-c objectivec", pygments="objective-c", ctags="ObjectiveC", lexis="c"),
     L("ocaml", "ml mli", opengrok="ocaml", pygments="ocaml", ctags="OCaml"),
     L("opencl", "cl", pygments="c", ctags="C", lexis="c"),
-    L("pascal", "pas", opengrok="pascal", pygments="delphi", ctags="Pascal"),
+    L("pascal", "pas dpr lpr", opengrok="pascal", pygments="delphi", ctags="Pascal", lexis="pascal"),
     L("perl", "pl plx perl pm ph", interpreters="perl", opengrok="perl", pygments="perl", ctags="Perl", lexis="hash"),
     L("plsql", "pls pks pld plb pkb pck", opengrok="plsql", pygments="sql", ctags="SQL", lexis="dashes"),
     L("powershell", "ps1 psm1", interpreters="pwsh", opengrok="powershell", pygments="powershell", ctags="PowerShell",
@@ -118,7 +120,7 @@ LANGUAGES = (
     L("rpcgen", "x xs", opengrok="c", pygments="c", ctags="C", lexis="c"),
     L("rpmspec", "spec", opengrok="sh", pygments="spec", ctags="RpmSpec"),
     L("rst", "rst", aliases="restructuredtext", pygments="rst", ctags="ReStructuredText"),
-    L("scheme", "scm", opengrok="lisp", pygments="scheme", ctags="Scheme", lexis="semicolon"),
+    L("scheme", "scm ss sld rkt", opengrok="lisp", pygments="scheme", ctags="Scheme", lexis="semicolon"),
     L("scss", "scss less", pygments="scss", ctags="SCSS"),
     L("sql", "sql", opengrok="sql", pygments="sql", ctags="SQL", lexis="dashes"),
     L("starlark", "bzl bazel star", aliases="bazel", pygments="python", grammar="tree_sitter_python", queries="python",
@@ -131,7 +133,7 @@ LANGUAGES = (
     L("toml", "toml", pygments="toml", lexis="hash"),
     L("troff", "man roff mdoc", opengrok="troff", aliases="mandoc man", pygments="groff"),
     L("uuencode", "uu uue base64", opengrok="uuencode"),
-    L("vb", "vb cls ctl bas frm vbs", opengrok="vb", pygments="vb.net", ctags="Basic"),
+    L("vb", "vb cls ctl bas frm vbs", opengrok="vb", pygments="vb.net", ctags="Basic", lexis="basic"),
     L("verilog", "sv svh v vh", opengrok="verilog", pygments="systemverilog", ctags="SystemVerilog", lexis="c"),
     L("vhdl", "vhd vhdl", pygments="vhdl", ctags="VHDL", lexis="dashes"),
     L("vim", "vim", ".vimrc", pygments="vim", ctags="Vim"),
@@ -177,6 +179,18 @@ _CPP_LINE = (
     rb"|class +\w+(?: +\w+)*\s*(?:[{;]|: *\w)|(?:public|private|protected): *\r?\n|# *include *<[a-z_]+>"
     rb"|struct +\w+ *: *\w|(?:static |inline )*constexpr \w|(?:[\w<]+ )*+\w+::\w[^\n]*[;{]\r?\n)"
 )
+# Comments, and then a line that only C or C++ would start with.
+_C_OPENING = (
+    rb"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+(?:#[ \t]*+(?:pragma \w|include *[<\"](?!tunables/)|ifn?def +\w+\s*\n"
+    rb"|if +!? *defined\b|define +[A-Z_]{2})|namespace +[\w:]+\s*\{|template *<)"
+)
+# A directive, a declaration, or a line of a table of macro calls.
+_C_LINE = (
+    rb"\n(?:# *(?:define|include|ifn?def) |(?:static|extern|typedef|struct|enum|const|unsigned|void|int|char|bool) "
+    rb"[^\n]*[;{})]\r?\n|\w++[ *&]++\w++\([^\n()]*+\)\s*+\{|[A-Z][A-Z_\d]++\([^\n]*\)[,;]?\r?\n)"
+)
+_ASSEMBLY_LINE = rb"\n[ \t]*+(?:[.%]macro|\.equ|\.globl|%define)[ \t]"
+_NOT_ONLY_ASSEMBLY = rb"[;{]\r?\n|\n#[ \t]*+define[ \t]++\w++(?:\(|[ \t]++\S)"
 _GENERATED_MARK = (
     rb"@generated|do not (?:edit|modify)|auto-?(?:matically )?generated|generated automatically"
     rb"|(?:code|file(?: is| was| has been)?) generated (?:by|from|with)"
@@ -208,10 +222,14 @@ def detect_language(path: str, text: bytes) -> str:
 
 
 def _header_language(suffix: str, text: bytes) -> str:
-    head = b"\n" + text[:_HEADER_BYTES]
+    head = b"\n" + text[:_HEADER_BYTES] + b"\n"
+    if text.startswith(b"<?"):
+        return _language_by_content(text)
     if b"-*- C++ -*-" in head[:200] or re.search(_CPP_LINE, head):
         return "cpp"
-    return "c" if suffix == "h" or re.search(rb"\n# *(?:define|include|ifn?def) ", head) else _language_by_content(text)
+    if re.search(_ASSEMBLY_LINE, head) and not re.search(_NOT_ONLY_ASSEMBLY, head):
+        return "asm"
+    return "c" if suffix == "h" or re.search(_C_LINE, head) else _language_by_content(text)
 
 
 def _language_by_content(text: bytes) -> str:
@@ -221,11 +239,14 @@ def _language_by_content(text: bytes) -> str:
         return next(filter(None, map(_text_claims("interpreters").get, programs)), "shell")
     if text.startswith((b"<?xml", b"<svg")):
         return "xml"
+    if text.startswith(b"<?php"):
+        return "php"
     if text[:14].lower().startswith((b"<!doctype html", b"<html")):
         return "html"
     if text.startswith((b'.\\"', b"'\\\"", b".TH ", b".Dd ")):
         return "troff"
-    return "cpp" if b"-*- C++ -*-" in text[:200] else "text"
+    is_header = b"-*- C++ -*-" in text[:200] or re.match(_C_OPENING, text[:_HEADER_BYTES])
+    return _header_language("h", text) if is_header else "text"
 
 
 def binary_language(path: str) -> str:

@@ -28,6 +28,7 @@ import re
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from importlib import import_module, resources
 from itertools import takewhile
 from operator import itemgetter
@@ -38,7 +39,9 @@ from tree_sitter import Node
 
 from codeloupe.languages.facts.reader import fact_reader, reader_class
 from codeloupe.languages.model import Deadline, FileSymbols, RegionRow
+from codeloupe.languages.recovery import mend, salvage
 from codeloupe.languages.registry import Language
+from codeloupe.languages.rules.lexical import lex_regions, reserved_words
 from codeloupe.text import Span
 
 # The parser can be stopped only if it takes its text through a callback.
@@ -207,17 +210,11 @@ class Grammar:
         self._parser = tree_sitter.Parser(grammar)
         self._reparse = reader_class(language.facts).reparse if language.facts else None
         self._fact_reader = fact_reader(language.facts, grammar) if language.facts else None
-        self._is_kotlin = language.name == "kotlin"
-
-    def parse(self, text: bytes, deadline: Deadline) -> tree_sitter.Tree:
-        tree = self._parse(text, deadline)
-        if self._is_kotlin and tree.root_node.has_error:
-            # Its grammar fails on `class A { fun f() }`, and may then lose the whole file. No offset moves.
-            mended = self._parse(re.sub(rb"(?<=[^\s{;>]) \}", b";}", text), deadline)
-            tree = tree if mended.root_node.has_error else mended
-        return tree
+        self._language = language
 
     def read(self, tree: tree_sitter.Tree, text: bytes, deadline: Deadline) -> FileSymbols:
+        reserved = reserved_words(self._language.name)
+        tree, blanked, unread = mend(tree, text, partial(self.parse, deadline=Deadline(deadline.seconds / 3)), reserved)
         matches = self._matches(tree.root_node, deadline)
         grafts = self._graft(matches, text, deadline)
 
@@ -242,7 +239,17 @@ class Grammar:
                 else:
                     spans[role].extend(node.byte_range for node in nodes)
 
+        for start, end in blanked:
+            for first, last, kind in lex_regions(self._language.lexis, text[start:end]):
+                spans[kind].append((start + first, start + last))
         found = FileSymbols(_regions(text, spans))
+        if unread:
+            line = text.count(b"\n", 0, unread[0][0]) + 1
+            found.problem = f"definitions and calls may be missing: the syntax from line {line} is not understood"
+            prose = sorted([*found.regions, *lex_regions(self._language.lexis, text)])
+            for name, kind, extent in salvage(text, unread, prose):
+                deadline.check()
+                constructs.append(Construct(*name, kind, *extent, name[1], False))
         found.calls = spans["call"]
         Scoping(text, found, deadline).resolve(spans, constructs, variables)
         local_names = {text[row[0] : row[1]] for row in found.local_definitions}
@@ -255,7 +262,7 @@ class Grammar:
             self._fact_reader(tree.root_node, grafts, text, found, deadline)
         return found
 
-    def _parse(self, text: bytes, deadline: Deadline) -> tree_sitter.Tree:
+    def parse(self, text: bytes, deadline: Deadline) -> tree_sitter.Tree:
         try:
             return self._parser.parse(lambda at, _: text[at : at + _CHUNK_BYTES], progress_callback=deadline.has_passed)
         except ValueError:

@@ -12,6 +12,7 @@ from codeloupe.navigation.resolver.units import TYPE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, instance
 from codeloupe.navigation.results import Basis
 from codeloupe.navigation.rules import resolver_for
+from codeloupe.navigation.rules.kconfig import is_option, options_meant
 from codeloupe.navigation.scip import CompiledSymbols, compiled_meaning
 from codeloupe.navigation.subjects import Subject
 from codeloupe.store.files import StoredFile
@@ -43,6 +44,9 @@ def resolve(program: Program, subject: Subject) -> Resolution | None:
     meaning = resolver.meaning(unit, subject.start)
     if not unit.is_read and subject.binding:
         meaning = Meaning((Symbol(unit, subject.binding.definition, subject.name),))
+    is_own = meaning is not None and any(each.unit == unit for each in meaning.symbols)
+    if not is_own and (options := options_meant(program, subject.name, unit)):
+        return Resolution(resolver_for(program, options[0].unit), use, Meaning(tuple(options)))
     if compiled := compiled_meaning(program, use, meaning):
         return Resolution(resolver, use, compiled, "compiler")
     return Resolution(resolver, use, meaning)
@@ -64,9 +68,10 @@ def plan_qualified(name: str, qualifiers: Sequence[str]) -> Plan:
 
 
 def symbols_called(program: Program, subject: Subject) -> list[Symbol]:
-    """For a qualified name that was given without a position. Bodies come first."""
+    """For a qualified name, or an option's, that was given without a position. Bodies come first."""
     if not subject.qualifiers:
-        return []
+        options = [] if subject.file else options_meant(program, subject.name, None)
+        return [each for each in options if subject.project in (None, each.unit.info.project)]
     among = tag("project", subject.project) if subject.project else EVERYTHING
     named = program.named(
         subject.name, every([plan_qualified(subject.name, subject.qualifiers), among]), is_principal=False
@@ -124,6 +129,8 @@ class Wanted:
                 yield places[start], basis
 
     def _basis(self, resolver: Resolver, unit: Unit, place: Occurrence) -> Basis | None:
+        if is_option(self.symbols[0]):
+            return "resolved"
         if not unit.is_read:
             is_local = unit.local(unit.word(place.start), place.start) is not None
             return "resolved" if unit.symbol_at(place.start) in self.symbols else None if is_local else "name"

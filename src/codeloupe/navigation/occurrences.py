@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from codeloupe.engine.plan import NOTHING, Plan, every
+from codeloupe.engine.plan import NOTHING, Plan, every, some
 from codeloupe.languages import IR_LANGUAGES, model
+from codeloupe.languages.spelling import CASE_BLIND, PARTLY_CASE_BLIND, PUNCTUATED, ignores_case, whole_name
 from codeloupe.store.files import StoredFile
-from codeloupe.store.terms import plan_need, plan_words
+from codeloupe.store.terms import plan_need, plan_words, tag
 from codeloupe.text.words import fold, is_boundary, split_words
 
 LOCAL_KINDS = ("parameter", "local", "label", "block")
@@ -20,9 +21,17 @@ class Occurrence(NamedTuple):
     """Set if the name is defined or declared here."""
 
 
-def having(field: Literal["refs", "defs", "calls", "principal"], name: str) -> Plan:
-    """The files that may have `name` in that role."""
+def having(field: Literal["refs", "defs", "calls", "principal"], name: str, language: str | None = "") -> Plan:
+    """The files that may have `name` in that role: in any case if `language` ignores case. `None` is any language."""
+    if language is None or ignores_case(language):
+        # Of the fields for names, only `principal` is folded. The others are asked for the usual cases.
+        usual = [having(field, each) for each in dict.fromkeys([name.lower(), name.upper(), name.title()])]
+        folded = every(plan_words("words", [word]) for word in split_words(fold(name)))
+        in_any_case = some([*usual, having("principal", name)]) if field in ("defs", "principal") else folded
+        blind = some(tag("lang", each) for each in (*CASE_BLIND, *PARTLY_CASE_BLIND))
+        return some([having(field, name), every([blind, in_any_case])])
     words = split_words(fold(name) if field == "principal" else name)
+    words = [word for word in words if not word[0].isdigit()] or words  # The `64` of `x86-64` is no reference.
     if not words:
         return plan_need(name) if name else NOTHING
     return every(plan_words(field, [word]) for word in words)
@@ -39,18 +48,38 @@ def occurrences(file: StoredFile, name: str) -> list[Occurrence]:
 
 def spelled(file: StoredFile, name: str) -> Iterator[Occurrence]:
     """As `occurrences`, but with the locals."""
-    symbols, written = file.symbols(), name.encode()
+    symbols, written, language = file.symbols(), name.encode(), file.info.language
+    is_numbered = language in PUNCTUATED and written[:1].isdigit() and b"-" in written  # COBOL's `100-MAIN`
     for start in _spellings(file, name):
         end = start + len(written)
-        if file.info.language in IR_LANGUAGES:
+        if language in IR_LANGUAGES:
             span = symbols.name_at(file.text(), start)
             if not span or file.text()[span[0] : span[1]] not in (b"@" + written, b'@"%s"' % written):
                 continue
             start, end = span
-        elif not symbols.is_reference(written, start):
+        elif not symbols.is_reference(written, start) and not (is_numbered and symbols.region_at(start) is None):
             continue
         definition = symbols.definition_at(start)
-        yield Occurrence(start, end, definition if definition and definition[:2] == (start, end) else None)
+        if definition and definition[:2] != (start, end):
+            definition = None
+        if (
+            not definition
+            and language in PUNCTUATED
+            and whole_name(language, file.text(), start) not in (None, (start, end))
+        ):
+            continue
+        if language not in PARTLY_CASE_BLIND or file.between(start, end) == written or _is_case_blind(file, start, end):
+            yield Occurrence(start, end, definition)
+
+
+def _is_case_blind(file: StoredFile, start: int, end: int) -> bool:
+    """Whether a name in CMake or PHP is that of a command, a function or a class."""
+    if definition := file.symbols().definition_at(start):
+        return definition.kind not in (*LOCAL_KINDS, "variable", "constant", "field", "enumerator", "target")
+    before, after = file.between(max(0, start - 2), start), file.between(end, end + 20).lstrip()
+    if file.info.language == "cmake" or before in (b"->", b"::"):
+        return after.startswith(b"(")
+    return not before.endswith(b"$")
 
 
 def _spellings(file: StoredFile, name: str) -> Iterator[int]:
@@ -61,7 +90,7 @@ def _spellings(file: StoredFile, name: str) -> Iterator[int]:
     pattern += rb"(?<!\w%b)" % re.escape(written) * bool(re.match(rb"\w", written))
     for piece in file.pieces(fold(name)):
         text, is_ascii = piece.text, piece.text.isascii()
-        for found in re.finditer(pattern, text):
+        for found in re.finditer(pattern, text, re.IGNORECASE if ignores_case(file.info.language) else 0):
             if is_ascii or (_is_edge(text, found.start()) and _is_edge(text, found.end())):
                 yield piece.offset + found.start()
 

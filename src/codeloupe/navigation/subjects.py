@@ -3,11 +3,15 @@
 import re
 from typing import NamedTuple
 
+from codeloupe.engine.plan import every, some
 from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.languages import model
+from codeloupe.languages.spelling import PUNCTUATED, whole_name
+from codeloupe.navigation.occurrences import having, spelled
 from codeloupe.navigation.positions import offset_of
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader
+from codeloupe.store.terms import tag
 from codeloupe.text.decoding import compose
 
 _LONGEST_NAME = 1000
@@ -50,10 +54,13 @@ def subject_at(file: StoredFile, line: int, column: int) -> Subject:
 def subject_in(file: StoredFile, offset: int) -> Subject | None:
     symbols, text, project = file.symbols(), file.text(), file.info.project
     imported = next((each for each in symbols.imports() if each.start <= offset < each.end), None)
-    if span := symbols.name_at(text, offset):
-        if file.info.language == "ruby" and text.endswith(b"@", 0, span[0]):
-            span = span[0] - 1, span[1]  # An instance variable is defined with its sigil.
-        binding = None if imported else symbols.binding_at(text, offset)
+    span = symbols.name_at(text, offset)
+    is_defined = span and symbols.definition_at(offset) and b" " not in text[slice(*span)]  # Not CSS's `p > .a-b`.
+    whole = None if imported or is_defined else whole_name(file.info.language, text, offset)
+    if is_whole := whole is not None and whole != span and not symbols.region_at(offset):
+        span = whole
+    if span:
+        binding = None if imported or is_whole else symbols.binding_at(text, offset)
         return Subject(file.between(*span).decode(), project, file, *span, binding, imported)
     return imported and Subject(imported.target, project, file, imported.start, imported.end, None, imported)
 
@@ -65,7 +72,18 @@ def subject_named(reader: Reader, name: str, project: str | None = None) -> Subj
         raise UsageError(f"a name has from 1 to {_LONGEST_NAME:,} printable characters")
     if project is not None:
         reader.project(project)
-    return (qualified_subject(name) or Subject(name.removeprefix("@") or name))._replace(project=project)
+    qualified = None if _is_defined_whole(reader, name) else qualified_subject(name)
+    return (qualified or Subject(name.removeprefix("@") or name))._replace(project=project)
+
+
+def _is_defined_whole(reader: Reader, name: str) -> bool:
+    """Whether its punctuation is part of it, as in a shell's `pkg.load` or a Lisp's `list->set`."""
+    if name.isidentifier():
+        return False
+    written = name.encode()
+    languages = [each for each in PUNCTUATED if whole_name(each, written, 0) == (0, len(written))]
+    plan = every([having("defs", name), some(tag("lang", each) for each in languages)])
+    return any(each.definition for file in reader.find(plan, "rank").files for each in spelled(file, name))
 
 
 def qualified_subject(name: str) -> Subject | None:
@@ -74,7 +92,7 @@ def qualified_subject(name: str) -> Subject | None:
     if (
         qualifiers
         and all(re.fullmatch(r"\w+", each) for each in qualifiers)
-        and re.fullmatch(r"[~#]?\w+|operator\W+", last)
+        and re.fullmatch(r"[~#]?\w+[?!]?|operator\W+", last)
     ):
         return Subject(last, qualifiers=tuple(qualifiers))
     return None

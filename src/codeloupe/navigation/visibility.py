@@ -13,6 +13,8 @@ _FAMILIES = (
     (*C_LANGUAGES, "asm", "lex", "yacc", "linker", "devicetree"),
     ("javascript", "typescript", "tsx", "html"),
     ("java", "kotlin", "scala", "groovy"),
+    ("sql", "plsql"),
+    ("css", "scss"),
     IR_LANGUAGES,
 )
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".m", ".mm")

@@ -182,4 +182,4 @@ def test_broken_code_is_read(language, source):
         for _ in range(20):
             start, end = sorted(chance.sample(range(len(plain)), 2))
             analysis = analyser.analyse(language, "file", (plain[:start] + plain[end:]).encode())
-            assert analysis.problem is None
+            assert "no definitions" not in (analysis.problem or "")

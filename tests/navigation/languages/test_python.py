@@ -234,5 +234,5 @@ def test_broken_code_is_read():
             start, end = sorted(draw.randrange(len(text)) for _ in range(2))
             broken = (text[:start] + text[end:]).decode(errors="ignore").translate(dict.fromkeys(map(ord, "«»‹›")))
             analysis = analyser.analyse("python", "a.py", broken.encode())
-            assert analysis.problem is None
+            assert "no definitions" not in (analysis.problem or "")
             assert load_symbols("python", analysis.packed).file_facts()

@@ -4,6 +4,7 @@ A word that is reserved only in some places (`type`, `get`, `match`) is left out
 """
 
 import re
+from bisect import bisect_right
 from functools import cache
 
 from codeloupe._core import Keywords
@@ -107,9 +108,13 @@ _HASH = rb"#(?<![^\s;]#)[^\r\n]*+"
 LEXES = {
     "c": (_SLASHES, _CHARACTER),
     "backtick": (_SLASHES, _QUOTED + rb"|`[^`]*+`"),
+    "basic": (rb"'[^\r\n]*+|(?<![^\s:])(?i:rem) [^\r\n]*+", rb'"[^"\n]*+"'),
+    "css": (rb"/\*(?s:.*?)(?:\*/|\Z)", _QUOTED),
     "dashes": (rb"--[^\r\n]*+", _QUOTED),
+    "fortran": (rb"![^\r\n]*+|(?<![^\n])[Cc*](?![\w,]|[ \t]*+[=(%])[^\r\n]*+", rb"'[^'\n]*+'|" + rb'"[^"\n]*+"'),
     "hash": (_HASH, _QUOTED),
     "lua": (rb"--\[\[(?s:.*?)(?:\]\]|\Z)|--[^\r\n]*+", _QUOTED),
+    "pascal": (rb"\{[^}]*+\}?|\(\*(?s:.*?)(?:\*\)|\Z)|//[^\r\n]*+", rb"'[^'\n]*+'"),
     "python": (rb"#[^\r\n]*+", rb'"""(?s:.*?)(?:"""|\Z)|' + rb"'''(?s:.*?)(?:'''|\Z)|" + _QUOTED),
     "semicolon": (rb";[^\r\n]*+", rb'"(?<!\\")(?:[^"\\]++|\\(?s:.))*+"'),
 }
@@ -120,7 +125,14 @@ def lex_regions(lexis: str, text: bytes) -> list[RegionRow]:
     """Comments and strings without a parser. An unclosed quote opens nothing, so an apostrophe in prose is safe."""
     if not lexis:
         return []
+    quotes = b'"' if lexis == "basic" else b"\"'`"
     return [
-        (*found.span(), "string" if text[found.start()] in b"\"'`" else "comment")
+        (*found.span(), "string" if text[found.start()] in quotes else "comment")
         for found in re.finditer(b"|".join(LEXES[lexis]), text)
     ]
+
+
+def is_within(regions: list[RegionRow], offset: int) -> bool:
+    """`regions` are in order."""
+    after = bisect_right(regions, (offset + 1,))
+    return after > 0 and offset < regions[after - 1][1]

@@ -11,6 +11,6 @@
 (for_statement variable: (variable_name) @global)
 (word) @namesake
 
-(command_name (word) @call (#match? @call "^[\\w:-]+$"))
+(command_name (word) @call (#match? @call "^\\w[\\w:.-]*$"))
 
 (command name: (command_name) @_source . argument: [(word) (string) (raw_string)] @import (#any-of? @_source "source" "."))

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from codeloupe.languages import Analyser, has_facts, load_symbols
 from codeloupe.languages.facts.model import NO_FACT, Alias, Fact, FileFacts, Term, unpack_fact, unpack_file_facts
 from codeloupe.languages.model import Definition, Symbols
-from codeloupe.navigation.occurrences import LOCAL_KINDS
+from codeloupe.languages.spelling import ignores_case, name_pattern
+from codeloupe.navigation.occurrences import LOCAL_KINDS, occurrences
 from codeloupe.store.files import StoredFile
 from codeloupe.text.words import fold
 
@@ -147,7 +148,7 @@ class Unit:
     def word(self, at: int) -> str:
         """The name that starts at `at`."""
         piece = self.file.piece_at(at)
-        found = _WORD.match(piece.text, at - piece.offset)
+        found = (name_pattern(self.info.language) or _WORD).match(piece.text, at - piece.offset)
         return found[0].decode(errors="replace") if found else ""
 
     def path_of(self, term: Term) -> list[str]:
@@ -185,7 +186,10 @@ class Unit:
 
     def named(self, name: str) -> list[Symbol]:
         """At any depth, but without locals."""
-        if (found := self._named.get(name)) is None:
+        if (found := self._named.get(name)) is None and ignores_case(self.info.language):
+            defined = (each.definition for each in occurrences(self.file, name))
+            found = self._named[name] = [self._symbol(each) for each in defined if each]
+        elif found is None:
             spelling, named = name.encode(), self.symbols.definitions_named
             pieces = (piece for piece in self.file.pieces(fold(name)) if spelling in piece.text)
             found = [self._symbol(each) for piece in pieces for each in named(piece.text, piece.offset, spelling)]

@@ -20,6 +20,8 @@ _MODULES = {
     "tsx": "ecmascript",
     "typescript": "ecmascript",
     #
+    "kconfig": "kconfig",
+    #
     "python": "python",
     #
     "rust": "rust",
