@@ -10,11 +10,12 @@ ODD = "odd <b>#1?.c"
 CHAIN = "".join(f"b{n}:\n  br i1 %c, label %b{n + 1}, label %b{max(1, n - n % 9)}\n" for n in range(2000))
 FILES = {
     "a.c": '#include "a.h"\nint main(void) { return outer() + twin() + gone(); }\n',
-    "a.h": "int leaf(void);\n",
+    "a.h": "int leaf(void);\n/** Calls the middle. */\nint outer(void);\n",
     ODD: 'int leaf(void) { return 0; }\nint outer(void) { return middle("<img src=x>"); }\n',
-    "m.c": "int middle(char *s) { return leaf() + outer(); }\nvoid *table = leaf;\n",
+    "m.c": '#include "a.h"\nint middle(char *s) { return leaf() + outer(); }\nvoid *table = leaf;\n',
     "x/one.c": "int twin(void) { return 1; }\n",
     "y/two.c": "int twin(void) { return 2; }\n",
+    "ops.c": "struct ops { int (*get)(void); };\nint one(void) { return 1; }\nstruct ops all = { .get = one };\n",
     "many.c": "void often(void) {}\nvoid f(void) {\n" + "  often();\n" * 400 + "}\n",
     "loop.ll": """define i32 @sum(ptr %p) {
 entry:
@@ -53,17 +54,22 @@ def test_def_redirects_when_the_answer_is_clear(client):
     assert client.get("/def/proj/a.c?line=2&column=25").headers["location"] == f"/xref/proj/{quote(ODD)}?fi=2#2"
     assert client.get("/def/proj/a.c?line=1&column=11").headers["location"] == "/xref/proj/a.h"
     assert client.get("/def/proj/a.c?line=2&column=35").text.count("int <b>twin</b>(void)") == 2
-    assert "No definition was found" in client.get("/def/proj/a.c?line=2&column=44").text
-    assert "Less likely" in client.get("/def/proj/m.c?line=1&column=30&all=true").text
+    assert "gone is not defined in the index" in client.get("/def/proj/a.c?line=2&column=44").text
+    assert "Other declarations" in client.get("/def/proj/m.c?line=2&column=30&all=true").text
+
+
+def test_a_function_pointer_and_the_functions_stored_in_it(client):
+    assert 'aria-label="Functions stored in it"' in client.get("/impls/proj/ops.c?line=1&column=20").text
+    assert 'aria-label="Stored in"' in client.get("/impls/proj/ops.c?line=2&column=5").text
 
 
 def test_json(client):
-    at = {"path": "proj/m.c", "line": 1, "column": 30}
+    at = {"path": "proj/m.c", "line": 2, "column": 30}
     found = client.get("/api/definitions", params=at | {"limit": 1}).json()
     assert (found["best"], found["omitted"]) == (1, 1)
     assert found["locations"][0]["preview"] == ["int leaf(void) { return 0; }"]
     roles = [each["role"] for each in client.get("/api/references", params=at).json()["locations"]]
-    assert roles == ["call", "use", "definition", "declaration"]
+    assert roles == ["call", "use", "declaration", "definition"]
     assert [each["name"] for each in client.get("/api/callers?name=outer").json()["callers"]] == ["main", "middle"]
     assert client.get("/cfg/proj/loop.ll?function=sum&format=json").json()["blocks"][2]["reachable"] is False
     assert "function=%40sum" in client.get("/cfg/proj/loop.ll").text
@@ -103,6 +109,13 @@ def test_callers_open_in_place_until_they_close_a_cycle(page, site):
     expect(page.locator(".nav-nested").first).to_be_hidden()
     page.get_by_role("region", name="Definitions").locator(".nav-row").first.click()
     expect(page).to_have_url(f"{site}/xref/proj/{quote(ODD)}?fi=1#1")
+
+
+def test_a_hover_has_the_comment_of_the_prototype(page, site):
+    page.goto(f"{site}/xref/proj/a.c")
+    page.get_by_role("link", name="outer").hover()
+    expect(page.get_by_role("tooltip")).to_contain_text(f"{ODD}:2int outer(void)")
+    expect(page.get_by_role("tooltip")).to_contain_text("Calls the middle.")
 
 
 def test_without_scripts_callers_and_pages_are_links(browser, site):

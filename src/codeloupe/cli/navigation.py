@@ -94,7 +94,9 @@ def _print_definitions(service: Service, target: Target, args: argparse.Namespac
         print_json(asdict(result))
         return bool(result.locations)
     listing = Listing(service, args.color)
-    if result.best:
+    if result.best and args.name:  # The spelling is what was asked for.
+        listing.write(result.locations)
+    elif result.best:
         listing.add(result.locations)
         listing.finish()
     elif result.locations:

@@ -46,13 +46,15 @@ async function previewParts(name, signal) {
   if (isDefinition(name)) return typeRows(found);
   if (!best) return [element("header", {}, whyUnanswered(found)), ...typeRows(found)];
   const others = found.best > 1 ? `, and ${found.best - 1} more` : "";
+  // In C and C++, the comment often stands at the prototype.
+  const doc = best.doc || (found.best === 1 && found.locations.find((each) => each.doc && each.basis !== "name")?.doc);
   // Where no comment says what it does, its first lines must.
-  const code = best.doc ? null : await opening(best, signal);
+  const code = doc ? null : await opening(best, signal);
   return [
     element("header", {}, describe(best) + others),
     code ?? element("pre", { class: "signature" }, best.signature),
     ...typeRows(found),
-    ...(best.doc ? [element("p", { class: "doc" }, best.doc)] : []),
+    ...(doc ? [element("p", { class: "doc" }, doc)] : []),
   ];
 }
 
