@@ -48,13 +48,14 @@ class Imports {
         ‹of›of().‹area›area(); geo.Box.‹of›of(); int n = ‹MAX›MAX + array.‹-›length + "".‹-›length();
         ‹-›assertTrue(true); far.‹-›next.‹-›area(); far.‹-›of().‹-›area(); array[0].‹-›hashCode();
         tool.«use_call»use(); tools.ToolsKt.«top_call»top();
-        mock(Box.class).‹?›area();
+        fake(Box.class).‹?›area(); org.mockito.Mockito.mock(Box.class).‹area›area();
     }
 }
 """,
     "core/src/app/Scopes.java": """package app;
 import geo.Box;
 import geo.Shape;
+import static geo.Shape.Kind.*;
 class «Scopes»Scopes {
     int «hidden»hidden, «count_outer»count;
     Box «field_box»box, «obscuring»Shape;
@@ -75,6 +76,7 @@ class «Scopes»Scopes {
         else { ‹field_box›box.‹area›area(); }
         ‹field_box›box.‹area›area();
         switch (kind) { case ‹ROUND›ROUND: break; }
+        switch (any.toString().far().kind) { case ‹-›ROUND: break; }
         switch (1) { case Box.‹MAX›MAX: break; }
         geo.Shape.Kind.valueOf("").‹sides›sides();
         «label»outer: for (;;) { break ‹label›outer; }
@@ -109,7 +111,7 @@ class Overloads extends Base<Box> {
         ‹f_shape›f(c > 0 ? box : box.scaled(1)); ‹inherited›f(true); ‹put›put(box); ‹put_text›put("");
         ‹g_0›g(() -> box); ‹g_1›g(each -> each.‹area›area()); ‹g_text›g(box.toString().trim());
         Consumer<Box> consumer = this::‹pick›pick;
-        new «new_int»Box(1); new «new_text»Box(""); Supplier<Box> maker = «new_reference»Box::new;
+        new «new_int»Box(1); new «new_text»Box(""); Supplier<Box> maker = ‹Box›Box::«new_reference»new;
     }
 }
 class Base<T> { void «inherited»f(boolean a) {} void «base_put»put(T t) {} void «put_text»put(String s) {} }
@@ -153,9 +155,7 @@ def test_names_lead_to_their_definitions_and_are_among_their_references(tree):
     assert tree.faults() == []
 
 
-@pytest.mark.parametrize(
-    ("use", "wanted"), [("new_int", "box_int"), ("new_text", "box_text"), ("new_reference", "box_0")]
-)
+@pytest.mark.parametrize(("use", "wanted"), [("new_int", "box_int"), ("new_text", "box_text")])
 def test_a_creation_leads_to_its_constructor_and_refers_to_the_class_too(tree, use, wanted):
     found = definitions(*tree.at(use))
     assert (found.best, tree.label(found.locations[0])) == (1, wanted)
@@ -163,8 +163,10 @@ def test_a_creation_leads_to_its_constructor_and_refers_to_the_class_too(tree, u
         assert use in [tree.label(each) for each in references(*tree.at(symbol)).locations]
 
 
-def test_a_constructor_is_called_by_another(tree):
-    assert "this_call" in [tree.label(each) for each in references(*tree.at("box_int")).locations]
+@pytest.mark.parametrize(("use", "wanted"), [("this_call", "box_int"), ("new_reference", "box_0")])
+def test_a_keyword_refers_to_a_constructor(tree, use, wanted):
+    assert tree.label(definitions(*tree.at(use)).locations[0]) == wanted
+    assert use in [tree.label(each) for each in references(*tree.at(wanted)).locations]
 
 
 @pytest.mark.parametrize(("use", "wanted"), [("Tool_use", "Tool"), ("use_call", "use"), ("top_call", "top")])

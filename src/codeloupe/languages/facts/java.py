@@ -81,7 +81,8 @@ class Reader(FactReader):
         return element
 
     def on_identifier(self, node: Node) -> None:
-        if self.text.find(b"$", *node.byte_range) >= 0:
+        """The lexer takes these for no name."""
+        if b"$" in (word := self.text[node.start_byte : node.end_byte]) or (word, node.type) == (b"var", "identifier"):
             self.found.names.append(node.byte_range)
 
     def on_type_identifier(self, node: Node) -> None:
@@ -134,7 +135,7 @@ class Reader(FactReader):
 
     def term_field_access(self, node: Node) -> Term:
         name = node.child_by_field_name("field")
-        if name and name.type in ("this", "super"):
+        if name and (name.type == "this" or self.word(name) == "super"):
             return "of" if name.type == "this" else "super", self.field(node, "object")
         return self.term(name)
 
@@ -274,10 +275,12 @@ class Reader(FactReader):
             self.blocks.append(Block(*body.byte_range, Fact(bases=(self._created(node),))))
 
     def on_method_reference(self, node: Node) -> None:
-        if (last := node.children[-1]).type == "identifier":
-            self.note(last, "reference", receiver=self.inner(node) or UNKNOWN, type=self._wanted(node))
-        elif node.children[0].type != "array_type":
-            self.note(_last_name(node.children[0]), "type", "new", "reference", type=self._wanted(node))
+        name, before = node.children[-1], self.inner(node) or UNKNOWN
+        if name.type == "identifier":
+            self.note(name, "reference", receiver=before, type=self._wanted(node))
+        elif name.type == "new":
+            self.note(name, "new", "reference", owner=before, type=self._wanted(node))
+            self.found.names.append(name.byte_range)
 
     def on_assignment_expression(self, node: Node) -> None:
         target = next(iter(_parts(node)), None)

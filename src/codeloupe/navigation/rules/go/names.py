@@ -1,7 +1,7 @@
 """Go's scopes, imports and selectors."""
 
 import posixpath
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from codeloupe.engine.plan import EVERYTHING, Plan, every, some
 from codeloupe.languages.facts.model import Alias, Term
@@ -76,7 +76,8 @@ class Names(Types):
 
     def undeclared(self, use: Use) -> Meaning | None:
         """A package need not be called as its folder is."""
-        found = self._import(use.unit.facts.aliases, use) if self._stands_before_dot(use) else None
+        unnamed = [each for each in use.unit.facts.aliases if "unnamed" in each.marks]
+        found = self._import(unnamed, use) if self._stands_before_dot(use) else None
         return found or self.in_prelude(use) or outside(use.name)
 
     def _stands_before_dot(self, use: Use) -> bool:
@@ -202,6 +203,9 @@ class Names(Types):
         if not (_is_global(symbol) and words) or self.program.at_path(unit.info.project, f"{unit.folder}/go.mod"):
             return self.kin
         return some([plan_package(unit), every([self.kin, plan_words("words", words)])])  # Its importers.
+
+    def spellings(self, symbol: Symbol, unit: Unit) -> Iterable[str]:
+        return (symbol.name,)
 
     def may_mean(self, use: Use, symbol: Symbol) -> bool:
         if "key" in use.fact.marks:

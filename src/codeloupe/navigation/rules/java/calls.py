@@ -84,14 +84,15 @@ class Calls(Types):
         if receiver is None or receiver.sort != "type":
             return self.best(overloads, given) or list(overloads)
         static = [each for each in overloads if "static" in each.symbol.marks]
-        unbound = [each for each in overloads if each not in static and given]
+        takes_receiver = given and self.is_subtype(given[0], instance(receiver)) is not False
+        unbound = [each for each in overloads if takes_receiver and each not in static]
         return self.best(static, given) + self.best(unbound, given[1:]) or list(overloads)
 
     def best(self, overloads: Sequence[Overload], given: Sequence[Value | None]) -> list[Overload]:
         """The likeliest first."""
         fits = [fit for each in overloads if (fit := self._fit(each, given, False) or self._fit(each, given, True))]
         left = [fit for fit in fits if not any(self._beats(other, fit, given) for other in fits if other is not fit)]
-        left.sort(key=lambda fit: (fit.phase, sum(bool(each and is_library(each, "Object")) for each in fit.wanted)))
+        left.sort(key=_unlikeliness)
         return [fit.overload for fit in left or fits]
 
     def _fit(self, overload: Overload, given: Sequence[Value | None], is_spread: bool) -> _Fit | None:
@@ -287,6 +288,13 @@ class Calls(Types):
                 self.unify(each, OPAQUE, [symbol for symbol in free if not bound.get(symbol)], bound)
         else:
             super().unify(wanted, given, free, bound)
+
+
+def _unlikeliness(fit: _Fit) -> tuple[int, ...]:
+    """An argument of an unknown type is most often a string or a number."""
+    doubted = filter(None, (fit.wanted[number] for number in fit.doubts))
+    rare = sum(not (is_primitive(each) or is_library(each, "String", "Object")) for each in doubted)
+    return rare, fit.phase, sum(is_library(each, "Object") for each in fit.wanted if each)
 
 
 def _is_void(function: Value | None) -> bool:

@@ -9,7 +9,7 @@ from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYP
 from codeloupe.navigation.resolver.values import Meaning, Value, outside
 from codeloupe.navigation.rules.java.calls import Calls, Overload
 from codeloupe.navigation.rules.java.packages import class_in, stub
-from codeloupe.navigation.rules.java.types import MARKERS, is_library
+from codeloupe.navigation.rules.java.types import MARKERS, is_library, is_primitive
 
 _TYPE, _METHOD, _VARIABLE = "type", "method", "variable"
 
@@ -56,7 +56,7 @@ class Rules(Calls):
             yield from (Meaning((each,)) for each in found.symbols)
 
     def _created(self, use: Use) -> Meaning | None:
-        if use.fact.owner:  # `this(...)` or `super(...)`
+        if use.fact.owner:  # `this(...)`, `super(...)` or `Box::new`
             return self.meaning_of(use.unit, use.at, use.fact.owner)
         found = super().resolve(use)
         return None if found == UNSETTLED else found
@@ -85,10 +85,11 @@ class Rules(Calls):
         selector = self.term_of(use.unit, use.at, use.fact.type)
         if selector and selector.symbol and selector.symbol.kind == "enum":
             return self.member(selector, use)
-        if selector and selector.sort == "outside" and selector.name:
-            return _outside(use, selector.origin)
         found = self.lookup(use)
-        return None if selector is None and found and found.is_outside else found
+        is_constant = found and found.symbols and found.symbols[0].kind != "enumerator"
+        if selector and selector.sort == "outside" and not is_primitive(selector):
+            return found if is_constant and not selector.name else _outside(use, selector.origin)
+        return found if selector or is_constant else None
 
     def fits(self, symbol: Symbol, use: Use) -> bool:
         sort = _sort_of(use)
@@ -192,9 +193,7 @@ class Rules(Calls):
         library = next(filter(_may_have_more, ancestors), None)
         if found and _sort_of(use) == _METHOD:
             found = self._not_overridden(found)
-            chosen = self.applicable(found, use, value)
-            if library and len(chosen) == 1 and not chosen[0].symbol.unit.is_prelude and use.fact.arguments:
-                chosen = self.best(chosen, self.shapes(use))
+            chosen = self.applicable(found, use, value) if library is None else self._not_inherited(found, use, value)
             if chosen or not library:
                 return _meaning(chosen or found, value)
         elif found:
@@ -204,6 +203,15 @@ class Rules(Calls):
         if None in ancestors or library is None:
             return UNSETTLED
         return _outside(use, library.origin or library.name)._replace(owner=library, receiver=value)
+
+    def _not_inherited(self, overloads: Sequence[Overload], use: Use, receiver: Value) -> list[Overload]:
+        """None, if the arguments show that the call is of an overload that an outside ancestor has."""
+        chosen = self.applicable(overloads, use, receiver)
+        if not use.fact.arguments or len(chosen) > 1 or (chosen and chosen[0].symbol.unit.is_prelude):
+            return chosen
+        # A result from outside may be a generic method's, and so fit anything.
+        given = [None if each and each.sort == "outside" and not each.name else each for each in self.shapes(use)]
+        return self.best(chosen or overloads, given)
 
     def _ancestors(self, value: Value) -> list[Value | None]:
         """Classes come before interfaces, as they do for javac."""
@@ -229,11 +237,17 @@ class Rules(Calls):
 
     # Relations
 
+    def places(self, meaning: Meaning, use: Use) -> tuple[Sequence[Symbol], int]:
+        """A constructor's class comes after it."""
+        first = meaning.symbols[0]
+        created = [first.parent] if first.parent and "constructor" in first.marks and "new" in use.fact.marks else []
+        return [*dict.fromkeys([*meaning.symbols, *created])], len(meaning.symbols)
+
     def reach(self, symbol: Symbol) -> Plan | None:
         return None if "private" in symbol.marks else super().reach(symbol)
 
     def spellings(self, symbol: Symbol, unit: Unit) -> Iterable[str]:
-        return (symbol.name, "this", "super") if "constructor" in symbol.marks else (symbol.name,)
+        return (symbol.name, "this", "super", "new") if "constructor" in symbol.marks else (symbol.name,)
 
     def overrides(self, member: Symbol, inherited: Symbol) -> bool:
         is_method = member.kind == "method" or "component" in member.marks

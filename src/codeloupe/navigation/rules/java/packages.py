@@ -12,7 +12,7 @@ from codeloupe.text.paths import path_words
 from codeloupe.text.words import fold, split_words
 
 PRELUDE = "java.java"
-_IN_PRELUDE = ("java.", "com.google.common.")
+_IN_PRELUDE = ("java.", "com.google.common.", "org.junit.", "org.mockito.")
 _KIN = written_in(family_of("java"))
 
 
