@@ -47,6 +47,7 @@ type «Deep»Deep struct { Crate; Label }
 type Label struct { «label_width»Width int }
 type «Copy»Copy Box
 type Same = Box
+type «Aliased»Aliased struct{ *Same }
 type «Wrong»Wrong struct{}
 type Level int
 const ( Low Level = iota; High )
@@ -159,7 +160,7 @@ def test_an_embedded_type_names_a_field_as_well(tree):
 
 
 def test_interfaces_are_implemented_by_method_sets(tree):
-    assert sorted(tree.implementations("Shape")) == ["Box", "Crate", "Deep", "Solid"]
+    assert sorted(tree.implementations("Shape")) == ["Aliased", "Box", "Crate", "Deep", "Solid"]
     assert sorted(tree.implementations("Solid")) == ["Crate", "Deep"]
     assert sorted(tree.implementations("Deep", up=True)) == ["Shape", "Solid"]
     assert tree.implementations("Wrong", up=True) == tree.implementations("Copy", up=True) == []

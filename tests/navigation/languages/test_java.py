@@ -114,6 +114,8 @@ class Overloads extends Base<Box> {
         new «new_int»Box(1); new «new_text»Box(""); Supplier<Box> maker = ‹Box›Box::«new_reference»new;
     }
 }
+interface Sink<T> { void «sink_put»put(T t); }
+class Joined extends Base<Box> implements Sink<String> {}
 class Base<T> { void «inherited»f(boolean a) {} void «base_put»put(T t) {} void «put_text»put(String s) {} }
 """,
     "core/src/app/Generics.java": """package app;
@@ -182,3 +184,4 @@ def test_the_hierarchy_has_anonymous_classes_and_no_overloads(tree):
     assert tree.implementations("sub_area", up=True) == ["area", ">shape_area"]
     assert tree.implementations("sides") == ["flat_sides"]
     assert tree.implementations("base_put") == ["put"]
+    assert tree.implementations("sink_put") == ["put_text"]

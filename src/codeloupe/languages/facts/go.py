@@ -10,8 +10,15 @@ Its own terms:
     ("chan", t)
     ("cases", t, ("case", 120, 180, type), ...)   the variable of a switch on the type of `t`
 
-A type's `bases` are what it embeds. Its own marks: `alias`, `embedded`, `local` (a type inside a function), `indexed`
-(a call such as `name[a](b)`), and `unnamed` (an import that goes by its package's name, of which the alias is a guess).
+A type's `bases` are what it embeds. Its own marks:
+
+    base      a type that another embeds, or is defined as
+    embedded  one that a struct embeds, which makes a field
+    alias     `type A = B`
+    local     a type inside a function
+    indexed   a call such as `name[a](b)`
+    unnamed   an import that goes by its package's name, of which the alias is a guess
+
 A `//go:build` line is the alias `BUILD`, whose target is the line's tokens.
 """
 
@@ -27,6 +34,7 @@ BUILD = "//go:build"
 
 _COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">=", "&&", "||"})
 _FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
+_AROUND_NAME = ("generic_type", "pointer_type", "type_elem", "parenthesized_expression", "parenthesized_type")
 _INDEXINGS = ("index_expression", "type_instantiation_expression")
 _STATEMENTS = ("expression_statement", "go_statement", "defer_statement")
 # How far out a reader looks for what a node belongs to, so that deep nesting stays linear.
@@ -44,12 +52,16 @@ def _parts(node: Node | None) -> list[Node]:
     return [child for child in node.named_children if not child.is_extra] if node else []
 
 
+def _names(declaration: Node) -> list[Node]:
+    return [each for each in declaration.children_by_field_name("name") if each.is_named]
+
+
 def _last_name(node: Node | None) -> Node | None:
     """The `B` of `*a.B[C]`, and the `b` of `(a.b)`."""
     while node and (parts := _parts(node)):
         if node.type in ("qualified_type", "selector_expression"):
             node = parts[-1]
-        elif node.type in ("generic_type", "pointer_type", "parenthesized_expression", "parenthesized_type"):
+        elif node.type in _AROUND_NAME:
             node = parts[0]
         else:
             return None
@@ -111,7 +123,7 @@ class Reader(FactReader):
     def _types(self, parameters: Node | None) -> tuple[Term, ...]:
         types: list[Term] = []
         for each in _parts(parameters):
-            types += [self.field(each, "type")] * (len(each.children_by_field_name("name")) or 1)
+            types += [self.field(each, "type")] * (len(_names(each)) or 1)
         return tuple(types)
 
     def _result(self, function: Node) -> Term:
@@ -126,16 +138,17 @@ class Reader(FactReader):
         """Or an interface."""
         if node.type == "struct_type":
             fields = [each for body in _parts(node) for each in _parts(body) if not each.child_by_field_name("name")]
-            bases = tuple([self.field(each, "type") for each in fields])
-            for each in fields:
-                self.note(_last_name(each.child_by_field_name("type")), "embedded")
+            embedded, marks = [written for each in fields for written in _parts(each)[:1]], ["base", "embedded"]
         else:
-            bases = self.terms(each for each in _parts(node) if each.type == "type_elem")
+            embedded, marks = [each for each in _parts(node) if each.type == "type_elem"], ["base"]
+        for each in embedded:
+            self.note(_last_name(each), *marks)
+        bases = self.terms(embedded)
         if self.around[-1].type == "type_spec":
             self.note(self.around[-1].child_by_field_name("name"), bases=bases, type=None)
         elif self.term(node) != "any":
-            marks = frozenset({node.type.removesuffix("_type")})
-            self.blocks.append(Block(*node.byte_range, Fact(bases=bases, marks=marks)))
+            sort = frozenset({node.type.removesuffix("_type")})
+            self.blocks.append(Block(*node.byte_range, Fact(bases=bases, marks=sort)))
 
     on_interface_type = on_struct_type
 
@@ -319,18 +332,17 @@ class Reader(FactReader):
 
     def _type_parameters(self, node: Node) -> tuple[Term, ...]:
         declarations = _parts(node.child_by_field_name("type_parameters"))
-        return self.terms(
-            name for each in declarations for name in each.children_by_field_name("name") if name.is_named
-        )
+        return self.terms(name for each in declarations for name in _names(each))
 
     def on_type_parameter_declaration(self, node: Node) -> None:
-        for name in node.children_by_field_name("name"):
-            self.note(name if name.is_named else None, "type", type=self.field(node, "type"))
+        for name in _names(node):
+            self.note(name, "type", type=self.field(node, "type"))
 
     def on_type_spec(self, node: Node) -> None:
         name = node.child_by_field_name("name")
         marks = ["alias"] * (node.type == "type_alias")
         self.note(name, *marks, type=self.field(node, "type"), type_parameters=self._type_parameters(node))
+        self.note(_last_name(node.child_by_field_name("type")), "base")
         if name and len(self.around) > 1 and (scope := self.around[-2]).type == "statement_list":
             self.note(name, "local")
             at = name.start_byte
@@ -356,38 +368,40 @@ class Reader(FactReader):
 
     def on_field_declaration(self, node: Node) -> None:
         declared = self.field(node, "type")
-        for name in node.children_by_field_name("name"):
-            self.note(name if name.is_named else None, type=("[]", declared) if "variadic" in node.type else declared)
+        for name in _names(node):
+            self.note(name, type=("[]", declared) if "variadic" in node.type else declared)
 
     def on_parameter_declaration(self, node: Node) -> None:
         """Parameters are visible only in the body, so `func(url string) *url.URL` names a package."""
         self.on_field_declaration(node)
         function = self.around[-2:][0]
         body = function.child_by_field_name("body")
-        for name in node.children_by_field_name("name"):
+        for name in _names(node):
             self._visible_from[name.start_byte] = body.start_byte if body else function.end_byte
 
     on_variadic_parameter_declaration = on_parameter_declaration
 
     def on_var_spec(self, node: Node) -> None:
-        self._declare(node, node)
+        if node.child_by_field_name("type"):
+            self.on_field_declaration(node)
+            return
+        names = _names(node)
+        for name, value in zip(
+            names, self._values(_parts(node.child_by_field_name("value")), len(names)), strict=False
+        ):
+            self.note(name, value=value)
 
-    def _declare(self, spec: Node, written: Node) -> None:
-        names = [each for each in spec.children_by_field_name("name") if each.is_named]
-        if declared := self.field(written, "type"):
-            for name in names:
-                self.note(name, type=declared)
-        else:
-            values = self._values(_parts(written.child_by_field_name("value")), len(names))
-            for name, value in zip(names, values, strict=False):
-                self.note(name, value=value)
+    on_const_spec = on_var_spec
 
     def on_const_declaration(self, node: Node) -> None:
-        """A constant without a value repeats the type and value before it."""
-        written = node
+        """A constant without a value has the type of the one before it."""
+        written: list[Node] = []
         for spec in _parts(node):
-            written = spec if spec.child_by_field_name("value") else written
-            self._declare(spec, written)
+            if spec.child_by_field_name("value"):
+                written = _names(spec)
+            else:
+                for name, repeated in zip(_names(spec), written, strict=False):
+                    self.note(name, value=repeated.start_byte)
 
     def finish(self) -> None:
         for function, name in self._jumps:

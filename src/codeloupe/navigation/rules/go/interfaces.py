@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from codeloupe.cancellation import check_cancelled
-from codeloupe.engine.plan import every
-from codeloupe.navigation.occurrences import having, occurrences
+from codeloupe.engine.plan import EVERYTHING, every
+from codeloupe.navigation.occurrences import having, spelled
 from codeloupe.navigation.resolver.program import prelude
-from codeloupe.navigation.resolver.units import TYPE_KINDS, Symbol, Use
+from codeloupe.navigation.resolver.units import TYPE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value
 from codeloupe.navigation.rules.go.names import Names
 from codeloupe.navigation.rules.go.packages import are_together, plan_package
+from codeloupe.navigation.rules.go.platforms import is_usual
 from codeloupe.navigation.rules.go.types import is_interface
+from codeloupe.store.terms import tag
 
 _SYNONYMS = {"byte": "uint8", "rune": "int32"}
 
@@ -55,27 +57,25 @@ class Rules(Names):
         found = self._selection(holder, method)
         return found.symbols if found else ()
 
+    def _parts(self, holder: Symbol) -> Iterator[tuple[Symbol, Value, bool]]:
+        """As `embedding`, without what is unknown or from outside."""
+        parts = self.embedding(Value(holder.name, holder))
+        return ((each.symbol, each, has_methods) for each, has_methods in parts if each and each.symbol)
+
     def _required(self, interface: Symbol) -> list[Meaning]:
         """Without those of an outside interface that it embeds, unless the prelude has that."""
 
         def work() -> list[Meaning]:
-            parts = (each for each, _ in self.embedding(Value(interface.name, interface)) if each and each.symbol)
-            return [
-                Meaning((method,), each)
-                for each in parts
-                if each.symbol
-                for method in each.symbol.children()
-                if method.kind == "method"
-            ]
+            return [Meaning((each,), value) for part, value, _ in self._parts(interface) for each in _methods_in(part)]
 
         return self.once(("required", interface), work) or []
 
     def _implements(self, holder: Symbol, interface: Symbol) -> bool:
+        """Every type implements an interface without methods, so only those count that embed it."""
         check_cancelled()
-        required = self._required(interface)
-        return bool(required) and all(
-            self._satisfies(self._selection(holder, each.symbols[0]), each) for each in required
-        )
+        if not (required := self._required(interface)):
+            return any(part == interface for part, _, _ in self._parts(holder))
+        return all(self._satisfies(self._selection(holder, each.symbols[0]), each) for each in required)
 
     def _satisfies(self, found: Meaning | None, required: Meaning) -> bool:
         """A method that only an embedded outside type could have is not counted."""
@@ -86,11 +86,9 @@ class Rules(Names):
 
     def _is_identical(self, one: Value | None, other: Value | None) -> bool:
         """What is not known, or is a type parameter, may be anything."""
-        if (
-            one is None
-            or other is None
-            or any(each.symbol and self.is_type_parameter(each.symbol) for each in (one, other))
-        ):
+        if one is None or other is None:
+            return True
+        if any(each.symbol and self.is_type_parameter(each.symbol) for each in (one, other)):
             return True
         if one.symbol and other.symbol and one.name:
             is_same = self.identity(one.symbol) == self.identity(other.symbol)
@@ -103,61 +101,61 @@ class Rules(Names):
     # Candidates
 
     def _methods_in_reach(self, holder: Symbol) -> Iterator[Symbol]:
-        for each, has_methods in self.embedding(Value(holder.name, holder)):
-            if each is None or (owner := each.symbol) is None:
-                continue
-            if is_interface(owner):
-                yield from (method for method in owner.children() if method.kind == "method")
-            elif has_methods and owner.name:
-                plan = every([plan_package(owner.unit), having("refs", owner.name)])
-                units = [owner.unit] if owner.unit.is_prelude else self.program.find(plan)
-                symbols = (
-                    symbol
-                    for unit in units
-                    if are_together(unit, owner.unit)
-                    for symbol in unit.symbols_in(0, len(unit.file.text()))
-                )
-                yield from (method for method in symbols if self.is_method_of(method, owner))
+        for part, _, has_methods in self._parts(holder):
+            if is_interface(part):
+                yield from _methods_in(part)
+            elif has_methods and part.name:
+                plan = every([plan_package(part.unit), having("refs", part.name)])
+                for unit in [part.unit] if part.unit.is_prelude else self.program.find(plan):
+                    symbols = _symbols_of(unit) if are_together(unit, part.unit) else ()
+                    yield from (each for each in symbols if self.is_method_of(each, part))
 
     def _types_with(self, name: str, *, interfaces_only: bool = False) -> list[Symbol]:
-        """The named types that may have a method of this name."""
-        methods = [each for each in self.program.named(name, self.kin, is_principal=False) if each.kind == "method"]
-        methods += [each for each in prelude(self.prelude_name).named(name) if each.kind == "method"]
-        owners = (self.owner(each) for each in methods if each.definition.is_declaration or not interfaces_only)
-        found = self._with_embedders([each for each in owners if each and each.name])
-        return [
-            each for each in found if not each.unit.is_prelude and (not interfaces_only or self._is_interface(each))
+        """The named types that may have a method of this name. A variant for 64-bit Linux comes before the others."""
+        among = every([self.kin, tag("kind", "interface") if interfaces_only else EVERYTHING])
+        named = [*self.program.named(name, among, is_principal=False), *prelude(self.prelude_name).named(name)]
+        methods = (each for each in named if each.kind == "method" and not (interfaces_only and each.fact.owner))
+        found = self._with_embedders([each for each in map(self.owner, methods) if each and each.name])
+        found = [
+            each for each in found if not each.unit.is_prelude and (self._is_interface(each) or not interfaces_only)
         ]
+        return sorted(found, key=lambda each: not is_usual(each.unit))
 
     def _with_embedders(self, types: Sequence[Symbol]) -> list[Symbol]:
         """And the named types that embed them or are defined as them, at any depth."""
         found, seen = list(dict.fromkeys(types)), set(types)
-        for each in found:
-            new = [other for other in self._embedders(each) if other not in seen]
+        for inner in found:
+            new = [each for each in self._naming(inner) if each not in seen and self._embeds(each, inner)]
             found += new
             seen.update(new)
         return [each for each in found if "alias" not in each.marks]
 
-    def _embedders(self, inner: Symbol) -> list[Symbol]:
-        name = inner.name.rpartition("_")[2] if inner.unit.is_prelude else inner.name
-        reach = None if inner.unit.is_prelude else self.reach(inner)
+    def _embeds(self, outer: Symbol, inner: Symbol) -> bool:
+        meant = self.declared(inner)  # It may be an alias.
+        parts = self.bases(Value(outer.name, outer))
+        return any(each and meant and each.symbol and each.symbol == meant.symbol for each in parts)
 
-        def spelling() -> list[Symbol]:
-            found = []
-            for unit in self.program.find(every([having("refs", name), reach or self.kin])):
+    def _naming(self, inner: Symbol) -> list[Symbol]:
+        """The types that embed one of this name, or are defined as one."""
+        is_stub = inner.unit.is_prelude
+        name = inner.name.rpartition("_")[2] if is_stub else inner.name
+
+        def look() -> list[Symbol]:
+            found = _symbols_of(inner.unit) if is_stub else []
+            plan = every([having("refs", name), (not is_stub and self.reach(inner)) or self.kin])
+            for file in self.program.reader.find(plan, "rank").files:
                 check_cancelled()
-                for place in occurrences(unit.file, name):
-                    around = unit.around(place.start)[:1]
-                    found += [each for each in around if each.name and each.kind in TYPE_KINDS and each != inner]
-            return list(dict.fromkeys(found))
+                unit = self.program.unit(file, is_kept=False)
+                places = (each.start for each in spelled(file, name) if "base" in unit.fact(each.start).marks)
+                found += [scope for at in places for scope in self.program.unit(file).around(at)[:1]]
+            return [each for each in dict.fromkeys(found) if each.name and each.kind in TYPE_KINDS]
 
-        def holds(outer: Symbol) -> bool:
-            parts = self.bases(Value(outer.name, outer))
-            return any(each and each.symbol == inner for each in parts)
+        return self.program.cached(("go embedders", inner), look)
 
-        own = (
-            [each for each in prelude(self.prelude_name).symbols_in(0, 1 << 30) if each.kind in TYPE_KINDS]
-            if inner.unit.is_prelude
-            else []
-        )
-        return [each for each in (*own, *self.program.cached(("go embedders", inner), spelling)) if holds(each)]
+
+def _methods_in(interface: Symbol) -> list[Symbol]:
+    return [each for each in interface.children() if each.kind == "method"]
+
+
+def _symbols_of(unit: Unit) -> list[Symbol]:
+    return unit.symbols_in(0, len(unit.file.text()))

@@ -1,5 +1,5 @@
-"""Java's rules, in layers: `types` relates types, `calls` infers and picks overloads, and `names` finds names."""
+"""Java's rules, in layers: `types`, then `calls` (overloads and inference), `names` and `relations`."""
 
-from codeloupe.navigation.rules.java.names import Rules
+from codeloupe.navigation.rules.java.relations import Rules
 
 __all__ = ["Rules"]

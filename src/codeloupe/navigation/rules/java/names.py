@@ -1,8 +1,7 @@
 """Java's scopes, imports and members. Types, methods and variables each have names of their own."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from codeloupe.engine.plan import Plan
 from codeloupe.languages.facts.model import Alias
 from codeloupe.navigation.resolver.names import UNSETTLED
 from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
@@ -31,7 +30,7 @@ def _meaning(overloads: Sequence[Overload], receiver: Value | None) -> Meaning |
     return Meaning(tuple([each.symbol for each in ours]), ours[0].owner, receiver) if ours else None
 
 
-class Rules(Calls):
+class Names(Calls):
     has_implicit_this = True
 
     def resolve(self, use: Use) -> Meaning | None:
@@ -69,7 +68,7 @@ class Rules(Calls):
         canonical = Overload(owner, None)
         if owner.fact.parameters is not None and not any(self.has_same_signature(canonical, each) for each in written):
             written.append(canonical)
-        written = [each for each in written if self._is_accessible(each.symbol, use)] or written
+        written = [each for each in written if self.is_accessible(each.symbol, use)] or written
         found = _meaning(self.applicable(written, use), None)
         return found and found._replace(value=created.value)
 
@@ -104,9 +103,9 @@ class Rules(Calls):
             return "new" in use.fact.marks
         if symbol.kind in TYPE_KINDS:
             return _sort_of(use) != _METHOD
-        return self._is_accessible(symbol, use) and super().may_mean(use, symbol)
+        return self.is_accessible(symbol, use) and super().may_mean(use, symbol)
 
-    def _is_accessible(self, member: Symbol, use: Use) -> bool:
+    def is_accessible(self, member: Symbol, use: Use) -> bool:
         if "private" in member.marks:
             return member.unit == use.unit
         if member.kind not in FUNCTION_KINDS or not member.marks.isdisjoint(("public", "protected")):
@@ -181,7 +180,7 @@ class Rules(Calls):
         return None if found == UNSETTLED else found
 
     def in_class(self, value: Value, use: Use, *, is_implicit: bool = False) -> Meaning | None:
-        ancestors = self._ancestors(value)
+        ancestors = self.ancestors(value)
         found = [
             Overload(member, each)
             for each in ancestors
@@ -189,7 +188,7 @@ class Rules(Calls):
             for member in each.symbol.children_named(use.name)
             if self.fits(member, use) and ("private" not in member.marks or each is ancestors[0] or not is_implicit)
         ]
-        found = [each for each in found if self._is_accessible(each.symbol, use)] or found * (not is_implicit)
+        found = [each for each in found if self.is_accessible(each.symbol, use)] or found * (not is_implicit)
         library = next(filter(_may_have_more, ancestors), None)
         if found and _sort_of(use) == _METHOD:
             found = self._not_overridden(found)
@@ -213,7 +212,7 @@ class Rules(Calls):
         given = [None if each and each.sort == "outside" and not each.name else each for each in self.shapes(use)]
         return self.best(chosen or overloads, given)
 
-    def _ancestors(self, value: Value) -> list[Value | None]:
+    def ancestors(self, value: Value) -> list[Value | None]:
         """Classes come before interfaces, as they do for javac."""
 
         def is_interface(each: Value | None) -> bool:
@@ -234,33 +233,6 @@ class Rules(Calls):
             elif rival.owner and not is_library(rival.owner, "Object") and self.is_subtype(each.owner, rival.owner):
                 kept[kept.index(rival)] = each  # A nearer interface's, or a record's written accessor.
         return kept
-
-    # Relations
-
-    def places(self, meaning: Meaning, use: Use) -> tuple[Sequence[Symbol], int]:
-        """A constructor's class comes after it."""
-        first = meaning.symbols[0]
-        created = [first.parent] if first.parent and "constructor" in first.marks and "new" in use.fact.marks else []
-        return [*dict.fromkeys([*meaning.symbols, *created])], len(meaning.symbols)
-
-    def reach(self, symbol: Symbol) -> Plan | None:
-        return None if "private" in symbol.marks else super().reach(symbol)
-
-    def spellings(self, symbol: Symbol, unit: Unit) -> Iterable[str]:
-        return (symbol.name, "this", "super", "new") if "constructor" in symbol.marks else (symbol.name,)
-
-    def overrides(self, member: Symbol, inherited: Symbol) -> bool:
-        is_method = member.kind == "method" or "component" in member.marks
-        if not is_method or inherited.kind != "method" or inherited.marks & {"static", "private", "constructor"}:
-            return False
-        this = member.parent and self.class_of_scope(member.parent)
-        base = (
-            next((each for _, each in self.lineage(this) if each and each.symbol == inherited.parent), None)
-            if this
-            else None
-        )
-        is_inherited = self._is_accessible(inherited, Use(member.unit, member.start, member.name))
-        return is_inherited and self.has_same_signature(Overload(member, None), Overload(inherited, base))
 
 
 def _are_together(one: Unit, other: Unit) -> bool:
