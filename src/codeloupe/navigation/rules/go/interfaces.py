@@ -27,8 +27,8 @@ class Rules(Names):
         if symbol.kind != "method" or not (owner := self.owner(symbol)):
             return ()
         holders = [each for each in self._with_embedders([owner]) if symbol in self._selected(each, symbol)]
-        interfaces = self._types_with(symbol.name, interfaces_only=True)
-        met = (each for each in interfaces if any(self._implements(holder, each) for holder in holders))
+        offered = self._types_with(symbol.name, interfaces_only=True)
+        met = (each for each in offered if any(self._implements(holder, each) for holder in holders))
         return dict.fromkeys(method for each in met for method in self._selected(each, symbol) if method != symbol)
 
     def below(self, symbol: Symbol) -> Iterable[Symbol]:
@@ -37,8 +37,7 @@ class Rules(Names):
             return ()
         names = [each.symbols[0].name for each in self._required(interface)]
         rarest = min(names, key=lambda name: self.program.count(every([having("defs", name), self.kin])), default=None)
-        candidates = self._types_with(rarest) if rarest else ()
-        candidates = dict.fromkeys([*candidates, *self._with_embedders([interface])])
+        candidates = dict.fromkeys(self._types_with(rarest) if rarest else self._with_embedders([interface]))
         found = [each for each in candidates if each != interface and self._implements(each, interface)]
         if symbol.kind != "method":
             return found

@@ -137,7 +137,8 @@ class Names(Types):
 
         After `type A B`, an `A` has the fields of `B`, and what `B` embeds, but not its methods.
         """
-        waiting, seen = [value], set()
+        waiting = [value]
+        seen: set[Symbol] = set()
         for each in waiting:
             each = without_pointer(each)
             if len(seen) > _MOST_EMBEDDED:

@@ -108,7 +108,8 @@ def _can_be_imported(unit: Unit) -> bool:
 
 def _read(program: Program, manifest: Unit) -> Manifest:
     def read() -> Manifest:
-        module, replaced, used, block = "", {}, [], []
+        module, replaced, used = "", {}, []
+        block: list[str] = []
         for line in manifest.file.text().decode(errors="replace").splitlines():
             words = [each.strip('"`') for each in line.partition("//")[0].replace("(", " ( ").split()]
             match [*block, *words]:

@@ -38,12 +38,12 @@ class Types(Resolver):
     def underlying(self, value: Value | None) -> Value | None:
         """A struct, an interface, a built-in type or an outside one. A type parameter has its constraint's."""
         for _ in range(_LONGEST_DEFINITION_CHAIN):
-            if value is None or value.symbol is None:
+            if value is None or (symbol := value.symbol) is None:
                 return value
-            if value.symbol.kind == "type":
-                value = substitute(self.type_of(value.symbol), self.bindings(value))
-            elif self.is_type_parameter(value.symbol):
-                value = self.type_of(value.symbol)
+            if symbol.kind == "type":
+                value = substitute(self.type_of(symbol), self.bindings(value))
+            elif self.is_type_parameter(symbol):
+                value = self.type_of(symbol)
             else:
                 return value
         return None
@@ -81,7 +81,7 @@ class Types(Resolver):
         parameters = self.type_parameters(owner.symbol)[int(number) :] if owner and owner.symbol else ()
         return self.declared(parameters[0]) if parameters else None
 
-    def term_index(self, unit: Unit, at: int, term: Term, *keys: Term) -> Value | None:  # type: ignore[override]
+    def term_index(self, unit: Unit, at: int, term: Term, *keys: Term) -> Value | None:
         value = self.evaluate(unit, at, term)
         meaning = self.meaning(unit, term) if isinstance(term, int) else None
         if meaning and meaning.symbols and (free := self.type_parameters(meaning.symbols[0])):

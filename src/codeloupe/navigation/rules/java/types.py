@@ -108,7 +108,7 @@ class Types(Resolver):
         return self._promoted(values) if all(each and each.name for each in values) else OPAQUE
 
     def term_either(self, unit: Unit, at: int, *terms: Term) -> Value | None:
-        return reduce(self.common, self.instances(unit, at, terms), Value("null"))
+        return reduce(self.common, self.instances(unit, at, terms or [None]))
 
     def term_caught(self, unit: Unit, at: int, *terms: Term) -> Value | None:
         common = self.term_either(unit, at, *terms)
@@ -131,7 +131,7 @@ class Types(Resolver):
 
     def declare(self, symbol: Symbol) -> Value | None:
         if "constructor" in symbol.marks:
-            return symbol.parent and self.declared(symbol.parent)
+            return self.declared(symbol.parent) if symbol.parent else None
         return super().declare(symbol)
 
     def bindings(self, value: Value | None) -> Bindings:
