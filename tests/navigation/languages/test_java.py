@@ -34,6 +34,7 @@ class «Helper»Helper { static class «dollar»$A$B {} ‹dollar›$A$B field; 
     "core/src/geo/List.java": "package geo;\npublic class «List»List { ‹Helper›Helper helper; }\n",
     "copy/src/geo/List.java": "package geo;\npublic class «copy»List {}\n",
     "copy/src/geo/Near.java": "package geo;\nclass Near { ‹copy›List list; }\n",
+    "core/groovy/Script.groovy": "package tools\nclass Script {}\n",
     "core/kotlin/Tools.kt": "package tools\nclass «Tool»Tool {\n  fun «use»use() {}\n}\nfun «top»top() {}\n",
     "core/src/app/Imports.java": """package app;
 import geo.*;
@@ -43,7 +44,8 @@ import static geo.Box.‹of›of;
 import static geo.Box.*;
 import static org.junit.Assert.*;
 class Imports {
-    ‹-›List<Box> boxes; geo.‹List›List own; ‹Inner›Inner inner; Box.‹Inner›Inner same;
+    ‹-›List<Box> boxes; tools.«script»Script script;
+    geo.‹List›List own; ‹Inner›Inner inner; Box.‹Inner›Inner same;
     void run(«Tool_use»Tool tool, Box[] array, org.far.‹-›Box far) {
         ‹of›of().‹area›area(); geo.Box.‹of›of(); int n = ‹MAX›MAX + array.‹-›length + "".‹-›length();
         ‹-›assertTrue(true); far.‹-›next.‹-›area(); far.‹-›of().‹-›area(); array[0].‹-›hashCode();
@@ -175,6 +177,10 @@ def test_a_keyword_refers_to_a_constructor(tree, use, wanted):
 def test_kotlin_defines_what_java_uses(tree, use, wanted):
     found = definitions(*tree.at(use))
     assert (found.best, tree.label(found.locations[0])) == (1, wanted)
+
+
+def test_a_groovy_class_is_found_by_its_file(tree):
+    assert [each.path for each in definitions(*tree.at("script")).locations] == ["core/groovy/Script.groovy"]
 
 
 def test_the_hierarchy_has_anonymous_classes_and_no_overloads(tree):

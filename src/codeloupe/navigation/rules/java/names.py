@@ -169,7 +169,9 @@ class Names(Calls):
         if value.sort == "outside" and value.origin and _sort_of(use) != _METHOD:  # It may be a package.
             path = f"{value.origin}.{use.name}"
             return (
-                class_in(self.program, use.unit, value.origin, use.name) or stub(use.name, path) or _outside(use, path)
+                class_in(self.program, use.unit, value.origin, use.name)
+                or stub(use.name, path)
+                or _outside(use, value.origin if value.name and _sort_of(use) == _VARIABLE else path)
             )
         if value.name == "[]" and use.name == "length":
             return outside("int")

@@ -26,10 +26,8 @@ def class_in(program: Program, asker: Unit, package: str, name: str) -> Meaning 
         found = [each for each, rank in zip(found, ranks, strict=True) if rank == min(ranks)]
     if found:
         return Meaning(tuple(found))
-    if name.endswith("Kt"):  # The class that holds the top-level functions of a Kotlin file.
-        files = every([tag("lang", "kotlin"), tag("stem", fold(name.removesuffix("Kt"))), _declaring(package)])
-        return Meaning(value=Value(name, sort="module", units=(*units,))) if (units := program.find(files)) else None
-    return None
+    units = [] if asker.is_prelude else program.cached(("jvm", package, name), lambda: _files(program, package, name))
+    return Meaning(value=Value(name, sort="module", units=(*units,))) if units else None
 
 
 def stub(name: str, path: str = "") -> Meaning | None:
@@ -61,6 +59,13 @@ def _classes(program: Program, package: str, name: str) -> list[Symbol]:
     named = program.named(name, every([among, _KIN]))
     types = (each for each in named if each.kind in TYPE_KINDS and belongs(each.unit))
     return [each for each in types if each.parent is None or each.parent.kind == "namespace"]
+
+
+def _files(program: Program, package: str, name: str) -> list[Unit]:
+    """A file may stand for its class: `ToolsKt` has the functions of Tools.kt, and Groovy's may not have been read."""
+    language = "kotlin" if name.endswith("Kt") else "groovy"
+    named = every([tag("lang", language), tag("stem", fold(name.removesuffix("Kt")))])
+    return program.find(every([named, _declaring(package)])) if package and program.count(named) else []
 
 
 def _remoteness(asker: Unit, unit: Unit) -> tuple[bool, int]:
