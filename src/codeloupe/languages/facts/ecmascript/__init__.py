@@ -17,7 +17,7 @@ value `("closure", anchor)`, and the anchor has `parameters` and `type`. An anch
 Some fields have a second use. On a closure or a block, `type_arguments` are the type parameters around it, and
 `receiver` is the type that its context calls for. On a class, an interface or a type literal, `parameters` are its
 call, construct and index signatures, and `("computed", key, member)`. `bases` are a use's `guards`, a
-function's returned values, and what a literal spreads.
+function's returned values, and what a literal spreads. A call's `type` is what its context calls for.
 
 Marks: `export`, `global`, `ambient` (in `declare module "a"`) and `nested` (an `Alias` says where it is visible) on
 declarations; `unset` on a variable with no type and no first value; `either` on a name that may be a type or a value;

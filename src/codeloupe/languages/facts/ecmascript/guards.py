@@ -16,7 +16,7 @@ from codeloupe.languages.model import FileSymbols
 
 _LONGEST_REFERENCE = 60
 _DEEPEST_CONDITION = 8
-_MOST_GUARDS = 8
+_MOST_GUARDS = 16
 _MOST_CASES = 40
 _EXITS = frozenset({"return_statement", "throw_statement", "continue_statement", "break_statement"})
 _BLOCKS = frozenset({"statement_block", "program", "switch_case", "switch_default"})

@@ -100,7 +100,9 @@ class TermReader(FactReader):
 
     # Expressions
 
-    term_identifier = term_type_identifier = term_property_identifier = FactReader.name
+    term_identifier = term_type_identifier = term_property_identifier = term_private_property_identifier = (
+        FactReader.name
+    )
     term_non_null_expression = term_satisfies_expression = term_jsx_expression = FactReader.inner
     term_instantiation_expression = term_literal_type = term_parenthesized_type = FactReader.inner
     term_type_annotation = term_opting_type_annotation = term_omitting_type_annotation = FactReader.inner

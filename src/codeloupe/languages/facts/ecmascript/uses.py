@@ -13,6 +13,7 @@ from codeloupe.languages.rules.lexical import reserved_words
 _DEEPEST = 12
 _MOST_ARGUMENTS = 16
 _KEYWORDS = reserved_words("typescript")
+_SENSITIVE = FUNCTIONS | {"object", "array"}
 _PASSING = ("parenthesized_expression", "jsx_expression", "await_expression", "non_null_expression")
 
 
@@ -33,6 +34,9 @@ class UseReader(GuardReader):
         inner: list[Node] = []
         if node.type == "object" or node.type in FUNCTIONS:
             self.wanted[node.id] = wanted
+        elif node.type in ("call_expression", "new_expression"):
+            if any(each.type in _SENSITIVE for each in parts(node.child_by_field_name("arguments"))):
+                self.note(call_anchor(node), type=wanted)
         elif node.type == "array":
             for number, each in enumerate(parts(node)):
                 self.expect(each, ("item", wanted, str(min(number, _MOST_ARGUMENTS))), depth + 1)
@@ -110,6 +114,10 @@ class UseReader(GuardReader):
             self.expect(found[0], self.anchored(node.children[1], self.term(found[-1])))
 
     on_satisfies_expression = on_as_expression
+
+    def on_type_assertion(self, node: Node) -> None:
+        if found := parts(node):
+            self.expect(found[-1], self.anchored(found[0], self.term(found[0])))
 
     # Writes
 

@@ -19,6 +19,14 @@ def _fact(signature: Value) -> Fact:
     return signature.symbol.fact if signature.symbol else Fact()
 
 
+def _is_contextual(unit: Unit, argument: Term) -> bool:
+    """Whether it is a call, such as `map(a => a.b)`, whose own arguments depend on what is expected of it."""
+    match argument:
+        case ("call" | "new", int(at)):
+            return unit.fact(at).type is not None
+    return False
+
+
 def _is_foreign(value: Value | None) -> bool:
     """Whether it can hold none of the index's types."""
     return bool(value and (primitive(value) or value == NULL or (value.sort == "outside" and not value.arguments)))
@@ -71,7 +79,8 @@ class CallRules(MemberRules):
             fact = unit.fact(at)
             found = self.signatures(self.evaluate(unit, at, at), is_new="new" in fact.marks)
             found = [each for each in found if self._takes(_fact(each), fact)] or found
-            given = self.instances(unit, at, fact.arguments or ()) if len(found) > 1 else ()
+            terms = [None if _is_contextual(unit, each) else each for each in fact.arguments or ()]
+            given = self.instances(unit, at, terms) if len(found) > 1 else ()
             fitting = (
                 each
                 for each in found
@@ -105,11 +114,15 @@ class CallRules(MemberRules):
         free = self.type_parameters(generic) if generic else ()
         bound: Bound = dict(zip(free, self.instances(unit, at, fact.type_arguments), strict=False))
         for number, term in enumerate(fact.arguments or ()):
-            is_later = without is not None and number > without and isinstance(term, tuple) and term[0] == "closure"
+            is_sensitive = (isinstance(term, tuple) and term[0] == "closure") or _is_contextual(unit, term)
+            is_later = without is not None and number > without and is_sensitive
             if signature and number != without and not is_later and not fact.type_arguments:
                 wanted = self.input(signature, number)
                 if mentions(wanted, [each for each in free if each not in bound]):
                     self.infer(wanted, self.evaluate(unit, at, term), free, bound)
+        if signature and fact.type and without is not None and any(each not in bound for each in free):
+            result = made or self.inside(signature, _fact(signature).type)
+            self.infer(result, self.evaluate(unit, at, fact.type), free, bound)
         for each in free if without is None or fact.type_arguments else ():
             if each not in bound:
                 fallback = self.default(each) or self.inside(Value(each.name, each), each.fact.type)

@@ -15,6 +15,7 @@ from codeloupe.navigation.rules.ecmascript.modules import Modules, is_relative
 from codeloupe.navigation.rules.ecmascript.narrowing import NarrowingRules
 from codeloupe.store.terms import tag
 
+TYPED = ("typescript", "tsx")
 MERGING_KINDS = frozenset({"class", "interface", "enum", *MODULE_KINDS})
 _NOT_A_PACKAGE = re.compile(r"[/#~$]|@/")
 
@@ -52,8 +53,9 @@ class ScopeRules(NarrowingRules):
         if name == "exports" and isinstance(owner, int) and unit.word(owner) == "module" and not own:
             return self._own_exports(unit)
         found = self.member(self.evaluate(unit, at, owner), use)
-        if own and not (found and (found.symbols or found.is_outside) and "exports" not in own.marks):
-            return Meaning((own,))
+        is_typed = unit.info.language in TYPED
+        if own and ("exports" in fact.marks or not (is_typed or (found and (found.symbols or found.is_outside)))):
+            return Meaning((own,))  # In JavaScript, assigning a function to a member may be all that defines it.
         return self._fitting(found, use) or found
 
     def _key(self, use: Use, method: Symbol | None) -> Meaning | None:
@@ -167,7 +169,7 @@ class ScopeRules(NarrowingRules):
     def _globals(self, unit: Unit, name: str) -> list[Symbol]:
         found = [each for each in self._declared_anywhere(name) if "global" in each.marks]
         typed = [each for each in found if each.unit.info.language != "javascript"]
-        return typed if unit.info.language in ("typescript", "tsx") else found
+        return typed if unit.info.language in TYPED else found
 
     def merged(self, symbol: Symbol) -> Sequence[Symbol]:
         def work() -> Sequence[Symbol]:
