@@ -102,14 +102,15 @@ class Analyser:
         return encode_symbols(text, found, kernel_keywords(language.name))
 
     def _parsed(self, language: Language, text: bytes, deadline: Deadline) -> FileSymbols:
-        from codeloupe.languages.flow import as_typescript
+        from codeloupe.languages.ecmascript_mending import mended
         from codeloupe.languages.treesitter import damage
 
         grammar = self._grammar(language)
         tree = grammar.parse(text, deadline)
-        if language.name == "javascript" and tree.root_node.has_error:  # It may have Flow's types.
-            typed = self._grammar(language_named("tsx"))
-            other = typed.parse(as_typescript(text), deadline)
+        if language.facts == "ecmascript" and tree.root_node.has_error:
+            is_flow = language.name == "javascript"
+            typed = self._grammar(language_named("tsx")) if is_flow else grammar
+            other = typed.parse(mended(text, is_flow=is_flow), deadline)
             if damage(other) < damage(tree):
                 grammar, tree = typed, other
         return grammar.read(tree, text, deadline)

@@ -26,6 +26,16 @@ declare global { var «debug»DEBUG: boolean; interface Window { «tracker»trac
 declare module 'untyped' { export function «untyped»run(): void }
 declare module './options' { interface Options { «added»added: number } }
 """,
+    "app/hooks.tsx": """
+import React, { useState } from 'react'
+import type { Props } from '#ui/button'
+const Row: React.‹-›FC<Props> = props => {
+  const [all, setAll] = ‹-›useState<Props[]>([])
+  setAll([{ ‹label!›label: props.‹label›label }]); globalThis.‹debug›DEBUG
+  return all.map(each => <Row ‹label!›label={each.‹label›label} />)
+}
+class Old extends React.Component<Props> { render() { return this.‹-›props.‹label›label } }
+""",
     "app/options.ts": "export interface Options { own: number }\nexport const console = 1, nail = 2",
     "app/main.tsx": """
 import ‹button›Btn from '#ui/button'
@@ -100,6 +110,22 @@ test(() => { function «one»helper() {} ‹one›helper() })
 test(() => { ‹two›helper(); function «two»helper() {} })
 ‹-›helper()
 
+const state = Symbol()
+interface Factory<in T, out U> {
+  [state]: Shape
+  make(): void
+  <V extends T>(value: V): import('./app/options').Options[]
+  «in2»in2?: Shape
+}
+declare const factory: Factory<Shape, Shape>, typed: <T>(use: (it: T) => void) => Box<T>
+factory[state].‹width›width; factory(null!)[0].‹added›added; factory.‹in2›in2
+const inferred: Box<Shape> = typed(it => it.‹width›width)
+type Copy<t> = { [«k»k in keyof t]: t[‹k›k] }
+let later; later = new Crate(null!); () => later.‹lid›lid
+new Crate(null!)"""
+    + ".chain()" * 60
+    + """.‹lid›lid
+
 type Loop = Loop[number]; interface Ring extends Ring {}
 declare const loop: Loop, ring: Ring
 loop.‹?›width; ring.‹?›width
@@ -124,6 +150,14 @@ const Line = require('./queue'), _ = require('lodash')
 const { parse, Reader: R } = require('.')
 ‹queue›Line.‹empty›empty().‹add›add(1).‹items›items; ‹parse›parse(); new R().‹position›position
 require('./single').‹single›single(); ‹-›_.‹-›add(1)
+/** @typedef {import('../types').Missing} Missing */
+/**
+ * @param {Array<Line>|null} lines
+ * @param {Missing} other
+ * @returns {R}
+ */
+const drain = (lines, other) => lines[0].‹items›items + other.‹?›items
+drain().‹position›position
 """,
     "lib/flow.js": """// @flow
 import type {Shape} from './shape';

@@ -26,4 +26,3 @@
 (type_parameter name: (_) @parameter.block)
 (mapped_type_clause name: (_) @parameter)
 (index_signature name: (_) @parameter)
-((type_identifier) @namesake (#match? @namesake "^[^A-Z]"))

@@ -4,7 +4,7 @@ What has no name keeps its fact on a token, its *anchor*. A function's is its `(
 value `("closure", anchor)`, and the anchor has `parameters` and `type`. An anchor with the mark `term` stands for its
 `value`, such as that of a callee which is no name. These words are added to those of `facts.model`:
 
-    '"get'                      the string "get", as a value or a type
+    '"get'                      the string "get", as a value or a type; `'"@120'` is the symbol made at offset 120
     ("closure", anchor)         a function, a conditional type or a mapped type
     ("this", class)             the class is the offset of its name, or a block
     ("import", "./a", "b")      the name may also be "default", or "*" for the whole module
@@ -12,6 +12,7 @@ value `("closure", anchor)`, and the anchor has `parameters` and `type`. An anch
     ("is", "0", t)              the result of a type guard for its first parameter
     ("extends", t)  ("implements", t)  ("result", function)  ("declared", name)  ("bound", block)
     ("parameter", anchor, "0")  ("output", anchor)  ("context", block)  ("props", tag)   what the context calls for
+    ("documented", name, *arguments)   a type in a comment: see `jsdoc`
     ("intrinsic", "div")        an element that JSX builds in
 
 Some fields have a second use. On a closure or a block, `type_arguments` are the type parameters around it, and

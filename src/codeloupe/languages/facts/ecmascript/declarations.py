@@ -5,6 +5,7 @@ from typing import Any
 
 from tree_sitter import Node
 
+from codeloupe.languages.facts.ecmascript.jsdoc import Tag, tags
 from codeloupe.languages.facts.ecmascript.terms import (
     FUNCTIONS,
     MOST_ALTERNATIVES,
@@ -22,8 +23,15 @@ _MOST_TYPE_PARAMETERS = 12
 _WRAPPERS = frozenset(
     {"export_statement", "ambient_declaration", "expression_statement", "lexical_declaration", "variable_declaration"}
 )
+_HOLDERS = _WRAPPERS | {"variable_declarator", "assignment_expression", "pair", "field_definition"}
+_SPACE = re.compile(rb"\s*")
 _MODIFIERS = {"static": "static", "async": "async", "*": "generator", "get": "getter", "set": "setter", "?": "optional"}
 _EXPORTS = re.compile(rb"module\.exports|(?:module\.)?exports\.([\w$]+)")
+
+
+def _is_unset(declaration: Node) -> bool:
+    value = declaration.child_by_field_name("value")
+    return value is None or value.type in ("null", "undefined")
 
 
 class Reader(UseReader):
@@ -31,10 +39,30 @@ class Reader(UseReader):
         super().__init__(text, found)
         self._is_module = False
         self._outermost: list[Node] = []
+        self._documentation: tuple[int, list[Tag]] = 0, []
+        """Where the code after the last comment starts, and that comment's tags."""
 
     def finish(self) -> None:
         for name in () if self._is_module else self._outermost:
             self.note(name, "global")
+
+    def on_comment(self, node: Node) -> None:
+        if self.text.startswith(b"/**", node.start_byte) and (found := tags(self.word(node))):
+            space = _SPACE.match(self.text, node.end_byte)
+            self._documentation = space.end() if space else 0, found
+            for each in found:
+                if each.sort == "typedef":
+                    self.bind(each.name, each.type, node, "typedef")
+
+    def _documented(self, node: Node, sort: str, name: str | None = None) -> Term:
+        """From the comment before a declaration, or before the statement that it is the main part of."""
+        start, found = self._documentation
+        for each in (node, *self.around[:-4:-1]):
+            if each.start_byte == start:
+                return next((tag.type for tag in found if tag.sort == sort and name in (None, tag.name)), None)
+            if each is not node and each.type not in _HOLDERS:
+                break
+        return None
 
     def _home(self) -> tuple[Node | None, Node | None, bool]:
         """For the declaration being read: the block that it is in, what that is the body of, and if it is exported."""
@@ -70,15 +98,15 @@ class Reader(UseReader):
         if pattern is None:
             return
         block = self._home()[0]
-        declared = self.field(node, "type")
+        declared = self.field(node, "type") or self._documented(node, "type")
         names = self.destructure(pattern, declared or self.term(value), end=block.end_byte if block else 0)
-        if value and value.type == "string" and token(self.around[-1], "const"):
+        if value and value.type == "string" and self.text.startswith(b"const", self.around[-1].start_byte):
             self.note(pattern, "constant")
         if declared:
             self.expect(value, pattern.start_byte if pattern.type == "identifier" else declared)
             if pattern.type == "identifier":
                 self.note(pattern, type=declared, value=None)
-        if not declared and (value is None or value.type in ("null", "undefined")):
+        if not declared and _is_unset(node):
             self.note(pattern, "unset", value=None)
         if value and not declared:
             self._note_required(pattern, value)
@@ -128,6 +156,7 @@ class Reader(UseReader):
         listed = parts(node.child_by_field_name("parameters")) or node.children_by_field_name("parameter")
         if listed and token(listed[0], "this"):
             this = self.field(listed.pop(0), "type")
+        this = self._documented(node, "this") or this
         self._enter_generic(node, own, this=this, function=anchor)
         patterns = [each.child_by_field_name("pattern") or each for each in listed]
         types = [self._parameter(node, each, anchor if wanted else None, at) for at, each in enumerate(listed)]
@@ -154,11 +183,13 @@ class Reader(UseReader):
             names = [self.word(each) if each.type == "identifier" else "" for each in patterns]
             number = str(names.index(self.word(name))) if self.word(name) in names else "this"
             return ("is", number, self.field(predicate, "type"))
-        return result and (self.term(result) or "any")
+        return self.term(result) or "any" if result else self._documented(node, "returns")
 
     def _parameter(self, function: Node, node: Node, anchor: Node | None, number: int) -> Term:
         pattern, declared = node.child_by_field_name("pattern") or node, self.field(node, "type")
         default = node.child_by_field_name("value")
+        if not declared and (name := last_name(pattern.child_by_field_name("left") or pattern)):
+            declared = self._documented(function, "param", self.word(name))
         given = ("parameter", anchor.start_byte, str(number)) if anchor and pattern.type != "rest_pattern" else None
         source = declared or (
             ("first", given, self.term(default)) if given and default else given or self.term(default)
@@ -211,7 +242,7 @@ class Reader(UseReader):
         marks, name = self._modifiers(node), node.child_by_field_name("name")
         this = self.this_in.pop(node.id, self.frame(node).this)
         closure = self._function(node, ("static", this) if "static" in marks else this)
-        if name and name.type.endswith("property_identifier"):
+        if name:
             accessed = ("result" if "getter" in marks else "input", closure, "0")
             value = accessed[:2] if "getter" in marks else accessed if "setter" in marks else closure
             self.note(name, *marks, *["constructor"] * (self.word(name) == "constructor"), value=value)
@@ -228,8 +259,9 @@ class Reader(UseReader):
                 found.append(self.term_arrow_function(each))
             elif each.type == "index_signature":
                 found.append(("map", "string", self.field(each, "type")))
-            elif name and name.type == "computed_property_name":
-                found.append(("computed", self.inner(name), name.start_byte))
+            elif name and name.type in ("computed_property_name", "string"):
+                key = self.term(name) or self.inner(name)
+                found.append(("computed", key, name.start_byte))
             elif each.type == "construct_signature" or (name and self.word(name) == "constructor"):
                 found.append(self.term_constructor_type(each))
         return tuple(found) or None
@@ -267,10 +299,11 @@ class Reader(UseReader):
 
     def on_field_definition(self, node: Node) -> None:
         name = node.child_by_field_name("name") or node.child_by_field_name("property")
-        marks, declared = self._modifiers(node), self.field(node, "type")
+        marks, declared = self._modifiers(node), self.field(node, "type") or self._documented(node, "type")
         if "static" in marks:
             self.on_class_static_block(node)
-        if name and name.type.endswith(("property_identifier", "computed_property_name")):
+        if name:
+            marks += ["unset"] * (not declared and _is_unset(node))
             self.note(name, *marks, type=declared, value=None if declared else self.field(node, "value"))
             self.expect(node.child_by_field_name("value"), declared and name.start_byte)
 
@@ -380,7 +413,7 @@ class Reader(UseReader):
 
     def _export(self, exported: str, value: Node, anchor: Node, whole: Node) -> None:
         """`export default VALUE` and its like. Where the value has no name, `anchor` serves as its definition."""
-        is_declaration = value.type.endswith(("declaration", "signature"))
+        is_declaration = value.type.endswith(("declaration", "signature", "class"))
         if name := value.child_by_field_name("name") if is_declaration else last_name(value):
             self.note(name, *["either"] * (not is_declaration))
             target: Term = name.start_byte
@@ -402,6 +435,8 @@ class Reader(UseReader):
         left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
         if not left or not right or left.type != "member_expression" or not (name := last_name(left)):
             return
+        if declared := self._documented(node, "type"):
+            self.note(name, value=declared)
         if exported := _EXPORTS.fullmatch(self.text, *left.byte_range):
             self._is_module = True
             while right.type == "assignment_expression" and (inner := right.child_by_field_name("right")):

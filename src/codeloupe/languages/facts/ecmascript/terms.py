@@ -14,7 +14,8 @@ FUNCTIONS = frozenset({"arrow_function", "function_expression", "generator_funct
 MOST_ALTERNATIVES = 6
 """Of an array's elements or a function's results, the first few stand for all."""
 _MOST_OPERANDS = 200
-_SHORT_STRING = re.compile(rb"""["']([\w$-]{0,32})["']""")
+_SHORT_STRING = re.compile(rb"""["']([\w$~:-]{0,32})["']""")
+_NEW_SYMBOL = re.compile(rb"Symbol(?:\.for)?")
 _COMPARISONS = frozenset({"==", "===", "!=", "!==", "<", "<=", ">", ">=", "in", "instanceof"})
 
 
@@ -90,7 +91,7 @@ class TermReader(FactReader):
 
     def _operands(self, node: Node) -> tuple[Term, ...]:
         """Of `A | B | C`, which is a tree as deep as it is long."""
-        found, waiting = [], [node]
+        found, waiting = list[Term](), [node]
         while waiting and len(found) < _MOST_OPERANDS:
             if (each := waiting.pop()).type == node.type:
                 waiting += reversed(parts(each))
@@ -163,6 +164,8 @@ class TermReader(FactReader):
         if (target := self.required(node)) is not None:
             whole = ("import", target, "*")
             return whole if node.children[0].type == "identifier" else ("Promise", whole)
+        if _NEW_SYMBOL.fullmatch(self.text, *node.children[0].byte_range):
+            return f'"@{node.start_byte}'
         return (anchor := call_anchor(node)) and ("call", anchor.start_byte)
 
     def term_new_expression(self, node: Node) -> Term:
@@ -205,6 +208,8 @@ class TermReader(FactReader):
 
     def term_predefined_type(self, node: Node) -> Term:
         word = self.word(node)
+        if word == "unique symbol":
+            return f'"@{node.start_byte}'
         return "null" if word in ("void", "never") else word
 
     def term_this_type(self, node: Node) -> Term:

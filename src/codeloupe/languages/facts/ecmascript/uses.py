@@ -20,6 +20,7 @@ _PASSING = ("parenthesized_expression", "jsx_expression", "await_expression", "n
 class UseReader(GuardReader):
     def __init__(self, text: bytes, found: FileSymbols) -> None:
         super().__init__(text, found)
+        self._variables: set[bytes] = set()
         self.wanted: dict[int, Term] = {}
         """What the context calls for, by the id of a literal or a function that is yet to be read."""
         self.this_in: dict[int, Term] = {}
@@ -76,6 +77,9 @@ class UseReader(GuardReader):
     def on_type_identifier(self, node: Node) -> None:
         self.on_property_identifier(node)
         self.note(node, "type")
+        word = self.text[node.start_byte : node.end_byte]
+        if word in self._variables and not word[:1].isupper():  # The type `node` is not the parameter `node`.
+            self.found.namesakes.append(node.byte_range)
 
     def on_statement_identifier(self, node: Node) -> None:
         self.note(node, "label")
@@ -87,7 +91,11 @@ class UseReader(GuardReader):
 
     def on_nested_identifier(self, node: Node) -> None:
         if len(names := parts(node)) > 1:
-            self.note(names[-1], qualifier=self.term(names[0]) or UNKNOWN)
+            qualifier = self.term(names[0])
+            if self.text.startswith(b"import(", names[0].start_byte) and names[0].type == "identifier":
+                qualifier = ("import", self.word(names[0])[8:-2], "*")  # It was mended to look like a name.
+                self.found.imports.append((names[0].start_byte + 8, names[0].end_byte - 2, qualifier[1]))
+            self.note(names[-1], qualifier=qualifier or UNKNOWN)
             self.note(last_name(names[0]), "either")
 
     on_nested_type_identifier = on_nested_identifier
@@ -165,7 +173,7 @@ class UseReader(GuardReader):
                 whole = self.anchored(node, term) or UNKNOWN
                 waiting += [self._property(each, whole) for each in parts(node)]
             elif node.type == "array_pattern":
-                whole, number = self.anchored(node, term), 0
+                whole, number = self.anchored(node, term) or UNKNOWN, 0
                 for each in node.children:
                     number += each.type == ","
                     waiting.append((each, whole if each.type == "rest_pattern" else ("item", whole, str(number))))
@@ -178,6 +186,7 @@ class UseReader(GuardReader):
             elif name := node if node.type == "shorthand_property_identifier_pattern" else last_name(node):
                 self.note(name, *marks, value=term)
                 self.hide_guards(name, end or name.end_byte)
+                self._variables.add(self.text[name.start_byte : name.end_byte])
                 names.append(name)
         return names
 

@@ -245,7 +245,8 @@ class CallRules(MemberRules):
             found = tuple(filter(None, (self.instance_of(self.expand(each), arguments) for each in maker.arguments)))
             return Value("&", None, found) if len(found) > 1 else next(iter(found), None)
         if maker.is_built_in("typeof"):
-            return (made := maker.argument(0)) and made.symbol and self.named(Meaning((made.symbol,)), arguments)
+            made = maker.argument(0)
+            return self.named(Meaning((made.symbol,)), arguments) if made and made.symbol else None
         for each in self.signatures(maker, is_new=True):
             if not _fact(each).type:
                 return Value("new", None, (each._replace(arguments=()),))
@@ -276,10 +277,9 @@ class CallRules(MemberRules):
         return Value("first", None, (wanted, self.evaluate(unit, at, block)))
 
     def _context(self, value: Value) -> Value | None:
-        symbol = value.symbol
-        return symbol and self.once(
-            ("context", symbol), lambda: self.evaluate(symbol.unit, symbol.start, symbol.fact.receiver)
-        )
+        if (symbol := value.symbol) is None:
+            return None
+        return self.once(("context", symbol), lambda: self.evaluate(symbol.unit, symbol.start, symbol.fact.receiver))
 
     def _signature_wanted(self, unit: Unit, anchor: int) -> Value | None:
         closure = self.term_closure(unit, anchor, anchor)
@@ -301,11 +301,10 @@ class CallRules(MemberRules):
         return self.lazily("await", wanted) if "async" in fact.marks else wanted
 
     def term_props(self, unit: Unit, at: int, tag: int) -> Value | None:
-        """A component takes them as its first parameter. A type from outside, such as `FC<Props>`, names them first."""
+        """A component has them as its first parameter, or as its member `props`."""
         component = self.expand(self.evaluate(unit, at, tag))
         if component and component.is_built_in("typeof") and (made := component.argument(0)):
-            base = next((each for _, each in self.lineage(made) if each and each.sort == "outside"), None)
-            return base.argument(0) if base else self.type_of_property(made, "props")
+            return self.type_of_property(made, "props")
         if component and component.sort == "outside":
-            return component.argument(0) if component.arguments else component
+            return None if component.arguments else component
         return next((self.input(each, 0) for each in self.signatures(component)), None)

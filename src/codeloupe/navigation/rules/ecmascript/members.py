@@ -3,9 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
+from codeloupe.engine.plan import every
 from codeloupe.languages.model import Definition
-from codeloupe.navigation.occurrences import spelled
+from codeloupe.navigation.occurrences import having, spelled
 from codeloupe.navigation.resolver.names import UNSETTLED as ABSENT
+from codeloupe.navigation.resolver.program import prelude
 from codeloupe.navigation.resolver.units import MODULE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value, outside
 from codeloupe.navigation.rules.ecmascript.types import TypeRules, is_function, literal, primitive, union
@@ -39,6 +41,9 @@ class MemberRules(TypeRules):
     def merged(self, symbol: Symbol) -> Sequence[Symbol]:
         """The other declarations of an interface, a class, an enum or a namespace."""
 
+    @abstractmethod
+    def globals(self, name: str) -> Sequence[Symbol]: ...
+
     def member(self, value: Value | None, use: Use) -> Meaning | None:
         return self.joined(self.properties(value, use.name), value, use.name)
 
@@ -52,7 +57,7 @@ class MemberRules(TypeRules):
         first = next(filter(None, found), None)
         if first is None or None in found:
             return first if first and first.symbols else None
-        return first._replace(value=whole) if any(each and each.symbols for each in found) and first.symbols else first
+        return first._replace(value=whole) if first.symbols else first
 
     def properties(self, value: Value | None, name: str) -> Found:
         def work() -> Found:
@@ -68,6 +73,8 @@ class MemberRules(TypeRules):
 
     def _own(self, value: Value, name: str) -> Found:
         if value.sort == "outside":
+            if value.name == value.origin and (described := self.described(value.origin, name)):
+                return [described]
             return [outside(name, value.origin or value.name)._replace(receiver=value)]
         if value.sort == "module":
             found = self.exported(value, name)
@@ -84,13 +91,22 @@ class MemberRules(TypeRules):
             return [outside(name)]
         return _first_known(self._of_object(value, value.symbol, name)) or self._unlisted(value, value.symbol, name)
 
+    def described(self, package: str, name: str) -> Meaning | None:
+        """An export of a package from outside, if the prelude describes it."""
+        found = tuple(
+            one for each in prelude(self.prelude_name).named(f"__{package}") for one in each.children_named(name)
+        )
+        return Meaning(found, outside(package, package).value) if found else None
+
     def _of_object(self, value: Value, symbol: Symbol, name: str) -> Iterator[Found]:
         yield self._listed(value, name)
         for each in self.merged(symbol):
             yield self._listed(value._replace(symbol=each), name)
         for term in symbol.fact.parameters or ():
             match term:
-                case ("computed", key, int(at)) if self.text_of(self.inside(value, key)) == name:
+                case ("computed", key, int(at)) if (
+                    self.text_of(self.inside(value, key)) == name and "static" not in symbol.unit.fact(at).marks
+                ):
                     yield [Meaning((_unstored(symbol.unit, at, at + 1, name),), value, value)]
         for each in (symbol, *self.merged(symbol)):
             for base in self.inherited(value._replace(symbol=each)):
@@ -116,6 +132,8 @@ class MemberRules(TypeRules):
         ]
 
     def _unlisted(self, value: Value, symbol: Symbol, name: str) -> Found:
+        if symbol.unit.is_prelude and symbol.name == "Window" and (shared := self.globals(name)):
+            return [Meaning(tuple(shared))]
         if (symbol.unit.is_prelude and symbol.name) or name in _OF_EVERY_OBJECT:
             return [outside(name, value.name)._replace(receiver=value)]
         if indexed := self.signatures_of(value, "map"):
@@ -218,7 +236,7 @@ class MemberRules(TypeRules):
 
     def _added(self, value: Value, name: str) -> Found:
         """A method that another file puts on the prototype."""
-        named = self.program.named(name, self.kin)
+        named = self.program.named(name, every([self.kin, having("refs", "prototype")]))
         return self._assigned_among([each for each in named if each.fact.owner], value)
 
     def _assigned_among(self, symbols: Iterable[Symbol], value: Value) -> Found:

@@ -166,7 +166,7 @@ class Modules:
     def _in_package(self, package: Unit, inner: str) -> Unit | None:
         settings = self._json(package)
         exports = settings.get("exports")
-        table = exports if any(key.startswith(".") for key in _table(exports)) else {".": exports}
+        table = _table(exports) if any(key.startswith(".") for key in _table(exports)) else {".": exports}
         paths = _mapped(table, f"./{inner}" if inner else ".")
         if not inner:
             paths += _strings([settings.get(key) for key in ("source", "types", "typings", "module", "main")])
@@ -175,6 +175,5 @@ class Modules:
     def _built(self, package: Unit, paths: list[str], *fallbacks: str) -> Unit | None:
         """A manifest names what the build makes, such as `dist/a.js`. Its source, `src/a.ts`, comes first."""
         sources = [_OUTPUT.sub("src/", each) for each in paths if _OUTPUT.match(each)]
-        is_built = bool(sources) and self._at(package, "src/index.ts") is not None
-        ordered = [*sources, *fallbacks[: is_built or 0], *paths, *fallbacks]
+        ordered = [*sources, *(fallbacks[:1] if sources else ()), *paths, *fallbacks]
         return next(filter(None, (self._file(package, each + end) for each in ordered for end in ("", "/index"))), None)

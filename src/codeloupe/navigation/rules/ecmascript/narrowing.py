@@ -222,10 +222,10 @@ class NarrowingRules(CallRules):
                 return self._kept(value, lambda each: self._lists(each, name), is_true)
             case ("typeof", str(name)):
                 return self._kept(value, lambda each: self._is_of(each, name), is_true)
-            case ("assigned", int(name)):
-                given = self.evaluate(unit, name, unit.fact(name).value)
+            case ("assigned", int(written)):
+                given = self.evaluate(unit, written, unit.fact(written).value)
                 if value is None:
-                    return None if given == NULL or unit.fact(name).receiver else given
+                    return None if given == NULL or unit.fact(written).receiver else given
                 return self._kept(
                     value, lambda each: _any(self.extends(one, each) for one in self.alternatives(given)), True
                 )

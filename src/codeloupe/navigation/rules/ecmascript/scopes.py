@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from codeloupe.engine.plan import every, some
-from codeloupe.languages.facts.model import Alias, Term
+from codeloupe.engine.plan import Plan, every, some
+from codeloupe.languages.facts.model import Alias, Fact, Term
 from codeloupe.navigation.imports import plan_mentions
 from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.resolver.names import UNSETTLED as ABSENT
+from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import MODULE_KINDS, TYPE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value, outside
 from codeloupe.navigation.rules.ecmascript.members import Found
@@ -17,6 +18,7 @@ from codeloupe.store.terms import tag
 
 TYPED = ("typescript", "tsx")
 MERGING_KINDS = frozenset({"class", "interface", "enum", *MODULE_KINDS})
+_LONGEST_CHAIN = 200
 _NOT_A_PACKAGE = re.compile(r"[/#~$]|@/")
 
 
@@ -37,13 +39,38 @@ def _together(found: Iterable[Meaning | None]) -> Meaning | None:
     return Meaning(symbols)
 
 
+def _previous(receiver: Term) -> int | None:
+    """The name that a receiver ends with."""
+    while isinstance(receiver, tuple) and receiver[0] in ("call", "await", "index", "item"):
+        receiver = receiver[1]
+    return receiver if isinstance(receiver, int) else None
+
+
 class ScopeRules(NarrowingRules):
+    def __init__(self, program: Program, origin: Unit) -> None:
+        super().__init__(program, origin)
+        self._chained: set[tuple[Unit, int]] = set()
+
+    def meaning(self, unit: Unit, at: int) -> Meaning | None:
+        """A long chain such as `a.b().c().d` is worked out from its start, so that its length is no depth."""
+        if (unit, at) not in self._chained:
+            self._chained.add((unit, at))
+            links = [at]
+            while len(links) < _LONGEST_CHAIN and (link := _previous(unit.fact(links[-1]).receiver)) is not None:
+                if (unit, link) in self._chained:
+                    break
+                self._chained.add((unit, link))
+                links.append(link)
+            for link in links[:1:-1]:
+                super().meaning(unit, link)
+        return super().meaning(unit, at)
+
     def resolve(self, use: Use) -> Meaning | None:
         unit, at, name, fact, _ = use
         own = own if (own := unit.symbol_at(at)) and own.start == at else None
         if fact.means:
             found = self.meaning_of(unit, at, fact.means)
-            return found or (own and Meaning((own,)))
+            return found or (Meaning((own,)) if own else None)
         if "label" in fact.marks:
             return None
         if "key" in fact.marks and "shorthand" not in fact.marks:
@@ -64,8 +91,8 @@ class ScopeRules(NarrowingRules):
         if not found:
             return Meaning(tuple(each for each in self.keys(use.unit, use.name) if each.start == use.at))
         meant = self.joined(found, None, use.name)
-        if method and not (meant and meant.is_outside):
-            return Meaning((*(meant.symbols if meant else ()), method))
+        if method:
+            return Meaning((*(meant.symbols if meant and not meant.is_outside else ()), method))
         return meant
 
     def _keyed(self, use: Use) -> Found:
@@ -94,7 +121,9 @@ class ScopeRules(NarrowingRules):
         else:
             return
         known = [Meaning((symbol,)) for each in found if each for symbol in each.symbols]
-        yield from known or ([None] if None in found and "shorthand" in fact.marks else [])
+        yield from known
+        if not known and None in found and "shorthand" in fact.marks:
+            yield None
 
     def fits(self, symbol: Symbol, use: Use) -> bool:
         is_type = symbol.kind in TYPE_KINDS or self.is_type_parameter(symbol)
@@ -152,36 +181,34 @@ class ScopeRules(NarrowingRules):
                     return found
         if use.name == "exports":
             return self._own_exports(unit)
-        if found := self.in_prelude(use) or self.among(self._globals(unit, use.name), use):
+        if found := self.in_prelude(use) or self.among(self.globals(use.name), use):
             return found
         return None if unit.info.language == "html" else outside(use.name)  # A page's markup has words of all sorts.
 
     def _own_exports(self, unit: Unit) -> Meaning:
         return Meaning(value=Value(unit.info.path, sort="module", units=(unit,)))
 
-    def _declared_anywhere(self, name: str) -> Sequence[Symbol]:
-        """In the files that can add to the global scope or to another module: scripts, and those that say `declare`."""
-        modules = [plan_mentions(word) for word in ("import", "export", "require")]
-        may_add = some([plan_mentions("declare"), every([self.kin], modules), having("principal", name)])
-        among = every([self.kin, may_add, tag("project", self.origin.info.project)], [tag("lang", "html")])
-        return self.program.named(name, among, is_principal=False)
+    def _contributed(self, name: str, among: Plan) -> Sequence[Symbol]:
+        """Only a few files can add to the global scope or to another module, and `among` finds them."""
+        plan = every([self.kin, among, tag("project", self.origin.info.project)], [tag("lang", "html")])
+        return self.program.named(name, plan, is_principal=False)
 
-    def _globals(self, unit: Unit, name: str) -> list[Symbol]:
-        found = [each for each in self._declared_anywhere(name) if "global" in each.marks]
-        typed = [each for each in found if each.unit.info.language != "javascript"]
-        return typed if unit.info.language in TYPED else found
+    def _scripts(self) -> Plan:
+        return every([self.kin], [plan_mentions(word) for word in ("import", "export", "require")])
+
+    def globals(self, name: str) -> Sequence[Symbol]:
+        among = some([plan_mentions("declare"), self._scripts(), having("principal", name)])
+        found = [each for each in self._contributed(name, among) if "global" in each.marks]
+        is_typed = self.origin.info.language in TYPED
+        return [each for each in found if not is_typed or each.unit.info.language in TYPED]
 
     def merged(self, symbol: Symbol) -> Sequence[Symbol]:
         def work() -> Sequence[Symbol]:
             own, others = self.identity(symbol), list(symbol.unit.named(symbol.name))
-            if symbol.kind != "class" and (
-                symbol.unit.is_prelude or not symbol.marks.isdisjoint(("global", "export", "nested"))
-            ):
-                others += [
-                    each
-                    for each in self._declared_anywhere(symbol.name)
-                    if not each.marks.isdisjoint(("global", "nested"))
-                ]
+            among = [plan_mentions("declare module"), plan_mentions("declare global"), self._scripts()]
+            others += [
+                each for each in self._contributed(symbol.name, some(among)) if each.marks & {"global", "nested"}
+            ]
             alike = (each for each in dict.fromkeys(others) if each.kind in MERGING_KINDS and each != symbol)
             return [each for each in alike if self.identity(each) == own]
 
@@ -208,6 +235,22 @@ class ScopeRules(NarrowingRules):
                 return self._intrinsic(unit, at, name)
         return super().meaning_of(unit, at, term)
 
+    def term_documented(self, unit: Unit, at: int, name: Term, *arguments: Term) -> Value | None:
+        """A comment may name what no code declares, so a name that is not found proves nothing."""
+        match name:
+            case ("name", str(word)) if defined := [each for each in unit.aliases(word) if "typedef" in each.marks]:
+                return self.once((unit, defined[0]), lambda: self.evaluate(unit, defined[0].at, defined[0].target))
+            case ("name", str(word)):
+                found = self.lookup(Use(unit, at, word, Fact(marks=frozenset({"either"}))))
+            case _:
+                found = self.meaning_of(unit, at, name)
+        given = self.instances(unit, at, arguments)
+        if found and (types := tuple(each for each in found.symbols if each.kind in TYPE_KINDS)):
+            return self.named(Meaning(types), given)
+        if found and found.is_outside:
+            return found.value._replace(arguments=given) if found.value and found.value.origin else None
+        return self.instance_of(self.expand(self.value_of(found)))
+
     def term_import(self, unit: Unit, at: int, target: Term, name: str) -> Value | None:
         return self.value_of(self.meaning_of(unit, at, ("import", target, name))) if target else None
 
@@ -215,9 +258,14 @@ class ScopeRules(NarrowingRules):
         if (module := self.term_module(unit, at, target)) is None:
             return None
         if module.sort == "outside":
-            ambient = (each for each in self._declared_anywhere(name) if "ambient" in each.marks and each.parent)
+            ambient = (
+                each
+                for each in self._contributed(name, plan_mentions("declare module"))
+                if "ambient" in each.marks and each.parent
+            )
             declared = tuple(each for each in ambient if each.parent and each.parent.fact.type == ("module", target))
-            return Meaning(declared) if declared else outside(target if name in ("*", "default") else name, target)
+            whole = outside(target if name in ("*", "default") else name, target)
+            return Meaning(declared) if declared else self.described(target, name) or whole
         for each in {"*": ["="], "default": ["default", "="]}.get(name, [name]):
             if (found := self.exported(module, each)) != ABSENT:
                 return found
@@ -283,7 +331,7 @@ class ScopeRules(NarrowingRules):
         """`<div>` is `JSX.IntrinsicElements.div`."""
         source = self.program.cached(("jsx", unit), lambda: Modules(self.program, unit).option("jsxImportSource"))
         space = self.meaning_of(unit, at, ("import", f"{source}/jsx-runtime", "JSX")) if source else None
-        space = space or Meaning(tuple(self._globals(unit, "JSX")))
+        space = space or Meaning(tuple(self.globals("JSX")))
         table = self.member(self.value_of(space), Use(unit, at, "IntrinsicElements")) if space.symbols else None
         found = table and table.symbols and self.member(self.named(table, ()), Use(unit, at, name))
         return found or outside(name, source or "JSX")

@@ -40,6 +40,8 @@ def primitive(value: Value) -> str:
     """What `typeof` says of it, if it is no object."""
     if value.symbol or value.sort != "instance":
         return ""
+    if value.name.startswith('"@'):
+        return "symbol"
     name = "string" if value.name.startswith('"') else "boolean" if value.name in ("true", "false") else value.name
     return name if name in ("string", "number", "boolean", "symbol", "bigint") else ""
 
@@ -146,11 +148,16 @@ class TypeRules(Resolver):
             return Value(symbol.name, symbol, sort="module")
         if symbol.kind == "enumerator" or self.is_type_parameter(symbol):
             return Value(symbol.name, symbol)
-        if "unset" in symbol.marks:
+        if "unset" in symbol.marks or (symbol.fact.value == "null" and "write" in symbol.marks):
             return self._given_later(symbol)
         value = self.type_of(symbol)
-        if value and value.name.startswith('"') and not symbol.fact.type and "constant" not in symbol.marks:
-            return value if "key" in symbol.marks else Value("string")
+        if (
+            value
+            and primitive(value) == "string"
+            and not symbol.fact.type
+            and symbol.marks.isdisjoint(("constant", "key"))
+        ):
+            return Value("string")
         return None if value == NULL and not symbol.fact.type else value
 
     def _given_later(self, variable: Symbol) -> Value | None:
@@ -160,7 +167,8 @@ class TypeRules(Resolver):
         writes = (
             (at, fact.value)
             for at, fact in later
-            if "write" in fact.marks and not fact.receiver and self.meaning(unit, at) == Meaning((variable,))
+            if "write" in fact.marks and fact.value != "null" and bool(fact.receiver) == (variable.kind == "field")
+            if (meant := self.meaning(unit, at)) and meant.symbols == (variable,)
         )
         found = union(filter(None, (self.evaluate(unit, *each) for each in islice(writes, _MOST_WRITES))))
         return None if found == NULL else found
@@ -227,6 +235,8 @@ class TypeRules(Resolver):
             return form.format(", ".join(map(self.describe, value.arguments)))
         if value and value.symbol and not value.name:
             return "function" if is_function(value) else "{…}"
+        if value and primitive(value) == "symbol":
+            return "symbol"
         return f'{value.name}"' if value and value.name.startswith('"') else super().describe(value)
 
     # Terms
@@ -241,11 +251,11 @@ class TypeRules(Resolver):
 
     def term_block(self, unit: Unit, at: int, start: int) -> Value | None:
         found = super().term_block(unit, at, start)
-        return found and found.symbol and self.generic(found.symbol)
+        return self.generic(found.symbol) if found and found.symbol else None
 
     def term_this(self, unit: Unit, at: int, owner: Term = None) -> Value | None:
         if isinstance(owner, int):
-            return (symbol := unit.symbol_at(owner)) and self.generic(symbol)
+            return self.generic(symbol) if (symbol := unit.symbol_at(owner)) else None
         return self.evaluate(unit, at, owner)
 
     def term_super(self, unit: Unit, at: int, owner: Term = None) -> Value | None:
