@@ -10,7 +10,8 @@ from codeloupe.text import Span
 
 # An unclosed comment or script runs to the end, so that the search is linear.
 _ELEMENT = re.compile(
-    rb"""<!--.*?(?:-->|\Z)|<script(?=[\s>])((?:[^<>"']|"[^"]{0,999}+"|'[^']{0,999}+')*+)(?:(?<=/)>|>(.*?)(?:</script|\Z))""",
+    rb"""<!--.*?(?:-->|\Z)|<script(?=[\s>])((?:[^<>"']++|"[^"]*+"|'[^']*+'){0,99}+)"""
+    rb"""(?:(?<=/)>|>(.*?)(?:</script|\Z))""",
     re.DOTALL | re.IGNORECASE,
 )
 _ATTRIBUTE = re.compile(rb"""(?<![\w:-])(lang|type|src|runat)\s*=\s*["']?([^"'\s]*)""", re.IGNORECASE)

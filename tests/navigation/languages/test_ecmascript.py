@@ -1,6 +1,7 @@
 """JavaScript and TypeScript, and the scripts of pages."""
 
 import random
+import re
 
 import pytest
 
@@ -206,12 +207,7 @@ def test_the_hierarchy_has_classes_and_literals(tree):
     ids=["tsx", "javascript", "html"],
 )
 def test_broken_code_is_read(language, source):
-    chance, plain = (
-        random.Random(1),
-        "".join(
-            part.partition("»")[2] or part.partition("›")[2] or part for part in source.replace("«", "‹").split("‹")
-        ),
-    )
+    chance, plain = random.Random(1), re.sub("«.*?»|‹.*?›", "", source)
     with Analyser() as analyser:
         for _ in range(20):
             start, end = sorted(chance.sample(range(len(plain)), 2))
