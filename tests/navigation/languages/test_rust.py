@@ -128,6 +128,11 @@ fn bounds<A, B: Iterator<Item = Item>>(a: A, mut b: B, c: &dyn Source, d: impl F
 impl Default for Item { fn «default»default() -> Self { todo!() } }
 trait Keyed { type «Key»Key; fn key(&self) -> Self::‹Key›Key; }
 impl Keyed for Items { type Key = Item; fn key(&self) -> Self::‹Key›Key { todo!() } }
+trait Other { type Key; }
+impl Other for (u8, u8) { type Key = u8; }
+impl Keyed for (u8, u8) { type Key = Item; fn key(&self) -> Self::‹Key›Key { todo!() } }
+impl Clone for Box<dyn Source> { fn «boxed»clone(&self) -> Self { self.‹boxed›clone() } }
+impl Trim for u8 { fn «own_byte»own(&self) { 1u8.‹own_byte›own(); 1u16.‹-›own(); 1.‹?›own() } }
 fn inferred(a: impl Into<Item>, «raw»r#type: Item) {
     let mut list = Vec::new(); list.push(Item::new()); list[0].‹len›len();
     let mut best = None; best = Some(Items.key()); best?.‹len›len();
@@ -160,6 +165,7 @@ bitflags! { struct «Access»Access: u8 { const «READ»READ = 1; const ALL = Se
 macro_rules! twice { () => {} }
 macro_rules! «twice»twice { ($x:expr) => { let «inner»inner = $x; ‹inner›inner + ‹LIMIT›LIMIT } }
 fn twice() {}
+proptest! { fn holds(«drawn»a in ‹open›open(), b in 0..‹LIMIT›LIMIT) { ‹drawn›a.‹?›x; } }
 fn f(«point»point: Point, «width»width: usize, side: Side, ticket: ‹Ticket›Ticket) {
     ‹-›assert_eq!(‹point›point.‹x›x, ‹twice›twice!(ticket.‹slot›slot), "{‹point›point:>‹width›width$} {‹LIMIT›LIMIT}");
     vec![‹open›open(); 2][0].‹x›x;
@@ -193,6 +199,11 @@ def test_names_in_a_lone_file(marked_tree, text):
     assert marked_tree({"a.rs": "\n" + text}).faults() == []
 
 
+def test_a_long_chain_is_followed_and_an_absurd_one_is_given_up(marked_tree):
+    text = "struct A; impl A { fn go(self) -> A { A } fn «end»end(self) {} }\nfn f() { A%s.‹end›end(); A%s.‹?›end() }"
+    assert marked_tree({"a.rs": text % (".go()" * 100, ".go()" * 1000)}).faults() == []
+
+
 def test_a_trait_leads_to_its_implementations_and_back(workspace):
     assert workspace.implementations("Area") == ["circle_area", "Solid"]
     assert workspace.implementations("area") == ["circle_area_fn"]
@@ -205,8 +216,13 @@ def test_items_under_two_conditions_tie_with_the_usual_one_first(marked_tree):
     text = """
         #[cfg(not(any(unix, target_os = "wasi")))] fn «other»open() {}
         #[cfg(unix)] /* usual */ fn «unix»open() {}
-        fn main() { «call»open() }"""
-    tree = marked_tree({"a.rs": text})
+        #[cfg(feature = "slow")] fn «slow»shut() {}
+        #[cfg(not(feature = "fast"))] fn «plain»shut() {}
+        #[cfg(feature = "fast")] fn «fast»shut() {}
+        fn main() { «call»open(); «second»shut() }"""
+    manifest = '[package]\nname = "a"\n[features]\ndefault = ["all"]\nall = ["fast"]\n'
+    tree = marked_tree({"src/main.rs": text, "Cargo.toml": manifest})
+    assert tree.label(definitions(*tree.at("second")).locations[0]) == "fast"
     found = definitions(*tree.at("call"))
     assert ([tree.label(each) for each in found.locations], found.best) == (["unix", "other"], 2)
 

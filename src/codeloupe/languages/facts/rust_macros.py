@@ -30,17 +30,7 @@ _FORMAT_POSITIONS = {
 }
 _CONDITION = re.compile(rb"#\[cfg\((.*)\)\]", re.DOTALL)
 _CONDITION_PART = re.compile(rb'(all|any|not)\s*\(|(\w+)(?:\s*=\s*"([^"]*)")?|(\))')
-_USUAL = (
-    b"feature",
-    b"test",
-    b"debug_assertions",
-    b"target_has_atomic",
-    b"unix",
-    b"linux",
-    b"x86_64",
-    b"64",
-    b"little",
-)
+_USUAL = (b"test", b"debug_assertions", b"target_has_atomic", b"unix", b"linux", b"x86_64", b"64", b"little")
 _PLACEHOLDER = re.compile(rb"\\u\{\w*\}|\{\{|\{([\w\x80-\xff]*)(:[^{}]*)?\}")
 _COUNT = re.compile(rb"(?<!\w)(?:0(?=\D))?([A-Za-z_]\w*)\$")
 
@@ -89,6 +79,8 @@ class _Body:
             self._join_branches()
         elif macro.endswith(b"bitflags"):
             self._flags_as_enum()
+        elif macro == b"proptest":
+            self._strategies_as_types()
         for first, second in pairwise(self._tokens):
             if first.type == "static" and self._word(second) == b"ref":  # as in `lazy_static!`
                 self._put(*second.byte_range)
@@ -162,6 +154,19 @@ class _Body:
                 if inner.type in ("const", ";"):
                     self._put(*inner.byte_range, b"," * (inner.type == ";"))
 
+    def _strategies_as_types(self) -> None:
+        """`fn f(a in e) {` becomes `fn f(a:[_;e]){`. Each closing bracket takes the place of a space."""
+        for name, group in pairwise(self._tokens):
+            is_open = False
+            for token in group.children if name.type == "identifier" else ():
+                start, end = token.byte_range
+                if self._word(token) == b"in":
+                    self._put(start - 1, end + 1, b":[_;")
+                    is_open = True
+                elif is_open and token.type in (",", ")") and self._text[end : end + 1].isspace():
+                    self._put(start, end + 1, b"]" + self._word(token))
+                    is_open = False
+
     def _parse(self, before: bytes, after: bytes) -> Node:
         start, code = self._start - len(before), before + self._code + after
         self._parser.included_ranges = [Range((0, 0), (len(code), 0), start, start + len(code))]
@@ -182,15 +187,21 @@ def condition_marks(attribute: Node, text: bytes) -> list[str]:
     if not (found := _CONDITION.fullmatch(text, *attribute.byte_range)):
         return []
     groups: list[tuple[bytes, list[bool]]] = [(b"all", [])]
+    marks, is_negated = ["conditional"], False
     for operator, word, value, closing in _CONDITION_PART.findall(found[1]):
         if operator:
             groups.append((operator, []))
+            is_negated ^= operator == b"not"
+        elif word == b"feature":
+            groups[-1][1].append(not is_negated)
+            marks.append("+-"[is_negated] + value.decode(errors="replace"))
         elif not closing:
             groups[-1][1].append(word in _USUAL or value in _USUAL)
         elif len(groups) > 1:
             operator, truths = groups.pop()
+            is_negated ^= operator == b"not"
             groups[-1][1].append(any(truths) if operator == b"any" else all(truths) != (operator == b"not"))
-    return ["conditional"] if all(groups[0][1]) else ["conditional", "unusual"]
+    return marks if all(groups[0][1]) else [*marks, "unusual"]
 
 
 def captured_names(macro: bytes, tokens: Node, text: bytes) -> tuple[list[Span], bool]:

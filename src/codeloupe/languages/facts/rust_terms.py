@@ -14,6 +14,7 @@ Beside the words of `facts.model`:
     ("fields", path, t)       the struct or variant `path`, as built or as matched against `t`
 """
 
+import re
 from collections.abc import Iterable
 
 from tree_sitter import Node
@@ -24,6 +25,7 @@ from codeloupe.languages.facts.rust_macros import last_name
 
 _COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">=", "&&", "||"})
 _LIFETIMES = ("lifetime", "removed_trait_bound", "use_bounds")
+_SUFFIX = re.compile(r"[iu](?:\d+|size)$|(?<![A-Fa-fx])f(?:32|64)$")
 _MOST_PARTS = 64
 
 
@@ -154,10 +156,10 @@ class TermReader(FactReader):
         return "bool"
 
     def term_integer_literal(self, node: Node) -> Term:
-        return "{integer}"
+        suffix = _SUFFIX.search(self.word(node))
+        return suffix[0] if suffix else "{number}"
 
-    def term_float_literal(self, node: Node) -> Term:
-        return "{float}"
+    term_float_literal = term_integer_literal
 
     def term_range_expression(self, node: Node) -> Term:
         return "range", self.inner(node)

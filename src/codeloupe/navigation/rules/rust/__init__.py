@@ -1,6 +1,6 @@
 """Rust's rules. Each module's class extends that of the one before: `paths`, `members`, `types`, and this."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from codeloupe.engine.plan import Plan, every, some
@@ -14,17 +14,40 @@ from codeloupe.navigation.rules.rust.paths import imported_name
 from codeloupe.navigation.rules.rust.types import TypeResolver
 
 _MOST_NAMES = 16
+_LONGEST_CHAIN = 256
 
 
 class Rules(TypeResolver):
+    def meaning(self, unit: Unit, at: int) -> Meaning | None:
+        """A builder's chain may be longer than a question may be deep, so it is worked out from its start."""
+        links = [at]
+        while not self._open and len(links) <= _LONGEST_CHAIN and (unit, links[-1]) not in self._answers:
+            receiver = unit.fact(links[-1]).receiver
+            while isinstance(receiver, tuple) and receiver[0] in ("call", "tried", "awaited"):
+                receiver = receiver[1]
+            if not isinstance(receiver, int):
+                break
+            links.append(receiver)
+        for link in reversed(links[1:] if len(links) <= _LONGEST_CHAIN else ()):
+            super().meaning(unit, link)
+        return super().meaning(unit, at)
+
     def resolve(self, use: Use) -> Meaning | None:
-        found = super().resolve(use)
+        found = self._in_own_block(use) or super().resolve(use)
         if not found or not use.fact.qualifier:
             return found
         block = found.symbols[0].parent if found.symbols and found.symbols[0].kind == "type" else None
         if block and not block.name and (trait := self.trait_of(block)):
             return self.associated_type(trait, use.name, self.value_of(found))
         return self._for_first_argument(found, use)
+
+    def _in_own_block(self, use: Use) -> Meaning | None:
+        """`Self::Item`, whatever other traits have a type of that name."""
+        qualifier = use.fact.qualifier
+        if not isinstance(qualifier, int) or use.unit.word(qualifier) != "Self":
+            return None
+        own = (each for block in use.unit.blocks_around(use.at) for each in block.children_named(use.name))
+        return self.among((each for each in own if each.kind == "type"), use)
 
     def _for_first_argument(self, found: Meaning, use: Use) -> Meaning:
         """`Trait::method(a)` is the method of `a`'s type."""
@@ -93,7 +116,7 @@ class Rules(TypeResolver):
             )
         return super().may_mean(use, symbol)
 
-    def also_meant(self, use: Use) -> Iterable[Meaning | None]:
+    def also_meant(self, use: Use) -> Iterator[Meaning | None]:
         if "shorthand" in use.fact.marks:
             key = use._replace(fact=use.fact._replace(marks=frozenset({"key"})))
             yield self.member(self.evaluate(use.unit, use.at, use.fact.receiver), key)

@@ -176,6 +176,17 @@ class Crates:
             else tag("project", unit.info.project)
         )
 
+    def default_features(self, unit: Unit) -> frozenset[str]:
+        def look() -> frozenset[str]:
+            features, found = _table(self._read(package), "features") if package else {}, ["default"]
+            for name in found:
+                enabled = features.get(name)
+                found += set(map(str, enabled)).difference(found) if isinstance(enabled, list) else ()
+            return frozenset(found)
+
+        package = self.package(unit)
+        return self._program.cached(("features of", package), look)
+
     def _library(self, manifest: Unit) -> Unit | None:
         return self._beside(manifest, str(_table(self._read(manifest), "lib").get("path", "src/lib.rs")))
 

@@ -158,22 +158,27 @@ class MemberResolver(PathResolver):
             return None
         parameters, bound = self.type_parameters(block), dict[Symbol, Value | None]()
         self.unify(self.class_of_scope(block), value, parameters, bound)
-        members = sorted(members, key=lambda each: "unusual" in each.marks | (each.parent or each).marks)
+        members = sorted(members, key=lambda each: self.rarity(each.unit, each.marks | (each.parent or each).marks))
         return Meaning(tuple(members), Value(value.name, block, tuple(map(bound.get, parameters))), value)
 
     def _written_for(self, value: Value, name: str) -> list[Symbol]:
         """The members called `name` of the blocks that may be for a type: in its crate, or in the one that asks."""
         if not (symbol := value.symbol):
             return []
-        if symbol.unit.is_prelude:
-            named = symbol.unit.named(name)
-        else:
-            homes = [Keys((symbol.unit.info.key,)), *map(self.crates.package_files, (symbol.unit, self.origin))]
-            among = every([self.kin, some(list(dict.fromkeys(homes))), self.mentioning(symbol)])
-            named = self.program.named(name, among, is_principal=False)
+        named = symbol.unit.named(name) if symbol.unit.is_prelude else []
+        boxed = value.argument(0) if value.name == "Box" else None  # as in `impl Clone for Box<dyn Shape>`
+        if (own := boxed.symbol if boxed else symbol) and not own.unit.is_prelude and own.kind != "parameter":
+            homes = [Keys((own.unit.info.key,)), *map(self.crates.package_files, (own.unit, self.origin))]
+            among = every([self.kin, some(list(dict.fromkeys(homes))), self.mentioning(own)])
+            found = self.program.named(name, among, is_principal=False)
+            named = [*named, *(each for each in found if not boxed or self._is_of_outside_trait(each))]
         return [
             each for each in named if each.parent and not each.parent.name and self._may_be_for(each.parent, symbol)
         ]
+
+    def _is_of_outside_trait(self, member: Symbol) -> bool:
+        trait = self.trait_of(member.parent) if member.parent and not member.parent.name else None
+        return trait is not None and is_closed(trait._replace(arguments=()))
 
     def _may_be_for(self, block: Symbol, symbol: Symbol) -> bool:
         """From its spelling alone, which is cheaper than its meaning."""
@@ -198,6 +203,8 @@ class MemberResolver(PathResolver):
             for each in (one, other)
         ):
             return True
+        if one.name == "tuple" and len(one.arguments) != len(other.arguments):
+            return False
         return one[:2] == other[:2] and all(map(self.may_be_same, one.arguments, other.arguments))
 
     # Traits
@@ -250,7 +257,7 @@ class MemberResolver(PathResolver):
                 default and default._replace(owner=self.trait_of(blocks[0]), receiver=value)
             )
         impls = self._impls_of(trait)
-        if value == OPAQUE:
+        if value == OPAQUE or value.name == "{number}":
             return UNSETTLED if any(is_closed(self.class_of_scope(each[0])) for each in impls.values()) else None
         return UNSETTLED if UNKNOWN in impls and not value.symbol else None
 
@@ -300,6 +307,8 @@ class MemberResolver(PathResolver):
         """Whether a type may have the parameter's bounds. It is taken to have any that are from outside."""
         for bound in self.bases(parameter) if parameter else ():
             if bound and bound.is_built_in("function") and not self.as_function(value):
+                return False
+            if bound and bound.symbol == self.stub("Deref") and not self.projected(value, "Target", self.origin, 0):
                 return False
             if bound and bound.symbol and not bound.symbol.unit.is_prelude:
                 is_declared = any(each and each.symbol == bound.symbol for _, each in self.lineage(value))

@@ -59,7 +59,13 @@ class PathResolver(Resolver):
         return (kind == "struct" and "record" not in symbol.marks) or not (is_type or kind == "macro")
 
     def among(self, symbols: Iterable[Symbol], use: Use) -> Meaning | None:
-        return super().among(sorted(symbols, key=_is_unusual), use)
+        return super().among(sorted(symbols, key=lambda each: self.rarity(each.unit, each.marks)), use)
+
+    def rarity(self, unit: Unit, marks: frozenset[str]) -> tuple[bool, int]:
+        """Lowest for what is compiled on Linux, with the package's default features."""
+        features = [each for each in marks if each[0] in "+-"]
+        misfits = sum((each[0] == "+") != (each[1:] in self.crates.default_features(unit)) for each in features)
+        return "unusual" in marks, misfits
 
     # Terms
 
@@ -90,7 +96,7 @@ class PathResolver(Resolver):
     def declare(self, symbol: Symbol) -> Value | None:
         if symbol.kind == "module" and symbol.definition.is_declaration:
             file = self.crates.file_of(symbol)
-            return file and Module(file).value
+            return Module(file).value if file else None
         if symbol.kind == "enumerator" and (enum := symbol.parent):
             return Value(enum.name, enum, (None,) * len(self.type_parameters(enum)))
         return super().declare(symbol)
@@ -161,7 +167,9 @@ class PathResolver(Resolver):
 
     def _crate(self, unit: Unit, name: str) -> Meaning | None:
         found = self.crates.external(unit, name)
-        return outside(name, found) if isinstance(found, str) else found and Meaning(value=Module(found).value)
+        if isinstance(found, str):
+            return outside(name, found)
+        return Meaning(value=Module(found).value) if found else None
 
     # Modules
 
@@ -203,7 +211,10 @@ class PathResolver(Resolver):
         return found or self._imported(module.unit, self._aliases(module, use.name, viewer), use)
 
     def _imported(self, unit: Unit, aliases: Sequence[Alias], use: Use) -> Meaning | None:
-        usable = sorted((each for each in aliases if (unit, each.at) != (use.unit, use.at)), key=_is_unusual)
+        usable = sorted(
+            (each for each in aliases if (unit, each.at) != (use.unit, use.at)),
+            key=lambda each: self.rarity(unit, each.marks),
+        )
         space = use.fact.marks & _SPACES
         targets = (self._target(unit, each, space) for each in usable)
         return _tied([each for each in targets if each and _may_be_in(space, use.name, each)])
@@ -338,10 +349,6 @@ class PathResolver(Resolver):
 def imported_name(alias: Alias) -> Term:
     """The `b` of `use a::b as c`."""
     return alias.target[-1] if isinstance(alias.target, tuple) and alias.name != "*" else None
-
-
-def _is_unusual(item: Symbol | Alias) -> bool:
-    return "unusual" in item.marks
 
 
 def _word(term: Term) -> Term:

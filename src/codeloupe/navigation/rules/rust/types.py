@@ -245,7 +245,7 @@ class TypeResolver(MemberResolver):
         for number, argument in enumerate(
             (use.fact.arguments or ())[:before] if free else (), -_takes_receiver(function, use)
         ):
-            wanted = self.parameter(function, number) if number >= 0 else home and self.class_of_scope(home)
+            wanted = self.parameter(function, number) if number >= 0 else self.class_of_scope(home or function)
             if _mentions(wanted, [each for each in free if not bound.get(each)]):
                 self.unify(wanted, self.evaluate(use.unit, use.at, argument), free, bound)
         return {**dict.fromkeys(free), **bound}
