@@ -147,8 +147,8 @@ pub fn hide_directives(
         at = line_end(code, head_end, |before| before.ends_with(b"\\") || before.ends_with(b"\\\r"));
         let (word, end) = (&code[word_start..word_end], without_return(code, at));
 
-        if word.starts_with(b"if") || word.starts_with(b"elif") || word == b"undef" {
-            facts.read_condition(code, (word_end, at), word == b"undef");
+        if word.starts_with(b"if") || word.starts_with(b"el") || matches!(word, b"endif" | b"undef") {
+            facts.read_condition(code, word, (word_end, at));
         }
         if let Some((name, parameters)) = head {
             let (extent, signature_end) = ((start, end), parameters.map_or(end, |parameters| parameters.1));

@@ -113,7 +113,7 @@ fn encode_symbols(text: &[u8], found: &Bound<'_, PyAny>, keywords: Option<&Keywo
         })?,
         calls: rows(found, intern!(py, "calls"), Some)?,
         namesakes: rows(found, intern!(py, "namesakes"), Some)?,
-        names: if found.hasattr("names")? { rows(found, intern!(py, "names"), Some)? } else { Vec::new() },
+        names: rows(found, intern!(py, "names"), Some)?,
         imports: rows(found, intern!(py, "imports"), |(start, end, target)| {
             Some(Import { span: (start, end), target })
         })?,

@@ -131,6 +131,10 @@ impl Writer<'_> {
         if !matches!(kind, Kind::Local | Kind::Parameter) {
             self.note_placement(name, first, &specifiers);
         }
+        if !matches!(kind, Kind::Local | Kind::Parameter | Kind::Field) {
+            self.mark_branch();
+        }
+        self.mark_if(tokens.kind(name - 1) == b'e', "variadic");
         let is_argument = tokens.is(name - 1, b"(,") && tokens.is(name + 1, b",)") && tokens.kind(around) == b'(';
         if tokens.has(name, Role::Tag) {
             self.note_class(name, first);

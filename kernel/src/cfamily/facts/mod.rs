@@ -20,7 +20,8 @@
 //! ```text
 //! on uses          arrow (C++), tag, label, directive, undef, new, initialiser (`: name(1)`, which may name a base),
 //!                  variadic (a call that expands a pack), declared (a function that a macro's body declares)
-//! on definitions   const, virtual, explicit, deleted, friend, template, specialization, scoped, inline, conversion
+//! on definitions   const, virtual, explicit, deleted, friend, template, specialization, scoped, inline, conversion,
+//!                  unlikely and foreign (see `conditions`), variadic (also a template's pack)
 //! on operators     `=` and the sign, as in `=->`
 //! on aliases       member (in a class), forward (`class A;`, whose target is itself)
 //! ```
@@ -29,6 +30,7 @@
 //! it initialises, or the `argument` that it is of a macro such as `container_of`. To keep the index small, C has no
 //! facts about built-in types, and arguments only where a macro may need them.
 
+mod conditions;
 mod declared;
 mod tokens;
 mod types;
@@ -39,6 +41,7 @@ use foldhash::{HashMap, HashSet};
 use memchr::memchr;
 
 use self::Term::{At, Count, List, Nothing, Number, Spelling, Word};
+use self::conditions::Conditions;
 use self::tokens::{Role, Tokens};
 use super::code::{Code, is_in_name};
 use super::{Pace, Reader};
@@ -108,6 +111,7 @@ pub struct Gatherer<'a> {
     is_cpp: bool,
     keywords: &'a Keywords,
     pace: &'a Pace<'a>,
+    conditions: Conditions<'a>,
     stored: Stored,
 }
 
@@ -124,13 +128,14 @@ impl<'a> Gatherer<'a> {
     pub fn new(source: &'a [u8], is_cpp: bool, keywords: &'a Keywords, pace: &'a Pace<'a>) -> Self {
         let facts = Facts { texts: Vec::with_capacity(source.len() / 2), ..Facts::default() };
         let stored = Stored { facts, ..Stored::default() };
-        Self { source, is_cpp, keywords, pace, stored }
+        Self { source, is_cpp, keywords, pace, conditions: Conditions::default(), stored }
     }
 
     fn with<T>(&mut self, text: &[u8], span: Span, work: impl FnOnce(&mut Writer) -> T) -> T {
         let tokens = Tokens::new(self.source, Code { text, is_cpp: self.is_cpp }, span);
         work(&mut Writer {
             tokens: &tokens,
+            conditions: &self.conditions,
             stored: &mut self.stored,
             name: 0,
             first: 0,
@@ -141,7 +146,8 @@ impl<'a> Gatherer<'a> {
     /// Reads the body of a macro, and returns its locals.
     pub fn read_macro(&mut self, code: &mut [u8], name: Span, body: Span) -> Result<Vec<Local>> {
         let starts_name = |pair: &[u8]| !is_in_name(pair[0]) && is_in_name(pair[1]) && !pair[1].is_ascii_digit();
-        if !code[body.0 - 1..body.1].windows(2).any(starts_name) {
+        self.conditions.define(&self.source[name.0..name.1]);
+        if !code[body.0 - 1..body.1].windows(2).any(starts_name) && self.conditions.marks(name.0).is_none() {
             return Ok(Vec::new());
         }
         let (mut found, pace) = (FileSymbols::default(), self.pace);
@@ -159,6 +165,7 @@ impl<'a> Gatherer<'a> {
         self.with(code, body, |writer| {
             (writer.name, writer.first) = (name.0, writer.stored.facts.texts.len());
             writer.put(b'v', &writer.macro_value());
+            writer.mark_branch();
             writer.finish();
             writer.note_declarations(&found, pace)?;
             if writer.tokens.is_cpp() {
@@ -176,16 +183,20 @@ impl<'a> Gatherer<'a> {
     }
 
     /// Reads the rest of an `#if`, or of another directive whose names are all macros.
-    pub fn read_condition(&mut self, code: &[u8], span: Span, is_undef: bool) {
+    pub fn read_condition(&mut self, code: &[u8], directive: &[u8], span: Span) {
         self.with(code, span, |writer| {
             let tokens = writer.tokens;
             for at in (1..tokens.count()).filter(|&at| tokens.kind(at) == b'w' && tokens.word(at) != b"defined") {
                 writer.begin(at);
                 writer.mark("directive");
-                writer.mark_if(is_undef, "undef");
+                writer.mark_if(directive == b"undef", "undef");
                 writer.finish();
             }
         });
+        if directive != b"undef" {
+            self.conditions
+                .follow(directive, &Tokens::new(self.source, Code { text: code, is_cpp: self.is_cpp }, span));
+        }
     }
 
     /// Reads what is left when the directives are hidden.
@@ -203,6 +214,7 @@ impl<'a> Gatherer<'a> {
 /// Writes facts as JSON, one at a time.
 struct Writer<'a> {
     tokens: &'a Tokens<'a>,
+    conditions: &'a Conditions<'a>,
     stored: &'a mut Stored,
     /// Where the name starts that the fact is about, and where the fact's text does.
     name: usize,
@@ -241,6 +253,10 @@ impl Writer<'_> {
             self.stored.marks.push(b' ');
             self.stored.marks.extend_from_slice(mark.as_bytes());
         }
+    }
+
+    fn mark_branch(&mut self) {
+        self.conditions.marks(self.name).inspect(|marks| self.mark(marks));
     }
 
     fn put_key(&mut self, key: u8) {

@@ -25,6 +25,9 @@ impl Tokens<'_> {
     pub fn expression(&self, first: usize) -> Term {
         self.nested(|| {
             let (start, end) = self.operand(first);
+            if self.kind(first) == b'[' {
+                return self.prefixed(first, start, end);
+            }
             let rest = || self.onwards(end).take(4 * FURTHEST).take_while(|&at| !self.is(at, b",:=a"));
             if let Some(question) = rest().find(|&at| self.kind(at) == b'?') {
                 let mut unanswered = 0;
