@@ -72,6 +72,17 @@ class Import(NamedTuple):
     """As written: `linux/sched.h`, `os.path`, `./util`."""
 
 
+class Match(NamedTuple):
+    """One place where a structural pattern fits."""
+
+    span: Span
+    """The root, on one line: the hit."""
+    parts: Sequence[Span] = ()
+    """Every matched instruction, or the whole match, in order. A part may cross lines."""
+    bindings: Sequence[tuple[str, str, Span | None]] = ()
+    """Each variable as it was typed (`$x`), its text, and its place."""
+
+
 class Symbols(Protocol):
     """A file's stored symbols. Each part is unpacked on first use, and nothing is parsed again."""
 

@@ -8,6 +8,7 @@ Input that breaks the grammar can be read as pasted code instead: see `read_past
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple, TypeAlias, cast, get_args
 
 from codeloupe.errors import QueryError
@@ -22,9 +23,13 @@ from codeloupe.query.tree import (
     Clause,
     Code,
     Everything,
+    InFunction,
+    InTestLines,
+    LitField,
     Node,
     Occur,
     Region,
+    ShapeField,
     Text,
     Wildcard,
     WordField,
@@ -38,7 +43,7 @@ MAX_TERMS = 1_000
 MAX_BOOST = 1_000_000
 """Keeps one boost well inside a 32-bit score."""
 
-Scope: TypeAlias = WordField | FilterPrefix
+Scope: TypeAlias = WordField | FilterPrefix | Literal["run", "check"]
 """A prefix that can cover a group."""
 
 Conjunction: TypeAlias = Literal["and", "or"]
@@ -47,13 +52,15 @@ _WORD_FIELDS: tuple[WordField, ...] = get_args(WordField)
 _VERBATIM: dict[str, Callable[[Scanner], Node]] = {
     "text": terms.read_text,
     "re": terms.read_regex,
-    "ir": terms.read_shape,
+    **{field: partial(terms.read_shape, field=field) for field in get_args(ShapeField)},
 }
 _SETTINGS: dict[str, tuple[str, ...]] = {"case": get_args(Case), "in": get_args(Region)}
-PREFIXES: tuple[str, ...] = (*_WORD_FIELDS, *get_args(FilterPrefix), *_VERBATIM, *_SETTINGS)
+_TEST_LINES = ("run", "check")
+PREFIXES: tuple[str, ...] = (*_WORD_FIELDS, *get_args(FilterPrefix), *_VERBATIM, *_SETTINGS, "function", *_TEST_LINES)
 
-PREFIX = re.compile(rf"({'|'.join(PREFIXES)}):(?!:(?!:))")
-"""`type::value` is C++, but `full:::x` is a prefix and `::x`."""
+_EVERYDAY_WORDS = ("function", *_TEST_LINES, *get_args(LitField), "like", "expects", "ast")
+PREFIX = re.compile(rf"(?!(?:{'|'.join(_EVERYDAY_WORDS)}):{CLAUSE_END})({'|'.join(PREFIXES)}):(?!:(?!:))")
+"""`type::value` is C++, but `full:::x` is a prefix and `::x`. With no value at its colon, `run: make` is text."""
 
 _WORD_END = rf"(?=[{TERM_BREAK}]|\Z)"
 _CONJUNCTION = re.compile(rf"(?:(AND|&&)|OR|\|\|)(?:{_WORD_END}|(?<=[&|])(?=!))")
@@ -101,6 +108,10 @@ class Parser:
         self._prefixes = prefixes
         self._regexes = regexes
         self._terms = 0
+        self._group_settings: dict[int, dict[str, str]] = {}
+        """Those of each open `function:(`, by its depth."""
+        self._test_lines: str | None = None
+        """`run` or `check`, inside its value."""
 
     def read_all(self, scope: Scope) -> Node | None:
         """The whole text. `None` if it holds only settings."""
@@ -139,7 +150,7 @@ class Parser:
         self.looks_like_code |= spaced
         with definite(not spaced):
             if prefix[1] in _SETTINGS:
-                self._setting(prefix[1], start, misplaced=bool(depth or sign or conjunction == "or"))
+                self._setting(prefix[1], start, depth, is_operand=bool(sign or conjunction == "or"))
             else:
                 level.add(conjunction, sign, self._boosted(self._after_prefix(prefix, depth)))
 
@@ -167,15 +178,57 @@ class Parser:
             raise scanner.error(
                 f"'{name}:' has no value", f'Add one, or write "{name}:" to search for that text.', prefix.start()
             )
+        if self._test_lines and name not in ("full", "text", "re"):
+            raise scanner.error(
+                f"'{name}:' cannot stand inside '{self._test_lines}:'",
+                f"Put it beside it: {self._test_lines}:… {name}:…",
+                prefix.start(),
+            )
+        if name == "function":
+            return self._in_function(depth)
+        if name in _TEST_LINES:
+            return self._in_test_lines(cast(Literal["run", "check"], name), depth)
         if name in _VERBATIM:
             self.count_term()
             return _VERBATIM[name](scanner)
-        if scanner.peek() in ("+", "-") and scanner.sees(_SIGN):
-            sign = scanner.peek()
-            raise scanner.error(
+        self._refuse_sign_after(name)
+        return self._operand(cast(Scope, name), depth, prefixed=True)
+
+    def _refuse_sign_after(self, name: str) -> None:
+        if (sign := self.scanner.peek()) in ("+", "-") and self.scanner.sees(_SIGN):
+            raise self.scanner.error(
                 f"'{sign}' cannot follow '{name}:'", f"Write {sign}{name}:…, or put the value in quotes."
             )
-        return self._operand(cast(Scope, name), depth, prefixed=True)
+
+    def _in_function(self, depth: int) -> InFunction:
+        self._refuse_sign_after("function")
+        settings = self._group_settings[depth + 1] = {}
+        node = self._field_or_operand("full", depth)
+        self._group_settings.pop(depth + 1, None)
+        return InFunction(node, cast("Region | None", settings.get("in")))
+
+    def _in_test_lines(self, field: Literal["run", "check"], depth: int) -> InTestLines:
+        """A sign is part of the value here: `run:-O2`."""
+        self._test_lines = field
+        node = self._field_or_operand(field, depth)
+        self._test_lines = None
+        return InTestLines(field, node)
+
+    def _field_or_operand(self, scope: Scope, depth: int) -> Node:
+        """The value of a prefix that may have a prefix of its own: `function:calls:lock`, `run:text:zb`."""
+        prefix = self.scanner.take(PREFIX)
+        if not prefix:
+            return self._operand(scope, depth, prefixed=True)
+        if prefix[1] in _SETTINGS:
+            raise self.scanner.error(
+                f"'{prefix[1]}:' is not a term",
+                f"Put it first in the query: {prefix[1]}:… function:(…)",
+                prefix.start(),
+            )
+        self._check_depth(depth + 1)
+        self._group_settings.pop(depth + 1, None)
+        self.scanner.skip_space()
+        return self._after_prefix(prefix, depth + 1)
 
     def _operand(self, scope: Scope, depth: int, *, prefixed: bool) -> Node:
         scanner = self.scanner
@@ -187,6 +240,8 @@ class Parser:
                 return Everything()
             if unknown := _MAYBE_PREFIX.match(scanner.text, scanner.at):
                 self.unknown_prefixes.append(unknown[1])
+        if scope in _TEST_LINES:
+            return terms.read_in_test_lines(scanner)
         if scope not in _WORD_FIELDS:
             return terms.read_filter(scanner, cast(FilterPrefix, scope))
         start = scanner.at
@@ -197,9 +252,7 @@ class Parser:
 
     def _group(self, scope: Scope, depth: int) -> Node:
         scanner, start = self.scanner, self.scanner.at
-        if depth > MAX_NESTING:
-            with definite():
-                raise scanner.error(f"groups nest more than {MAX_NESTING} deep", "Remove some parentheses.")
+        self._check_depth(depth)
         scanner.at += 1
         node = self._level(scope, depth)
         if not scanner.peek():
@@ -209,6 +262,11 @@ class Parser:
             raise scanner.error("this group is empty", "Put the term in quotes to search for its parentheses.", start)
         return node
 
+    def _check_depth(self, depth: int) -> None:
+        if depth > MAX_NESTING:
+            with definite():
+                raise self.scanner.error(f"groups nest more than {MAX_NESTING} deep", "Remove some parentheses.")
+
     def _boosted(self, node: Node) -> Node:
         found = self.scanner.take(_BOOST)
         if not found:
@@ -217,17 +275,18 @@ class Parser:
             raise self.scanner.error(f"a boost is at most {MAX_BOOST:,}", "Use a smaller number.", found.start(1))
         return Boost(node, float(found[1]))
 
-    def _setting(self, name: str, start: int, *, misplaced: bool) -> None:
+    def _setting(self, name: str, start: int, depth: int, *, is_operand: bool) -> None:
         scanner = self.scanner
         value = found[0].lower() if (found := scanner.take(_SETTING_VALUE)) else ""
         if value not in _SETTINGS[name]:
             choices = ", ".join(f"{name}:{choice}" for choice in _SETTINGS[name])
             raise scanner.error(f"'{name}:' does not take '{value}'", f"Write one of {choices}.", start)
-        if misplaced or scanner.sees(_OR_FOLLOWS):
+        settings = self.settings if not depth else self._group_settings.get(depth) if name == "in" else None
+        if settings is None or is_operand or scanner.sees(_OR_FOLLOWS):
             raise scanner.error(
                 f"'{name}:' applies to the whole query", "Put it first, with no sign, OR or parentheses.", start
             )
-        if self.settings.setdefault(name, value) != value:
+        if settings.setdefault(name, value) != value:
             raise scanner.error(f"'{name}:' is given twice", "Keep one: it applies to the whole query.", start)
 
 

@@ -21,6 +21,8 @@ from codeloupe.query.tree import (
     Everything,
     Filter,
     Fuzzy,
+    InFunction,
+    InTestLines,
     Name,
     Node,
     Phrase,
@@ -72,7 +74,7 @@ def _is_addition(node: Node) -> bool:
         return node.alias is None and node.field != "project"
     if isinstance(node, Word | Phrase | WordSet):
         return node.field == "calls"
-    return isinstance(node, Code | Name | Text | Regex | Shape)
+    return isinstance(node, Code | Name | Text | Regex | Shape | InFunction | InTestLines)
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,12 @@ class _Printer:
             case Regex():
                 return quote_regex(node.pattern)
             case Shape():
-                return f"ir:{_quoted(node.pattern)}"
+                return f"{node.field}:{_quoted(node.pattern)}"
+            case InFunction():
+                return f"function:({f'in:{node.region} ' if node.region else ''}{self.node(node.node)})"
+            case InTestLines():
+                inner = self.node(node.node)
+                return f"{node.field}:({inner})" if isinstance(node.node, Boolean | Boost) else f"{node.field}:{inner}"
             case Filter():
                 glob = node.glob.lower() if node.alias else node.glob
                 return f"{node.alias or node.field}:{self._escaped(_SPECIAL_IN_GLOB, glob)}"

@@ -14,11 +14,13 @@ from codeloupe.query.tree import (
     Code,
     Filter,
     Fuzzy,
+    LitField,
     Name,
     Node,
     Phrase,
     Regex,
     Shape,
+    ShapeField,
     Text,
     Wildcard,
     Word,
@@ -30,7 +32,7 @@ from codeloupe.text.decoding import compose
 from codeloupe.text.paths import path_words
 from codeloupe.text.words import is_word_character, split_words
 
-FilterPrefix: TypeAlias = Literal["lang", "type", "project", "branch", "kind"]
+FilterPrefix: TypeAlias = Literal["lang", "type", "project", "branch", "kind", LitField]
 
 MAX_SLOP = 10_000
 """Moves in `"a b"~N`. Further apart than this, `a b` asks the same."""
@@ -97,11 +99,22 @@ def read_text(scanner: Scanner) -> Text:
     return Text(_verbatim(scanner, "text"))
 
 
-def read_shape(scanner: Scanner) -> Shape:
-    start = scanner.at
-    pattern = _verbatim(scanner, "ir")
-    offset = scanner.text.find(pattern, start, scanner.at)
-    return Shape(pattern, offset if offset >= 0 else None)
+def read_shape(scanner: Scanner, field: ShapeField) -> Shape:
+    start, opening = scanner.at, scanner.peek()
+    pattern, end = _verbatim(scanner, field), scanner.at
+    escaped = set[int]()
+    if opening in QUOTES:
+        start, end = start + 1, end - 1
+        pairs = _PAIR.finditer(scanner.text, start, end)
+        escaped = {pair.start(1) for pair in pairs if pair[1] in _quotes_like(opening) + "\\"}
+    offsets = [at for at in range(start, end + 1) if at not in escaped]
+    # Composing accents has shortened the pattern if there are offsets to spare.
+    return Shape(pattern, field, (*offsets[: len(pattern)], end))
+
+
+def read_in_test_lines(scanner: Scanner) -> Node:
+    """A term of `run:` or `check:`. A regex is one for lines, since options and mnemonics are more than words."""
+    return read_regex(scanner) if scanner.sees(_LINE_REGEX) else read_words(scanner, "full", regexes=False)
 
 
 def read_regex(scanner: Scanner) -> Regex:

@@ -5,7 +5,7 @@ Text in a node is as the user typed it, with escapes removed and accents compose
 """
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -20,7 +20,11 @@ MAX_NESTING = 50
 
 NAME_FIELDS = ("defs", "refs", "calls")
 
-FilterField: TypeAlias = Literal["lang", "project", "branch", "kind"]
+LitField: TypeAlias = Literal["pass", "triple", "tool"]
+"""What an LLVM test runs."""
+
+FilterField: TypeAlias = Literal["lang", "project", "branch", "kind", LitField]
+ShapeField: TypeAlias = Literal["ir", "like", "expects", "ast"]
 Occur: TypeAlias = Literal["must", "should", "must_not"]
 Case: TypeAlias = Literal["yes", "no", "auto"]
 Region: TypeAlias = Literal["code", "comment", "string", "run", "check"]
@@ -112,16 +116,24 @@ class Regex:
 
 @dataclass(frozen=True)
 class Shape:
-    """An LLVM instruction of this shape (`ir:`)."""
+    """Code of this shape: LLVM instructions (`ir:`, `like:`, `expects:`) or a piece of source (`ast:`)."""
 
     pattern: str
-    offset: int | None = dataclasses.field(default=None, compare=False)
-    """Where `pattern` stands in the query, if it stands there as it is. It places errors that are found later."""
+    field: ShapeField = "ir"
+    offsets: Sequence[int] = dataclasses.field(default=(), compare=False, repr=False)
+    """Where each character of `pattern`, and then its end, stands in the query. They place errors found later."""
+
+    def place(self, span: Span | None) -> Span | None:
+        """Where a part of the pattern, or else all of it, was typed."""
+        if not self.offsets:
+            return None
+        start, end = (min(at, len(self.pattern)) for at in span or (0, len(self.pattern)))
+        return self.offsets[start], self.offsets[end]
 
 
 @dataclass(frozen=True)
 class Filter:
-    """A file whose language, project or branch fits `glob`; for `kind`, a definition of that kind."""
+    """A file whose language, project or branch fits `glob`, or that defines such a `kind`, or a test that runs it."""
 
     field: FilterField
     glob: str
@@ -143,6 +155,23 @@ class Boost:
 
 
 @dataclass(frozen=True)
+class InFunction:
+    """`node` holds within one function (`function:`)."""
+
+    node: "Node"
+    region: Region | None = None
+    """The group's own `in:`."""
+
+
+@dataclass(frozen=True)
+class InTestLines:
+    """The terms of `node` count only in a test's RUN lines (`run:`), or in its enabled check lines (`check:`)."""
+
+    field: Literal["run", "check"]
+    node: "Node"
+
+
+@dataclass(frozen=True)
 class Clause:
     occur: Occur
     node: "Node"
@@ -161,7 +190,8 @@ class Boolean:
 
 WordSet: TypeAlias = Wildcard | Fuzzy | WordRegex | WordRange
 Leaf: TypeAlias = Word | Phrase | Code | Name | WordSet | Text | Regex | Shape | Filter | Everything
-Node: TypeAlias = Leaf | Boost | Boolean
+Wrapper: TypeAlias = Boost | InFunction | InTestLines
+Node: TypeAlias = Leaf | Wrapper | Boolean
 
 
 @dataclass(frozen=True)
@@ -178,7 +208,7 @@ class Query:
 def walk(node: Node) -> Iterator[Node]:
     """`node` and all below it, parents first, left to right."""
     yield node
-    if isinstance(node, Boost):
+    if isinstance(node, Wrapper):
         yield from walk(node.node)
     elif isinstance(node, Boolean):
         for clause in node.clauses:
@@ -187,7 +217,7 @@ def walk(node: Node) -> Iterator[Node]:
 
 def wanted_leaves(node: Node) -> Iterator[Leaf]:
     """The terms that are not prohibited."""
-    if isinstance(node, Boost):
+    if isinstance(node, Wrapper):
         yield from wanted_leaves(node.node)
     elif isinstance(node, Boolean):
         for clause in node.clauses:

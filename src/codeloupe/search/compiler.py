@@ -29,13 +29,13 @@ from codeloupe.query.tree import walk
 from codeloupe.search.matchers import AttributeMatcher, BooleanMatcher, Matcher, SpanMatcher, TextMatcher
 from codeloupe.search.ranking import bonuses
 from codeloupe.search.results import SearchResult
+from codeloupe.search.structure import compile_structure
 from codeloupe.search.terms import (
     Compiled,
     Setting,
     compile_content,
     compile_name,
     compile_path,
-    compile_shape_term,
     glob_test,
     is_name_pattern,
 )
@@ -159,7 +159,9 @@ class _Compiler:
             case nodes.Filter():
                 return self._filter(leaf, setting)
             case nodes.Shape():
-                return compile_shape_term(leaf, setting)
+                structure = compile_structure(leaf, ignore_case=setting.ignore_case)
+                matcher = SpanMatcher(lambda file: (match.span for match in structure.find(file, None)))
+                return Compiled(structure.plan, False, matcher)
             case nodes.Text() | nodes.Regex():
                 return compile_content(leaf, setting)
         if leaf.field == "hist" and not isinstance(leaf, nodes.Name):

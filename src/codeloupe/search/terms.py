@@ -1,10 +1,9 @@
-"""Compiles one term of a query to a plan and a matcher: words and text, whole names, paths and IR shapes."""
+"""Compiles one term of a query to a plan and a matcher: words and text, whole names and paths."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from codeloupe.engine.plan import EVERYTHING, Between, Field, Near, Plan, Prefix, Scored, Term, every, some
-from codeloupe.errors import QueryError
+from codeloupe.engine.plan import EVERYTHING, Between, Field, Near, Plan, Prefix, Scored, every, some
 from codeloupe.languages import IR_LANGUAGES
 from codeloupe.patterns import Finder, compile_pattern
 from codeloupe.query.tree import (
@@ -14,7 +13,6 @@ from codeloupe.query.tree import (
     Phrase,
     Regex,
     Region,
-    Shape,
     Text,
     Wildcard,
     Word,
@@ -349,21 +347,3 @@ def _path_glob(glob: str, ignore_case: bool) -> _PathTerm:
         case [(False, "*"), (True, ending)] if ending.rfind(".") == 0 and "/" not in ending:
             return tag("suffix", fold(ending[1:])), True, test
     return plan_need(pattern.need, "path_trigrams"), False, test
-
-
-def compile_shape_term(leaf: Shape, setting: Setting) -> Compiled:
-    from codeloupe.languages.llvm.patterns import compile_shape
-
-    try:
-        pattern = compile_shape(leaf.pattern, ignore_case=setting.ignore_case)
-    except QueryError as error:
-        span, offset = error.span, leaf.offset
-        error.span = None if span is None or offset is None else (offset + span[0], offset + span[1])
-        raise
-
-    def find(file: StoredFile) -> Iterator[Span]:
-        if file.info.language in IR_LANGUAGES:  # `in:` is for the other terms: `in:run licm ir:load.atomic`.
-            yield from pattern.find(file.symbols())
-
-    plan = every(some(Term("shapes", term.decode()) for term in terms) for terms in pattern.need)
-    return Compiled(plan, False, SpanMatcher(find))
