@@ -10,6 +10,7 @@ from codeloupe.errors import UsageError
 from codeloupe.languages import IR_LANGUAGES
 from codeloupe.languages.llvm.vocabulary import shown
 from codeloupe.navigation import namesakes
+from codeloupe.navigation.comments import doc_comment
 from codeloupe.navigation.meanings import Resolution, resolve, symbols_called
 from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.positions import Locator
@@ -73,6 +74,11 @@ def _resolved(resolution: Resolution, meaning: Meaning, subject: Subject, limit:
         return Definitions(name=name, locations=files, best=len(units), omitted=len(units) - len(files), notes=notes)
     symbols, best = resolver.places(meaning, use) if basis == "resolved" else compiled_places(meaning)
     result = _listing(subject.name, symbols, best, basis, limit)
+    if result.locations and not result.locations[0].doc:  # In C the comment is often on the prototype.
+        declarations = (each for each in symbols if each.definition.is_declaration)
+        result.locations[0].doc = next(
+            filter(None, (doc_comment(each.unit.file, each.definition) for each in declarations)), ""
+        )
     if (kind := meaning.symbols[0].kind) not in TYPE_KINDS | MODULE_KINDS:
         value = resolver.result(meaning, use) if kind in FUNCTION_KINDS else resolver.value_of(meaning)
         result.type = resolver.describe(value) if value and value.sort == "instance" else None
