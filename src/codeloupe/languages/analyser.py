@@ -30,7 +30,7 @@ TIME_LIMIT_S = 20.0
 # Raise it whenever a change here would give a stored file other symbols.
 _REVISION = 4
 # The same for changes that only touch the languages with a grammar.
-_QUERIES_REVISION = 2
+_QUERIES_REVISION = 3
 # The same for LLVM's formats, their shape terms included.
 _LLVM_REVISION = 1
 

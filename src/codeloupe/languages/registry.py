@@ -23,7 +23,7 @@ class Language(NamedTuple):
     queries: str = ""
     """Files under `rules/`; by default, the language's name."""
     facts: str = ""
-    """The module of `facts` that reads what its names mean from the syntax tree."""
+    """The module of `facts` that reads what its names mean from the syntax tree; `captured` goes by its query."""
     reader: str = ""
     """Our own reader, if it has one: `c`, `ir`, `mlir`, `tablegen`, or `page` for scripts in markup."""
     ctags: str = ""
@@ -38,27 +38,29 @@ LANGUAGES = (
     L("cpp", "cpp hpp cc c++ hh cxx hxx h++ txx tcc tpp ipp inl cppm ccm cxxm ixx cu cuh hip ino metal", opengrok="cxx",
       aliases="c++ cuda", pygments="cpp", reader="c", lexis="c"),
     L("csharp", "cs csx", opengrok="csharp", aliases="c# cs", pygments="csharp", grammar="tree_sitter_c_sharp",
-      lexis="c"),
+      facts="captured", lexis="c"),
     L("go", "go", opengrok="golang", pygments="go", grammar="tree_sitter_go", facts="go", lexis="backtick"),
     L("java", "java jav aidl", opengrok="java", pygments="java", grammar="tree_sitter_java", facts="java", lexis="c"),
     L("javascript", "js mjs cjs jsx", interpreters="node nodejs", opengrok="javascript", aliases="js",
       pygments="javascript", grammar="tree_sitter_javascript", queries="ecmascript javascript jsx", lexis="backtick",
       facts="ecmascript"),
-    L("kotlin", "kt kts", opengrok="kotlin", aliases="kt", pygments="kotlin", grammar="tree_sitter_kotlin", lexis="c"),
+    L("kotlin", "kt kts", opengrok="kotlin", aliases="kt", pygments="kotlin", grammar="tree_sitter_kotlin",
+      facts="captured", lexis="c"),
     L("lua", "lua rockspec", interpreters="lua luajit", opengrok="lua", pygments="lua", grammar="tree_sitter_lua",
-      lexis="lua"),
+      facts="captured", lexis="lua"),
     L("php", "php php3 php4 php5 php7 phps phtml", interpreters="php", opengrok="php", pygments="php",
-      grammar="tree_sitter_php:language_php", lexis="backtick"),
+      grammar="tree_sitter_php:language_php", facts="captured", lexis="backtick"),
     L("python", "py pyi pyw", "sconstruct sconscript", "python pypy", "python", "py", "python", "tree_sitter_python",
       facts="python", lexis="python"),
     L("ruby", "rb ruby rake gemspec podspec rbi", "rakefile gemfile podfile vagrantfile", "ruby", "ruby", "rb", "ruby",
-      "tree_sitter_ruby", lexis="hash"),
+      "tree_sitter_ruby", facts="captured", lexis="hash"),
     L("rust", "rs", opengrok="rust", aliases="rs", pygments="rust", grammar="tree_sitter_rust", lexis="c",
       facts="rust"),
-    L("scala", "scala sbt", opengrok="scala", pygments="scala", grammar="tree_sitter_scala", lexis="c"),
+    L("scala", "scala sbt", opengrok="scala", pygments="scala", grammar="tree_sitter_scala",
+      facts="captured", lexis="c"),
     L("shell", "sh bash ksh kshlib zsh csh bats ebuild", ".bashrc .bash_profile .profile .zshrc", opengrok="sh",
       aliases="bash zsh", pygments="bash", grammar="tree_sitter_bash", lexis="hash"),
-    L("swift", "swift", opengrok="swift", pygments="swift", grammar="tree_sitter_swift", lexis="c"),
+    L("swift", "swift", opengrok="swift", pygments="swift", grammar="tree_sitter_swift", facts="captured", lexis="c"),
     L("tsx", "tsx", opengrok="typescript", aliases="ts", pygments="tsx", grammar="tree_sitter_typescript:language_tsx",
       queries="ecmascript typescript jsx", facts="ecmascript", lexis="backtick"),
     L("typescript", "ts mts cts", interpreters="deno", opengrok="typescript", aliases="ts", pygments="typescript",

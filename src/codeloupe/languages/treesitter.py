@@ -22,6 +22,8 @@ A query file says everything that is particular to a language, with these captur
     @outer                a name that assignments in this function do not define
     @unparsed             code that the grammar leaves as tokens, for the facts reader's `reparse`
     @namesake             a word that is never a local, such as the label of an argument
+
+`facts.captured` lists more, for the languages whose facts come from their queries.
 """
 
 import re
@@ -37,6 +39,7 @@ from typing import NamedTuple
 import tree_sitter
 from tree_sitter import Node
 
+from codeloupe.languages.facts.captured import read_facts
 from codeloupe.languages.facts.reader import fact_reader, reader_class
 from codeloupe.languages.model import Deadline, FileSymbols, RegionRow
 from codeloupe.languages.recovery import mend, salvage
@@ -208,8 +211,9 @@ class Grammar:
         names = (language.queries or language.name).split()
         self._query = tree_sitter.Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in names))
         self._parser = tree_sitter.Parser(grammar)
-        self._reparse = reader_class(language.facts).reparse if language.facts else None
-        self._fact_reader = fact_reader(language.facts, grammar) if language.facts else None
+        has_reader = language.facts not in ("", "captured")
+        self._reparse = reader_class(language.facts).reparse if has_reader else None
+        self._fact_reader = fact_reader(language.facts, grammar) if has_reader else None
         self._language = language
 
     def read(self, tree: tree_sitter.Tree, text: bytes, deadline: Deadline) -> FileSymbols:
@@ -222,7 +226,8 @@ class Grammar:
         spans: defaultdict[str, list[Span]] = defaultdict(list)
         constructs: list[Construct] = []
         variables: list[Variable] = []
-        for _, captures in sorted(matches, key=itemgetter(0)):  # of two patterns for one name, the first counts
+        matches.sort(key=itemgetter(0))  # Of two patterns for one name, the first counts.
+        for _, captures in matches:
             deadline.check()
             for capture, nodes in captures.items():
                 role, _, detail = capture.partition(".")
@@ -260,6 +265,8 @@ class Grammar:
             found.imports.append((start, end, text[start:end].decode(errors="replace")))
         if self._fact_reader:
             self._fact_reader(tree.root_node, grafts, text, found, deadline)
+        elif self._language.facts:
+            read_facts((captures for _, captures in matches), text, found, deadline)
         return found
 
     def parse(self, text: bytes, deadline: Deadline) -> tree_sitter.Tree:

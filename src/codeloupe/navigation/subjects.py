@@ -87,8 +87,8 @@ def _is_defined_whole(reader: Reader, name: str) -> bool:
 
 
 def qualified_subject(name: str) -> Subject | None:
-    """For `geo::Shape::area`, `Shape.area` or `shape->area`."""
-    *qualifiers, last = re.split(r"::|\.|(?<!operator)->", name)
+    """For `geo::Shape::area`, `Shape.area`, `shape->area`, `Shape#area` or PHP's `geo\\Shape`."""
+    *qualifiers, last = re.split(r"::|[.\\]|(?<!operator)->|(?<=\w)#", name.removeprefix("\\"))
     if (
         qualifiers
         and all(re.fullmatch(r"\w+", each) for each in qualifiers)

@@ -53,3 +53,51 @@
 ])
 
 (using_directive [(identifier) (qualified_name)] @import .)
+
+; Facts
+(using_directive name: (_) @alias (_) @target)
+(using_directive !name (_) @target.all)
+[(parenthesized_expression) (nullable_type) (generic_name) (primary_constructor_base_type)] @term
+(invocation_expression) @term.call
+[(object_creation_expression) (cast_expression)] @term.of
+(as_expression right: (_) @operand) @term.of
+"this" @term.this
+"base" @term.super
+(qualified_name qualifier: (_) @qualifier name: (_) @name) @term
+(alias_qualified_name name: (_) @name @root) @term
+(member_access_expression expression: _ @receiver name: (_) @name) @term
+(member_binding_expression name: (_) @unknown)
+(conditional_access_expression condition: (_) @receiver [
+  (member_binding_expression name: (_) @name) (invocation_expression function: (member_binding_expression name: (_) @name))
+])
+(initializer_expression (assignment_expression left: (identifier) @unknown))
+(object_creation_expression type: (_) @receiver
+  initializer: (initializer_expression (assignment_expression left: (identifier) @name)))
+(object_creation_expression type: (_) @mark.type)
+(cast_expression type: (_) @mark.type)
+(type_argument_list (_) @mark.type)
+(argument name: (_) @mark.keyword)
+(invocation_expression function: (_) @receiver arguments: (argument_list (argument name: (_) @name)))
+(assignment_expression left: (_) @mark.write)
+(postfix_unary_expression (_) @mark.write ["++" "--"])
+(prefix_unary_expression ["++" "--"] (_) @mark.write)
+
+(type_parameter name: (_) @mark.type)
+(constructor_declaration name: (_) @mark.constructor)
+(destructor_declaration name: (_) @mark.constructor)
+(class_declaration (modifier "partial") name: (_) @mark.partial)
+(class_declaration name: (_) @name (base_list (_) @base))
+(record_declaration name: (_) @name (base_list (_) @base))
+(struct_declaration name: (_) @name (base_list (_) @base))
+(interface_declaration name: (_) @name (base_list (_) @base))
+(method_declaration returns: (_) @type name: (_) @name)
+(method_declaration name: (_) @mark.extension parameters: (parameter_list . (parameter (modifier) @_this))
+  (#eq? @_this "this"))
+(property_declaration type: (_) @type name: (_) @name)
+(parameter type: (_) @type name: (_) @name)
+(variable_declaration type: (_) @type (variable_declarator name: (_) @name))
+(variable_declaration type: (implicit_type) (variable_declarator name: (_) @name (_) @value .))
+(foreach_statement type: (_) @type left: (_) @name)
+(catch_declaration type: (_) @type name: (_) @name)
+(declaration_expression type: (_) @type name: (_) @name)
+(declaration_pattern type: (_) @type name: (_) @name)

@@ -35,3 +35,39 @@
 (call_expression . [(identifier) @call (navigation_expression (identifier) @call .)])
 
 (import (qualified_identifier) @import)
+
+; Facts
+(package_header (qualified_identifier) @package)
+(import (qualified_identifier) @target . (identifier) @alias)
+(import (qualified_identifier) @target .)
+(import (qualified_identifier) @target.all "*")
+[(qualified_identifier) (user_type)] @term.path
+(user_type) @mark.type
+[(parenthesized_expression) (nullable_type) (constructor_invocation) (explicit_delegation)] @term
+(unary_expression operator: "!!") @term
+(call_expression) @term.call
+(as_expression right: (_) @operand) @term.of
+(this_expression . "this" .) @term.this
+(super_expression) @term.super
+(navigation_expression . (_) @receiver (identifier) @name .) @term
+(infix_expression . (_) @receiver . (identifier) @name)
+(value_argument (identifier) @mark.keyword . "=")
+(call_expression . (_) @receiver (value_arguments (value_argument . (identifier) @name . "=")))
+(assignment left: (_) @mark.write)
+(unary_expression argument: (_) @mark.write operator: ["++" "--"])
+
+(type_parameter (identifier) @mark.type)
+(object_declaration name: (_) @mark.object)
+(class_declaration (modifiers (platform_modifier)) name: (_) @mark.platform)
+(function_declaration (modifiers (platform_modifier)) name: (_) @mark.platform)
+(class_declaration name: (_) @name (delegation_specifiers (delegation_specifier (_) @base)))
+(object_declaration name: (_) @name (delegation_specifiers (delegation_specifier (_) @base)))
+(object_literal (delegation_specifiers (delegation_specifier (_) @base))) @unnamed
+(type_alias type: (identifier) @name "=" . (_) @type)
+(parameter . (identifier) @name . (_) @type)
+(class_parameter (identifier) @name . ":" . (_) @type)
+(variable_declaration . (identifier) @name . (_) @type)
+(property_declaration (variable_declaration . (identifier) @name) "=" . (_) @value)
+(property_declaration [(user_type) (nullable_type)] @owner . (variable_declaration . (identifier) @name))
+(function_declaration [(user_type) (nullable_type)] @owner . name: (_) @name)
+(function_declaration name: (_) @name (function_value_parameters) . [(user_type) (nullable_type)] @type)

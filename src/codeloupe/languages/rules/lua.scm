@@ -27,3 +27,13 @@
 ])
 
 (function_call name: (identifier) @_require arguments: (arguments . (string) @import) (#eq? @_require "require"))
+
+; Facts
+(function_call name: (identifier) @_require arguments: (arguments . (string content: (_) @operand))
+  (#eq? @_require "require")) @term.module
+(dot_index_expression table: (_) @receiver field: (_) @name) @term
+(method_index_expression table: (_) @receiver method: (_) @name) @term
+(field . name: (identifier) @unknown . "=")
+(function_declaration "local" name: (_) @mark.private)
+(assignment_statement (variable_list (_) @mark.write))
+(assignment_statement (variable_list . (identifier) @name) (expression_list . (_) @value))

@@ -33,8 +33,56 @@
 (scoped_call_expression name: (name) @call)
 (object_creation_expression [(name) @call (qualified_name (name) @call .)])
 
-(namespace_use_clause . [(name) (qualified_name)] @import)
+(namespace_use_declaration [(namespace_name) @import (namespace_use_clause [(name) (qualified_name)] @import !alias)])
+(namespace_use_declaration (namespace_use_clause . [(name) (qualified_name)] @import alias: (_)))
 (include_expression [(string) (encapsed_string)] @import)
 (include_once_expression [(string) (encapsed_string)] @import)
 (require_expression [(string) (encapsed_string)] @import)
 (require_once_expression [(string) (encapsed_string)] @import)
+
+; Facts
+(program (namespace_definition name: (_) @package !body))
+(namespace_use_clause . [(name) (qualified_name)] @target alias: (_) @alias)
+(namespace_use_clause [(name) (qualified_name)] @target !alias)
+(namespace_use_declaration (namespace_use_clause . (name) @root))
+(namespace_use_declaration (namespace_use_clause (qualified_name (namespace_name . (name) @root))))
+(namespace_use_declaration (namespace_name . (name) @root))
+(namespace_use_declaration (namespace_name) @qualifier (namespace_use_group
+  (namespace_use_clause . [(name) @name (qualified_name (namespace_name . (name) @name))])))
+(namespace_name) @term.path
+(qualified_name (namespace_name) @qualifier (name) @name) @term
+(qualified_name . "\\" . (name) @name @root) @term
+(qualified_name . "\\" . (namespace_name . (name) @root))
+((variable_name) @term.this (#eq? @term.this "$this"))
+((named_type) @term.this (#any-of? @term.this "self" "static"))
+(relative_scope ["self" "static"]) @term.this
+(relative_scope "parent") @term.super
+[(variable_name) (parenthesized_expression) (named_type) (optional_type)] @term
+(object_creation_expression) @term.of
+(function_call_expression) @term.call
+(member_call_expression object: (_) @receiver name: (name) @name) @term.call
+(nullsafe_member_call_expression object: (_) @receiver name: (name) @name) @term.call
+(member_access_expression object: (_) @receiver name: (name) @name) @term
+(nullsafe_member_access_expression object: (_) @receiver name: (name) @name) @term
+(scoped_call_expression scope: (_) @qualifier name: (name) @name) @term.call
+(scoped_property_access_expression scope: (_) @qualifier name: (_) @name) @term
+(class_constant_access_expression . (_) @qualifier . (name) @name) @term
+(object_creation_expression . [(name) (qualified_name)] @mark.type)
+(argument name: (_) @mark.keyword)
+(assignment_expression left: (_) @mark.write)
+(augmented_assignment_expression left: (_) @mark.write)
+(update_expression argument: (_) @mark.write)
+
+(class_declaration name: (_) @name [(base_clause (_) @base) (class_interface_clause (_) @base)])
+(class_declaration name: (_) @name body: (_ (use_declaration [(name) (qualified_name)] @base)))
+(interface_declaration name: (_) @name (base_clause (_) @base))
+(enum_declaration name: (_) @name (class_interface_clause (_) @base))
+(anonymous_class) @unnamed
+(anonymous_class [(base_clause (_) @base) (class_interface_clause (_) @base)]) @unnamed
+(function_definition name: (_) @name return_type: (_) @type)
+(method_declaration name: (_) @name return_type: (_) @type)
+(property_declaration type: (_) @type (property_element name: (_) @name))
+(simple_parameter type: (_) @type name: (_) @name)
+(property_promotion_parameter type: (_) @type name: (_) @name)
+(catch_clause type: (type_list . (_) @type .) name: (_) @name)
+(assignment_expression left: (variable_name) @name right: (_) @value)

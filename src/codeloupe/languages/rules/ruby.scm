@@ -32,3 +32,19 @@
 
 (call method: (identifier) @_method arguments: (argument_list . (string) @import)
   (#any-of? @_method "require" "require_relative" "load"))
+
+; Facts
+(self) @term.this
+(scope_resolution scope: (_) @qualifier name: (_) @name) @term
+(scope_resolution !scope name: (_) @name @root) @term
+(call receiver: (_) @receiver method: (_) @name) @term
+(pair key: (hash_key_symbol) @mark.keyword value: (_))
+(assignment left: (_) @mark.write)
+(operator_assignment left: (_) @mark.write)
+
+(class name: (_) @name superclass: (superclass (_) @base))
+(class name: (_) @name body: (body_statement (call !receiver method: (_) @_method arguments: (argument_list (_) @base)))
+  (#any-of? @_method "include" "extend" "prepend"))
+(module name: (_) @name body: (body_statement (call !receiver method: (_) @_method arguments: (argument_list (_) @base)))
+  (#any-of? @_method "include" "extend" "prepend"))
+(assignment left: [(identifier) (constant) (instance_variable)] @name right: (_) @value)

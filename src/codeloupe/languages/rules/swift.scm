@@ -7,7 +7,7 @@
 (class_declaration declaration_kind: "enum" name: (type_identifier) @name) @definition.enum
 (protocol_declaration name: (type_identifier) @name) @definition.interface
 (enum_entry name: (simple_identifier) @name) @definition.enumerator
-(function_declaration "func" . (simple_identifier) @name) @definition.function
+(function_declaration name: (simple_identifier) @name) @definition.function
 (init_declaration "init" @name) @definition.method
 (protocol_function_declaration "func" . (simple_identifier) @name) @declaration.method
 (protocol_property_declaration name: (pattern (simple_identifier) @name)) @declaration.field
@@ -38,3 +38,29 @@
   (call_suffix [(value_arguments . "(") (lambda_literal)]))
 
 (import_declaration (identifier) @import)
+
+; Facts
+(user_type) @term.path @mark.type
+[(optional_type) (directly_assignable_expression) (postfix_expression)] @term
+(tuple_expression . (_) .) @term
+(try_expression expr: (_) @operand) @term
+(await_expression expr: (_) @operand) @term
+(call_expression (call_suffix [(value_arguments . "(") (lambda_literal)])) @term.call
+(as_expression (as_operator) . (_) @operand) @term.of
+(self_expression) @term.this
+(super_expression) @term.super
+(navigation_expression . (_) @receiver suffix: (navigation_suffix suffix: (simple_identifier) @name)) @term
+(prefix_expression operation: "." target: (simple_identifier) @unknown)
+(pattern "." . (simple_identifier) @unknown)
+(value_argument_label (simple_identifier) @mark.keyword)
+(call_expression . (_) @receiver (call_suffix (value_arguments (value_argument name: (_ (simple_identifier) @name)))))
+(assignment target: (_) @mark.write)
+
+(type_parameter . (type_identifier) @mark.type)
+(class_declaration name: (type_identifier) @name (inheritance_specifier inherits_from: (_) @base))
+(class_declaration declaration_kind: "extension" name: (_) @owner) @unnamed
+(protocol_declaration name: (_) @name (inheritance_specifier inherits_from: (_) @base))
+(function_declaration name: (simple_identifier) @name "->" . (_) @type)
+(parameter (simple_identifier) @name . ":" . (_) @type)
+(property_declaration name: (pattern . (simple_identifier) @name) . (type_annotation (_) @type))
+(property_declaration name: (pattern . (simple_identifier) @name) . value: (_) @value)

@@ -21,6 +21,9 @@ _MODULES = {
     "typescript": "ecmascript",
     #
     "kconfig": "kconfig",
+    "lua": "lua",
+    "php": "php",
+    "ruby": "ruby",
     #
     "python": "python",
     #
