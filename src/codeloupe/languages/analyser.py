@@ -110,9 +110,9 @@ class Analyser:
         if language.facts == "ecmascript" and tree.root_node.has_error:
             is_flow = language.name == "javascript"
             typed = self._grammar(language_named("tsx")) if is_flow else grammar
-            other = typed.parse(mended(text, is_flow=is_flow), deadline)
+            other = typed.parse(rewritten := mended(text, is_flow=is_flow), deadline)
             if damage(other) < damage(tree):
-                grammar, tree = typed, other
+                return typed.read(other, text, deadline, rewritten)
         return grammar.read(tree, text, deadline)
 
     def _grammar(self, language: Language) -> "Grammar":

@@ -216,9 +216,10 @@ class Grammar:
         self._fact_reader = fact_reader(language.facts, grammar) if has_reader else None
         self._language = language
 
-    def read(self, tree: tree_sitter.Tree, text: bytes, deadline: Deadline) -> FileSymbols:
-        reserved = reserved_words(self._language.name)
-        tree, blanked, unread = mend(tree, text, partial(self.parse, deadline=Deadline(deadline.seconds / 3)), reserved)
+    def read(self, tree: tree_sitter.Tree, text: bytes, deadline: Deadline, parsed: bytes = b"") -> FileSymbols:
+        """`parsed` is what the tree was made from, if that is not `text`. Their offsets agree."""
+        parse = partial(self.parse, deadline=Deadline(deadline.seconds / 3))
+        tree, blanked, unread = mend(tree, parsed or text, parse, reserved_words(self._language.name))
         matches = self._matches(tree.root_node, deadline)
         grafts = self._graft(matches, text, deadline)
 

@@ -19,7 +19,8 @@ class «cart»Cart(var «size»size: Int) : ‹base›Base() {
 }
 fun «total»total() {}
 """,
-    "k/other.kt": "package shop.other\nclass Cart {\n fun add() {}\n fun save() {}\n fun make() {}\n}\nfun total() {}\n",
+    "k/other.kt": "package shop.other\nclass Cart {\n fun add() {}\n fun save() {}\n fun make() {}\n}\n"
+    "fun total() {}\n",
     "k/near.kt": "package shop.cart\nfun Cart.«wrap»wrap() = ‹add›add()\nfun near() = ‹total›total()\n",
     "k/use.kt": """package app
 import shop.cart.‹cart›Cart as Basket

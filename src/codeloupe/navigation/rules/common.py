@@ -186,8 +186,8 @@ class Rules(Resolver):
         ):
             return self.among(named, use)
         is_defined = self.program.count(every([self.kin, having("defs", use.name)]))
-        is_type = "type" in use.fact.marks and len(use.name) > 2  # Scala's type parameters are not read.
-        return outside(use.name) if is_type and not is_defined else None
+        may_be_parameter = use.unit.info.language == "scala" and len(use.name) < 3  # Scala's are not read.
+        return outside(use.name) if "type" in use.fact.marks and not (is_defined or may_be_parameter) else None
 
     # Members
 
