@@ -27,7 +27,7 @@ _PATTERNS = {
         ("variable", rb"(?:SYM_DATA(?:_START\w*+|_LOCAL)?|DATA_SYMBOL)" + _OPENED),
         (
             "function",
-            rb"(?:SYM_(?:\w*?START\w*+|INNER_LABEL\w*+|FUNC_ALIAS\w*+)|(?:[A-Z_]*?_)?"
+            rb"(?:SYM_(?:\w{0,30}?START\w*+|INNER_LABEL\w*+|FUNC_ALIAS\w*+)|(?:[A-Z_]{0,30}?_)?"
             rb"(?:[A-Z]?ENTRY|GLOBAL|LEAF|NESTED|WEAK|F?EXPORT|FUNC|FUNCTION)"
             rb"(?:_(?:CFI|TOC|NP|ALIGN|P2ALIGN|CHK|PRIVATE|LOCAL|START|BEGIN|NOPROFILE))?)" + _OPENED,
         ),
@@ -53,7 +53,7 @@ _PATTERNS = {
 _PATTERNS["scss"] = _PATTERNS["css"]
 
 _ASSEMBLY_END = re.compile(
-    rb"\n[ \t]*+(?:[.%]end(?:m|macro)\b|(?:[A-Z_]*?END[A-Z_]*+[ \t]*+\(|\.size[ \t])[ \t]*+([\w.$]++)[^\r\n]*+)"
+    rb"\n[ \t]*+(?:[.%]end(?:m|macro)\b|(?:[A-Z_]{0,30}?END[A-Z_]*+[ \t]*+\(|\.size[ \t])[ \t]*+([\w.$]++)[^\r\n]*+)"
 )
 _HELP = re.compile(rb"\n[ \t]*+(?:---)?help(?:---)?[ \t\r]*+(?=\n)")
 _LINE = re.compile(rb"\n([ \t]*+)([^\r\n]*+)\r?")

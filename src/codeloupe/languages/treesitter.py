@@ -246,8 +246,8 @@ class Grammar:
                     spans[role].extend(node.byte_range for node in nodes)
 
         for start, end in blanked:
-            for first, last, kind in lex_regions(self._language.lexis, text[start:end]):
-                spans[kind].append((start + first, start + last))
+            for since, until, sort in lex_regions(self._language.lexis, text[start:end]):
+                spans[sort].append((start + since, start + until))
         found = FileSymbols(_regions(text, spans))
         if unread:
             line = text.count(b"\n", 0, unread[0][0]) + 1

@@ -73,7 +73,7 @@ def search(
     hints: list[str] | None = None,
 ) -> Namesakes:
     """With no `limit`, every file that may hold one is read. `hints` are names that the likeliest files define."""
-    reader, defining = program.reader, every([having("defs", name, around and around.origin.language), among])
+    reader, defining = program.reader, every([having("defs", name, around.origin.language if around else None), among])
     most = None if limit is None else max(_FILES_IN_RING, limit)
     read: list[str] = []
 

@@ -231,7 +231,7 @@ def _of_symbols(program: Program, subject: Subject, symbols: Sequence[Symbol], c
 
 def _by_spelling(program: Program, subject: Subject, resolution: Resolution | None, calls_only: bool) -> _Selection:
     name, defining = subject.name, having("defs", subject.name)
-    named = having("calls" if calls_only else "refs", name, subject.file and subject.file.info.language)
+    named = having("calls" if calls_only else "refs", name, subject.file.info.language if subject.file else None)
     if subject.file is None:
         named = every([named, tag("project", subject.project) if subject.project else EVERYTHING])
     order = _order(subject, [every([defining, having("principal", name)]), defining])
