@@ -85,6 +85,7 @@ class Analyser:
                 partial(analyse_c, text, language.name == "cpp", kernel_keywords(language.name))
             )
         if language.grammar:
+            self._grammar(language)  # Compiling its query must not use up the first file's time.
             found = self._parsed(language, text, Deadline(seconds))
         elif language.reader == "page":
             page = Page.of(text)

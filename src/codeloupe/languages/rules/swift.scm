@@ -7,7 +7,8 @@
 (class_declaration declaration_kind: "enum" name: (type_identifier) @name) @definition.enum
 (protocol_declaration name: (type_identifier) @name) @definition.interface
 (enum_entry name: (simple_identifier) @name) @definition.enumerator
-(function_declaration name: (simple_identifier) @name) @definition.function
+; Each pattern that names `function_declaration` takes half a second to compile.
+(_ "func" . (simple_identifier) @name body: (_)) @definition.function
 (init_declaration "init" @name) @definition.method
 (protocol_function_declaration "func" . (simple_identifier) @name) @declaration.method
 (protocol_property_declaration name: (pattern (simple_identifier) @name)) @declaration.field
@@ -60,7 +61,7 @@
 (class_declaration name: (type_identifier) @name (inheritance_specifier inherits_from: (_) @base))
 (class_declaration declaration_kind: "extension" name: (_) @owner) @unnamed
 (protocol_declaration name: (_) @name (inheritance_specifier inherits_from: (_) @base))
-(function_declaration name: (simple_identifier) @name "->" . (_) @type)
+(_ "func" . (simple_identifier) @name "->" . (_) @type)
 (parameter (simple_identifier) @name . ":" . (_) @type)
 (property_declaration name: (pattern . (simple_identifier) @name) . (type_annotation (_) @type))
 (property_declaration name: (pattern . (simple_identifier) @name) . value: (_) @value)
