@@ -19,6 +19,7 @@ with atheris.instrument_imports(include=["codeloupe"]):
     from codeloupe.engine.plan import EVERYTHING
     from codeloupe.errors import NotFoundError, QueryError
     from codeloupe.languages.llvm.graph import control_flow
+    from codeloupe.languages.llvm.lit import find_driver
     from codeloupe.languages.llvm.patterns import compile_shape
     from codeloupe.languages.llvm.prefixes import prefixes
     from codeloupe.languages.llvm.symbols import IrSymbols
@@ -60,7 +61,7 @@ def ir_target(_):
         text = decode(data).text
         symbols = IrSymbols(analyse_ir(text).packed)
         assert all(text[start:end] == b"phi" for start, end in shape.find(symbols))
-        prefixes(text)
+        prefixes(find_driver(text, "llvm", is_ir=True))
         for definition in list(symbols.definitions())[:: 1 + len(text) // 200]:
             assert definition.start <= definition.end <= len(text)
             symbols.binding_at(text, definition.start)

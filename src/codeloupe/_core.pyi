@@ -244,7 +244,9 @@ KINDS: tuple[str, ...]
 class Keywords:
     def __new__(cls, words: Iterable[bytes]) -> Self: ...
 
-def encode_symbols(text: bytes, found: model.FileSymbols, keywords: Keywords | None) -> model.Analysis:
+def encode_symbols(
+    text: bytes, found: model.FileSymbols, keywords: Keywords | None, script: model.ScriptRow | None = None
+) -> model.Analysis:
     """Packs spans given in any order. Of two that overlap in one list, the earlier is kept.
 
     Keywords and numbers are no references. With `None` for `keywords`, every word in code is one, as in LLVM IR.
@@ -252,7 +254,9 @@ def encode_symbols(text: bytes, found: model.FileSymbols, keywords: Keywords | N
 
 DEEPEST_C_NESTING: int
 
-def analyse_c(text: bytes, is_cpp: bool, keywords: Keywords, timeout_s: float) -> model.Analysis:
+def analyse_c(
+    text: bytes, is_cpp: bool, keywords: Keywords, timeout_s: float, script: model.ScriptRow | None = None
+) -> model.Analysis:
     """Reads C or C++ and packs its symbols, or raises `TimeoutError`."""
 
 def restore_symbols(text: bytes, packed: bytes, keywords: Keywords | None) -> model.Analysis:
@@ -301,10 +305,10 @@ class SymbolTables:
 
 # LLVM IR
 
-def analyse_ir(text: bytes, timeout_s: float | None = None) -> model.Analysis:
+def analyse_ir(text: bytes, timeout_s: float | None = None, script: model.ScriptRow | None = None) -> model.Analysis:
     """What indexing keeps of a `.ll` or `.mir` file. No text is an error. Raises `TimeoutError`."""
 
-def lex_ir(text: bytes) -> model.Analysis:
+def lex_ir(text: bytes, script: model.ScriptRow | None = None) -> model.Analysis:
     """Comments, strings and references alone, for a file that is past a limit."""
 
 def stored_ir_terms(packed: bytes) -> bytes:
@@ -313,10 +317,14 @@ def stored_ir_terms(packed: bytes) -> bytes:
 def read_ir(text: bytes) -> list[IrModule]:
     """A file is one module, unless it is an input of `split-file`."""
 
-def ir_prefixes(text: bytes) -> tuple[list[tuple[bytes, Span | None]], list[Span]]:
-    """Each FileCheck prefix with a place that enables it; and the prefixes in comments, at most one for each line.
+def lines_with(text: bytes, needles: list[bytes]) -> list[Span]:
+    """The lines that hold any of the needles, in order."""
 
-    A line gives the prefix of its enabled directive, or else that of whatever opens it and looks like a directive.
+def check_directives(text: bytes, prefixes: dict[str, list[str]], others: bool) -> list[tuple[int, int, int, int, int]]:
+    """Each line's first enabled FileCheck directive: where it starts, and its prefix, suffix, modifiers and line end.
+
+    `prefixes` has the comment prefixes that turn each one off. With `others`, a line that has no enabled directive
+    gives whatever opens it and looks like one.
     """
 
 def ir_key(name: bytes) -> bytes:

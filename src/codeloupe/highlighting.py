@@ -190,7 +190,11 @@ def highlight(file: StoredFile, piece: Piece, overlays: Iterable[Overlay] = ()) 
     overlays = sorted([*overlays, *imports, *tokenizer.definition_overlays(definitions)], key=itemgetter(0))
     lexer = _Pygments.of(file.info.language)
     for offset, text in runs:
-        regions = list(lexer.regions(offset, text))[::-1] if lexer else _stored_regions(file, offset, text)
+        regions = _stored_regions(file, offset, text)
+        if lexer:
+            regions = _overlaid(
+                lexer.regions(offset, text), [each for each in regions if each.style in ("run", "check")]
+            )
         first, last = (bisect_left(overlays, edge, key=itemgetter(0)) for edge in (offset, offset + len(text)))
         tokenizer.add(text, offset, regions, overlays[first:last])
     if not piece.text.endswith(b"\n"):
@@ -243,6 +247,17 @@ def _definitions(file: StoredFile, offset: int, text: bytes) -> list[tuple[str, 
 def _stored_regions(file: StoredFile, offset: int, text: bytes) -> list[_Region]:
     """Last first, as `_Tokenizer.add` takes them."""
     return [_Region(*each) for each in file.symbols().regions(offset, offset + len(text))][::-1]
+
+
+def _overlaid(regions: Iterable[_Region], marks: list[_Region]) -> list[_Region]:
+    """The marks, and what they leave of the regions. The marks and the result come last first."""
+    found, at = [], 0
+    for region in regions:
+        while marks and marks[-1].start < region.end:
+            found += [region._replace(start=max(at, region.start), end=marks[-1].start), marks[-1]]
+            at = marks.pop().end
+        found.append(region._replace(start=max(at, region.start)))
+    return marks + [each for each in reversed(found) if each.start < each.end]
 
 
 class _Pygments:

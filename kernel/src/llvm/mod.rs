@@ -6,6 +6,7 @@
 mod codec;
 mod instructions;
 mod integers;
+pub mod lit;
 pub mod reader;
 pub mod regions;
 mod shapes;
@@ -23,6 +24,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use self::codec::{pack_numbers, pack_rising, unpack_numbers};
+use self::lit::Script;
 use self::regions::{Partition, is_blank};
 use self::shapes::Shapes;
 use self::syntax::{Function, Module};
@@ -47,14 +49,16 @@ impl<'s> Pace<'s> {
     }
 }
 
-pub fn analyse(text: &[u8], stop: &Stop) -> Result<Analysis> {
-    let (Partition { regions, code, .. }, pace) = (Partition::new(text), Pace::new(stop));
+pub fn analyse(text: &[u8], script: &Script, stop: &Stop) -> Result<Analysis> {
+    let (Partition { mut regions, code }, pace) = (Partition::new(text), Pace::new(stop));
+    script.mark(text, &mut regions);
     analysis_of(text, regions, &reader::read(text, &code, &pace)?, &code, &pace)
 }
 
 /// Comments, strings and references alone, for a file that is past a limit.
-pub fn lex(text: &[u8], stop: &Stop) -> Result<Analysis> {
-    let Partition { regions, code, .. } = Partition::new(text);
+pub fn lex(text: &[u8], script: &Script, stop: &Stop) -> Result<Analysis> {
+    let Partition { mut regions, code } = Partition::new(text);
+    script.mark(text, &mut regions);
     analysis_of(text, regions, &[Module::default()], &code, &Pace::new(stop))
 }
 

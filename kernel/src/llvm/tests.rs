@@ -8,7 +8,7 @@ const SAMPLES: [&str; 2] = [
     include_str!("../../../tests/languages/llvm/data/old.ll"),
 ];
 const NOISE: &str = "\"|(|)|{|}|[|]|<|>|,|=|%|@|!|#|;|:|*|$|\\|\n|é|/*|//|define |label |tail |%\"|<{|; RUN: FileCheck |\
-    -check-prefix=|%{a}|; DEFINE: |\n;--- split-file\n|\nbody:|\nname: |\n  bb.0|; <label>:|#dbg_value(|99999999999999999999";
+    CHECK-NEXT:|{ LITERAL }:|COM: |\n;--- split-file\n|\nbody:|\nname: |\n  bb.0|; <label>:|#dbg_value(|99999999999999999999";
 
 fn rounds(quick: u64) -> u64 {
     if std::env::var_os("CODELOUPE_TESTS_LONG").is_some() { 300 * quick } else { quick }
@@ -26,15 +26,17 @@ fn mutated_ir_is_read_and_its_terms_are_restored() {
             pieces[at] = ["", other, noise[random.usize(..noise.len())]][random.usize(..3)];
         }
         let text = pieces[..random.usize(..=pieces.len())].concat().into_bytes();
-        let analysis = analyse(&text, &Stop::never()).unwrap();
+        let prefixes = [("CHECK".into(), vec!["COM".into()])].into_iter().collect();
+        let script = Script { lines: lit::lines_with(&text, &[b"RUN:"]), prefixes };
+        let analysis = analyse(&text, &script, &Stop::never()).unwrap();
         assert_eq!(stored_terms(&analysis.packed, &Stop::never()).unwrap(), analysis.shapes, "seed {seed}");
-        assert!(Partition::new(&text).used_prefixes(&text).is_sorted(), "seed {seed}");
+        assert!(lit::directives(&text, &script.prefixes, true).is_sorted_by_key(|each| each.prefix), "seed {seed}");
     }
 }
 
 #[test]
 fn damaged_sections_give_terms_or_an_error() {
-    let packed = analyse(SAMPLES[0].as_bytes(), &Stop::never()).unwrap().packed;
+    let packed = analyse(SAMPLES[0].as_bytes(), &Script::default(), &Stop::never()).unwrap().packed;
     for seed in 0..rounds(1000) {
         let (mut random, mut damaged) = (fastrand::Rng::with_seed(seed), packed.clone());
         damaged[random.usize(..packed.len())] = random.u8(..);
@@ -60,7 +62,7 @@ fn integers_wrap_as_machine_integers_do() {
 fn deep_nesting_is_read() {
     let (open, close) = ("{ [1 x ".repeat(100_000), "] }".repeat(100_000));
     let text = format!("define void @f() {{\n  %a = load {open}i8{close}, ptr null\n}}");
-    let shapes = analyse(text.as_bytes(), &Stop::never()).unwrap().shapes;
+    let shapes = analyse(text.as_bytes(), &Script::default(), &Stop::never()).unwrap().shapes;
     assert!(shapes.starts_with(b"load load:{[1x{[1x"));
 }
 
@@ -68,11 +70,11 @@ fn deep_nesting_is_read() {
 fn a_long_type_is_not_stored_for_each_constant() {
     let constants: String = (0..1000).map(|number| format!("[ {number}.0, %a ], ")).collect();
     let text = format!("define void @f() {{\n  %p = phi {{ {}i8 }} {constants}\n}}", "i8, ".repeat(5000));
-    assert!(analyse(text.as_bytes(), &Stop::never()).unwrap().packed.len() < 2 * text.len());
+    assert!(analyse(text.as_bytes(), &Script::default(), &Stop::never()).unwrap().packed.len() < 2 * text.len());
 }
 
 #[test]
 fn reading_ends_at_the_deadline() {
     let stop = Stop::new(Some(Duration::ZERO), || Ok(()));
-    assert!(matches!(analyse(SAMPLES[0].as_bytes(), &stop), Err(Error::Timeout)));
+    assert!(matches!(analyse(SAMPLES[0].as_bytes(), &Script::default(), &stop), Err(Error::Timeout)));
 }

@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyType;
 
 use super::run;
 use crate::Span;
-use crate::llvm::regions::{Enabling, Partition};
+use crate::llvm::lit::{self, Prefixes, Script};
+use crate::llvm::regions::Partition;
 use crate::llvm::syntax::{Block, Function, Instruction, Local, Module, Operand};
 use crate::llvm::vocabulary::{self, KEYWORDS};
 use crate::llvm::{self, Pace, reader};
@@ -18,20 +20,22 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(lex_ir, module)?)?;
     module.add_function(wrap_pyfunction!(stored_ir_terms, module)?)?;
     module.add_function(wrap_pyfunction!(read_ir, module)?)?;
-    module.add_function(wrap_pyfunction!(ir_prefixes, module)?)?;
+    module.add_function(wrap_pyfunction!(lines_with, module)?)?;
+    module.add_function(wrap_pyfunction!(check_directives, module)?)?;
     module.add_function(wrap_pyfunction!(ir_key, module)?)?;
     module.add_function(wrap_pyfunction!(ir_keywords, module)?)
 }
 
 #[pyfunction]
-#[pyo3(signature = (text, timeout_s=None))]
-fn analyse_ir(py: Python<'_>, text: &[u8], timeout_s: Option<f64>) -> PyResult<Analysis> {
-    run(py, timeout_s, |stop| llvm::analyse(text, stop))
+#[pyo3(signature = (text, timeout_s=None, script=None))]
+fn analyse_ir(py: Python<'_>, text: &[u8], timeout_s: Option<f64>, script: ScriptRow) -> PyResult<Analysis> {
+    run(py, timeout_s, |stop| llvm::analyse(text, &script_of(text, script), stop))
 }
 
 #[pyfunction]
-fn lex_ir(py: Python<'_>, text: &[u8]) -> PyResult<Analysis> {
-    run(py, None, |stop| llvm::lex(text, stop))
+#[pyo3(signature = (text, script=None))]
+fn lex_ir(py: Python<'_>, text: &[u8], script: ScriptRow) -> PyResult<Analysis> {
+    run(py, None, |stop| llvm::lex(text, &script_of(text, script), stop))
 }
 
 #[pyfunction]
@@ -40,12 +44,23 @@ fn stored_ir_terms(py: Python<'_>, packed: &[u8]) -> PyResult<Vec<u8>> {
 }
 
 #[pyfunction]
-fn ir_prefixes<'a>(py: Python<'_>, text: &'a [u8]) -> PyResult<(Vec<Enabling<'a>>, Vec<Span>)> {
-    run(py, None, |_| {
-        let partition = Partition::new(text);
-        let used = partition.used_prefixes(text);
-        Ok((partition.enabling, used))
-    })
+fn lines_with(text: &[u8], needles: Vec<PyBackedBytes>) -> Vec<Span> {
+    lit::lines_with(text, &needles.iter().map(|needle| &needle[..]).collect::<Vec<_>>())
+}
+
+#[pyfunction]
+fn check_directives(py: Python<'_>, text: &[u8], prefixes: Prefixes, others: bool) -> PyResult<Vec<DirectiveRow>> {
+    let found = run(py, None, |_| Ok(lit::directives(text, &prefixes, others)))?;
+    Ok(found.iter().map(|it| (it.prefix.0, it.prefix.1, it.suffix_end, it.colon, it.line_end)).collect())
+}
+
+type DirectiveRow = (usize, usize, usize, usize, usize);
+pub type ScriptRow = Option<(Vec<Span>, Prefixes)>;
+
+pub fn script_of(text: &[u8], row: ScriptRow) -> Script {
+    let (mut lines, prefixes) = row.unwrap_or_default();
+    lines.retain(|&(start, end)| start < end && end <= text.len());
+    Script { lines, prefixes }
 }
 
 #[pyfunction]

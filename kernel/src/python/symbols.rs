@@ -9,6 +9,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyIterator, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
 
+use super::llvm::{ScriptRow, script_of};
 use super::run;
 use crate::error::Result;
 use crate::record::Bytes;
@@ -95,11 +96,17 @@ fn joined_facts((of_file, of_names): (PyBackedStr, Vec<(usize, PyBackedStr)>)) -
 }
 
 #[pyfunction]
-fn encode_symbols(text: &[u8], found: &Bound<'_, PyAny>, keywords: Option<&Keywords>) -> PyResult<Analysis> {
+#[pyo3(signature = (text, found, keywords, script=None))]
+fn encode_symbols(
+    text: &[u8],
+    found: &Bound<'_, PyAny>,
+    keywords: Option<&Keywords>,
+    script: ScriptRow,
+) -> PyResult<Analysis> {
     type DefinitionRow = (usize, usize, PyBackedStr, usize, usize, usize, isize, bool);
     type LocalRow = (usize, usize, PyBackedStr, usize, usize, usize, usize);
     let py = found.py();
-    let found = FileSymbols {
+    let mut found = FileSymbols {
         regions: rows(found, intern!(py, "regions"), |(start, end, kind): (_, _, PyBackedStr)| {
             Some(Region { span: (start, end), kind: RegionKind::named(&kind)? })
         })?,
@@ -120,13 +127,26 @@ fn encode_symbols(text: &[u8], found: &Bound<'_, PyAny>, keywords: Option<&Keywo
         facts: found.getattr(intern!(py, "facts"))?.extract::<Option<_>>()?.map(joined_facts),
         problem: found.getattr(intern!(py, "problem"))?.extract()?,
     };
-    run(py, None, |_| Ok(symbols::encode(text, found, references(keywords))))
+    run(py, None, |_| {
+        script_of(text, script).mark(text, &mut found.regions);
+        Ok(symbols::encode(text, found, references(keywords)))
+    })
 }
 
 #[pyfunction]
-fn analyse_c(py: Python<'_>, text: &[u8], is_cpp: bool, keywords: &Keywords, timeout_s: f64) -> PyResult<Analysis> {
+#[pyo3(signature = (text, is_cpp, keywords, timeout_s, script=None))]
+fn analyse_c(
+    py: Python<'_>,
+    text: &[u8],
+    is_cpp: bool,
+    keywords: &Keywords,
+    timeout_s: f64,
+    script: ScriptRow,
+) -> PyResult<Analysis> {
     run(py, Some(timeout_s), |stop| {
-        Ok(symbols::encode(text, cfamily::read(text, is_cpp, &keywords.0, stop)?, references(Some(keywords))))
+        let mut found = cfamily::read(text, is_cpp, &keywords.0, stop)?;
+        script_of(text, script).mark(text, &mut found.regions);
+        Ok(symbols::encode(text, found, references(Some(keywords))))
     })
 }
 

@@ -13,6 +13,8 @@ Field: TypeAlias = Literal[
 FIELDS_WITH_POSITIONS: tuple[Field, ...] = ("words", "path", "history")
 LISTED_FIELDS: tuple[Field, ...] = ("defs", "refs")
 """The fields whose terms can be listed and counted. On a cluster that costs a second copy of the field."""
+LISTED_TAGS = ("pass=", "triple=", "tool=")
+"""So can the `tags` that start with one of these."""
 
 
 class Term(NamedTuple):

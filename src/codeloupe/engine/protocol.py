@@ -92,7 +92,8 @@ class Snapshot(Protocol):
         """The commonest terms among the records that fit `within`, each with its counts in `fields` added up.
 
         A term must start with one character from each of `letters`, so `["aA", "b"]` gives `abc` and `Ab`. Ties go by
-        the term. `fields` are among `LISTED_FIELDS`. On a cluster, the counts of rare terms may be a little low.
+        the term. `fields` are among `LISTED_FIELDS`, or are `tags` with letters that spell one of `LISTED_TAGS`.
+        On a cluster, the counts of rare terms may be a little low.
         """
 
 

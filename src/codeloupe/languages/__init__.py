@@ -10,6 +10,7 @@ from codeloupe.languages.analyser import (
     load_symbols,
     reads_calls,
     restore_analysis,
+    subjects_of,
     wants_ctags,
 )
 from codeloupe.languages.registry import (
@@ -37,5 +38,6 @@ __all__ = [
     "load_symbols",
     "reads_calls",
     "restore_analysis",
+    "subjects_of",
     "wants_ctags",
 ]

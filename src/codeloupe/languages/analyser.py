@@ -6,9 +6,18 @@ Parsers are imported on first use, so that searching never pays for them.
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
-from codeloupe._core import Packed, analyse_c, analyse_ir, encode_symbols, lex_ir, restore_symbols, stored_ir_terms
+from codeloupe._core import (
+    Packed,
+    analyse_c,
+    analyse_ir,
+    encode_symbols,
+    lex_ir,
+    lines_with,
+    restore_symbols,
+    stored_ir_terms,
+)
 from codeloupe.languages.codec.reader import PackedSymbols
-from codeloupe.languages.model import Analysis, Deadline, FileSymbols, Symbols
+from codeloupe.languages.model import Analysis, Deadline, FileSymbols, ScriptRow, Subject, Symbols
 from codeloupe.languages.registry import Language, language_named
 from codeloupe.languages.rules.lexical import kernel_keywords, lex_regions, qualifier, reserved_words
 
@@ -28,7 +37,7 @@ _BYTES_PER_S = 50_000
 TIME_LIMIT_S = 20.0
 
 # Raise it whenever a change here would give a stored file other symbols.
-_REVISION = 4
+_REVISION = 5
 # The same for changes that only touch the languages with a grammar.
 _QUERIES_REVISION = 3
 # The same for LLVM's formats, their shape terms included.
@@ -55,34 +64,44 @@ class Analyser:
 
     def analyse(self, language: str, path: str, text: bytes) -> Analysis:
         """The result depends on `language` and `text` alone, so files of equal content may share it."""
+        row = language_named(language)
+        if not _may_be_a_test(row, text):
+            return self._analyse(row, text, None)
+
+        from codeloupe.languages.llvm.lit import find_driver
+
+        driver = find_driver(text, language, is_ir=row.reader == "ir")
+        analysis = self._analyse(row, text, driver and driver.row())
+        return analysis._replace(problem=analysis.problem or driver.problem) if driver else analysis
+
+    def _analyse(self, row: Language, text: bytes, script: ScriptRow | None) -> Analysis:
         from codeloupe.languages.ctags import CtagsError
 
-        row = language_named(language)
         is_native = row.reader in ("c", "ir")
         largest = LARGEST_NATIVE_BYTES if is_native else LARGEST_PARSED_BYTES
         if len(text) > largest and (
             is_native or row.grammar or row.reader == "page" or (row.ctags and ctags_available())
         ):
-            return _lexed(row, text, f"the file is over {largest >> 20} MiB")
+            return _lexed(row, text, script, f"the file is over {largest >> 20} MiB")
         seconds = time_allowed_s(len(text))
         try:
-            return self._read(row, text, seconds)
+            return self._read(row, text, script, seconds)
         except TimeoutError:
-            return _lexed(row, text, f"parsing took over {seconds:.0f} s")
+            return _lexed(row, text, script, f"parsing took over {seconds:.0f} s")
         except CtagsError as error:
-            return _lexed(row, text, str(error))
+            return _lexed(row, text, script, str(error))
 
-    def _read(self, language: Language, text: bytes, seconds: float) -> Analysis:
+    def _read(self, language: Language, text: bytes, script: ScriptRow | None, seconds: float) -> Analysis:
         from codeloupe.languages.ctags import Ctags, find_ctags
         from codeloupe.languages.line_patterns import add_definitions
         from codeloupe.languages.llvm import mlir, tablegen
         from codeloupe.languages.pages import Page
 
         if language.reader == "ir":
-            return Deadline(seconds).run(partial(analyse_ir, text))
+            return Deadline(seconds).run(partial(analyse_ir, text, script=script))
         if language.reader == "c":
             return Deadline(seconds).run(
-                partial(analyse_c, text, language.name == "cpp", kernel_keywords(language.name))
+                partial(analyse_c, text, language.name == "cpp", kernel_keywords(language.name), script=script)
             )
         if language.grammar:
             self._grammar(language)  # Compiling its query must not use up the first file's time.
@@ -100,7 +119,7 @@ class Analyser:
                 self._ctags = self._ctags or Ctags(program)
                 found.definitions = self._ctags.definitions(language.ctags, text, TIME_LIMIT_S, Deadline(seconds))
             add_definitions(language.name, text, found, Deadline(seconds))
-        return encode_symbols(text, found, kernel_keywords(language.name))
+        return encode_symbols(text, found, kernel_keywords(language.name), script)
 
     def _parsed(self, language: Language, text: bytes, deadline: Deadline) -> FileSymbols:
         from codeloupe.languages.ecmascript_mending import mended
@@ -128,13 +147,13 @@ def time_allowed_s(size_bytes: int) -> float:
     return min(TIME_LIMIT_S, _LEAST_TIME_S + size_bytes // _BYTES_PER_S)
 
 
-def _lexed(language: Language, text: bytes, cause: str) -> Analysis:
+def _lexed(language: Language, text: bytes, script: ScriptRow | None, cause: str) -> Analysis:
     if language.reader == "ir":
-        analysis = lex_ir(text)
+        analysis = lex_ir(text, script)
     else:
         found = FileSymbols(lex_regions(language.lexis, text))
         found.facts = ("", []) if has_facts(language.name) else None  # So that nobody tries to read them again.
-        analysis = encode_symbols(text, found, kernel_keywords(language.name))
+        analysis = encode_symbols(text, found, kernel_keywords(language.name), script)
     return analysis._replace(problem=f"no definitions or calls: {cause}")
 
 
@@ -143,6 +162,20 @@ def restore_analysis(language: str, text: bytes, packed: bytes) -> Analysis:
     if language_named(language).reader == "ir":
         return restore_symbols(text, packed, None)._replace(shapes=stored_ir_terms(packed))
     return restore_symbols(text, packed, kernel_keywords(language))
+
+
+def subjects_of(language: str, text: bytes, packed: bytes) -> set[tuple[Subject, str]]:
+    """What the file runs, if it is a lit test: pairs such as `("pass", "gvn")`."""
+    if not _may_be_a_test(language_named(language), text):
+        return set()
+
+    from codeloupe.languages.llvm.lit import read_test
+
+    return read_test(text, load_symbols(language, packed)).subjects()
+
+
+def _may_be_a_test(language: Language, text: bytes) -> bool:
+    return language.reader == "ir" or bool(lines_with(text, [b"RUN:"]))
 
 
 def load_symbols(language: str, packed: Packed | bytes) -> Symbols:

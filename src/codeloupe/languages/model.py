@@ -15,6 +15,9 @@ _T = TypeVar("_T")
 RegionKind: TypeAlias = Literal["comment", "string", "run", "check"]
 """Text that is not code. `run` and `check` are the comments that drive an LLVM test; they are comments too."""
 
+Subject: TypeAlias = Literal["pass", "triple", "tool"]
+"""What a lit test runs."""
+
 
 class Region(NamedTuple):
     start: int
@@ -173,6 +176,9 @@ RegionRow: TypeAlias = tuple[int, int, RegionKind]
 DefinitionRow: TypeAlias = tuple[int, int, str, int, int, int, int, bool]
 LocalRow: TypeAlias = tuple[int, int, str, int, int, int, int]
 ImportRow: TypeAlias = tuple[int, int, str]
+ScriptRow: TypeAlias = tuple[list[Span], dict[str, list[str]]]
+"""A lit test's command lines, each from its keyword, and its FileCheck prefixes, each with its comment prefixes. The
+kernel makes `run` and `check` regions of them, unless all the command lines lie in strings."""
 
 
 class FileSymbols:

@@ -17,6 +17,7 @@ from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError
 from codeloupe.highlighting import Code, Overlay, Token, highlight, line_starts
 from codeloupe.languages import IR_LANGUAGES
+from codeloupe.languages.llvm.lit import read_test
 from codeloupe.languages.llvm.prefixes import prefixes as check_prefixes
 from codeloupe.navigation.outline import outline
 from codeloupe.navigation.positions import line_at, line_of_name, lines_between
@@ -43,7 +44,7 @@ _PART_LINES = 1500
 _MOST_ENTRIES_BESIDE_A_PART = 5000
 _MOST_PREFIXES = 1000
 _NAMES_CHARACTERS = 1_000_000
-# Finding prefixes reads the whole file for every page. IR that is larger is a dump, and no test.
+# Finding prefixes reads the whole file for every page. What is larger is a dump, and no test.
 _LARGEST_TEST_BYTES = 32 << 20
 _COMMIT_FIELD_CHARACTERS = 200
 # Back, blame and each search hit open the same lines again. Their tokens take about five times their text.
@@ -176,7 +177,7 @@ def entries_containing(file: StoredFile, text: str) -> Iterator[OutlineEntry]:
 def _highlighted(file: StoredFile, piece: Piece, revision: str) -> tuple[Code, Checks | None, *tuple[str, ...]]:
     """With notes on what they lack. The project's `revision` changes if the same bytes are analysed anew."""
     notes: list[str] = []
-    checks, overlays = _checks(file, piece, notes) if file.info.language in IR_LANGUAGES else (None, [])
+    checks, overlays = _checks(file, piece, notes)
     code = highlight(file, piece, overlays)
     if code.uncoloured_from:
         notes.append(f"Colouring took too long, and stopped at line {code.uncoloured_from:,}.")
@@ -226,12 +227,19 @@ def _matches(matching: MatchingLines, piece: Piece) -> Matches:
 
 
 def _checks(file: StoredFile, piece: Piece, notes: list[str]) -> tuple[Checks | None, list[Overlay]]:
+    is_ir = file.info.language in IR_LANGUAGES
     if file.info.size > _LARGEST_TEST_BYTES:
-        notes.append("FileCheck prefixes are not linked in a file of this size.")
+        if is_ir or any(
+            region.kind == "check" for region in file.symbols().regions(piece.offset, piece.offset + len(piece.text))
+        ):
+            notes.append("FileCheck prefixes are not linked in a file of this size.")
+        return None, []
+    test = read_test(file.text(), file.symbols())
+    if not (is_ir or test.runs):
         return None, []
     text, prefixes, overlays, foldable = file.text(), list[Prefix](), list[Overlay](), set[int]()
     starts, shown = line_starts(text), range(piece.offset, piece.offset + len(piece.text))
-    found = check_prefixes(text)
+    found = check_prefixes(test)
     listed = leading(found, _MOST_PREFIXES, lambda prefix: len(prefix.name), _NAMES_CHARACTERS)
     if len(listed) < len(found):
         notes.append(f"Only the first {len(listed):,} of {len(found):,} FileCheck prefixes are linked.")
@@ -246,12 +254,19 @@ def _checks(file: StoredFile, piece: Piece, notes: list[str]) -> tuple[Checks | 
         for (at, end), line in zip(used_at, uses, strict=True):
             if at in shown:
                 overlays.append((at, end, on_check_line))
-                if is_enabled and text[starts[line - 1] : at].lstrip().startswith((b";", b"#", b"//")):
+                if is_enabled and _is_wholly_a_check(file, starts[line - 1], text[starts[line - 1] : at]):
                     foldable.add(line)
     # Generated checks have a bare `;` between one prefix and the next.
     between = [line + 1 for line in foldable if line + 2 in foldable]
-    foldable.update(line for line in between if text[starts[line - 1] : starts[line]].strip() in (b";", b"#"))
+    foldable.update(
+        line for line in between if text[starts[line - 1] : starts[line]].strip() in (b";", b"#", b"//", b"!")
+    )
     return Checks(prefixes, sorted(foldable)), overlays
+
+
+def _is_wholly_a_check(file: StoredFile, offset: int, line: bytes) -> bool:
+    """Then folding the line hides no code. `line` is its start, at `offset`."""
+    return file.symbols().region_at(offset + len(line) - len(line.lstrip())) == "check"
 
 
 def _blame(context: Context, file: StoredFile, shown: range, notes: list[str]) -> Blame | None:

@@ -206,6 +206,10 @@ class Reader:
         letters = ["".join(case for case in each if len(case) == 1) for each in cases]
         return self.snapshot.terms(fields_holding(field), letters, every([within, self._allowed]), limit)
 
+    def tags(self, prefix: str, within: Plan, limit: int) -> list[tuple[str, int]]:
+        """Like `terms`, for the `LISTED_TAGS`, and in the case given."""
+        return self.snapshot.terms(["tags"], list(prefix), every([within, self._allowed]), limit)
+
     def manifest(self, project: str) -> Mapping[str, Row]:
         """Every path of a project. The first call for a large project takes a few tenths of a second."""
         from codeloupe.store.branches import branch_manifest

@@ -49,6 +49,11 @@ def tag(kind: TagKind, value: str) -> Term:
     return Term("tags", tag_text(kind, value))
 
 
+def subject_tag(subject: str, name: str) -> Term:
+    """For what a lit test runs, such as `pass=gvn`. Those names are short, and ASCII without spaces."""
+    return Term("tags", f"{subject}={name.lower()}")
+
+
 def streak_tag(kind: str, length: int) -> Term:
     return tag("streak", f"{kind}:{length}")
 

@@ -5,7 +5,6 @@ import pytest
 from codeloupe._core import analyse_ir
 from codeloupe.errors import StorageError
 from codeloupe.languages import Analyser, analyser, keywords, load_symbols
-from codeloupe.languages.llvm.prefixes import prefixes
 from codeloupe.languages.llvm.symbols import IrSymbols
 from codeloupe.languages.llvm.values import value_at
 from languages.llvm.samples import MODERN, OLD, line_at, line_number
@@ -111,72 +110,6 @@ def test_word_lists_agree_with_the_symbols(text):
     assert b"preds" not in analysis.references.split()
 
 
-TEST = b"""; RUN: llc < %s | FileCheck %s --check-prefixes=ALL,X64 \\
-; RUN:   -check-prefix LATE
-; RUN: llc < %s | FileCheck %s --check-prefix=%{which}
-; DEFINE: %{which} = NAMED
-; Note: prose
-; ALL-LABEL: f:
-; X64-COUNT-2: one
-; X86: two
-; CHECK: three
-; COM: ALL: four
-; STALE-NEXT: five
-@s = constant [2 x i8] c"; " ; then LATE: six
-@"a;b" = global i8 0 /* NAMED */
-"""
-
-
-def test_regions_follow_the_prefixes_that_are_enabled():
-    symbols = IrSymbols(analyse_ir(TEST).packed)
-    expected = {
-        b"llc": "run",
-        b"LATE": "run",
-        b"prose": "comment",
-        b"f:": "check",
-        b"one": "check",
-        b"two": "comment",
-        b"three": "comment",
-        b"four": "comment",
-        b'; "': "string",
-        b"six": "check",
-        b"a;b": None,
-        b"NAMED */": "comment",
-    }
-    assert {needle: symbols.region_at(TEST.index(needle)) for needle in expected} == expected
-
-
-def test_prefixes():
-    def lines(spans):
-        return [line_number(TEST, start) for start, _ in spans]
-
-    assert {each.name: (lines(each.enabled_at), lines(each.used_at), each.is_enabled) for each in prefixes(TEST)} == {
-        "ALL": ([1], [6], True),
-        "X64": ([1], [7], True),
-        "LATE": ([2], [12], True),
-        "NAMED": ([4], [], True),
-        "X86": ([], [8], False),
-        "CHECK": ([], [9], False),
-        "STALE": ([], [11], False),
-    }
-
-
-@pytest.mark.parametrize(
-    ("run", "is_enabled"),
-    [
-        (b"", True),
-        (b"; RUN: opt %s | FileCheck %s", True),
-        (b"; RUN: FileCheck %s <%t && FileCheck %s -check-prefix=B", True),
-        (b"; RUN: opt %s | FileCheck %s \\\n; RUN: --check-prefix=B", False),
-        (b"; RUN: opt %s", False),
-        (b"; RUN: FileCheck %s --check-prefix FileCheck", False),
-    ],
-)
-def test_check_is_the_default_prefix(run, is_enabled):
-    text = run + b"\n; CHECK: x\n"
-    assert IrSymbols(analyse_ir(text).packed).region_at(len(text) - 2) == ("check" if is_enabled else "comment")
-
-
 def test_ir_inside_mir():
     text = b"""# RUN: llc %s -o - | FileCheck %s
 --- |
@@ -225,8 +158,9 @@ def test_values_of_other_kinds():
 
 @pytest.mark.parametrize("limit", ["LARGEST_NATIVE_BYTES", "TIME_LIMIT_S"])
 def test_a_file_past_a_limit_keeps_its_regions_and_references(monkeypatch, limit):
+    whole = Analyser().analyse("llvm", "a.ll", MODERN)
     monkeypatch.setattr(analyser, limit, 0)
-    lexed, whole = Analyser().analyse("llvm", "a.ll", MODERN), analyse_ir(MODERN)
+    lexed = Analyser().analyse("llvm", "a.ll", MODERN)
     assert lexed.problem.startswith("no definitions or calls")
     assert set(lexed.references.split()) == {*whole.references.split(), *whole.definitions.split()}
     assert list(IrSymbols(lexed.packed).regions(0, len(MODERN))) == list(

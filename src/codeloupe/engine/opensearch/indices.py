@@ -20,7 +20,7 @@ from codeloupe.engine.opensearch.client import (
 )
 from codeloupe.engine.opensearch.leases import busy
 from codeloupe.engine.opensearch.ledger import Ledger
-from codeloupe.engine.opensearch.schema import MARK, ledger_index, records_index
+from codeloupe.engine.opensearch.schema import ADDED_FIELDS, MARK, ledger_index, records_index
 from codeloupe.engine.protocol import refuse_newer
 from codeloupe.errors import DamagedIndexError, StorageError
 
@@ -47,6 +47,8 @@ class Indices:
             client.with_retries(self._ledger.create, WRITE_RETRY_S)
         elif self._records not in existing:
             raise DamagedIndexError(f"the cluster has a ledger, but no {self._records}", client.location)
+        if self._records in existing:
+            self._send("PUT", f"/{self._records}/_mapping", {"properties": ADDED_FIELDS}, WRITE_RETRY_S)
         for name, settings in existing.items():
             has = settings.get("auto_expand_replicas", "false"), settings["number_of_replicas"]
             if options.replicas is not None and has != ("false", str(options.replicas)):

@@ -20,7 +20,7 @@ from typing import get_args
 
 from codeloupe.engine.opensearch.client import Json
 from codeloupe.engine.opensearch.options import Options
-from codeloupe.engine.plan import FIELDS_WITH_POSITIONS, LISTED_FIELDS, Field
+from codeloupe.engine.plan import FIELDS_WITH_POSITIONS, LISTED_FIELDS, LISTED_TAGS, Field
 from codeloupe.engine.protocol import FORMAT, Record
 from codeloupe.text import Span
 
@@ -86,10 +86,18 @@ _LONGEST_TERM = 8_000
 # The quicker tokenizer also splits at Unicode's other spaces, which no word or trigram holds.
 _FIELDS_OF_ANY_TEXT: tuple[Field, ...] = ("tags", "shapes")
 
+ADDED_FIELDS: Json = {"listed_tags": {"type": "keyword", "index": False}}
+"""Those that an index of format 1 lacks."""
+
+
+def listed_copy(field: Field) -> str:
+    """The field from which the cluster counts the terms of `field`."""
+    return "listed_tags" if field == "tags" else f"{field}.listed"
+
 
 def records_index(alias: str, options: Options) -> Json:
     """The request that creates the index of records."""
-    fields = {field: _term_field(field) for field in get_args(Field)}
+    fields = {field: _term_field(field) for field in get_args(Field)} | ADDED_FIELDS
     fields |= {name: {"type": "keyword", "doc_values": False} for name in ("key", "project")}
     fields |= {name: {"type": "keyword", "index": False} for name in ("place", "age")}
     fields |= {name: {"type": "long", "index": False} for name in ("weight", "rank")}
@@ -143,6 +151,8 @@ def documents(record: Record, serial: int) -> list[bytes]:
     }
     for field, terms in record.terms.items():
         own[field] = [term.decode() for term in terms.split()] if field in LISTED_FIELDS else terms.decode()
+    if listed := [tag for tag in own.get("tags", "").split(" ") if tag.startswith(LISTED_TAGS)]:
+        own[listed_copy("tags")] = listed
     return [
         _action(record, number, block, own if number == serial else {}) for number, block in enumerate(blocks, serial)
     ]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from codeloupe.engine.opensearch.client import WINDOW, Json, counting, serials_of, total_of
 from codeloupe.engine.opensearch.queries import Translator
-from codeloupe.engine.opensearch.schema import BLOCK_BYTES, IS_RECORD, read_head
+from codeloupe.engine.opensearch.schema import BLOCK_BYTES, IS_RECORD, listed_copy, read_head
 from codeloupe.engine.opensearch.view import View
 from codeloupe.engine.plan import Field, Keys, Plan, is_nothing
 from codeloupe.engine.protocol import Hit, Hits, Order, SortedHit, SortKey
@@ -143,7 +143,7 @@ class ClusterSnapshot:
         if letters:
             clauses.append({"bool": {"should": [{"regexp": {field: start}} for field in fields]}})
         request = {"query": {"bool": {"filter": clauses}}, "size": 0, "track_total_hits": False}
-        lists = {field: {"terms": listing | {"field": f"{field}.listed"}} for field in fields}
+        lists = {field: {"terms": listing | {"field": listed_copy(field)}} for field in fields}
         counts = Counter[str]()
         for found in self._view.search(request | {"aggs": lists})["aggregations"].values():
             counts.update({bucket["key"]: bucket["doc_count"] for bucket in found["buckets"]})

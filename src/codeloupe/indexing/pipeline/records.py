@@ -8,13 +8,13 @@ from codeloupe._core import STREAKS, compress, index_text, line_count, trigram_t
 from codeloupe.engine.plan import Field
 from codeloupe.engine.protocol import Record
 from codeloupe.indexing.pipeline.ranks import category_of
-from codeloupe.languages import Analyser, binary_language, detect_language
+from codeloupe.languages import Analyser, binary_language, detect_language, subjects_of
 from codeloupe.languages.model import Analysis
 from codeloupe.store import files
 from codeloupe.store.files import Content, FileInfo, file_key
 from codeloupe.store.manifest import LFS_POINTER, Row
 from codeloupe.store.projects import Project
-from codeloupe.store.terms import CURRENT, OVERSIZE, searchable_path, streak_tag, tag_text, word_term
+from codeloupe.store.terms import CURRENT, OVERSIZE, searchable_path, streak_tag, subject_tag, tag_text, word_term
 from codeloupe.text.decoding import compose, decode
 from codeloupe.text.paths import path_words
 
@@ -70,6 +70,8 @@ def assemble_record(project: Project, info: FileInfo, slot: int, data: FileData,
         terms["words"], terms["trigrams"], streaks, table, chunks = index_text(data.text, files.CHUNK_BYTES)
         terms.update(_name_terms(data.analysis))
         tags += [*_streak_tags(streaks), *(tag_text("kind", kind) for kind in data.analysis.kinds)]
+        subjects = subjects_of(info.language, data.text, data.analysis.packed)
+        tags += sorted({subject_tag(*subject).text for subject in subjects})
         packed = compress(data.analysis.packed, files.SYMBOLS_FRAME_BYTES)
     if info.form == "oversize":
         tags.append(OVERSIZE.text)

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from codeloupe._core import ir_prefixes
+from codeloupe.languages.llvm.lit import Driver
 from codeloupe.text import Span
 
-_NOT_PREFIXES = frozenset(b"TODO FIXME NOTE XXX REQUIRES UNSUPPORTED XFAIL RUN COM DEFINE REDEFINE".split())
+_NOT_PREFIXES = {"TODO", "FIXME", "NOTE", "XXX", "REQUIRES", "UNSUPPORTED", "XFAIL", "RUN", "COM", "DEFINE", "REDEFINE"}
 
 
 class Prefix(NamedTuple):
@@ -20,30 +20,30 @@ class Prefix(NamedTuple):
     """`CHECK` is enabled without any span in a file that has no RUN line, since another file may drive it."""
 
 
-def prefixes(text: bytes) -> list[Prefix]:
+def prefixes(test: Driver) -> list[Prefix]:
     """Those that RUN lines enable, in order, then those that only check lines use."""
-    enabling, uses = ir_prefixes(text)
-    enabled: dict[bytes, list[Span]] = {}
-    for name, span in enabling:
-        enabled.setdefault(name, []).extend([span] if span else [])
-    used: dict[bytes, list[Span]] = {name: [] for name in enabled}
+    if not test.runs and not test.is_ir:
+        return []
+    enabled: dict[str, set[Span]] = {name: set() for name in test.enabled}
+    for run in test.runs:
+        for name, span in run.prefixes:
+            enabled[name].add(span)
+    used: dict[str, list[Span]] = {name: [] for name in enabled}
     # Prose has colons too. An unknown prefix counts if it takes a suffix somewhere, or is akin to a real one.
-    families = {_family(name) for name in enabled} | {b"CHECK"}
+    families = {_family(name) for name in enabled} | {"CHECK"}
     believed = set(enabled)
-    for start, end in uses:
-        name = text[start:end]
+    for start, end, _, colon, _ in test.directives(others=True):
+        name = test.text[start:end].decode()
         used.setdefault(name, []).append((start, end))
-        if name in believed or name in _NOT_PREFIXES:
-            continue
-        if not text.startswith(b":", end) or _family(name) in families:
+        if name not in believed and name not in _NOT_PREFIXES and (end < colon or _family(name) in families):
             believed.add(name)
     return [
-        Prefix(name.decode(), sorted(enabled.get(name, [])), spans, name in enabled)
+        Prefix(name, sorted(enabled.get(name, [])), spans, name in enabled)
         for name, spans in used.items()
-        if name in believed and (spans or enabled[name])
+        if name and name in believed and (spans or enabled[name])
     ]
 
 
-def _family(prefix: bytes) -> bytes:
+def _family(prefix: str) -> str:
     """`GFX` for `GFX10-W32`."""
-    return prefix.replace(b"_", b"-").partition(b"-")[0].rstrip(b"0123456789")
+    return prefix.replace("_", "-").partition("-")[0].rstrip("0123456789")

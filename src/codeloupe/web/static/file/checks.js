@@ -1,4 +1,4 @@
-// An IR test's check lines: folding them, and the menu of a FileCheck prefix.
+// A lit test's check lines: folding them, and the menu of a FileCheck prefix.
 
 import { recall, remember } from "../entry.js";
 import { bindKey } from "../keys.js";

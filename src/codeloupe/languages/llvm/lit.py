@@ -1,0 +1,205 @@
+"""A test as lit and FileCheck read it, in any language: its commands, its check lines, and whose those are."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from codeloupe._core import check_directives, lines_with
+from codeloupe.languages.llvm.commands import LONGEST_NAME, Command, Role, commands
+from codeloupe.languages.llvm.labels import Functions
+from codeloupe.languages.llvm.script import CommandLine, Excerpt, Script
+from codeloupe.languages.llvm.symbols import IrSymbols
+from codeloupe.languages.model import ScriptRow, Subject, Symbols
+from codeloupe.text import Span
+
+_TARGET_TRIPLE = re.compile(rb'[ \t]*target triple\s*=\s*"([!#-~]{1,%d})"' % LONGEST_NAME)
+# Nothing but a comment's mark stands before a test's own RUN line. `C` is that of fixed-form Fortran.
+_ONLY_MARKS = re.compile(rb"""[^\w"'`@]*|[ \t]*(@|[Cc][ \t]|REM|dnl)[ \t]*""")
+_LIKE_A_COMMAND = re.compile(r"%[a-zA-Z{/]|\s--?[a-zA-Z]|FileCheck|^\s*(true|false)$")
+_DOCUMENTS = ("markdown", "rst", "html", "asciidoc", "tex")
+
+
+class Name(NamedTuple):
+    text: str
+    span: Span
+    """What spells or implies it: `-O2` implies `default<O2>`, and a bare `FileCheck` the prefix `CHECK`."""
+
+
+class Check(NamedTuple):
+    """An enabled check line."""
+
+    span: Span
+    """From the prefix to the end of the line."""
+    prefix: str
+    directive: str
+    """`NEXT`, `SAME`, `NOT`, `DAG`, `LABEL`, `EMPTY` or `COUNT`; empty for a plain check."""
+    pattern: Span
+    is_literal: bool
+
+
+class Run:
+    """One command line, however many lines it is written on."""
+
+    def __init__(self, line: CommandLine) -> None:
+        self.spans = line.lines
+        """Its RUN lines, then those of the definitions that it uses. Each starts at its keyword."""
+        self.commands: list[tuple[Excerpt, int, Command]] = [
+            (reading, start, command) for reading in line.readings for start, command in commands(reading.text)
+        ]
+
+    def names(self, role: Role) -> list[Name]:
+        found = (
+            Name(each.name, reading.span(start + each.start, start + each.end))
+            for reading, start, command in self.commands
+            for each in command.mentions
+            if each.role == role
+        )
+        return list(dict.fromkeys(found))
+
+    @property
+    def tools(self) -> list[Name]:
+        return self.names("tool")
+
+    @property
+    def passes(self) -> list[Name]:
+        return self.names("pass")
+
+    @property
+    def triples(self) -> list[Name]:
+        return self.names("triple")
+
+    @property
+    def flags(self) -> list[Name]:
+        return self.names("flag")
+
+    @property
+    def prefixes(self) -> list[Name]:
+        return self.names("prefix")
+
+
+class Driver:
+    """What a file's RUN lines say. In IR that has none, `CHECK` is enabled, since another file may drive it."""
+
+    def __init__(self, text: bytes, script: Script | None, *, is_ir: bool) -> None:
+        self.text, self.script, self.is_ir = text, script, is_ir
+        self.runs = [Run(line) for line in script.commands] if script else []
+        self.enabled: dict[str, list[str]] = {"CHECK": ["COM", "RUN"]} if is_ir and not self.runs else {}
+        """Each FileCheck prefix, with the comment prefixes that turn it off in every command that enables it."""
+        for command in self._commands():
+            for prefix in command.prefixes:
+                comments = self.enabled.get(prefix, command.comment_prefixes)
+                self.enabled[prefix] = [each for each in comments if each in command.comment_prefixes]
+
+    def _commands(self) -> Iterator[Command]:
+        return (command for run in self.runs for _, _, command in run.commands)
+
+    def row(self) -> ScriptRow:
+        return self.script.lines if self.runs and self.script else [], self.enabled
+
+    @property
+    def problem(self) -> str | None:
+        is_whole = not self.script or self.script.is_whole
+        return None if is_whole else "some of lit's substitutions were not made: they are too many, or nest too deeply"
+
+    def directives(self, *, others: bool = False) -> list[tuple[int, int, int, int, int]]:
+        """Those of `check_directives` that are not on lit's own lines."""
+        command_ends = {end for _, end in self.row()[0]}
+        rows = check_directives(self.text, self.enabled, others) if self.enabled or others else ()
+        return [row for row in rows if row[4] not in command_ends]
+
+    def target_triples(self) -> list[Name]:
+        lines = lines_with(self.text, [b"target triple"]) if self.is_ir or self.runs else ()
+        matches = (_TARGET_TRIPLE.match(self.text, *line) for line in lines)
+        return [Name(found[1].decode(), found.span(1)) for found in matches if found]
+
+    def names(self, subject: Subject) -> list[Name]:
+        found = [name for run in self.runs for name in run.names(subject)]
+        return found + self.target_triples() if subject == "triple" else found
+
+    def subjects(self) -> set[tuple[Subject, str]]:
+        """All that `names` gives, without the places."""
+        found: set[tuple[Subject, str]] = {("triple", name.text) for name in self.target_triples()}
+        for command in self._commands():
+            for role, name, _, _ in command.mentions:
+                if role != "flag" and role != "prefix":
+                    found.add((role, name))
+        return found
+
+
+class LitTest(Driver):
+    def __init__(self, text: bytes, script: Script | None, symbols: Symbols) -> None:
+        super().__init__(text, script, is_ir=isinstance(symbols, IrSymbols))
+        self._symbols = symbols
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """In order."""
+        text, found = self.text, []
+        for start, prefix_end, suffix_end, colon, end in self.directives():
+            pattern = text[colon + 1 : end].lstrip(b" \t")
+            span = end - len(pattern), end - len(pattern) + len(pattern.rstrip())
+            directive = text[prefix_end + 1 : suffix_end].partition(b"-")[0].decode()
+            found.append(Check((start, end), text[start:prefix_end].decode(), directive, span, suffix_end < colon))
+        return found
+
+    def check_at(self, offset: int) -> Check | None:
+        """That of the line that holds `offset`."""
+        number = bisect_left(self.checks, offset, key=lambda check: check.span[1])
+        check = self.checks[number] if number < len(self.checks) else None
+        return check if check and self.text.find(b"\n", offset, check.span[0]) < 0 else None
+
+    def runs_at(self, offset: int) -> list[Run]:
+        """Those that the line of `offset` is part of. A `DEFINE:` line may be part of several."""
+        end = self.text.find(b"\n", offset)
+        return self._runs_by_line_end.get(len(self.text) if end < 0 else end, [])
+
+    def checks_of(self, extent: Span) -> list[Check]:
+        """A function's check lines, in order: those inside it, and those that a `CHECK-LABEL` ties to it."""
+        first, last = (bisect_left(self.checks, at, key=lambda check: check.span[0]) for at in extent)
+        tied = self._tied[bisect_left(self._tied, (extent[0],)) : bisect_right(self._tied, (extent[1],))]
+        return [self.checks[number] for number in sorted({*range(first, last), *(number for _, number in tied)})]
+
+    @cached_property
+    def _runs_by_line_end(self) -> dict[int, list[Run]]:
+        found: dict[int, list[Run]] = {}
+        for run in self.runs:
+            for _, end in run.spans:
+                found.setdefault(end, []).append(run)
+        return found
+
+    @cached_property
+    def _tied(self) -> list[tuple[int, int]]:
+        """Where a function's name is, and the number of a check that is tied to it. A label governs the
+        prefixes that some command enables together with its own."""
+        together = {prefix: {prefix} for prefix in self.enabled}
+        for command in self._commands():
+            for prefix in command.prefixes:
+                together[prefix].update(command.prefixes)
+        functions, tied = Functions(self.text, self._symbols), []
+        reaches: dict[str, tuple[int, int] | None] = {}
+        for number, check in enumerate(self.checks):
+            if check.directive == "LABEL":
+                reaches.update(dict.fromkeys(together[check.prefix], functions.labelled(check.pattern)))
+            if (reach := reaches.get(check.prefix)) and check.span[0] < reach[1]:
+                tied.append((reach[0], number))
+        return sorted(tied)
+
+
+def find_driver(text: bytes, language: str, *, is_ir: bool) -> Driver | None:
+    """For indexing. lit is told which files are tests; here one must have a RUN line that is no prose or code."""
+    lines = lines_with(text, [b"RUN:"])
+    if language in _DOCUMENTS:  # They quote tests, but not in their first line.
+        lines = [line for line in lines[:1] if line[0] == 0]
+    for start, end in lines:
+        before, _, command = text[start:end].partition(b"RUN:")
+        if is_ir or (_ONLY_MARKS.fullmatch(before) and _LIKE_A_COMMAND.search(command.decode("latin-1"))):
+            return Driver(text, Script(text), is_ir=is_ir)
+    return Driver(text, None, is_ir=True) if is_ir else None
+
+
+def read_test(text: bytes, symbols: Symbols) -> LitTest:
+    """A file that was not indexed as a test has no runs, and no checks unless it is IR."""
+    is_test = any(symbols.region_at(end - 1) == "run" for _, end in lines_with(text, [b"RUN:"]))
+    return LitTest(text, Script(text) if is_test else None, symbols)
