@@ -2,8 +2,8 @@
 
     python -m benchmarks.navigation.speed TREE INDEX [--seed N] [--uses N] [--field NAME]
 
-INDEX holds TREE already. All is asked in one process with freshness off, as a server would answer, and nothing is warmed
-up but the system's cache. Uses are drawn from the code of C and C++ source files outside tests.
+INDEX holds TREE already. All is asked in one process with freshness off, as a server would answer, and nothing is
+warmed up but the system's cache. Uses are drawn from the code of C and C++ source files outside tests.
 """
 
 import argparse

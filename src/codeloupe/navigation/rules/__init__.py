@@ -8,25 +8,18 @@ from codeloupe.navigation.resolver.units import Unit
 
 _MODULES = {
     "c": "cfamily.c",
-    #
     "cpp": "cfamily.cpp",
-    #
     "go": "go",
-    #
     "java": "java",
-    #
     "html": "ecmascript",
     "javascript": "ecmascript",
     "tsx": "ecmascript",
     "typescript": "ecmascript",
-    #
     "kconfig": "kconfig",
     "lua": "lua",
     "php": "php",
     "ruby": "ruby",
-    #
     "python": "python",
-    #
     "rust": "rust",
 }
 

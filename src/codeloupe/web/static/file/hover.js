@@ -46,8 +46,7 @@ async function previewParts(name, signal) {
   if (isDefinition(name)) return typeRows(found);
   if (!best) return [element("header", {}, whyUnanswered(found)), ...typeRows(found)];
   const others = found.best > 1 ? `, and ${found.best - 1} more` : "";
-  // In C and C++, the comment often stands at the prototype.
-  const doc = best.doc || (found.best === 1 && found.locations.find((each) => each.doc && each.basis !== "name")?.doc);
+  const { doc } = best;
   // Where no comment says what it does, its first lines must.
   const code = doc ? null : await opening(best, signal);
   return [
