@@ -50,6 +50,7 @@ SNIPPETS = [
     ' "{0} {1}" ',
     "\nstruct {0} {{ int {1}; }};\n",
     "\ndefine void @{0}(i32 %{1}.{2}) {{\n  %us.1 = add i32 %{1}.{2}, 2 ; {0}\n  ret void\n}}\n",
+    "\n; RUN: opt -{0} %s | FileCheck %s\n; CHECK: {1} {2}\n",
 ]
 FOLDERS = ["", "src/", "src/Main/", "test/", "a b/", "größe.d/", "vendor/stack/"]
 NAMES = ["main.c", "Stack.c", "us.h", "a.b.txt", "stack_size.txt", ".hidden", "node.ll", "left.py", "libc.so"]
@@ -120,6 +121,10 @@ def random_node(rng, depth):
         return random_leaf(rng)
     if rng.random() < 0.1:
         return tree.Boost(random_node(rng, depth - 1), rng.choice([0.0, 4.0]))
+    if rng.random() < 0.15:
+        return tree.InFunction(random_node(rng, depth))
+    if rng.random() < 0.05:
+        return tree.InTestLines(rng.choice(["run", "check"]), tree.Word("full", rng.choice(WORDS[:18])))
     occurs = rng.choices(["must", "should", "must_not"], [3, 3, 2], k=rng.randint(1, 3))
     return tree.Boolean(tuple(tree.Clause(occur, random_node(rng, depth - 1)) for occur in occurs))
 

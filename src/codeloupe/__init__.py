@@ -27,10 +27,11 @@ if TYPE_CHECKING:
         References,
         Relative,
     )
-    from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
+    from codeloupe.search.results import Binding, CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
     from codeloupe.service.contents import ProjectStatus, Status
 
 __all__ = [
+    "Binding",
     "Call",
     "Calls",
     "CodeloupeError",

@@ -92,17 +92,29 @@ class Index:
         sort: Sort = "relevancy",
         cursor: str | None = None,
         timeout_s: float | None = None,
+        before: int = 0,
+        after: int = 0,
+        function: bool = False,
         branch: str | None = None,
         fresh: bool = True,
     ) -> SearchResult:
         """A page of `limit` files with 10 lines of each; 0 or `None` gives every file and every line.
 
         `exact` takes `query` as exact text. `strict` refuses what is not a valid query, rather than searching for it
-        as text.
+        as text. `before`, `after` and `function` fill each file's `context`, as `-B`, `-A` and `-W` do.
         """
         lines = PAGE_LINES if limit else None
         return self._service(branch, fresh=fresh, timeout_s=timeout_s).search.files(
-            query, exact=exact, strict=strict, limit=limit or None, lines=lines, sort=sort, cursor=cursor
+            query,
+            exact=exact,
+            strict=strict,
+            limit=limit or None,
+            lines=lines,
+            sort=sort,
+            cursor=cursor,
+            before=before,
+            after=after,
+            function=function,
         )
 
     def lines(

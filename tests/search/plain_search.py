@@ -9,8 +9,9 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
-LANGUAGES = {"c": "c", "py": "python", "rs": "rust", "txt": "text"}
+LANGUAGES = {"c": "c", "py": "python", "rs": "rust", "txt": "text", "ll": "llvm"}
 _CJK_NAMES = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL")
 _MARKS = "".join(letter for letter in map(chr, range(0x1000)) if unicodedata.category(letter)[0] == "M")
 
@@ -20,6 +21,10 @@ class File:
     project: str
     path: str
     text: str
+    functions: tuple = ()
+    """The lines of each, with the check lines that it owns. Whoever writes a file says what is in it."""
+    runs: tuple = ()
+    """The lines of each RUN line, and the check lines that it enables."""
 
 
 @cache
@@ -249,21 +254,102 @@ class Group:
         return f"({' '.join(clauses).strip()})"
 
 
-def matches(query, file, case):
+@dataclass(frozen=True)
+class Within:
+    """`function:`, `run:` or `check:`."""
+
+    field: str
+    part: object
+
+    def __str__(self):
+        return f"{self.field}:({self.part})"
+
+
+class View(NamedTuple):
+    """Where terms count: in these `lines`, or else in all. `runs` are the `run:` terms that a check is paired with."""
+
+    file: File
+    case: str | None
+    lines: frozenset | None = None
+    runs: tuple = ()
+
+    def narrowed(self, lines):
+        return self._replace(lines=frozenset(lines) if self.lines is None else self.lines & lines)
+
+
+def _is_choice(group):
+    return group.joiner.strip() in ("OR", "||") and len(group.parts) > 1
+
+
+def _asks_for_a_run(query):
+    if isinstance(query, Group):
+        return (all if _is_choice(query) else any)(map(_asks_for_a_run, query.parts))
+    return isinstance(query, Within) and (query.field == "run" or _asks_for_a_run(query.part))
+
+
+def _fits_run(query, view):
+    """Whether the RUN line in `view` fits the `run:` terms that `query` requires."""
+    if isinstance(query, Group):
+        return (any if _is_choice(query) else all)(
+            _fits_run(each, view) for each in filter(_asks_for_a_run, query.parts)
+        )
+    return (matches if query.field == "run" else _fits_run)(query.part, view)
+
+
+def _inside(group, view):
+    return view._replace(runs=(*view.runs, group)) if _asks_for_a_run(group) else view
+
+
+def _views(query, view):
+    """One for each function or RUN line that a `Within` may hold in, or one for all the check lines."""
+    file = view.file
+    runs = [(View(file, view.case, frozenset(lines)), enabled) for lines, enabled in file.runs]
+    if query.field == "run":
+        return [run for run, _ in runs]
+    if query.field == "check":
+        fitting = [enabled for run, enabled in runs if all(_fits_run(each, run) for each in view.runs)]
+        return [view.narrowed(frozenset().union(*fitting))]
+    return [view.narrowed(lines) for lines in file.functions if view.lines is None or lines <= view.lines]
+
+
+def _lines(term, view):
+    found = term.lines(view.file, view.case)
+    return (found & view.lines or None) if found and view.lines is not None else found
+
+
+def matches(query, view):
+    if isinstance(query, Within):
+        return any(matches(query.part, each) for each in _views(query, view))
     if not isinstance(query, Group):
-        return query.lines(file, case) is not None
-    wanted = any if query.joiner.strip() in ("OR", "||") else all
-    is_excluded = any(matches(each, file, case) for each in query.excluded)
-    return not is_excluded and wanted(matches(each, file, case) for each in query.parts)
+        return _lines(query, view) is not None
+    view = _inside(query, view)
+    is_excluded = any(matches(each, view) for each in query.excluded)
+    return not is_excluded and (any if _is_choice(query) else all)(matches(each, view) for each in query.parts)
 
 
-def shown(query, file, case):
+def shown(query, view):
     """The lines of every term that is not excluded, even where the rest of its group is missing."""
-    if not isinstance(query, Group):
-        return query.lines(file, case) or set()
-    return set().union(*(shown(each, file, case) for each in query.parts))
+    if isinstance(query, Group):
+        return set().union(*(shown(each, _inside(query, view)) for each in query.parts))
+    if not isinstance(query, Within):
+        return _lines(query, view) or set()
+    if query.field == "check":
+        return shown(query.part, *_views(query, view))
+    found = set()
+    for each in _views(query, view):
+        if matches(query.part, each):
+            lines = shown(query.part, each)
+            found |= lines if lines & each.lines else lines | {_heading(each)}
+    return found
+
+
+def _heading(view):
+    """A function's first line that is no comment, or a RUN line's first."""
+    lines = view.file.text.split("\n")
+    return min(view.lines, key=lambda number: (lines[number - 1].startswith(";"), number))
 
 
 def search(files, query, case):
     """The lines to show of each file that matches, by project and path."""
-    return {(file.project, file.path): sorted(shown(query, file, case)) for file in files if matches(query, file, case)}
+    views = {(file.project, file.path): View(file, case) for file in files}
+    return {place: sorted(shown(query, view)) for place, view in views.items() if matches(query, view)}

@@ -111,6 +111,93 @@ def test_search_equals_a_plain_reading_of_the_manual(indexed, tmp_path, monkeypa
     assert with_matches > 100
 
 
+NAMES_IN_PARTS = ["lock", "unlock", "cpop", "zbb", "node", "left"]
+
+
+def some_names(rng, gap):
+    return gap.join(rng.sample(NAMES_IN_PARTS, rng.randint(1, 2)))
+
+
+def random_python(rng, path):
+    """Functions, nested functions and methods, with code between them."""
+    lines, functions = [], []
+
+    def block(depth):
+        for _ in range(rng.randint(1, 4 - depth // 2)):
+            first, kind = len(lines) + 1, rng.choice(["def", "def", "class", "", ""]) if depth < 3 else ""
+            lines.append("    " * depth + (f"{kind} n{first}():" if kind else some_names(rng, " + ")))
+            if kind:
+                block(depth + 1)
+            if kind == "def":
+                functions.append(frozenset(range(first, len(lines) + 1)))
+
+    block(0)
+    return plain.File("proj", path, "\n".join(lines) + "\n", tuple(functions))
+
+
+def random_test(rng, path):
+    """RUN lines, some continued, and functions whose check lines are inside them or above them."""
+    lines, functions, runs, checks = [], [], [], {"AA": set(), "BB": set(), "CC": set(), "OFF": set()}
+    for _ in range(rng.randint(1, 3)):
+        first, prefixes = len(lines) + 1, rng.sample(["AA", "BB", "CC"], rng.randint(1, 2))
+        joint = rng.choice([" ", " \\\n; RUN: "])
+        command = f"llc -mattr=+{some_names(rng, ',+')}{joint}-{some_names(rng, ' -')} < %s"
+        lines += f"; RUN: {command} | FileCheck %s --check-prefixes={','.join(prefixes)}".split("\n")
+        runs.append((frozenset(range(first, len(lines) + 1)), prefixes))
+    enabled = {prefix for _, prefixes in runs for prefix in prefixes}
+    for number in range(rng.randint(0, 4)):
+        labelled = []
+        for prefix in rng.sample(sorted(checks), rng.randint(0, 3)):
+            labelled += [(prefix, f"; {prefix}-LABEL: f{number}:"), (prefix, f"; {prefix}: {some_names(rng, ' ')}")]
+        heading = [("", f"define void @f{number}() {{")]
+        body = [("", f"  call void @{rng.choice(NAMES_IN_PARTS)}()"), ("", "  ret void"), ("", "}")]
+        is_above, own = rng.random() < 0.5, set()
+        for prefix, line in (labelled + heading if is_above else heading + labelled) + body:
+            lines.append(line)
+            checks.get(prefix, set()).add(len(lines))
+            if not (is_above and prefix) or prefix in enabled:
+                own.add(len(lines))
+        functions.append(frozenset(own))
+        lines.append(f"declare void @{rng.choice(NAMES_IN_PARTS)}()")
+    paired = tuple((own, frozenset().union(*(checks[each] for each in prefixes))) for own, prefixes in runs)
+    return plain.File("proj", path, "\n".join(lines) + "\n", tuple(functions), paired)
+
+
+def random_parts_query(rng, depth, fields=("function", "function", "run", "check")):
+    name, chance = rng.choice(NAMES_IN_PARTS), rng.random()
+    if not depth or chance < 0.15:
+        terms = [plain.Phrase(name)] * 4 + [plain.Text(name[1:]), plain.Regex(f"{name}$"), plain.Phrase(f"+ {name}")]
+        return rng.choice(terms + [plain.Filter("lang", "llvm"), plain.Filter("*", "*")] * bool(fields))
+    if fields and chance < 0.6:
+        field = rng.choice(fields)
+        return plain.Within(field, random_parts_query(rng, depth - 1, fields if field == "function" else ()))
+    parts, excluded = (
+        tuple(random_parts_query(rng, depth - 1, fields) for _ in range(count))
+        for count in (rng.randint(1, 3), rng.choice([0, 0, 1]))
+    )
+    return plain.Group(parts, rng.choice([" ", " ", " OR "]), excluded)
+
+
+@on_both_engines
+@pytest.mark.parametrize("seed", range(30 if IS_LONG else 1))
+def test_functions_runs_and_checks_equal_a_plain_reading(indexed, seed):
+    rng = random.Random(seed)
+    files = [
+        make(rng, f"{n}.{suffix}") for n in range(6) for make, suffix in ((random_python, "py"), (random_test, "ll"))
+    ]
+    index, with_matches = indexed({file.path: file.text for file in files}), 0
+    for number in range(150):
+        query = random_parts_query(rng, 4 if number % 3 else 3)
+        if not number % 3:
+            query = plain.Group((plain.Within("run", random_parts_query(rng, 1, ())), query))
+        result = index.search(str(query), limit=0, strict=True, fresh=False)
+        found = {(file.project, file.path): [line.number for line in file.lines] for file in result.files}
+        assert found == plain.search(files, query, None), str(query)
+        assert (result.total, result.total_is_exact) == (len(found), True), str(query)
+        with_matches += bool(found)
+    assert with_matches > 60
+
+
 def test_the_plain_search_imports_only_the_standard_library():
     nodes = list(ast.walk(ast.parse(Path(plain.__file__).read_text("utf-8"))))
     imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}

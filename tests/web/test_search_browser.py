@@ -17,6 +17,7 @@ FILES = {
     "src/use.c": "int run(void) {\n  return socket_open();\n}\n",
     "doc/notes.md": "Call socket_open first.\n",
     **{f"many/{number:03}.txt": "plenty " * (1 + number % 7) + "\n" for number in range(206)},
+    "not.ll": "define i8 @f(i8 %a, i8 %b) {\n  %not = xor i8 %a, -1\n  %r = and i8 %b, %not\n  ret i8 %r\n}\n",
     "lang.cpp": "int in_cpp;\n",
     **{f"odd/{name}": f"peculiar{number} {MARKUP}\n" for number, name in enumerate(ODD_NAMES)},
 }
@@ -33,6 +34,22 @@ def names(page):
 
 def searched(page):
     return page.locator(".pagetitle b").first
+
+
+def test_pasted_ir_is_searched_for_and_survives_back_and_reload(page, site):
+    pasted = "%n = xor i32 %x, -1\n%r = and i32 %n, %y"
+    page.goto(site)
+    page.click("#paste summary")
+    page.fill("#like", pasted)
+    expect(page.locator("a.s .l")).to_have_text(["2", "3"])
+    page.locator("a.s").last.click()
+    expect(page).to_have_url(re.compile(r"/xref/proj/not.ll\?like=.*#3"))
+    page.go_back()
+    for _ in ("Back", "reload"):
+        expect(page.locator("#like")).to_be_visible()
+        expect(page.locator("#like")).to_have_value(pasted)
+        expect(page.locator(".bindings")).to_contain_text("%x = %a")
+        page.reload()
 
 
 def test_typing_then_the_keyboard_opens_a_hit_and_back_returns(page, site):

@@ -75,7 +75,9 @@ def pointing_into(query: str) -> Iterator[None]:
         start, end = error.span
         before = "…" * (start > _QUERY_CONTEXT) + query[max(0, start - _QUERY_CONTEXT) : start]
         fault, after = (_shortened(part) for part in (query[start:end], query[end:]))
-        message = f"{error.message}, at column {start + 1}: {before}»{fault}«{after}"
+        line, column = query.count("\n", 0, start) + 1, start - query.rfind("\n", 0, start)
+        place = f"line {line}, column {column}" if "\n" in query else f"column {column}"
+        message = f"{error.message}, at {place}: {before}»{fault}«{after}".replace("\n", " ")
         raise QueryError(message, span=error.span, hint=error.hint) from None
 
 

@@ -6,7 +6,17 @@ from typing import get_args
 from codeloupe.cli.arguments import Parser, count, pointing_into, seconds, service_for
 from codeloupe.cli.terminal import Output, openable, print_json, print_notes, warn
 from codeloupe.service import Place, Service
-from codeloupe.service.search import PAGE_FILES, PAGE_LINES, CommitMatch, FileMatch, SearchResult, Sort
+from codeloupe.service.search import (
+    PAGE_FILES,
+    PAGE_LINES,
+    CommitMatch,
+    FileMatch,
+    Line,
+    SearchResult,
+    Sort,
+    remarks,
+    with_related,
+)
 from codeloupe.text.decoding import argument_text
 from codeloupe.text.paths import path_bytes
 from codeloupe.text.quantities import counted
@@ -24,6 +34,10 @@ def parser() -> Parser:
     parser.add_query_options()
     parser.add_reading_options()
     parser.add_argument("-l", "--files-with-matches", action="store_true", help="list only the files")
+    parser.add_argument("-A", "--after-context", metavar="N", type=count, help="also show N lines after each hit")
+    parser.add_argument("-B", "--before-context", metavar="N", type=count, help="also show N lines before each hit")
+    parser.add_argument("-C", "--context", metavar="N", type=count, default=0, help="both, where not given")
+    parser.add_argument("-W", "--function-context", action="store_true", help="also show each hit's whole function")
     parser.add_argument("--json", action="store_true", help="print the object that /api/search gives")
     parser.add_argument(
         "--limit", metavar="N", type=count, default=PAGE_FILES, help="files (default: 25); 0 is every file and line"
@@ -42,10 +56,22 @@ def main(argv: list[str]) -> int:
     in_batches = not (args.limit or args.json or args.explain or args.timeout is not None)
     limit = _FILES_PER_BATCH if in_batches else args.limit or None
     service = service_for(args, timeout_s=args.timeout)
+    before, after = (args.context if given is None else given for given in (args.before_context, args.after_context))
+    has_context, out = bool(before or after or args.function_context), Output(args.color)
 
     def page(cursor: str | None) -> SearchResult:
         return service.search.files(
-            text, exact=args.fixed_strings, strict=args.strict, limit=limit, lines=lines, sort=args.sort, cursor=cursor
+            text,
+            exact=args.fixed_strings,
+            strict=args.strict,
+            limit=limit,
+            lines=lines,
+            sort=args.sort,
+            cursor=cursor,
+            before=before,
+            after=after,
+            function=args.function_context,
+            details=args.json or out.is_terminal,
         )
 
     with pointing_into(text):
@@ -59,10 +85,13 @@ def main(argv: list[str]) -> int:
         return code
 
     print_notes(*result.notes)
-    out = Output(args.color)
+    divider: list[str] = []
     while True:
         for file in result.files:
-            out.write(_rows(out, service, file, only_path=args.files_with_matches))
+            out.write(
+                [*divider, *_rows(out, service, file, only_path=args.files_with_matches, has_context=has_context)]
+            )
+            divider = ["--"] if has_context and lines != 0 and not out.is_terminal else []
         if not (in_batches and result.next_cursor):
             break
         result = page(result.next_cursor)
@@ -71,27 +100,40 @@ def main(argv: list[str]) -> int:
     return code
 
 
-def _rows(out: Output, service: Service, file: FileMatch, *, only_path: bool) -> Iterator[str]:
+def _rows(out: Output, service: Service, file: FileMatch, *, only_path: bool, has_context: bool) -> Iterator[str]:
     branch = None if file.is_current else service.version.branch or file.branches[0]
     path = out.path(openable(path_bytes(service.projects.disk_path(Place(file.project, file.path), branch=branch))))
     if only_path or not (file.lines or file.commits):
         yield path
     elif not out.is_terminal:
         yield from (f"{path}: {_commit_row(out, commit)}" for commit in file.commits)
-        yield from (f"{path}:{out.number(line.number)}:{out.line(line)}" for line in file.lines)
+        shown = [*((line, True) for line in file.lines), *((line, False) for line in file.context)]
+        for line, sign, follows_gap in _signed(sorted(shown, key=lambda each: each[0].number)):
+            yield from ["--"] * (has_context and follows_gap)
+            yield f"{path}{sign}{out.number(line.number)}{sign}{out.line(line)}"
     else:
         yield path + (out.dim(f"  on {_branch_list(file.branches)}") if file.branches else "")
         yield from (_commit_row(out, commit) for commit in file.commits)
         if more := file.matching_commits - len(file.commits):
             yield out.dim(f"… and {counted(more, 'more commit')}")
         scope = None
-        for line in file.lines:
-            where = out.dim(f"  in {line.scope}") if line.scope and line.scope != scope else ""
-            scope = line.scope
-            yield f"{out.number(line.number)}:{out.line(line)}{where}"
+        for line, sign, follows_gap in _signed(with_related(file.lines, file.context)):
+            yield from [out.dim("--")] * (has_context and follows_gap)
+            where = out.dim(f"  in {line.scope}") if sign == ":" and line.scope and line.scope != scope else ""
+            scope = line.scope if sign == ":" else scope
+            yield f"{out.number(line.number)}{sign}{out.line(line)}{where}"
+            if said := remarks(line):
+                yield out.dim(f"{'':{len(str(line.number))}}   {', '.join(said)}")
         if more := file.matching_lines - len(file.lines):
             yield out.dim(f"… and {counted(more, 'more line')}")
         yield ""
+
+
+def _signed(lines: list[tuple[Line, bool]]) -> Iterator[tuple[Line, str, bool]]:
+    """Each line with git's sign, and whether lines were left out before it. `=` is for a function's heading."""
+    for at, (line, is_hit) in enumerate(lines):
+        sign = ":" if is_hit else "=" if line.defines else "-"
+        yield line, sign, at > 0 and lines[at - 1][0].number + 1 < line.number
 
 
 def _branch_list(names: list[str]) -> str:

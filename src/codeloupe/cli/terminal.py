@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _VISIBLE = {code: 0x2400 + code for code in range(32) if code != 9} | {127: 0x2421}
 _VISIBLE |= dict.fromkeys([*range(0x80, 0xA0), *range(0xD800, 0xE000)], 0xFFFD)
 
-_PATH, _NUMBER, _MATCH, _DIM = "35", "32", "1;31", "2"
+_PATH, _NUMBER, _MATCH, _VARIABLE, _DIM = "35", "32", "1;31", "1;36", "2"
 
 
 def visible(text: str) -> str:
@@ -82,8 +82,8 @@ class Output:
 
     def line(self, line: "Line") -> str:
         text, at, pieces = self.text(line.text), 0, ["…" * bool(line.text_start)]
-        for start, end in line.spans if self._colors else ():
-            pieces += [text[at:start], self._paint(text[start:end], _MATCH)]
+        for start, end, is_variable in line.marked() if self._colors else ():
+            pieces += [text[at:start], self._paint(text[start:end], _VARIABLE if is_variable else _MATCH)]
             at = end
         return "".join([*pieces, text[at:], "…" * line.continues])
 

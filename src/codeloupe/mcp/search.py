@@ -7,7 +7,7 @@ from pydantic import Field
 from codeloupe.mcp.tool import MOST_CHARACTERS, Globs, Pager, Tool, cut, excerpt, fitting, noted, place_of
 from codeloupe.service import Place, Service, Version
 from codeloupe.service.grep import GrepQuery, GrepRow
-from codeloupe.service.search import FileMatch, Line
+from codeloupe.service.search import FileMatch, Line, remarks, with_related
 from codeloupe.text.quantities import counted
 
 
@@ -15,7 +15,9 @@ class Search(Tool):
     """Find files by a query, best first, with their matching lines. Words are whole, in any case, and all needed:
     `alloc free`, `"a phrase"`, `a OR b`, `-not`, `pre*`, `node->left`. Prefixes: `defs:` `refs:` `calls:` (names),
     `path:*.c`, `lang:`, `project:`, `branch:`, `kind:function`, `in:code|comment|string`, `hist:` (commit messages),
-    `text:"exact[0]"`, `re:/regex/`, `ir:"add(_, zext)"` (LLVM IR). `path:NAME` alone finds files by name."""
+    `text:"exact[0]"`, `re:/regex/`, `ast:"f($X, NULL)"` (ast-grep), `function:(calls:a -calls:b)` (in one function).
+    `path:NAME` alone finds files by name. LLVM: `like:"add($x, zext)"` or pasted IR, `expects:`, `run:`, `check:`,
+    `pass:`, `triple:`."""
 
     name_in_protocol = "search"
     query: str
@@ -25,17 +27,23 @@ class Search(Tool):
     """Files."""
     lines: int = Field(5, ge=0, le=50)
     """For each file."""
+    function: bool = False
+    """Show each hit's whole function."""
 
     def answer(self, service: Service) -> str:
         place = place_of(service, self.path)
         if place.path and service.files.describe(place).form != "folder":
             found = service.search.lines(self.query, place)
             heading = [f"{counted(len(found.lines), 'line')} of {place} for {found.query}", *noted(found.notes)]
-            return Pager(self, service).page("\n".join(heading), list(map(_row, found.lines)), "line")
+            return Pager(self, service).page(
+                "\n".join(heading), ["\n".join(_rows([line])) for line in found.lines], "line"
+            )
         return fitting(self.limit, lambda limit: self._page(service, place if place.project else None, limit))
 
     def _page(self, service: Service, place: Place | None, limit: int) -> str:
-        result = service.search.files(self.query, place=place, limit=limit, lines=self.lines, cursor=self.cursor)
+        result = service.search.files(
+            self.query, place=place, limit=limit, lines=self.lines, cursor=self.cursor, function=self.function
+        )
         total = ("" if result.total_is_exact else "At least ") + counted(result.total, "file")
         rows = [f"{total} for {result.query}", *noted(result.notes)]
         rows += (row for file in result.files for row in _file_rows(file))
@@ -46,7 +54,7 @@ class Search(Tool):
 
 def _file_rows(file: FileMatch) -> Iterator[str]:
     yield f"{file.project}/{file.path}" + ("" if file.is_current else f" (on {', '.join(file.branches)})")
-    yield from map(_row, file.lines)
+    yield from _rows(file.lines, file.context)
     if file.matching_lines > len(file.lines):
         yield f"[+{counted(file.matching_lines - len(file.lines), 'line')}]"
     for commit in file.commits:
@@ -55,9 +63,13 @@ def _file_rows(file: FileMatch) -> Iterator[str]:
         yield f"[+{counted(file.matching_commits - len(file.commits), 'commit')}]"
 
 
-def _row(line: Line) -> str:
-    at = line.spans[0][0] if line.spans else 0
-    return f"{line.number}: {excerpt(line.text, at, is_cut_before=line.text_start > 0, is_cut_after=line.continues)}"
+def _rows(hits: list[Line], context: tuple[Line, ...] = ()) -> Iterator[str]:
+    for line, is_hit in with_related(hits, context):
+        at = line.spans[0][0] if line.spans else 0
+        text = excerpt(line.text, at, is_cut_before=line.text_start > 0, is_cut_after=line.continues)
+        yield f"{line.number}{':' if is_hit else '-'} {text}"
+        if said := remarks(line):
+            yield f"[{', '.join(said)}]"
 
 
 class Grep(Tool):

@@ -6,7 +6,7 @@ A valid query that probably does not ask what its author meant gets a note.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, cast
+from typing import Literal, cast, get_args
 
 from codeloupe.errors import QueryError
 from codeloupe.query.grammar import PREFIXES, Parser, Scope, read_pasted
@@ -16,10 +16,14 @@ from codeloupe.query.tree import (
     Boolean,
     Case,
     Clause,
+    Filter,
     Fuzzy,
+    InFunction,
+    LitField,
     Node,
     Query,
     Region,
+    Shape,
     Text,
     Wildcard,
     Word,
@@ -41,6 +45,8 @@ BOX_LABELS: dict[str, str] = {
     "hist": "History",
     "type": "Type",
 }
+PAGE_BOX_LABELS = BOX_LABELS | {"like": "LLVM IR", "pass": "Pass", "triple": "Triple", "tool": "Tool"}
+"""With those that OpenGrok's API lacks: the box for pasted instructions, and the filters of tests."""
 _BREAKS = re.compile("[\t\r\n\f]+")
 _BLANK = re.compile(f"[{SPACE}]*")
 _ONE_WORD = re.compile(r"(?:(full|defs|refs|calls):)?(?!(?:AND|OR|NOT)\Z)(\w{1,200})", re.ASCII)
@@ -71,7 +77,7 @@ class Boxes:
     """A search form as it was filled in: OpenGrok's six boxes, and the switches of the first."""
 
     texts: dict[str, str]
-    """The boxes that hold anything, by their keys in `BOX_LABELS`."""
+    """The boxes that hold anything, by their keys in `PAGE_BOX_LABELS`."""
     mode: Literal["exact", "regex"] | None = None
     """How to read `full`, if not as a query."""
     case: Literal["yes", "no"] | None = None
@@ -85,14 +91,14 @@ class Boxes:
 
     def text_at_fault(self, error: QueryError) -> str:
         """The text that the span of an error from `query()`, or from searching for it, points into."""
-        box = next((box for box, label in BOX_LABELS.items() if error.message.startswith(f"{label}: ")), "full")
+        box = next((box for box, label in PAGE_BOX_LABELS.items() if error.message.startswith(f"{label}: ")), "full")
         try:
             return self._as_parsed().get(box, "")
         except QueryError:
             return self.texts["full"]
 
     def _as_parsed(self) -> dict[str, str]:
-        texts = {box: text if box == "full" else _BREAKS.sub(" ", text) for box, text in self.texts.items()}
+        texts = {box: text if box in ("full", "like") else _BREAKS.sub(" ", text) for box, text in self.texts.items()}
         if self.mode and texts.get("full"):
             texts["full"] = (quote_text if self.mode == "exact" else quote_regex)(texts["full"])
         return texts
@@ -124,17 +130,17 @@ def exact_query(text: str) -> Query:
 
 
 def parse_boxes(boxes: Mapping[str, str], *, strict: bool = False) -> Query:
-    """Reads OpenGrok's boxes `full`, `defs`, `refs`, `path`, `hist` and `type`, and ignores other keys.
+    """Reads OpenGrok's boxes `full`, `defs`, `refs`, `path`, `hist` and `type`, and those that we add.
 
     An error names its box, and its span lies in that box's text. A box of only spaces is empty, unless `strict`.
     """
     parsed = []
-    for box, label in sorted(BOX_LABELS.items()):  # OpenGrok joins them in this order.
+    for box, label in sorted(PAGE_BOX_LABELS.items()):  # OpenGrok joins them in this order.
         text = boxes.get(box, "")
         if not text or (not strict and _BLANK.fullmatch(text)):
             continue
         try:
-            parsed.append(_read_full(text, strict) if box == "full" else _read_box(cast(Scope, box), text))
+            parsed.append(_read_full(text, strict) if box == "full" else _read_box(box, text))
         except QueryError as error:
             raise QueryError(f"{label}: {error.message}", span=error.span, hint=error.hint) from None
     return _join(parsed, boxes.get("full", ""))
@@ -159,10 +165,14 @@ def _read_full(text: str, strict: bool) -> _ParsedBox:
     return _ParsedBox(root, parser.settings, notes)
 
 
-def _read_box(box: Scope, text: str) -> _ParsedBox:
+def _read_box(box: str, text: str) -> _ParsedBox:
     _check_query(text)
+    if box == "like":
+        return _ParsedBox(Shape(text, "like", range(len(text) + 1), PAGE_BOX_LABELS[box]), {})
+    if box in get_args(LitField):
+        return _ParsedBox(Filter(cast(LitField, box), text), {})
     regexes = box != "path" or (text.startswith("/") and text.endswith("/"))
-    return _ParsedBox(Parser(text, prefixes=False, regexes=regexes).read_all(box), {})
+    return _ParsedBox(Parser(text, prefixes=False, regexes=regexes).read_all(cast(Scope, box)), {})
 
 
 def _is_lone_exclusion(root: Node) -> bool:
@@ -240,13 +250,14 @@ def _prefix_notes(names: Iterable[str]) -> Iterator[str]:
 
 def _tree_notes(root: Node) -> Iterator[str]:
     """Notes on the parts of a query that match nothing or only rank."""
+    in_functions = [node.node for node in walk(root) if isinstance(node, InFunction)]
     for node in walk(root):
         if isinstance(node, Boolean):
             occurs = {clause.occur for clause in node.clauses}
             if occurs == {"must_not"}:
                 yield (
                     f"{'A query' if node is root else 'A group'} that only excludes matches nothing. "
-                    "Add a term to it, or *:* for every other file."
+                    f"Add a term to it, or *:* for every other {'function' if node in in_functions else 'file'}."
                 )
             elif {"must", "should"} <= occurs:
                 yield (

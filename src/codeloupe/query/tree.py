@@ -122,6 +122,8 @@ class Shape:
     field: ShapeField = "ir"
     offsets: Sequence[int] = dataclasses.field(default=(), compare=False, repr=False)
     """Where each character of `pattern`, and then its end, stands in the query. They place errors found later."""
+    box: str | None = dataclasses.field(default=None, compare=False, repr=False)
+    """The label of the form's box that holds the pattern, if that is not the query's."""
 
     def place(self, span: Span | None) -> Span | None:
         """Where a part of the pattern, or else all of it, was typed."""

@@ -1,7 +1,7 @@
 """From a query's tree to its plan and its matcher, in one walk; and that plan as people read it."""
 
 from binascii import a2b_base64
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,8 @@ from codeloupe.query.tree import walk
 from codeloupe.search.matchers import AttributeMatcher, BooleanMatcher, Matcher, SpanMatcher, TextMatcher
 from codeloupe.search.ranking import bonuses
 from codeloupe.search.results import SearchResult
-from codeloupe.search.structure import compile_structure
+from codeloupe.search.scopes import EnabledMatcher, Functions, Runs, WithinMatcher
+from codeloupe.search.structure import Structure, StructureMatcher, compile_structure
 from codeloupe.search.terms import (
     Compiled,
     Setting,
@@ -62,6 +63,13 @@ class CompiledQuery:
     notes: list[str] = field(default_factory=list)
     branches: list[str] = field(default_factory=list)
     """See `searched_branches`."""
+    structures: list[Structure] = field(default_factory=list)
+
+    def all_notes(self) -> list[str]:
+        """With those that the patterns have gathered so far."""
+        return list(
+            dict.fromkeys([*self.notes, *(note for each in self.structures for note in getattr(each, "notes", ()))])
+        )
 
 
 def compile_query(query: Query, reader: Reader) -> CompiledQuery:
@@ -86,7 +94,8 @@ class _Compiler:
         self._query = query
         self._reader = reader
         self._listed: list[TextMatcher] = []
-        self._kind_matchers: list[TextMatcher] = []
+        self._filters: list[TextMatcher] = []
+        self._structures: list[Structure] = []
         self._bonuses: list[Bonus] = []
         self._notes = [*query.notes, *reader.notes]
         self._views = [reader.view]
@@ -95,7 +104,7 @@ class _Compiler:
     def run(self) -> CompiledQuery:
         root = self._node(self._query.root, Setting(region=self._query.region), prohibited=False)
         # Beside other terms, listing every definition of a kind would drown their lines.
-        listed = self._listed or self._kind_matchers
+        listed = self._listed or self._filters
         for matcher in listed:
             matcher.is_listed = True
         return CompiledQuery(
@@ -105,6 +114,7 @@ class _Compiler:
             self._history,
             listed=listed,
             bonuses=self._bonuses,
+            structures=self._structures,
             notes=list(dict.fromkeys(self._notes)),
         )
 
@@ -113,7 +123,16 @@ class _Compiler:
             return self._node(node.node, setting._replace(weight=setting.weight * node.factor), prohibited=prohibited)
         if isinstance(node, nodes.Boolean):
             return self._boolean(node, setting, prohibited=prohibited)
+        if isinstance(node, nodes.InTestLines) and node.field == "check":
+            return self._node(node.node, setting._replace(region="check", is_check=True), prohibited=prohibited)
+        if isinstance(node, nodes.InFunction | nodes.InTestLines):
+            return self._within(node, setting, prohibited=prohibited)
         compiled = self._leaf(node, setting._replace(ignore_case=not respects_case(self._query.case, node)), prohibited)
+        if isinstance(matcher := compiled.matcher, TextMatcher):
+            if setting.runs and (setting.is_check or (isinstance(node, nodes.Shape) and node.field == "expects")):
+                compiled = compiled._replace(matcher=EnabledMatcher(matcher, setting.runs))
+            if setting.is_confined and not matcher.is_about_file:
+                compiled = compiled._replace(is_exact=False)
         if not prohibited:
             if _is_branch(node):
                 self._views.append(compiled.plan)
@@ -121,13 +140,37 @@ class _Compiler:
             if setting.weight != 1 and not is_scored(compiled.plan):
                 self._bonuses.append(Bonus(compiled.plan, setting.weight))
             if isinstance(compiled.matcher, TextMatcher):
-                (self._kind_matchers if isinstance(node, nodes.Filter) else self._listed).append(compiled.matcher)
+                (self._filters if isinstance(node, nodes.Filter) else self._listed).append(compiled.matcher)
         return compiled
+
+    def _within(self, node: nodes.InFunction | nodes.InTestLines, setting: Setting, *, prohibited: bool) -> Compiled:
+        """The group shows its terms' lines itself, since only it knows in which parts they count."""
+        is_function = isinstance(node, nodes.InFunction)
+        region = (node.region or setting.region) if isinstance(node, nodes.InFunction) else "run"
+        outside = self._listed, self._filters
+        self._listed, self._filters = [], []
+        group = self._node(node.node, setting._replace(region=region, is_confined=True), prohibited=prohibited)
+        matcher = WithinMatcher(Functions if is_function else Runs, group.matcher, self._listed or self._filters)
+        self._listed, self._filters = outside
+        if not prohibited:
+            self._listed.append(matcher)
+        return Compiled(group.plan, False, matcher)
+
+    def _beside(self, node: nodes.Boolean, setting: Setting) -> Setting:
+        """The setting with what a list's required terms mean for its other terms."""
+        if any(each.occur == "must" for each in node.clauses) and (branches := self._branches_of(node)) != {None}:
+            setting = setting._replace(branches=branches)
+        inner = {getattr(each, "field", None) for each in walk(node)}
+        if "ast" in inner and (filters := _required(node, _as_language)):
+            setting = setting._replace(languages=_languages_of(filters, setting.languages))
+        if inner & {"check", "expects"} and (runs := _required(node, _as_run)):
+            in_run = Setting(region="run", is_confined=True)
+            setting = setting._replace(runs=(*setting.runs, self._node(runs, in_run, prohibited=True).matcher))
+        return setting
 
     def _boolean(self, node: nodes.Boolean, setting: Setting, *, prohibited: bool) -> Compiled:
         groups: dict[nodes.Occur, list[Compiled]] = {"must": [], "should": [], "must_not": []}
-        if any(each.occur == "must" for each in node.clauses) and (branches := self._branches_of(node)) != {None}:
-            setting = setting._replace(branches=branches)
+        setting = self._beside(node, setting)
         narrows = any(getattr(inner, "field", None) == "defs" for inner in walk(node))
         clauses = []
         for clause in node.clauses:
@@ -160,8 +203,8 @@ class _Compiler:
                 return self._filter(leaf, setting)
             case nodes.Shape():
                 structure = compile_structure(leaf, ignore_case=setting.ignore_case)
-                matcher = SpanMatcher(lambda file: (match.span for match in structure.find(file, None)))
-                return Compiled(structure.plan, False, matcher)
+                self._structures.append(structure)
+                return Compiled(structure.plan, False, StructureMatcher(structure))
             case nodes.Text() | nodes.Regex():
                 return compile_content(leaf, setting)
         if leaf.field == "hist" and not isinstance(leaf, nodes.Name):
@@ -203,13 +246,20 @@ class _Compiler:
                 self._notes.append(f"No indexed branch of {listed} is named '{leaf.glob}'.")
             on_one = AttributeMatcher(lambda file: not names.isdisjoint(reader.branches_of(file.info)))
             return Compiled(reader.on_any_of(names), True, on_one)
+        if leaf.field != "kind":
+            from codeloupe.search.tests import compile_test_filter
+
+            compiled = compile_test_filter(leaf.field, leaf.glob, self._reader)
+            assert isinstance(compiled.matcher, TextMatcher)
+            compiled.matcher.is_about_file = True
+            return compiled
         kinds = self._kinds_of(leaf) or frozenset()
         matcher = SpanMatcher(lambda file: (each[:2] for each in file.symbols().definitions() if each.kind in kinds))
         return Compiled(some(tag("kind", kind) for kind in sorted(kinds)), True, matcher)
 
     def _branches_of(self, node: nodes.Node) -> frozenset[str | None]:
         """The branches that a node's `branch:` filters ask for, and `None` if it can match without any."""
-        if isinstance(node, nodes.Boost):
+        if isinstance(node, nodes.Wrapper):
             return self._branches_of(node.node)
         if isinstance(node, nodes.Filter) and node.field == "branch":
             return frozenset(filter(glob_test(node.glob, ignore_case=False), self._reader.branch_names()))
@@ -239,6 +289,38 @@ class _Compiler:
 
 def _is_branch(node: nodes.Node) -> bool:
     return isinstance(node, nodes.Filter) and node.field == "branch"
+
+
+def _required(node: nodes.Node, pick: Callable[[nodes.Node], nodes.Node | None]) -> nodes.Node | None:
+    """What every match of `node` must satisfy, of the terms that `pick` takes; `None` if that is nothing.
+
+    For the `run:` terms of `(run:a OR run:b) run:c d` it is `(a OR b) c`.
+    """
+    if picked := pick(node):
+        return picked
+    if isinstance(node, nodes.Boost | nodes.InFunction):
+        return _required(node.node, pick)
+    clauses = node.clauses if isinstance(node, nodes.Boolean) else ()
+    occur: nodes.Occur = "must" if any(clause.occur == "must" for clause in clauses) else "should"
+    found = [_required(clause.node, pick) for clause in clauses if clause.occur == occur]
+    if not any(found) or (occur == "should" and not all(found)):
+        return None
+    return nodes.Boolean(tuple(nodes.Clause(occur, each) for each in found if each))
+
+
+def _as_run(node: nodes.Node) -> nodes.Node | None:
+    return node.node if isinstance(node, nodes.InTestLines) and node.field == "run" else None
+
+
+def _as_language(node: nodes.Node) -> nodes.Node | None:
+    return node if isinstance(node, nodes.Filter) and node.field == "lang" else None
+
+
+def _languages_of(filters: nodes.Node, among: frozenset[str] | None) -> frozenset[str]:
+    """Those that any of the `lang:` terms names."""
+    globs = (each.glob for each in walk(filters) if isinstance(each, nodes.Filter))
+    named = frozenset(language for glob in globs for language in languages_matching(glob))
+    return named if among is None else named & among
 
 
 def explain(reader: Reader, query: Query, result: SearchResult) -> list[str]:

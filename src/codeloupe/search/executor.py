@@ -18,6 +18,7 @@ from codeloupe.search.compiler import CompiledQuery, compile_query
 from codeloupe.search.matchers import Examination
 from codeloupe.search.results import FileMatch, Line, LinesResult, SearchResult, Work
 from codeloupe.search.snippets import Definitions, MatchingLines
+from codeloupe.search.surroundings import Surroundings
 from codeloupe.store.cursors import Cursor, read_cursor
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Candidates, Files, Place, Reader, within
@@ -43,6 +44,9 @@ class Options:
     """For each file; `None` is all. With 0, lines are not even counted, and an exact plan reads no text."""
     whole_lines: bool = False
     definitions: Definitions = None
+    details: bool = True
+    """Whether the hit of a structural pattern gets its `related` lines and its `bindings`."""
+    surroundings: Surroundings = Surroundings()  # noqa: RUF009
     choose_lines: Callable[[MatchingLines], list[Line]] | None = None
     """Reads the lines to report of each file, in place of the first `lines`."""
     sort: Sort = "relevancy"
@@ -54,15 +58,18 @@ class Options:
     places: Sequence[Place] | None = None
     """Search only in these projects, folders or files."""
     timeout_s: float | None = None
+    keys: list[str] | None = None
+    """Receives the key of each file on the page."""
 
     def __post_init__(self) -> None:
         if self.sort not in _ORDERS:
             raise UsageError(f"unknown sort order '{self.sort}'", hint=f"Use one of {', '.join(_ORDERS)}.")
-        if min(self.limit or 0, self.lines or 0, self.skip) < 0:
+        if min(self.limit or 0, self.lines or 0, self.skip, *self.surroundings) < 0:
             raise UsageError("a number of files or lines cannot be negative")
 
     def first_lines(self, matching: MatchingLines) -> list[Line]:
-        return matching.read(matching.first(self.lines), whole=self.whole_lines, definitions=self.definitions)
+        ends = matching.first(self.lines)
+        return matching.read(ends, whole=self.whole_lines, definitions=self.definitions, details=self.details)
 
 
 def search(reader: Reader, query: Query, options: Options) -> SearchResult:
@@ -88,7 +95,7 @@ def search(reader: Reader, query: Query, options: Options) -> SearchResult:
         total_is_exact=page.total_is_exact and (compiled.is_exact or is_same_index),
         next_cursor=str(Cursor(search_id(), revision(), *page.next[2:])) if page.next else None,
         stopped_by=page.stopped_by,
-        notes=compiled.notes,
+        notes=compiled.all_notes(),
         took_ms=round(1000 * (time.perf_counter() - started), 2),
         files=page.files,
         work=page.work,
@@ -101,7 +108,7 @@ def lines_matching(reader: Reader, query: Query, file: StoredFile) -> LinesResul
     matching, info = MatchingLines(compiled.listed, Examination(file, wants_lines=True)), file.info
     lines = matching.read(matching.ends, whole=True)
     return LinesResult(
-        query=format_query(query), project=info.project, path=info.path, notes=compiled.notes, lines=lines
+        query=format_query(query), project=info.project, path=info.path, notes=compiled.all_notes(), lines=lines
     )
 
 
@@ -109,13 +116,17 @@ def describe(compiled: CompiledQuery, examination: Examination, options: Options
     """A file that matches, as it is reported."""
     count = 0
     lines: list[Line] = []
+    context: tuple[Line, ...] = ()
     if examination.wants_lines:
         matching = MatchingLines(compiled.listed, examination)
         count, lines = matching.count, (options.choose_lines or options.first_lines)(matching)
+        if lines and any(options.surroundings):
+            lines, context = options.surroundings.of(lines, matching)
     info, reader = examination.file.info, compiled.reader
     match = FileMatch(
         project=info.project, path=info.path, branches=[], language=info.language, matching_lines=count, lines=lines
     )
+    match.context = context
     with_commits: list[str] = []
     if history := compiled.history:
         with_commits = history.matching_branches(info, compiled.branches)
@@ -191,6 +202,8 @@ class _Page:
             holds = compiled.is_exact or compiled.matcher.holds(examination)
             if holds and is_shown:
                 self.files.append(describe(compiled, examination, self._options))
+                if self._options.keys is not None:
+                    self._options.keys.append(examination.file.info.key)
             elif holds and is_full:  # One match past the page proves that there is a next one.
                 self._go_on_from_here()
             work.bytes_read += stored.bytes_read

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import get_args
 
-from codeloupe.engine.plan import Plan, every
+from codeloupe.engine.plan import Keys, Plan, every
 from codeloupe.query import Query
+from codeloupe.query.tree import LitField
 from codeloupe.search.compiler import compile_query
 from codeloupe.search.executor import Options, search
 from codeloupe.search.results import FileMatch
@@ -14,6 +16,7 @@ from codeloupe.store.terms import tag
 
 _SAMPLE_FILES = 1500
 _MOST_VALUES = 10
+_MOST_TEST_VALUES = 5
 _TIMEOUT_S = 1.5
 
 
@@ -25,6 +28,8 @@ class Facets:
     languages: list[tuple[str, int]]
     folders: list[tuple[str, int]]
     """As `PROJECT/PATH`: those just below the deepest folder that holds every file."""
+    tests: dict[str, list[tuple[str, int]]] = field(default_factory=dict)
+    """What the tests among the files run, under `pass`, `triple` and `tool`."""
     total: int
     is_exact: bool
     """Otherwise every count is a lower bound."""
@@ -51,14 +56,26 @@ def tally(files: Sequence[FileMatch], total: int, *, is_exact: bool, top: Place 
     )
 
 
+def with_tests(found: Facets, reader: Reader, among: Plan) -> Facets:
+    """`among` offers just the files that `found` counts. Only a tree with LLVM IR pays for the counting."""
+    if not (found.total and any("llvm" in project.languages for project in reader.projects.values())):
+        return found
+    from codeloupe.search.tests import names_in_use
+
+    tests = {subject: names_in_use(subject, "", reader, among, _MOST_TEST_VALUES) for subject in get_args(LitField)}
+    return replace(found, tests={subject: values for subject, values in tests.items() if values})
+
+
 def facets(reader: Reader, query: Query, top: Place | None) -> Facets:
     """Where the plan is exact, the best files name the values and the engine counts."""
     compiled = compile_query(query, reader)
     limit = _SAMPLE_FILES if compiled.is_exact else None
-    result = search(reader, query, Options(limit=limit, lines=0, places=top and [top], timeout_s=_TIMEOUT_S))
+    keys: list[str] = []
+    options = Options(limit=limit, lines=0, places=top and [top], timeout_s=_TIMEOUT_S, keys=keys)
+    result = search(reader, query, options)
     found = tally(result.files, result.total, is_exact=result.total_is_exact, top=top)
     if found.is_exact or not compiled.is_exact:
-        return found
+        return with_tests(found, compiled.reader, Keys(tuple(keys)))
     plan = every([compiled.plan, within(top)]) if top else compiled.plan
 
     def counted(values: list[tuple[str, int]], narrowing: Callable[[str], Plan]) -> list[tuple[str, int]]:
@@ -68,7 +85,7 @@ def facets(reader: Reader, query: Query, top: Place | None) -> Facets:
         return Counter(counts).most_common()
 
     return replace(
-        found,
+        with_tests(found, compiled.reader, every([plan, compiled.view])),
         projects=counted(found.projects, lambda name: tag("project", name)),
         languages=counted(found.languages, lambda name: tag("lang", name)),
         folders=counted(found.folders, lambda folder: within(Place(*folder.split("/", 1)))),

@@ -1,9 +1,19 @@
 """What a search gives. These classes and their JSON are public: fields may be added, never changed."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from codeloupe.text import Span
+
+
+@dataclass(slots=True)
+class Binding:
+    """What a variable of a structural pattern stands for in one match."""
+
+    name: str
+    """As typed: `$x`."""
+    text: str
 
 
 @dataclass(slots=True)
@@ -21,9 +31,30 @@ class Line:
     """The function, or else the class, that the first match is in."""
     defines: str | None = None
     """The kind of the first definition whose name is matched, where that was asked for."""
+    related: tuple["Line", ...] = ()
+    """The other lines that a structural pattern matched with this one, in order: the root's operands, for one."""
+    bindings: tuple[Binding, ...] = ()
+    variables: tuple[Span, ...] = ()
+    """Where the bindings stand in `text`, as `spans` are given."""
+
+    def marked(self) -> list[tuple[int, int, bool]]:
+        """`spans` and `variables` as pieces that do not overlap, in order, each with whether it is a variable."""
+        if not self.variables:
+            return [(start, end, False) for start, end in self.spans]
+        pieces = []
+        for start, end in pairwise(sorted({edge for span in (*self.spans, *self.variables) for edge in span})):
+            is_variable = any(a <= start < b for a, b in self.variables)
+            if is_variable or any(a <= start < b for a, b in self.spans):
+                pieces.append((start, end, is_variable))
+        return pieces
 
     def to_json(self) -> dict[str, Any]:
-        return _fields(self) | {"spans": [list(span) for span in self.spans]}
+        return _fields(self) | {
+            "spans": [list(span) for span in self.spans],
+            "related": [line.to_json() for line in self.related],
+            "bindings": list(map(_fields, self.bindings)),
+            "variables": [list(span) for span in self.variables],
+        }
 
 
 @dataclass(slots=True, kw_only=True)
@@ -52,10 +83,16 @@ class FileMatch:
     """The file's commits that a `hist:` term matches, however few are in `commits`."""
     commits: list[CommitMatch] = field(default_factory=list)
     """Newest first, and as many at most as there may be lines."""
+    context: tuple[Line, ...] = ()
+    """The lines around `lines`, if they were asked for. A function's heading `defines` a `function`."""
 
     def to_json(self) -> dict[str, Any]:
         lines, commits = [line.to_json() for line in self.lines], list(map(_fields, self.commits))
-        return _fields(self) | {"lines": lines, "commits": commits}
+        return _fields(self) | {
+            "lines": lines,
+            "commits": commits,
+            "context": [line.to_json() for line in self.context],
+        }
 
 
 @dataclass(slots=True, kw_only=True)

@@ -3,7 +3,7 @@
 A line is named by the offset of its end. Its text and spans are worked out only if it is shown.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,6 +12,8 @@ from itertools import accumulate, chain, islice, starmap
 from typing import Literal, TypeAlias
 
 from codeloupe._core import MatchingLines as NativeMatchingLines
+from codeloupe.languages.model import Match
+from codeloupe.search.details import add_details, in_window
 from codeloupe.search.matchers import Examination, TextMatcher
 from codeloupe.search.results import Line
 from codeloupe.store.files import StoredFile
@@ -32,8 +34,10 @@ _PRIVATE_KINDS = ("local", "parameter", "label", "block")
 class MatchingLines:
     """The lines of one file that hold a match of any of `terms`."""
 
-    def __init__(self, terms: Iterable[TextMatcher], examination: Examination) -> None:
+    def __init__(self, terms: Sequence[TextMatcher], examination: Examination) -> None:
         self.file = examination.file
+        self.examination = examination
+        self._terms = terms
         self._time_left_s = examination.time_left_s
         self._marks = [found for term in terms if (found := examination.marks(term))]
         self._lines = NativeMatchingLines(self.file.stored, self._marks)
@@ -47,12 +51,29 @@ class MatchingLines:
         """`ends[:limit]`, without listing the others."""
         return self._lines.ends(limit)
 
-    def read(self, ends: Sequence[int], *, whole: bool = False, definitions: Definitions = None) -> list[Line]:
+    def read(
+        self, ends: Sequence[int], *, whole: bool = False, definitions: Definitions = None, details: bool = True
+    ) -> list[Line]:
         """The lines with these rising ends, which need not match. Unless `whole`, a long one is cut to a window."""
-        lines = list(starmap(Line, self._lines.read(ends, None if whole else _WINDOW, self._time_left_s())))
+        window = None if whole else _WINDOW
+        lines = list(starmap(Line, self._lines.read(ends, window, self._time_left_s())))
+        if details and any(term.has_details for term in self._terms):
+            for line, end in zip(lines, ends, strict=True):
+                if matches := self._detailed_matches_in(self.offset(end), end):
+                    self.examination.check_time()
+                    add_details(line, matches, self.file, window)
         for line, end in zip(lines, ends, strict=True) if definitions else ():
-            line.defines = self._defined_kind(self._starts(end, whole=whole), definitions)
+            line.defines = self._defined_kind(self.starts(end, whole=whole), definitions)
         return lines
+
+    @cached_property
+    def _detailed_matches(self) -> list[Match]:
+        found = (self.examination.matches(term) for term in self._terms if term.has_details)
+        return sorted(chain(*found), key=_start)
+
+    def _detailed_matches_in(self, start: int, end: int) -> list[Match]:
+        matches = self._detailed_matches
+        return matches[bisect_left(matches, start, key=_start) : bisect_right(matches, end, key=_start)]
 
     def _defined_kind(self, starts: list[int], definitions: Definitions) -> str | None:
         symbols = self.file.symbols()
@@ -110,7 +131,7 @@ class MatchingLines:
                 line_start = self.offset(end)
             if each.start < line_start or each.kind in _PRIVATE_KINDS:
                 continue
-            if any(each.start <= start < each.end for start in self._starts(end)):
+            if any(each.start <= start < each.end for start in self.starts(end)):
                 (declarations if each.is_declaration else bodies)[end] = None
                 if len(bodies) == limit:
                     break
@@ -119,12 +140,16 @@ class MatchingLines:
     def _is_in_code(self, end: int, imports: list[int]) -> bool:
         """Whether a line has a match outside comments and strings, and is no import."""
         is_import = bisect_left(imports, self.offset(end)) < bisect_left(imports, end)
-        return not is_import and None in map(self.file.symbols().region_at, self._starts(end))
+        return not is_import and None in map(self.file.symbols().region_at, self.starts(end))
 
-    def _starts(self, end: int, *, whole: bool = False) -> list[int]:
+    def starts(self, end: int, *, whole: bool = False) -> list[int]:
         """Of a line's matches. Unless `whole`, only of the first few: a minified line may have thousands."""
         matches = self._lines.matches(end, None if whole else WINDOW_CHARACTERS, self._time_left_s())
         return [start for start, _, _ in matches]
+
+
+def _start(match: Match) -> int:
+    return match.span[0]
 
 
 def ends_around(file: StoredFile, numbers: Iterable[int], reach: int) -> list[int]:
@@ -148,6 +173,7 @@ def clipped(line: Line) -> Line:
     left, right = clip(line.text, line.spans)
     if (left, right) == (0, len(line.text)):
         return line
-    inside = [(max(a, left) - left, min(b, right) - left) for a, b in line.spans if a < right and b > left]
+    spans, variables = (in_window(each, left, right - left) for each in (line.spans, line.variables))
     start, continues = line.text_start + left, line.continues or right < len(line.text)
-    return replace(line, text=line.text[left:right], spans=inside, text_start=start, continues=continues)
+    text = line.text[left:right]
+    return replace(line, text=text, spans=spans, variables=tuple(variables), text_start=start, continues=continues)

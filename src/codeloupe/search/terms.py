@@ -20,7 +20,7 @@ from codeloupe.query.tree import (
     WordRange,
     WordSet,
 )
-from codeloupe.search.matchers import Accept, AttributeMatcher, FinderMatcher, Matcher, SpanMatcher, TextMatcher
+from codeloupe.search.matchers import Accept, AttributeMatcher, FinderMatcher, Matcher, PlainMatcher, SpanMatcher
 from codeloupe.search.word_sets import prefix_of, wildcard_parts, wildcard_regex, word_set_finder
 from codeloupe.store.files import StoredFile
 from codeloupe.store.terms import (
@@ -70,6 +70,14 @@ class Setting(NamedTuple):
     """The kinds of definition that count, if not all."""
     branches: frozenset[str | None] = frozenset([None])
     """Whose history counts. `None` is the version that is searched if the query names no branch."""
+    languages: frozenset[str] | None = None
+    """Those that the required `lang:` terms allow, if there are any."""
+    runs: tuple[Matcher, ...] = ()
+    """The required `run:` terms. A check line counts only if one RUN line fits them all and enables it."""
+    is_check: bool = False
+    """The term stands in `check:`."""
+    is_confined: bool = False
+    """The term counts only in one function or RUN line at a time, of which the index knows nothing."""
 
 
 def are_whole_terms(*words: str | None) -> bool:
@@ -245,7 +253,7 @@ def _split(name: str) -> tuple[str, str]:
 
 
 def spans_in(compiled: Compiled, file: StoredFile) -> list[Span]:
-    assert isinstance(compiled.matcher, TextMatcher)
+    assert isinstance(compiled.matcher, PlainMatcher)
     return list(compiled.matcher.spans(file))
 
 

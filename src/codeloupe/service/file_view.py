@@ -221,7 +221,7 @@ def _matches(matching: MatchingLines, piece: Piece) -> Matches:
         return Matches(0, 0, {})
     end = piece.offset + len(piece.text) + (not piece.text.endswith(b"\n"))
     start, stop = bisect_left(line_ends, piece.offset), bisect_left(line_ends, end)
-    spans = {line.number: line.spans for line in matching.read(line_ends[start:stop], whole=True)}
+    spans = {line.number: line.spans for line in matching.read(line_ends[start:stop], whole=True, details=False)}
     first, previous, following = (line_at(file, line_ends[at]) for at in (0, start - 1, stop % len(line_ends)))
     return Matches(len(line_ends), start, spans, first, previous, following)
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from codeloupe.errors import NotFoundError
 from codeloupe.languages import KINDS
 from codeloupe.query import Boxes, Query, exact_query, parse_query
-from codeloupe.query.parser import BOX_LABELS, MAX_LENGTH
+from codeloupe.query.parser import BOX_LABELS, MAX_LENGTH, PAGE_BOX_LABELS
+from codeloupe.search.details import remarks, with_related
 from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Options, Sort, lines_matching, search
-from codeloupe.search.results import CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
+from codeloupe.search.results import Binding, CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
 from codeloupe.search.snippets import clipped
+from codeloupe.search.surroundings import Surroundings
 from codeloupe.service.context import Area
 from codeloupe.store.reader import Place
 
@@ -17,8 +19,10 @@ __all__ = [
     "KINDS",
     "MAX_LENGTH",
     "MOST_FILES",
+    "PAGE_BOX_LABELS",
     "PAGE_FILES",
     "PAGE_LINES",
+    "Binding",
     "Boxes",
     "CommitMatch",
     "FileMatch",
@@ -28,6 +32,8 @@ __all__ = [
     "SearchResult",
     "Sort",
     "Work",
+    "remarks",
+    "with_related",
 ]
 
 MOST_FILES = 1000
@@ -49,14 +55,24 @@ class Search(Area):
         lines: int | None = PAGE_LINES,
         sort: Sort = "relevancy",
         cursor: str | None = None,
+        before: int = 0,
+        after: int = 0,
+        function: bool = False,
+        details: bool = True,
     ) -> SearchResult:
-        """A page of `limit` files with `lines` lines of each; `None` is all. `place` narrows it to a folder."""
+        """A page of `limit` files with `lines` lines of each; `None` is all. `place` narrows it to a folder.
+
+        A file's `context` has so many lines `before` and `after` each hit and, with `function`, its whole function.
+        Without `details`, a hit has no `related` lines and no `bindings`.
+        """
         context, tree = self._context, _read(query, exact, strict)
         options = Options(
             limit=limit,
             lines=lines,
             sort=sort,
             cursor=cursor,
+            details=details,
+            surroundings=Surroundings(before, after, function),
             places=[place] if place else None,
             timeout_s=context.timeout_s,
         )

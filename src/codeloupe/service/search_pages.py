@@ -1,17 +1,19 @@
 """What the search pages show: each file's best lines in colour, the filters, and what to try if nothing is found."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from codeloupe.engine.plan import Keys
 from codeloupe.errors import UsageError
 from codeloupe.highlighting import Colour, line_colours
 from codeloupe.query import Boxes, Query, format_query, respects_case
 from codeloupe.query.tree import Filter, Word, wanted_leaves
 from codeloupe.search.compiler import compile_query, searched_branches
+from codeloupe.search.details import with_related
 from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Options, Sort, search
-from codeloupe.search.facets import Facets, facets, tally
+from codeloupe.search.facets import Facets, facets, tally, with_tests
 from codeloupe.search.matchers import Examination
 from codeloupe.search.results import FileMatch, Line, SearchResult
 from codeloupe.search.snippets import MatchingLines, clipped, ends_around
@@ -39,6 +41,8 @@ class ColouredLine(NamedTuple):
     line: Line
     """Its `defines` is `declaration` for a prototype."""
     colours: list[Colour]
+    is_related: bool = False
+    """It is shown because another line's match reaches it."""
 
 
 class Hit(NamedTuple):
@@ -109,12 +113,14 @@ class SearchPages(Area):
         def choose_lines(matching: MatchingLines) -> list[Line]:
             ends = matching.best(PAGE_LINES)
             lines = matching.read(ends, definitions="shared")
-            shown = _coloured(matching, ends, map(clipped, lines))
+            shown = _coloured(matching, ends, lines)
             # A definition beyond the file's first matches goes on top, since the file ranks high for it.
-            late = shown[bisect_right(ends, max(matching.ends[:PAGE_LINES], default=0)) :]
-            snippets.append(sorted(shown, key=lambda each: not (each.line.defines and each in late)))
+            late = lines[bisect_right(ends, max(matching.ends[:PAGE_LINES], default=0)) :]
+            on_top = {line.number for line in late if line.defines and not line.related}
+            snippets.append(sorted(shown, key=lambda each: each.line.number not in on_top))
             return lines
 
+        keys: list[str] = []
         options = Options(
             limit=limit,
             choose_lines=choose_lines,
@@ -124,7 +130,7 @@ class SearchPages(Area):
             places=scope.within and [scope.within],
             timeout_s=context.timeout_s,
         )
-        result = search(reader, query, options)
+        result = search(reader, query, replace(options, keys=keys))
         if count_for_s and result.next_cursor and not result.total_is_exact and not result.stopped_by:
             rest = replace(options, limit=None, lines=0, cursor=result.next_cursor, skip=0, timeout_s=count_for_s)
             counted = search(reader, query, rest)
@@ -137,6 +143,7 @@ class SearchPages(Area):
         def has_history(match: FileMatch) -> bool:
             return match.project in versioned or histories[match.project].is_versioned(match.path)
 
+        found = tally(result.files, result.total, is_exact=result.total_is_exact, top=scope.within)
         terms = list(wanted_leaves(root))
         return ResultPage(
             result=result,
@@ -145,7 +152,7 @@ class SearchPages(Area):
                 for match, lines in zip(result.files, snippets, strict=True)
             ],
             first=Cursor.parse(cursor).matches_passed if cursor else start,
-            facets=tally(result.files, result.total, is_exact=result.total_is_exact, top=scope.within),
+            facets=with_tests(found, reader, Keys(tuple(keys))) if found.is_exact else found,
             corrections=[] if result.total or result.stopped_by else _corrections(reader, query, boxes),
             query=format_query(query, reads_back=True),
             fields=sorted({getattr(term, "field", "full") for term in terms}),
@@ -168,9 +175,9 @@ class SearchPages(Area):
         size = PAGE_ROWS // (2 * context + 1)
         ends = matching.ends[start : start + size]
         if context:
-            ends = ends_around(matching.file, [line.number for line in matching.read(ends)], context)
+            ends = ends_around(matching.file, [line.number for line in matching.read(ends, details=False)], context)
         lines = matching.read(ends, whole=True, definitions="shared")
-        coloured = _coloured(matching, ends, lines if whole else map(clipped, lines))
+        coloured = _coloured(matching, ends, lines, whole=whole)
         return LinesPage(query=format_query(query), notes=notes, total=len(matching.ends), size=size, lines=coloured)
 
     def lines_around(self, boxes: Boxes, place: Place, numbers: Sequence[int], context: int) -> list[ColouredLine]:
@@ -178,19 +185,26 @@ class SearchPages(Area):
         _check_rows(len(numbers), context)
         *_, matching = self._matching(boxes, place)
         ends = ends_around(matching.file, sorted(numbers), context)
-        return _coloured(matching, ends, map(clipped, matching.read(ends, definitions="shared")))
+        return _coloured(matching, ends, matching.read(ends, definitions="shared"))
 
     def _matching(self, boxes: Boxes, place: Place) -> tuple[Query, list[str], MatchingLines]:
         examination = Examination(self._context.file(place), wants_lines=True)
         compiled = compile_query(query := boxes.query(), self._context.reader)
-        return query, compiled.notes, MatchingLines(compiled.listed, examination)
+        return query, compiled.all_notes(), MatchingLines(compiled.listed, examination)
 
 
-def _coloured(matching: MatchingLines, ends: list[int], lines: Iterable[Line]) -> list[ColouredLine]:
-    coloured = []
-    for end, line in zip(ends, lines, strict=True):
+def _coloured(
+    matching: MatchingLines, ends: list[int], lines: list[Line], *, whole: bool = False
+) -> list[ColouredLine]:
+    """`lines`, which have these `ends`, and those related to them."""
+    end_of, coloured = {line.number: end for line, end in zip(lines, ends, strict=True)}, []
+    for each, is_hit in with_related(
+        [line for line in lines if line.spans], (line for line in lines if not line.spans)
+    ):
+        line = each if whole else clipped(each)
+        end = end_of.get(line.number) or ends_around(matching.file, [line.number], 0)[0]
         colours = line_colours(matching.file, matching.offset(end, line.text_start), line.text)
-        coloured.append(ColouredLine(line, _outside(line.spans, colours)))
+        coloured.append(ColouredLine(line, _outside(line.spans, colours), bool(line.spans) and not is_hit))
     return coloured
 
 

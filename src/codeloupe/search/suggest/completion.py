@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, cast, get_args
 from codeloupe.languages import KINDS
 from codeloupe.query.grammar import PREFIXES
 from codeloupe.query.scanner import unescape
-from codeloupe.query.tree import Case, Query, Region, Wildcard, WordField
+from codeloupe.query.tree import Case, LitField, Query, Region, Wildcard, WordField
 from codeloupe.search.executor import Options, search
 from codeloupe.search.suggest.file_finder import MOST_CHARACTERS, FileFinder
 from codeloupe.store.reader import Reader
@@ -18,8 +18,9 @@ from codeloupe.text.words import fold, is_word_character
 
 Kind: TypeAlias = Literal["name", "folder", "file", "value", "field"]
 
-_FIELD = "|".join(PREFIXES)
-_TERM = re.compile(rf'(?:^|[\s(])[-+!]?(?:({_FIELD}):(?!:))?"?((?:[^\s()"\\]|\\.)*)\Z')
+# `function:` says nothing of the terms that it covers.
+_FIELD = "|".join(prefix for prefix in PREFIXES if prefix != "function")
+_TERM = re.compile(rf'(?:^|[\s(])[-+!]?(?:function:)?(?:({_FIELD}):(?!:))?"?((?:[^\s()"\\]|\\.)*)\Z')
 _PHRASE = re.compile(rf'(?:\b({_FIELD}):)?(?<!\\)"((?:[^"\\]|\\.?)*+)("?)')
 _OPEN_GROUP = re.compile(rf"\b({_FIELD}):\([^()]*\Z")
 _REST_OF_TERM = re.compile(r'[^\s()"]*')
@@ -90,6 +91,11 @@ class Completer:
         if field == "path":
             endings = self.finder.endings(reader, start, limit)
             return [Completion(_escaped(path), "file" if files is None else "folder", files) for path, files in endings]
+        if field in get_args(LitField):
+            from codeloupe.search.tests import names_in_use
+
+            named = names_in_use(cast(LitField, field), start, reader, reader.view, limit)
+            return [Completion(_escaped(name), "value", files) for name, files in named]
         values = _filter_values(reader, field)
         fitting = [value for value in values if fold(value).startswith(fold(start))]
         return [Completion(_escaped(value), "value", values[value]) for value in fitting[:limit]]

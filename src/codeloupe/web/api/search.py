@@ -16,6 +16,8 @@ from codeloupe.web.admission import as_search
 from codeloupe.web.api.parameters import replies, service_on_branch
 
 PATH = "/api/search"
+_MOST_CONTEXT = 100
+_CONTEXT: dict[str, Any] = {"type": "integer", "minimum": 0, "maximum": _MOST_CONTEXT, "default": 0}
 # Knowing the types, it writes the same JSON as `json_response` in a third of the time.
 _RESULT = TypeAdapter(SearchResult)
 
@@ -49,6 +51,9 @@ def _parameter(name: str, description: str, *, required: bool = False, **schema:
             _parameter("sort", "The order of the files.", enum=get_args(Sort), default="relevancy"),
             _parameter("project", "Look only in these projects.", type="array", items={"type": "string"}),
             _parameter("branch", "An indexed branch or tag, in place of the work trees."),
+            _parameter("before", "Lines of `context` before each hit.", **_CONTEXT),
+            _parameter("after", "Lines of `context` after each hit.", **_CONTEXT),
+            _parameter("function", "Each hit's whole function as `context`.", type="boolean", default=False),
         ]
     },
 )
@@ -68,8 +73,23 @@ def answer(request: Request) -> Response:
         limit=_limit(given.get("limit")),
         sort=cast(Sort, given.get("sort") or "relevancy"),
         cursor=given.get("cursor"),
+        before=_context_lines("before", given.get("before")),
+        after=_context_lines("after", given.get("after")),
+        function=_switch("function", given.get("function")),
     )
     return Response(_RESULT.dump_json(result), media_type="application/json")
+
+
+def _context_lines(name: str, text: str | None) -> int:
+    if text and not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) <= _MOST_CONTEXT):
+        raise UsageError(f"{name} must be a number from 0 to {_MOST_CONTEXT}", hint="/api/file gives a whole file.")
+    return int(text or 0)
+
+
+def _switch(name: str, text: str | None) -> bool:
+    if text and text.lower() not in ("true", "false", "1", "0"):
+        raise UsageError(f"{name} must be true or false")
+    return (text or "").lower() in ("true", "1")
 
 
 def _limit(text: str | None) -> int:

@@ -20,9 +20,9 @@ from codeloupe.web.api import search
 # Nine in ten searches of Linux take less than half of it.
 _ATTEMPT_S = 0.02
 _LONGEST_QUERY_BYTES = 500
-# Regexes, fuzzy words and wildcards. Many take longer, and would be run twice. Compiling a regex cannot be cancelled,
-# and can take 0.1 s.
-_MAY_BE_SLOW = re.compile(rb"[/~*?]|\bre:", re.IGNORECASE)
+# Regexes, fuzzy words, wildcards and structure. Many take longer, and would be run twice. Compiling a regex cannot be
+# cancelled, and can take 0.1 s.
+_MAY_BE_SLOW = re.compile(rb"[/~*?]|\b(?:re|like|expects|ast|function):", re.IGNORECASE)
 
 
 class QuickSearch:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, get_args
 from starlette.requests import Request
 
 from codeloupe.service import Place
-from codeloupe.service.search import BOX_LABELS, MOST_FILES, PAGE_FILES, Boxes, Sort
+from codeloupe.service.search import MOST_FILES, PAGE_BOX_LABELS, PAGE_FILES, Boxes, Sort
 from codeloupe.web.site import service_of
 from codeloupe.web.urls import place_of
 
@@ -46,20 +46,20 @@ class SearchRequest:
         }
 
 
-def box_parameters(boxes: Boxes, names: Iterable[str] = BOX_LABELS) -> dict[str, Any]:
+def box_parameters(boxes: Boxes, names: Iterable[str] = PAGE_BOX_LABELS) -> dict[str, Any]:
     """For `url(...)`."""
     return {**{name: boxes.texts.get(name) for name in names}, "mode": boxes.mode, "case": boxes.case}
 
 
 def mark_parameters(boxes: Boxes) -> dict[str, Any]:
     """As much of `box_parameters` as a page needs to mark the same lines of one file."""
-    names = [name for name in ("full", "defs", "refs") if name in boxes.texts]
+    names = [name for name in ("full", "defs", "refs", "like") if name in boxes.texts]
     return box_parameters(boxes, names) if names else {}
 
 
 def boxes_of(request: Request, notes: list[str] | None = None) -> Boxes:
     given = request.query_params
-    texts = {box: next(filter(None, given.getlist(box)), "") for box in BOX_LABELS}
+    texts = {box: next(filter(None, given.getlist(box)), "") for box in PAGE_BOX_LABELS}
     texts["full"] = texts["full"] or given.get("q", "")
     is_verbatim = given.get("mode") in ("exact", "regex")
     return Boxes(

@@ -10,7 +10,7 @@ from codeloupe.text.quantities import size_text
 # fmt: off
 STYLE_CLASSES = {
     "": "", "comment": "c", "string": "s", "run": "run", "check": "chk", "keyword": "k", "number": "n", "type": "t",
-    "function": "f", "macro": "m", "heading": "head", "deleted": "gone",
+    "function": "f", "macro": "m", "heading": "head", "deleted": "gone", "variable": "var",
 }
 # fmt: on
 

@@ -1,6 +1,6 @@
 """Matching lines as markup, the "Lines Matching" page, and the lines around a result's matches."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
@@ -9,7 +9,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from codeloupe.errors import QueryError
+from codeloupe.service.search import remarks
 from codeloupe.service.search_pages import ColouredLine
+from codeloupe.text import Span
 from codeloupe.web.admission import as_search
 from codeloupe.web.opengrok.parameters import box_parameters, boxes_of, mark_parameters, number_of
 from codeloupe.web.pages.code import coloured, escaped
@@ -72,13 +74,14 @@ def rows(lines: Iterable[ColouredLine], file_address: str, *, has_context: bool 
     joint = "&amp;" if "?" in address else "?"
     parts: list[str] = []
     before = scope = None
-    for line, colours in lines:
+    for line, colours, is_related in lines:
         number = line.number
         link = f"{address}{joint}fi={number}#{number}" if number > _LINES_IN_FIRST_PART else f"{address}#{number}"
         if before and (number < before or (has_context and before + 1 < number)):
             parts.append('<span class="gap"></span>')
-        style = "s near" if has_context and not line.spans else "s"
-        text = f"{'…' * bool(line.text_start)}{coloured(line.text, colours, line.spans)}{'…' * line.continues}"
+        style = "s related" if is_related else "s near" if has_context and not line.spans else "s"
+        styles = _with_variables(colours, line.variables) if line.variables else colours
+        text = f"{'…' * bool(line.text_start)}{coloured(line.text, styles, line.spans)}{'…' * line.continues}"
         parts.append(f'<a class="{style}" href="{link}"><span class="l">{number}</span> {text}</a>')
         if line.defines:
             parts.append(f"<i>{escaped(line.defines)}</i>")
@@ -86,5 +89,13 @@ def rows(lines: Iterable[ColouredLine], file_address: str, *, has_context: bool 
             style, scope = "scope again" if line.scope == scope else "scope", line.scope
             parts.append(f'<a class="{style}" href="{link}" tabindex="-1">in {escaped(scope)}</a>')
         parts.append("<br/>")
+        if said := remarks(line):
+            chips = " ".join(f"<span>{escaped(each)}</span>" for each in said)
+            parts.append(f'<span class="bindings">{chips}</span>')
         before = number
     return Markup("".join(parts))
+
+
+def _with_variables(colours: Iterable[tuple[int, int, str]], variables: Sequence[Span]) -> list[tuple[int, int, str]]:
+    apart = (colour for colour in colours if not any(colour[0] < end and start < colour[1] for start, end in variables))
+    return sorted([*apart, *((start, end, "variable") for start, end in variables)])

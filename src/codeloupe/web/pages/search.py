@@ -161,6 +161,7 @@ def _form(request: Request, search: SearchRequest, focus: str | None = None) -> 
         "boxes": search.boxes,
         "labels": BOX_LABELS,
         "focus": chosen_box if chosen_box in BOX_LABELS else focus,
+        "has_ir": any("llvm" in project.languages for project in service_of(request).projects.all().values()),
         "choices": _projects_by_group(request),
         "banners": service_of(request).server.page_banners(
             search.searched_projects or list(service_of(request).projects.all())

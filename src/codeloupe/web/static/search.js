@@ -99,6 +99,7 @@ function fill(fields) {
     else field.value = given.get(field.name) ?? "";
   }
   $("full-twin").value = $("full").value;
+  if ($("like")?.value) $("paste").open = true;
 }
 
 /** Shows `reach` lines on each side of a file's hits. */
@@ -142,7 +143,7 @@ document.addEventListener("input", ({ target }) => {
   if (target.form !== form) return;
   if (target.id === "full") $("full-twin").value = target.value;
   if (target.id === "full-twin") $("full").value = target.value;
-  const typing = target.type === "text";
+  const typing = ["text", "textarea"].includes(target.type);
   if (!typing) isSettled = true;
   clearTimeout(timers.refresh);
   later("typing", typing ? TYPING_MS : 0, () => search({ typing }));
@@ -154,6 +155,9 @@ form.addEventListener("submit", (event) => {
 form.querySelector(".switches").addEventListener("click", (event) => event.detail && setTimeout(() => $("full").focus()));
 $("full").addEventListener("keydown", (event) => {
   if (event.key === "ArrowDown" && !event.isComposing && stepThroughHits(1) !== false) event.preventDefault();
+});
+$("like")?.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
 });
 addEventListener("popstate", ({ state }) => {
   if (state?.query === undefined) return;
