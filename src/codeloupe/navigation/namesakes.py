@@ -42,7 +42,8 @@ def of_use(resolver: Resolver, use: Use, limit: int | None) -> Namesakes:
     def misfit(symbol: Symbol) -> int:
         if use.unit.is_read and not resolver.may_mean(use, symbol):
             return 4
-        is_odd = use.is_call != (symbol.kind in _CALLED_KINDS) and (use.is_call or symbol.kind == "method")
+        # Scala and Ruby call a method without parentheses.
+        is_odd = symbol.kind not in _CALLED_KINDS if use.is_call else symbol.kind == "method" and resolver.is_thorough
         home = symbol.qualifiers()[-1:]
         if not owner or home == hints:
             return is_odd + (use.unit.is_read and not owner and symbol.kind in ("field", "method", "property"))
