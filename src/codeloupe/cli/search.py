@@ -84,9 +84,10 @@ def main(argv: list[str]) -> int:
         print_json(result.to_json())
         return code
 
-    print_notes(*result.notes)
-    divider: list[str] = []
+    divider, said = list[str](), set[str]()
     while True:
+        print_notes(*(note for note in result.notes if note not in said))  # A note may name a file that was left out.
+        said.update(result.notes)
         for file in result.files:
             out.write(
                 [*divider, *_rows(out, service, file, only_path=args.files_with_matches, has_context=has_context)]

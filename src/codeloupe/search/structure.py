@@ -8,6 +8,7 @@ from codeloupe.errors import QueryError
 from codeloupe.languages.model import Match
 from codeloupe.query.tree import Shape
 from codeloupe.search.matchers import Examination, TextMatcher
+from codeloupe.search.terms import Setting
 from codeloupe.store.files import StoredFile
 
 
@@ -36,12 +37,16 @@ class StructureMatcher(TextMatcher):
         return self._structure.find(examination.file, examination.time_left_s())
 
 
-def compile_structure(leaf: Shape, *, ignore_case: bool) -> Structure:
+def compile_structure(leaf: Shape, setting: Setting) -> Structure:
     """An error's span is moved from the pattern to the query."""
-    from codeloupe.search.shapes import compile_shape
-
     try:
-        return compile_shape(leaf.field, leaf.pattern, ignore_case)
+        if leaf.field == "ast":
+            from codeloupe.search.syntax import compile_ast
+
+            return compile_ast(leaf.pattern, setting.languages)
+        from codeloupe.search.shapes import compile_shape
+
+        return compile_shape(leaf.field, leaf.pattern, setting.ignore_case)
     except QueryError as error:
         message = f"{leaf.box}: {error.message}" if leaf.box else error.message
         raise QueryError(message, span=leaf.place(error.span), hint=error.hint) from None
