@@ -41,7 +41,7 @@ _REVISION = 5
 # The same for changes that only touch the languages with a grammar.
 _QUERIES_REVISION = 3
 # The same for LLVM's formats, their shape terms included.
-_LLVM_REVISION = 1
+_LLVM_REVISION = 2
 
 
 class Analyser:
@@ -119,7 +119,7 @@ class Analyser:
                 self._ctags = self._ctags or Ctags(program)
                 found.definitions = self._ctags.definitions(language.ctags, text, TIME_LIMIT_S, Deadline(seconds))
             add_definitions(language.name, text, found, Deadline(seconds))
-        return encode_symbols(text, found, kernel_keywords(language.name), script)
+        return _with_stems(language.name, text, encode_symbols(text, found, kernel_keywords(language.name), script))
 
     def _parsed(self, language: Language, text: bytes, deadline: Deadline) -> FileSymbols:
         from codeloupe.languages.ecmascript_mending import mended
@@ -161,7 +161,17 @@ def restore_analysis(language: str, text: bytes, packed: bytes) -> Analysis:
     """A file's `Analysis`, but for its `problem`, from its stored symbols. No parser runs, and Ctags is not needed."""
     if language_named(language).reader == "ir":
         return restore_symbols(text, packed, None)._replace(shapes=stored_ir_terms(packed))
-    return restore_symbols(text, packed, kernel_keywords(language))
+    return _with_stems(language, text, restore_symbols(text, packed, kernel_keywords(language)))
+
+
+def _with_stems(language: str, text: bytes, analysis: Analysis) -> Analysis:
+    """With the terms that narrow the search for a TableGen record whose name is computed."""
+    if language != "tablegen":
+        return analysis
+    from codeloupe.languages.llvm.records import stem_terms
+
+    stems = stem_terms(load_symbols(language, analysis.packed), len(text))
+    return analysis._replace(shapes=b" ".join(filter(None, [analysis.shapes, stems])))
 
 
 def subjects_of(language: str, text: bytes, packed: bytes) -> set[tuple[Subject, str]]:
