@@ -19,7 +19,7 @@ from codeloupe.errors import QueryError
 from codeloupe.languages.model import Match
 from codeloupe.patterns import Finder, compile_pattern
 from codeloupe.search import syntax_worker
-from codeloupe.search.matchers import FinderMatcher
+from codeloupe.search.matchers import Examination, FinderMatcher
 from codeloupe.search.syntax_patterns import GRAMMARS, VARIABLE, Reading, Token, read_pattern
 from codeloupe.store.files import StoredFile
 from codeloupe.store.terms import plan_need, plan_run, tag
@@ -114,7 +114,8 @@ class SyntaxPattern:
         language = file.info.language
         if language not in self._readings or not file.info.chunks:
             return
-        if not all(self._needs[token].matcher.occurs(file, timeout_s) for token in self._tokens[language]):
+        examination = Examination(file, wants_lines=False)
+        if not all(self._needs[token].matcher.occurs(examination) for token in self._tokens[language]):
             return
         if len(text := file.text()) > MAX_FILE_BYTES:
             self._leave_out(file, f"files of over {MAX_FILE_BYTES / 1e6:g} MB")
