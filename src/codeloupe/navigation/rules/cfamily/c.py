@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from codeloupe.cancellation import check_cancelled
-from codeloupe.engine.plan import Keys, Plan, every, some
+from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.languages.facts.model import Fact, Term
 from codeloupe.navigation.occurrences import LOCAL_KINDS, having, spelled
 from codeloupe.navigation.resolver.program import Program
@@ -151,10 +151,12 @@ class Rules(Macros):
             return outside(use.name)
         is_open = self.sight(self.origin).is_open
         if "tag" in use.fact.marks and (not is_open or any(each.aliasing(use.name) for each in self.sights(use.unit))):
-            return self.elsewhere([each for each in self.program.named(use.name, KIN) if self.fits(each, use)], use)
-        among = tag("within", "/".join(self.sight(self.origin).file.folders)) if is_open else KIN
-        named = self.program.named(use.name, every([KIN, among])) if use.is_call else ()
-        if linked := [each for each in named if is_linked(each) and not each.fact.owner and not container(each)]:
+            named = self.graph.named_near(use.name, EVERYTHING, use.unit)
+            return self.elsewhere([each for each in named if self.fits(each, use)], use)
+        among = tag("within", "/".join(self.sight(self.origin).file.folders)) if is_open else EVERYTHING
+        named = self.graph.named_near(use.name, among, use.unit) if use.is_call or not is_open else []
+        linked = [each for each in named if is_linked(each) and not (each.fact.owner or container(each))]
+        if linked and self.fits(linked[0], use):
             return None if is_open else self.elsewhere(linked, use)
         return outside(use.name) if is_open else None
 

@@ -78,13 +78,11 @@ class Rules(Overloads):
             yield found
 
     def places(self, meaning: Meaning, use: Use) -> tuple[Sequence[Symbol], int]:
-        """`Foo(1)` leads to its constructor if the arguments tell which, and then to the class."""
+        """`Foo(1)` leads to the class and, if the arguments tell which, to its constructor as well."""
         symbols, best = super().places(meaning, use)
         called = self._constructed(meaning, use) if use.fact.arguments is not None else None
-        if called is None:
-            return symbols, best
-        constructors, tied = super().places(called, use)
-        return ([*constructors, *symbols], 1) if tied == 1 else ([*symbols, *constructors], best)
+        constructors, tied = super().places(called, use) if called else ((), 0)
+        return [*symbols, *constructors], best + (tied == 1 and len(symbols) == best)
 
     def functions_called(self, meaning: Meaning, use: Use) -> Sequence[Symbol]:
         return super().functions_called(self._constructed(meaning, use) or meaning, use)

@@ -9,7 +9,7 @@ from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.navigation.imports import plan_mentions, shared_depth
 from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.resolver.program import Program
-from codeloupe.navigation.resolver.units import Unit
+from codeloupe.navigation.resolver.units import Symbol, Unit
 from codeloupe.navigation.rules.cfamily.headers import File, ending_of, is_standard, nearest, plan_ending
 from codeloupe.navigation.visibility import family_of, is_header, written_in
 from codeloupe.store.files import FileInfo, StoredFile
@@ -75,6 +75,15 @@ class Graph:
             )
 
         return self.program.cached((Definers, name, is_principal), look)
+
+    def named_near(self, name: str, plan: Plan, unit: Unit) -> list[Symbol]:
+        """As `Program.named`. Where hundreds of tests define a `foo`, only the folders around `unit` are searched."""
+        folders = self.file(unit.info).folders
+        for depth in range(len(folders) + 1):
+            among = every([KIN, plan, tag("within", "/".join(folders[:depth])) if depth else EVERYTHING])
+            if self.program.count(every([having("defs", name), having("principal", name), among])) <= _MOST_LISTED:
+                return self.program.named(name, among)
+        return []
 
     def _stored(self, files: Iterable[File]) -> Iterator[StoredFile]:
         return self.program.reader.find(_keys(files)).files

@@ -103,9 +103,15 @@ def _place(symbol: Symbol) -> Hashable:
     return symbol.unit.info.key, scopes, own, len(symbol.fact.type_parameters), sign_of(symbol.marks)
 
 
-def _is_stub(symbol: Symbol) -> bool:
-    """Whether a function or macro calls nothing, as what stands in for a feature that is turned off."""
+def _calls_nothing(symbol: Symbol) -> bool:
     return not symbol.unit.symbols.calls(symbol.definition.end, symbol.definition.extent_end)
+
+
+def _is_stub(symbol: Symbol) -> bool:
+    """Whether it looks like what stands in for a feature that is turned off: an idle function, or an empty macro."""
+    if symbol.kind == "macro":
+        return symbol.definition.extent_end == symbol.definition.end
+    return _calls_nothing(symbol)
 
 
 class Linkage(Resolver):
@@ -217,7 +223,7 @@ class Linkage(Resolver):
             among = having("refs", scope.name) if scope and declaration.fact.parameters is not None else EVERYTHING
             if scope and scope.kind in CLASS_KINDS and not is_free and not scope.fact.type_parameters:
                 among = plan_mentions(f"{scope.name}::{name}")
-            return fitting(self.program.named(name, every([KIN, among])))
+            return fitting(self.graph.named_near(name, among, declaration.unit))
 
         return self.program.cached(("bodies", declaration.unit.info.key, declaration.start), look)
 
@@ -266,7 +272,7 @@ class Linkage(Resolver):
             declaration = self.declaration_of(first) if is_repeat else None
             return [*here, *filter(None, [declaration])], len(here)
         bodies, best = self.nearest(self.bodies(declarations[0]), declarations[0].unit)
-        rivals = [each for each in here if each not in bodies and not (bodies and _is_stub(each))]
+        rivals = [each for each in here if each not in bodies and not (bodies and _calls_nothing(each))]
         firsts = [*bodies[:best], *rivals] or declarations[:1]
         return list(dict.fromkeys([*firsts, *bodies, *here, *declarations])), len(firsts)
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from codeloupe.engine.plan import EVERYTHING, every
+from codeloupe.engine.plan import EVERYTHING, Plan, every, some
 from codeloupe.languages.facts.model import ROOT, Alias, Term
-from codeloupe.navigation.imports import shared_depth
+from codeloupe.navigation.imports import plan_mentions, shared_depth
 from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.resolver.program import Program, prelude
 from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
@@ -35,6 +35,10 @@ def is_qualifier(use: Use) -> bool:
 
 def _prefixes(path: Path) -> list[Path]:
     return [path[:length] for length in range(len(path) + 1)]
+
+
+def _introducing(name: str) -> Plan:
+    return some(plan_mentions(f"{keyword} {name}") for keyword in ("class", "struct"))
 
 
 def _path_to(symbol: Symbol) -> Path:
@@ -260,15 +264,14 @@ class Scopes(c.Rules):
 
         def look() -> list[Symbol]:
             *scopes, name = path
-            around = every([KIN, having("refs", scopes[-1]) if scopes else EVERYTHING])
-            for plan in (every([around, tag("stem", fold(name))]), around):
-                if named := [
-                    each for each in self.program.named(name, plan) if each.kind in CLASS_KINDS and is_there(each)
-                ]:
+            around = having("refs", scopes[-1]) if scopes else EVERYTHING
+            for plan in (every([around, tag("stem", fold(name))]), every([around, _introducing(name)]), around):
+                classes = (each for each in self.graph.named_near(name, plan, use.unit) if each.kind in CLASS_KINDS)
+                if named := [each for each in classes if is_there(each)]:
                     return [each for each in named if is_header(each.unit.info)] or named
             return []
 
-        classes = self.program.cached(("announced", path), look)
+        classes = self.program.cached(("announced", path, use.unit.folder), look)
         return self.elsewhere(classes and self._foremost(classes), use)
 
     def undeclared(self, use: Use) -> Meaning | None:

@@ -119,6 +119,9 @@ class Types(Scopes):
 
     def applied(self, meaning: Meaning | None, given: Sequence[Value | None]) -> Value | None:
         """A class or alias template with these arguments, and its defaults for the rest."""
+        if meaning and meaning.symbols and "specialization" in meaning.symbols[0].marks:
+            primary = [each for each in self._family(meaning.symbols[0]) if "specialization" not in each.marks]
+            meaning = Meaning(tuple(primary[:1])) if primary else None
         value = self.value_of(meaning)
         if not (meaning and meaning.symbols and value):
             return value and bounded(value._replace(arguments=tuple(given)))
@@ -132,18 +135,20 @@ class Types(Scopes):
         rest = value.arguments[len(parameters) :] or given[len(parameters) :]
         return self._specialized(bounded(value._replace(arguments=(*bound.values(), *rest))))
 
+    def _family(self, template: Symbol) -> list[Symbol]:
+        """A class template and the specializations of it that are in sight."""
+        scope = container(template)
+        if scope and scope.kind in CLASS_KINDS:
+            return scope.children_named(template.name)
+        declared = self.declared_in(self.sight(self.origin), template.name, is_principal=True)
+        return next((each for each in declared.values() if template in each), [])
+
     def _specialized(self, value: Value) -> Value:
         """The specialization whose pattern fits the arguments, if their types tell."""
         if (template := value.symbol) is None or template.unit.is_prelude or "specialization" in template.marks:
             return value
-        scope = container(template)
-        if scope and scope.kind in CLASS_KINDS:
-            named = scope.children_named(template.name)
-        else:
-            declared = self.declared_in(self.sight(self.origin), template.name, is_principal=True)
-            named = next((each for each in declared.values() if template in each), [])
         found: list[tuple[int, Value]] = []
-        for each in (each for each in named if "specialization" in each.marks and each.fact.type_arguments):
+        for each in (each for each in self._family(template) if "specialization" in each.marks and each.fact.type_arguments):
             free, bound = super().type_parameters(each), dict[Symbol, Value | None]()
             sizes = [
                 self._match(*pair, free, bound) for pair in zip(self._pattern(each), value.arguments, strict=False)
