@@ -4,6 +4,7 @@ Each layer is a class that extends the one before:
 
     linkage     which declarations are of one thing, where its body is, and which files may use it
     macros      which macros are in force, and what they expand to
+    generated   the enumerators and methods that macros declare
     c           C's names, types and tables of functions
     scopes      the namespaces and classes of C++
     types       its templates, operators and constness

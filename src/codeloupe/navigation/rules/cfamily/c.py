@@ -1,6 +1,7 @@
 """C's names and types, and the functions that are stored in its structs."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from codeloupe.cancellation import check_cancelled
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
@@ -9,9 +10,9 @@ from codeloupe.navigation.occurrences import LOCAL_KINDS, having, spelled
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value, instance, outside
-from codeloupe.navigation.rules.cfamily.includes import KIN
+from codeloupe.navigation.rules.cfamily.generated import Generated
 from codeloupe.navigation.rules.cfamily.linkage import container, function_around, is_linked
-from codeloupe.navigation.rules.cfamily.macros import Macros, macro_around, takes_arguments
+from codeloupe.navigation.rules.cfamily.macros import macro_around
 from codeloupe.store.terms import tag
 
 # How far before the `f` of `.read = f` the name of the member may start.
@@ -25,7 +26,7 @@ def holds_own_type(value: Value | None) -> bool:
     return any(map(holds_own_type, value.arguments))
 
 
-class Rules(Macros):
+class Rules(Generated):
     def __init__(self, program: Program, origin: Unit) -> None:
         super().__init__(program, origin)
         self._variants: dict[Symbol, list[Symbol]] = {}
@@ -75,7 +76,7 @@ class Rules(Macros):
             return Meaning((local,))
         if "label" in use.fact.marks:
             return None
-        found = self.in_function(use) or self.visible(use)
+        found = self.in_function(use) or self.visible(use) or list(islice(self.listed(use), 1))
         return Meaning(tuple(found)) if found else self.undeclared(use)
 
     def local(self, use: Use) -> Symbol | None:
@@ -101,47 +102,6 @@ class Rules(Macros):
         named = (each for each in use.unit.named(use.name) if each.kind in TYPE_KINDS | {"enumerator"})
         before = (each for each in named if each.start < use.at and self.fits(each, use))
         return [each for each in before if (function := function_around(each)) and function.covers(use.at)][-1:]
-
-    def visible(self, use: Use) -> list[Symbol]:
-        """The declarations in the use's file or, failing those, in the nearest of the included files that have any."""
-        if own := self._declared_in([use.unit], use):
-            return own
-        # A prototype is not principal. Nor are the thousands of locals and fields that may share a name with a type.
-        is_type = "tag" in use.fact.marks or "directive" in use.fact.marks
-        for is_principal in (True,) if is_type else (False,) if use.is_call else (True, False):
-            definers = self.graph.definers(use.name, is_principal=is_principal)
-            for sight in () if definers.is_empty else self.sights(use.unit):
-                for ring in sight.rings():
-                    if found := self._declared_in(self.graph.units(definers.among(ring)), use):
-                        return found
-        return []
-
-    def _declared_in(self, units: Iterable[Unit], use: Use) -> list[Symbol]:
-        macros: list[Symbol] = []
-        others: list[Symbol] = []
-        for unit in units:
-            named = unit.named(use.name)
-            own = [each for each in named if self._is_global(each, use) and self.fits(each, use)]
-            live = self.in_force([each for each in named if each.kind == "macro"], use)
-            # `#define f f` only says that there is an `f`. Other macros beside a function are another `#if`'s choice.
-            if any(each.kind in FUNCTION_KINDS for each in own):
-                others += own + [each for each in live if takes_arguments(each)]
-            elif own and live and all(self._is_itself(each) for each in live):
-                others += own
-            else:
-                macros += live
-                others += own
-        return macros or [each for each in others if each.kind not in CLASS_KINDS] or others
-
-    def _is_itself(self, macro: Symbol) -> bool:
-        name = macro.definition
-        return macro.unit.file.between(name.end, name.extent_end).split()[:1] == [macro.name.encode()]
-
-    def _is_global(self, symbol: Symbol, use: Use) -> bool:
-        """In C, tags and enumerators are global even if they are defined in a struct."""
-        if symbol.kind in CLASS_KINDS and "tag" not in use.fact.marks and symbol.unit.info.language == "c":
-            return False
-        return symbol.kind not in ("field", "method", "macro") and not function_around(symbol)
 
     def undeclared(self, use: Use) -> Meaning | None:
         """No included file declares it. It is the tree's only if it was announced, or if nothing else can supply it."""

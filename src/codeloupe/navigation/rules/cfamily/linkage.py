@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from typing import TypeAlias
 
-from codeloupe.engine.plan import EVERYTHING, Plan, every
+from codeloupe.engine.plan import EVERYTHING, Plan
 from codeloupe.indexing.pipeline.ranks import category_of
 from codeloupe.languages.facts.model import Term
 from codeloupe.navigation.imports import plan_mentions, shared_depth
@@ -167,7 +167,7 @@ class Linkage(Resolver):
     def identity(self, symbol: Symbol) -> Hashable:
         if symbol.kind in LOCAL_KINDS or symbol.unit.is_prelude:
             return symbol
-        key = "identity", symbol.unit.info.key, symbol.start
+        key = "identity", symbol.unit.info.key, symbol.start, symbol.name
         return self.program.cached(key, lambda: self.at_home(symbol.unit)._identify(symbol))
 
     def _identify(self, symbol: Symbol) -> Hashable:

@@ -1,14 +1,15 @@
-"""Which macros are in force, what a call of one gives, and which of its arguments name members."""
+"""Which macros and globals are in force, what a call of one gives, and which of its arguments name members."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
+from codeloupe.languages.facts.model import Term
 from codeloupe.navigation.occurrences import spelled
 from codeloupe.navigation.resolver.program import Program
-from codeloupe.navigation.resolver.units import Symbol, Unit, Use
+from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value, instance
-from codeloupe.navigation.rules.cfamily.linkage import Linkage
+from codeloupe.navigation.rules.cfamily.linkage import Linkage, function_around
 
 _T = TypeVar("_T")
 
@@ -40,6 +41,47 @@ class Macros(Linkage):
     def once(self, key: Hashable, work: Callable[[], _T | None]) -> _T | None:
         """The names in a macro's body mean something else in each expansion."""
         return super().once((self._expansions, key) if self._expansions else key, work)
+
+    def visible(self, use: Use) -> list[Symbol]:
+        """The declarations in the use's file or, failing those, in the nearest of the included files that have any."""
+        if own := self._declared_in([use.unit], use):
+            return own
+        # A prototype is not principal. Nor are the thousands of locals and fields that may share a name with a type.
+        is_type = "tag" in use.fact.marks or "directive" in use.fact.marks
+        for is_principal in (True,) if is_type else (False,) if use.is_call else (True, False):
+            definers = self.graph.definers(use.name, is_principal=is_principal)
+            for sight in () if definers.is_empty else self.sights(use.unit):
+                for ring in sight.rings():
+                    if found := self._declared_in(self.graph.units(definers.among(ring)), use):
+                        return found
+        return []
+
+    def _declared_in(self, units: Iterable[Unit], use: Use) -> list[Symbol]:
+        macros: list[Symbol] = []
+        others: list[Symbol] = []
+        for unit in units:
+            named = unit.named(use.name)
+            own = [each for each in named if self._is_global(each, use) and self.fits(each, use)]
+            live = self.in_force([each for each in named if each.kind == "macro"], use)
+            # `#define f f` only says that there is an `f`. Other macros beside a function are another `#if`'s choice.
+            if any(each.kind in FUNCTION_KINDS for each in own):
+                others += own + [each for each in live if takes_arguments(each)]
+            elif own and live and all(self._is_itself(each) for each in live):
+                others += own
+            else:
+                macros += live
+                others += own
+        return macros or [each for each in others if each.kind not in CLASS_KINDS] or others
+
+    def _is_itself(self, macro: Symbol) -> bool:
+        name = macro.definition
+        return macro.unit.file.between(name.end, name.extent_end).split()[:1] == [macro.name.encode()]
+
+    def _is_global(self, symbol: Symbol, use: Use) -> bool:
+        """In C, tags and enumerators are global even if they are defined in a struct."""
+        if symbol.kind in CLASS_KINDS and "tag" not in use.fact.marks and symbol.unit.info.language == "c":
+            return False
+        return symbol.kind not in ("field", "method", "macro") and not function_around(symbol)
 
     def in_force(self, macros: Sequence[Symbol], use: Use) -> list[Symbol]:
         """Of one file's macros of a name, those that the use can mean. A macro's body may use any."""
@@ -74,14 +116,22 @@ class Macros(Linkage):
         finally:
             self._expansions = before
 
+    def in_expansion(self, macro: Symbol, call: Use, term: Term) -> Value | None:
+        """The value of a term in the macro's body, with the arguments of this call."""
+        if len(self._expansions) >= _DEEPEST_EXPANSION or any(each == macro for each, _ in self._expansions):
+            return None
+
+        def work() -> Value | None:
+            return self.once(("expansion", term), lambda: self.evaluate(macro.unit, macro.definition.end, term))
+
+        return self._within((*self._expansions, (macro, call)), work)
+
     def expanded(self, macro: Symbol, call: Use) -> Value | None:
         """Of a call. Failing the body, `container_of(p, struct a, member)` gives a `struct a *` by its shape."""
         if not takes_arguments(macro):
             target = self.meaning_of(macro.unit, macro.start, macro.fact.value)
             return self.once(("renamed", macro, call), lambda: self.result(target, call))
-        found = None
-        if len(self._expansions) < _DEEPEST_EXPANSION and all(each != macro for each, _ in self._expansions):
-            found = self._within((*self._expansions, (macro, call)), lambda: self.type_of(macro))
+        found = self.in_expansion(macro, call, macro.fact.value)
         pointee = found.argument(0) if found and found.is_built_in("*") else found
         return found if pointee and not pointee.is_built_in("void") else self.by_shape(call) or found
 

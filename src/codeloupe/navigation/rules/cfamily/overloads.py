@@ -34,8 +34,7 @@ class Overloads(Types):
 
     def _cheapest(self, functions: list[Symbol], meaning: Meaning, use: Use, arguments: Sequence[Term]) -> list[Symbol]:
         """An argument of unknown type may rule out the cheapest, so those that want another type there tie with it."""
-        given = [self.evaluate(use.unit, use.at, each) for each in arguments]
-        given = [None if self.is_dependent(each) else each for each in given]
+        given = [self._argument(use, each) for each in arguments]
         explicit, inherited = self.instances(use.unit, use.at, use.fact.type_arguments), self.bindings(meaning.owner)
         totals: dict[Symbol, float] = {}
         unsure: dict[Symbol, dict[int, Value | None]] = {}
@@ -53,6 +52,14 @@ class Overloads(Types):
             if totals[each] - totals[ordered[0]] < 0.001
             or any(unsure[each].get(at, wanted) != wanted for at, wanted in unsure[ordered[0]].items())
         ]
+
+    def _argument(self, use: Use, term: Term) -> Value | None:
+        """A name that one of the tree's classes or namespaces lacks is most likely a generated enumerator."""
+        value = self.evaluate(use.unit, use.at, term)
+        if value and value.sort == "outside" and isinstance(term, int) and (qualifier := use.unit.fact(term).qualifier):
+            scope = self.evaluate(use.unit, term, qualifier)
+            return Value("enumerator") if scope and scope.symbol and not scope.symbol.unit.is_prelude else value
+        return None if self.is_dependent(value) else value
 
     def _handicap(self, function: Symbol, meaning: Meaning, use: Use) -> float:
         """What counts against a function whatever its arguments are."""
@@ -104,7 +111,13 @@ class Overloads(Types):
         if is_pointer(given) and is_pointer(wanted):
             return self._pointer_cost(given.argument(0), wanted.argument(0))
         is_enum = given.symbol is not None and given.symbol.kind == "enum" and "scoped" not in given.symbol.marks
-        if (is_enum or given.is_built_in(*NUMBERS)) and wanted.is_built_in(*NUMBERS) and given.name != wanted.name:
+        if given.is_built_in("enumerator") and wanted.symbol and wanted.symbol.kind == "enum":
+            return _EXACT
+        if (
+            (is_enum or given.is_built_in("enumerator", *NUMBERS))
+            and wanted.is_built_in(*NUMBERS)
+            and given.name != wanted.name
+        ):
             is_promoted = wanted.name == "int" and (is_enum or given.name in SMALL_NUMBERS)
             return _PROMOTED if is_promoted or (given.name, wanted.name) == ("float", "double") else _CONVERTED
         if wanted.is_built_in("bool") and is_pointer(given):
@@ -112,11 +125,11 @@ class Overloads(Types):
         return self._class_cost(given, wanted)
 
     def _cost_with_outside(self, given: Value, wanted: Value) -> float | None:
-        if given.name == wanted.name:
+        if wanted.name in (given.name, f"{given.name}_t"):  # `nullopt` is a `nullopt_t`.
             return _EXACT
         if given.symbol and any(each and each.name == wanted.name for _, each in self.lineage(given)):
             return _CONVERTED
-        if wanted.symbol or wanted.name in ("nullptr_t", "nullopt_t"):
+        if (wanted.symbol and wanted.symbol.kind != "enum") or wanted.name in ("nullptr_t", "nullopt_t"):
             return None
         return _UNSURE
 

@@ -11,7 +11,7 @@ from codeloupe.navigation.resolver.program import Program, prelude
 from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value, outside
 from codeloupe.navigation.rules.cfamily import c
-from codeloupe.navigation.rules.cfamily.includes import KIN, Sight
+from codeloupe.navigation.rules.cfamily.includes import Sight
 from codeloupe.navigation.rules.cfamily.linkage import Path, container, likeness, namespace_of, sign_of
 from codeloupe.navigation.visibility import is_header
 from codeloupe.store.terms import tag
@@ -73,18 +73,20 @@ class Scopes(c.Rules):
         if inner := self.in_function(use):
             return Meaning(tuple(inner))
         path: Path = ()
-        is_settled = True
+        is_settled, classes = True, []
         for scope in self._scopes(use.unit.around(use.at), use.at):
             if isinstance(scope, Value):
                 if meant := self.in_class(scope, use, is_implicit=True):
                     return meant
+                classes.append(scope)
             elif scope is None:
                 is_settled = False
             else:
                 path = scope
         if used := self._used_in_function(use):
             return self.through(used, use)
-        meant = self.in_namespaces(self._searched(path, use), use)
+        levels = self._searched(path, use)
+        meant = self.in_namespaces(levels, use) or self._listed_in(classes, levels, use)
         return meant or (self.undeclared(use) if is_settled else None)
 
     def _scopes(self, around: Iterable[Symbol], at: int) -> Iterator[Value | Path | None]:
@@ -113,6 +115,17 @@ class Scopes(c.Rules):
 
     def namespace_around(self, inner: Symbol) -> Path:
         return next((each for each in self._scopes_around(inner) if not (each is None or isinstance(each, Value))), ())
+
+    def _listed_in(self, classes: Sequence[Value], levels: Sequence[Collection[Path]], use: Use) -> Meaning | None:
+        for symbol in () if use.unit.is_prelude or use.fact.receiver else self.listed(use):
+            owners = {each.symbol for value in classes for _, each in self.lineage(value) if each}
+            scope = container(symbol)
+            is_outermost = scope is None or scope.kind == "namespace"
+            if {scope, symbol.parent} & owners - {None} or (
+                is_outermost and any(namespace_of(symbol) in each for each in levels)
+            ):
+                return Meaning((symbol,))
+        return None
 
     def _used_in_function(self, use: Use) -> list[Alias]:
         visible = (each for each in use.unit.aliases(use.name) if each.at < use.at <= each.end and not each.marks)
@@ -297,7 +310,7 @@ class Scopes(c.Rules):
             taken = ((home, names) for home, names in directives if home is not None and home in levels[-1])
             levels.append({base + names for home, names in taken for base in _prefixes(home)} - seen)
             seen |= levels[-1]
-        found = self.in_namespaces(levels[:-1], use)
+        found = self.in_namespaces(levels[:-1], use) or self._listed_in((), levels, use)
         is_open = self.sight(self.origin).is_open or start == STD
         return found or (outside(use.name, "::".join(start)) if is_open else None)
 
@@ -321,6 +334,8 @@ class Scopes(c.Rules):
                     return nested
             if each and (each.sort == "outside" or (each.symbol and each.symbol.unit.is_prelude)):
                 fallback = fallback or outside(use.name, each.origin or each.name)._replace(receiver=each)
+        if not found and use.fact.qualifier and not is_implicit:
+            found = self._listed_in([value], (), use)
         if found or is_implicit or not is_known:
             return found
         # A qualifier leaves no doubt of the class, so what that lacks is generated, or made by a macro.
@@ -342,6 +357,7 @@ class Scopes(c.Rules):
         if use.name == owner.name and owner.unit.info.language != "c":
             return [owner]
         found = [each for variant in self.variants_of(owner) for each in self._members(variant, use.name)]
+        found += self.made_in(owner, use.name)
         return found and self._foremost(found)
 
     def _members(self, owner: Symbol, name: str) -> list[Symbol]:

@@ -1,10 +1,11 @@
 """The types of C++'s expressions: templates, constness, operators and casts.
 
-Three built-in values are added: `const` wraps a type, `&&` wraps a parameter's, and `::` stands for an operation on a
-type parameter, such as `T::iterator`, until that is bound.
+Some built-in values are added: `const` wraps a type, `&&` wraps a parameter's, `...` holds the arguments of a pack, and
+`::` stands for an operation on a type parameter, such as `T::iterator`, until that is bound.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
 from codeloupe.languages.facts.model import Fact, Term
 from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
@@ -17,6 +18,8 @@ SMALL_NUMBERS = ("bool", "char", "unsigned char", "short", "unsigned short")
 NUMBERS = (*SMALL_NUMBERS, "int", "unsigned", "long", "unsigned long", "float", "double")
 """In arithmetic, the later of two wins."""
 _MOST_ARROWS = 4
+
+_Bound: TypeAlias = dict[Symbol, Value | None]
 
 
 def const(value: Value | None) -> Value | None:
@@ -37,6 +40,14 @@ def is_pointer(value: Value | None) -> bool:
     return value is not None and value.is_built_in("*", "[]")
 
 
+def _unpacked(values: Iterable[Value | None]) -> list[Value | None]:
+    return [part for each in values for part in (_unpacked(each.arguments) if each and each.name == "..." else [each])]
+
+
+def _is_pack(value: Value | None) -> bool:
+    return value is not None and value.symbol is not None and "variadic" in value.symbol.marks
+
+
 def _shape(value: Value | None) -> tuple[object, ...]:
     """Equal for types that differ only in constness, pointers and arguments."""
     value = plain(value)
@@ -54,13 +65,13 @@ class Types(Scopes):
         if value is None or not value.arguments:
             return value
         inner = tuple(map(self.settled, value.arguments))
-        if not value.is_built_in("::") or self.is_dependent(inner[0]):
+        if not value.is_built_in("::") or self._is_undecided(inner[0]):
             return const(inner[0]) if is_const(value) else value._replace(arguments=inner)
         return self.once(("settled", value.origin, inner), lambda: self._operate(inner[0], value.origin))
 
     def _operate(self, operand: Value | None, operation: str) -> Value | None:
         """`operation` is `*`, the name of a member, or that of a method with `()` after it."""
-        if self.is_dependent(operand):
+        if self.is_dependent(operand) or (operation.isidentifier() and self._is_undecided(operand)):
             return Value("::", None, (instance(operand),), origin=operation)
         if operation == "*":
             return self.dereferenced(operand)
@@ -69,11 +80,17 @@ class Types(Scopes):
         return instance(self.value_of(self.member(operand, Use(self.origin, -1, operation))))
 
     def evaluate(self, unit: Unit, at: int, term: Term) -> Value | None:
-        value = super().evaluate(unit, at, term)
-        if value is None and isinstance(term, int) and (qualifier := unit.fact(term).qualifier):
+        if isinstance(term, int) and (qualifier := unit.fact(term).qualifier):
             owner = self.once(("qualifier", unit, term), lambda: self.evaluate(unit, term, qualifier))
-            return self._operate(owner, unit.word(term)) if self.is_dependent(owner) else None
-        return value
+            if self._is_undecided(owner):
+                return self._operate(owner, unit.word(term))
+        return super().evaluate(unit, at, term)
+
+    def _is_undecided(self, value: Value | None) -> bool:
+        """Whether its members depend on a type parameter: it is one, or that chooses between its specializations."""
+        if value and value.symbol and value.symbol.kind in CLASS_KINDS and "specialization" not in value.symbol.marks:
+            return any(map(self.is_dependent, _unpacked(value.arguments))) and len(self._family(value.symbol)) > 1
+        return self.is_dependent(value)
 
     # Templates
 
@@ -110,9 +127,11 @@ class Types(Scopes):
 
         def work() -> Sequence[Value | None]:
             found = self.once(("bases", symbol), lambda: self.instances(symbol.unit, symbol.start, symbol.fact.bases))
-            return [plain(self.settled(substitute(each, self._own_bindings(value)))) for each in found or [None]]
+            bases = _unpacked(self.settled(substitute(each, self._own_bindings(value))) for each in found or [None])
+            return [each and self._specialized(each) for each in map(plain, bases)]
 
-        return self.once(("bases of", value), work) or [None]
+        found = self.once(("bases of", value), work)
+        return [None] if found is None else found
 
     def term_apply(self, unit: Unit, at: int, generic: Term, *arguments: Term) -> Value | None:
         return self.applied(self.meaning_of(unit, at, generic), self.instances(unit, at, arguments))
@@ -127,17 +146,23 @@ class Types(Scopes):
             return value and bounded(value._replace(arguments=tuple(given)))
         template = meaning.symbols[0]
         parameters = super().type_parameters(template)
-        bound = dict(zip(parameters, given, strict=False))
-        for each in parameters[len(given) :]:
-            bound[each] = self.settled(substitute(instance(self.type_of(each)), bound))
+        given, bound = _unpacked(given), dict[Symbol, Value | None]()
+        for at, each in enumerate(parameters):
+            if "variadic" in each.marks:
+                bound[each] = Value("...", None, tuple(given[at:]))
+            else:
+                bound[each] = (
+                    given[at] if at < len(given) else self.settled(substitute(instance(self.type_of(each)), bound))
+                )
         if template.kind not in CLASS_KINDS:
             return self.settled(substitute(value, bound))
-        rest = value.arguments[len(parameters) :] or given[len(parameters) :]
-        return self._specialized(bounded(value._replace(arguments=(*bound.values(), *rest))))
+        return self._specialized(bounded(value._replace(arguments=(*bound.values(), *value.arguments[len(bound) :]))))
 
     def _family(self, template: Symbol) -> list[Symbol]:
         """A class template and the specializations of it that are in sight."""
         scope = container(template)
+        if template.unit.is_prelude:
+            return [each for each in template.unit.named(template.name) if each.kind in CLASS_KINDS]
         if scope and scope.kind in CLASS_KINDS:
             return scope.children_named(template.name)
         declared = self.declared_in(self.sight(self.origin), template.name, is_principal=True)
@@ -145,17 +170,17 @@ class Types(Scopes):
 
     def _specialized(self, value: Value) -> Value:
         """The specialization whose pattern fits the arguments, if their types tell."""
-        if (template := value.symbol) is None or template.unit.is_prelude or "specialization" in template.marks:
+        if (template := value.symbol) is None or not value.arguments or "specialization" in template.marks:
             return value
         found: list[tuple[int, Value]] = []
-        for each in (each for each in self._family(template) if "specialization" in each.marks and each.fact.type_arguments):
+        for each in (
+            each for each in self._family(template) if "specialization" in each.marks and each.fact.type_arguments
+        ):
             free, bound = super().type_parameters(each), dict[Symbol, Value | None]()
-            sizes = [
-                self._match(*pair, free, bound) for pair in zip(self._pattern(each), value.arguments, strict=False)
-            ]
-            if sizes and None not in sizes:
+            size = self._match_all(self._pattern(each), value.arguments, free, bound)
+            if size is not None:
                 arguments = tuple([bound.get(parameter) for parameter in free])
-                found.append((sum(filter(None, sizes)), value._replace(symbol=each, arguments=arguments)))
+                found.append((size, value._replace(symbol=each, arguments=arguments)))
         return max(found, key=lambda pair: pair[0])[1] if found else value
 
     def _pattern(self, symbol: Symbol) -> Sequence[Value | None]:
@@ -172,20 +197,26 @@ class Types(Scopes):
 
         return self.once(("pattern", symbol), lambda: [*map(value, symbol.fact.type_arguments)]) or ()
 
-    def _match(
-        self, pattern: Value | None, given: Value | None, free: Sequence[Symbol], bound: dict[Symbol, Value | None]
-    ) -> int | None:
+    def _match(self, pattern: Value | None, given: Value | None, free: Sequence[Symbol], bound: _Bound) -> int | None:
         """How many parts of the pattern are fixed, or `None` if it is not sure to fit."""
         if pattern and pattern.symbol and pattern.symbol in free:
             return 0 if bound.setdefault(pattern.symbol, given) == given else None
         if pattern is None or given is None or pattern[:2] != given[:2]:
             return None
-        sizes = [self._match(*pair, free, bound) for pair in zip(pattern.arguments, given.arguments, strict=False)]
-        return None if None in sizes else 1 + sum(filter(None, sizes))
+        size = self._match_all(pattern.arguments, given.arguments, free, bound)
+        return None if size is None else size + 1
 
-    def unify(
-        self, wanted: Value | None, given: Value | None, free: Sequence[Symbol], bound: dict[Symbol, Value | None]
-    ) -> None:
+    def _match_all(
+        self, patterns: Sequence[Value | None], values: Sequence[Value | None], free: Sequence[Symbol], bound: _Bound
+    ) -> int | None:
+        """A pack takes all that remain."""
+        given = _unpacked(values)
+        if patterns and _is_pack(patterns[-1]):
+            given[len(patterns) - 1 :] = [Value("...", None, tuple(given[len(patterns) - 1 :]))]
+        sizes = [self._match(*pair, free, bound) for pair in zip(patterns, given, strict=False)]
+        return None if None in sizes or len(given) < len(patterns) else sum(filter(None, sizes))
+
+    def unify(self, wanted: Value | None, given: Value | None, free: Sequence[Symbol], bound: _Bound) -> None:
         if wanted and wanted.is_built_in("const", "&&"):
             return self.unify(wanted.argument(0), plain(given) if is_const(wanted) else given, free, bound)
         if wanted and given and is_pointer(wanted) and is_pointer(given):
@@ -234,7 +265,7 @@ class Types(Scopes):
 
     def in_class(self, value: Value, use: Use, *, is_implicit: bool = False) -> Meaning | None:
         bare = instance(plain(value))
-        found = bare and super().in_class(bare, use, is_implicit=is_implicit)
+        found = bare and super().in_class(self._specialized(bare), use, is_implicit=is_implicit)
         if found and found.symbols and (is_const(value) or (is_implicit and self.is_in_const_method(use.unit, use.at))):
             return found._replace(receiver=const(found.receiver))
         return found
@@ -357,7 +388,7 @@ class Types(Scopes):
         if not (whole := plain(self.evaluate(unit, at, term))):
             return None
         if is_pointer(whole) or whole.name == "tuple":
-            return whole.argument(0 if is_pointer(whole) else int(number))
+            return next(iter(_unpacked(whole.arguments)[0 if is_pointer(whole) else int(number) :]), None)
         classes = (each for _, each in self.lineage(whole) if each and each.symbol and self.fields(each.symbol))
         return self.value_of(self.field_at(next(classes, None), int(number)))
 
@@ -379,6 +410,8 @@ class Types(Scopes):
         return Value(max((each for each in names if each in NUMBERS), key=NUMBERS.index))
 
     def describe(self, value: Value | None) -> str:
+        if value and value.is_built_in("...", "literal"):
+            return ", ".join(map(self.describe, value.arguments))
         if value and value.is_built_in("const", "&&", "::"):
             inner = self.describe(value.argument(0))
             return {"const": f"const {inner}", "&&": f"{inner}&&"}.get(value.name, f"{inner}::{value.origin}")

@@ -1,0 +1,84 @@
+"""Names that macros declare. They have no stored definitions, so each is given one where the macro is used."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from codeloupe.languages.facts.model import NO_FACT, Term
+from codeloupe.languages.model import Definition
+from codeloupe.navigation.occurrences import spelled
+from codeloupe.navigation.resolver.units import CLASS_KINDS, Symbol, Unit, Use
+from codeloupe.navigation.resolver.values import Value
+from codeloupe.navigation.rules.cfamily.macros import Macros
+
+_LIST_SUFFIXES = (".def", ".inc", ".tbl", ".x")
+
+
+class _Made(NamedTuple):
+    """A method that a macro in a class's body declares."""
+
+    symbol: Symbol
+    macro: Symbol
+    result: Term
+
+
+def _invented(unit: Unit, start: int, end: int, kind: str, name: str, parent: Symbol) -> Symbol:
+    symbol = Symbol(unit, Definition(start, end, kind, start, end, end, -1, False), name, NO_FACT)
+    symbol.parent = parent
+    return symbol
+
+
+class Generated(Macros):
+    def listed(self, use: Use) -> Iterator[Symbol]:
+        """The `Add` of `OPCODE(13, Add)`, in a file such as `opcodes.def` that is included into an enum or a class.
+
+        Nothing tells which argument is the name, so this is for names that are not declared in any other way.
+        """
+        sight = self.sight(self.origin)
+        for unit in self.graph.units([each for each in sight.files if each.path.endswith(_LIST_SUFFIXES)]):
+            places = (each for each in spelled(unit.file, use.name) if not unit.around(each.start))
+            if place := next((each for each in places if not unit.symbols.is_call(each.start)), None):
+                file = self.graph.file(unit.info)
+                for includer in self.graph.units([each for each in sight.files if file in (each.includes or ())]):
+                    for scope in self._scopes_including(includer, unit):
+                        yield _invented(unit, place.start, place.end, "enumerator", use.name, scope)
+
+    def _scopes_including(self, includer: Unit, unit: Unit) -> Iterator[Symbol]:
+        for each in includer.symbols.imports():
+            if unit.info.path.endswith(each.target.rpartition("/")[2]):
+                yield from (scope for scope in includer.around(each.start)[:1] if scope.kind in CLASS_KINDS)
+
+    def made_in(self, owner: Symbol, name: str) -> list[Symbol]:
+        """The methods of this name that macros in the class's body declare."""
+        return [each.symbol for each in self._made(owner).get(name, ())]
+
+    def _made(self, owner: Symbol) -> dict[str, list[_Made]]:
+        def look() -> dict[str, list[_Made]]:
+            unit, home = owner.unit, self.at_home(owner.unit)
+            found: dict[str, list[_Made]] = {}
+            for start, end in unit.symbols.calls(owner.definition.signature_end, owner.definition.extent_end):
+                if unit.file.between(start, end).isupper() and unit.around(start)[0] == owner:
+                    declared = dict(home._declared_by(unit.use(start), set())) if isinstance(home, Generated) else {}
+                    for name, (macro, result) in declared.items():
+                        symbol = _invented(unit, start, end, "method", name, owner)
+                        found.setdefault(name, []).append(_Made(symbol, macro, result))
+            return found
+
+        return {} if owner.unit.is_prelude else self.program.cached(("made", owner), look)
+
+    def _declared_by(self, call: Use, seen: set[Symbol]) -> Iterator[tuple[str, tuple[Symbol, Term]]]:
+        """Each name, with the macro whose body declares it, and its result."""
+        for macro in (each for each in self.visible(call)[:1] if each.kind == "macro" and each not in seen):
+            seen.add(macro)
+            for at, fact in macro.unit.facts_in(macro.definition.signature_end, macro.definition.extent_end):
+                name = macro.unit.word(at)
+                if "declared" in fact.marks and not macro.unit.local(name, at):
+                    yield name, (macro, fact.type)
+                elif name.isupper() and fact.arguments is not None:
+                    yield from self._declared_by(macro.unit.use(at), seen)
+
+    def type_of(self, symbol: Symbol) -> Value | None:
+        if symbol.kind == "method" and symbol.fact is NO_FACT and symbol.parent:
+            for made, macro, result in self._made(symbol.parent).get(symbol.name, ()):
+                if made == symbol:
+                    return self.in_expansion(macro, symbol.unit.use(symbol.start), ("of", result))
+        return super().type_of(symbol)
