@@ -5,14 +5,14 @@ from itertools import islice
 
 from codeloupe.cancellation import check_cancelled
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
-from codeloupe.languages.facts.model import Fact, Term
+from codeloupe.languages.facts.model import NO_FACT, Fact, Term
 from codeloupe.navigation.occurrences import LOCAL_KINDS, having, spelled
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value, instance, outside
 from codeloupe.navigation.rules.cfamily.generated import Generated
 from codeloupe.navigation.rules.cfamily.linkage import container, function_around, is_linked
-from codeloupe.navigation.rules.cfamily.macros import macro_around
+from codeloupe.navigation.rules.cfamily.macros import macro_around, parameters
 from codeloupe.store.terms import tag
 
 # How far before the `f` of `.read = f` the name of the member may start.
@@ -41,15 +41,12 @@ class Rules(Generated):
         if not use.fact.receiver or (found and found.symbols):
             return found
         # The name after a `->` may be a macro, or the parameter of one.
-        local = use.unit.local(use.name, use.at)
-        if local and macro_around(use.unit, local.start) and local.kind == "parameter":
-            return Meaning((local,))
+        if (macro := macro_around(use.unit, use.at)) and (
+            named := [it for it in parameters(macro) if it.name == use.name]
+        ):
+            return Meaning((named[0],))
         if found is None and self.evaluate(use.unit, use.at, use.fact.receiver):
-            macros = [
-                each
-                for each in self.visible(use._replace(fact=use.fact._replace(receiver=None)))
-                if each.kind == "macro"
-            ]
+            macros = [each for each in self.visible(use._replace(fact=NO_FACT)) if each.kind == "macro"]
             return Meaning(tuple(macros)) if macros else None
         return found
 

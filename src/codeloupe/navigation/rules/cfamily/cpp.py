@@ -23,6 +23,8 @@ class Rules(Overloads):
         return overloads
 
     def resolve(self, use: Use) -> Meaning | None:
+        if use.name == "operator":  # Its sign is in a mark such as `=->`.
+            use = use._replace(name=use.name + "".join(each[1:] for each in use.fact.marks if each.startswith("=")))
         found = super().resolve(use)
         if found and found.symbols and found.symbols[0].start == use.at and found.symbols[0].unit == use.unit:
             return found

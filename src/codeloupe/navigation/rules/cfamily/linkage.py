@@ -51,11 +51,6 @@ def is_linked(symbol: Symbol) -> bool:
     return (scope := container(symbol)) is None or scope.kind == "namespace"
 
 
-def sign_of(marks: frozenset[str]) -> str:
-    """The mark that says which operator a name `operator` is."""
-    return next((each for each in marks if each.startswith("=")), "")
-
-
 def signature(symbol: Symbol) -> tuple[str, ...] | None:
     """A C++ function's parameters as they are written, but for namespaces and the names of type parameters."""
 
@@ -68,8 +63,7 @@ def signature(symbol: Symbol) -> tuple[str, ...] | None:
     if symbol.fact.parameters is None:
         return None
     type_parameters = {symbol.unit.word(at) for at in symbol.fact.type_parameters if isinstance(at, int)}
-    target = (symbol.fact.type,) if "conversion" in symbol.marks else ()
-    return tuple(map(spell, symbol.fact.parameters + target))
+    return tuple(map(spell, symbol.fact.parameters))
 
 
 def likeness(one: Symbol, other: Symbol) -> float:
@@ -77,8 +71,7 @@ def likeness(one: Symbol, other: Symbol) -> float:
     own, others = signature(one), signature(other)
     if own is None or others is None:
         return float((one.kind in FUNCTION_KINDS) == (other.kind in FUNCTION_KINDS) or not other.unit.is_read)
-    differing = one.marks ^ other.marks
-    if len(own) != len(others) or {"const", "specialization"} & differing or sign_of(differing):
+    if len(own) != len(others) or {"const", "specialization"} & (one.marks ^ other.marks):
         return 0
     # References are not stored, so a `const` on the outside may or may not be part of the function's type.
     faults = (
@@ -99,8 +92,9 @@ def _place(symbol: Symbol) -> Hashable:
         return each.name if is_named else each.start
 
     scopes = () if symbol.kind == "macro" else tuple(map(label, symbol.ancestors()))
-    own = label(symbol) if symbol.kind in CLASS_KINDS else (symbol.name, signature(symbol), "const" in symbol.marks)
-    return symbol.unit.info.key, scopes, own, len(symbol.fact.type_parameters), sign_of(symbol.marks)
+    is_called = symbol.kind in FUNCTION_KINDS | {"macro"}
+    own = label(symbol) if symbol.kind in CLASS_KINDS else (symbol.name, is_called, signature(symbol))
+    return symbol.unit.info.key, scopes, own, len(symbol.fact.type_parameters), "const" in symbol.marks
 
 
 def _calls_nothing(symbol: Symbol) -> bool:

@@ -27,7 +27,7 @@ def macro_around(unit: Unit, at: int) -> Symbol | None:
     return next((each for each in unit.around(at)[:1] if each.kind == "macro"), None)
 
 
-def _parameters(macro: Symbol) -> list[Symbol]:
+def parameters(macro: Symbol) -> list[Symbol]:
     head = macro.unit.symbols.definitions(macro.definition.end, macro.definition.signature_end)
     return [found for each in head if each.kind == "parameter" and (found := macro.unit.symbol_at(each.start))]
 
@@ -105,7 +105,7 @@ class Macros(Linkage):
     def declare(self, symbol: Symbol) -> Value | None:
         if self._expansions and symbol.kind == "parameter":
             macro, call = self._expansions[-1]
-            if argument := dict(zip(_parameters(macro), call.fact.arguments or (), strict=False)).get(symbol):
+            if argument := dict(zip(parameters(macro), call.fact.arguments or (), strict=False)).get(symbol):
                 return self._within(self._expansions[:-1], lambda: self.evaluate(call.unit, call.at, argument))
         return super().declare(symbol)
 
@@ -163,7 +163,7 @@ class Macros(Linkage):
         """Whether the body puts this parameter after a `.` or `->`, or hands it to a macro that does."""
 
         def work() -> bool:
-            unit, names = macro.unit, [each.name for each in _parameters(macro)[number : number + 1]]
+            unit, names = macro.unit, [each.name for each in parameters(macro)[number : number + 1]]
             for at, fact in unit.facts_in(macro.definition.signature_end, macro.definition.extent_end):
                 if unit.word(at) not in names:
                     continue

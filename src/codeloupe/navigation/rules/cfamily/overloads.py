@@ -197,7 +197,8 @@ class Overloads(Types):
 
     def _conversions(self, owner: Symbol) -> list[Symbol]:
         def look() -> list[Symbol]:
-            operators = owner.children_named("operator")
-            return [each for each in operators if "conversion" in each.marks and "explicit" not in each.marks]
+            inside = owner.unit.symbols.name_facts(owner.start, owner.definition.extent_end)
+            found = (owner.unit.symbol_at(at) for at, text in inside if b"conversion" in text)
+            return [each for each in found if each and each.parent == owner and "explicit" not in each.marks]
 
         return self.program.cached(("conversions", owner), look)

@@ -12,7 +12,7 @@ from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYP
 from codeloupe.navigation.resolver.values import Meaning, Value, outside
 from codeloupe.navigation.rules.cfamily import c
 from codeloupe.navigation.rules.cfamily.includes import Sight
-from codeloupe.navigation.rules.cfamily.linkage import Path, container, likeness, namespace_of, sign_of
+from codeloupe.navigation.rules.cfamily.linkage import Path, are_alike, container, likeness, namespace_of
 from codeloupe.navigation.visibility import is_header
 from codeloupe.store.terms import tag
 from codeloupe.text.words import fold
@@ -60,8 +60,6 @@ class Scopes(c.Rules):
     def fits(self, symbol: Symbol, use: Use) -> bool:
         if symbol.kind in ("macro", "label"):
             return super().fits(symbol, use)
-        if use.name == "operator":
-            return sign_of(symbol.marks) == sign_of(use.fact.marks)
         is_type = symbol.kind in TYPE_KINDS | {"namespace"} or self.is_type_parameter(symbol)
         return super().fits(symbol, use) and (is_type or not is_qualifier(use))
 
@@ -327,7 +325,9 @@ class Scopes(c.Rules):
             elif each.symbol:
                 members = tuple([member for member in self.own_members(each.symbol, use) if self.fits(member, use)])
                 if members:
-                    found = Meaning((*(found.symbols if found else ()), *members), value, value)
+                    nearer = found.symbols if found else ()
+                    unhidden = (it for it in members if not any(are_alike(it, other) for other in nearer))
+                    found = Meaning((*nearer, *unhidden), value, value)
                     if not self._takes_inherited(each.symbol, use.name):
                         return found
                 elif not found and (nested := self._announced_in(each.symbol, use)):
@@ -361,7 +361,10 @@ class Scopes(c.Rules):
         return found and self._foremost(found)
 
     def _members(self, owner: Symbol, name: str) -> list[Symbol]:
-        inside = [each for each in owner.unit.named(name) if owner.covers(each.start) and each != owner]
+        sign = name.removeprefix("operator").strip()
+        spellings = {name, f"operator{sign}", f"operator {sign}"} if name.startswith("operator") else {name}
+        named = (each for spelling in sorted(spellings) for each in owner.unit.named(spelling))
+        inside = [each for each in named if owner.covers(each.start) and each != owner]
         return [each for each in inside if (each.parent if owner.kind == "enum" else container(each)) == owner]
 
     def constructors(self, owner: Symbol) -> list[Symbol]:
@@ -378,15 +381,7 @@ class Scopes(c.Rules):
             return super().declaration_of(symbol)
         owner = self.term_of(symbol.unit, symbol.start, symbol.fact.owner)
         if owner and owner.sort == "module":
-            meant = self.in_module(
-                owner,
-                Use(
-                    symbol.unit,
-                    symbol.start,
-                    symbol.name,
-                    symbol.fact._replace(marks=frozenset({sign_of(symbol.marks)})),
-                ),
-            )
+            meant = self.in_module(owner, Use(symbol.unit, symbol.start, symbol.name))
             found = list(meant.symbols) if meant else []
         else:
             found = self._members(owner.symbol, symbol.name) if owner and owner.symbol else []

@@ -173,12 +173,10 @@ class Types(Scopes):
         if (template := value.symbol) is None or not value.arguments or "specialization" in template.marks:
             return value
         found: list[tuple[int, Value]] = []
-        for each in (
-            each for each in self._family(template) if "specialization" in each.marks and each.fact.type_arguments
-        ):
+        for each in (each for each in self._family(template) if "specialization" in each.marks):
             free, bound = super().type_parameters(each), dict[Symbol, Value | None]()
             size = self._match_all(self._pattern(each), value.arguments, free, bound)
-            if size is not None:
+            if size is not None and (self._pattern(each) or not _unpacked(value.arguments)):
                 arguments = tuple([bound.get(parameter) for parameter in free])
                 found.append((size, value._replace(symbol=each, arguments=arguments)))
         return max(found, key=lambda pair: pair[0])[1] if found else value
@@ -348,7 +346,7 @@ class Types(Scopes):
     def _operator(self, value: Value | None, sign: str) -> Meaning | None:
         if value is None or not ((bare := plain(value)) and bare.symbol):
             return None
-        found = self.in_class(value, Use(self.origin, -1, "operator", Fact(marks=frozenset({f"={sign}"}))))
+        found = self.in_class(value, Use(self.origin, -1, f"operator{sign}"))
         return found if found and found.symbols else None
 
     def _call_operator(self, value: Value | None, sign: str, call: Use | None = None) -> Value | None:
