@@ -7,7 +7,8 @@ Each layer is a class that extends the one before:
     generated   the enumerators and methods that macros declare
     c           C's names, types and tables of functions
     scopes      the namespaces and classes of C++
-    types       its templates, operators and constness
+    templates   its templates and their specializations
+    types       its calls, casts and operators
     overloads   its choice between functions
     cpp         the whole, with constructors and overrides
 

@@ -9,7 +9,7 @@ from codeloupe.navigation.resolver.values import Meaning, Value
 from codeloupe.navigation.rules.cfamily.linkage import Path, container, likeness
 from codeloupe.navigation.rules.cfamily.overloads import Overloads
 from codeloupe.navigation.rules.cfamily.scopes import is_constructor
-from codeloupe.navigation.rules.cfamily.types import plain
+from codeloupe.navigation.rules.cfamily.templates import plain
 
 # How far after the `Foo` of `Foo<A, B> name(1)` the name may start.
 _LONGEST_TYPE = 200
@@ -70,7 +70,7 @@ class Rules(Overloads):
             use = use._replace(fact=next((fact for _, fact in later if _head(fact.type) == use.at), use.fact))
         if (arguments := use.fact.arguments) is None:
             return None
-        owner = self.applied(meaning, self.instances(use.unit, use.at, explicit))
+        owner = self.applied(meaning, self.template_arguments(use.unit, use.at, explicit))
         fitting = [each for each in self.constructors(meaning.symbols[0]) if self.accepts(each, len(arguments))]
         call = use._replace(fact=Fact(arguments=arguments))
         return self.select(Meaning(tuple(fitting), owner), call) if fitting else None

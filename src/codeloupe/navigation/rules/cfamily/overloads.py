@@ -6,7 +6,8 @@ from codeloupe.languages.facts.model import Term
 from codeloupe.navigation.resolver.units import FUNCTION_KINDS, Symbol, Use
 from codeloupe.navigation.resolver.values import Meaning, Value, substitute
 from codeloupe.navigation.rules.cfamily.linkage import signature
-from codeloupe.navigation.rules.cfamily.types import NUMBERS, SMALL_NUMBERS, Types, is_const, is_pointer, plain
+from codeloupe.navigation.rules.cfamily.templates import is_const, is_dependent, is_pointer, plain
+from codeloupe.navigation.rules.cfamily.types import NUMBERS, SMALL_NUMBERS, Types
 
 # The costs of passing an argument. Each step to a base class costs one more than `_CONVERTED`.
 _EXACT, _ADDS_CONST, _DEDUCED, _PROMOTED, _CONVERTED, _TO_VOID, _TO_BOOL = 0, 0.1, 0.5, 2, 4, 20, 25
@@ -21,6 +22,11 @@ class Overloads(Types):
         if (arguments := use.fact.arguments) is None or len(functions) < 2 or "variadic" in use.fact.marks:
             return meaning
         functions = [each for each in functions if self._may_take(each, use)] or functions
+        classes = dict.fromkeys(each.parent for each in functions) if meaning.owner else {}
+        if len(classes) > 1 and len({each and each.name for each in classes}) == 1:  # Variants or specializations.
+            groups = (tuple([each for each in functions if each.parent == owner]) for owner in classes)
+            chosen = (self.select(meaning._replace(symbols=each), use).symbols for each in groups)
+            return meaning._replace(symbols=sum(chosen, ()))
         if len({(signature(each), len(each.fact.type_parameters)) for each in functions}) > 1:
             functions = self._cheapest(functions, meaning, use, arguments) or functions
         alike = [each for each in functions if ("const" in each.marks) == is_const(meaning.receiver)]
@@ -59,7 +65,7 @@ class Overloads(Types):
         if value and value.sort == "outside" and isinstance(term, int) and (qualifier := use.unit.fact(term).qualifier):
             scope = self.evaluate(use.unit, term, qualifier)
             return Value("enumerator") if scope and scope.symbol and not scope.symbol.unit.is_prelude else value
-        return None if self.is_dependent(value) else value
+        return None if is_dependent(value) else value
 
     def _handicap(self, function: Symbol, meaning: Meaning, use: Use) -> float:
         """What counts against a function whatever its arguments are."""
@@ -85,7 +91,7 @@ class Overloads(Types):
             return cost
         if wanted.is_built_in("&&"):
             is_named = isinstance(term, int) or (isinstance(term, tuple) and term[0] in ("deref", "index"))
-            return cost + 2 * _ADDS_CONST * (is_named and cost < _BY_USER and not self.is_dependent(wanted))
+            return cost + 2 * _ADDS_CONST * (is_named and cost < _BY_USER and not is_dependent(wanted))
         if is_const(given) != is_const(wanted):
             return cost + _ADDS_CONST * (2 if is_const(given) else 0.5)
         return cost
@@ -98,10 +104,10 @@ class Overloads(Types):
         return self._user_cost(source, target) if cost is None else cost
 
     def _standard_cost(self, given: Value, wanted: Value) -> float | None:
-        if self.is_dependent(wanted):
+        if is_dependent(wanted):
             return _UNSURE if wanted.is_built_in("::") else None if given.name == "braces" else _DEDUCED
         if given.is_built_in("braces"):
-            return _EXACT if wanted.name == "initializer_list" else _BY_USER
+            return _UNSURE if wanted.symbol else _UNSURE + 1
         if given.is_built_in("string"):
             given = _STRING
         if given.is_built_in("nullptr") and (wanted.name == "nullptr_t" or wanted.is_built_in("*", "function")):
@@ -135,10 +141,10 @@ class Overloads(Types):
 
     def _pointer_cost(self, given: Value | None, wanted: Value | None) -> float | None:
         source, target = plain(given), plain(wanted)
-        if source is None or target is None or self.is_dependent(source):
+        if source is None or target is None or is_dependent(source):
             return _UNSURE
         added = _ADDS_CONST * (is_const(wanted) != is_const(given))
-        if self.is_dependent(target):
+        if is_dependent(target):
             return _DEDUCED / 2 + added
         if is_const(given) and not is_const(wanted):
             return None
@@ -156,13 +162,13 @@ class Overloads(Types):
         is_known = True
         for distance, each in self.lineage(given):
             if each and each.name == wanted.name and self.may_be_same(each, wanted):
-                deduced = _DEDUCED / 2 * any(map(self.is_dependent, wanted.arguments))
+                deduced = _DEDUCED / 2 * any(map(is_dependent, wanted.arguments))
                 return deduced + (_CONVERTED + distance if distance else _EXACT)
-            is_known = is_known and each is not None and not self.is_dependent(each)
+            is_known = is_known and each is not None and not is_dependent(each)
         return None if is_known or not wanted.symbol else _UNSURE
 
     def may_be_same(self, one: Value | None, other: Value | None) -> bool:
-        if one is None or other is None or self.is_dependent(one) or self.is_dependent(other):
+        if one is None or other is None or is_dependent(one) or is_dependent(other):
             return True
         if one.name != other.name:
             return "outside" in (one.sort, other.sort) and not (one.symbol or other.symbol)

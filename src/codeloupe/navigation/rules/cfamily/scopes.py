@@ -315,21 +315,25 @@ class Scopes(c.Rules):
     # Classes
 
     def in_class(self, value: Value, use: Use, *, is_implicit: bool = False) -> Meaning | None:
-        """The nearest class that has the name hides the others, unless it takes theirs with `using Base::name`."""
+        """The nearest class that has the name hides the others, unless it takes theirs with `using Base::name`.
+
+        Classes of one name at one distance are specializations of which any may be meant, so their members tie.
+        """
         found: Meaning | None = None
         fallback: Meaning | None = None
-        is_known = True
-        for _, each in self.lineage(value):
-            if each is None or (each.symbol and self.is_type_parameter(each.symbol)) or each.is_built_in("::"):
+        is_known, hiding = True, None
+        for distance, each in self.lineage(value):
+            if hiding and hiding != (distance, each and each.name):
+                break
+            if each is None or (each.symbol and each.symbol.kind == "parameter") or each.is_built_in("::"):
                 is_known = False
             elif each.symbol:
-                members = tuple([member for member in self.own_members(each.symbol, use) if self.fits(member, use)])
+                members = [member for member in self.own_members(each.symbol, use) if self.fits(member, use)]
                 if members:
                     nearer = found.symbols if found else ()
-                    unhidden = (it for it in members if not any(are_alike(it, other) for other in nearer))
+                    unhidden = (it for it in members if hiding or not any(are_alike(it, other) for other in nearer))
                     found = Meaning((*nearer, *unhidden), value, value)
-                    if not self._takes_inherited(each.symbol, use.name):
-                        return found
+                    hiding = None if self._takes_inherited(each.symbol, use.name) else (distance, each.name)
                 elif not found and (nested := self._announced_in(each.symbol, use)):
                     return nested
             if each and (each.sort == "outside" or (each.symbol and each.symbol.unit.is_prelude)):

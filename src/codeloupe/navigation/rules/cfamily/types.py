@@ -1,51 +1,25 @@
-"""The types of C++'s expressions: templates, constness, operators and casts.
+"""The types of C++'s expressions: constness, calls, casts and operators."""
 
-Some built-in values are added: `const` wraps a type, `&&` wraps a parameter's, `...` holds the arguments of a pack, and
-`::` stands for an operation on a type parameter, such as `T::iterator`, until that is bound.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Iterator
 
 from codeloupe.languages.facts.model import Fact, Term
 from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
-from codeloupe.navigation.resolver.values import Bindings, Meaning, Value, bounded, instance, substitute
+from codeloupe.navigation.resolver.values import Bindings, Meaning, Value, instance
 from codeloupe.navigation.rules.cfamily.c import holds_own_type
-from codeloupe.navigation.rules.cfamily.linkage import container
-from codeloupe.navigation.rules.cfamily.scopes import Scopes
+from codeloupe.navigation.rules.cfamily.templates import (
+    Templates,
+    const,
+    is_const,
+    is_dependent,
+    is_pointer,
+    plain,
+    unpacked,
+)
 
 SMALL_NUMBERS = ("bool", "char", "unsigned char", "short", "unsigned short")
 NUMBERS = (*SMALL_NUMBERS, "int", "unsigned", "long", "unsigned long", "float", "double")
 """In arithmetic, the later of two wins."""
 _MOST_ARROWS = 4
-
-_Bound: TypeAlias = dict[Symbol, Value | None]
-
-
-def const(value: Value | None) -> Value | None:
-    return value and (value if is_const(value) else Value("const", None, (instance(value),)))
-
-
-def is_const(value: Value | None) -> bool:
-    return value is not None and value.is_built_in("const")
-
-
-def plain(value: Value | None) -> Value | None:
-    while value and value.is_built_in("const", "&&"):
-        value = value.argument(0)
-    return value
-
-
-def is_pointer(value: Value | None) -> bool:
-    return value is not None and value.is_built_in("*", "[]")
-
-
-def _unpacked(values: Iterable[Value | None]) -> list[Value | None]:
-    return [part for each in values for part in (_unpacked(each.arguments) if each and each.name == "..." else [each])]
-
-
-def _is_pack(value: Value | None) -> bool:
-    return value is not None and value.symbol is not None and "variadic" in value.symbol.marks
 
 
 def _shape(value: Value | None) -> tuple[object, ...]:
@@ -54,51 +28,15 @@ def _shape(value: Value | None) -> tuple[object, ...]:
     return _shape(value.argument(0)) if value and is_pointer(value) else value[:2] if value else ()
 
 
-class Types(Scopes):
-    def is_dependent(self, value: Value | None) -> bool:
-        """Whether it is a type parameter, or is made from one by `::`."""
-        value = plain(value)
-        return value is not None and (self.is_type_parameter(value.symbol) if value.symbol else value.name == "::")
-
-    def settled(self, value: Value | None) -> Value | None:
-        """With each postponed operation done whose operand is now known."""
-        if value is None or not value.arguments:
-            return value
-        inner = tuple(map(self.settled, value.arguments))
-        if not value.is_built_in("::") or self._is_undecided(inner[0]):
-            return const(inner[0]) if is_const(value) else value._replace(arguments=inner)
-        return self.once(("settled", value.origin, inner), lambda: self._operate(inner[0], value.origin))
-
-    def _operate(self, operand: Value | None, operation: str) -> Value | None:
-        """`operation` is `*`, the name of a member, or that of a method with `()` after it."""
-        if self.is_dependent(operand) or (operation.isidentifier() and self._is_undecided(operand)):
+class Types(Templates):
+    def operate(self, operand: Value | None, operation: str) -> Value | None:
+        if is_dependent(operand) or (operation.isidentifier() and self.is_undecided(operand)):
             return Value("::", None, (instance(operand),), origin=operation)
         if operation == "*":
             return self.dereferenced(operand)
         if operation.endswith("()"):
             return self.call_member(operand, operation.removesuffix("()"))
         return instance(self.value_of(self.member(operand, Use(self.origin, -1, operation))))
-
-    def evaluate(self, unit: Unit, at: int, term: Term) -> Value | None:
-        if isinstance(term, int) and (qualifier := unit.fact(term).qualifier):
-            owner = self.once(("qualifier", unit, term), lambda: self.evaluate(unit, term, qualifier))
-            if self._is_undecided(owner):
-                return self._operate(owner, unit.word(term))
-        return super().evaluate(unit, at, term)
-
-    def _is_undecided(self, value: Value | None) -> bool:
-        """Whether its members depend on a type parameter: it is one, or that chooses between its specializations."""
-        if value and value.symbol and value.symbol.kind in CLASS_KINDS and "specialization" not in value.symbol.marks:
-            return any(map(self.is_dependent, _unpacked(value.arguments))) and len(self._family(value.symbol)) > 1
-        return self.is_dependent(value)
-
-    # Templates
-
-    def type_parameters(self, symbol: Symbol) -> Sequence[Symbol]:
-        """A nested class has those of the classes around it after its own."""
-        own = super().type_parameters(symbol)
-        outer = container(symbol) if symbol.kind in CLASS_KINDS else None
-        return [*own, *self.type_parameters(outer)] if outer and outer.kind in CLASS_KINDS else own
 
     def declare(self, symbol: Symbol) -> Value | None:
         if symbol.kind in CLASS_KINDS and (this := self.class_of_scope(symbol)):
@@ -107,125 +45,11 @@ class Types(Scopes):
         is_const_auto = "const" in symbol.marks and symbol.kind not in FUNCTION_KINDS
         return const(value) if is_const_auto and not is_pointer(value) else value
 
-    def bindings(self, value: Value | None) -> Bindings:
-        """Those of all its ancestors too, since a name may be inherited from any."""
-        if value is None or value.symbol is None or not value.symbol.fact.bases:
-            return self._own_bindings(value)
-
-        def work() -> Bindings:
-            classes = [each for _, each in self.lineage(value) if each]
-            return {key: bound for each in reversed(classes) for key, bound in self._own_bindings(each).items()}
-
-        return self.once(("bindings", value), work) or self._own_bindings(value)
-
-    def _own_bindings(self, value: Value | None) -> Bindings:
-        return super().bindings(value)
-
-    def bases(self, value: Value) -> Sequence[Value | None]:
-        if (symbol := value.symbol) is None or not symbol.fact.bases:
-            return ()
-
-        def work() -> Sequence[Value | None]:
-            found = self.once(("bases", symbol), lambda: self.instances(symbol.unit, symbol.start, symbol.fact.bases))
-            bases = _unpacked(self.settled(substitute(each, self._own_bindings(value))) for each in found or [None])
-            return [each and self._specialized(each) for each in map(plain, bases)]
-
-        found = self.once(("bases of", value), work)
-        return [None] if found is None else found
-
-    def term_apply(self, unit: Unit, at: int, generic: Term, *arguments: Term) -> Value | None:
-        return self.applied(self.meaning_of(unit, at, generic), self.instances(unit, at, arguments))
-
-    def applied(self, meaning: Meaning | None, given: Sequence[Value | None]) -> Value | None:
-        """A class or alias template with these arguments, and its defaults for the rest."""
-        if meaning and meaning.symbols and "specialization" in meaning.symbols[0].marks:
-            primary = [each for each in self._family(meaning.symbols[0]) if "specialization" not in each.marks]
-            meaning = Meaning(tuple(primary[:1])) if primary else None
-        value = self.value_of(meaning)
-        if not (meaning and meaning.symbols and value):
-            return value and bounded(value._replace(arguments=tuple(given)))
-        template = meaning.symbols[0]
-        parameters = super().type_parameters(template)
-        given, bound = _unpacked(given), dict[Symbol, Value | None]()
-        for at, each in enumerate(parameters):
-            if "variadic" in each.marks:
-                bound[each] = Value("...", None, tuple(given[at:]))
-            else:
-                bound[each] = (
-                    given[at] if at < len(given) else self.settled(substitute(instance(self.type_of(each)), bound))
-                )
-        if template.kind not in CLASS_KINDS:
-            return self.settled(substitute(value, bound))
-        return self._specialized(bounded(value._replace(arguments=(*bound.values(), *value.arguments[len(bound) :]))))
-
-    def _family(self, template: Symbol) -> list[Symbol]:
-        """A class template and the specializations of it that are in sight."""
-        scope = container(template)
-        if template.unit.is_prelude:
-            return [each for each in template.unit.named(template.name) if each.kind in CLASS_KINDS]
-        if scope and scope.kind in CLASS_KINDS:
-            return scope.children_named(template.name)
-        declared = self.declared_in(self.sight(self.origin), template.name, is_principal=True)
-        return next((each for each in declared.values() if template in each), [])
-
-    def _specialized(self, value: Value) -> Value:
-        """The specialization whose pattern fits the arguments, if their types tell."""
-        if (template := value.symbol) is None or not value.arguments or "specialization" in template.marks:
-            return value
-        found: list[tuple[int, Value]] = []
-        for each in (each for each in self._family(template) if "specialization" in each.marks):
-            free, bound = super().type_parameters(each), dict[Symbol, Value | None]()
-            size = self._match_all(self._pattern(each), value.arguments, free, bound)
-            if size is not None and (self._pattern(each) or not _unpacked(value.arguments)):
-                arguments = tuple([bound.get(parameter) for parameter in free])
-                found.append((size, value._replace(symbol=each, arguments=arguments)))
-        return max(found, key=lambda pair: pair[0])[1] if found else value
-
-    def _pattern(self, symbol: Symbol) -> Sequence[Value | None]:
-        """The arguments of a specialization. Those of their own templates are not specialized in turn."""
-
-        def value(term: Term) -> Value | None:
-            match term:
-                case ("apply", generic, *arguments):
-                    template = self.term_of(symbol.unit, symbol.start, generic)
-                    return template and template._replace(arguments=tuple(map(value, arguments)))
-                case ("*" | "const" as word, inner):
-                    return Value(word, None, (value(inner),))
-            return self.term_of(symbol.unit, symbol.start, term)
-
-        return self.once(("pattern", symbol), lambda: [*map(value, symbol.fact.type_arguments)]) or ()
-
-    def _match(self, pattern: Value | None, given: Value | None, free: Sequence[Symbol], bound: _Bound) -> int | None:
-        """How many parts of the pattern are fixed, or `None` if it is not sure to fit."""
-        if pattern and pattern.symbol and pattern.symbol in free:
-            return 0 if bound.setdefault(pattern.symbol, given) == given else None
-        if pattern is None or given is None or pattern[:2] != given[:2]:
-            return None
-        size = self._match_all(pattern.arguments, given.arguments, free, bound)
-        return None if size is None else size + 1
-
-    def _match_all(
-        self, patterns: Sequence[Value | None], values: Sequence[Value | None], free: Sequence[Symbol], bound: _Bound
-    ) -> int | None:
-        """A pack takes all that remain."""
-        given = _unpacked(values)
-        if patterns and _is_pack(patterns[-1]):
-            given[len(patterns) - 1 :] = [Value("...", None, tuple(given[len(patterns) - 1 :]))]
-        sizes = [self._match(*pair, free, bound) for pair in zip(patterns, given, strict=False)]
-        return None if None in sizes or len(given) < len(patterns) else sum(filter(None, sizes))
-
-    def unify(self, wanted: Value | None, given: Value | None, free: Sequence[Symbol], bound: _Bound) -> None:
-        if wanted and wanted.is_built_in("const", "&&"):
-            return self.unify(wanted.argument(0), plain(given) if is_const(wanted) else given, free, bound)
-        if wanted and given and is_pointer(wanted) and is_pointer(given):
-            given = given._replace(name=wanted.name)
-        return super().unify(wanted, given if wanted and wanted.symbol in free else plain(given), free, bound)
-
     def bind_call(self, function: Symbol, meaning: Meaning, use: Use, before: int | None = None) -> Bindings:
         bound = dict(super().bind_call(function, meaning, use, before))
         for each in self.type_parameters(function):
             if not bound.get(each) and each.fact.value:
-                bound[each] = substitute(instance(self.type_of(each)), bound)
+                bound[each] = self.default_of(each, bound)
         return bound
 
     # Members
@@ -263,7 +87,7 @@ class Types(Scopes):
 
     def in_class(self, value: Value, use: Use, *, is_implicit: bool = False) -> Meaning | None:
         bare = instance(plain(value))
-        found = bare and super().in_class(self._specialized(bare), use, is_implicit=is_implicit)
+        found = bare and super().in_class(bare, use, is_implicit=is_implicit)
         if found and found.symbols and (is_const(value) or (is_implicit and self.is_in_const_method(use.unit, use.at))):
             return found._replace(receiver=const(found.receiver))
         return found
@@ -284,7 +108,7 @@ class Types(Scopes):
     def result(self, meaning: Meaning | None, use: Use) -> Value | None:
         symbols = meaning.symbols if meaning else ()
         if symbols and symbols[0].kind in TYPE_KINDS:
-            given = self.instances(use.unit, use.at, use.fact.type_arguments)
+            given = self.template_arguments(use.unit, use.at, use.fact.type_arguments)
             return instance(self.applied(meaning, given) if given else self.value_of(meaning))
         match use.fact.type_arguments, use.fact.arguments:
             case (("literal", str(number)),), (whole,) if use.name == "get" and number.isdecimal():
@@ -295,7 +119,7 @@ class Types(Scopes):
         else:
             found = super().result(meaning, use)
         if "cast" in use.name.lower() and use.fact.type_arguments:
-            is_known = found and _shape(found) and not self.is_dependent(found) and found.sort != "outside"
+            is_known = found and _shape(found) and not is_dependent(found) and found.sort != "outside"
             return found if is_known else self._cast(use)
         return found
 
@@ -317,8 +141,8 @@ class Types(Scopes):
         found = super().term_call(unit, at, callee)
         if found is None and isinstance(callee, int) and (fact := unit.fact(callee)).receiver and not fact.arguments:
             receiver = self.once(("receiver", unit, callee), lambda: self.evaluate(unit, callee, fact.receiver))
-            if self.is_dependent(receiver) and "arrow" not in fact.marks:
-                return self._operate(receiver, f"{unit.word(callee)}()")
+            if is_dependent(receiver) and "arrow" not in fact.marks:
+                return self.operate(receiver, f"{unit.word(callee)}()")
         return found
 
     def called(self, value: Value | None, use: Use) -> Value | None:
@@ -364,8 +188,8 @@ class Types(Scopes):
             return bare
         if is_pointer(bare):
             return bare.argument(0)
-        if self.is_dependent(bare):
-            return self._operate(bare, "*")
+        if is_dependent(bare):
+            return self.operate(bare, "*")
         if bare.sort == "outside":
             return None if holds_own_type(bare) else bare
         return self._call_operator(value, "*")
@@ -380,13 +204,13 @@ class Types(Scopes):
 
     def term_element(self, unit: Unit, at: int, term: Term) -> Value | None:
         value = self.evaluate(unit, at, term)
-        return self.dereferenced(value if is_pointer(plain(value)) else self._operate(value, "begin()"))
+        return self.dereferenced(value if is_pointer(plain(value)) else self.operate(value, "begin()"))
 
     def term_item(self, unit: Unit, at: int, term: Term, number: str) -> Value | None:
         if not (whole := plain(self.evaluate(unit, at, term))):
             return None
         if is_pointer(whole) or whole.name == "tuple":
-            return next(iter(_unpacked(whole.arguments)[0 if is_pointer(whole) else int(number) :]), None)
+            return next(iter(unpacked(whole.arguments)[0 if is_pointer(whole) else int(number) :]), None)
         classes = (each for _, each in self.lineage(whole) if each and each.symbol and self.fields(each.symbol))
         return self.value_of(self.field_at(next(classes, None), int(number)))
 
