@@ -86,7 +86,7 @@ int «size_variable»SIZE;
 int *two = &‹size_variable›SIZE;
 """,
     "vendor/libc/stdio.h": "int printf(const char *, ...);\n",
-    "vendor/libc/string.c": "int strcasecmp(const char *a, const char *b) { return 0; }\nstruct stat { int st_size; };\n",
+    "vendor/libc/string.c": "int strcasecmp(char *a, char *b) { return 0; }\nstruct stat { int st_size; };\n",
     "tools/include/lib/dev.h": "struct device { int «tools_flags»flags; };\nint start(int);\n",
     "tools/run.c": """#include <lib/dev.h>
 int «tools_start»start(int n) { return 0; }
@@ -96,7 +96,9 @@ int run(struct device *d) { return ‹tools_start›start(d->‹tools_flags›fl
     "arch/x86/include/asm/regs.h": "struct regs { long «x86_pc»pc; };\n",
     "arch/arm/mm/flush.c": "#include <lib/dev.h>\nvoid «arm_flush»flush(void) {}\n",
     "arch/x86/mm/flush.c": "#include <lib/dev.h>\nvoid «x86_flush»flush(void) {}\n",
-    "arch/x86/boot/trap.c": "#include <lib/dev.h>\nlong trap(struct regs *r) { ‹x86_flush›flush(); return r->‹x86_pc›pc; }\n",
+    "arch/x86/boot/trap.c": """#include <lib/dev.h>
+long trap(struct regs *r) { ‹x86_flush›flush(); return r->‹x86_pc›pc; }
+""",
     "core/trace.c": "#include <lib/dev.h>\nlong trace(struct regs *r) { «any_flush»flush(); return r->«any_pc»pc; }\n",
     "app/main.c": """#include "opcodes.h"
 struct config { int «verbose»verbose; };
@@ -108,6 +110,21 @@ int main(void) { return ‹linked›linked() + «add»ADD; }
     "app/linked.c": "int «linked»linked(void) { return 1; }\n",
     "app/opcodes.h": '#define OP(code, name) name = code,\nenum opcode {\n#include "opcodes.def"\n};\n',
     "app/opcodes.def": "OP(1, «add_row»ADD)\n",
+    "app/port.c": """#include <stdint.h>
+#ifdef _WIN32
+#define snprintf _snprintf
+#define «windows_slash»SLASH '\\\\'
+#else
+#define «slash»SLASH '/'
+#endif
+#ifndef INT64_MAX
+#define INT64_MAX 9223372036854775807
+#endif
+#ifndef MIN
+#define «min»MIN(a, b) (a < b ? a : b)
+#endif
+int port(void) { return ‹-›snprintf(0, ‹min›MIN(1, ‹-›INT64_MAX), "%c", «any_slash»SLASH); }
+""",
     "loop/a.h": '#include "b.h"\ntypedef b_t a_t;\n#define A(x) B(x)\n#define ONE two\n#define two ONE\n',
     "loop/b.h": '#include "a.h"\ntypedef a_t b_t;\n#define B(x) A(x)\n',
     "loop/use.c": '#include "a.h"\nstruct chain { struct chain *n; int x; } *c;\n'
@@ -137,6 +154,10 @@ def test_variants_tie_for_a_file_of_no_platform(tree):
     assert best(tree, "any_pc") == ["arm_pc", "x86_pc"]
     assert best(tree, "any_flush") == ["arm_flush", "x86_flush"]
     assert "any_flush" in map(tree.label, references(*tree.at("arm_flush")).locations)
+
+
+def test_the_branches_of_a_conditional_tie_with_the_likeliest_first(tree):
+    assert best(tree, "any_slash") == ["slash", "windows_slash"]
 
 
 def test_an_enumerator_from_an_included_list(tree):

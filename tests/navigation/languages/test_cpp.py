@@ -157,6 +157,11 @@ void overloads(Value *v, const Value &fixed, Tail *tail, Call &call, Vec<Text> t
   «declared»Value local(Value::Other, 2);
 }
 """,
+    "test/Test.cpp": """#include <gtest/gtest.h>
+#include "ir/Value.h"
+struct CallTest : testing::Test { ir::Call *«fixture_call»call(); };
+TEST_F(CallTest, Callee) { ‹-›EXPECT_TRUE(‹fixture_call›call()->‹callee›callee()); ‹-›SetUp(); }
+""",
     "lib/Loops.cpp": """struct B;
 struct A : B {};
 struct B : A {};

@@ -131,6 +131,11 @@ class Graph:
         is_relative = dict(_written(unit.file)).get(target, True)
         return self.units(self.named_by(self.file(unit.info), target, is_relative=is_relative))
 
+    def uses_system(self, unit: Unit) -> bool:
+        """Whether the file itself includes a standard header that is not in the index."""
+        file, written = self.file(unit.info), _written(unit.file)
+        return any(is_standard(name) and not self.named_by(file, name, is_relative=near) for name, near in written)
+
     # Upwards
 
     def _plan_includers(self, files: Collection[File]) -> Plan:

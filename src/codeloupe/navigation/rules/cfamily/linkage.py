@@ -44,11 +44,14 @@ def namespace_of(symbol: Symbol) -> Path:
     return tuple([each.name for each in reversed(around)])
 
 
+def _scope(symbol: Symbol) -> Symbol | Path:
+    scope = container(symbol)
+    return () if scope is None else namespace_of(scope) if scope.kind == "namespace" else scope
+
+
 def is_linked(symbol: Symbol) -> bool:
     """Whether it is a function or variable outside any class that other files can use without including it."""
-    if symbol.kind not in _LINKED_KINDS or "static" in symbol.marks:
-        return False
-    return (scope := container(symbol)) is None or scope.kind == "namespace"
+    return symbol.kind in _LINKED_KINDS and "static" not in symbol.marks and not isinstance(_scope(symbol), Symbol)
 
 
 def signature(symbol: Symbol) -> tuple[str, ...] | None:
@@ -101,11 +104,9 @@ def _calls_nothing(symbol: Symbol) -> bool:
     return not symbol.unit.symbols.calls(symbol.definition.end, symbol.definition.extent_end)
 
 
-def _is_stub(symbol: Symbol) -> bool:
-    """Whether it looks like what stands in for a feature that is turned off: an idle function, or an empty macro."""
-    if symbol.kind == "macro":
-        return symbol.definition.extent_end == symbol.definition.end
-    return _calls_nothing(symbol)
+def _is_doubtful(symbol: Symbol) -> tuple[bool, bool]:
+    """Orders the branches of an `#if`: last come those that are likely to be off, and functions that do nothing."""
+    return "unlikely" in symbol.marks, symbol.kind != "macro" and _calls_nothing(symbol)
 
 
 class Linkage(Resolver):
@@ -159,7 +160,7 @@ class Linkage(Resolver):
     # Identity
 
     def identity(self, symbol: Symbol) -> Hashable:
-        if symbol.kind in LOCAL_KINDS or symbol.unit.is_prelude:
+        if symbol.kind in LOCAL_KINDS or symbol.unit.is_prelude or not symbol.unit.is_read:
             return symbol
         key = "identity", symbol.unit.info.key, symbol.start, symbol.name
         return self.program.cached(key, lambda: self.at_home(symbol.unit)._identify(symbol))
@@ -172,7 +173,7 @@ class Linkage(Resolver):
             declaration = self.declaration_of(symbol)
             return self.identity(declaration) if declaration else _place(symbol)
         is_in_header = is_header(symbol.unit.info)
-        if not is_linked(symbol) and symbol.unit.is_read:
+        if not is_linked(symbol):
             prototypes = self._twins(symbol) if is_in_header and symbol.kind in _LINKED_KINDS | {"macro"} else ()
             real = next((each for each in prototypes if each.definition.is_declaration and is_linked(each)), None)
             return self.identity(real) if real else _place(symbol)
@@ -185,13 +186,13 @@ class Linkage(Resolver):
         if not (bodies := self.bodies(symbol)):
             return namespace_of(symbol), symbol.name, signature(symbol)
         if len({each.unit for each in bodies}) == 1:
-            return _place(bodies[0])
+            return _place(bodies[0]) if bodies[0].unit.is_read else bodies[0]
         return _place(symbol) if is_in_header else self.identity(self.nearest(bodies, symbol.unit)[0][0])
 
     def _twins(self, symbol: Symbol) -> list[Symbol]:
         """The functions and variables of its file that may declare the same."""
         named = (each for each in symbol.unit.named(symbol.name) if each.kind in _LINKED_KINDS and not each.fact.owner)
-        beside = (each for each in named if container(each) == container(symbol))
+        beside = (each for each in named if _scope(each) == _scope(symbol))
         return [each for each in beside if symbol.kind == "macro" or are_alike(each, symbol)]
 
     # Bodies
@@ -239,12 +240,12 @@ class Linkage(Resolver):
         if len(bodies) < 2:
             return list(bodies), len(bodies)
         ranks = {each: rank(each) for each in bodies}
-        ordered = sorted(bodies, key=lambda each: (ranks[each], _is_stub(each), each.unit.info.path.count("/")))
+        ordered = sorted(bodies, key=lambda each: (ranks[each], _is_doubtful(each), each.unit.info.path.count("/")))
         return ordered, list(ranks.values()).count(ranks[ordered[0]])
 
     def places(self, meaning: Meaning, use: Use) -> tuple[Sequence[Symbol], int]:
         things: dict[Hashable, list[Symbol]] = {}
-        for each in meaning.symbols:
+        for each in sorted(meaning.symbols, key=lambda each: "unlikely" in each.marks):
             things.setdefault(self.identity(each) if len(meaning.symbols) > 1 else each, []).append(each)
         firsts: list[Symbol] = []
         others: list[Symbol] = []
@@ -257,7 +258,7 @@ class Linkage(Resolver):
     def _places(self, symbols: list[Symbol]) -> tuple[list[Symbol], int]:
         """Of one thing."""
         declarations = [each for each in symbols if each.definition.is_declaration or self.is_declared_only(each)]
-        here = sorted((each for each in symbols if each not in declarations), key=_is_stub)
+        here = sorted((each for each in symbols if each not in declarations), key=_is_doubtful)
         if not declarations:
             first = here[0]
             is_repeat = (
@@ -267,7 +268,7 @@ class Linkage(Resolver):
             return [*here, *filter(None, [declaration])], len(here)
         bodies, best = self.nearest(self.bodies(declarations[0]), declarations[0].unit)
         rivals = [each for each in here if each not in bodies and not (bodies and _calls_nothing(each))]
-        firsts = [*bodies[:best], *rivals] or declarations[:1]
+        firsts = sorted([*bodies[:best], *rivals], key=lambda each: "unlikely" in each.marks) or declarations[:1]
         return list(dict.fromkeys([*firsts, *bodies, *here, *declarations])), len(firsts)
 
     def is_declared_only(self, symbol: Symbol) -> bool:

@@ -15,6 +15,11 @@ _T = TypeVar("_T")
 
 # These give a value of their first argument's type, by ways that only a compiler can follow.
 _PASSING_ON = re.compile(r"_ONCE|dereference|load_acquire|cpu_ptr|cpu_read|access_pointer")
+_SYSTEM_MACRO = re.compile(
+    r"NULL|offsetof|va_copy|(U?INT\w*|U?L?LONG|S?SIZE|PATH|NAME)_(MAX|MIN|C)|(PRI|SCN)[diouxX]\w+|\w+_ENDIAN|BYTE_ORDER"
+    r"|E[A-Z]{4,}|SIG[A-Z]{3,}|(O|SEEK|MAP|PROT|AF|SO|SOL|MSG|STDIN|STDOUT|STDERR|EXIT)_[A-Z]+|S_I[A-Z]+"
+)
+_LONGEST_GUARD = 100
 _DEEPEST_EXPANSION = 8
 
 
@@ -91,10 +96,20 @@ class Macros(Linkage):
         macros = [each for each in macros if use.is_call or is_directive or not takes_arguments(each)]
         end = use.at if unit == use.unit else unit.info.size
         start = max((at for at in self._undefined_at(unit, use.name) if at < end), default=-1)
+        macros = [each for each in macros if is_directive or not self._stands_in_for_library(each, use)]
         found = [each for each in macros if start < each.start < end and not (unit == use.unit and each.covers(end))]
         if found or unit != use.unit or not (is_directive or macro_around(unit, use.at)):
             return found
         return [each for each in macros if each.start > end]
+
+    def _stands_in_for_library(self, macro: Symbol, use: Use) -> bool:
+        """Whether it supplies what the system's headers have elsewhere: on Windows, or under its own `#ifndef`."""
+        if "foreign" in macro.marks:
+            is_shim = macro.name.islower() and not any("foreign" in each.marks for each in use.unit.around(use.at))
+        elif is_shim := bool(_SYSTEM_MACRO.fullmatch(macro.name)):
+            before = macro.unit.facts_in(max(0, macro.start - _LONGEST_GUARD), macro.start)
+            is_shim = any(fact.marks == {"directive"} and macro.unit.word(at) == macro.name for at, fact in before)
+        return is_shim and any(self.graph.uses_system(each) for each in (macro.unit, self.origin))
 
     def _undefined_at(self, unit: Unit, name: str) -> list[int]:
         def look() -> list[int]:

@@ -29,6 +29,14 @@ def is_constructor(symbol: Symbol) -> bool:
     return "constructor" in symbol.marks
 
 
+def is_named_by_macro(symbol: Symbol) -> bool:
+    return symbol.kind == "function" and symbol.fact.parameters is None and symbol.unit.info.language == "cpp"
+
+
+def _is_test(symbol: Symbol) -> bool:
+    return is_named_by_macro(symbol) and "TEST" in symbol.unit.word(symbol.definition.extent_start)
+
+
 def is_qualifier(use: Use) -> bool:
     return use.at >= 0 and use.unit.fact(use.at + len(use.name.encode()) + 2).qualifier == use.at
 
@@ -95,6 +103,11 @@ class Scopes(c.Rules):
                 return
             if scope.kind in CLASS_KINDS and at >= scope.definition.signature_end:
                 yield self.class_of_scope(scope)
+            if is_named_by_macro(scope) and at >= scope.definition.signature_end:
+                # The body of `TEST_F(Fixture, name)` is a method of a subclass of `Fixture`.
+                first = (scope.unit.fact(scope.definition.extent_start).arguments or (None,))[0]
+                fixture = self.evaluate(scope.unit, scope.start, first) if first != scope.start else None
+                yield from [fixture] if fixture and fixture.symbol and fixture.sort == "type" else []
             if scope.fact.owner and at > scope.start:
                 owner = self.term_of(scope.unit, scope.start, scope.fact.owner)
                 if owner and owner.sort == "module":
@@ -202,7 +215,7 @@ class Scopes(c.Rules):
             found: list[tuple[Path | None, Symbol]] = []
             for each in unit.named(name):
                 scope = container(each)
-                if not each.fact.owner and (scope is None or scope.kind == "namespace"):
+                if not (each.fact.owner or _is_test(each)) and (scope is None or scope.kind == "namespace"):
                     found.append((None if each.kind == "macro" else namespace_of(scope) if scope else (), each))
             return found
 
