@@ -55,7 +55,7 @@ class Graph:
 
     @classmethod
     def of(cls, program: Program) -> "Graph":
-        return program.cached(cls, lambda: cls(program))
+        return program.cached("includes", lambda: cls(program))
 
     def file(self, info: FileInfo) -> File:
         return self._files.get(info.key) or self._files.setdefault(info.key, File(info))
