@@ -21,7 +21,7 @@ class _Made(NamedTuple):
     result: Term
 
 
-def _invented(unit: Unit, start: int, end: int, kind: str, name: str, parent: Symbol) -> Symbol:
+def invented(unit: Unit, start: int, end: int, kind: str, name: str, parent: Symbol) -> Symbol:
     symbol = Symbol(unit, Definition(start, end, kind, start, end, end, -1, False), name, NO_FACT)
     symbol.parent = parent
     return symbol
@@ -40,7 +40,7 @@ class Generated(Macros):
                 file = self.graph.file(unit.info)
                 for includer in self.graph.units([each for each in sight.files if file in (each.includes or ())]):
                     for scope in self._scopes_including(includer, unit):
-                        yield _invented(unit, place.start, place.end, "enumerator", use.name, scope)
+                        yield invented(unit, place.start, place.end, "enumerator", use.name, scope)
 
     def _scopes_including(self, includer: Unit, unit: Unit) -> Iterator[Symbol]:
         for each in includer.symbols.imports():
@@ -59,7 +59,7 @@ class Generated(Macros):
                 if unit.file.between(start, end).isupper() and unit.around(start)[0] == owner:
                     declared = dict(home._declared_by(unit.use(start), set())) if isinstance(home, Generated) else {}
                     for name, (macro, result) in declared.items():
-                        symbol = _invented(unit, start, end, "method", name, owner)
+                        symbol = invented(unit, start, end, "method", name, owner)
                         found.setdefault(name, []).append(_Made(symbol, macro, result))
             return found
 

@@ -167,7 +167,7 @@ class Linkage(Resolver):
 
     def _identify(self, symbol: Symbol) -> Hashable:
         """A function is known by its body. With several, as one for each platform, it is known by its prototype."""
-        if symbol.kind == "namespace":
+        if symbol.kind == "namespace" or (symbol.kind == "class" and symbol.definition.is_declaration):
             return *namespace_of(symbol), symbol.name
         if symbol.fact.owner and symbol.kind in _LINKED_KINDS:
             declaration = self.declaration_of(symbol)
@@ -266,6 +266,8 @@ class Linkage(Resolver):
             )
             declaration = self.declaration_of(first) if is_repeat else None
             return [*here, *filter(None, [declaration])], len(here)
+        if declarations[0].kind in CLASS_KINDS:
+            return symbols, 1
         bodies, best = self.nearest(self.bodies(declarations[0]), declarations[0].unit)
         rivals = [each for each in here if each not in bodies and not (bodies and _calls_nothing(each))]
         firsts = sorted([*bodies[:best], *rivals], key=lambda each: "unlikely" in each.marks) or declarations[:1]

@@ -11,6 +11,7 @@ from codeloupe.navigation.resolver.program import Program, prelude
 from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value, outside
 from codeloupe.navigation.rules.cfamily import c
+from codeloupe.navigation.rules.cfamily.generated import invented
 from codeloupe.navigation.rules.cfamily.includes import Sight
 from codeloupe.navigation.rules.cfamily.linkage import Path, are_alike, container, likeness, namespace_of
 from codeloupe.navigation.visibility import is_header
@@ -253,13 +254,13 @@ class Scopes(c.Rules):
         found = [each for each in found if each.unit != use.unit or each.start < use.at] or found
         if found and not (use.is_call and found[0].kind in FUNCTION_KINDS):
             return Meaning(tuple(self._foremost(found)))
-        forward: list[Path] = []
+        forward: list[tuple[Path, Unit, Alias]] = []
         for unit in sight.aliasing(use.name):
             for alias in unit.aliases(use.name):
                 if (home := self._home(unit, alias)) is None or home not in paths:
                     continue
                 if "forward" in alias.marks:
-                    forward.append(home)
+                    forward.append((home, unit, alias))
                 elif (unit, alias.at) != (use.unit, use.at):
                     meant = self.meaning_of(unit, alias.at, alias.target)
                     if meant and not found and not (meant.symbols and meant.symbols[0].kind in FUNCTION_KINDS):
@@ -267,7 +268,19 @@ class Scopes(c.Rules):
                     found += meant.symbols if meant else ()
         if found:
             return Meaning(tuple(self._foremost(found)))
-        return self._announced((*forward[0], use.name), use) if forward else None
+        if not forward:
+            return None
+        meant = self._announced((*forward[0][0], use.name), use)
+        return meant if meant and meant.symbols else self._only_announced(*forward[0][1:]) or meant
+
+    def _only_announced(self, unit: Unit, alias: Alias) -> Meaning | None:
+        """A class without a definition is the tree's if it is announced in a namespace that the file adds to."""
+        scope = next(iter(unit.around(alias.at)), None)
+        if scope is None or not any(each.kind != "namespace" for each in scope.children()):
+            return None
+        symbol = invented(unit, alias.at, alias.at + len(alias.name.encode()), "class", alias.name, scope)
+        symbol.definition = symbol.definition._replace(is_declaration=True)
+        return Meaning((symbol,))
 
     def _foremost(self, symbols: list[Symbol]) -> list[Symbol]:
         """A function or variable hides a class of its name, and a template stands for its specializations."""
