@@ -134,8 +134,10 @@ class Wanted:
         if not unit.is_read:
             is_local = unit.local(unit.word(place.start), place.start) is not None
             return "resolved" if unit.symbol_at(place.start) in self.symbols else None if is_local else "name"
-        meaning = resolver.meaning(unit, place.start)
         use = unit.use(place.start)
+        if all(resolver.rules_out(use, symbol) for symbol in self.symbols):
+            return None
+        meaning = resolver.meaning(unit, place.start)
         is_open = False
         for each in (meaning, *resolver.also_meant(use)):
             meant = {resolver.identity(symbol) for symbol in each.symbols} if each else set()

@@ -55,6 +55,10 @@ class Resolver(NameResolver):
         )
         return dict.fromkeys([symbol.name, *renamed])
 
+    def rules_out(self, use: Use, symbol: Symbol) -> bool:
+        """Whether a glance shows that the use does not mean this symbol. It only saves the time of resolving it."""
+        return False
+
     def may_mean(self, use: Use, symbol: Symbol) -> bool:
         """Whether a use that could not be resolved might mean this symbol, from its form alone."""
         is_member = symbol.kind in ("field", "method", "property")
