@@ -6,7 +6,7 @@ from itertools import islice
 from codeloupe.cancellation import check_cancelled
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.languages.facts.model import NO_FACT, Fact, Term
-from codeloupe.navigation.occurrences import LOCAL_KINDS, having, spelled
+from codeloupe.navigation.occurrences import having, spelled
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, TYPE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value, instance, outside
@@ -66,6 +66,30 @@ class Rules(Generated):
             return False
         return (symbol.kind == "field" and bool(use.fact.owner)) or super().may_mean(use, symbol)
 
+    def rules_out(self, use: Use, symbol: Symbol) -> bool:
+        """Most of the thousands of `flags` are locals, or follow a variable that is declared as another struct."""
+        fact, owner = use.fact, symbol.parent
+        if symbol.kind != "field" or owner is None or use.unit == symbol.unit:
+            return False
+        if not (fact.receiver or fact.qualifier or fact.owner):
+            return not self.has_implicit_this or use.unit.local(use.name, use.at) is not None
+        tag_name = None if self.has_implicit_this else self._written_tag(use.unit, fact.receiver)
+        return tag_name is not None and tag_name not in [each.name for each in symbol.ancestors()]
+
+    def _written_tag(self, unit: Unit, term: Term) -> str | None:
+        """The `a` of `struct a`, if the term is a local or an initialiser that is declared so."""
+        if isinstance(term, int) and not unit.fact(term).receiver:
+            local = unit.local(unit.word(term), term)
+            term = local and local.fact.type
+        while isinstance(term, tuple) and term[0] in ("*", "[]", "of"):
+            term = term[1]
+        match term:
+            case ("tag", str(name)):
+                return name
+            case int() if "tag" in unit.fact(term).marks and not macro_around(unit, term):
+                return unit.word(term)
+        return None
+
     # Names
 
     def lookup(self, use: Use) -> Meaning | None:
@@ -77,22 +101,10 @@ class Rules(Generated):
         return Meaning(tuple(found)) if found else self.undeclared(use)
 
     def local(self, use: Use) -> Symbol | None:
-        """A label and a variable may share a name. A macro's parameter stands for any sort of name."""
-        unit = use.unit
-        local = unit.local(use.name, use.at)
-        if local is None or self.fits(local, use) or (local.kind == "parameter" and macro_around(unit, local.start)):
-            return local
-        function = function_around(local) if "label" in use.fact.marks or local.kind == "label" else None
-        if function is None:
-            return None
-        end = function.definition.extent_end if "label" in use.fact.marks else use.at
-        starts = (
-            each.start for each in spelled(unit.file, use.name) if each.definition and function.start < each.start < end
-        )
-        found = [
-            each for each in map(unit.symbol_at, starts) if each and each.kind in LOCAL_KINDS and self.fits(each, use)
-        ]
-        return found[-1] if found else None
+        """A macro's parameter stands for any sort of name."""
+        local = use.unit.local(use.name, use.at)
+        is_of_macro = local and not self.fits(local, use) and macro_around(use.unit, local.start)
+        return local if local and (is_of_macro or self.fits(local, use)) else None
 
     def in_function(self, use: Use) -> list[Symbol]:
         """The type or enumerator that was last defined in the function around the use."""

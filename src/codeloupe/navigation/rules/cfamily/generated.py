@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from codeloupe.engine.plan import every, some
 from codeloupe.languages.facts.model import NO_FACT, Term
 from codeloupe.languages.model import Definition
-from codeloupe.navigation.occurrences import spelled
+from codeloupe.navigation.occurrences import having, spelled
 from codeloupe.navigation.resolver.units import CLASS_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Value
+from codeloupe.navigation.rules.cfamily.includes import Definers
 from codeloupe.navigation.rules.cfamily.macros import Macros
+from codeloupe.store.terms import tag
 
-_LIST_SUFFIXES = (".def", ".inc", ".tbl", ".x")
+_LISTS = some(tag("suffix", each) for each in ("def", "inc", "tbl", "x"))
 
 
 class _Made(NamedTuple):
@@ -33,8 +36,9 @@ class Generated(Macros):
 
         Nothing tells which argument is the name, so this is for names that are not declared in any other way.
         """
-        sight = self.sight(self.origin)
-        for unit in self.graph.units([each for each in sight.files if each.path.endswith(_LIST_SUFFIXES)]):
+        plan, sight = every([having("refs", use.name), _LISTS]), self.sight(self.origin)
+        lists = self.program.cached(("lists", use.name), lambda: Definers(self.graph, plan))
+        for unit in () if lists.is_empty else self.graph.units(lists.among(sight.files)):
             places = (each for each in spelled(unit.file, use.name) if not unit.around(each.start))
             if place := next((each for each in places if not unit.symbols.is_call(each.start)), None):
                 file = self.graph.file(unit.info)

@@ -2,7 +2,9 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from codeloupe.engine.plan import Plan, every
 from codeloupe.indexing.pipeline.ranks import Category, category_of
@@ -22,7 +24,7 @@ _STANDARD_NAMES = """
 """
 _STANDARD_STEMS = frozenset(_STANDARD_NAMES.split())
 _STANDARD_FOLDERS = frozenset({"arpa", "bits", "mach", "machine", "net", "netinet", "sys"})
-_INCLUDE_FOLDERS = frozenset({"include", "includes", "inc"})
+_INCLUDE_FOLDERS = frozenset({"include", "includes", "inc", "uapi"})
 
 
 def is_standard(target: str) -> bool:
@@ -33,6 +35,7 @@ def is_standard(target: str) -> bool:
     return "." not in name or name.removesuffix(".h") in _STANDARD_STEMS
 
 
+@lru_cache(1 << 14)
 def ending_of(target: str) -> str:
     """What the path of the file must end with: `b/c.h` for `../b/c.h`."""
     return "/".join(name for name in posixpath.normpath(compose(target)).split("/") if name not in ("", ".", ".."))
@@ -56,8 +59,7 @@ class File:
         self.folders = self.path.split("/")[:-1]
         self.includes: frozenset[File] | None = None
         """`None` until the file has been read, as the rest is empty."""
-        self.variants: tuple[tuple[File, ...], ...] = ()
-        """For each include that fits several files equally well, such as `<asm/io.h>`, those files."""
+        self.variants: tuple[Variants, ...] = ()
         self.is_open = False
         """One of its includes leads out of the index."""
         self.aliases: frozenset[str] = frozenset()
@@ -65,43 +67,93 @@ class File:
 
     def included(self) -> frozenset["File"]:
         """All that it may include directly."""
-        return (self.includes or frozenset()).union(*self.variants)
+        return (self.includes or frozenset()).union(*(each.files for each in self.variants))
 
 
-def nearest(importer: File, target: str, candidates: Sequence[File], *, is_relative: bool) -> tuple[File, ...]:
-    """Of the files whose paths end as `target` does, those that tie for likeliest.
+class Variants:
+    """The files that one include fits equally well, such as each platform's `<asm/io.h>`."""
 
-    A file's *root* is the `-I` that would find it, and its *home* is what that root serves: for `<linux/io.h>`,
-    `tools/include/linux/io.h` has the root `tools/include` and the home `tools`. Homes around the importer come first.
+    def __init__(self, files: Sequence[File]) -> None:
+        self.files = frozenset(files)
+        self._depth = 1 + _common_depth(files)
+        self._below: dict[tuple[str, ...], set[File]] = {}
+        for each in files:
+            for length in range(self._depth, len(each.folders) + 1):
+                self._below.setdefault(tuple(each.folders[:length]), set()).add(each)
+
+    def nearest_to(self, file: File) -> Set[File]:
+        found: Set[File] = self.files
+        for length in range(self._depth, len(file.folders) + 1):
+            if (below := self._below.get(tuple(file.folders[:length]))) is None:
+                break
+            found = below
+        return found
+
+
+class _Candidate(NamedTuple):
+    """A file's *root* is the `-I` that would find it, and its *home* is what that root serves.
+
+    For `<linux/io.h>`, `tools/include/linux/io.h` has the root `tools/include` and the home `tools`.
     """
-    beside = posixpath.normpath("/".join([*importer.folders, compose(target)]))
-    if is_relative and (found := [each for each in candidates if each.path == beside]):
-        return tuple(found)
-    depth = ending_of(target).count("/")
-    ranks: dict[File, tuple[int, ...]] = {}
-    for each in candidates:
-        root = each.folders[: len(each.folders) - depth]
-        home = next((root[:at] for at in reversed(range(len(root))) if root[at] in _INCLUDE_FOLDERS), root)
-        shared = shared_depth(importer.folders, home)
-        if (is_standard(target) and (shared < len(home) or home is root)) or (
-            each.path == beside and home is root and not depth
-        ):
-            continue
-        if shared == len(home):
-            ranks[each] = 0, bool(depth) and home is root, -shared, len(root)
-        else:
-            category = category_of("/".join([*root[shared:], ""]), b"")
-            if category != Category.TEST or depth or shared > 1:
-                ranks[each] = 1, not shared, category, -shared
-    best = min(ranks.values(), default=None)
-    return _largest_family([each for each in ranks if ranks[each] == best])
+
+    file: File
+    root: list[str]
+    home: list[str]
+    category: Category
+
+
+class Ending:
+    """The files whose paths end as some includes do."""
+
+    def __init__(self, ending: str, files: Iterable[File]) -> None:
+        self.files = sorted(files, key=lambda each: each.path)
+        self._depth, self._is_standard = ending.count("/"), is_standard(ending)
+
+    @cached_property
+    def _candidates(self) -> list[_Candidate]:
+        found = []
+        for each in self.files:
+            home = root = each.folders[: len(each.folders) - self._depth]
+            while home and home[-1] in _INCLUDE_FOLDERS:
+                home = home[:-1]
+            found.append(_Candidate(each, root, home, _category("/".join(root[1:]))))
+        return found
+
+    def nearest(self, importer: File, target: str, *, is_relative: bool) -> tuple[File, ...]:
+        """Those that tie for likeliest: the one beside the importer, those at home around it, or else the nearest."""
+        beside = "/".join([*importer.folders, compose(target)])
+        beside = posixpath.normpath(beside) if "./" in beside or "//" in beside else beside
+        if is_relative and (found := [each for each in self.files if each.path == beside and each is not importer]):
+            return tuple(found)
+        ranks: dict[File, tuple[int, ...]] = {}
+        around = [each for each in self._candidates if importer.folders[: len(each.home)] == each.home]
+        for file, root, home, _ in around:
+            is_wrong = home is root and (self._is_standard or (file.path == beside and not self._depth))
+            if not is_wrong and file is not importer:
+                ranks[file] = bool(self._depth) and home is root, -len(home), len(root)
+        for each in () if ranks or self._is_standard else self._candidates:
+            shared = shared_depth(importer.folders, each.home)
+            is_apart = each.category == Category.TEST and not self._depth and shared < 2
+            if shared < len(each.home) and not is_apart and each.file is not importer:
+                ranks[each.file] = not shared, each.category * (shared < 2), -shared
+        best = min(ranks.values(), default=None)
+        return _largest_family([each for each in ranks if ranks[each] == best])
+
+
+@lru_cache(1 << 12)
+def _category(folder: str) -> Category:
+    return category_of(f"{folder}/", b"")
+
+
+def _common_depth(files: Sequence[File]) -> int:
+    return shared_depth(min(each.folders for each in files), max(each.folders for each in files))
 
 
 def _largest_family(files: list[File]) -> tuple[File, ...]:
     """Twenty files under `arch` are variants of one header, and the one under `tools` is a stranger's copy."""
     if len(files) < 3:
         return tuple(files)
-    depth = min(shared_depth(files[0].folders, each.folders) for each in files)
+    depth = _common_depth(files)
     sizes = Counter(tuple(each.folders[: depth + 1]) for each in files)
     largest, size = sizes.most_common(1)[0]
     is_family = 2 * size > len(files) and len({tuple(each.folders[: depth + 2]) for each in files}) > len(sizes)

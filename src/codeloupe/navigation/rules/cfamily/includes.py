@@ -1,7 +1,7 @@
 """The graph of includes, which is read as far as questions need it, and what one file can see through it."""
 
 from collections.abc import Collection, Iterable, Iterator, Set
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from codeloupe.cancellation import check_cancelled
@@ -10,7 +10,7 @@ from codeloupe.navigation.imports import plan_mentions, shared_depth
 from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import Symbol, Unit
-from codeloupe.navigation.rules.cfamily.headers import File, ending_of, is_standard, nearest, plan_ending
+from codeloupe.navigation.rules.cfamily.headers import Ending, File, Variants, ending_of, is_standard, plan_ending
 from codeloupe.navigation.visibility import family_of, is_header, written_in
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.terms import tag
@@ -26,7 +26,7 @@ _MOST_LENDERS, _MOST_TRIED_AS_LENDERS, _HIGHEST_LENDER = 2, 12, 4
 
 
 class Definers:
-    """The files that define one name, if only as a local."""
+    """The files that define one name, if only as a local, or that fit some other plan."""
 
     def __init__(self, graph: "Graph", plan: Plan) -> None:
         self._graph, self._plan = graph, plan
@@ -50,7 +50,7 @@ class Graph:
         self.program = program
         self._files: dict[str, File] = {}
         self._units: dict[File, Unit] = {}
-        self._by_ending: dict[str, list[File]] = {}
+        self._by_ending: dict[str, Ending] = {}
         self._targets: dict[tuple[str, str, bool], tuple[File, ...]] = {}
 
     @classmethod
@@ -101,29 +101,31 @@ class Graph:
         self._find_endings(target for each in targets.values() for target, _ in each)
         for file, written in targets.items():
             found = [self.named_by(file, target, is_relative=is_relative) for target, is_relative in written]
-            file.variants, file.is_open = tuple([each for each in found if len(each) > 1]), not all(found)
+            tied = (each for each in found if len(each) > 1)
+            file.variants = tuple([self.program.cached(each, partial(Variants, each)) for each in tied])
+            file.is_open = not all(found)
             file.includes = frozenset([each[0] for each in found if len(each) == 1])
 
     def _find_endings(self, targets: Iterable[str]) -> None:
-        if not (endings := {ending_of(each) for each in targets} - self._by_ending.keys()):
+        if not (endings := {each for each in map(ending_of, targets) if each not in self._by_ending}):
             return
         found: dict[str, list[File]] = {each: [] for each in endings}
+        depths = {each.count("/") + 1 for each in endings}
         for stored in self.program.reader.find(some(plan_ending(each) for each in sorted(endings) if each)).files:
             file = self.file(stored.info)
             names = file.path.split("/")
-            for ending in ("/".join(names[at:]) for at in range(len(names))):
-                found.get(ending, []).append(file)
-        self._by_ending.update({ending: sorted(found[ending], key=lambda each: each.path) for ending in endings})
+            for ending in {"/".join(names[-depth:]) for depth in depths} & endings:
+                found[ending].append(file)
+        self._by_ending.update({ending: Ending(ending, files) for ending, files in found.items()})
 
     def named_by(self, importer: File, target: str, *, is_relative: bool) -> tuple[File, ...]:
-        key = importer.path.rpartition("/")[0], target, is_relative
+        """The files of one folder get the same answer, but none includes itself: that is an `#include_next`."""
+        folder, _, name = importer.path.rpartition("/")
+        key = importer.path if target.endswith(name) else folder, target, is_relative
         if (found := self._targets.get(key)) is None:
             self._find_endings([target])
-            found = nearest(importer, target, self._by_ending[ending_of(target)], is_relative=is_relative)
+            found = self._by_ending[ending_of(target)].nearest(importer, target, is_relative=is_relative)
             self._targets[key] = found
-        if importer in found:  # `#include_next`
-            others = [each for each in self._by_ending[ending_of(target)] if each is not importer]
-            return nearest(importer, target, others, is_relative=is_relative)
         return found
 
     def included(self, unit: Unit, target: str) -> list[Unit]:
@@ -144,7 +146,9 @@ class Graph:
         plans = []
         for file in files:
             name = file.path.rpartition("/")[2]
-            rivals = (shared_depth(file.folders, each.folders) for each in self._by_ending[name] if each is not file)
+            rivals = (
+                shared_depth(file.folders, each.folders) for each in self._by_ending[name].files if each is not file
+            )
             area = "/".join(file.folders[: max(rivals, default=-1) + 1])
             plans.append(every([plan_mentions(name), tag("within", area) if area else EVERYTHING]))
             plans += [plan_mentions(f"{file.folders[-1]}/{name}")] * bool(area)
@@ -196,6 +200,7 @@ class Sight:
     def __init__(self, graph: Graph, file: File, lender_to: "Sight | None" = None) -> None:
         self.graph, self.file = graph, file
         self._seen = {file, *(lender_to.files if lender_to else ())}
+        self._met: set[Variants] = set()
         self._rings: list[Set[File]] = []
         self._unread = self._walk(graph.lenders(file) - self._seen if lender_to else {file})
 
@@ -216,9 +221,9 @@ class Sight:
     def _next(self, ring: Set[File], undecided: set[File]) -> set[File]:
         self.graph.read(ring)
         found = set[File]().union(*[each.includes or () for each in ring])
-        for variants in {variants for each in ring for variants in each.variants}:
-            depths = [shared_depth(self.file.folders, each.folders) for each in variants]
-            own = [each for each, depth in zip(variants, depths, strict=True) if depth == max(depths)]
+        for variants in {variants for each in ring for variants in each.variants} - self._met:
+            self._met.add(variants)
+            own = variants.nearest_to(self.file)
             (found if len(own) == 1 else undecided).update(own)
         return found - self._seen
 
