@@ -264,8 +264,12 @@ class Sight:
 
 def _written(file: StoredFile) -> list[tuple[str, bool]]:
     """What a file includes, and whether each may lie beside it. Brackets say no, unless the file uses nothing else."""
-    found = [(each.target, file.between(each.start - 1, each.start) != b"<") for each in file.symbols().imports()]
-    return found if any(dict(found).values()) else [(target, not is_standard(target)) for target, _ in found]
+    imports = file.symbols().imports()
+    if all("/" in each.target and not is_standard(each.target) for each in imports):
+        return [(each.target, True) for each in imports]  # Here it makes no difference, so the text is not read.
+    found = [(each.target, file.between(each.start - 1, each.start) != b"<") for each in imports]
+    has_quotes = any(is_quoted for _, is_quoted in found)
+    return [(name, quoted or not (is_standard(name) or (has_quotes and "/" not in name))) for name, quoted in found]
 
 
 def _keys(files: Iterable[File]) -> Plan:

@@ -14,7 +14,7 @@ from codeloupe.navigation.rules.cfamily.linkage import Linkage, function_around
 _T = TypeVar("_T")
 
 # These give a value of their first argument's type, by ways that only a compiler can follow.
-_PASSING_ON = re.compile(r"_ONCE|dereference|load_acquire|cpu_ptr|cpu_read|access_pointer")
+_PASSING_ON = re.compile(r"READ_ONCE|ACCESS_ONCE|_dereference|load_acquire|cpu_ptr|cpu_read|access_pointer")
 _SYSTEM_MACRO = re.compile(
     r"NULL|offsetof|va_copy|(U?INT\w*|U?L?LONG|S?SIZE|PATH|NAME)_(MAX|MIN|C)|(PRI|SCN)[diouxX]\w+|\w+_ENDIAN|BYTE_ORDER"
     r"|E[A-Z]{4,}|SIG[A-Z]{3,}|(O|SEEK|MAP|PROT|AF|SO|SOL|MSG|STDIN|STDOUT|STDERR|EXIT)_[A-Z]+|S_I[A-Z]+"
@@ -48,18 +48,23 @@ class Macros(Linkage):
         return super().once((self._expansions, key) if self._expansions else key, work)
 
     def visible(self, use: Use) -> list[Symbol]:
-        """The declarations in the use's file or, failing those, in the nearest of the included files that have any."""
-        if own := self._declared_in([use.unit], use):
-            return own
-        # A prototype is not principal. Nor are the thousands of locals and fields that may share a name with a type.
-        is_type = "tag" in use.fact.marks or "directive" in use.fact.marks
-        for is_principal in (True,) if is_type else (False,) if use.is_call else (True, False):
-            definers = self.graph.definers(use.name, is_principal=is_principal)
-            for sight in () if definers.is_empty else self.sights(use.unit):
-                for ring in sight.rings():
-                    if found := self._declared_in(self.graph.units(definers.among(ring)), use):
-                        return found
-        return []
+        """The declarations in the nearest files that have any, and in further ones while an `#if` may hide them all."""
+
+        def is_sure() -> bool:
+            return any("unlikely" not in each.marks for each in found)
+
+        found = self._declared_in([use.unit], use)
+        if is_sure():
+            return found
+        definers = self.graph.definers(use.name, is_principal=bool({"tag", "directive"} & use.fact.marks))
+        for sight in () if definers.is_empty else self.sights(use.unit):
+            for ring in sight.rings():
+                found += self._declared_in((it for it in self.graph.units(definers.among(ring)) if it != use.unit), use)
+                if is_sure():
+                    return found
+            if found:
+                break
+        return found
 
     def _declared_in(self, units: Iterable[Unit], use: Use) -> list[Symbol]:
         macros: list[Symbol] = []
@@ -142,21 +147,20 @@ class Macros(Linkage):
         return self._within((*self._expansions, (macro, call)), work)
 
     def expanded(self, macro: Symbol, call: Use) -> Value | None:
-        """Of a call. Failing the body, `container_of(p, struct a, member)` gives a `struct a *` by its shape."""
+        """The result of a call."""
         if not takes_arguments(macro):
             target = self.meaning_of(macro.unit, macro.start, macro.fact.value)
             return self.once(("renamed", macro, call), lambda: self.result(target, call))
-        found = self.in_expansion(macro, call, macro.fact.value)
-        pointee = found.argument(0) if found and found.is_built_in("*") else found
-        return found if pointee and not pointee.is_built_in("void") else self.by_shape(call) or found
+        return self.by_shape(call) or self.in_expansion(macro, call, macro.fact.value)
 
     def by_shape(self, call: Use) -> Value | None:
+        """`container_of(p, struct a, member)` gives a `struct a *`, however it is defined."""
         arguments = call.fact.arguments or ()
         if arguments and _PASSING_ON.search(call.name):
             return self.evaluate(call.unit, call.at, arguments[0])
-        values = (self.evaluate(call.unit, call.at, each) for each in arguments[1:-1])
-        found = next((each for each in values if each and each.sort == "type"), None)
-        return found and Value("*", None, (instance(found),))
+        found = self.evaluate(call.unit, call.at, arguments[-2]) if len(arguments) > 2 else None
+        is_pointee = found is not None and found.sort == "type" and found.symbol is not None
+        return Value("*", None, (instance(found),)) if is_pointee else None
 
     def member_argument(self, use: Use, callee: int, number: int) -> Meaning | None:
         """The `node` of `container_of(p, struct a, node)` or of `list_for_each_entry(a, &all, node)`."""
