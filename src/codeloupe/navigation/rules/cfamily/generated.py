@@ -1,12 +1,13 @@
 """Names that macros declare. They have no stored definitions, so each is given one where the macro is used."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from codeloupe.engine.plan import every, some
 from codeloupe.languages.facts.model import NO_FACT, Term
 from codeloupe.languages.model import Definition
-from codeloupe.navigation.occurrences import having, spelled
+from codeloupe.navigation.occurrences import Occurrence, having, spelled
 from codeloupe.navigation.resolver.units import CLASS_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Value
 from codeloupe.navigation.rules.cfamily.includes import Definers
@@ -30,6 +31,12 @@ def invented(unit: Unit, start: int, end: int, kind: str, name: str, parent: Sym
     return symbol
 
 
+def _first_argument(unit: Unit, name: str) -> Occurrence | None:
+    """Where a list first spells the name, if that is outside any definition."""
+    place = next(spelled(unit.file, name), None)
+    return place if place and not (unit.symbols.is_call(place.start) or unit.around(place.start)) else None
+
+
 class Generated(Macros):
     def listed(self, use: Use) -> Iterator[Symbol]:
         """The `Add` of `OPCODE(13, Add)`, in a file such as `opcodes.def` that is included into an enum or a class.
@@ -39,8 +46,7 @@ class Generated(Macros):
         plan, sight = every([having("refs", use.name), _LISTS]), self.sight(self.origin)
         lists = self.program.cached(("lists", use.name), lambda: Definers(self.graph, plan))
         for unit in () if lists.is_empty else self.graph.units(lists.among(sight.files)):
-            places = (each for each in spelled(unit.file, use.name) if not unit.around(each.start))
-            if place := next((each for each in places if not unit.symbols.is_call(each.start)), None):
+            if place := self.program.cached(("row", unit, use.name), partial(_first_argument, unit, use.name)):
                 file = self.graph.file(unit.info)
                 for includer in self.graph.units([each for each in sight.files if file in (each.includes or ())]):
                     for scope in self._scopes_including(includer, unit):

@@ -109,9 +109,11 @@ class Macros(Linkage):
 
     def _stands_in_for_library(self, macro: Symbol, use: Use) -> bool:
         """Whether it supplies what the system's headers have elsewhere: on Windows, or under its own `#ifndef`."""
+        is_shim = bool(_SYSTEM_MACRO.fullmatch(macro.name))
         if "foreign" in macro.marks:
-            is_shim = macro.name.islower() and not any("foreign" in each.marks for each in use.unit.around(use.at))
-        elif is_shim := bool(_SYSTEM_MACRO.fullmatch(macro.name)):
+            is_there = any("foreign" in each.marks for each in use.unit.around(use.at))
+            is_shim = (is_shim or macro.name.islower()) and not is_there
+        elif is_shim and "unlikely" not in macro.marks:
             before = macro.unit.facts_in(max(0, macro.start - _LONGEST_GUARD), macro.start)
             is_shim = any(fact.marks == {"directive"} and macro.unit.word(at) == macro.name for at, fact in before)
         return is_shim and any(self.graph.uses_system(each) for each in (macro.unit, self.origin))
