@@ -18,8 +18,9 @@ with atheris.instrument_imports(include=["codeloupe"]):
     from codeloupe.drawing.svg import to_svg
     from codeloupe.engine.plan import EVERYTHING
     from codeloupe.errors import NotFoundError, QueryError
+    from codeloupe.languages import Analyser
     from codeloupe.languages.llvm.graph import control_flow
-    from codeloupe.languages.llvm.lit import find_driver
+    from codeloupe.languages.llvm.lit import read_test
     from codeloupe.languages.llvm.patterns import compile_shape
     from codeloupe.languages.llvm.prefixes import prefixes
     from codeloupe.languages.llvm.symbols import IrSymbols
@@ -59,9 +60,9 @@ def ir_target(_):
 
     def run(data):
         text = decode(data).text
-        symbols = IrSymbols(analyse_ir(text).packed)
+        symbols = IrSymbols(Analyser().analyse("llvm", "a.ll", text).packed)
         assert all(text[start:end] == b"phi" for start, end in shape.find(symbols))
-        prefixes(find_driver(text, "llvm", is_ir=True))
+        prefixes(read_test(text, symbols))
         for definition in list(symbols.definitions())[:: 1 + len(text) // 200]:
             assert definition.start <= definition.end <= len(text)
             symbols.binding_at(text, definition.start)

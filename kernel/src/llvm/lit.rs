@@ -1,6 +1,6 @@
 //! The lines that drive a lit test, in any language. `languages/llvm/lit.py` says what the commands mean.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use memchr::{memchr, memmem, memrchr};
 
 use super::regions::{is_blank, line_end};
@@ -18,6 +18,8 @@ pub struct Script {
     /// Each from its keyword to the end of its line, in order.
     pub lines: Vec<Span>,
     pub prefixes: Prefixes,
+    /// The RUN lines on which the claim rests that the file is a test. IR needs none.
+    pub witnesses: Vec<usize>,
 }
 
 /// In `; CHECK-NEXT: ret`, the prefix is `CHECK`, the suffix `-NEXT`, and the pattern `ret`.
@@ -77,6 +79,7 @@ fn without_suffix(word: &str) -> &str {
 /// directive that opens it, if any does.
 pub fn directives(text: &[u8], prefixes: &Prefixes, others: bool) -> Vec<Directive> {
     let (mut found, mut earlier, mut at) = (vec![], vec![], 0);
+    let all_comments: HashSet<&str> = prefixes.values().flatten().map(String::as_str).collect();
     while let Some(first) = memchr(b':', &text[at..]).map(|length| at + length) {
         at = line_end(text, first);
         earlier.clear();
@@ -96,7 +99,7 @@ pub fn directives(text: &[u8], prefixes: &Prefixes, others: bool) -> Vec<Directi
             if others && colon == first && !text[line_start(text, start)..start].iter().any(u8::is_ascii_alphanumeric) {
                 opening = Some(directive(stem));
             }
-            if prefixes.values().flatten().any(|comment| comment == word) && !earlier.contains(&word) {
+            if all_comments.contains(word) && !earlier.contains(&word) {
                 earlier.push(word);
             }
             None
@@ -109,7 +112,7 @@ pub fn directives(text: &[u8], prefixes: &Prefixes, others: bool) -> Vec<Directi
 impl Script {
     /// Lays the run and check lines over a file's comments and strings. Neighbouring lines of one kind make one region.
     ///
-    /// A file whose script lies wholly in strings only writes or quotes a test, and is left as it is.
+    /// A file whose witnesses all lie in strings only writes or quotes a test, and is left as it is.
     pub fn mark(&self, text: &[u8], regions: &mut Vec<Region>) {
         if self.prefixes.is_empty() && self.lines.is_empty() {
             return;
@@ -117,8 +120,8 @@ impl Script {
         regions.sort_by_key(|region| region.span.0);
         let around =
             |at: usize| regions.get(regions.partition_point(|each| each.span.1 <= at)).filter(|it| it.span.0 <= at);
-        let is_quoted = |line: &Span| around(line.0).is_some_and(|region| region.kind == RegionKind::String);
-        if !self.lines.is_empty() && self.lines.iter().all(is_quoted) {
+        let is_quoted = |&at: &usize| around(at).is_some_and(|region| region.kind == RegionKind::String);
+        if !self.witnesses.is_empty() && self.witnesses.iter().all(is_quoted) {
             return;
         }
         let checks = directives(text, &self.prefixes, false).into_iter();

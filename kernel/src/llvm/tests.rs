@@ -27,7 +27,7 @@ fn mutated_ir_is_read_and_its_terms_are_restored() {
         }
         let text = pieces[..random.usize(..=pieces.len())].concat().into_bytes();
         let prefixes = [("CHECK".into(), vec!["COM".into()])].into_iter().collect();
-        let script = Script { lines: lit::lines_with(&text, &[b"RUN:"]), prefixes };
+        let script = Script { lines: lit::lines_with(&text, &[b"RUN:"]), prefixes, witnesses: vec![] };
         let analysis = analyse(&text, &script, &Stop::never()).unwrap();
         assert_eq!(stored_terms(&analysis.packed, &Stop::never()).unwrap(), analysis.shapes, "seed {seed}");
         assert!(lit::directives(&text, &script.prefixes, true).is_sorted_by_key(|each| each.prefix), "seed {seed}");

@@ -55,12 +55,12 @@ fn check_directives(py: Python<'_>, text: &[u8], prefixes: Prefixes, others: boo
 }
 
 type DirectiveRow = (usize, usize, usize, usize, usize);
-pub type ScriptRow = Option<(Vec<Span>, Prefixes)>;
+pub type ScriptRow = Option<(Vec<Span>, Prefixes, Vec<usize>)>;
 
 pub fn script_of(text: &[u8], row: ScriptRow) -> Script {
-    let (mut lines, prefixes) = row.unwrap_or_default();
+    let (mut lines, prefixes, witnesses) = row.unwrap_or_default();
     lines.retain(|&(start, end)| start < end && end <= text.len());
-    Script { lines, prefixes }
+    Script { lines, prefixes, witnesses }
 }
 
 #[pyfunction]

@@ -68,11 +68,11 @@ class Analyser:
         if not _may_be_a_test(row, text):
             return self._analyse(row, text, None)
 
-        from codeloupe.languages.llvm.lit import find_driver
+        from codeloupe.languages.llvm.lit import find_script
 
-        driver = find_driver(text, language, is_ir=row.reader == "ir")
-        analysis = self._analyse(row, text, driver and driver.row())
-        return analysis._replace(problem=analysis.problem or driver.problem) if driver else analysis
+        script, problem = find_script(text, language, is_ir=row.reader == "ir")
+        analysis = self._analyse(row, text, script)
+        return analysis._replace(problem=analysis.problem or problem)
 
     def _analyse(self, row: Language, text: bytes, script: ScriptRow | None) -> Analysis:
         from codeloupe.languages.ctags import CtagsError

@@ -176,9 +176,10 @@ RegionRow: TypeAlias = tuple[int, int, RegionKind]
 DefinitionRow: TypeAlias = tuple[int, int, str, int, int, int, int, bool]
 LocalRow: TypeAlias = tuple[int, int, str, int, int, int, int]
 ImportRow: TypeAlias = tuple[int, int, str]
-ScriptRow: TypeAlias = tuple[list[Span], dict[str, list[str]]]
-"""A lit test's command lines, each from its keyword, and its FileCheck prefixes, each with its comment prefixes. The
-kernel makes `run` and `check` regions of them, unless all the command lines lie in strings."""
+ScriptRow: TypeAlias = tuple[list[Span], dict[str, list[str]], list[int]]
+"""A lit test's command lines, each from its keyword; its FileCheck prefixes, each with its comment prefixes; and the
+offsets of the RUN lines that show it to be a test. The kernel makes `run` and `check` regions of them, unless there are
+such witnesses and all lie in strings."""
 
 
 class FileSymbols:

@@ -13,7 +13,7 @@ from codeloupe.drawing import to_svg
 from codeloupe.errors import NotFoundError
 from codeloupe.languages import Analyser, load_symbols
 from codeloupe.languages.llvm.graph import control_flow
-from codeloupe.languages.llvm.lit import find_driver
+from codeloupe.languages.llvm.lit import read_test
 from codeloupe.languages.llvm.patterns import compile_shape
 from codeloupe.languages.llvm.prefixes import prefixes
 from codeloupe.languages.llvm.symbols import IrSymbols
@@ -45,7 +45,7 @@ def mutated(text, chance):
 def check_mutant(seed):
     chance = random.Random(seed)
     text = mutated(chance.choice([MODERN, OLD]), chance)
-    analysis = analyse_ir(text)
+    analysis = Analyser().analyse("llvm", "a.ll", text)
     symbols = IrSymbols(analysis.packed)
     assert re.fullmatch(rb"[ -~]*", analysis.shapes)
     assert all(text[start:end] == b"phi" for start, end in compile_shape("phi(...)").find(symbols))
@@ -64,7 +64,7 @@ def check_mutant(seed):
             assert any(start <= offset < end for start, end in binding.spans)
     for offset in chance.sample(names, min(len(names), 1)):
         value_at(text, offset)
-    prefixes(find_driver(text, "llvm", is_ir=True))
+    prefixes(read_test(text, symbols))
     with contextlib.suppress(NotFoundError):
         ElementTree.fromstring(to_svg(control_flow(text, chance.choice(["walk", "jumps", "funclets", "old"]))))
     for other in ("mlir", "tablegen"):

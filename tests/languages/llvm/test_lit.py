@@ -169,7 +169,7 @@ def test_marks_cut_a_block_comment_and_leave_code_alone():
     [
         ("a.c", "switch (x) {\ncase RUN: f(a -b);\nRUN:\n}\n// CHECK: x\n"),
         ("a.c", "/*\n * RUN: the motor turns\n * @RUN: at 50%s -ish\n */\n"),
-        ("a.cpp", 'auto s = "; RUN: opt %s";\nauto r = R"(\n// RUN: opt %s\n)";\n'),
+        ("a.cpp", '// Each RUN: line has %s\nauto s = "; RUN: opt %s";\nauto r = R"(\n// RUN: opt %s\n)";\n'),
         ("a.py", 'TEST = """\n; RUN: opt %s | FileCheck %s\n; CHECK: x\n"""\n'),
         ("a.rst", "Write::\n\n  ; RUN: opt %s | FileCheck %s\n"),
     ],

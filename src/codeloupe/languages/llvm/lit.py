@@ -17,7 +17,7 @@ from codeloupe.text import Span
 _TARGET_TRIPLE = re.compile(rb'[ \t]*target triple\s*=\s*"([!#-~]{1,%d})"' % LONGEST_NAME)
 # Nothing but a comment's mark stands before a test's own RUN line. `C` is that of fixed-form Fortran.
 _ONLY_MARKS = re.compile(rb"""[^\w"'`@]*|[ \t]*(@|[Cc][ \t]|REM|dnl)[ \t]*""")
-_LIKE_A_COMMAND = re.compile(r"%[a-zA-Z{/]|\s--?[a-zA-Z]|FileCheck|^\s*(true|false)$")
+_LIKE_A_COMMAND = re.compile(rb"%[a-zA-Z{/]|\s--?[a-zA-Z]|FileCheck|^\s*(true|false)$")
 _DOCUMENTS = ("markdown", "rst", "html", "asciidoc", "tex")
 
 
@@ -83,8 +83,9 @@ class Driver:
     """What a file's RUN lines say. In IR that has none, `CHECK` is enabled, since another file may drive it."""
 
     def __init__(self, text: bytes, script: Script | None, *, is_ir: bool) -> None:
-        self.text, self.script, self.is_ir = text, script, is_ir
+        self.text, self.is_ir = text, is_ir
         self.runs = [Run(line) for line in script.commands] if script else []
+        self.lines = script.lines if script and self.runs else []
         self.enabled: dict[str, list[str]] = {"CHECK": ["COM", "RUN"]} if is_ir and not self.runs else {}
         """Each FileCheck prefix, with the comment prefixes that turn it off in every command that enables it."""
         for command in self._commands():
@@ -95,17 +96,9 @@ class Driver:
     def _commands(self) -> Iterator[Command]:
         return (command for run in self.runs for _, _, command in run.commands)
 
-    def row(self) -> ScriptRow:
-        return self.script.lines if self.runs and self.script else [], self.enabled
-
-    @property
-    def problem(self) -> str | None:
-        is_whole = not self.script or self.script.is_whole
-        return None if is_whole else "some of lit's substitutions were not made: they are too many, or nest too deeply"
-
     def directives(self, *, others: bool = False) -> list[tuple[int, int, int, int, int]]:
         """Those of `check_directives` that are not on lit's own lines."""
-        command_ends = {end for _, end in self.row()[0]}
+        command_ends = {end for _, end in self.lines}
         rows = check_directives(self.text, self.enabled, others) if self.enabled or others else ()
         return [row for row in rows if row[4] not in command_ends]
 
@@ -187,16 +180,28 @@ class LitTest(Driver):
         return sorted(tied)
 
 
-def find_driver(text: bytes, language: str, *, is_ir: bool) -> Driver | None:
-    """For indexing. lit is told which files are tests; here one must have a RUN line that is no prose or code."""
+def find_script(text: bytes, language: str, *, is_ir: bool) -> tuple[ScriptRow | None, str | None]:
+    """For indexing: the lines to mark if the file may be a test, and what could not be read of them."""
+    witnesses = [] if is_ir else _witnesses(text, language)
+    if not (is_ir or witnesses):
+        return None, None
+    script = Script(text)
+    driver = Driver(text, script, is_ir=is_ir)
+    problem = None if script.is_whole else "some of lit's substitutions were not made: too many, or nested too deeply"
+    return (driver.lines, driver.enabled, witnesses), problem
+
+
+def _witnesses(text: bytes, language: str) -> list[int]:
+    """lit is told which files are tests. Here one must have a RUN line that is no prose and no code."""
     lines = lines_with(text, [b"RUN:"])
     if language in _DOCUMENTS:  # They quote tests, but not in their first line.
         lines = [line for line in lines[:1] if line[0] == 0]
-    for start, end in lines:
-        before, _, command = text[start:end].partition(b"RUN:")
-        if is_ir or (_ONLY_MARKS.fullmatch(before) and _LIKE_A_COMMAND.search(command.decode("latin-1"))):
-            return Driver(text, Script(text), is_ir=is_ir)
-    return Driver(text, None, is_ir=True) if is_ir else None
+    parted = ((start, text[start:end].partition(b"RUN:")) for start, end in lines)
+    return [
+        start + len(before)
+        for start, (before, _, command) in parted
+        if _ONLY_MARKS.fullmatch(before) and _LIKE_A_COMMAND.search(command)
+    ]
 
 
 def read_test(text: bytes, symbols: Symbols) -> LitTest:
