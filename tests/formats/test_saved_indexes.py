@@ -19,7 +19,7 @@ from codeloupe.engine.protocol import FORMAT, Record
 from faults.harness import IS_LONG, obey_permissions
 from formats.saving import answers, make_sources
 from sources.repos import needs_git
-from trees import run_command
+from trees import hits, run_command
 
 HERE = Path(__file__).parent
 each_saved_format = pytest.mark.parametrize("version", sorted(int(path.stem) for path in HERE.glob("*.json")))
@@ -107,6 +107,14 @@ def test_a_saved_index_answers_as_it_did_and_can_be_updated(saved, tmp_path, ver
     expected = saved_answers(version)
     del expected["branch:* twice"]  # It has gained the branch that is checked out.
     assert expected.items() <= answers(Index(location)).items()
+
+
+@on_both_engines
+def test_what_a_test_runs_is_found_before_and_after_a_migration(saved):
+    location = saved(1)
+    before = hits(Index(location), "tool:opt")
+    Index(location).update(workers=0)
+    assert before == hits(Index(location), "tool:opt") == ["a.ll:1"]
 
 
 @on_both_engines

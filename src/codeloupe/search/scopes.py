@@ -6,7 +6,6 @@ work on those sets of parts.
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 from codeloupe.languages.model import Match
@@ -64,8 +63,9 @@ class Functions:
         """A match may begin in the indentation before a function, so its last character counts too."""
         start, last = span[0], max(span[0], span[1] - 1)
         found = {self._enclosing(bisect_right(self._starts, at) - 1, at) for at in (start, last)}
-        if self._symbols.region_at(last) == "check" and (check := self._test.check_at(last)):
-            found.update(self._owners.get(check.span[0], ()))
+        check = self._test.check_at(last) if self._symbols.region_at(last) == "check" else None
+        if check and (name := self._test.tied_to(check)) is not None:
+            found.add(self._enclosing(bisect_right(self._starts, name) - 1, name))
         return found - {-1}
 
     def heading(self, number: int) -> Span:
@@ -85,17 +85,6 @@ class Functions:
     @property
     def _test(self) -> "LitTest":
         return self._examination.derived(_read_test)
-
-    @cached_property
-    def _owners(self) -> dict[int, list[int]]:
-        """By where a check line starts, the functions that own it from outside their extents."""
-        owners: dict[int, list[int]] = {}
-        for number in range(len(self)):
-            (start, end), *checks = self.pieces(number)
-            for at, _ in checks:
-                if not start <= at < end:
-                    owners.setdefault(at, []).append(number)
-        return owners
 
 
 class Runs:

@@ -14,6 +14,7 @@ SAMPLES = {
     "a.td": 'include "b.td"\nclass Op<int n> { string name = "x"; } // op\ndef Add : Op<1>;\n',
     "a.mlir": "func.func @f(%a: i32) -> i32 {\n^bb0:\n  return %a : i32 // done\n}\n",
     "a.mir": "# RUN: llc %s | FileCheck %s\n---\nname: f\nbody: |\n  bb.0:\n    ; CHECK: RET\n    RET $eax\n...\n",
+    "b.s": "@ RUN: llvm-mc %s | FileCheck %s -check-prefix=A\n@ A: it's\nnop @ A-NEXT: nop\n/* a\n A: b\n c */\n",
     "a.md": "# Größe & <b>\n\n```c\nint x;\n```\n\nSee `do_it()` at https://example.org/(a).\n",
     "a.yaml": 'é: "ü <a>"  # c\nlist:\n  - 1\n  - |\n    text\n',
     "a.rst": "Title\n=====\n\n.. code-block:: c\n\n   int x;\n",
@@ -174,6 +175,12 @@ def test_prefixes_link_run_and_check_lines(client):
     assert [link.text for link in page.all("div", id="src")[0].all("a", "dead")] == ["GONE"]
     assert [row.children[0].text for row in page.all("span", "check")] == ["5", "6", "7"]
     assert list(lines_of(page).values()) == IR.split("\n")[:-1]
+
+
+def test_prefixes_are_linked_and_folded_in_any_language(client):
+    page = parsed(client.get("/xref/texts/b.s"))
+    assert [links_of(row_of(page, line))["A"] for line in (1, 2, 3)] == ["#2", "#1", "#1"]
+    assert [row.children[0].text for row in page.all("span", "check")] == ["2", "5"]
 
 
 def test_ir_outline_has_functions_blocks_and_graphs(client):

@@ -86,6 +86,7 @@ class Driver:
         self.text, self.is_ir = text, is_ir
         self.runs = [Run(line) for line in script.commands] if script else []
         self.lines = script.lines if script and self.runs else []
+        self._command_ends = {end for _, end in self.lines}
         self.enabled: dict[str, list[str]] = {"CHECK": ["COM", "RUN"]} if is_ir and not self.runs else {}
         """Each FileCheck prefix, with the comment prefixes that turn it off in every command that enables it."""
         for command in self._commands():
@@ -98,9 +99,8 @@ class Driver:
 
     def directives(self, *, others: bool = False) -> list[tuple[int, int, int, int, int]]:
         """Those of `check_directives` that are not on lit's own lines."""
-        command_ends = {end for _, end in self.lines}
         rows = check_directives(self.text, self.enabled, others) if self.enabled or others else ()
-        return [row for row in rows if row[4] not in command_ends]
+        return [row for row in rows if row[4] not in self._command_ends]
 
     def target_triples(self) -> list[Name]:
         lines = lines_with(self.text, [b"target triple"]) if self.is_ir or self.runs else ()
@@ -125,34 +125,66 @@ class LitTest(Driver):
     def __init__(self, text: bytes, script: Script | None, symbols: Symbols) -> None:
         super().__init__(text, script, is_ir=isinstance(symbols, IrSymbols))
         self._symbols = symbols
+        self._labels: dict[str, list[Check]] = {}
+        self._reaches: dict[Span, tuple[int, int] | None] = {}
 
     @cached_property
     def checks(self) -> list[Check]:
         """In order."""
-        text, found = self.text, []
-        for start, prefix_end, suffix_end, colon, end in self.directives():
-            pattern = text[colon + 1 : end].lstrip(b" \t")
-            span = end - len(pattern), end - len(pattern) + len(pattern.rstrip())
-            directive = text[prefix_end + 1 : suffix_end].partition(b"-")[0].decode()
-            found.append(Check((start, end), text[start:prefix_end].decode(), directive, span, suffix_end < colon))
-        return found
+        return [self._check(*row) for row in self.directives()]
 
     def check_at(self, offset: int) -> Check | None:
-        """That of the line that holds `offset`."""
-        number = bisect_left(self.checks, offset, key=lambda check: check.span[1])
-        check = self.checks[number] if number < len(self.checks) else None
-        return check if check and self.text.find(b"\n", offset, check.span[0]) < 0 else None
+        """That of the line that holds `offset`. No other line is read."""
+        start, end = self.text.rfind(b"\n", 0, offset) + 1, self._line_end(offset)
+        rows = () if end in self._command_ends else check_directives(self.text[start:end], self.enabled, False)
+        return self._check(*(start + at for at in rows[0])) if rows else None
 
     def runs_at(self, offset: int) -> list[Run]:
         """Those that the line of `offset` is part of. A `DEFINE:` line may be part of several."""
-        end = self.text.find(b"\n", offset)
-        return self._runs_by_line_end.get(len(self.text) if end < 0 else end, [])
+        return self._runs_by_line_end.get(self._line_end(offset), [])
+
+    def tied_to(self, check: Check) -> int | None:
+        """Where the name is of the function that a `CHECK-LABEL` ties the check to."""
+        labels = self._labels_over(check.prefix)
+        if not (number := bisect_right(labels, check)):
+            return None
+        pattern = labels[number - 1].pattern
+        if pattern not in self._reaches:
+            self._reaches[pattern] = self._functions.labelled(pattern)
+        reach = self._reaches[pattern]
+        return reach[0] if reach and check.span[0] < reach[1] else None
 
     def checks_of(self, extent: Span) -> list[Check]:
-        """A function's check lines, in order: those inside it, and those that a `CHECK-LABEL` ties to it."""
+        """A function's check lines, in order: those inside it, and those that are tied to it."""
         first, last = (bisect_left(self.checks, at, key=lambda check: check.span[0]) for at in extent)
         tied = self._tied[bisect_left(self._tied, (extent[0],)) : bisect_right(self._tied, (extent[1],))]
         return [self.checks[number] for number in sorted({*range(first, last), *(number for _, number in tied)})]
+
+    def _line_end(self, offset: int) -> int:
+        return self.text.find(b"\n", offset) % (len(self.text) + 1)
+
+    def _check(self, start: int, prefix_end: int, suffix_end: int, colon: int, end: int) -> Check:
+        text = self.text
+        pattern = text[colon + 1 : end].lstrip(b" \t")
+        span = end - len(pattern), end - len(pattern) + len(pattern.rstrip())
+        directive = text[prefix_end + 1 : suffix_end].partition(b"-")[0].decode()
+        return Check((start, end), text[start:prefix_end].decode(), directive, span, suffix_end < colon)
+
+    def _labels_over(self, prefix: str) -> list[Check]:
+        """The labels of this prefix, and of those that some command enables together with it."""
+        if prefix not in self._labels:
+            together = {prefix}.union(*(each.prefixes for each in self._commands() if prefix in each.prefixes))
+            self._labels[prefix] = [label for label in self._all_labels if label.prefix in together]
+        return self._labels[prefix]
+
+    @cached_property
+    def _all_labels(self) -> list[Check]:
+        checks = (self.check_at(start) for start, _ in lines_with(self.text, [b"-LABEL"]))
+        return [check for check in checks if check and check.directive == "LABEL"]
+
+    @cached_property
+    def _functions(self) -> Functions:
+        return Functions(self.text, self._symbols)
 
     @cached_property
     def _runs_by_line_end(self) -> dict[int, list[Run]]:
@@ -164,20 +196,9 @@ class LitTest(Driver):
 
     @cached_property
     def _tied(self) -> list[tuple[int, int]]:
-        """Where a function's name is, and the number of a check that is tied to it. A label governs the
-        prefixes that some command enables together with its own."""
-        together = {prefix: {prefix} for prefix in self.enabled}
-        for command in self._commands():
-            for prefix in command.prefixes:
-                together[prefix].update(command.prefixes)
-        functions, tied = Functions(self.text, self._symbols), []
-        reaches: dict[str, tuple[int, int] | None] = {}
-        for number, check in enumerate(self.checks):
-            if check.directive == "LABEL":
-                reaches.update(dict.fromkeys(together[check.prefix], functions.labelled(check.pattern)))
-            if (reach := reaches.get(check.prefix)) and check.span[0] < reach[1]:
-                tied.append((reach[0], number))
-        return sorted(tied)
+        """Where a function's name is, and the number of a check that is tied to it."""
+        owners = enumerate(map(self.tied_to, self.checks))
+        return sorted((owner, number) for number, owner in owners if owner is not None)
 
 
 def find_script(text: bytes, language: str, *, is_ir: bool) -> tuple[ScriptRow | None, str | None]:

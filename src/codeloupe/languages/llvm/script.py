@@ -17,7 +17,7 @@ _SUBSTITUTION = re.compile(r"%%|%\{[_a-zA-Z][-\w:]*\}")
 _DEFINITION = re.compile(r"\s*(%\{[-\w:]+\})\s*=\s*")
 _CONDITIONAL = re.compile(r"%%|(?P<if>%if (?:[^%]|%(?!\{|if ))*+%\{)|(?P<else>%\}\s*%else\s*%\{)|(?P<end>%\})")
 # Definitions that use one another can double a command at each step.
-MOST_EXPANDED_BYTES = 4 << 20
+MOST_EXPANDED_BYTES = 1 << 20
 _DEEPEST = 50
 
 
@@ -54,7 +54,7 @@ class Script:
             self.lines += lines
             if keyword == b"RUN:":
                 used: dict[Span, None] = dict.fromkeys(lines)
-                body = self._expanded(body, used, ()) if self._definitions else body
+                body = _joined([*self._expanded(body, used, ())]) if self._definitions else body
                 self.commands.append(CommandLine(list(used), self._readings(body) if "%if " in body.text else [body]))
             elif named := _DEFINITION.match(body.text):
                 self._definitions[named[1]] = body.cut(named.end()), lines
@@ -68,16 +68,17 @@ class Script:
         self._bytes_left = self._bytes_left - size if depth < _DEEPEST else -1
         return self.is_whole
 
-    def _expanded(self, body: Excerpt, used: dict[Span, None], within: tuple[str, ...]) -> Excerpt:
-        parts, at = list[Excerpt](), 0
+    def _expanded(self, body: Excerpt, used: dict[Span, None], within: tuple[str, ...]) -> Iterator[Excerpt]:
+        at = 0
         for found in _SUBSTITUTION.finditer(body.text):
             if found[0] in self._definitions and found[0] not in within:
                 value, lines = self._definitions[found[0]]
                 if self._may_add(len(value.text) + len(found[0]) + len(lines), len(within)):
                     used.update(dict.fromkeys(lines))
-                    parts += body.cut(at, found.start()), self._expanded(value, used, (*within, found[0]))
+                    yield body.cut(at, found.start())
+                    yield from self._expanded(value, used, (*within, found[0]))
                     at = found.end()
-        return _joined([*parts, body.cut(at)])
+        yield body.cut(at)
 
     def _readings(self, body: Excerpt) -> list[Excerpt]:
         """`a %if x %{b%} %else %{c%}` reads as `a b` and as `a c`. The features of a build are not known here."""
