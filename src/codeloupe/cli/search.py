@@ -11,11 +11,10 @@ from codeloupe.service.search import (
     PAGE_LINES,
     CommitMatch,
     FileMatch,
-    Line,
+    Row,
     SearchResult,
     Sort,
-    remarks,
-    with_related,
+    rows_of,
 )
 from codeloupe.text.decoding import argument_text
 from codeloupe.text.paths import path_bytes
@@ -108,8 +107,8 @@ def _rows(out: Output, service: Service, file: FileMatch, *, only_path: bool, ha
         yield path
     elif not out.is_terminal:
         yield from (f"{path}: {_commit_row(out, commit)}" for commit in file.commits)
-        shown = [*((line, True) for line in file.lines), *((line, False) for line in file.context)]
-        for line, sign, follows_gap in _signed(sorted(shown, key=lambda each: each[0].number)):
+        shown = [*(Row(line, True) for line in file.lines), *(Row(line, False) for line in file.context)]
+        for (line, *_), sign, follows_gap in _signed(sorted(shown, key=lambda row: row.line.number)):
             yield from ["--"] * (has_context and follows_gap)
             yield f"{path}{sign}{out.number(line.number)}{sign}{out.line(line)}"
     else:
@@ -118,23 +117,23 @@ def _rows(out: Output, service: Service, file: FileMatch, *, only_path: bool, ha
         if more := file.matching_commits - len(file.commits):
             yield out.dim(f"… and {counted(more, 'more commit')}")
         scope = None
-        for line, sign, follows_gap in _signed(with_related(file.lines, file.context)):
+        for (line, _, remarks), sign, follows_gap in _signed(rows_of(file.lines, file.context)):
             yield from [out.dim("--")] * (has_context and follows_gap)
             where = out.dim(f"  in {line.scope}") if sign == ":" and line.scope and line.scope != scope else ""
             scope = line.scope if sign == ":" else scope
             yield f"{out.number(line.number)}{sign}{out.line(line)}{where}"
-            if said := remarks(line):
-                yield out.dim(f"{'':{len(str(line.number))}}   {', '.join(said)}")
+            if remarks:
+                yield out.dim(f"{'':{len(str(line.number))}}   {', '.join(remarks)}")
         if more := file.matching_lines - len(file.lines):
             yield out.dim(f"… and {counted(more, 'more line')}")
         yield ""
 
 
-def _signed(lines: list[tuple[Line, bool]]) -> Iterator[tuple[Line, str, bool]]:
-    """Each line with git's sign, and whether lines were left out before it. `=` is for a function's heading."""
-    for at, (line, is_hit) in enumerate(lines):
-        sign = ":" if is_hit else "=" if line.defines else "-"
-        yield line, sign, at > 0 and lines[at - 1][0].number + 1 < line.number
+def _signed(rows: list[Row]) -> Iterator[tuple[Row, str, bool]]:
+    """Each row with git's sign, and whether lines were left out before it. `=` is for a function's heading."""
+    for at, row in enumerate(rows):
+        sign = ":" if row.is_hit else "=" if row.line.defines else "-"
+        yield row, sign, at > 0 and rows[at - 1].line.number + 1 < row.line.number
 
 
 def _branch_list(names: list[str]) -> str:

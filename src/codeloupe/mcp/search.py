@@ -7,7 +7,7 @@ from pydantic import Field
 from codeloupe.mcp.tool import MOST_CHARACTERS, Globs, Pager, Tool, cut, excerpt, fitting, noted, place_of
 from codeloupe.service import Place, Service, Version
 from codeloupe.service.grep import GrepQuery, GrepRow
-from codeloupe.service.search import FileMatch, Line, remarks, with_related
+from codeloupe.service.search import FileMatch, Line, rows_of
 from codeloupe.text.quantities import counted
 
 
@@ -64,12 +64,12 @@ def _file_rows(file: FileMatch) -> Iterator[str]:
 
 
 def _rows(hits: list[Line], context: tuple[Line, ...] = ()) -> Iterator[str]:
-    for line, is_hit in with_related(hits, context):
+    for line, is_hit, remarks in rows_of(hits, context):
         at = line.spans[0][0] if line.spans else 0
         text = excerpt(line.text, at, is_cut_before=line.text_start > 0, is_cut_after=line.continues)
         yield f"{line.number}{':' if is_hit else '-'} {text}"
-        if said := remarks(line):
-            yield f"[{', '.join(said)}]"
+        if remarks:
+            yield f"[{', '.join(remarks)}]"
 
 
 class Grep(Tool):

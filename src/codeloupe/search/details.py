@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import starmap
+from typing import NamedTuple
 
 from codeloupe._core import MatchingLines
 from codeloupe.languages.model import Match
@@ -33,26 +34,34 @@ def in_window(spans: Iterable[Span], start: int, width: int) -> list[Span]:
     return [(max(a - start, 0), min(b - start, width)) for a, b in spans if a < start + width and b > start]
 
 
-def with_related(hits: Sequence[Line], context: Iterable[Line] = ()) -> list[tuple[Line, bool]]:
-    """The lines to show people, in order and each once, with whether it is a hit."""
-    shown = {line.number: (line, False) for line in context}
+class Row(NamedTuple):
+    """A line as people are shown it."""
+
+    line: Line
+    is_hit: bool
+    remarks: Sequence[str] = ()
+    """What to say under the last line of a match: `$x = %a` for each binding, and how many lines are left out."""
+
+
+def rows_of(hits: Sequence[Line], context: Iterable[Line] = ()) -> list[Row]:
+    """The hits, their related lines and their context, in order and each once."""
+    lines, remarks = {line.number: line for line in context}, dict[int, list[str]]()
     for hit in hits:
-        for line in hit.related[:_MOST_SHOWN_LINES]:
-            defines = shown[line.number][0].defines if line.number in shown else None
-            shown[line.number] = replace(line, defines=defines), False
-    shown |= {hit.number: (hit, True) for hit in hits}
-    return [shown[number] for number in sorted(shown)]
+        related = hit.related[:_MOST_SHOWN_LINES]
+        for line in related:
+            lines[line.number] = replace(line, defines=lines.get(line.number, line).defines)
+        remarks.setdefault(max(line.number for line in (hit, *related)), []).extend(_remarks(hit))
+    by_number = {hit.number: hit for hit in hits}
+    lines |= by_number
+    return [Row(lines[number], number in by_number, remarks.get(number, ())) for number in sorted(lines)]
 
 
-def remarks(hit: Line) -> list[str]:
-    """What to tell people under a hit: `$x = %a` for each binding, and how many lines `with_related` left out."""
-    found = []
+def _remarks(hit: Line) -> Iterator[str]:
     for binding in hit.bindings:
         text = " ".join(binding.text.split())
-        found.append(f"{binding.name} = {text[:_MOST_SHOWN_CHARACTERS]}{'…' * (len(text) > _MOST_SHOWN_CHARACTERS)}")
+        yield f"{binding.name} = {text[:_MOST_SHOWN_CHARACTERS]}{'…' * (len(text) > _MOST_SHOWN_CHARACTERS)}"
     if (more := len(hit.related) - _MOST_SHOWN_LINES) > 0:
-        found.append(f"{counted(more, 'more line')} matched")
-    return found
+        yield f"{counted(more, 'more line')} matched"
 
 
 def _lines(file: StoredFile, spans: Iterable[Span], window: tuple[int, int] | None) -> list[Line]:

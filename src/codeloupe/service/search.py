@@ -6,7 +6,7 @@ from codeloupe.errors import NotFoundError
 from codeloupe.languages import KINDS
 from codeloupe.query import Boxes, Query, exact_query, parse_query
 from codeloupe.query.parser import BOX_LABELS, MAX_LENGTH, PAGE_BOX_LABELS
-from codeloupe.search.details import remarks, with_related
+from codeloupe.search.details import Row, rows_of
 from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Options, Sort, lines_matching, search
 from codeloupe.search.results import Binding, CommitMatch, FileMatch, Line, LinesResult, SearchResult, Work
 from codeloupe.search.snippets import clipped
@@ -28,12 +28,12 @@ __all__ = [
     "FileMatch",
     "Line",
     "LinesResult",
+    "Row",
     "Search",
     "SearchResult",
     "Sort",
     "Work",
-    "remarks",
-    "with_related",
+    "rows_of",
 ]
 
 MOST_FILES = 1000

@@ -11,7 +11,7 @@ from codeloupe.highlighting import Colour, line_colours
 from codeloupe.query import Boxes, Query, format_query, respects_case
 from codeloupe.query.tree import Filter, Word, wanted_leaves
 from codeloupe.search.compiler import compile_query, searched_branches
-from codeloupe.search.details import with_related
+from codeloupe.search.details import rows_of
 from codeloupe.search.executor import PAGE_FILES, PAGE_LINES, Options, Sort, search
 from codeloupe.search.facets import Facets, facets, tally, with_tests
 from codeloupe.search.matchers import Examination
@@ -43,6 +43,8 @@ class ColouredLine(NamedTuple):
     colours: list[Colour]
     is_related: bool = False
     """It is shown because another line's match reaches it."""
+    remarks: Sequence[str] = ()
+    """See `search.details.Row`."""
 
 
 class Hit(NamedTuple):
@@ -198,13 +200,13 @@ def _coloured(
 ) -> list[ColouredLine]:
     """`lines`, which have these `ends`, and those related to them."""
     end_of, coloured = {line.number: end for line, end in zip(lines, ends, strict=True)}, []
-    for each, is_hit in with_related(
+    for each, is_hit, remarks in rows_of(
         [line for line in lines if line.spans], (line for line in lines if not line.spans)
     ):
         line = each if whole else clipped(each)
         end = end_of.get(line.number) or ends_around(matching.file, [line.number], 0)[0]
         colours = line_colours(matching.file, matching.offset(end, line.text_start), line.text)
-        coloured.append(ColouredLine(line, _outside(line.spans, colours), bool(line.spans) and not is_hit))
+        coloured.append(ColouredLine(line, _outside(line.spans, colours), bool(line.spans) and not is_hit, remarks))
     return coloured
 
 

@@ -9,7 +9,6 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from codeloupe.errors import QueryError
-from codeloupe.service.search import remarks
 from codeloupe.service.search_pages import ColouredLine
 from codeloupe.text import Span
 from codeloupe.web.admission import as_search
@@ -74,7 +73,7 @@ def rows(lines: Iterable[ColouredLine], file_address: str, *, has_context: bool 
     joint = "&amp;" if "?" in address else "?"
     parts: list[str] = []
     before = scope = None
-    for line, colours, is_related in lines:
+    for line, colours, is_related, remarks in lines:
         number = line.number
         link = f"{address}{joint}fi={number}#{number}" if number > _LINES_IN_FIRST_PART else f"{address}#{number}"
         if before and (number < before or (has_context and before + 1 < number)):
@@ -89,8 +88,8 @@ def rows(lines: Iterable[ColouredLine], file_address: str, *, has_context: bool 
             style, scope = "scope again" if line.scope == scope else "scope", line.scope
             parts.append(f'<a class="{style}" href="{link}" tabindex="-1">in {escaped(scope)}</a>')
         parts.append("<br/>")
-        if said := remarks(line):
-            chips = " ".join(f"<span>{escaped(each)}</span>" for each in said)
+        if remarks:
+            chips = " ".join(f"<span>{escaped(each)}</span>" for each in remarks)
             parts.append(f'<span class="bindings">{chips}</span>')
         before = number
     return Markup("".join(parts))

@@ -143,7 +143,7 @@ def _only_answer(url: Urls, boxes: Boxes, page: ResultPage, *, is_link: bool) ->
     file = "xref", match.project, match.path
     if page.fields == ["path"]:
         return url(*file, branch=branch)
-    if match.matching_lines != 1:
+    if match.matching_lines != 1 or {"like", "expects", "ast"} & {*page.fields}:  # Only the list shows their variables.
         return None
     if is_link and page.defined_name:
         return url(*file, fi=page.defined_name, branch=branch, anchor=page.defined_name)
