@@ -108,8 +108,8 @@ class Analyser:
             found = self._parsed(language, text, Deadline(seconds))
         elif language.reader == "page":
             page = Page.of(text)
-            script = language_named(page.language)
-            found = self._parsed(script, page.code(), Deadline(seconds)) if page.scripts else FileSymbols()
+            embedded = language_named(page.language)
+            found = self._parsed(embedded, page.code(), Deadline(seconds)) if page.scripts else FileSymbols()
             page.complete(found)
         elif language.reader:
             found = (mlir.read if language.reader == "mlir" else tablegen.read)(text, Deadline(seconds))
