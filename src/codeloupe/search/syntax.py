@@ -120,9 +120,9 @@ class SyntaxPattern:
         if len(text := file.text()) > MAX_FILE_BYTES:
             self._leave_out(file, f"files of over {MAX_FILE_BYTES / 1e6:g} MB")
             return
-        patterns = [reading.pattern for reading in self._readings[language]]
+        rules = [reading.rule for reading in self._readings[language]]
         try:
-            found = _ask((text, GRAMMARS[language].name, patterns, self._variables), timeout_s)
+            found = _ask((text, GRAMMARS[language].name, rules, self._variables), timeout_s)
         except _Failure as failure:
             self._leave_out(file, str(failure))
             return

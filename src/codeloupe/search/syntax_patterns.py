@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from ast_grep_py import Pattern, SgNode, SgRoot
+from ast_grep_py import Pattern, Rule, SgNode, SgRoot
 
 from codeloupe.errors import QueryError
 from codeloupe.text import Span
@@ -70,7 +70,12 @@ GRAMMARS = {
         "go",
         expression="func f() { _ = … }",
         statements=("…\n", "func f() {\n…\n}"),
-        parts=("var x = T{…}", "type T struct {\n…\n}", "func f() { switch {\n…\n} }", "func f() { select {\n…\n} }"),
+        parts=(
+            "var x = T{…}\n",
+            "type T struct {\n…\n}\n",
+            "func f() { switch {\n…\n} }",
+            "func f() { select {\n…\n} }",
+        ),
     ),
     "haskell": Grammar("haskell", expression="x = …", example="f $A $B"),
     "hcl": _HCL,
@@ -128,11 +133,9 @@ class Token(NamedTuple):
 
 
 class Reading(NamedTuple):
-    pattern: Pattern
+    rule: Rule
     kind: str
     tokens: frozenset[Token]
-    is_doubtful: bool = False
-    """It is seldom what was meant, so others are looked for too: `a: $B` as a label, `f() { $$$ }` as a value."""
 
 
 class _Misfit(Exception):
@@ -147,19 +150,17 @@ def read_pattern(pattern: str, language: str) -> list[Reading]:
     grammar, misfits = GRAMMARS[language], list[_Misfit]()
 
     def first(contexts: Sequence[str], endings: Sequence[str] = ("", ";")) -> list[Reading]:
-        """Up to the first that is not doubtful."""
-        found = []
         for context, ending in product(filter(None, contexts), endings):
             try:
-                found.append(_read(pattern, grammar, context, ending))
+                return [_read(pattern, grammar, context, ending)]
             except _Misfit as misfit:
                 misfits.append(misfit)
-            if found and not found[-1].is_doubtful:
-                break
-        return found
+        return []
 
     if VARIABLE.fullmatch(pattern) and not pattern.startswith("$$$"):
-        return [Reading(Pattern(context=pattern, selector=None, strictness="smart"), "", frozenset())]
+        return [Reading(Rule(pattern=pattern), "", frozenset())]
+    if language == "cpp" and (readings := _read_cpp_function(pattern)):
+        return readings
     if readings := first([grammar.expression], [""]):
         if not _SPACED_OPERATOR.fullmatch(pattern):
             readings += [each for each in first(grammar.statements[:1], [";"]) if each.kind == "declaration"]
@@ -167,7 +168,7 @@ def read_pattern(pattern: str, language: str) -> list[Reading]:
     readings = first(grammar.statements)
     if not readings or _DECLARATION.search(readings[0].kind):
         readings += first(grammar.members)
-    if all(each.is_doubtful for each in readings):
+    if not readings or readings[0].kind == "labeled_statement":  # `a: $B` more often means a key and its value.
         readings += first(grammar.parts, [""])
     if readings:
         return readings
@@ -182,8 +183,7 @@ def read_pattern(pattern: str, language: str) -> list[Reading]:
 
 def _read(pattern: str, grammar: Grammar, context: str, ending: str) -> Reading:
     before, after = context.split("…")
-    code = VARIABLE.sub(lambda variable: variable[0].replace("$", grammar.sigil), pattern)
-    root = SgRoot(before + code + ending + after, grammar.name).root()
+    root = _parse(before + pattern + ending + after, grammar)
 
     def place(node: SgNode) -> Span:
         """In the pattern, without the white space at the node's ends."""
@@ -236,13 +236,49 @@ def _read(pattern: str, grammar: Grammar, context: str, ending: str) -> Reading:
         if token := _token(leaf, grammar):
             tokens.add(token)
 
-    readable = Pattern(context=before + pattern + ending + after, selector=selected.kind(), strictness="smart")
+    rule = _selecting(selected.kind(), before + pattern + ending + after)
     try:
-        root.find(pattern=readable)
+        root.find(**rule)
     except RuntimeError:
         raise _Misfit(1, "it is not one expression, statement or definition", (0, len(pattern))) from None
-    needs_semicolon = pattern.endswith("}") and any(child.kind() == ";" for child in selected.children()[-1:])
-    return Reading(readable, selected.kind(), frozenset(tokens), needs_semicolon or "labeled" in selected.kind())
+    return Reading(rule, selected.kind(), frozenset(tokens))
+
+
+def _parse(source: str, grammar: Grammar) -> SgNode:
+    """As ast-grep parses a pattern."""
+    code = VARIABLE.sub(lambda variable: variable[0].replace("$", grammar.sigil), source)
+    return SgRoot(code, grammar.name).root()
+
+
+def _selecting(kind: str, context: str) -> Rule:
+    return Rule(pattern=Pattern(context=context, selector=kind, strictness="smart"))
+
+
+def _read_cpp_function(pattern: str) -> list[Reading]:
+    """In any context `void f() { $$$BODY }` is a variable with an initialiser, so its parts are matched one by one."""
+    head, brace, body = pattern.rpartition("{")
+    if not brace or not body.endswith("}") or not VARIABLE.fullmatch(body[:-1].strip()):
+        return []
+    readings, grammar = [], GRAMMARS["cpp"]
+    for context in ("…", "struct {\n…\n};"):
+        try:
+            reading = _read(head + "{;}", grammar, context, "")
+        except _Misfit:
+            continue
+        source = context.replace("…", head + "{;}")
+        if reading.kind != "function_definition" or not (function := _parse(source, grammar).find(kind=reading.kind)):
+            continue
+        parts = []
+        for child in function.named_children()[:-1]:
+            text = source[child.range().start.index : child.range().end.index]
+            if VARIABLE.fullmatch(text):
+                parts.append(Rule(pattern=text))
+            else:
+                parts.append(Rule(regex=f"^{text}$") if text.isidentifier() else _selecting(child.kind(), source))
+        parts.append(_selecting("compound_statement", "if (x) {" + body))
+        children = [Rule(has={"all": [part], "nthChild": number}) for number, part in enumerate(parts, 1)]
+        readings.append(reading._replace(rule=Rule(kind=reading.kind, all=children)))
+    return readings
 
 
 def _is_missing(node: SgNode) -> bool:

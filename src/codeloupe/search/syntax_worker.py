@@ -9,20 +9,20 @@ import signal
 import sys
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from ast_grep_py import SgRoot
+from ast_grep_py import Rule, SgRoot
 
 _Span: TypeAlias = tuple[int, int]
 Found: TypeAlias = tuple[_Span, list[tuple[str, _Span | None]]]
 """A match, and what each variable stands for. Offsets count bytes. A `$$$LIST` of no nodes has no place."""
 
 
-def find(text: bytes, grammar: str, patterns: Sequence[Any], variables: Sequence[str]) -> list[Found]:
-    """The nodes that fit any of `patterns`, nested ones too."""
+def find(text: bytes, grammar: str, rules: list[Rule], variables: Sequence[str]) -> list[Found]:
+    """The nodes that fit any of `rules`, nested ones too."""
     source = text.decode()
     found: list[Found] = []
-    for match in SgRoot(source, grammar).root().find_all(any=[{"pattern": each} for each in patterns]):
+    for match in SgRoot(source, grammar).root().find_all(any=rules):
         bound: list[tuple[str, _Span | None]] = []
         for variable in variables:
             name = variable.lstrip("$")
