@@ -3,18 +3,19 @@
 import random
 import threading
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
-from benchmarks import ast_agreement
 from clusters import on_both_engines
 from codeloupe import Index
 from codeloupe.cancellation import CURRENT, Cancellation, Cancelled
 from codeloupe.engine.plan import EVERYTHING
 from codeloupe.errors import QueryError
-from codeloupe.search import syntax
+from codeloupe.languages.registry import LANGUAGES
+from codeloupe.search import syntax, syntax_worker
 from codeloupe.search.syntax import compile_ast
-from codeloupe.search.syntax_patterns import GRAMMARS
+from codeloupe.search.syntax_patterns import GRAMMARS, read_pattern
 from trees import write_tree
 
 C = """\
@@ -55,29 +56,29 @@ FILES = {
     "a.rs": "fn f(v: Vec<u8>) {\n    let a = v.pop().unwrap();\n    match a { Some(b) => b }\n}\n",
     "a.ts": "class A {\n  run(a) { return { mode: a as any } }\n}\n",
 }
-CALLERS = {
-    "a.cs": "class A { void M() { f(1, 2); } }",
-    "a.dart": "void main() { f(1, 2); }",
-    "a.zig": "fn main() void { f(1, 2); }",
-    **{f"b.{suffix}": "f(1, 2)\n" for suffix in ("ex", "js", "kt", "lua", "rb", "scala", "bzl", "swift", "tsx")},
-    "a.css": "a { color: red; }",
-    "a.scss": "a { color: red; }",
-    "a.hs": "x = f 1 2\n",
-    "a.hcl": "name = 1\n",
-    "a.tf": "name = 1\n",
-    "a.html": "<a href=x>text</a>",
-    "a.json": '{"name": "x"}',
-    "a.md": "# Title\n",
-    "a.sh": "grep a b\n",
-    "a.yaml": "name: x\n",
+EXAMPLES = {
+    **dict.fromkeys(["c", "cpp", "dart"], "void main() { f(1, 2); }"),
+    **dict.fromkeys(["csharp", "java"], "class A { void m() { f(1, 2); } }"),
+    **dict.fromkeys(["css", "scss"], "a { color: red; }"),
+    **dict.fromkeys(["hcl", "terraform"], "name = 1\n"),
+    "go": "func main() { f(1, 2) }",
+    "haskell": "x = f 1 2\n",
+    "html": "<a href=x>text</a>",
+    "json": '{"name": "x"}',
+    "markdown": "# Title\n",
+    "php": "<?php f(1, 2);",
+    "rust": "fn main() { f(1, 2); }",
+    "shell": "grep a b\n",
+    "yaml": "name: x\n",
+    "zig": "fn main() void { f(1, 2); }",
 }
 
 
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
     folder = tmp_path_factory.mktemp("syntax")
-    slow = "slow = " + "[" * 100_000 + "]" * 100_000
-    write_tree(folder / "proj", FILES | CALLERS | {"slow.json": slow})
+    slow = "[" + "[1],\n" * 100_000 + "1]"
+    write_tree(folder / "proj", FILES | {"slow.json": slow, "a.html": EXAMPLES["html"]})
     index = Index(folder / "index")
     index.update(folder / "proj", workers=0)
     return index._index.handle.reader()
@@ -121,6 +122,7 @@ def offered(reader, structure):
         ("A.java", "@Override", [4]),
         ("A.java", "@Override public void $M() { $$$ }", [4]),
         ("A.java", "$L.add($X)", [5]),
+        ("a.html", "<a href=$URL>$$$</a>", [1]),
         ("a.php", "strlen($A)", [2]),
         ("a.php", "echo $A", [2]),
         ("a.php", "$this->g($$$ARGS)", [3]),
@@ -142,12 +144,14 @@ def test_a_fragment_works_as_typed(reader, path, pattern, lines):
     assert path in offered(reader, structure)
 
 
-def test_every_language_finds_its_example(reader):
-    assert {file_at(reader, path).info.language for path in FILES | CALLERS} == set(GRAMMARS)
-    for file in (file_at(reader, path) for path in CALLERS):
-        structure = compile_ast(GRAMMARS[file.info.language].example, [file.info.language])
-        assert len(list(structure.find(file, None))) == 1, file.info.path
-        assert file.info.path in offered(reader, structure)
+@pytest.mark.parametrize("language", GRAMMARS)
+def test_every_language_finds_its_example(language):
+    grammar, text = GRAMMARS[language], EXAMPLES.get(language, "f(1, 2)\n")
+    [reading] = read_pattern(grammar.example, language)
+    assert len(syntax_worker.find(text.encode(), grammar.name, [reading.rule], [])) == 1
+    assert language in {row.name for row in LANGUAGES}
+    assert reading.tokens
+    assert all(token.text in text for token in reading.tokens)
 
 
 def test_places_count_bytes_and_the_hit_is_on_one_line(reader):
@@ -226,8 +230,11 @@ def test_a_parse_can_be_stopped_and_the_next_one_works(reader, monkeypatch):
 
 
 @on_both_engines
-def test_hits_are_those_of_the_command_line(indexed, tmp_path):
-    index, tree = indexed(FILES), tmp_path / "proj"
+def test_hits_are_those_of_the_command_line(indexed, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    from benchmarks import ast_agreement
+
+    index, tree = indexed({"a.c": C, "a.py": PYTHON}), tmp_path / "proj"
     for language in ("c", "python"):
         for pattern, kind in islice(ast_agreement.draw_patterns(tree, language, random.Random(0)), 12):
             theirs = ast_agreement.their_hits(tree, language, pattern, kind)
@@ -236,10 +243,11 @@ def test_hits_are_those_of_the_command_line(indexed, tmp_path):
 
 
 def test_it_combines_with_other_terms(indexed):
-    index = indexed(FILES)
+    index = indexed({path: FILES[path] for path in ("a.c", "other.c")})
 
     def hits(query):
         return [(file.path, [line.number for line in file.lines]) for file in index.search(query, strict=True).files]
 
     assert hits('ast:"twice($A)" -ast:"reset()"') == [("other.c", [1])]
     assert hits('path:a.c (ast:"reset()" OR ast:"goto $L")') == [("a.c", [8, 11])]
+    assert hits('function:(ast:"twice(2)" -calls:reset)') == [("other.c", [1])]

@@ -206,13 +206,14 @@ def _read(pattern: str, grammar: Grammar, context: str, ending: str) -> Reading:
             yield (node := pending.pop())
             pending += [] if is_variable(node) else reversed(node.children())
 
-    def stands_for_statements(node: SgNode) -> bool:
+    def stands_for_items(node: SgNode) -> bool:
+        """Of a block or list, where a bare name is an error that ast-grep overlooks."""
         head = pattern[: place(node)[0]].rstrip()
-        return is_variable(node) and (node.text().startswith(grammar.sigil * 3) or head.endswith(("{", ";", "}")))
+        return is_variable(node) and (node.text().startswith(grammar.sigil * 3) or head.endswith(tuple("{;}[,")))
 
     nodes = list(walk(root))
     for node in reversed(nodes):
-        if node.kind() == "ERROR" and not stands_for_statements(node):
+        if node.kind() == "ERROR" and not stands_for_items(node):
             raise misfit(0, "this part cannot be read", node)
         if node.kind().endswith("identifier") and place(node)[0] == 0 and node.text() in _STATEMENT_WORDS:
             raise misfit(0, "this statement is not whole", node)
