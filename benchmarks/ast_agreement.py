@@ -60,13 +60,18 @@ def files_of(tree, language):
     return sorted(path for path in tree.rglob("*") if path.suffix in suffixes and path.is_file())
 
 
+def is_replaceable(node):
+    """The parentheses of an `if` must stay."""
+    return node.is_named() and node.kind().endswith(REPLACED) and node.kind() != "parenthesized_expression"
+
+
 def generalise(node, rng, variables):
     """A node's text with variables for some nodes inside it. Equal texts get the same variable."""
     text, start = node.text(), node.range().start.index
     for child in reversed(node.children()):
         if child.kind() in LISTS and rng.random() < 0.25:
             new = "($$$)"
-        elif child.is_named() and child.kind().endswith(REPLACED) and rng.random() < 0.3:
+        elif is_replaceable(child) and rng.random() < 0.3:
             new = "$_" if rng.random() < 0.3 else variables.setdefault(child.text(), f"$V{len(variables)}")
         else:
             new = child.text() if "string" in child.kind() else generalise(child, rng, variables)
