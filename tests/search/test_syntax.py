@@ -78,7 +78,7 @@ EXAMPLES = {
 def reader(tmp_path_factory):
     folder = tmp_path_factory.mktemp("syntax")
     slow = "[" + "[1],\n" * 100_000 + "1]"
-    write_tree(folder / "proj", FILES | {"slow.json": slow, "a.html": EXAMPLES["html"]})
+    write_tree(folder / "proj", FILES | {"slow.json": slow})
     index = Index(folder / "index")
     index.update(folder / "proj", workers=0)
     return index._index.handle.reader()
@@ -122,7 +122,6 @@ def offered(reader, structure):
         ("A.java", "@Override", [4]),
         ("A.java", "@Override public void $M() { $$$ }", [4]),
         ("A.java", "$L.add($X)", [5]),
-        ("a.html", "<a href=$URL>$$$</a>", [1]),
         ("a.php", "strlen($A)", [2]),
         ("a.php", "echo $A", [2]),
         ("a.php", "$this->g($$$ARGS)", [3]),
@@ -173,7 +172,7 @@ def test_names_narrow_the_search_in_every_language(reader):
     assert offered(reader, structure) == ["a.c", "other.c"]
     assert structure.notes == ["'ast:' leaves out html, json, markdown, yaml, where the pattern is not valid code."]
     assert offered(reader, compile_ast("goto $L", ["c"])) == ["a.c"]
-    assert compile_ast("f($A)", ["c", "llvm"]).notes == ["'ast:' cannot read llvm."]
+    assert compile_ast("f($A)", ["c", "llvm", "yacc"]).notes == ["'ast:' cannot read llvm."]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """`ast:`: source code of a given shape, in ast-grep's pattern syntax.
 
-The index offers the files that hold the pattern's names and literals, and those are parsed whole. A function parsed
-alone would give other answers, since how tree-sitter recovers from a macro depends on the text before it.
+The index offers the files that hold the pattern's names and literals, and those are parsed whole, as ast-grep does:
+how tree-sitter recovers from a macro may depend on the text around it.
 """
 
 import atexit
@@ -16,6 +16,7 @@ from typing import NamedTuple
 from codeloupe.cancellation import check_may_wait, on_cancel
 from codeloupe.engine.plan import Plan, every, some
 from codeloupe.errors import QueryError
+from codeloupe.languages import language_named
 from codeloupe.languages.model import Match
 from codeloupe.patterns import Finder, compile_pattern
 from codeloupe.search import syntax_worker
@@ -48,7 +49,9 @@ def compile_ast(pattern: str, languages: Collection[str] | None = None) -> "Synt
         message = f"a pattern must have from 1 to {MAX_PATTERN_LENGTH:,} characters"
         raise QueryError(message, span=(0, len(pattern)), hint='For example: ast:"f($A, $$$REST)"')
     asked = sorted(GRAMMARS if languages is None else languages)
-    unknown = [language for language in asked if language not in GRAMMARS]
+    # `lang:c` also means the other files that OpenGrok takes for C, such as yacc's. Nobody expects those to be parsed.
+    types = {language_named(language).opengrok for language in asked if language in GRAMMARS} - {"plain"}
+    unknown = [each for each in asked if each not in GRAMMARS and language_named(each).opengrok not in types]
     if unknown and unknown == asked:
         hint = f"It reads {', '.join(GRAMMARS)}. For LLVM IR, use like: or ir:."
         raise QueryError(f"'ast:' cannot read {', '.join(unknown)}", span=(0, len(pattern)), hint=hint)
@@ -64,15 +67,13 @@ def compile_ast(pattern: str, languages: Collection[str] | None = None) -> "Synt
             if languages is not None or (language, found[0].kind) not in _PLAIN_TEXT:
                 readings[language] = found
     if errors and not readings:
-        (language, first), *others = errors.items()
+        first, *others = errors.values()
         start, end = first.span or (0, 0)
-        message = first.message + (
-            f" (nor is it valid in any other {'of those asked for' if languages else 'language'})" if others else ""
-        )
+        message = first.message + "; no other language fits either" * bool(others)
         raise QueryError(message, span=(start + indent, end + indent), hint=first.hint)
 
     notes = [f"'ast:' cannot read {', '.join(unknown)}."] if unknown else []
-    if left_out := [each for each in asked if each not in readings and each not in unknown]:
+    if left_out := [each for each in asked if each in GRAMMARS and each not in readings]:
         notes.append(f"'ast:' leaves out {', '.join(left_out)}, where the pattern is not valid code.")
     return SyntaxPattern(fragment, readings, notes)
 
