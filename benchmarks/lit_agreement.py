@@ -28,7 +28,7 @@ from codeloupe.highlighting import line_starts
 from codeloupe.languages import Analyser, detect_language, load_symbols
 from codeloupe.languages.llvm.commands import commands
 from codeloupe.languages.llvm.lit import read_test
-from codeloupe.languages.llvm.script import Script
+from codeloupe.languages.llvm.script import Script, candidate_lines
 from codeloupe.text.decoding import decode
 
 PREFIX_OPTION = re.compile(r"--?(check-prefix(es)?|comment-prefixes)(=|$)")
@@ -73,9 +73,9 @@ def prefix_options(words):
     """`None` unless the words run FileCheck."""
     if any(re.match(r"%.*check", word, re.IGNORECASE) for word in words[:2] if not re.match(r"%[stSp]\W", word)):
         raise SetAsideError("FileCheck is run through a substitution")
-    if words[0] != "FileCheck" and not (words[0] in ("not", "env") and "FileCheck" in words):
+    if words[0] != "FileCheck" and not (words[0] in ("not", "env", "llvm-reduce") and "FileCheck" in words):
         return None
-    options = []
+    options, words = [], [word for word in words if word != "--test-arg"]
     for at, word in enumerate(words):
         if found := PREFIX_OPTION.match(word):
             options += words[at : at + (1 if found[3] else 2)]
@@ -115,8 +115,8 @@ def compare(path, analyser, filecheck, counts):
     if len(test.runs) != len(theirs):
         yield "another number of commands" if test.runs else "not taken for a test", theirs[0][0].start_line_number
         return
-    checkers = set()
-    for run, ours, (directive, command) in zip(test.runs, Script(text).commands, theirs, strict=True):
+    checkers, script = set(), Script(candidate_lines(text))
+    for run, ours, (directive, command) in zip(test.runs, script.commands, theirs, strict=True):
         counts["commands"] += 1
         first, last = directive.start_line_number, directive.end_line_number
         own = [bisect_right(starts, start) for start, _ in run.spans if text.startswith(b"RUN:", start)]
@@ -133,7 +133,7 @@ def compare(path, analyser, filecheck, counts):
             yield "a tool is missed", first
     for _, command in theirs:
         checkers |= set(map(prefix_options, programs(command))) - {None}
-    if any(len(each.readings) > 1 for each in Script(text).commands):
+    if any(len(each.readings) > 1 for each in script.commands):
         raise SetAsideError("its checks depend on `%if`")
     expected = set().union(*(filecheck_lines(filecheck, text, options) for options in checkers))
     expected -= {bisect_right(starts, start) for start, _ in test.lines}

@@ -96,7 +96,9 @@ def test_tools(command, expected):
     [
         ("opt %s", ""),
         ("opt %s | FileCheck %s", "CHECK"),
-        ("cat %t/FileCheck.txt FileCheck", ""),
+        ("cat %t/FileCheck.txt FileCheck; clang-check %s; %S/check.py", ""),
+        ("llvm-reduce --test FileCheck --test-arg %s", "CHECK"),
+        ("llvm-reduce --test FileCheck --test-arg --check-prefix --test-arg A", "A"),
         ("FileCheck %s <%t && FileCheck %s -check-prefix=B", "CHECK B"),
         ("FileCheck %s --check-prefix FileCheck -check-prefixes 'A,B-C' --check-prefix=\"D\"", "FileCheck A B-C D"),
         ("FileCheck %s --implicit-check-not='a|b' --check-prefix=A", "A"),

@@ -1,11 +1,12 @@
 """What a RUN line's command does: which tools it runs, with which passes, triples and FileCheck prefixes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from codeloupe.languages.model import Subject
+from codeloupe.text import Span
 
 Role: TypeAlias = Subject | Literal["flag", "prefix"]
 LONGEST_NAME = 180
@@ -29,21 +30,19 @@ class Command(NamedTuple):
     comment_prefixes: tuple[str, ...] = ()
 
 
-class _Option(NamedTuple):
-    name: str
-    start: int
-    is_bare: bool
-    """It has no `=`. Then `value` is the next word, which may be no value at all."""
-    value: str
-    value_start: int
-
+_Word: TypeAlias = re.Match[str]
+"""Group 1 is the word. If it is an option, group 2 is its name and group 3 its `=`, if it has one."""
+_Meaning: TypeAlias = Literal[
+    "prefixes", "comments", "suffixes", "triple", "pipeline", "passes", "pass", "old pass", "level", "shell"
+]
 
 _QUOTED = r"""\\.?|'[^']*+'?|"(?:[^"\\]++|\\.?)*+"?"""
 _COMMAND = re.compile(rf"""(?=[^\s|&;])(?:[^|&;<>'"\\]++|[<>]&?|&(?=>)|{_QUOTED})++""", re.ASCII)
 _WORD_BYTES = rf"""(?:[^\s<>&'"\\]++|{_QUOTED})++"""
 # The first branch steps over a redirection and its file.
-_WORD = re.compile(rf"(?:\d*+|&)[<>][<>&]?\s*+(?:{_WORD_BYTES})?|({_WORD_BYTES})", re.ASCII)
-_OPTION = re.compile(r"""['"]?--?([A-Za-z][-\w.+]*)(=?)""", re.ASCII)
+_WORD = re.compile(
+    rf"""(?:\d*+|&)[<>][<>&]?\s*+(?:{_WORD_BYTES})?|((?=['"]?--?([A-Za-z][-\w.+]*+)(=?)|){_WORD_BYTES})""", re.ASCII
+)
 _PROGRAM = re.compile(r"""[({'"]*(?:.*/)?(?:%\{?)?([\w.+-]*[\w+])\}?[)'"]*""", re.ASCII)
 _OWN_FILE = re.compile(r"""[('"]*%/?[tT](?![a-zA-Z_])|%s$""")
 _ASSIGNMENT = re.compile(r"""['"]?\w+=""")
@@ -55,15 +54,20 @@ _NO_PART_OF_A_NAME = re.compile(r"""['"\\]|[^!-~]""")
 
 # These run the command that follows them, after their own options and assignments.
 _LAUNCHERS = re.compile(r"not|env|run|xargs|time|timeout|env_\w+|\w+_env|ProtectFileCheckOutput|expect_crash")
-_SHELLS = ("sh", "bash")
-_DRIVER = re.compile(r"(clang|flang)")
-_CHECKER = re.compile(r"filecheck|fcheck|(^|[-_])check($|[-_])", re.IGNORECASE)
-_PREFIX_OPTIONS = ("check-prefix", "check-prefixes")
+_DRIVER = re.compile(r"%(clang|flang)\w+$")
+_CHECKER = re.compile(r"""filecheck[^/]{0,40}$|^%\{?([a-z0-9]++[-_])*f?check(?![a-z./])""", re.IGNORECASE)
+_CLANG_TIDY_PREFIXES = ("CHECK-MESSAGES", "CHECK-FIXES", "CHECK-NOTES")
 _DEFAULT_COMMENT_PREFIXES = ("COM", "RUN")
 
 _PIPELINE_OPTIONS = re.compile(r"passes(-ep-.*)?|(pass|aa|opt)-pipeline|lto-(newpm-passes|aa-pipeline)")
-# With `-start-after` and `-stop-before`, the pass that is named does not run.
-_MACHINE_PASS_OPTIONS = ("run-pass", "start-before", "stop-after")
+_OPTIONS: dict[str, _Meaning] = {
+    **dict.fromkeys(["check-prefix", "check-prefixes"], "prefixes"),
+    **dict.fromkeys(["check-suffix", "check-suffixes"], "suffixes"),
+    **dict.fromkeys(["mtriple", "triple"], "triple"),
+    # With `-start-after` and `-stop-before`, the pass that is named does not run.
+    **dict.fromkeys(["run-pass", "start-before", "stop-after"], "passes"),
+    "comment-prefixes": "comments",
+}
 # The parameter of these is itself an analysis.
 _NAMING_PASSES = ("require", "invalidate", "print", "verify")
 _OPT_LEVEL = re.compile(r"O[0-3sz]")
@@ -72,7 +76,8 @@ _OPT_OPTIONS = re.compile(
     r"""[a-zA-Z]|(enable|disable|debug|force|allow|use|no|help|stats|time|verify(?=-)|pass-remarks|load|output|preserve
         |experimental|write|try|bugpoint|keep|opaque-pointers|data-layout|default|thinlto|thin-link|unified-lto|codegen
         |print-(after|before|changed|debug|module-scope|passes|pipeline|on-crash))(-.*)?
-    |m(triple|arch|cpu|attr)|analyze|quiet|version|strip-named-metadata|std-(compile|link)-opts|[-\w]*-(verbose|stats)
+    |m(triple|arch|cpu|attr)|analyze|quiet|module-(summary|hash)|(global|fast)-isel
+    |version|strip-named-metadata|std-(compile|link)-opts|[-\w]*-(verbose|stats)
     |[-\w]*-(enable|disable|force|allow|use|no|verify|max|min)-.*|.*-(threshold|limit|enabled?|disabled?|only|file)""",
     re.VERBOSE,
 )
@@ -83,70 +88,120 @@ _MLIR_OPTIONS = re.compile(
 )
 
 
-def commands(line: str) -> Iterator[tuple[int, Command]]:
-    """The parts between `|`, `;`, `&&` and `||`, each with where it starts."""
-    for found in _COMMAND.finditer(line):
-        yield found.start(), _read(found[0])
+@lru_cache(4096)
+def commands(line: str) -> list[tuple[int, Command]]:
+    """The parts between `|`, `;`, `&&` and `||`, each with where it starts. Neighbouring tests share many of them."""
+    return [(found.start(), _read(found[0])) for found in _COMMAND.finditer(line)]
 
 
 @lru_cache(4096)
 def _read(text: str) -> Command:
-    words = [(found[1], found.start()) for found in _WORD.finditer(text) if found[1]]
+    words = [found for found in _WORD.finditer(text) if found[1]]
     mentions: list[Mention] = []
-    tool = _take_tools(words, mentions)
-    program = mentions[-1] if tool else None
-    options = list(_options(words))
-    has_pipeline = any(option.name in ("passes", "p") for option in options)
-    for option in options:
-        mentions.append(Mention("flag", option.name, option.start, option.start + len(option.name)))
-        if tool in _SHELLS and option.name == "c":
-            return _with_inner(mentions, option.value[1:-1], option.value_start + 1)
-        mentions += _triples(tool, option) or _passes(tool, option, has_pipeline)
-    mentions = [each for each in mentions if len(each.name) <= LONGEST_NAME]
-    prefixes = _listed("prefix", options, *_PREFIX_OPTIONS)
-    if program and tool == "check_clang_tidy":
-        suffixes = [f"-{each.name}" for each in _listed("prefix", options, "check-suffix", "check-suffixes")] or [""]
-        names = [f"CHECK-{kind}{suffix}" for suffix in suffixes for kind in ("MESSAGES", "FIXES", "NOTES")]
-        prefixes = [Mention("prefix", name, program.start, program.end) for name in names]
-    elif program and _CHECKER.search(tool) and not any(option.name in _PREFIX_OPTIONS for option in options):
-        prefixes = [Mention("prefix", "CHECK", program.start, program.end)]
-    if not prefixes:
+    program = _take_tools(words, mentions)
+    tool = mentions[-1].name if program else ""
+    has_pipeline = tool == "opt" and any(word[2] in ("passes", "p") for word in words)
+    lists: dict[_Meaning, list[Mention]] = {}
+    for number, word in enumerate(words):
+        if name := word[2]:
+            mentions.append(Mention("flag", name, *word.span(2)))
+            meaning = _meaning(tool, name)
+            if not meaning:
+                continue
+            value, at = _value(words, number)
+            if meaning == "shell":
+                return _with_inner(mentions, value[1:-1], at + 1)
+            if meaning in ("prefixes", "comments", "suffixes"):
+                lists.setdefault(meaning, []).extend(_items("prefix", value, at))
+            # `opt` refuses the old spelling beside `-passes`, and such a pass takes no value.
+            elif meaning != "old pass" or not (has_pipeline or word[3] or value.isdigit()):
+                mentions += (each for each in _named(meaning, word, value, at) if len(each.name) <= LONGEST_NAME)
+    if "prefixes" not in lists and (checker := _checker(program, words)):
+        suffixes = [f"-{each.name}" for each in lists.get("suffixes", ())] or [""]
+        defaults = _CLANG_TIDY_PREFIXES if tool == "check_clang_tidy" else ("CHECK",)
+        lists["prefixes"] = [Mention("prefix", name + suffix, *checker) for suffix in suffixes for name in defaults]
+    if not (prefixes := lists.get("prefixes")):
         return Command(mentions)
-    comments = tuple(each.name for each in _listed("prefix", options, "comment-prefixes"))
-    return Command(mentions + prefixes, tuple(each.name for each in prefixes), comments or _DEFAULT_COMMENT_PREFIXES)
+    comments = tuple(each.name for each in lists.get("comments", ())) or _DEFAULT_COMMENT_PREFIXES
+    return Command(mentions + prefixes, tuple(each.name for each in prefixes), comments)
 
 
-def _take_tools(words: list[tuple[str, int]], mentions: list[Mention]) -> str:
-    """Takes `not --crash env A=1 %clang_cc1` off the front of the words, and gives the last program's name."""
-    for taken, (word, start) in enumerate(words, 1):
-        if word[0] == "-" or word in ("!", "(", "{"):
+def _take_tools(words: list[_Word], mentions: list[Mention]) -> _Word | None:
+    """Takes `not --crash env A=1 %clang_cc1` off the front of the words, and gives the last program's word."""
+    for number, word in enumerate(words):
+        if (program := _program(word[1])) is None or (number and words[number - 1][1] == "-u"):
             continue
-        if _ASSIGNMENT.match(word) or word.isdigit() or (taken > 1 and words[taken - 2][0] == "-u"):
-            continue
-        program = None if _OWN_FILE.match(word) else _PROGRAM.fullmatch(word)
-        tool = program[1] if program else ""
-        if program:
-            span = start + program.start(1), start + program.end(1)
-            # `%clang_cc1` and `%clangxx` are lit's names for ways of running clang.
-            if word[0] == "%" and (driver := _DRIVER.match(tool)) and driver[1] != tool and "-" not in tool:
-                mentions.append(Mention("tool", driver[1], *span))
-            mentions.append(Mention("tool", tool, *span))
-        if not _LAUNCHERS.fullmatch(tool):
-            del words[:taken]
-            return tool
-    return ""
+        names, (start, end), is_launcher = program
+        mentions += (Mention("tool", name, word.start() + start, word.start() + end) for name in names)
+        if not is_launcher:
+            del words[: number + 1]
+            return word if names else None
+    return None
 
 
-def _options(words: list[tuple[str, int]]) -> Iterator[_Option]:
-    # In `-Xclang -triple -Xclang x`, the value is not the next word.
-    words = [each for each in words if each[0] not in ("-Xclang", "-mllvm")]
-    for number, (word, start) in enumerate(words, 1):
-        if found := _OPTION.match(word):
-            if found[2]:
-                value = word[found.end() :], start + found.end()
-            else:
-                value = words[number] if number < len(words) and words[number][0][0] != "-" else ("", start)
-            yield _Option(found[1], start + found.start(1), not found[2], *value)
+@lru_cache(1024)
+def _program(word: str) -> tuple[tuple[str, ...], Span, bool] | None:
+    """Its names, their place, and whether it runs what follows it. `None` for what may stand before a program."""
+    if word[0] == "-" or word in ("!", "(", "{", "do", "then") or word.isdigit() or _ASSIGNMENT.match(word):
+        return None
+    found = None if len(word) > LONGEST_NAME or _OWN_FILE.match(word) else _PROGRAM.fullmatch(word)
+    if not found:
+        return (), (0, 0), False
+    # `%clang_cc1` and `%clangxx` are lit's names for ways of running clang.
+    driver = _DRIVER.match(word)
+    return (driver[1], found[1]) if driver else (found[1],), found.span(1), bool(_LAUNCHERS.fullmatch(found[1]))
+
+
+def _checker(program: _Word | None, words: list[_Word]) -> Span | None:
+    """The word that says that the command runs FileCheck."""
+    if program and program[1] == "llvm-reduce":
+        return next((word.span() for word in words if word[1] in ("FileCheck", "--test=FileCheck")), None)
+    return program.span() if program and _CHECKER.search(program[1]) else None
+
+
+def _value(words: list[_Word], number: int) -> tuple[str, int]:
+    """What follows an option's `=`, or else the next word, which may be no value at all; and where that starts."""
+    option = words[number]
+    if option[3]:
+        return option.string[option.end(3) : option.end()], option.end(3)
+    # In `-Xclang -triple -Xclang x`, the value is not the very next word.
+    following = (word for word in words[number + 1 : number + 3] if word[2] not in ("Xclang", "mllvm", "test-arg"))
+    word = next(following, None)
+    return (word[1], word.start()) if word and not word[2] else ("", option.end())
+
+
+@lru_cache(8192)
+def _meaning(tool: str, option: str) -> _Meaning | None:
+    is_opt, is_mlir = tool == "opt", tool.endswith("-opt")
+    if option in _OPTIONS:
+        return _OPTIONS[option]
+    if option in ("march", "arch"):  # To a compiler's driver, `-march` names a processor.
+        return "triple" if tool.startswith(("llc", "lli", "opt", "llvm-mc")) else None
+    if option == "target":
+        return None if "objcopy" in tool else "triple"
+    if _PIPELINE_OPTIONS.fullmatch(option) or (option == "p" and (is_opt or is_mlir)):
+        return "pipeline"
+    if is_opt:
+        return "level" if _OPT_LEVEL.fullmatch(option) else None if _OPT_OPTIONS.fullmatch(option) else "old pass"
+    if is_mlir:
+        return None if _MLIR_OPTIONS.fullmatch(option) else "pass"
+    return "shell" if option == "c" and tool in ("sh", "bash") else None
+
+
+def _named(meaning: _Meaning, option: _Word, value: str, at: int) -> Iterable[Mention]:
+    """The passes or triples that an option names. Its value starts at `at`."""
+    if meaning == "pipeline":
+        return _pipeline(value, at)
+    if meaning == "passes":
+        return (each for each in _items("pass", value, at) if each.name != "none" and not each.name.isdigit())
+    if meaning == "triple":
+        found = _TRIPLE.match(value)
+        if not found:
+            return ()
+        triples = dict.fromkeys([found[1], found[1].replace("x86-64", "x86_64")])
+        return (Mention("triple", name, at + found.start(1), at + found.end(1)) for name in triples)
+    names = ("default", f"default<{option[2]}>") if meaning == "level" else (option[2],)
+    return (Mention("pass", name, *option.span(2)) for name in names)
 
 
 def _with_inner(mentions: list[Mention], line: str, offset: int) -> Command:
@@ -160,45 +215,10 @@ def _with_inner(mentions: list[Mention], line: str, offset: int) -> Command:
     return whole
 
 
-def _listed(role: Role, options: list[_Option], *names: str) -> list[Mention]:
-    """The items of these options' lists. One with a substitution of the suite's own, such as `%os`, is unknown."""
-    return [
-        Mention(role, item[0], option.value_start + item.start(), option.value_start + item.end())
-        for option in options
-        if option.name in names
-        for item in _LISTED.finditer(option.value)
-        if _PREFIX.fullmatch(item[0])
-    ]
-
-
-def _triples(tool: str, option: _Option) -> list[Mention]:
-    if option.name in ("march", "arch"):
-        # To a compiler's driver, `-march` names a processor.
-        is_triple = tool.startswith(("llc", "lli", "opt", "llvm-mc"))
-    else:
-        is_triple = option.name in ("mtriple", "triple") or (option.name == "target" and "objcopy" not in tool)
-    if not is_triple or not (found := _TRIPLE.match(option.value)):
-        return []
-    span = option.value_start + found.start(1), option.value_start + found.end(1)
-    return [Mention("triple", name, *span) for name in {found[1]: 0, found[1].replace("x86-64", "x86_64"): 0}]
-
-
-def _passes(tool: str, option: _Option, has_pipeline: bool) -> list[Mention]:
-    name, is_mlir = option.name, tool.endswith("-opt")
-    if _PIPELINE_OPTIONS.fullmatch(name) or (name == "p" and (is_mlir or tool == "opt")):
-        return list(_pipeline(option.value, option.value_start))
-    if name in _MACHINE_PASS_OPTIONS:
-        return [each for each in _listed("pass", [option], name) if each.name != "none" and not each.name.isdigit()]
-    names: tuple[str, ...] = ()
-    if tool == "opt" and _OPT_LEVEL.fullmatch(name):
-        names = "default", f"default<{name}>"
-    elif tool == "opt":
-        # `opt` refuses the old spelling beside `-passes`, and a pass takes no value.
-        is_option = has_pipeline or not option.is_bare or option.value.isdigit() or _OPT_OPTIONS.fullmatch(name)
-        names = () if is_option else (name,)
-    elif is_mlir and not _MLIR_OPTIONS.fullmatch(name):
-        names = (name,)
-    return [Mention("pass", each, option.start, option.start + len(name)) for each in names]
+def _items(role: Role, value: str, at: int) -> Iterator[Mention]:
+    """Those of a list. One with a substitution of the suite's own, such as `CHECK-%os`, is unknown."""
+    items = (item for item in _LISTED.finditer(value) if _PREFIX.fullmatch(item[0]))
+    return (Mention(role, item[0], at + item.start(), at + item.end()) for item in items)
 
 
 def _pipeline(text: str, offset: int) -> Iterator[Mention]:

@@ -3,13 +3,13 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from codeloupe._core import check_directives, lines_with
 from codeloupe.languages.llvm.commands import LONGEST_NAME, Command, Role, commands
 from codeloupe.languages.llvm.labels import Functions
-from codeloupe.languages.llvm.script import CommandLine, Excerpt, Script
+from codeloupe.languages.llvm.script import CommandLine, Excerpt, Lines, Script, candidate_lines
 from codeloupe.languages.llvm.symbols import IrSymbols
 from codeloupe.languages.model import ScriptRow, Subject, Symbols
 from codeloupe.text import Span
@@ -79,20 +79,37 @@ class Run:
         return self.names("prefix")
 
 
+class _Reading(NamedTuple):
+    lines: list[Span]
+    runs: list[Run]
+    enabled: dict[str, list[str]]
+    is_whole: bool
+
+
+@lru_cache(1)  # Indexing asks twice: for the file's regions, and then for its terms.
+def _read(candidates: Lines) -> _Reading:
+    script = Script(candidates)
+    runs, enabled = [Run(line) for line in script.commands], dict[str, list[str]]()
+    for run in runs:
+        for _, _, command in run.commands:
+            for prefix in command.prefixes:
+                comments = enabled.get(prefix, command.comment_prefixes)
+                enabled[prefix] = [each for each in comments if each in command.comment_prefixes]
+    return _Reading(script.lines if runs else [], runs, enabled, script.is_whole)
+
+
 class Driver:
     """What a file's RUN lines say. In IR that has none, `CHECK` is enabled, since another file may drive it."""
 
-    def __init__(self, text: bytes, script: Script | None, *, is_ir: bool) -> None:
+    def __init__(self, text: bytes, *, is_test: bool, is_ir: bool) -> None:
         self.text, self.is_ir = text, is_ir
-        self.runs = [Run(line) for line in script.commands] if script else []
-        self.lines = script.lines if script and self.runs else []
-        self._command_ends = {end for _, end in self.lines}
-        self.enabled: dict[str, list[str]] = {"CHECK": ["COM", "RUN"]} if is_ir and not self.runs else {}
+        self.lines, self.runs, enabled, self.is_whole = _read(candidate_lines(text) if is_test else ())
+        self.enabled = {"CHECK": ["COM", "RUN"]} if is_ir and not self.runs else enabled
         """Each FileCheck prefix, with the comment prefixes that turn it off in every command that enables it."""
-        for command in self._commands():
-            for prefix in command.prefixes:
-                comments = self.enabled.get(prefix, command.comment_prefixes)
-                self.enabled[prefix] = [each for each in comments if each in command.comment_prefixes]
+
+    @cached_property
+    def _command_ends(self) -> set[int]:
+        return {end for _, end in self.lines}
 
     def _commands(self) -> Iterator[Command]:
         return (command for run in self.runs for _, _, command in run.commands)
@@ -122,8 +139,8 @@ class Driver:
 
 
 class LitTest(Driver):
-    def __init__(self, text: bytes, script: Script | None, symbols: Symbols) -> None:
-        super().__init__(text, script, is_ir=isinstance(symbols, IrSymbols))
+    def __init__(self, text: bytes, symbols: Symbols, *, is_test: bool) -> None:
+        super().__init__(text, is_test=is_test, is_ir=isinstance(symbols, IrSymbols))
         self._symbols = symbols
         self._labels: dict[str, list[Check]] = {}
         self._reaches: dict[Span, tuple[int, int] | None] = {}
@@ -206,9 +223,8 @@ def find_script(text: bytes, language: str, *, is_ir: bool) -> tuple[ScriptRow |
     witnesses = [] if is_ir else _witnesses(text, language)
     if not (is_ir or witnesses):
         return None, None
-    script = Script(text)
-    driver = Driver(text, script, is_ir=is_ir)
-    problem = None if script.is_whole else "some of lit's substitutions were not made: too many, or nested too deeply"
+    driver = Driver(text, is_test=True, is_ir=is_ir)
+    problem = None if driver.is_whole else "some of lit's substitutions were not made: too many, or nested too deeply"
     return (driver.lines, driver.enabled, witnesses), problem
 
 
@@ -221,11 +237,11 @@ def _witnesses(text: bytes, language: str) -> list[int]:
     return [
         start + len(before)
         for start, (before, _, command) in parted
-        if _ONLY_MARKS.fullmatch(before) and _LIKE_A_COMMAND.search(command)
+        if _ONLY_MARKS.fullmatch(before) and (_LIKE_A_COMMAND.search(command) or (start == 0 and command.strip()))
     ]
 
 
 def read_test(text: bytes, symbols: Symbols) -> LitTest:
     """A file that was not indexed as a test has no runs, and no checks unless it is IR."""
     is_test = any(symbols.region_at(end - 1) == "run" for _, end in lines_with(text, [b"RUN:"]))
-    return LitTest(text, Script(text) if is_test else None, symbols)
+    return LitTest(text, symbols, is_test=is_test)

@@ -6,7 +6,7 @@ Text is decoded as Latin-1 here, so that a character is a byte.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from codeloupe._core import lines_with
 from codeloupe.text import Span
@@ -19,6 +19,9 @@ _CONDITIONAL = re.compile(r"%%|(?P<if>%if (?:[^%]|%(?!\{|if ))*+%\{)|(?P<else>%\
 # Definitions that use one another can double a command at each step.
 MOST_EXPANDED_BYTES = 1 << 20
 _DEEPEST = 50
+
+Lines: TypeAlias = tuple[tuple[int, bytes], ...]
+"""Lines of a file, each after its offset."""
 
 
 class Excerpt(NamedTuple):
@@ -44,13 +47,13 @@ class CommandLine(NamedTuple):
 
 
 class Script:
-    def __init__(self, text: bytes) -> None:
+    def __init__(self, candidates: Lines) -> None:
         self.lines: list[Span] = []
         """Each RUN, DEFINE and REDEFINE line, from its keyword."""
         self.commands: list[CommandLine] = []
         self._definitions: dict[str, tuple[Excerpt, list[Span]]] = {}
         self._bytes_left = MOST_EXPANDED_BYTES
-        for keyword, body, lines in _directives(text):
+        for keyword, body, lines in _directives(candidates):
             self.lines += lines
             if keyword == b"RUN:":
                 used: dict[Span, None] = dict.fromkeys(lines)
@@ -102,13 +105,18 @@ class Script:
         ]
 
 
-def _directives(text: bytes) -> Iterator[tuple[bytes, Excerpt, list[Span]]]:
+def candidate_lines(text: bytes) -> Lines:
+    """All that lit may take notice of."""
+    return tuple((start, text[start:end]) for start, end in lines_with(text, [b"RUN:", b"DEFINE:", b"END."]))
+
+
+def _directives(candidates: Lines) -> Iterator[tuple[bytes, Excerpt, list[Span]]]:
     """Each directive's keyword, text and lines. A backslash at the end joins it to the next of its kind."""
     keyword, parts, lines, is_continued = b"", list[Excerpt](), list[Span](), False
-    for start, end in lines_with(text, [b"RUN:", b"DEFINE:", b"END."]):
-        found = _KEYWORD.search(text, start, end)
+    for start, line in candidates:
+        found = _KEYWORD.search(line)
         assert found
-        body = text[found.end() : end].rstrip().decode("latin-1")
+        body = line[found.end() :].rstrip().decode("latin-1")
         if found[0] == b"END." and not body:
             break
         if found[0] not in (b"RUN:", b"DEFINE:", b"REDEFINE:"):
@@ -119,8 +127,8 @@ def _directives(text: bytes) -> Iterator[tuple[bytes, Excerpt, list[Span]]]:
         keyword, is_continued = found[0], body.endswith("\\")
         if is_continued:
             body = body[:-1] + ("" if keyword == b"RUN:" else " ")
-        parts.append(Excerpt(body, range(found.end(), found.end() + len(body))))
-        lines.append((found.start(), end))
+        parts.append(Excerpt(body, range(start + found.end(), start + found.end() + len(body))))
+        lines.append((start + found.start(), start + len(line)))
     if lines:
         yield keyword, _joined(parts), lines
 
