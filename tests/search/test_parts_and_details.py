@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from clusters import on_both_engines
 from codeloupe import Index, QueryError
 from codeloupe.cli import main
 from codeloupe.mcp.search import Search
@@ -174,7 +175,9 @@ def test_an_error_in_a_pattern_points_into_the_query_or_its_box(printed, service
     assert boxes.text_at_fault(caught.value)[slice(*caught.value.span)] == "mull"
 
 
-def test_completion_and_facets_count_the_tests(service):
+@on_both_engines
+def test_completion_and_facets_count_the_tests(indexed):
+    service = Service(OpenIndex(indexed(FILES).status().location), fresh=False)
     for typed, wanted in {
         "x pass:inst": [("instcombine", 1)],
         "function:(tool:l": [("llc", 1)],
