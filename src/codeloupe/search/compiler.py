@@ -202,7 +202,7 @@ class _Compiler:
             case nodes.Filter():
                 return self._filter(leaf, setting)
             case nodes.Shape():
-                structure = compile_structure(leaf, setting, self._reader)
+                structure = compile_structure(leaf, setting)
                 self._structures.append(structure)
                 return Compiled(structure.plan, False, StructureMatcher(structure))
             case nodes.Text() | nodes.Regex():

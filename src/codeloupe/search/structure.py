@@ -10,7 +10,6 @@ from codeloupe.query.tree import Shape
 from codeloupe.search.matchers import Examination, TextMatcher
 from codeloupe.search.terms import Setting
 from codeloupe.store.files import StoredFile
-from codeloupe.store.reader import Reader
 
 
 class Structure(Protocol):
@@ -38,16 +37,13 @@ class StructureMatcher(TextMatcher):
         return self._structure.find(examination.file, examination.time_left_s())
 
 
-def compile_structure(leaf: Shape, setting: Setting, reader: Reader) -> Structure:
+def compile_structure(leaf: Shape, setting: Setting) -> Structure:
     """An error's span is moved from the pattern to the query."""
     try:
         if leaf.field == "ast":
             from codeloupe.search.syntax import compile_ast
-            from codeloupe.search.syntax_patterns import GRAMMARS
 
-            # `lang:c` includes yacc, which is worth a note that it cannot be read only where there is some.
-            known = {*GRAMMARS, *(language for project in reader.projects.values() for language in project.languages)}
-            return compile_ast(leaf.pattern, setting.languages and (setting.languages & known or setting.languages))
+            return compile_ast(leaf.pattern, setting.languages)
         from codeloupe.search.shapes import compile_shape
 
         return compile_shape(leaf.field, leaf.pattern, setting.ignore_case)
