@@ -17,6 +17,8 @@ from codeloupe.store.terms import tag
 
 KIN = written_in(family_of("c"))
 
+# As in GCC.
+_DEEPEST_INCLUDE = 200
 # A name that more files define is looked for only in those that the asking file includes.
 _MOST_LISTED = 150
 # A header that more files include is taken to be included everywhere.
@@ -206,16 +208,20 @@ class Sight:
 
     def _walk(self, ring: set[File]) -> Iterator[Set[File]]:
         undecided: set[File] = set()
-        while ring:
+        for _ in range(_DEEPEST_INCLUDE):
+            if not ring:
+                break
             self._seen |= ring
             yield ring
             ring = self._next(ring, undecided)
-        ring = undecided - self._seen
         last: set[File] = set()
-        while ring:
+        for _ in range(_DEEPEST_INCLUDE):
+            if not (ring := undecided - self._seen):
+                break
             self._seen |= ring
             last |= ring
-            ring = self._next(ring, undecided) | (undecided - self._seen)
+            undecided = set()
+            undecided |= self._next(ring, undecided)
         yield last
 
     def _next(self, ring: Set[File], undecided: set[File]) -> set[File]:
