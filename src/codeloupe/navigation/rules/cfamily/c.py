@@ -38,6 +38,8 @@ class Rules(Generated):
             case ("argument", int(callee), str(number)):
                 found = self.member_argument(use, callee, int(number))
         found = found or super().resolve(use)
+        if found and use.unit == self.origin and self.is_doubtful(found, use):
+            return None
         if not use.fact.receiver or (found and found.symbols):
             return found
         # The name after a `->` may be a macro, or the parameter of one.
@@ -80,7 +82,7 @@ class Rules(Generated):
         """The `a` of `struct a`, if the term is a local or an initialiser that is declared so."""
         if isinstance(term, int) and not unit.fact(term).receiver:
             local = unit.local(unit.word(term), term)
-            term = local and local.fact.type
+            term = local.fact.type if local else None
         while isinstance(term, tuple) and term[0] in ("*", "[]", "of"):
             term = term[1]
         match term:

@@ -48,7 +48,7 @@ class Generated(Macros):
         for unit in () if lists.is_empty else self.graph.units(lists.among(sight.files)):
             if place := self.program.cached(("row", unit, use.name), partial(_first_argument, unit, use.name)):
                 file = self.graph.file(unit.info)
-                for includer in self.graph.units([each for each in sight.files if file in (each.includes or ())]):
+                for includer in self.graph.units([each for each in sight.files if file in each.included()]):
                     for scope in self._scopes_including(includer, unit):
                         yield invented(unit, place.start, place.end, "enumerator", use.name, scope)
 

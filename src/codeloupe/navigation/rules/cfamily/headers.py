@@ -52,7 +52,7 @@ def plan_ending(ending: str) -> Plan:
 class File:
     """A file in the graph of includes. There is one for each path, and it holds none of the file's contents."""
 
-    __slots__ = ("aliases", "folders", "includes", "info", "is_open", "path", "variants")
+    __slots__ = ("aliases", "doubtful", "folders", "includes", "info", "is_open", "path", "uses_system", "variants")
 
     def __init__(self, info: FileInfo) -> None:
         self.info, self.path = info, compose(f"{info.project}/{info.path}")
@@ -60,14 +60,18 @@ class File:
         self.includes: frozenset[File] | None = None
         """`None` until the file has been read, as the rest is empty."""
         self.variants: tuple[Variants, ...] = ()
+        self.doubtful: frozenset[File] = frozenset()
+        """What it includes under an `#if` that is likely to be false. These are not among the others."""
         self.is_open = False
         """One of its includes leads out of the index."""
+        self.uses_system = False
+        """That include is of a standard header, and is likely to be compiled."""
         self.aliases: frozenset[str] = frozenset()
         """The names of its `using`s and forward declarations."""
 
     def included(self) -> frozenset["File"]:
         """All that it may include directly."""
-        return (self.includes or frozenset()).union(*(each.files for each in self.variants))
+        return (self.includes or frozenset()).union(self.doubtful, *(each.files for each in self.variants))
 
 
 class Variants:

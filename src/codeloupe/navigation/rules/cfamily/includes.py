@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Set
 from functools import cached_property, partial
 from itertools import islice
+from typing import NamedTuple
 
 from codeloupe.cancellation import check_cancelled
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
@@ -25,6 +26,12 @@ _MOST_LISTED = 150
 _MOST_INCLUDERS = 400
 # What a header does not include itself is looked for through a few of the files that include it.
 _MOST_LENDERS, _MOST_TRIED_AS_LENDERS, _HIGHEST_LENDER = 2, 12, 4
+
+
+class _Include(NamedTuple):
+    target: str
+    is_relative: bool
+    is_likely: bool
 
 
 class Definers:
@@ -94,19 +101,21 @@ class Graph:
         """Finds what the files include, with two queries for all of them."""
         if not (unread := [each for each in files if each.includes is None]):
             return
-        targets: dict[File, list[tuple[str, bool]]] = {each: [] for each in unread}
+        written: dict[File, list[_Include]] = {each: [] for each in unread}
         for stored in self._stored(unread):
             check_cancelled()
-            file = self.file(stored.info)
-            targets[file] = _written(stored)
-            file.aliases = frozenset([each.name for each in Unit(stored).facts.aliases])
-        self._find_endings(target for each in targets.values() for target, _ in each)
-        for file, written in targets.items():
-            found = [self.named_by(file, target, is_relative=is_relative) for target, is_relative in written]
-            tied = (each for each in found if len(each) > 1)
+            file, unit = self.file(stored.info), Unit(stored)
+            written[file], file.aliases = _written(unit), frozenset([each.name for each in unit.facts.aliases])
+        self._find_endings(each.target for includes in written.values() for each in includes)
+        for file, includes in written.items():
+            found = {each: self.named_by(file, each) for each in includes}
+            likely = [files for each, files in found.items() if each.is_likely]
+            tied = (each for each in likely if len(each) > 1)
             file.variants = tuple([self.program.cached(each, partial(Variants, each)) for each in tied])
-            file.is_open = not all(found)
-            file.includes = frozenset([each[0] for each in found if len(each) == 1])
+            file.doubtful = frozenset([it for each, files in found.items() if not each.is_likely for it in files])
+            file.is_open = not all(found.values())
+            file.uses_system = any(it.is_likely and is_standard(it.target) for it in found if not found[it])
+            file.includes = frozenset([each[0] for each in likely if len(each) == 1])
 
     def _find_endings(self, targets: Iterable[str]) -> None:
         if not (endings := {each for each in map(ending_of, targets) if each not in self._by_ending}):
@@ -120,9 +129,10 @@ class Graph:
                 found[ending].append(file)
         self._by_ending.update({ending: Ending(ending, files) for ending, files in found.items()})
 
-    def named_by(self, importer: File, target: str, *, is_relative: bool) -> tuple[File, ...]:
+    def named_by(self, importer: File, include: _Include) -> tuple[File, ...]:
         """The files of one folder get the same answer, but none includes itself: that is an `#include_next`."""
-        folder, _, name = importer.path.rpartition("/")
+        target, is_relative, _ = include
+        folder, name = importer.path.rsplit("/", 1)
         key = importer.path if target.endswith(name) else folder, target, is_relative
         if (found := self._targets.get(key)) is None:
             self._find_endings([target])
@@ -132,13 +142,8 @@ class Graph:
 
     def included(self, unit: Unit, target: str) -> list[Unit]:
         """What one include of a file names."""
-        is_relative = dict(_written(unit.file)).get(target, True)
-        return self.units(self.named_by(self.file(unit.info), target, is_relative=is_relative))
-
-    def uses_system(self, unit: Unit) -> bool:
-        """Whether the file itself includes a standard header that is not in the index."""
-        file, written = self.file(unit.info), _written(unit.file)
-        return any(is_standard(name) and not self.named_by(file, name, is_relative=near) for name, near in written)
+        include = next((each for each in _written(unit) if each.target == target), _Include(target, True, True))
+        return self.units(self.named_by(self.file(unit.info), include))
 
     # Upwards
 
@@ -196,12 +201,15 @@ class Sight:
     """The files that one file includes, directly or not, in rings that are read when they are first needed.
 
     Where an include has variants, the one in the file's own part of the tree is followed. If none is, all of them and
-    all that they include make one last ring, so that their declarations tie.
+    all that they include make one further ring, so that their declarations tie. The last ring is what its headers include
+    only under an `#if` that is likely to be false.
     """
 
     def __init__(self, graph: Graph, file: File, lender_to: "Sight | None" = None) -> None:
         self.graph, self.file = graph, file
         self._seen = {file, *(lender_to.files if lender_to else ())}
+        self.doubtful: set[File] = set()
+        """The last ring, once that has been reached."""
         self._met: set[Variants] = set()
         self._rings: list[Set[File]] = []
         self._unread = self._walk(graph.lenders(file) - self._seen if lender_to else {file})
@@ -214,19 +222,26 @@ class Sight:
             self._seen |= ring
             yield ring
             ring = self._next(ring, undecided)
-        last: set[File] = set()
+        yield self._all_from(undecided)
+        while ring := set[File]().union(*[each.doubtful for each in self._seen]) - self._seen:
+            self.doubtful |= self._all_from(ring)
+        yield self.doubtful
+
+    def _all_from(self, waiting: set[File]) -> set[File]:
+        found: set[File] = set()
         for _ in range(_DEEPEST_INCLUDE):
-            if not (ring := undecided - self._seen):
+            if not (ring := waiting - self._seen):
                 break
             self._seen |= ring
-            last |= ring
-            undecided = set()
-            undecided |= self._next(ring, undecided)
-        yield last
+            found |= ring
+            waiting = set()
+            waiting |= self._next(ring, waiting)
+        return found
 
     def _next(self, ring: Set[File], undecided: set[File]) -> set[File]:
         self.graph.read(ring)
         found = set[File]().union(*[each.includes or () for each in ring])
+        found |= self.file.doubtful if self.file in ring else set()
         for variants in {variants for each in ring for variants in each.variants} - self._met:
             self._met.add(variants)
             own = variants.nearest_to(self.file)
@@ -255,6 +270,13 @@ class Sight:
         return any(each.is_open for each in self.files)
 
     @cached_property
+    def uses_system(self) -> bool:
+        """Whether the file, or one that is near it in the graph, includes a standard header from outside the index."""
+        near = set[File]().union(*islice(self.rings(), 3))
+        self.graph.read(near)
+        return any(each.uses_system for each in near)
+
+    @cached_property
     def borrowed(self) -> "Sight":
         """What else is in sight where the file is included."""
         return Sight(self.graph, self.file, self)
@@ -268,14 +290,13 @@ class Sight:
         return self.graph.units([each for each in self.files if name in each.aliases])
 
 
-def _written(file: StoredFile) -> list[tuple[str, bool]]:
-    """What a file includes, and whether each may lie beside it. Brackets say no, unless the file uses nothing else."""
-    imports = file.symbols().imports()
-    if all("/" in each.target and not is_standard(each.target) for each in imports):
-        return [(each.target, True) for each in imports]  # Here it makes no difference, so the text is not read.
-    found = [(each.target, file.between(each.start - 1, each.start) != b"<") for each in imports]
-    has_quotes = any(is_quoted for _, is_quoted in found)
-    return [(name, quoted or not (is_standard(name) or (has_quotes and "/" not in name))) for name, quoted in found]
+def _written(unit: Unit) -> list[_Include]:
+    """Brackets keep a standard name from meaning a file beside this one, and any bare name if others are quoted."""
+    imports = unit.symbols.imports()
+    bare = {each.target for each in imports if "/" not in each.target or is_standard(each.target)}
+    quoted = {it.target for it in imports if unit.file.between(it.start - 1, it.start) != b"<"} if bare else set()
+    apart = {each for each in bare - quoted if quoted or is_standard(each)}
+    return [_Include(it.target, it.target not in apart, "unlikely" not in unit.fact(it.start).marks) for it in imports]
 
 
 def _keys(files: Iterable[File]) -> Plan:

@@ -116,7 +116,18 @@ class Macros(Linkage):
         elif is_shim and "unlikely" not in macro.marks:
             before = macro.unit.facts_in(max(0, macro.start - _LONGEST_GUARD), macro.start)
             is_shim = any(fact.marks == {"directive"} and macro.unit.word(at) == macro.name for at, fact in before)
-        return is_shim and any(self.graph.uses_system(each) for each in (macro.unit, self.origin))
+        return is_shim and self.sight(self.origin).uses_system
+
+    def is_doubtful(self, meaning: Meaning, use: Use) -> bool:
+        """Whether the use is likely to be compiled while its macros are not, so that a library must have the name."""
+        sight = self.sight(self.origin)
+
+        is_hidden = [self.graph.file(each.unit.info) in sight.doubtful for each in meaning.symbols]
+        pairs = zip(meaning.symbols, is_hidden, strict=True)
+        if not is_hidden or not all(it.kind == "macro" and (hidden or "unlikely" in it.marks) for it, hidden in pairs):
+            return False
+        is_off_too = any("unlikely" in each.marks for each in use.unit.around(use.at))
+        return sight.uses_system and (not is_off_too or all(is_hidden) or use.name.endswith("_t"))
 
     def _undefined_at(self, unit: Unit, name: str) -> list[int]:
         def look() -> list[int]:
