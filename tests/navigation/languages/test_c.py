@@ -15,6 +15,7 @@ struct «node»node { struct ‹node›node *«next»next; };
 """,
     "include/lib/dev.h": """#include <‹list_h›lib/list.h>
 #include <asm/regs.h>
+#include <asm/ports.h>
 struct secret;
 typedef struct «device»device {
     int «flags»flags;
@@ -94,6 +95,7 @@ int run(struct device *d) { return ‹tools_start›start(d->‹tools_flags›fl
 """,
     "arch/arm/include/asm/regs.h": "struct regs { long «arm_pc»pc; };\n",
     "arch/x86/include/asm/regs.h": "struct regs { long «x86_pc»pc; };\n",
+    "arch/x86/include/asm/ports.h": "#include <asm/regs.h>\n",
     "arch/arm/mm/flush.c": "#include <lib/dev.h>\nvoid «arm_flush»flush(void) {}\n",
     "arch/x86/mm/flush.c": "#include <lib/dev.h>\nvoid «x86_flush»flush(void) {}\n",
     "arch/x86/boot/trap.c": """#include <lib/dev.h>

@@ -49,6 +49,11 @@ def plan_ending(ending: str) -> Plan:
     return every([stem, *(plan_words("path", [word]) for word in words)])
 
 
+def plan_folder(names: Sequence[str]) -> Plan:
+    """The files that have these folders, one after the other, in their paths."""
+    return plan_words("path", path_words(fold("/".join(names))))
+
+
 class File:
     """A file in the graph of includes. There is one for each path, and it holds none of the file's contents."""
 
@@ -77,9 +82,10 @@ class File:
 class Variants:
     """The files that one include fits equally well, such as each platform's `<asm/io.h>`."""
 
-    def __init__(self, files: Sequence[File]) -> None:
+    def __init__(self, files: Sequence[File], depth: int = 0) -> None:
+        """`depth` is that of the platforms' folders, which a single file does not show."""
         self.files = frozenset(files)
-        self._depth = 1 + _common_depth(files)
+        self._depth = depth or 1 + _common_depth(files)
         self._below: dict[tuple[str, ...], set[File]] = {}
         for each in files:
             for length in range(self._depth, len(each.folders) + 1):
@@ -122,6 +128,9 @@ class Ending:
                 home = home[:-1]
             found.append(_Candidate(each, root, home, _category("/".join(root[1:]))))
         return found
+
+    def home_of(self, file: File) -> list[str]:
+        return next(each.home for each in self._candidates if each.file is file)
 
     def nearest(self, importer: File, target: str, *, is_relative: bool) -> tuple[File, ...]:
         """Those that tie for likeliest: the one beside the importer, those at home around it, or else the nearest."""

@@ -11,7 +11,15 @@ from codeloupe.navigation.imports import plan_mentions, shared_depth
 from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import Symbol, Unit
-from codeloupe.navigation.rules.cfamily.headers import Ending, File, Variants, ending_of, is_standard, plan_ending
+from codeloupe.navigation.rules.cfamily.headers import (
+    Ending,
+    File,
+    Variants,
+    ending_of,
+    is_standard,
+    plan_ending,
+    plan_folder,
+)
 from codeloupe.navigation.visibility import family_of, is_header, written_in
 from codeloupe.store.files import FileInfo, StoredFile
 from codeloupe.store.terms import tag
@@ -109,13 +117,23 @@ class Graph:
         self._find_endings(each.target for includes in written.values() for each in includes)
         for file, includes in written.items():
             found = {each: self.named_by(file, each) for each in includes}
-            likely = [files for each, files in found.items() if each.is_likely]
-            tied = (each for each in likely if len(each) > 1)
-            file.variants = tuple([self.program.cached(each, partial(Variants, each)) for each in tied])
+            likely = {files: self._variants(file, each, files) for each, files in found.items() if each.is_likely}
+            file.variants = tuple(filter(None, likely.values()))
             file.doubtful = frozenset([it for each, files in found.items() if not each.is_likely for it in files])
             file.is_open = not all(found.values())
             file.uses_system = any(it.is_likely and is_standard(it.target) for it in found if not found[it])
-            file.includes = frozenset([each[0] for each in likely if len(each) == 1])
+            file.includes = frozenset([files[0] for files, variants in likely.items() if files and not variants])
+
+    def _variants(self, importer: File, include: _Include, files: tuple[File, ...]) -> Variants | None:
+        """A header that only one platform has is a variant too: the others have a folder like its own."""
+        if len(files) != 1:
+            return self.program.cached(files, partial(Variants, files)) if files else None
+        home = self._by_ending[ending_of(include.target)].home_of(files[0])
+        inner = files[0].folders[len(home) :]
+        if len(inner) < 2 or "/" not in include.target or importer.folders[: len(home)] == home or len(home) < 2:
+            return None
+        beside = every([tag("within", "/".join(home[:-1])), plan_folder(inner)], [tag("within", "/".join(home))])
+        return self.program.cached(files, partial(Variants, files, len(home))) if self.program.count(beside) else None
 
     def _find_endings(self, targets: Iterable[str]) -> None:
         if not (endings := {each for each in map(ending_of, targets) if each not in self._by_ending}):
@@ -245,7 +263,7 @@ class Sight:
         for variants in {variants for each in ring for variants in each.variants} - self._met:
             self._met.add(variants)
             own = variants.nearest_to(self.file)
-            (found if len(own) == 1 else undecided).update(own)
+            (found if len(own) == 1 and own is not variants.files else undecided).update(own)
         return found - self._seen
 
     def rings(self) -> Iterator[Set[File]]:

@@ -240,7 +240,7 @@ class Linkage(Resolver):
         if len(bodies) < 2:
             return list(bodies), len(bodies)
         ranks = {each: rank(each) for each in bodies}
-        ordered = sorted(bodies, key=lambda each: (ranks[each], _is_doubtful(each), each.unit.info.path.count("/")))
+        ordered = sorted(bodies, key=lambda each: (ranks[each], each.unit.info.path.count("/"), _is_doubtful(each)))
         return ordered, list(ranks.values()).count(ranks[ordered[0]])
 
     def places(self, meaning: Meaning, use: Use) -> tuple[Sequence[Symbol], int]:

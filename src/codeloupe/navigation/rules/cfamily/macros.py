@@ -37,6 +37,12 @@ def parameters(macro: Symbol) -> list[Symbol]:
     return [found for each in head if each.kind == "parameter" and (found := macro.unit.symbol_at(each.start))]
 
 
+def _originals(units: list[Unit]) -> list[Unit]:
+    """Without `tools/include/a/b.h` if `include/a/b.h` is there too."""
+    endings = tuple([f"/{each.info.path}" for each in units if "/" in each.info.path])
+    return [each for each in units if not each.info.path.endswith(endings)]
+
+
 class Macros(Linkage):
     def __init__(self, program: Program, origin: Unit) -> None:
         super().__init__(program, origin)
@@ -59,7 +65,8 @@ class Macros(Linkage):
         definers = self.graph.definers(use.name, is_principal=bool({"tag", "directive"} & use.fact.marks))
         for sight in () if definers.is_empty else self.sights(use.unit):
             for ring in sight.rings():
-                found += self._declared_in((it for it in self.graph.units(definers.among(ring)) if it != use.unit), use)
+                units = _originals([each for each in self.graph.units(definers.among(ring)) if each != use.unit])
+                found += self._declared_in(units, use)
                 if is_sure():
                     return found
             if found:
