@@ -67,6 +67,9 @@ public:
   Text «callee»callee();
   «operands»OPERANDS(Call)
 };
+namespace reloc { enum {
+#include "ir/Relocations.def"
+}; }
 void «take_value»take(Value *);
 void «take_call»take(Call *);
 void «take_text»take(Text);
@@ -77,6 +80,7 @@ void «take_kind»take(Value::Kind);
 }
 """,
     "include/ir/Opcodes.def": "OPCODE(1, «add_row»Add)\n",
+    "include/ir/Relocations.def": "RELOC(«abs_row»R_ABS, 1)\n",
     "include/ir/Module.h": "namespace ir { class «module»Module { class Impl; Impl *impl; void run(); }; }\n",
     "include/other/Module.h": "namespace other { class Module {}; struct Value { void print(int) const; }; }\n",
     "include/api.h": "#include <stddef.h>\nint api_run(int);\n",
@@ -134,7 +138,7 @@ void receivers(Value *v, Vec<Call *> calls, Handle<Call> handle, std::unique_ptr
   Traits<int>::‹any_hash›hash();
   Traits<Call *>::‹pointer_hash›hash();
   Intrinsic::‹-›ctpop;
-  Value::«add»Add;
+  Value::«add»Add + reloc::«abs»R_ABS;
   Value::Flag::‹dead›Dead;
 }
 
@@ -197,6 +201,7 @@ def test_overloads_tie_if_an_argument_has_no_known_type(tree):
 def test_names_that_macros_declare(tree):
     assert best(tree, "made") == ["operands"]
     assert best(tree, "add") == ["add_row"]
+    assert best(tree, "abs") == ["abs_row"]
 
 
 def test_constructors(tree):

@@ -50,12 +50,14 @@ class Generated(Macros):
                 file = self.graph.file(unit.info)
                 for includer in self.graph.units([each for each in sight.files if file in each.included()]):
                     for scope in self._scopes_including(includer, unit):
-                        yield invented(unit, place.start, place.end, "enumerator", use.name, scope)
+                        # A namespace stands for an enum without a name in it, whose enumerators have capitals.
+                        if scope.kind in CLASS_KINDS or (scope.kind == "namespace" and use.name[0].isupper()):
+                            yield invented(unit, place.start, place.end, "enumerator", use.name, scope)
 
     def _scopes_including(self, includer: Unit, unit: Unit) -> Iterator[Symbol]:
         for each in includer.symbols.imports():
             if unit.info.path.endswith(each.target.rpartition("/")[2]):
-                yield from (scope for scope in includer.around(each.start)[:1] if scope.kind in CLASS_KINDS)
+                yield from includer.around(each.start)[:1]
 
     def made_in(self, owner: Symbol, name: str) -> list[Symbol]:
         """The methods of this name that macros in the class's body declare."""

@@ -219,8 +219,8 @@ class Sight:
     """The files that one file includes, directly or not, in rings that are read when they are first needed.
 
     Where an include has variants, the one in the file's own part of the tree is followed. If none is, all of them and
-    all that they include make one further ring, so that their declarations tie. The last ring is what its headers include
-    only under an `#if` that is likely to be false.
+    all that they include make one further ring, so that their declarations tie. The last ring is what its headers
+    include only under an `#if` that is likely to be false.
     """
 
     def __init__(self, graph: Graph, file: File, lender_to: "Sight | None" = None) -> None:
