@@ -149,7 +149,7 @@ def test_lit_reads_no_further_than_end_and_filecheck_does():
     [
         *[(f"a.{suffix}", "//") for suffix in ("mlir", "td", "c", "cpp", "m", "cl", "cu", "s", "rs")],
         *[(f"a.{suffix}", "#") for suffix in ("mir", "s", "py", "test", "txt", "yaml", "sh")],
-        *[("a.f90", "!"), ("a.s", "@"), ("a.s", ";"), ("a.test", ""), ("a.ll", ";;")],
+        *[("a.f90", "!"), ("a.s", "@"), ("a.s", ";"), ("a.test", ""), ("a.ll", ";;"), ("a.vue", "//")],
     ],
 )
 def test_any_language_and_any_comment_mark(name, mark):
@@ -174,6 +174,7 @@ def test_marks_cut_a_block_comment_and_leave_code_alone():
         ("a.c", "/*\n * RUN: the motor turns\n * @RUN: at 50%s -ish\n */\n"),
         ("a.cpp", '// Each RUN: line has %s\nauto s = "; RUN: opt %s";\nauto r = R"(\n// RUN: opt %s\n)";\n'),
         ("a.py", 'TEST = """\n; RUN: opt %s | FileCheck %s\n; CHECK: x\n"""\n'),
+        ("a.ll", '@s = constant [9 x i8] c"RUN: a %s"\n'),
         ("a.rst", "Write::\n\n  ; RUN: opt %s | FileCheck %s\n"),
     ],
 )

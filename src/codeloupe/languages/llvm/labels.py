@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from codeloupe.languages.model import Definition, Symbols
 from codeloupe.text import Span
 
-_REGEX_OR_VARIABLE = re.compile(rb"\{\{.*?\}\}+|\[\[.*?\]\]+")
+_REGEX_OR_VARIABLE = re.compile(rb"\{\{.{0,200}?\}\}+|\[\[.{0,200}?\]\]+")
 _GLOBAL = re.compile(rb'@(?:"([^"]+)"|([-\w.$]+))')
 _WORD = re.compile(rb"[-\w.$]+")
 _MANGLED = re.compile(rb"_?_Z(N?)[A-Z]*(?=\d)")

@@ -101,9 +101,9 @@ def _read(candidates: Lines) -> _Reading:
 class Driver:
     """What a file's RUN lines say. In IR that has none, `CHECK` is enabled, since another file may drive it."""
 
-    def __init__(self, text: bytes, *, is_test: bool, is_ir: bool) -> None:
+    def __init__(self, text: bytes, candidates: Lines, *, is_ir: bool) -> None:
         self.text, self.is_ir = text, is_ir
-        self.lines, self.runs, enabled, self.is_whole = _read(candidate_lines(text) if is_test else ())
+        self.lines, self.runs, enabled, self.is_whole = _read(candidates)
         self.enabled = {"CHECK": ["COM", "RUN"]} if is_ir and not self.runs else enabled
         """Each FileCheck prefix, with the comment prefixes that turn it off in every command that enables it."""
 
@@ -139,8 +139,8 @@ class Driver:
 
 
 class LitTest(Driver):
-    def __init__(self, text: bytes, symbols: Symbols, *, is_test: bool) -> None:
-        super().__init__(text, is_test=is_test, is_ir=isinstance(symbols, IrSymbols))
+    def __init__(self, text: bytes, candidates: Lines, symbols: Symbols) -> None:
+        super().__init__(text, candidates, is_ir=isinstance(symbols, IrSymbols))
         self._symbols = symbols
         self._labels: dict[str, list[Check]] = {}
         self._reaches: dict[Span, tuple[int, int] | None] = {}
@@ -220,28 +220,31 @@ class LitTest(Driver):
 
 def find_script(text: bytes, language: str, *, is_ir: bool) -> tuple[ScriptRow | None, str | None]:
     """For indexing: the lines to mark if the file may be a test, and what could not be read of them."""
-    witnesses = [] if is_ir else _witnesses(text, language)
+    candidates = candidate_lines(text)
+    witnesses = list(_witnesses(candidates, language, is_ir=is_ir))
     if not (is_ir or witnesses):
         return None, None
-    driver = Driver(text, is_test=True, is_ir=is_ir)
+    driver = Driver(text, candidates if witnesses else (), is_ir=is_ir)
     problem = None if driver.is_whole else "some of lit's substitutions were not made: too many, or nested too deeply"
-    return (driver.lines, driver.enabled, witnesses), problem
+    return (driver.lines, driver.enabled, [] if is_ir else witnesses), problem
 
 
-def _witnesses(text: bytes, language: str) -> list[int]:
+def _witnesses(candidates: Lines, language: str, *, is_ir: bool) -> Iterator[int]:
     """lit is told which files are tests. Here one must have a RUN line that is no prose and no code."""
-    lines = lines_with(text, [b"RUN:"])
-    if language in _DOCUMENTS:  # They quote tests, but not in their first line.
-        lines = [line for line in lines[:1] if line[0] == 0]
-    parted = ((start, text[start:end].partition(b"RUN:")) for start, end in lines)
-    return [
-        start + len(before)
-        for start, (before, _, command) in parted
-        if _ONLY_MARKS.fullmatch(before) and (_LIKE_A_COMMAND.search(command) or (start == 0 and command.strip()))
-    ]
+    for start, line in candidates:
+        before, _, command = line.partition(b"RUN:")
+        if is_ir:
+            is_witness = b'"' not in before
+        else:
+            # Documents quote tests, but not in their first line.
+            is_likely = start == 0 or (language not in _DOCUMENTS and _LIKE_A_COMMAND.search(command))
+            is_witness = bool(is_likely and _ONLY_MARKS.fullmatch(before))
+        if is_witness and command.strip():
+            yield start + len(before)
 
 
 def read_test(text: bytes, symbols: Symbols) -> LitTest:
     """A file that was not indexed as a test has no runs, and no checks unless it is IR."""
-    is_test = any(symbols.region_at(end - 1) == "run" for _, end in lines_with(text, [b"RUN:"]))
-    return LitTest(text, symbols, is_test=is_test)
+    candidates = candidate_lines(text)
+    is_test = any(symbols.region_at(start + len(line) - 1) == "run" for start, line in candidates)
+    return LitTest(text, candidates if is_test else (), symbols)
