@@ -88,16 +88,15 @@ def _resolved(resolution: Resolution, meaning: Meaning, subject: Subject, limit:
 def _guessed(resolution: Resolution, subject: Subject, limit: int | None) -> Definitions:
     resolver, use, meaning, _ = resolution
     is_path = subject.imported is not None and not use.fact.means
-    found = namesakes.Namesakes([]) if is_path and meaning else namesakes.of_use(resolver, use, limit)
+    find = namesakes.of_outside if meaning else namesakes.of_use
+    found = namesakes.Namesakes([]) if is_path and meaning else find(resolver, use, limit)
     result = _listing(subject.name, [each.symbol for each in found.candidates], 0, "name", limit)
     result.unread_files = found.unread_files
     ranks = [each.rank for each in found.candidates]
     if meaning:
         value = meaning.value or meaning.owner
-        result.is_external, result.origin = (
-            True,
-            (value.origin or (value.name if meaning.owner else "") or None) if value else None,
-        )
+        result.is_external = True
+        result.origin = (value.origin or (value.name if meaning.owner else None)) if value else None
         result.name = subject.imported.target if subject.imported and is_path else subject.name
         source = f": it comes from {result.origin}" if result.origin and result.origin != result.name else ""
         result.notes.append(

@@ -52,6 +52,17 @@ def of_use(resolver: Resolver, use: Use, limit: int | None) -> Namesakes:
     return search(resolver.program, Ranker(use.name, misfit, around, use.at), use.name, limit, around, hints=hints)
 
 
+def of_outside(resolver: Resolver, use: Use, limit: int | None) -> Namesakes:
+    """None of them is the answer, so a few will do unless all are asked for."""
+    program = resolver.program
+    ranker = Ranker(use.name, lambda symbol: not resolver.may_mean(use, symbol), None, -1)
+    plan = every([having("defs", use.name, use.unit.info.language), resolver.kin])
+    total, files = program.reader.find(plan, "rank", expect=limit and _FEW_FILES)
+    for file in islice(files, limit and _FEW_FILES):
+        ranker.read(program.unit(file, is_kept=False))
+    return Namesakes(ranker.ranked(), max(0, total - _FEW_FILES) if limit else 0)
+
+
 def of_name(program: Program, subject: Subject, limit: int | None) -> Namesakes:
     """For a name that was given without a position."""
 

@@ -37,7 +37,7 @@ from codeloupe.text.quantities import counted
 
 PAGE_LOCATIONS = 300
 # A page reads at most this many files, so that it is short rather than slow if nearly every occurrence is a namesake.
-_FILES_FOR_PAGE = 300
+_FILES_FOR_PAGE = 100
 
 _Places: TypeAlias = Iterable[tuple[Occurrence, Basis]]
 
@@ -83,7 +83,7 @@ def references(
         result.notes.append(f"Left out: {counted(left_out, 'file')} with this name, where it cannot mean this one.")
 
     skip, files_read = start.matches_passed, 0
-    candidates = _files(reader, selection.plans, start.candidates_passed, limit and _FILES_FOR_PAGE // 4)
+    candidates = _files(reader, selection.plans, start.candidates_passed, limit and _FILES_FOR_PAGE)
     for number, file in enumerate(candidates, start.candidates_passed):
         check_cancelled()
         if not is_wanted(file.info):
