@@ -61,8 +61,8 @@ def files_of(tree, language):
 
 
 def is_replaceable(node):
-    """The parentheses of an `if` must stay."""
-    return node.is_named() and node.kind().endswith(REPLACED) and node.kind() != "parenthesized_expression"
+    """The parentheses of `if (a)` and of `f(a for a in b)` must stay."""
+    return node.is_named() and node.kind().endswith(REPLACED) and not node.text().startswith("(")
 
 
 def generalise(node, rng, variables):
