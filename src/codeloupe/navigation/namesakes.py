@@ -23,6 +23,8 @@ from codeloupe.store.reader import Place, within
 from codeloupe.store.terms import tag
 from codeloupe.text.words import fold
 
+RULED_OUT = 4
+"""The misfit of a definition that the form of the use excludes, as a bare call in PHP does a method."""
 _FILES_IN_RING = 40
 _FEW_FILES = 12
 _CALLED_KINDS = FUNCTION_KINDS | CLASS_KINDS | {"macro"}
@@ -41,7 +43,7 @@ def of_use(resolver: Resolver, use: Use, limit: int | None) -> Namesakes:
 
     def misfit(symbol: Symbol) -> int:
         if use.unit.is_read and not resolver.may_mean(use, symbol):
-            return 4
+            return RULED_OUT
         # Scala and Ruby call a method without parentheses.
         is_odd = symbol.kind not in _CALLED_KINDS if use.is_call else symbol.kind == "method" and resolver.is_thorough
         home = symbol.qualifiers()[-1:]

@@ -67,7 +67,7 @@ def implementations(
 def calls(
     reader: Reader, subject: Subject, *, out: bool = False, depth: int = 1, limit: int | None = MOST_IN_TREE
 ) -> Calls:
-    """Each function is opened once. A call that was found by its spelling alone is listed, and not followed."""
+    """Each function is opened once. A call found by spelling is followed only if a bare name was asked about."""
     _check(limit)
     if not 1 <= depth <= DEEPEST_CALLS:
         raise UsageError(f"the depth must be from 1 to {DEEPEST_CALLS}")
@@ -120,8 +120,9 @@ class _CallTree:
             if not page.next_cursor:
                 break
             page = references(reader, subject, calls_only=True, cursor=page.next_cursor)
+        is_spelling_asked = not subject.file and not subject.qualifiers
         for each in by_name:
-            yield from self._call_from(each, subject.name, depth, is_followed=False)
+            yield from self._call_from(each, subject.name, depth, is_followed=is_spelling_asked)
 
     def _call_from(self, site: Location, callee: str, depth: int, *, is_followed: bool) -> Iterator[Call]:
         call, further = Call(**_fields_of(site), callee=callee, depth=depth), None

@@ -6,6 +6,8 @@
     @unnamed                in place of a @name: a class without one, or Swift's `extension`
     @unknown  @root         a name whose receiver is not understood; one that is looked up outside all namespaces
     @mark.MARK              an expression whose last name has this mark
+    @arguments  @argument   the list that a call of the @name passes; one more after it, such as a trailing lambda
+    @label                  what calls must write for the parameter @name, if that is not its name
     @package                the file's package, or the next part of it
     @target                 what an import binds: under its own name, under an @alias, or, as @target.all, its members
 
@@ -16,8 +18,13 @@ These say what an expression or a type means. Its operand is the pattern's @name
     @term.module            the module that this string names
     @term.this  @term.super
     @term.path              its last name, each name in it being qualified by the one before: `a.b.C`
+    @literal.TYPE           a value of this built-in type; a bare @literal is the keyword for such a type
+
+A function's parameters, and the arguments that have a label, are terms `("labelled", "size", term)`. The marks
+`optional` and `variadic` on its parameters say how many arguments it takes.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
@@ -50,10 +57,15 @@ class _Reader:
         self._blocks: dict[tuple[int, int], Fact] = {}
         self._aliases: dict[Alias, None] = {}
         self._package: dict[int, str] = {}
+        self._literals: dict[Node, str] = {}
+        self._arguments: dict[int, dict[Node, None]] = {}
+        self._labels: dict[int, str] = {}
 
     def learn_terms(self, captures: _Captures) -> None:
         for capture, (node, *_) in captures.items():
             role, _, word = capture.partition(".")
+            if role == "literal":
+                self._literals[node] = word or self._word(node)
             if role != "term":
                 continue
             operands = captures.get("operand") or captures.get("name") or node.named_children
@@ -76,6 +88,11 @@ class _Reader:
                 self._note_type(name, role, node, captures)
             elif role == "mark":
                 self._note(self._term(node), detail)
+            elif role in ("arguments", "argument") and isinstance(name, int):
+                passed = node.named_children if role == "arguments" else [node]
+                self._arguments.setdefault(name, {}).update({each: None for each in passed if not each.is_extra})
+            elif role == "label" and isinstance(name, int):
+                self._labels[name] = self._word(node)
             elif role == "root":
                 self._note(node.start_byte, qualifier=ROOT)
             elif role == "unknown":
@@ -100,9 +117,35 @@ class _Reader:
                 self._facts[start] = fact._replace(marks=fact.marks - {"write"})
             elif fact.value or fact.type:  # A later assignment.
                 self._facts[start] = fact._replace(value=None, type=None)
+        for start, passed in self._arguments.items():
+            self._note(start, arguments=tuple(map(self._argument, sorted(passed, key=lambda each: each.start_byte))))
+        self._note_parameters(found)
         package = ".".join(self._package[start] for start in sorted(self._package))
         blocks = [Block(*span, fact) for span, fact in self._blocks.items()]
         return pack(FileFacts(package, list(self._aliases), blocks), self._facts)
+
+    def _argument(self, node: Node) -> Term:
+        label = self._term(node.named_child(0)) if node.named_child_count > 1 else None
+        if isinstance(label, int) and "keyword" in self._facts.get(label, NO_FACT).marks:
+            first, *_, last = node.named_children
+            return "labelled", self._word(first), self._term(last)
+        return self._term(node)
+
+    def _note_parameters(self, found: FileSymbols) -> None:
+        """Those that are visible to a function's end, and so belong to no function type or lambda in it."""
+        rows = sorted(row for row in found.local_definitions if row[2] == "parameter")
+        for start, _, kind, _, extent_end, *_ in found.definitions:
+            if kind not in ("function", "method"):
+                continue
+            terms: list[Term] = []
+            marks: list[str] = []
+            for at, end, *_, until in rows[bisect_left(rows, (start,)) : bisect_left(rows, (extent_end,))]:
+                fact = self._facts.get(at, NO_FACT)
+                if until == extent_end and "type" not in fact.marks:
+                    label = self._labels.get(at) or self._text[at:end].decode(errors="replace")
+                    terms.append(("labelled", label, fact.type))
+                    marks += fact.marks & {"optional", "variadic"}
+            self._note(start, *{"variadic"} & {*marks}, parameters=tuple(terms), optional=marks.count("optional"))
 
     def _note_type(self, name: Term, role: str, node: Node, captures: _Captures) -> None:
         term = None if role == "unnamed" else self._term(node)
@@ -129,6 +172,8 @@ class _Reader:
     def _term(self, node: Node | None, depth: int = 0) -> Term:
         if node is None or depth > _DEEPEST_TERM:
             return None
+        if node in self._literals:
+            return self._literals[node]
         if node not in self._terms:
             return node.start_byte if _is_name(node) else None
         word, operand = self._terms[node]

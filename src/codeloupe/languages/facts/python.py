@@ -17,6 +17,7 @@ A function's `parameters` are the offsets of their names. These are marked `opti
 
 In `[item for item in item]`, the last word lies outside the comprehension's scope. An alias marked `outer` says so: it
 is visible in the first iterable, and its target is the opening bracket, where the name must be looked up instead.
+An alias without a name covers a lambda's body, or the rest of a comprehension, that stands directly in a class.
 """
 
 import math
@@ -187,6 +188,7 @@ class Reader(TermReader):
 
     def on_lambda(self, node: Node) -> None:
         listed, wanted = node.child_by_field_name("parameters"), self._expected(node)
+        self._close(node.child_by_field_name("body"))
         for number, each in enumerate(parts(listed) if listed else ()):
             name = each if each.type == "identifier" else first_part(each)
             if name and name.type == "identifier":
@@ -333,19 +335,28 @@ class Reader(TermReader):
 
     def on_list_comprehension(self, node: Node) -> None:
         clauses = parts(node)
-        for number, clause in enumerate(clauses):
+        first = clauses[1].child_by_field_name("right") if len(clauses) > 1 else None
+        if first:
+            self._close(clauses[0], *clauses[2:])
+        for clause in clauses:
             left, right = clause.child_by_field_name("left"), clause.child_by_field_name("right")
             if clause.type == "for_in_clause" and left and right:
                 for name, value in self._targets(left, ("element", self.term(right))):
                     self._give(name, value, *clauses[0].byte_range)
                     self._give(name, value, clause.end_byte, node.end_byte)
-                    if number == 1 and self.text.find(self.key(name), *right.byte_range) >= 0:
-                        self.bind(self.word(name), node.start_byte, name, "outer", within=right)
+                    if first and self.text.find(self.key(name), *first.byte_range) >= 0:
+                        self.bind(self.word(name), node.start_byte, name, "outer", within=first)
                         self._bodies[node.start_byte] = node.start_byte + 1
             elif clause.type == "if_clause" and (test := first_part(clause)):
                 self._narrow(test, True, clauses[0].byte_range, (clause.end_byte, node.end_byte))
 
     on_set_comprehension = on_dictionary_comprehension = on_generator_expression = on_list_comprehension
+
+    def _close(self, *nodes: Node | None) -> None:
+        """Notes code that stands in a class's body and cannot see the class's names."""
+        owner = next((each.type for each in reversed(self.around) if each.type.endswith("_definition")), None)
+        for node in filter(None, nodes if owner == "class_definition" else ()):
+            self.bind("", None, node, within=node)
 
     # Branches
 

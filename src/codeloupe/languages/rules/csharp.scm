@@ -78,7 +78,13 @@
 (type_argument_list (_) @mark.type)
 (argument name: (_) @mark.keyword)
 (invocation_expression function: (_) @receiver arguments: (argument_list (argument name: (_) @name)))
+(object_creation_expression type: (_) @receiver arguments: (argument_list (argument name: (_) @name)))
+(with_expression . (_) @receiver (with_initializer . (identifier) @name @mark.write))
+(subpattern . (identifier) @unknown ":")
+(recursive_pattern type: (_) @receiver (property_pattern_clause (subpattern . (identifier) @name ":")))
 (assignment_expression left: (_) @mark.write)
+(assignment_expression left: (tuple_expression (argument) @mark.write))
+(argument "out" (_) @mark.write .)
 (postfix_unary_expression (_) @mark.write ["++" "--"])
 (prefix_unary_expression ["++" "--"] (_) @mark.write)
 
@@ -101,3 +107,16 @@
 (catch_declaration type: (_) @type name: (_) @name)
 (declaration_expression type: (_) @type name: (_) @name)
 (declaration_pattern type: (_) @type name: (_) @name)
+
+[(string_literal) (verbatim_string_literal) (raw_string_literal) (interpolated_string_expression)] @literal.String
+((integer_literal) @literal.Int (#match? @literal.Int "^[0-9]{1,9}$"))
+((real_literal) @literal.Double (#match? @literal.Double "[0-9]$"))
+(boolean_literal) @literal.Bool
+(character_literal) @literal.Char
+(predefined_type) @literal
+(argument (_) @operand .) @term
+(invocation_expression function: (_) @name arguments: (_) @arguments)
+(object_creation_expression type: (_) @name arguments: (_) @arguments)
+(parameter name: (_) @mark.optional "=")
+(parameter (modifier) @_this name: (_) @mark.optional (#eq? @_this "this"))
+(parameter_list name: (_) @mark.variadic)

@@ -71,3 +71,16 @@
 (property_declaration [(user_type) (nullable_type)] @owner . (variable_declaration . (identifier) @name))
 (function_declaration [(user_type) (nullable_type)] @owner . name: (_) @name)
 (function_declaration name: (_) @name (function_value_parameters) . [(user_type) (nullable_type)] @type)
+
+[(string_literal) (multiline_string_literal)] @literal.String
+((number_literal) @literal.Int (#match? @literal.Int "^[0-9]{1,9}$"))
+((float_literal) @literal.Double (#match? @literal.Double "[0-9]$"))
+(character_literal) @literal.Char
+((identifier) @literal.Bool (#any-of? @literal.Bool "true" "false"))
+(value_argument (_) @operand .) @term
+(call_expression . (_) @name (value_arguments) @arguments)
+(call_expression . [(call_expression . (_) @name (value_arguments)) (identifier) @name (navigation_expression) @name]
+  (annotated_lambda) @argument)
+(function_value_parameters (parameter . (identifier) @mark.optional) . "=")
+(function_value_parameters (parameter_modifiers) @_modifiers . (parameter . (identifier) @mark.variadic)
+  (#match? @_modifiers "vararg"))

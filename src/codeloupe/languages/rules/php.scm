@@ -69,7 +69,14 @@
 (class_constant_access_expression . (_) @qualifier . (name) @name) @term
 (object_creation_expression . [(name) (qualified_name)] @mark.type)
 (argument name: (_) @mark.keyword)
+(function_call_expression function: (_) @receiver arguments: (arguments (argument name: (_) @name)))
+(object_creation_expression . (_) @receiver (arguments (argument name: (_) @name)))
+(member_call_expression name: (_) @receiver arguments: (arguments (argument name: (_) @name)))
+(nullsafe_member_call_expression name: (_) @receiver arguments: (arguments (argument name: (_) @name)))
+(scoped_call_expression name: (_) @receiver arguments: (arguments (argument name: (_) @name)))
 (assignment_expression left: (_) @mark.write)
+(reference_assignment_expression left: (_) @mark.write)
+(list_literal (_) @mark.write . ["," "]" ")"])
 (augmented_assignment_expression left: (_) @mark.write)
 (update_expression argument: (_) @mark.write)
 

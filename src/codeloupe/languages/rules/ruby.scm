@@ -39,6 +39,12 @@
 (scope_resolution !scope name: (_) @name @root) @term
 (call receiver: (_) @receiver method: (_) @name) @term
 (pair key: (hash_key_symbol) @mark.keyword value: (_))
+(call method: (_) @receiver arguments: (argument_list (pair key: (hash_key_symbol) @name value: (_))))
+(string) @literal.String
+(array) @literal.Array
+(singleton_method name: (_) @mark.static)
+(singleton_class body: (body_statement (method name: (_) @mark.static)))
+(left_assignment_list (_) @mark.write)
 (assignment left: (_) @mark.write)
 (operator_assignment left: (_) @mark.write)
 

@@ -81,3 +81,16 @@
 (var_definition pattern: (identifier) @name type: (_) @type)
 (val_definition pattern: (identifier) @name value: (_) @value)
 (var_definition pattern: (identifier) @name value: (_) @value)
+
+(string) @literal.String
+((integer_literal) @literal.Int (#match? @literal.Int "^[0-9]{1,9}$"))
+((floating_point_literal) @literal.Double (#match? @literal.Double "[0-9]$"))
+(boolean_literal) @literal.Bool
+(character_literal) @literal.Char
+(class_definition (modifiers "implicit") name: (_) @mark.extension)
+(extension_definition (function_definition name: (_) @mark.extension))
+(call_expression function: (_) @name arguments: (arguments) @arguments)
+(parameter name: (_) @mark.optional default_value: (_))
+(parameter name: (_) @mark.variadic type: (repeated_parameter_type))
+; A call's arguments are those of its first list.
+((parameters) . (parameters (parameter name: (_) @mark.optional)))

@@ -60,8 +60,20 @@
 (type_parameter . (type_identifier) @mark.type)
 (class_declaration name: (type_identifier) @name (inheritance_specifier inherits_from: (_) @base))
 (class_declaration declaration_kind: "extension" name: (_) @owner) @unnamed
+(class_declaration declaration_kind: "extension" (inheritance_specifier inherits_from: (_) @base)) @unnamed
 (protocol_declaration name: (_) @name (inheritance_specifier inherits_from: (_) @base))
 (_ "func" . (simple_identifier) @name "->" . (_) @type)
 (parameter (simple_identifier) @name . ":" . (_) @type)
 (property_declaration name: (pattern . (simple_identifier) @name) . (type_annotation (_) @type))
 (property_declaration name: (pattern . (simple_identifier) @name) . value: (_) @value)
+
+[(line_string_literal) (multi_line_string_literal)] @literal.String
+(integer_literal) @literal.Int
+(real_literal) @literal.Double
+(boolean_literal) @literal.Bool
+(value_argument_label) @term
+(value_argument value: (_) @operand) @term
+(call_expression . (_) @name (call_suffix [(value_arguments . "(") @arguments (lambda_literal) @argument]))
+(parameter external_name: (_) @label . (simple_identifier) @name)
+((parameter (simple_identifier) @mark.optional . ":") . "=")
+(parameter (simple_identifier) @mark.variadic . ":" "...")

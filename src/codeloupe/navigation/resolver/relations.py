@@ -136,17 +136,23 @@ class Resolver(NameResolver):
 
     def below(self, symbol: Symbol) -> Iterable[Symbol]:
         """The types that extend or implement a type, or the members that override a member."""
-        wanted = self.identity(symbol)
         if symbol.kind in CLASS_KINDS:
-            candidates: Iterable[Symbol] = self._deriving(symbol)
-        else:
-            named = self.program.named(symbol.name, self.kin, is_principal=False)
-            candidates = (each for each in named if each.kind in ("method", "field", "property"))
-        for each in candidates:
+            return self._by_parent(self._deriving(symbol)).get(self.identity(symbol), ())
+        named = self.program.named(symbol.name, self.kin, is_principal=False)
+        members = (each for each in named if each.kind in ("method", "field", "property"))
+        # Every override in a tree asks about the same namesakes.
+        key = "overrides", type(self), symbol.name, self.kin
+        return self.program.cached(key, lambda: self._by_parent(members)).get(self.identity(symbol), ())
+
+    def _by_parent(self, symbols: Iterable[Symbol]) -> dict[Hashable, tuple[Symbol, ...]]:
+        """Each is listed under the identity of all that is directly above it."""
+        found: dict[Hashable, list[Symbol]] = {}
+        for each in symbols:
             check_cancelled()
             there = type(self)(self.program, each.unit)
-            if any(there.identity(other) == wanted for other in there.above(each)):
-                yield each
+            for parent in {there.identity(other) for other in there.above(each)}:
+                found.setdefault(parent, []).append(each)
+        return {parent: tuple(each) for parent, each in found.items()}
 
     def _deriving(self, base: Symbol) -> Iterator[Symbol]:
         """What has bases and may have this one: the classes that spell its name, and their files' blocks."""

@@ -11,7 +11,6 @@ from codeloupe.languages.facts.model import ROOT, Alias, Term
 from codeloupe.navigation.imports import shared_depth
 from codeloupe.navigation.occurrences import LOCAL_KINDS, having
 from codeloupe.navigation.resolver.names import UNSETTLED
-from codeloupe.navigation.resolver.relations import Resolver
 from codeloupe.navigation.resolver.units import (
     CLASS_KINDS,
     FUNCTION_KINDS,
@@ -22,11 +21,13 @@ from codeloupe.navigation.resolver.units import (
     Use,
 )
 from codeloupe.navigation.resolver.values import Meaning, Value, outside
+from codeloupe.navigation.rules.overloads import OverloadResolver
 
 _LONGEST_PATH = 16
+_CONSTRUCTORS = {"php": "__construct", "ruby": "initialize", "swift": "init"}
 
 
-class Rules(Resolver):
+class Rules(OverloadResolver):
     is_thorough = False
     has_implicit_this = True
 
@@ -39,7 +40,8 @@ class Rules(Resolver):
             return self._imported(path, use, imported)
         found = None if fact.qualifier == ROOT else super().resolve(use)
         if path and (found is None or found == UNSETTLED or found.is_outside):
-            return self.at_written_path(path, use) or found
+            written = self.at_written_path(path, use)
+            return written._replace(symbols=tuple(self.choose(written.symbols, use))) if written else found
         return found
 
     def _imported(self, path: list[str], use: Use, target: str) -> Meaning | None:
@@ -58,9 +60,20 @@ class Rules(Resolver):
         return module and Meaning(value=module)
 
     def keyword(self, use: Use) -> Meaning | None:
-        """The label of a constructor's argument names the field."""
+        """The label of a constructor's argument names its parameter, or else the field."""
         made = self.value_of(self.meaning_of(use.unit, use.at, use.fact.receiver))
-        return self.member(made, use) if made and made.sort == "type" else super().keyword(use)
+        field = self.member(made, use) if made and made.sort == "type" else None
+        return super().keyword(use) or field
+
+    def functions_called(self, meaning: Meaning, use: Use) -> Sequence[Symbol]:
+        """A class stands for its constructors, and for the parameters in its own head."""
+        classes = [each for each in meaning.symbols if each.kind in CLASS_KINDS]
+        constructors = (
+            inner
+            for each in classes
+            for inner in each.children_named(_CONSTRUCTORS.get(each.unit.info.language, each.name))
+        )
+        return [*super().functions_called(meaning, use), *classes, *constructors]
 
     def through(self, aliases: Sequence[Alias], use: Use) -> Meaning | None:
         found = super().through(aliases, use)
@@ -71,7 +84,7 @@ class Rules(Resolver):
         meaning = self.meaning(use.unit, use.at) if use.is_call else None
         for each in meaning.symbols if meaning else ():
             if each.kind in CLASS_KINDS and (constructors := each.children_named(each.name)):
-                yield Meaning(tuple(constructors))
+                yield Meaning(tuple(self.choose(constructors, use)))
 
     def fits(self, symbol: Symbol, use: Use) -> bool:
         return "constructor" not in symbol.marks and super().fits(symbol, use)
@@ -201,9 +214,11 @@ class Rules(Resolver):
 
     def member(self, value: Value | None, use: Use) -> Meaning | None:
         """A library's class has the member, unless the tree has an extension of that name."""
-        if value and value.sort == "outside":
-            extensions = [each for each in self.named(use.name, use.name) if _is_extension(each)]
-            if extensions or use.unit.info.language == "scala":
+        if value and not value.symbol and value.sort != "module":
+            named = self.named(use.name, use.name)
+            reopened = [each for each in named if each.parent and self.is_open(each.parent)] * (value.sort != "outside")
+            extensions = [*filter(_is_extension, named), *(each for each in reopened if _home(each) == [value.name])]
+            if extensions or (use.unit.info.language == "scala" and value.sort == "outside"):
                 return self.among((each for each in extensions if each.qualifiers()[-1:] == [value.name]), use)
             return outside(use.name, value.origin or value.name)._replace(receiver=value)
         found = super().member(value, use)
@@ -223,6 +238,14 @@ class Rules(Resolver):
             return is_part and symbol.qualifiers() == path and symbol.unit.info.project == owner.unit.info.project
 
         return dict.fromkeys([*own, *filter(belongs, self.named(use.name, owner.name))])
+
+    def above(self, symbol: Symbol) -> Iterable[Symbol]:
+        """Swift's `extension A: P` adds a base."""
+        found = list(super().above(symbol))
+        if symbol.kind not in CLASS_KINDS and symbol.parent and _is_extension(symbol.parent):
+            for base in super().above(symbol.parent):
+                found += [each for each in base.children_named(symbol.name) if self.overrides(symbol, each)]
+        return dict.fromkeys(found)
 
     def value_of(self, meaning: Meaning | None) -> Value | None:
         """A member of a library's class may hold anything, and a package has no members but by its path."""

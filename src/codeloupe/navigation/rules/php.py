@@ -9,7 +9,7 @@ from codeloupe.navigation.rules import common
 
 
 class Rules(common.Rules):
-    has_implicit_this = False
+    has_implicit_this = has_overloads = False
     separator = "::"
 
     def fits(self, symbol: Symbol, use: Use) -> bool:

@@ -9,6 +9,8 @@ from codeloupe.navigation.rules import common
 
 
 class Rules(common.Rules):
+    has_overloads = False
+
     def is_open(self, symbol: Symbol) -> bool:
         return symbol.kind in ("class", "module")
 
@@ -21,6 +23,26 @@ class Rules(common.Rules):
             made = self.evaluate(unit, term, unit.fact(term).receiver) if unit.fact(term).receiver else None
             return instance(made) if made and made.sort == "type" else None
         return super().evaluate(unit, at, term)
+
+    def meaning_of(self, unit: Unit, at: int, term: Term) -> Meaning | None:
+        """The labels in `A.new(size: 1)` are those of the class's constructor."""
+        is_new = isinstance(term, int) and unit.word(term) == "new"
+        return super().meaning_of(unit, at, unit.fact(term).receiver if isinstance(term, int) and is_new else term)
+
+    def in_class(self, value: Value, use: Use, *, is_implicit: bool = False) -> Meaning | None:
+        """A class and its instances may each have a method of one name."""
+        found = super().in_class(value, use, is_implicit=is_implicit)
+        if not found or len(found.symbols) < 2:
+            return found
+        is_static = value.sort != "instance"
+        if use.fact.receiver in (None, ("this",)):
+            method = next((each for each in use.unit.around(use.at) if each.kind == "method"), None)
+            is_static = method is None or "static" in method.marks
+        alike = tuple([each for each in found.symbols if ("static" in each.marks) == is_static])
+        return found._replace(symbols=alike or found.symbols)
+
+    def overrides(self, member: Symbol, inherited: Symbol) -> bool:
+        return ("static" in member.marks) == ("static" in inherited.marks) and super().overrides(member, inherited)
 
     def class_of_scope(self, scope: Symbol) -> Value | None:
         return Value(scope.name, scope) if self.is_open(scope) else None

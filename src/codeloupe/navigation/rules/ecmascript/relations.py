@@ -2,15 +2,17 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from codeloupe.engine.plan import Plan, some
-from codeloupe.languages.facts.model import Term
-from codeloupe.navigation.imports import plan_importers
+from codeloupe.cancellation import check_cancelled
+from codeloupe.engine.plan import Plan, every, some
+from codeloupe.languages.facts.model import Alias, Term
+from codeloupe.navigation.imports import plan_importers, plan_mentions
 from codeloupe.navigation.occurrences import LOCAL_KINDS, having
 from codeloupe.navigation.resolver.units import CLASS_KINDS, MODULE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value
 from codeloupe.navigation.rules.ecmascript.scopes import MERGING_KINDS, ScopeRules, is_outermost
 
 _MEMBER_KINDS = ("field", "method", "enumerator")
+_UNNAMED = frozenset({"default", "="})
 
 
 class Rules(ScopeRules):
@@ -60,28 +62,33 @@ class Rules(ScopeRules):
     def _has_exports(self, unit: Unit) -> bool:
         return any("export" in each.marks for each in unit.facts.aliases)
 
-    def _export_names(self, symbol: Symbol) -> set[str]:
-        unit = symbol.unit
+    def _exported_as(self, symbol: Symbol) -> list[tuple[Unit, str]]:
+        """Each file that exports it, and under what name: its own, and those with an `export { a as b } from`."""
 
-        def work() -> set[str]:
-            exports = (each for each in unit.facts.aliases if "export" in each.marks)
-            return {
-                each.name for each in exports if isinstance(each.target, int) and unit.word(each.target) == symbol.name
-            }
+        def work() -> list[tuple[Unit, str]]:
+            home, wanted = symbol.unit, self.identity(symbol)
+            found = [(home, symbol.name), *((home, each.name) for each in _exporting(home, symbol.name))]
+            for source, name in found if is_outermost(symbol) and self.reach(symbol) else ():
+                renaming = plan_importers(source.info) if name in _UNNAMED else plan_mentions(f"{name} as")
+                for file in self.program.reader.find(every([self.kin, renaming]), "rank").files:
+                    check_cancelled()
+                    unit = self.program.unit(file, is_kept=False)
+                    for alias in _exporting(unit, name):
+                        is_new = (alias.name != name or name in _UNNAMED) and (unit, alias.name) not in found
+                        meant = self.meaning_of(unit, alias.at, alias.target) if is_new else None
+                        if meant and wanted in map(self.identity, meant.symbols):
+                            found.append((unit, alias.name))
+            return found
 
-        return self.program.cached(("export names", symbol), work)
+        return self.program.cached(("exports of", symbol), work)
 
     def mentioning(self, symbol: Symbol) -> Plan:
-        """A default export has whatever name its importers give it."""
-        names = sorted({symbol.name, *self._export_names(symbol)})
-        return some(
-            plan_importers(symbol.unit.info) if each in ("default", "=") else having("refs", each) for each in names
-        )
+        return some(_plan_importing(*each) for each in self._exported_as(symbol))
 
     def spellings(self, symbol: Symbol, unit: Unit) -> Iterable[str]:
-        exported = self._export_names(symbol)
+        exported = {name for _, name in self._exported_as(symbol)}
         names = dict.fromkeys([symbol.name, *sorted(exported - {"="})])
-        imported = {*names, *(("default", "*") if exported & {"default", "="} else ())}
+        imported = {*names, *(("default", "*") if exported & _UNNAMED else ())}
         for alias in unit.facts.aliases:
             if isinstance(alias.target, tuple) and alias.target[0] == "import" and alias.target[2] in imported:
                 names[alias.name] = None
@@ -129,3 +136,23 @@ class Rules(ScopeRules):
         base = self.inside(self.generic(symbol), term)
         found = (each.symbol for each in (self.expand(base), base) if each and each.symbol and each.symbol.name)
         return next(found, None)
+
+
+def _plan_importing(source: Unit, name: str) -> Plan:
+    """A default export has whatever name its importers give it."""
+    return plan_importers(source.info) if name in _UNNAMED else having("refs", name)
+
+
+def _exporting(unit: Unit, name: str) -> list[Alias]:
+    """The exports of what the file defines, or imports, under this name."""
+
+    def is_import(term: Term) -> bool:
+        return isinstance(term, tuple) and term[0] == "import" and term[2] == ("default" if name == "=" else name)
+
+    own = {name, *(each.name for each in unit.facts.aliases if is_import(each.target))}
+    exports = (each for each in unit.facts.aliases if "export" in each.marks)
+    return [
+        each
+        for each in exports
+        if is_import(each.target) or (isinstance(each.target, int) and unit.word(each.target) in own)
+    ]

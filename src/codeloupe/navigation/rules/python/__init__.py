@@ -69,7 +69,7 @@ class Rules(ExpressionResolver):
             if scope.kind != "class":
                 if found := self.in_scope(scope, use):
                     return found
-            elif scope is scopes[0]:
+            elif scope is scopes[0] and not any(each.start <= use.at < each.end for each in use.unit.aliases("")):
                 later = self.among((each for each in scope.children_named(use.name) if not each.fact.receiver), use)
                 if later and ("write" in use.fact.marks or any(_is_bound_by(each, use.at) for each in later.symbols)):
                     return later
