@@ -11,6 +11,7 @@ from codeloupe.languages import IR_LANGUAGES
 from codeloupe.languages.llvm.vocabulary import shown
 from codeloupe.navigation import namesakes
 from codeloupe.navigation.comments import doc_comment
+from codeloupe.navigation.links import Link
 from codeloupe.navigation.meanings import Resolution, resolve, symbols_called
 from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.positions import Locator
@@ -19,6 +20,7 @@ from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import FUNCTION_KINDS, MODULE_KINDS, TYPE_KINDS, Symbol, Unit
 from codeloupe.navigation.resolver.values import Meaning
 from codeloupe.navigation.results import Basis, Definition, Definitions
+from codeloupe.navigation.rules.llvm.subjects import link_of
 from codeloupe.navigation.scip import compiled_places
 from codeloupe.navigation.subjects import Subject
 from codeloupe.navigation.visibility import C_LANGUAGES
@@ -33,7 +35,9 @@ def definitions(reader: Reader, subject: Subject, *, limit: int | None = MOST_DE
     if limit is not None and limit < 1:
         raise UsageError("the limit must be at least 1")
     program = Program.of(reader)
-    if resolution := resolve(program, subject):
+    if link := link_of(program, subject):
+        result = _linked(program, link, subject, limit)
+    elif resolution := resolve(program, subject):
         meaning = resolution.meaning
         if meaning and not meaning.is_outside:
             result = _resolved(resolution, meaning, subject, limit)
@@ -62,6 +66,15 @@ def describe(symbols: Iterable[Symbol], basis: Basis) -> list[Definition]:
 def _listing(name: str, symbols: Sequence[Symbol], best: int, basis: Basis, limit: int | None) -> Definitions:
     omitted = len(symbols[limit:]) if limit else 0
     return Definitions(name=name, locations=describe(symbols[:limit], basis), best=best, omitted=omitted)
+
+
+def _linked(program: Program, link: Link, subject: Subject, limit: int | None) -> Definitions:
+    symbols = list(link.symbols)
+    if subject.file and subject.binding:  # The `declare` of an intrinsic.
+        symbols.append(Symbol(program.unit(subject.file), subject.binding.definition, subject.name))
+    result = _listing(subject.name, list(dict.fromkeys(symbols)), link.best, "resolved" if link.best else "name", limit)
+    result.notes += link.notes
+    return result
 
 
 def _resolved(resolution: Resolution, meaning: Meaning, subject: Subject, limit: int | None) -> Definitions:

@@ -15,9 +15,10 @@ from codeloupe._core import Globs, GrepFilter
 from codeloupe.cancellation import check_cancelled
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
 from codeloupe.errors import UsageError
-from codeloupe.languages import has_facts, reads_calls
+from codeloupe.languages import IR_LANGUAGES, has_facts, reads_calls
 from codeloupe.languages.registry import LANGUAGES
 from codeloupe.navigation.imports import plan_importers, plan_mentions
+from codeloupe.navigation.links import Link, Uses
 from codeloupe.navigation.meanings import Resolution, Wanted, resolve, symbols_called
 from codeloupe.navigation.occurrences import LOCAL_KINDS, Occurrence, having, occurrences
 from codeloupe.navigation.positions import Locator, is_write
@@ -25,6 +26,8 @@ from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import Symbol, Unit
 from codeloupe.navigation.results import Basis, Caller, Callers, Groups, Location, References
 from codeloupe.navigation.rules import resolver_for
+from codeloupe.navigation.rules.llvm.passes import uses_in_tests
+from codeloupe.navigation.rules.llvm.subjects import link_of
 from codeloupe.navigation.subjects import Subject
 from codeloupe.navigation.visibility import C_LANGUAGES, family_of, written_in
 from codeloupe.sources.globs import covers
@@ -193,6 +196,8 @@ def _note_on_roles(reader: Reader, subject: Subject, calls_only: bool, writes_on
 
 
 def _select(program: Program, subject: Subject, everywhere: bool, calls_only: bool) -> _Selection:
+    if (link := link_of(program, subject)) and not (everywhere and link.uses):
+        return _of_link(program, subject, link, calls_only)
     file, resolution = subject.file, resolve(program, subject)
     if file and resolution is None:
         if not (everywhere and subject.name.startswith("@")):
@@ -226,7 +231,35 @@ def _of_symbols(program: Program, subject: Subject, symbols: Sequence[Symbol], c
     ]
     named = having("calls" if calls_only else "refs", first.name)
     left_out = 0 if first.kind in LOCAL_KINDS else program.reader.count(every([named], [plan]))
-    return _Selection(subject.name, _in_turn(plan, _order(subject, likely)), wanted.uses_in, left_out)
+    own = _Selection(subject.name, _in_turn(plan, _order(subject, likely)), wanted.uses_in, left_out)
+    return own if calls_only else _followed_by(program, own, uses_in_tests(program, symbols))
+
+
+def _of_link(program: Program, subject: Subject, link: Link, calls_only: bool) -> _Selection:
+    note = " ".join(link.notes)
+    if not link.symbols:
+        return _Selection(subject.name, [], lambda _: (), note=note)
+    if link.uses is None:
+        return _of_symbols(program, subject, link.symbols[: link.best], calls_only)
+    homes = Keys(tuple(dict.fromkeys(each.unit.info.key for each in link.symbols)))
+    order = _order(subject, [homes, every([], [written_in(IR_LANGUAGES)])])
+    own = _Selection(subject.name, _in_turn(link.uses.plan, order), link.uses.places_in, note=note)
+    return _followed_by(program, own, uses_in_tests(program, link.symbols[: link.best]))
+
+
+def _followed_by(program: Program, own: _Selection, others: Uses | None) -> _Selection:
+    """With the uses in other languages, whose files come last."""
+    if others is None:
+        return own
+    earlier = some(own.plans)
+
+    def places_in(file: StoredFile) -> _Places:
+        is_own = program.reader.count(every([earlier, Keys((file.info.key,))]))
+        return sorted(
+            {*(own.places_in(file) if is_own else ()), *others.places_in(file)}, key=lambda each: each[0].start
+        )
+
+    return own._replace(plans=[*own.plans, every([others.plan], [earlier])], places_in=places_in)
 
 
 def _by_spelling(program: Program, subject: Subject, resolution: Resolution | None, calls_only: bool) -> _Selection:

@@ -9,6 +9,7 @@ from codeloupe.languages import model
 from codeloupe.languages.spelling import PUNCTUATED, whole_name
 from codeloupe.navigation.occurrences import having, spelled
 from codeloupe.navigation.positions import offset_of
+from codeloupe.navigation.rules.llvm.sites import machine_binding, site_at
 from codeloupe.store.files import StoredFile
 from codeloupe.store.reader import Place, Reader
 from codeloupe.store.terms import tag
@@ -53,6 +54,8 @@ def subject_at(file: StoredFile, line: int, column: int) -> Subject:
 
 def subject_in(file: StoredFile, offset: int) -> Subject | None:
     symbols, text, project = file.symbols(), file.text(), file.info.project
+    if site := site_at(file, offset):
+        return Subject(site.name, project, file, site.start, site.end, machine_binding(file, site.start, site.end))
     imported = next((each for each in symbols.imports() if each.start <= offset < each.end), None)
     span = symbols.name_at(text, offset)
     is_defined = span and symbols.definition_at(offset) and b" " not in text[slice(*span)]  # Not CSS's `p > .a-b`.
@@ -60,7 +63,7 @@ def subject_in(file: StoredFile, offset: int) -> Subject | None:
     if is_whole := whole is not None and whole != span and not symbols.region_at(offset):
         span = whole
     if span:
-        binding = None if imported or is_whole else symbols.binding_at(text, offset)
+        binding = None if imported or is_whole else machine_binding(file, *span) or symbols.binding_at(text, offset)
         return Subject(file.between(*span).decode(), project, file, *span, binding, imported)
     return imported and Subject(imported.target, project, file, imported.start, imported.end, None, imported)
 

@@ -26,6 +26,7 @@ from codeloupe.languages import KINDS, languages_matching
 from codeloupe.query import Query, respects_case
 from codeloupe.query import tree as nodes
 from codeloupe.query.tree import walk
+from codeloupe.search.made_records import with_made_records
 from codeloupe.search.matchers import AttributeMatcher, BooleanMatcher, Matcher, SpanMatcher, TextMatcher
 from codeloupe.search.ranking import bonuses
 from codeloupe.search.results import SearchResult
@@ -217,6 +218,8 @@ class _Compiler:
             return compile_name(leaf, setting)
         if leaf.field == "path" and not isinstance(leaf, nodes.Code):
             return compile_path(leaf, setting)
+        if isinstance(leaf, nodes.Word) and leaf.field == "defs":
+            return with_made_records(self._reader, leaf.text, compile_content(leaf, setting), setting, self._notes)
         return compile_content(leaf, setting)
 
     def _history_terms(self) -> "HistoryTerms":

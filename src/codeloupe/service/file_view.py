@@ -15,13 +15,14 @@ from cachetools import LRUCache, cached
 
 from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import CodeloupeError, NotFoundError, QueryError
-from codeloupe.highlighting import Code, Overlay, Token, highlight, line_starts
+from codeloupe.highlighting import Code, Overlay, Style, Token, highlight, line_starts
 from codeloupe.languages import IR_LANGUAGES
 from codeloupe.languages.llvm.lit import read_test
 from codeloupe.languages.llvm.prefixes import prefixes as check_prefixes
 from codeloupe.navigation.outline import outline
 from codeloupe.navigation.positions import line_at, line_of_name, lines_between
 from codeloupe.navigation.results import OutlineEntry
+from codeloupe.navigation.rules.llvm.sites import sites_in
 from codeloupe.query import Boxes
 from codeloupe.search.compiler import compile_query
 from codeloupe.search.matchers import Examination
@@ -50,6 +51,7 @@ _COMMIT_FIELD_CHARACTERS = 200
 # Back, blame and each search hit open the same lines again. Their tokens take about five times their text.
 _CACHED_TEXT_BYTES = 4 << 20
 
+_LINK_STYLES: dict[str, Style] = {"pass": "run", "flag": "run", "registration": "string", "opcode": "macro"}
 _LINE_RANGE = re.compile(r"([0-9]{1,15})(?:-([0-9]{1,15}))?")
 
 
@@ -178,10 +180,17 @@ def _highlighted(file: StoredFile, piece: Piece, revision: str) -> tuple[Code, C
     """With notes on what they lack. The project's `revision` changes if the same bytes are analysed anew."""
     notes: list[str] = []
     checks, overlays = _checks(file, piece, notes)
-    code = highlight(file, piece, overlays)
+    code = highlight(file, piece, [*overlays, *_links(file, piece)])
     if code.uncoloured_from:
         notes.append(f"Colouring took too long, and stopped at line {code.uncoloured_from:,}.")
     return code, checks, *notes
+
+
+def _links(file: StoredFile, piece: Piece) -> Iterator[Overlay]:
+    """The names in RUN lines, in MIR, and in the strings that register passes and options."""
+    for start, end, sort, name, *_ in sites_in(file, piece.offset, piece.offset + len(piece.text)):
+        if "<" not in name or sort == "registration":  # Of `require<domtree>`, each word is a link.
+            yield start, end, Token(name, _LINK_STYLES.get(sort, ""), "undefined", "", needs_position=True)
 
 
 def _lines_named(file: StoredFile, focus: str) -> tuple[int, int] | None:

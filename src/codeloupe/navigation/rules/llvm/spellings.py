@@ -1,0 +1,205 @@
+"""Joins a TableGen record to its names elsewhere.
+
+TableGen     C++                 IR and MIR
+ADDI         RISCV::ADDI         ADDI
+X1           RISCV::X1           $x1
+int_ctpop    Intrinsic::ctpop    @llvm.ctpop.i32
+"""
+
+import re
+from collections.abc import Iterator
+
+from codeloupe.engine.plan import Keys, Plan, every, some
+from codeloupe.languages import IR_LANGUAGES
+from codeloupe.languages.model import Definition
+from codeloupe.navigation.links import Link, Uses
+from codeloupe.navigation.occurrences import Occurrence, having, spelled
+from codeloupe.navigation.resolver.program import Program
+from codeloupe.navigation.resolver.units import Symbol, Unit
+from codeloupe.navigation.results import Basis
+from codeloupe.navigation.rules.llvm.records import Found, Records, distance, entry_of, records_named, written
+from codeloupe.navigation.rules.llvm.sites import sites_in
+from codeloupe.navigation.rules.llvm.targets import GENERIC, TABLEGEN, home_of, homes, is_test, targets_named_by
+from codeloupe.navigation.visibility import C_LANGUAGES, written_in
+from codeloupe.store.files import StoredFile
+from codeloupe.store.terms import plan_need, plan_run, tag
+from codeloupe.text import Span
+from codeloupe.text.words import fold, split_words
+
+_NONE = Records([])
+_INTRINSIC = "int_"
+_QUALIFIER = re.compile(rb"(\w+)\s*::\s*\Z")
+# What TableGen's back end adds to the name of a register class.
+_REGISTER_CLASS = re.compile(r"(?<=.)RegClass(ID)?\Z")
+# How the first overloaded type is spelt after an intrinsic's name.
+_TYPE = re.compile(r"[ifp]\d+|p\d+\w+|(nx)?[va]\d+\w+|bf16|ppcf128|x86(mmx|amx)|(s|sl|f)_\w*|t\w+_\w*|Metadata|isVoid")
+
+
+def record_at(program: Program, file: StoredFile, start: int, end: int) -> Records:
+    """What a name means as a record, if anything."""
+    name, language = file.between(start, end).decode(), file.info.language
+    before = file.between(max(0, start - 80), start)
+    if language in C_LANGUAGES:
+        qualifier = _QUALIFIER.search(before)
+        return qualified(program, qualifier[1].decode(), name, file.info.project) if qualifier else _NONE
+    if language == "tablegen":
+        is_field = before.endswith((b".", b"$")) and not before.endswith(b"..")
+        is_field = is_field or bool(re.match(rb"\s*[=<]", file.between(end, min(end + 40, file.info.size))))
+        return _NONE if is_field else _in_tablegen(program, program.unit(file), name, start)
+    if language in IR_LANGUAGES and name.startswith(("@llvm.", '@"llvm.')):
+        return intrinsic(program, name[1:].strip('"'), file.info.project)
+    if language == "mir" and name[0] not in "@%!#^":
+        return _in_mir(program, file, name[1:].upper() if name[0] == "$" else name)
+    return _NONE
+
+
+def qualified(program: Program, namespace: str, name: str, project: str | None) -> Records:
+    if namespace == "Intrinsic":
+        return _nearest(records_named(program, _INTRINSIC + name), project)
+    if not homes(program, namespace):
+        return _NONE
+    found = _in_targets(program, [namespace], name, project)
+    return found if found.found else _in_targets(program, [namespace], _REGISTER_CLASS.sub("", name), project)
+
+
+def intrinsic(program: Program, name: str, project: str | None) -> Records:
+    """As LLVM does, it takes the longest name that only overloaded types follow."""
+
+    def look() -> Records:
+        words = name.split(".")
+        for count in range(min(len(words), 16), 1, -1):
+            if count < len(words) and not _TYPE.fullmatch(words[count]):
+                continue
+            base = ".".join(words[:count])
+            units = program.find(every([TABLEGEN, plan_need(fold(f'"{base}"'))]))
+            quoted = (each for unit in units for each in _records_quoting(unit, base))
+            derived = records_named(program, _INTRINSIC + "_".join(words[1:count]))
+            found = [*(Found((each,)) for each in quoted), *derived.found]
+            if found := [
+                each for each in dict.fromkeys(found) if each.is_certain and _in_ir(program, each.symbols[0]) == base
+            ]:
+                return _nearest(Records(found, derived.unfinished), project)
+        return _NONE
+
+    return program.cached(("intrinsic", name, project), look)
+
+
+def _records_quoting(unit: Unit, string: str) -> Iterator[Symbol]:
+    for found in re.finditer(re.escape(f'"{string}"'.encode()), unit.file.text()):
+        yield from (each for each in unit.around(found.start())[:1] if each.name.startswith(_INTRINSIC))
+
+
+def _in_ir(program: Program, record: Symbol) -> str:
+    """`llvm.ctpop` for `int_ctpop`, unless the record gives its name: `int_vastart` has "llvm.va_start"."""
+    given: list[object] = []
+    match entry_of(program, record):
+        case ["def", _, bases, fields]:
+            given = [value for _, _, ordered, named in bases for value in (*ordered, *named.values())]
+            given += [value for field, value in fields if field == "LLVMName"]
+    names = (each for each in reversed(given) if isinstance(each, str) and each.startswith("llvm."))
+    return next(names, "llvm." + record.name.removeprefix(_INTRINSIC).replace("_", "."))
+
+
+def _in_mir(program: Program, file: StoredFile, name: str) -> Records:
+    targets = program.cached(("targets", file.info.key), lambda: targets_named_by(program, file))
+    return _in_targets(program, targets, name, file.info.project)
+
+
+def _in_targets(program: Program, targets: list[str], name: str, project: str | None) -> Records:
+    def look() -> Records:
+        own = frozenset(folder for target in targets for folder in homes(program, target))
+        records = records_named(program, name, own) if own else _NONE
+        if not any(each.is_certain for each in records.found) and (generic := homes(program, GENERIC)):
+            # The same folder has the nodes, the classes and the types of patterns, which are not instructions.
+            found = [Found((each,)) for each in written(program, name) if home_of(each.unit.info) in generic]
+            records = Records(found) if found and name.isupper() else records
+        return _nearest(records, project)
+
+    return program.cached(("record", *targets, name, project), look)
+
+
+def _in_tablegen(program: Program, unit: Unit, name: str, start: int) -> Records:
+    if own := unit.symbol_at(start):
+        return Records([Found((own,))]) if entry_of(program, own)[:1] == ["def"] else _NONE
+    if unit.local(name, start) or any(_hides(each, start) for each in unit.named(name)):
+        return _NONE
+
+    def look() -> Records:
+        if written(program, name, ("class", "multiclass", "defvar")) and not written(program, name):
+            return _NONE
+        records = records_named(program, name, frozenset([home_of(unit.info)]))
+        records = records if any(each.is_certain for each in records.found) else records_named(program, name)
+        # Beyond its own folder a file sees only what is there to be included.
+        ranked = [
+            (far, each)
+            for each in records.found
+            if (far := distance(unit, other := each.symbols[0].unit))
+            and (home_of(other.info) == home_of(unit.info) or "include" in other.info.path.split("/"))
+            and each.is_certain
+        ]
+        return Records([each for far, each in ranked if far == min(far for far, _ in ranked)], records.unfinished)
+
+    return program.cached(("record", unit, name), look)
+
+
+def _hides(symbol: Symbol, offset: int) -> bool:
+    """Whether it is a parameter, a field or a variable that is in scope."""
+    return symbol.kind != "record" and (symbol.parent is None or symbol.parent.covers(offset))
+
+
+def _nearest(records: Records, project: str | None) -> Records:
+    """Those of the project hide all others, and any others hide those of tests."""
+
+    def rank(found: Found) -> tuple[bool, bool]:
+        return is_test(info := found.symbols[0].unit.info), info.project != project
+
+    best = min(map(rank, records.found), default=None)
+    return records._replace(found=[each for each in records.found if rank(each) == best])
+
+
+def link_to(program: Program, records: Records) -> Link:
+    firsts = list(dict.fromkeys(each.symbols[0] for each in records.found))
+    symbols = list(dict.fromkeys([*firsts, *(symbol for each in records.found for symbol in each.symbols)]))
+    is_certain = all(each.is_certain for each in records.found)
+    doubt = [f"These may make {symbols[0].name}: a part of the names that they make could not be worked out."]
+    uses = _uses(program, firsts, symbols, "resolved" if is_certain else "name")
+    return Link(symbols, len(firsts) * is_certain, uses, records.notes() + doubt * (not is_certain))
+
+
+def _uses(program: Program, firsts: list[Symbol], symbols: list[Symbol], basis: Basis) -> Uses:
+    name = firsts[0].name
+    in_ir = _in_ir(program, firsts[0]) if name.startswith(_INTRINSIC) else None
+    in_cpp = [name.removeprefix(_INTRINSIC)] if in_ir else [name, f"{name}RegClass", f"{name}RegClassID"]
+    in_mir = [] if in_ir else [name, f"${name.lower()}"]
+
+    def is_meant(records: Records) -> bool:
+        return any(each.symbols[0] in firsts for each in records.found)
+
+    def candidates(file: StoredFile) -> Iterator[Span]:
+        language = file.info.language
+        if language not in IR_LANGUAGES:
+            spellings = in_cpp if language in C_LANGUAGES else [name]
+            yield from (each[:2] for spelling in spellings for each in spelled(file, spelling))
+        elif in_ir:
+            for found in re.finditer(re.escape(in_ir.encode()), file.text()):
+                yield from filter(None, [file.symbols().name_at(file.text(), found.start())])
+        elif is_meant(_in_mir(program, file, name)):  # Most files that have the name are other targets'.
+            yield from (site[:2] for site in sites_in(file, 0, file.info.size) if site.name in in_mir)
+
+    def places_in(file: StoredFile) -> Iterator[tuple[Occurrence, Basis]]:
+        own = [each.definition for each in symbols if each.unit.info.key == file.info.key]
+        places: dict[Span, Definition | None] = {each[:2]: each for each in own}
+        for span in set(candidates(file)) - places.keys():
+            if is_meant(record_at(program, file, *span)):
+                places[span] = file.symbols().definition_at(span[0])
+        return ((Occurrence(*span, places[span]), basis) for span in sorted(places))
+
+    plans: list[Plan] = [
+        Keys(tuple(dict.fromkeys(each.unit.info.key for each in symbols))),
+        every([TABLEGEN, having("refs", name)]),
+        every([written_in(C_LANGUAGES), some(having("refs", each) for each in in_cpp)]),
+        every([tag("lang", "mir"), some(having("refs", each) for each in in_mir)]),
+    ]
+    if in_ir:
+        plans.append(every([written_in(IR_LANGUAGES), plan_run("words", split_words(fold(in_ir)))]))
+    return Uses(some(plans), places_in)
