@@ -30,8 +30,7 @@ import llvmlite.binding as llvm
 
 from codeloupe._core import analyse_ir, read_ir
 from codeloupe.languages.llvm.graph import graph_of
-from codeloupe.languages.llvm.patterns import compile_shape
-from codeloupe.languages.llvm.symbols import IrSymbols
+from codeloupe.languages.llvm.patterns import ShapePattern
 from codeloupe.languages.llvm.syntax import Block, Lines
 from codeloupe.text.decoding import decode
 
@@ -267,14 +266,14 @@ def compare(text, modules, analysis):
     for _ in range(sum(map(len, theirs.values()))):
         counts["functions"] += 1
         faults.append(("function: we lack it", 0))
-    symbols, by_opcode = IrSymbols(analysis.packed), defaultdict(list)
+    by_opcode = defaultdict(list)
     shapes = set(analysis.shapes.split())
     for offset, value in compared.items():
         by_opcode[value.opcode].append(offset)
     for source, test in PATTERNS.items():
         pattern = compiled(source)
-        found = {start for start, _ in pattern.find(symbols)}
-        is_offered = all(any(term in shapes for term in terms) for terms in pattern.need)
+        found = {match.span[0] for match in pattern.in_text(text, analysis.packed)}
+        is_offered = all(shapes & clause for clause in pattern.needs())
         expected = {offset for offset in by_opcode[opcode_of(source)] if test(compared[offset])}
         counts.update({("matches", source): len(expected), ("files", source): bool(found)})
         counts["candidates", source] += is_offered
@@ -286,7 +285,7 @@ def compare(text, modules, analysis):
 
 @cache
 def compiled(source):
-    return compile_shape(source)
+    return ShapePattern("ir", source)
 
 
 def opcode_of(source):

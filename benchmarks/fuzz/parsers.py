@@ -21,7 +21,7 @@ with atheris.instrument_imports(include=["codeloupe"]):
     from codeloupe.languages import Analyser
     from codeloupe.languages.llvm.graph import control_flow
     from codeloupe.languages.llvm.lit import read_test
-    from codeloupe.languages.llvm.patterns import compile_shape
+    from codeloupe.languages.llvm.patterns import ShapePattern
     from codeloupe.languages.llvm.prefixes import prefixes
     from codeloupe.languages.llvm.symbols import IrSymbols
     from codeloupe.languages.llvm.values import value_at
@@ -56,12 +56,13 @@ def query_target(scratch):
 
 
 def ir_target(_):
-    shape = compile_shape("phi(...)")
+    shape = ShapePattern("ir", "phi(...)")
 
     def run(data):
         text = decode(data).text
-        symbols = IrSymbols(Analyser().analyse("llvm", "a.ll", text).packed)
-        assert all(text[start:end] == b"phi" for start, end in shape.find(symbols))
+        packed = Analyser().analyse("llvm", "a.ll", text).packed
+        symbols = IrSymbols(packed)
+        assert all(text[start:end] == b"phi" for (start, end), *_ in shape.in_text(text, packed))
         prefixes(read_test(text, symbols))
         for definition in list(symbols.definitions())[:: 1 + len(text) // 200]:
             assert definition.start <= definition.end <= len(text)
@@ -77,14 +78,20 @@ def ir_target(_):
 
 def shape_target(_):
     analysis = analyse_ir(IR)
-    symbols, terms = IrSymbols(analysis.packed), set(analysis.shapes.split())
+    terms = set(analysis.shapes.split())
 
     def run(data):
         with suppress(QueryError):
-            pattern = compile_shape(data.decode(errors="replace"))
-            assert not list(pattern.find(symbols)) or all(terms.intersection(choice) for choice in pattern.need)
+            pattern = ShapePattern("like", data.decode(errors="replace"))
+            assert not pattern.in_text(IR, analysis.packed) or all(terms & clause for clause in pattern.needs())
 
-    return run, ["or(phi, 2)", "select(icmp.slt($a, $b), $a, $b)", "call.@llvm.mem*(_, zext:i64, arg, const, @g, ...)"]
+    return run, [
+        "or(phi, 2)",
+        "select(icmp.slt($a, $b), $a, $b)",
+        "call.@llvm.mem*(_, zext:i64, arg, const, @g, ...)",
+        "add|sub.-nsw:vector(0.5|null, $t=load.!range)",
+        "%a = add i8 %x, 1; %b = and i8 %a, %x",
+    ]
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from codeloupe.engine.plan import Field, Plan
 from codeloupe.engine.protocol import Hit as AnyHit
 from codeloupe.engine.protocol import Order, Record, SortKey
 from codeloupe.languages import model
+from codeloupe.languages.llvm.nodes import Node as IrNode
 from codeloupe.languages.llvm.syntax import Module as IrModule
 from codeloupe.patterns.need import Need
 from codeloupe.text import Span
@@ -314,8 +315,8 @@ def lex_ir(text: bytes, script: model.ScriptRow | None = None) -> model.Analysis
 def stored_ir_terms(packed: bytes) -> bytes:
     """The `shapes` of the analysis that gave `packed`, without parsing."""
 
-def read_ir(text: bytes) -> list[IrModule]:
-    """A file is one module, unless it is an input of `split-file`."""
+def read_ir(text: bytes, is_loose: bool = False) -> list[IrModule]:
+    """A file is one module, unless it is an input of `split-file`. In loose text, operands may lack their types."""
 
 def lines_with(text: bytes, needles: list[bytes]) -> list[Span]:
     """The lines that hold any of the needles, in order."""
@@ -330,8 +331,36 @@ def check_directives(text: bytes, prefixes: dict[str, list[str]], others: bool) 
 def ir_key(name: bytes) -> bytes:
     r"""The one spelling of a name that has its sigil: `%"a\62"` is `%ab`. `%"1"` keeps its quotes, not being `%1`."""
 
-def ir_keywords() -> list[tuple[bytes, str, bool, bool]]:
-    """Each word that the reader knows, its class as a token, whether it is an opcode, and whether it is a flag."""
+def ir_keywords() -> list[tuple[bytes, str, bool, bool, bool]]:
+    """Each word that the reader knows, its class as a token, and whether it is an opcode, a flag and an attribute."""
+
+def ir_constant(type_: bytes, written: bytes) -> bytes:
+    """A constant's line in LEAVES: see `languages.llvm.codec`. The type has no spaces, and may be empty."""
+
+def ir_intrinsic(key: bytes) -> bytes:
+    """`@llvm.ctpop` for `@llvm.ctpop.v2i32`. Other names stay whole."""
+
+def expected_ir_terms(text: bytes, checks: model.ChecksRow) -> bytes:
+    """The terms of the IR that a test's check lines spell out: see `languages.llvm.terms`."""
+
+class IrPattern:
+    """Gives one match for each instruction that is the root of any, or raises `TimeoutError`.
+
+    A match has the span of the root's opcode, its instructions, and each variable's index in `variables` and place.
+    """
+
+    def __new__(cls, root: IrNode, variables: list[str], ignores_case: bool, ignores_overloads: bool) -> Self: ...
+    def in_code(
+        self, packed: Packed, file: StoredText | None, timeout_s: float | None
+    ) -> list[tuple[Span, list[tuple[int, int | None]], list[tuple[int, int, int]]]]:
+        """An instruction is its opcode's offset and the next one's. A place is an index in those, and an operand's.
+
+        If `packed` has the first format, the text of `file` is read instead.
+        """
+
+    def in_checks(
+        self, text: bytes, checks: model.ChecksRow, timeout_s: float | None
+    ) -> list[tuple[Span, list[Span], list[tuple[int, Span]]]]: ...
 
 # The walk
 

@@ -8,7 +8,7 @@ import pytest
 from codeloupe import Index, _core
 from codeloupe._core import DEEPEST_C_NESTING
 from codeloupe.languages import analyser
-from codeloupe.languages.llvm import patterns
+from codeloupe.languages.llvm import pasted, pattern_parser, patterns
 from codeloupe.patterns import MAX_LENGTH as MAX_REGEX_LENGTH
 from codeloupe.query import grammar, terms
 from codeloupe.query.parser import MAX_LENGTH
@@ -71,8 +71,11 @@ def test_the_manual_states_each_limit():
             MAX_REGEX_LENGTH,
             _core.MAX_REGEX_COUNT,
             _core.MAX_REGEX_SIZE,
-            patterns.MAX_CHARACTERS,
-            patterns.MAX_DEPTH,
+            pattern_parser.MAX_CHARACTERS,
+            pattern_parser.MAX_DEPTH,
+            patterns.MAX_ORDERS,
+            pasted.MAX_CHARACTERS,
+            pasted.MAX_INSTRUCTIONS,
         ),
         *(size >> 20 for size in sizes),
         *(

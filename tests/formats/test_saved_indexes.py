@@ -94,6 +94,12 @@ def assert_migrates(location):
     assert_whole(location, 1)
 
 
+def test_ir_of_the_first_format_is_read_again_for_what_it_lacks(tmp_path):
+    index = Index(unpack(1, tmp_path))
+    assert hits(index, 'like:"or.one_use(2, arg:i32)"') == hits(index, "ir:or") != []
+    assert hits(index, 'ir:"or(arg:i64, 2)" OR ir:or.in_loop OR expects:or') == []
+
+
 @needs_git
 @on_both_engines
 @each_saved_format

@@ -1,24 +1,34 @@
 //! Writes the stored form of an IR file's symbols, which `languages/llvm/codec.py` describes beside its reader.
 
 use crate::error::{Error, Result};
+use crate::record::Bytes;
+use crate::symbols::Packed;
 
-const FORMAT: u8 = 1;
-const SECTIONS: usize = 11;
+pub const FORMAT: u8 = 3;
+pub const SECTIONS: usize = 12;
+/// It lacks the last section.
+const FIRST_FORMAT: u8 = 1;
 
 pub fn pack(sections: [&[u8]; SECTIONS]) -> Vec<u8> {
     let sizes = sections.map(|section| (section.len() as u32).to_le_bytes());
     [&[&[FORMAT][..], sizes.as_flattened()][..], &sections].concat().concat()
 }
 
-pub fn unpack(packed: &[u8]) -> Result<[&[u8]; SECTIONS]> {
-    let damaged = || Error::damaged("a file's IR symbols are not whole");
-    let body = packed.strip_prefix(&[FORMAT]).ok_or_else(damaged)?;
-    let (sizes, mut rest) = body.split_at_checked(4 * SECTIONS).ok_or_else(damaged)?;
-    let mut sections = [&[][..]; SECTIONS];
-    for (section, &size) in sections.iter_mut().zip(sizes.as_chunks().0) {
-        (*section, rest) = rest.split_at_checked(u32::from_le_bytes(size) as usize).ok_or_else(damaged)?;
+/// The sections from HEADS on. Those of the first format have no MARKS.
+pub fn unpack_shapes(packed: &dyn Packed) -> Result<([Bytes; 6], Option<Bytes>)> {
+    const HEADS: usize = 5;
+    let count = match packed.read(0..1)?[0] {
+        FORMAT => SECTIONS,
+        FIRST_FORMAT => SECTIONS - 1,
+        _ => return Err(Error::damaged("a file's IR symbols have an unknown format")),
+    };
+    let mut edges = vec![1 + 4 * count];
+    for &size in packed.read(1..edges[0])?.as_chunks().0 {
+        edges.push(edges[edges.len() - 1] + u32::from_le_bytes(size) as usize);
     }
-    Ok(sections)
+    let (start, all) = (edges[HEADS], packed.read(edges[HEADS]..edges[count])?);
+    let section = |number: usize| all.slice(edges[number] - start..edges[number + 1] - start);
+    Ok((std::array::from_fn(|at| section(HEADS + at)), (count == SECTIONS).then(|| section(SECTIONS - 1))))
 }
 
 pub fn pack_numbers(numbers: &[usize]) -> Vec<u8> {
@@ -29,7 +39,11 @@ pub fn pack_numbers(numbers: &[usize]) -> Vec<u8> {
 
 pub fn unpack_numbers(planes: &[u8]) -> Vec<usize> {
     let count = planes.len() / 4;
-    (0..count).map(|at| (0..4).map(|plane| usize::from(planes[plane * count + at]) << (8 * plane)).sum()).collect()
+    let mut numbers = vec![0; count];
+    for (plane, bytes) in planes.chunks_exact(count.max(1)).take(4).enumerate() {
+        numbers.iter_mut().zip(bytes).for_each(|(number, &byte)| *number |= usize::from(byte) << (8 * plane));
+    }
+    numbers
 }
 
 pub fn pack_rising(numbers: impl IntoIterator<Item = usize>) -> Vec<u8> {

@@ -1,7 +1,7 @@
 //! Reads one instruction from tokens (see `tokens` for their classes).
 //!
-//! Each form takes what its grammar needs, over any number of lines, and leaves the rest (alignment, attributes,
-//! metadata) unread. An instruction that cannot be read keeps its opcode and the operands before the fault. Brackets
+//! Each form takes what its grammar needs, over any number of lines, and leaves the rest (alignment, the
+//! attributes of arguments) unread. An instruction that cannot be read keeps its opcode and the operands before the fault. Brackets
 //! are paired beforehand and stepped over, so nothing recurses.
 
 use std::mem::take;
@@ -19,6 +19,7 @@ use crate::error::Error;
 type Read<T = ()> = Result<T, Option<Error>>;
 
 const TYPE_STARTS: &[u8; 6] = b"tL<[{l";
+const VALUE_STARTS: &[u8; 12] = b"LGncst<[{evW";
 
 pub struct InstructionReader<'a, 't> {
     pub tokens: &'t Tokens<'a>,
@@ -28,6 +29,8 @@ pub struct InstructionReader<'a, 't> {
     pub mentions: &'t mut Vec<usize>,
     pub pace: &'t Pace<'t>,
     pub instruction: &'t mut Instruction<'a>,
+    /// Operands may lack their types.
+    pub is_loose: bool,
     /// The next token.
     pub at: usize,
 }
@@ -44,9 +47,9 @@ impl<'a> InstructionReader<'a, '_> {
             Form::Allocation => self.allocation()?,
             Form::Bare => {}
             Form::Binary => {
-                let type_ = self.type_()?;
+                let type_ = self.operand_type()?;
                 self.instruction.type_ = match opcode {
-                    b"icmp" | b"fcmp" => self.held(&types::shaped_like(&type_, b"i1")),
+                    b"icmp" | b"fcmp" if !type_.is_empty() => self.held(&types::shaped_like(&type_, b"i1")),
                     _ => type_.clone(),
                 };
                 self.operand(type_.clone())?;
@@ -61,8 +64,9 @@ impl<'a> InstructionReader<'a, '_> {
             Form::Call => self.call()?,
             Form::Cast => {
                 self.typed_operand()?;
-                self.expect(if opcode == b"va_arg" { b"," } else { b"to" })?;
-                self.instruction.type_ = self.type_()?;
+                if self.take(if opcode == b"va_arg" { b"," } else { b"to" }) || !self.is_loose {
+                    self.instruction.type_ = self.type_()?;
+                }
             }
             Form::Effect => {
                 if tokens.word(self.at) == b"void" && !tokens.is(self.at + 1, b"(") {
@@ -79,15 +83,16 @@ impl<'a> InstructionReader<'a, '_> {
             Form::ExtractValue => {
                 let (aggregate, _) = self.typed_operands()?;
                 let first = self.at;
-                while tokens.are(self.at, b",n") {
-                    self.at += 2;
-                }
+                self.indices();
                 let member = self.member(&aggregate, (first + 1..self.at).step_by(2))?;
                 self.set_type(&member);
             }
             Form::Funclet => self.funclet()?,
             Form::LandingPad => self.landing_pad()?,
-            Form::LikeFirst => self.instruction.type_ = self.typed_operands()?.0,
+            Form::LikeFirst => {
+                self.instruction.type_ = self.typed_operands()?.0;
+                self.indices();
+            }
             Form::LikeLast => {
                 let (_, last) = self.typed_operands()?;
                 self.instruction.type_ = last.clone();
@@ -119,6 +124,19 @@ impl<'a> InstructionReader<'a, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Notes the kinds of metadata that are attached, and returns the token after the instruction proper.
+    pub fn finish(&mut self) -> usize {
+        let (tokens, mut at) = (self.tokens, self.at);
+        while !tokens.is(at, b"ATdokBr}") {
+            if tokens.are(at, b",M") {
+                self.instruction.notes.push(tokens.word(at + 1).into());
+            }
+            at = tokens.next(at);
+        }
+        self.instruction.is_whole = true;
+        self.at
     }
 
     // Pieces
@@ -163,13 +181,33 @@ impl<'a> InstructionReader<'a, '_> {
     /// Words before the first type: flags, a predicate, a calling convention, attributes of the result.
     fn flags(&mut self) -> Read {
         let (tokens, takes_opcodes) = (self.tokens, self.instruction.opcode == b"atomicrmw");
-        while tokens.is(self.at, b"wcans=") || (takes_opcodes && tokens.is(self.at, b"o")) {
+        let (first, is_loose) = (self.at, self.is_loose);
+        let is_skipped = |at| match tokens.class(at) {
+            b'w' | b'a' | b's' | b'=' => true,
+            b'c' | b'n' => !is_loose || tokens.is(at + 1, b"wtL<[{aW"),
+            b'o' => takes_opcodes,
+            b'W' => tokens.is(at + 1, b"wtl<[{W") || (tokens.is(at + 1, b"L") && tokens.is(at + 2, b"LGnc*")),
+            _ => false,
+        };
+        while is_skipped(self.at) {
             if !self.note_flag(self.at) && tokens.is(self.at, b"o") {
                 break;
             }
             self.at = if tokens.is(self.at + 1, b"(") { self.after_group(self.at + 1)? } else { self.at + 1 };
         }
+        if matches!(self.instruction.opcode, b"call" | b"invoke" | b"callbr") {
+            self.instruction.notes = tokens.attributes(first, self.at);
+        }
         Ok(())
+    }
+
+    /// Those of `extractvalue` and `insertvalue`, which are noted as `1` or `1,0`.
+    fn indices(&mut self) {
+        let first = self.at;
+        while self.tokens.are(self.at, b",n") {
+            self.at += 2;
+        }
+        self.instruction.notes.extend((self.at > first).then(|| self.tokens.spelling(first + 1, self.at)));
     }
 
     fn orderings(&mut self) -> Read {
@@ -187,12 +225,32 @@ impl<'a> InstructionReader<'a, '_> {
         self.at = match tokens.class(start) {
             b't' | b'L' | b'l' => start + 1,
             b'<' | b'[' | b'{' => self.after_group(start)?,
+            b'W' => {
+                self.at += 1 + usize::from(tokens.is(start + 1, b"*"));
+                return Ok(Type::default());
+            }
             _ => return Err(None),
         };
         while tokens.is(self.at, b"*a(") {
             self.at = if tokens.is(self.at, b"(") { self.after_group(self.at)? } else { self.at + 1 };
         }
         Ok(self.held(&tokens.spelling(start, self.at)))
+    }
+
+    /// The type before a value. It is empty if loose text gives none.
+    fn operand_type(&mut self) -> Read<Type> {
+        if !self.is_loose {
+            return self.type_();
+        }
+        let (tokens, after) = (self.tokens, self.tokens.next(self.at));
+        let goes_on = tokens.is(after, VALUE_STARTS) || (tokens.is(after, b"w*a(") && tokens.word(after) != b"to");
+        let is_callee = tokens.is(self.at, b"LW") && tokens.is(after, b"(") && !tokens.is(tokens.next(after), b"LG*");
+        // A word with a capital, such as `C1`, may be either.
+        let is_type = tokens.is(self.at, b"t") && !tokens.word(self.at).iter().any(u8::is_ascii_uppercase);
+        if !is_type && (tokens.is(self.at, b"Gncev") || !goes_on || is_callee) {
+            return Ok(Type::default());
+        }
+        self.type_()
     }
 
     /// Since LLVM 3.7, `load` and `getelementptr` begin with a type of their own.
@@ -216,10 +274,11 @@ impl<'a> InstructionReader<'a, '_> {
     }
 
     fn value(&mut self, type_: Type) -> Read<Operand<'a>> {
+        self.at += usize::from(self.tokens.is(self.at, b"W") && self.tokens.is(self.at + 1, b"LGnc"));
         let (tokens, start) = (self.tokens, self.at);
         let name = |at, type_| Operand { span: tokens.span(at), key: key_of(tokens.word(at)), type_ };
         self.at = match tokens.class(start) {
-            b'L' | b'G' | b'n' | b'c' | b's' | b't' => start + 1,
+            b'L' | b'G' | b'n' | b'c' | b's' | b't' | b'W' => start + 1,
             b'<' | b'[' | b'{' => self.after_group(start)?,
             b'e' | b'v' => self.compound_end(start)?,
             _ => return Err(None),
@@ -253,18 +312,25 @@ impl<'a> InstructionReader<'a, '_> {
     fn operand(&mut self, type_: Type) -> Read {
         let value = self.value(type_)?;
         self.instruction.operands.push(value);
+        self.at += usize::from(self.tokens.is(self.at, b"W"));
         Ok(())
     }
 
     /// Returns its type.
     fn typed_operand(&mut self) -> Read<Type> {
-        let type_ = self.type_()?;
+        let type_ = self.operand_type()?;
         self.operand(type_.clone())?;
         Ok(type_)
     }
 
     fn take_comma_before_type(&mut self) -> bool {
-        self.tokens.is(self.at + 1, TYPE_STARTS) && self.take(b",")
+        let (tokens, next) = (self.tokens, self.at + 1);
+        let is_value = match tokens.class(next) {
+            b'n' => !self.instruction.opcode.ends_with(b"value"),
+            b'W' => tokens.is(next + 1, b"LGnc,") || !matches!(self.instruction.opcode, b"load" | b"store" | b"alloca"),
+            class => b"Gcv".contains(&class),
+        };
+        (tokens.is(next, TYPE_STARTS) || (self.is_loose && is_value)) && self.take(b",")
     }
 
     /// Returns the types of the first and the last.
@@ -287,8 +353,8 @@ impl<'a> InstructionReader<'a, '_> {
                 self.instruction.operands.push(Operand { span, key: Key::default(), type_ });
             } else if tokens.word(start) != b"..." {
                 self.at = start;
-                let type_ = self.type_()?;
-                while self.at < end - 1 && tokens.is(self.at, b"ws=(") {
+                let type_ = self.operand_type()?;
+                while self.at < end - 1 && tokens.is(self.at, b"ws=(W") {
                     let is_alignment = tokens.word(self.at) == b"align" && tokens.is(self.at + 1, b"n");
                     self.at = tokens.next(self.at) + usize::from(is_alignment);
                 }
@@ -348,7 +414,9 @@ impl<'a> InstructionReader<'a, '_> {
     }
 
     fn phi(&mut self) -> Read {
-        self.instruction.type_ = self.type_()?;
+        if !(self.is_loose && self.tokens.is(self.at, b"[") && !self.tokens.is(self.tokens.next(self.at), b"[*")) {
+            self.instruction.type_ = self.type_()?;
+        }
         let label = self.held(b"label");
         while self.take(b"[") {
             let value = self.value(self.instruction.type_.clone())?;
@@ -364,16 +432,14 @@ impl<'a> InstructionReader<'a, '_> {
 
     fn call(&mut self) -> Read {
         let (tokens, start) = (self.tokens, self.at);
-        self.instruction.type_ = self.type_()?;
-        if tokens.is(self.at - 1, b")*") {
+        self.instruction.type_ = self.operand_type()?;
+        if tokens.is(self.at - 1, b")*") && !self.instruction.type_.is_empty() {
             self.set_type(&tokens.spelling(start, self.result_end(start, self.at)));
         }
         self.instruction.callee = Some(self.value(Type::default())?);
         self.arguments()?;
-        let mut at = self.at;
-        while tokens.is(at, b"wHs=n(") && tokens.word(at) != b"to" {
-            at = tokens.next(at);
-        }
+        let mut at = tokens.after_attributes(self.at);
+        self.instruction.notes.extend(tokens.attributes(self.at, at));
         if tokens.are(at, b"[s(") {
             let after = self.after_group(at)?;
             let arguments = take(&mut self.instruction.operands);

@@ -11,10 +11,19 @@ const LONGEST_HEX: usize = 500;
 pub fn leaf(type_: &[u8], written: &[u8]) -> Option<String> {
     let width = type_.strip_prefix(b"i").filter(|_| !type_.ends_with(b"*"))?;
     let width = number(width).filter(|&bits| bits <= WIDEST_BITS && width[0] != b'0').unwrap_or(0);
+    if let (1..=128, Some(small)) = (width, str::from_utf8(written).ok().and_then(|text| text.parse::<i128>().ok())) {
+        return Some(format!("#{width} {}", small << (128 - width) >> (128 - width)));
+    }
     let (mut is_negative, mut value) = match written {
         b"true" => (false, Natural(vec![1])),
         b"false" | b"zeroinitializer" => (false, Natural(vec![])),
-        [b'u' | b's', b'0', b'x', digits @ ..] => (false, Natural::parse(digits, 16, LONGEST_HEX)?),
+        [b'u', b'0', b'x', digits @ ..] => (false, Natural::parse(digits, 16, LONGEST_HEX)?),
+        // Its highest one is its sign, so `s0x0F` is -1.
+        [b's', b'0', b'x', digits @ ..] => {
+            let bits = Natural::parse(digits, 16, LONGEST_HEX)?;
+            let active = bits.0.last().map_or(1, |highest| 32 * bits.0.len() - highest.leading_zeros() as usize);
+            (true, bits.wrapped(active, true))
+        }
         [b'-', digits @ ..] => (true, Natural::parse(digits, 10, LONGEST_DECIMAL)?),
         digits => (false, Natural::parse(digits, 10, LONGEST_DECIMAL)?),
     };

@@ -1,14 +1,22 @@
 //! Textual LLVM IR, in `.ll` and `.mir` files, and what indexing keeps of it.
 //!
 //! `regions` blanks comments and strings, `tokens` cuts up the rest, and `reader` and `instructions` build the tree of
-//! `syntax`. That tree gives the definitions, here, and the `shapes` and `terms` that `ir:` patterns search.
+//! `syntax`. That tree gives the definitions, here, and the `shapes` and `terms` that patterns `search`.
+//! `expected` makes the same of the IR in check lines.
 
-mod codec;
+mod check_lines;
+pub mod codec;
+pub mod constants;
+pub mod expected;
+mod floats;
 mod instructions;
 mod integers;
 pub mod lit;
+mod loops;
+pub mod matcher;
 pub mod reader;
 pub mod regions;
+pub mod search;
 mod shapes;
 pub mod syntax;
 mod terms;
@@ -23,7 +31,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use self::codec::{pack_numbers, pack_rising, unpack_numbers};
+use self::codec::{pack_numbers, pack_rising};
 use self::lit::Script;
 use self::regions::{Partition, is_blank};
 use self::shapes::Shapes;
@@ -31,6 +39,7 @@ use self::syntax::{Function, Module};
 use self::vocabulary::{is_name_byte, is_space, key_of, name_end, skip};
 use crate::Span;
 use crate::error::Result;
+use crate::record::Bytes;
 use crate::stop::Stop;
 use crate::symbols::{self, Analysis, Definition, FileSymbols, Kind, References, Region};
 
@@ -62,12 +71,9 @@ pub fn lex(text: &[u8], script: &Script, stop: &Stop) -> Result<Analysis> {
     analysis_of(text, regions, &[Module::default()], &code, &Pace::new(stop))
 }
 
-/// The terms that narrow an `ir:` pattern, from a file's stored symbols.
+/// The terms that narrow a pattern, from a file's stored symbols.
 pub fn stored_terms(packed: &[u8], stop: &Stop) -> Result<Vec<u8>> {
-    let [.., heads, leaves, head_of, _, counts, operands] = codec::unpack(packed)?;
-    let [head_of, counts, operands] = [head_of, counts, operands].map(unpack_numbers);
-    let shapes = Shapes { heads: heads.into(), leaves: leaves.into(), head_of, offsets: vec![], counts, operands };
-    terms::terms(&shapes, &Pace::new(stop))
+    terms::terms(&Shapes::stored(&Bytes::new(packed.to_vec()))?, &Pace::new(stop))
 }
 
 fn analysis_of(text: &[u8], regions: Vec<Region>, modules: &[Module], code: &[u8], pace: &Pace) -> Result<Analysis> {
@@ -96,7 +102,7 @@ fn analysis_of(text: &[u8], regions: Vec<Region>, modules: &[Module], code: &[u8
     if memchr::memmem::find(text, b"\nbody:").is_some() {
         add_machine_definitions(text, &mut found.definitions);
     }
-    let shapes = Shapes::new(text, &functions, pace)?;
+    let shapes = Shapes::new(text, code, modules, pace)?;
     let common = symbols::encode(text, found, References::AllWords);
     let packed = codec::pack([
         &common.packed,
@@ -110,6 +116,7 @@ fn analysis_of(text: &[u8], regions: Vec<Region>, modules: &[Module], code: &[u8
         &pack_rising(shapes.offsets.iter().copied()),
         &pack_numbers(&shapes.counts),
         &pack_numbers(&shapes.operands),
+        &shapes.marks,
     ]);
     Ok(Analysis { packed, shapes: terms::terms(&shapes, pace)?, ..common })
 }

@@ -20,12 +20,21 @@ const STATEMENTS: &[u8; 4] = b"ATdo";
 
 /// `code` is that of the `Partition` of `text`.
 pub fn read<'a>(text: &[u8], code: &'a [u8], pace: &Pace) -> Result<Vec<Module<'a>>> {
+    read_modules(text, code, false, pace)
+}
+
+/// Operands may lack their types, as in `add %x, 1`.
+pub fn read_loosely<'a>(text: &[u8], code: &'a [u8], pace: &Pace) -> Result<Vec<Module<'a>>> {
+    read_modules(text, code, true, pace)
+}
+
+fn read_modules<'a>(text: &[u8], code: &'a [u8], is_loose: bool, pace: &Pace) -> Result<Vec<Module<'a>>> {
     let starts = module_starts(text);
     let ends = starts.iter().skip(1).copied().chain([text.len()]);
     let modules = starts.iter().copied().zip(ends).map(|span| {
         let (tokens, module) = (&Tokens::new(&code[..span.1], span.0), Module { span, ..Module::default() });
         let known_types = HashSet::default();
-        ModuleReader { text, tokens, pace, module, known_types, is_in_block: false, next_number: 0 }.read()
+        ModuleReader { text, tokens, pace, module, known_types, is_loose, is_in_block: false, next_number: 0 }.read()
     });
     modules.collect()
 }
@@ -37,6 +46,7 @@ struct ModuleReader<'a, 't> {
     pace: &'t Pace<'t>,
     module: Module<'a>,
     known_types: HashSet<Type>,
+    is_loose: bool,
     is_in_block: bool,
     next_number: usize,
 }
@@ -88,6 +98,13 @@ impl<'a> ModuleReader<'a, '_> {
         if kind == Kind::Type {
             let name = tokens.spelling(first, first + 1).into();
             self.module.types.entry(name).or_insert_with(|| tokens.spelling(first + 3, after).into());
+        }
+        if kind == Kind::Attribute {
+            self.module
+                .attribute_groups
+                .entry(tokens.word(first))
+                .or_default()
+                .extend(tokens.attributes(first + 3, after));
         }
         let name = tokens.span(first);
         let extent = tokens.extent(first - usize::from(first > 0 && tokens.word(first - 1) == b"attributes"), after);
@@ -144,6 +161,9 @@ impl<'a> ModuleReader<'a, '_> {
         (self.is_in_block, self.next_number) = (false, 0);
         let Some(named) = named else { return (function, after) };
         (function.name, function.key) = (tokens.span(named), key_of(tokens.word(named)));
+        function.attributes = tokens.attributes(after, tokens.after_attributes(after));
+        function.attributes.retain(|attribute| **attribute != *b"align"); // That of the code, not of the result.
+        function.attributes.extend(tokens.attributes(first + 1, named));
         for (start, end) in tokens.items(named + 2, after - usize::from(closed.is_some())) {
             let extent = tokens.extent(start, end);
             let (name, key) = match end - 1 {
@@ -151,6 +171,8 @@ impl<'a> ModuleReader<'a, '_> {
                 _ if is_declaration || tokens.word(start) == b"..." => continue,
                 _ => ((extent.1, extent.1), Key::default()),
             };
+            let attributes = tokens.attributes(start + 1, end).into_iter();
+            function.parameter_attributes.extend(attributes.map(|attribute| (function.parameters.len(), attribute)));
             function.parameters.push(Local { name, extent, key: self.numbered(key) });
         }
         (function, after)
@@ -191,9 +213,10 @@ impl<'a> ModuleReader<'a, '_> {
         let is_named = tokens.is(first, b"A");
         let mut at = if is_named { first + 2 } else { first };
         let mut instruction = Instruction { opcode_start: start, ..Instruction::default() };
+        at += usize::from(tokens.is(at, b"W"));
         if tokens.is(at, b"k") || tokens.word(at) == b"volatile" {
             instruction.flags.push(tokens.word(at));
-            at += 1;
+            at += 1 + usize::from(tokens.is(at + 1, b"W"));
         }
         let after = if tokens.is(at, b"o") {
             (instruction.opcode, instruction.opcode_start) = (tokens.word(at), tokens.span(at).0);
@@ -206,13 +229,14 @@ impl<'a> ModuleReader<'a, '_> {
                 mentions: &mut function.mentions,
                 pace: self.pace,
                 instruction: &mut instruction,
+                is_loose: self.is_loose,
                 at: at + 1,
             };
             if keyword.lacks_result {
                 reader.set_type(b"void");
             }
             match reader.read(keyword.form.expect("only opcodes are of class `o`")) {
-                Ok(()) => reader.at,
+                Ok(()) => reader.finish(),
                 Err(None) => self.next_line(at),
                 Err(Some(error)) => return Err(error),
             }

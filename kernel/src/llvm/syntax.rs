@@ -28,6 +28,9 @@ pub struct Local<'a> {
     pub key: Key<'a>,
 }
 
+/// An attribute, an attribute group such as `#0`, a kind of metadata such as `!range`, or an aggregate's indices.
+pub type Note<'a> = Cow<'a, [u8]>;
+
 #[derive(Default)]
 pub struct Instruction<'a> {
     pub local: Local<'a>,
@@ -35,6 +38,10 @@ pub struct Instruction<'a> {
     /// Empty if it is unknown.
     pub opcode: &'a [u8],
     pub flags: Vec<&'a [u8]>,
+    /// A call's attributes are those of the function and its result, not those of its arguments.
+    pub notes: Vec<Note<'a>>,
+    /// False if it could not be read to its end.
+    pub is_whole: bool,
     pub type_: Type,
     pub callee: Option<Operand<'a>>,
     /// The values, in written order: a phi's incoming values, a call's arguments, a switch's condition.
@@ -60,6 +67,9 @@ pub struct Function<'a> {
     pub signature_end: usize,
     pub is_declaration: bool,
     pub parameters: Vec<Local<'a>>,
+    pub attributes: Vec<Note<'a>>,
+    /// Each with the index of its parameter.
+    pub parameter_attributes: Vec<(usize, Note<'a>)>,
     pub blocks: Vec<Block<'a>>,
     /// Offsets of the locals that debug information names. They are no operands.
     pub mentions: Vec<usize>,
@@ -88,6 +98,7 @@ pub struct Module<'a> {
     pub definitions: Vec<Definition>,
     /// What each named type stands for.
     pub types: HashMap<Vec<u8>, Vec<u8>>,
+    pub attribute_groups: HashMap<&'a [u8], Vec<Note<'a>>>,
     /// For each `blockaddress`, its function and the offset of its block.
     pub block_addresses: Vec<(Key<'a>, usize)>,
 }

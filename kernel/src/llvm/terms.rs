@@ -4,11 +4,14 @@
 
 use foldhash::HashSet;
 
-use super::shapes::{Numbering, Shapes, Value};
-use super::types::is_pointer;
-use super::{Pace, codec, integers};
-use crate::error::{Error, Result};
+use super::shapes::{HEADER, Head, IN_LOOP, Numbering, Shapes, Value, leaf_type};
+use super::types::{is_pointer, is_vector};
+use super::vocabulary::is_flag;
+use super::{Pace, codec, constants, integers};
+use crate::error::Result;
 
+/// Files whose shapes are not outdated have this term.
+const DETAILED: &[u8] = b"detailed";
 const LAST_POSITION: usize = 8;
 const SHARING_OPERANDS: usize = 3;
 const PREFIX_LENGTHS: [usize; 8] = [1, 3, 6, 9, 12, 16, 24, 32];
@@ -38,31 +41,55 @@ impl Traits {
     }
 
     /// The first is the opcode.
-    fn of_head(&mut self, head: &[u8]) -> Vec<usize> {
-        let mut fields = head.splitn(4, |&byte| byte == b'\t');
-        let [opcode, flags, type_, callee] = [(); 4].map(|()| fields.next().unwrap_or_default());
+    fn of_head(&mut self, head: &Head) -> Vec<usize> {
+        let Head { opcode, type_, callee, .. } = *head;
         let mut found = vec![self.number(&[opcode]), self.number(&[opcode, b":", &plain(type_)])];
         found.extend(is_pointer(type_).then(|| self.number(&[opcode, b":ptr"])));
-        let flags = flags.split(|&byte| byte == b' ').filter(|flag| !flag.is_empty());
-        found.extend(flags.map(|flag| self.number(&[opcode, b".", flag])));
+        found.extend(head.flags().filter(|flag| is_flag(flag)).map(|flag| self.number(&[opcode, b".", flag])));
         self.add_name(&mut found, opcode, callee);
         found
     }
 
     fn of_leaf(&mut self, leaf: &[u8]) -> Vec<usize> {
         let mut found = match leaf {
-            [b'%', ..] => vec![self.number(&[b"arg"])],
-            [b'#' | b'@' | b'=', ..] => vec![self.number(&[b"const"])],
-            _ => vec![],
+            [b'%', ..] => return vec![self.number(&[b"arg"])],
+            [b'#' | b'@' | b'=' | b'~' | b'<', ..] => vec![self.number(&[b"const"])],
+            _ => return vec![],
         };
-        if leaf.starts_with(b"@") {
-            self.add_name(&mut found, b"", leaf);
-        } else if let ([b'#', ..], Some(space)) = (leaf, leaf.iter().position(|&byte| byte == b' ')) {
-            let (width, value) = (&leaf[1..space], &leaf[space + 1..]);
-            found.push(self.number(&[&plain(value)]));
-            found.extend(integers::unsigned(width, value).map(|other| self.number(&[&plain(other.as_bytes())])));
+        match constants::split(constants::repeated(leaf).unwrap_or(leaf)) {
+            ([b'@', ..], _) => self.add_name(&mut found, b"", leaf),
+            ([b'#', width @ ..], value) => {
+                found.push(self.number(&[&plain(value)]));
+                found.extend(integers::unsigned(width, value).map(|other| self.number(&[&plain(other.as_bytes())])));
+            }
+            ([b'~', ..], value) => found.push(self.number(&[if value.starts_with(b"nan") { b"nan" } else { value }])),
+            (_, word @ (b"null" | b"poison" | b"undef")) => found.push(self.number(&[word])),
+            _ => {}
         }
         found
+    }
+
+    /// What only a file as a whole is asked for: notes, marks, and the types of its values.
+    fn add_details(&mut self, shapes: &Shapes, heads: &[Head]) {
+        self.number(&[DETAILED]);
+        let mut marks = vec![0; heads.len()];
+        shapes.head_of.iter().zip(&shapes.marks).for_each(|(&head, own)| marks[head] |= own);
+        for (head, marks) in heads.iter().zip(marks) {
+            let loops = [(&b"in_loop"[..], IN_LOOP), (b"header", HEADER)].into_iter().filter(|it| marks & it.1 != 0);
+            for note in head.flags().chain(loops.map(|it| it.0)) {
+                self.number(&[head.opcode, b".", &plain(note)]);
+            }
+            if is_vector(head.type_) {
+                self.number(&[head.opcode, b":vector"]);
+            }
+        }
+        let of_leaves = codec::lines(&shapes.leaves).map(leaf_type);
+        for type_ in heads.iter().map(|head| head.type_.into()).chain(of_leaves) {
+            self.number(&[b":", &plain(if is_pointer(&type_) { b"ptr" } else { &type_ })]);
+            if is_vector(&type_) {
+                self.number(&[b":vector"]);
+            }
+        }
     }
 
     /// A global's whole name, and some of its beginnings.
@@ -80,30 +107,18 @@ fn plain(text: &[u8]) -> Vec<u8> {
         .collect()
 }
 
-/// The operands of each instruction, checked against the numbers of heads and leaves.
-fn operands<'v>(shapes: &Shapes, heads: usize, leaves: usize, values: &'v mut Vec<Value>) -> Option<Vec<&'v [Value]>> {
-    let (mut codes, instructions) = (&shapes.operands[..], shapes.head_of.len());
-    for (user, &count) in shapes.counts.iter().enumerate() {
-        values.extend(codes.split_off(..count)?.iter().map(|&code| Value::from_code(code, user)));
-    }
-    let exists = |value: &Value| match *value {
-        Value::Produced(producer) => producer < instructions,
-        Value::Leaf(leaf) => leaf < leaves,
-    };
-    let is_whole = shapes.counts.len() == instructions && shapes.head_of.iter().all(|&head| head < heads);
-    let mut rest = Some(&values[..]).filter(|values| is_whole && values.iter().all(exists))?;
-    shapes.counts.iter().map(|&count| rest.split_off(..count)).collect()
-}
-
 /// Distinct terms, with a space between.
 pub fn terms(shapes: &Shapes, pace: &Pace) -> Result<Vec<u8>> {
     let mut traits = Traits::default();
-    let of_head: Vec<_> = codec::lines(&shapes.heads).map(|head| traits.of_head(head)).collect();
+    let heads: Vec<_> = codec::lines(&shapes.heads).map(Head::new).collect();
+    let mut values = vec![];
+    let operands = shapes.operands_of_each(heads.len(), codec::lines(&shapes.leaves).count(), &mut values)?;
+    let of_head: Vec<_> = heads.iter().map(|head| traits.of_head(head)).collect();
+    if !shapes.is_outdated {
+        traits.add_details(shapes, &heads);
+    }
     let mut terms = traits.spellings.join(&b' ');
     let of_leaf: Vec<_> = codec::lines(&shapes.leaves).map(|leaf| traits.of_leaf(leaf)).collect();
-    let mut values = Vec::with_capacity(shapes.operands.len());
-    let operands = operands(shapes, of_head.len(), of_leaf.len(), &mut values)
-        .ok_or_else(|| Error::damaged("a file's stored instructions do not fit together"))?;
 
     let (mut facts, mut edges, mut near) = (HashSet::default(), HashSet::default(), vec![]);
     facts.reserve(3 * traits.spellings.len());

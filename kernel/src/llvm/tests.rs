@@ -78,3 +78,17 @@ fn reading_ends_at_the_deadline() {
     let stop = Stop::new(Some(Duration::ZERO), || Ok(()));
     assert!(matches!(analyse(SAMPLES[0].as_bytes(), &Script::default(), &stop), Err(Error::Timeout)));
 }
+
+#[test]
+fn floats_round_as_machine_floats_do() {
+    let mut random = fastrand::Rng::with_seed(0);
+    for _ in 0..rounds(2000) {
+        let (single, double) =
+            (f32::from_bits(random.u32(..)), (random.f64() - 0.5) * 2f64.powi(random.i32(-160..140)));
+        let value = |written: String| floats::value(b"float", written.as_bytes()).unwrap();
+        assert_eq!(value(format!("{double:e}")), format!("{:?}", f64::from(double as f32)));
+        if !single.is_nan() {
+            assert_eq!(value(format!("f0x{:08X}", single.to_bits())), format!("{:?}", f64::from(single)));
+        }
+    }
+}

@@ -8,6 +8,7 @@
 //! o opcode      k `tail` and its kin           e the opcode of a constant expression
 //! t type word   l label        a addrspace     u unwind        y type        w any other word
 //! n number      c constant word                v `splat` and its kin         s string       ? anything else
+//! W a backquote, which `expected` writes for any text
 //! ```
 //!
 //! Punctuation is its own class. `A`, `T`, `d` and `o` only ever open a statement, and no bracket pairs across them:
@@ -58,7 +59,7 @@ impl<'a> Tokens<'a> {
         for at in 0..self.count() {
             self.classes[at] = match self.classes[at..] {
                 [b'G' | b'M' | b'C' | b'H', b'=', ..] | [b'L', b'=', b'y', ..] => b'T',
-                [b'L', b'=', ..] => b'A',
+                [b'L' | b'W', b'=', ..] => b'A',
                 [b'u', ..] if !self.is(at + 1, b"lws") => b'o',
                 [b'e', ..] if self.leads_to(at, b"w", 12, b')') => b'w', // nofpclass(sub zero)
                 _ => continue,
@@ -161,6 +162,29 @@ impl<'a> Tokens<'a> {
         })
     }
 
+    /// The attributes and attribute groups among the tokens `first..after`, outside brackets. `memory(none)` is
+    /// listed both whole and as `memory`.
+    pub fn attributes(&self, first: usize, after: usize) -> Vec<Cow<'a, [u8]>> {
+        let (mut found, mut at) = (vec![], first);
+        while at < after {
+            let word = self.word(at);
+            if self.is(at, b"H") || (self.is(at, b"w") && KEYWORDS.get(word).is_some_and(|it| it.is_attribute)) {
+                found.push(word.into());
+                found.extend(self.after_group(at + 1).filter(|_| word == b"memory").map(|end| self.spelling(at, end)));
+            }
+            at = self.next(at);
+        }
+        found
+    }
+
+    /// The end of the attributes that follow a list of parameters or arguments.
+    pub fn after_attributes(&self, mut at: usize) -> usize {
+        while self.is(at, b"wHs=n(aW") && !matches!(self.word(at), b"to" | b"attributes") {
+            at = self.next(at);
+        }
+        at
+    }
+
     /// The offsets of the locals that stand last in an item among the tokens `first..after`.
     pub fn mentions(&self, first: usize, after: usize) -> impl Iterator<Item = usize> {
         (first..after).filter(|&at| self.is(at, b"L") && self.is(at + 1, b",)")).map(|at| self.span(at).0)
@@ -185,12 +209,18 @@ fn token(code: &[u8], start: usize) -> (u8, usize) {
         [b'!' | b'^', ..] => marked(b'M'),
         [b'#', b'd', b'b', b'g', b'_', ..] => marked(b'r'),
         [b'#', ..] => Some(marked(b'H')).filter(|group| group.1 > start + 1).unwrap_or((b'?', start + 1)),
-        [first, ..] if is_name_byte(first) => {
+        [b'`', ..] => (b'W', start + 1),
+        [first, ..] if is_name_byte(first) || first == b'+' => {
             let mut end = skip(code, start + 1, is_name_byte);
-            match (&code[..end], &code[end..]) {
+            match (&code[start..end], &code[end..]) {
                 (_, [b':', ..]) => return (b'B', end + 1),
-                ([.., b'0'..=b'9' | b'.', b'e' | b'E'], [b'+', b'0'..=b'9', ..]) => {
+                ([.., b'0'..=b'9' | b'.', b'e' | b'E'], [b'+', b'0'..=b'9', ..])
+                | ([b'0' | b'+' | b'-', .., b'p' | b'P'], [b'+', b'0'..=b'9', ..]) => {
                     end = skip(code, end + 1, |byte| byte.is_ascii_digit());
+                }
+                (b"+nan" | b"-nan" | b"+snan" | b"-snan", [b'(', ..]) => {
+                    let close = skip(code, end + 1, is_ascii_word);
+                    return (b'n', close + usize::from(code.get(close) == Some(&b')')));
                 }
                 _ => {}
             }
@@ -203,7 +233,8 @@ fn token(code: &[u8], start: usize) -> (u8, usize) {
 fn word_class(word: &[u8]) -> u8 {
     match word {
         [b'$', _, ..] => b'C',
-        [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] | [b'u' | b's', b'0', b'x', ..] => b'n',
+        [b'0'..=b'9', ..] | [b'-' | b'+', b'0'..=b'9', ..] | [b'u' | b's' | b'f', b'0', b'x', ..] => b'n',
+        b"+inf" | b"-inf" | b"+qnan" | b"-qnan" => b'n',
         [b'i' | b'b', width @ ..] if is_number(width) => b't',
         _ if let Some(keyword) = KEYWORDS.get(word) => keyword.class,
         // Words with capitals are taken for types because tests are often templates that `sed` fills in: `iXLen`.

@@ -6,6 +6,10 @@ pub fn is_pointer(type_: &[u8]) -> bool {
     type_.starts_with(b"ptr") || type_.ends_with(b"*")
 }
 
+pub fn is_vector(type_: &[u8]) -> bool {
+    matches!(type_, [b'<', first, .., b'>'] if *first != b'{')
+}
+
 /// The type that a typed pointer points to, and the rest: `i8` and `addrspace(1)*`.
 pub fn split_pointer(pointer: &[u8]) -> Option<(&[u8], &[u8])> {
     let before = pointer.strip_suffix(b"*").filter(|before| !before.is_empty())?;

@@ -63,11 +63,24 @@ const WITHOUT_RESULT: &str = "store free fence ret br switch indirectbr resume u
 pub const FAST_MATH: &str = "nnan ninf nsz arcp contract afn reassoc";
 /// Flags, predicates, orderings and the operations of `atomicrmw`.
 const OTHER_FLAGS: &str = "tail musttail notail
-    fast nuw nsw nusw exact disjoint nneg samesign inbounds volatile atomic weak inalloca cleanup
+    fast nuw nsw nusw exact disjoint nneg samesign inbounds volatile atomic weak inalloca cleanup elementwise
     eq ne ugt uge ult ule sgt sge slt sle oeq ogt oge olt ole one ord ueq une uno true false
     unordered monotonic acquire release acq_rel seq_cst
-    xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin fmaximum fminimum
+    xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin fmaximum fminimum fmaximumnum fminimumnum
     uinc_wrap udec_wrap usub_cond usub_sat";
+/// Those of functions, results and parameters.
+const ATTRIBUTES: &str = "align alignstack allocalign allockind allocptr allocsize alwaysinline argmemonly builtin byref
+    byval captures cold convergent coro_elide_safe coro_only_destroy_when_complete dead_on_return dead_on_unwind
+    denormal_fpenv dereferenceable dereferenceable_or_null disable_sanitizer_instrumentation elementtype flatten
+    fn_ret_thunk_extern hot hybrid_patchable immarg inaccessiblemem_or_argmemonly inaccessiblememonly initializes
+    inlinehint inreg jumptable memory minsize mustprogress naked nest noalias nobuiltin nocallback nocapture nocf_check
+    nocreateundeforpoison nodivergencesource noduplicate noext nofpclass nofree noimplicitfloat noinline nomerge
+    nonlazybind nonnull nooutline noprofile norecurse noredzone noreturn nosanitize_bounds nosanitize_coverage nosync
+    noundef nounwind null_pointer_is_valid optdebug optforfuzzing optnone optsize preallocated presplitcoroutine range
+    readnone readonly returned returns_twice safestack sanitize_address sanitize_alloc_token sanitize_hwaddress
+    sanitize_memory sanitize_memtag sanitize_numerical_stability sanitize_realtime sanitize_realtime_blocking
+    sanitize_thread sanitize_type shadowcallstack signext skipprofile speculatable speculative_load_hardening sret ssp
+    sspreq sspstrong strictfp swiftasync swifterror swiftself uwtable vscale_range willreturn writable writeonly zeroext";
 
 /// As `tokens` explains them. Any other opcode is an `o`, and any other flag a `w`.
 const CLASSES: &[(u8, &str)] = &[
@@ -91,6 +104,7 @@ pub struct Keyword {
     /// Only an opcode has one.
     pub form: Option<Form>,
     pub is_flag: bool,
+    pub is_attribute: bool,
     pub is_terminator: bool,
     pub lacks_result: bool,
 }
@@ -103,6 +117,7 @@ pub static KEYWORDS: LazyLock<HashMap<&[u8], Keyword>> = LazyLock::new(|| {
     for flags in [FAST_MATH, OTHER_FLAGS] {
         mark(flags, &|word| (word.class, word.is_flag) = (b'w', true));
     }
+    mark(ATTRIBUTES, &|word| (word.class, word.is_attribute) = (b'w', true));
     for &(form, opcodes) in OPCODES {
         mark(opcodes, &|word| (word.class, word.form) = (b'o', Some(form)));
     }
@@ -118,6 +133,24 @@ pub fn is_flag(word: &[u8]) -> bool {
     KEYWORDS.get(word).is_some_and(|keyword| keyword.is_flag)
 }
 
+/// An intrinsic's name without the types that end it: `@llvm.ctpop` for `@llvm.ctpop.v2i32`. Other names stay whole.
+pub fn without_overload(mut name: &[u8]) -> &[u8] {
+    while let Some(dot) = memchr::memrchr(b'.', name).filter(|&dot| name[..dot].starts_with(b"@llvm.")) {
+        let (kind, rest) = name[dot + 1..].split_at(skip(&name[dot + 1..], 0, |byte| byte.is_ascii_lowercase()));
+        let is_sized = matches!(kind, b"i" | b"f" | b"bf" | b"ppcf" | b"p" | b"v" | b"nxv" | b"a");
+        match rest {
+            [b'0'..=b'9', ..] if is_sized => {}
+            [b'_', ..] if kind == b"sl" || kind == b"s" => {}
+            // A check line may leave the types open.
+            [] | [b'$', ..] if kind.is_empty() => {}
+            _ => break,
+        }
+        name = &name[..dot];
+    }
+    name
+}
+
+#[inline]
 pub fn is_name_byte(byte: u8) -> bool {
     const TABLE: [bool; 256] = {
         let (mut table, mut byte) = ([true; 256], 0);
@@ -130,6 +163,7 @@ pub fn is_name_byte(byte: u8) -> bool {
     TABLE[usize::from(byte)]
 }
 
+#[inline]
 pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
@@ -139,6 +173,7 @@ pub fn is_number(text: &[u8]) -> bool {
 }
 
 /// The end of the run from `at` of bytes that `fit`.
+#[inline]
 pub fn skip(text: &[u8], mut at: usize, fit: impl Fn(u8) -> bool) -> usize {
     while at < text.len() && fit(text[at]) {
         at += 1;

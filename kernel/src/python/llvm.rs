@@ -69,14 +69,16 @@ fn ir_key(name: &[u8]) -> Cow<'_, [u8]> {
 }
 
 #[pyfunction]
-fn ir_keywords() -> Vec<(&'static [u8], char, bool, bool)> {
-    KEYWORDS.iter().map(|(&word, it)| (word, it.class.into(), it.form.is_some(), it.is_flag)).collect()
+fn ir_keywords() -> Vec<(&'static [u8], char, bool, bool, bool)> {
+    KEYWORDS.iter().map(|(&word, it)| (word, it.class.into(), it.form.is_some(), it.is_flag, it.is_attribute)).collect()
 }
 
 #[pyfunction]
-fn read_ir<'py>(py: Python<'py>, text: &[u8]) -> PyResult<Vec<Bound<'py, PyAny>>> {
+#[pyo3(signature = (text, is_loose=false))]
+fn read_ir<'py>(py: Python<'py>, text: &[u8], is_loose: bool) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let code = run(py, None, |_| Ok(Partition::new(text).code))?;
-    let modules = run(py, None, |stop| reader::read(text, &code, &Pace::new(stop)))?;
+    let read = if is_loose { reader::read_loosely } else { reader::read };
+    let modules = run(py, None, |stop| read(text, &code, &Pace::new(stop)))?;
     modules.iter().map(|module| module.into_pyobject(py)).collect()
 }
 
@@ -109,5 +111,6 @@ syntax_class!(Instruction as "Instruction", |it| {
     let Instruction { local, opcode_start, opcode, type_, callee, operands, bundled, incoming, targets, .. } = it;
     let (start, end) = local.extent;
     let targets: Vec<_> = targets.iter().map(|(block, label)| (block, *label)).collect();
-    (start, end, &*local.key, opcode_start, *opcode, &**type_, callee, operands, bundled, incoming, targets)
+    let words = (it.flags.clone(), it.notes.clone(), it.is_whole);
+    (start, end, &*local.key, opcode_start, *opcode, &**type_, callee, operands, bundled, incoming, targets, words)
 });

@@ -3,6 +3,7 @@
 mod engine;
 pub mod finder;
 mod grep;
+mod ir_patterns;
 mod llvm;
 mod record;
 mod socket;
@@ -29,6 +30,7 @@ const LONG_TEXT_BYTES: usize = 2048;
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     grep::register(module)?;
+    ir_patterns::register(module)?;
     llvm::register(module)?;
     finder::register(module)?;
     record::register(module)?;

@@ -97,7 +97,7 @@ impl Marks {
 }
 
 #[pyclass(frozen, module = "codeloupe._core")]
-struct StoredText(Arc<File>);
+pub struct StoredText(pub Arc<File>);
 
 #[pymethods]
 impl StoredText {

@@ -10,9 +10,11 @@ use super::{DEFINITION_XOR_FROM, Definition, FORMAT, FileSymbols, Import, Kind, 
 use super::{Keywords, PLAIN_FORMAT, PLAIN_SECTIONS, Region, RegionKind};
 use crate::Span;
 use crate::error::{Error, Result};
+use crate::llvm::codec as ir;
 use crate::record::Bytes;
 
-/// The symbols of LLVM IR have a header of the same form, with this many sections. The first holds the common form.
+/// The symbols of LLVM IR have a header of the same form, with this many sections in `PLAIN_FORMAT`. The first holds the
+/// common form.
 const IR_SECTIONS: usize = 11;
 const WHOLE_TEXT: Span = (0, usize::MAX);
 
@@ -95,10 +97,12 @@ fn section_edges(packed: &dyn Packed, whole: Range<usize>, plain_count: usize) -
     if whole.is_empty() {
         return Ok(Some(vec![whole.start; plain_count + 1]));
     }
-    let header = packed.read(whole.start..(whole.start + 1 + 4 * IR_SECTIONS.max(SECTIONS)).min(whole.end))?;
+    let header = packed.read(whole.start..(whole.start + 1 + 4 * ir::SECTIONS.max(SECTIONS)).min(whole.end))?;
     let count = match header[0] {
         PLAIN_FORMAT => plain_count,
         FORMAT => SECTIONS,
+        ir::FORMAT if plain_count == IR_SECTIONS => ir::SECTIONS,
+        ir::FORMAT => return Ok(None),
         format => return Err(Error::Damaged(format!("a file's symbols have format {format}, from a newer release"))),
     };
     let mut edges = vec![whole.start + 1 + 4 * count];

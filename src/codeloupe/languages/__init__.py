@@ -7,10 +7,10 @@ from codeloupe.languages.analyser import (
     ctags_available,
     has_facts,
     keywords,
+    lit_terms,
     load_symbols,
     reads_calls,
     restore_analysis,
-    subjects_of,
     wants_ctags,
 )
 from codeloupe.languages.registry import (
@@ -35,9 +35,9 @@ __all__ = [
     "keywords",
     "language_named",
     "languages_matching",
+    "lit_terms",
     "load_symbols",
     "reads_calls",
     "restore_analysis",
-    "subjects_of",
     "wants_ctags",
 ]

@@ -11,6 +11,7 @@ from codeloupe._core import (
     analyse_c,
     analyse_ir,
     encode_symbols,
+    expected_ir_terms,
     lex_ir,
     lines_with,
     restore_symbols,
@@ -41,7 +42,7 @@ _REVISION = 5
 # The same for changes that only touch the languages with a grammar.
 _QUERIES_REVISION = 3
 # The same for LLVM's formats, their shape terms included.
-_LLVM_REVISION = 2
+_LLVM_REVISION = 3
 
 
 class Analyser:
@@ -174,14 +175,15 @@ def _with_stems(language: str, text: bytes, analysis: Analysis) -> Analysis:
     return analysis._replace(shapes=b" ".join(filter(None, [analysis.shapes, stems])))
 
 
-def subjects_of(language: str, text: bytes, packed: bytes) -> set[tuple[Subject, str]]:
-    """What the file runs, if it is a lit test: pairs such as `("pass", "gvn")`."""
+def lit_terms(language: str, text: bytes, packed: bytes) -> tuple[set[tuple[Subject, str]], bytes]:
+    """What a lit test runs, in pairs such as `("pass", "gvn")`, and the shape terms of the IR that it expects."""
     if not _may_be_a_test(language_named(language), text):
-        return set()
+        return set(), b""
 
     from codeloupe.languages.llvm.lit import read_test
 
-    return read_test(text, load_symbols(language, packed)).subjects()
+    test = read_test(text, load_symbols(language, packed))
+    return test.subjects(), expected_ir_terms(text, test.checks_row())
 
 
 def _may_be_a_test(language: Language, text: bytes) -> bool:

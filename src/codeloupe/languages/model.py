@@ -180,6 +180,8 @@ ScriptRow: TypeAlias = tuple[list[Span], dict[str, list[str]], list[int]]
 """A lit test's command lines, each from its keyword; its FileCheck prefixes, each with its comment prefixes; and the
 offsets of the RUN lines that show it to be a test. The kernel makes `run` and `check` regions of them, unless there are
 such witnesses and all lie in strings."""
+ChecksRow: TypeAlias = tuple[dict[str, list[str]], list[list[str]]]
+"""A test's FileCheck prefixes, as in `ScriptRow`, and those of them that each command enables together."""
 
 
 class FileSymbols:

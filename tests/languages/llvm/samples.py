@@ -3,6 +3,7 @@ from pathlib import Path
 DATA = Path(__file__).parent / "data"
 MODERN = (DATA / "modern.ll").read_bytes()
 OLD = (DATA / "old.ll").read_bytes()
+FOLDS = (DATA / "folds.ll").read_bytes()
 
 
 def line_at(text, offset):

@@ -4,9 +4,7 @@ import pytest
 
 from codeloupe._core import analyse_ir
 from codeloupe.errors import QueryError
-from codeloupe.languages import Analyser, load_symbols
-from codeloupe.languages.llvm.patterns import compile_shape
-from codeloupe.languages.llvm.symbols import IrSymbols
+from codeloupe.languages.llvm.patterns import ShapePattern
 from languages.llvm.samples import MODERN, OLD, line_at
 
 TEXT = MODERN + b"; RUN: split-file\n;--- old.ll\n" + OLD
@@ -18,7 +16,11 @@ def analysis():
 
 
 def is_offered(pattern, analysis):
-    return all(any(term in analysis.shapes.split() for term in terms) for terms in pattern.need)
+    return all(clause.intersection(analysis.shapes.split()) for clause in pattern.needs())
+
+
+def roots(pattern, analysis):
+    return [match.span for match in pattern.in_text(TEXT, analysis.packed)]
 
 
 @pytest.mark.parametrize(
@@ -62,8 +64,8 @@ def is_offered(pattern, analysis):
     ],
 )
 def test_matches(analysis, source, expected):
-    pattern = compile_shape(source)
-    spans = pattern.find(IrSymbols(analysis.packed))
+    pattern = ShapePattern("ir", source)
+    spans = roots(pattern, analysis)
     assert [line_at(TEXT, start).split()[0] for start, _ in spans] == expected.split()
     assert all(source.encode().startswith(TEXT[start:end]) for start, end in spans)
     assert is_offered(pattern, analysis) or not expected
@@ -71,11 +73,11 @@ def test_matches(analysis, source, expected):
 
 @pytest.mark.parametrize("source", ["or(2, phi)", "add.nuw", "shl($x, $x)", "call.@free", "select(icmp($a, _), _, $a)"])
 def test_terms_rule_files_out(analysis, source):
-    assert not is_offered(compile_shape(source), analysis)
+    assert not is_offered(ShapePattern("ir", source), analysis)
 
 
 def test_terms_never_rule_out_a_match(analysis):
-    chance, symbols, matched = random.Random(1), IrSymbols(analysis.packed), 0
+    chance, matched = random.Random(1), 0
     heads = [
         "phi",
         "add.nsw",
@@ -104,22 +106,18 @@ def test_terms_never_rule_out_a_match(analysis):
         return f"{chance.choice(heads)}({', '.join(operands + ['...'] * chance.randrange(2))})"
 
     for source in (shape(2) for _ in range(3000)):
-        pattern = compile_shape(source)
-        if pattern.find(symbols):
+        pattern = ShapePattern("ir", source)
+        if roots(pattern, analysis):
             matched += 1
             assert is_offered(pattern, analysis), source
     assert matched > 300
 
 
 def test_ignoring_case(analysis):
-    pattern = compile_shape("CALL.@LLVM.MemCpy*", ignore_case=True)
-    assert len(pattern.find(IrSymbols(analysis.packed))) == 1
+    pattern = ShapePattern("ir", "CALL.@LLVM.MemCpy*", ignore_case=True)
+    assert len(roots(pattern, analysis)) == 1
     assert is_offered(pattern, analysis)
-    assert not compile_shape("call.@LLVM.MemCpy*").find(IrSymbols(analysis.packed))
-
-
-def test_other_languages_have_no_instructions():
-    assert compile_shape("add").find(load_symbols("text", Analyser().analyse("text", "a", b"add").packed)) == []
+    assert not roots(ShapePattern("ir", "call.@LLVM.MemCpy*"), analysis)
 
 
 @pytest.mark.parametrize(
@@ -145,6 +143,6 @@ def test_other_languages_have_no_instructions():
 )
 def test_errors_point_at_the_place(source, place, advice):
     with pytest.raises(QueryError) as caught:
-        compile_shape(source)
+        ShapePattern("ir", source)
     assert source[slice(*caught.value.span)] == place
     assert advice in f"{caught.value.message} {caught.value.hint}"

@@ -14,7 +14,7 @@ from codeloupe.errors import NotFoundError
 from codeloupe.languages import Analyser, load_symbols
 from codeloupe.languages.llvm.graph import control_flow
 from codeloupe.languages.llvm.lit import read_test
-from codeloupe.languages.llvm.patterns import compile_shape
+from codeloupe.languages.llvm.patterns import ShapePattern
 from codeloupe.languages.llvm.prefixes import prefixes
 from codeloupe.languages.llvm.symbols import IrSymbols
 from codeloupe.languages.llvm.values import value_at
@@ -48,7 +48,9 @@ def check_mutant(seed):
     analysis = Analyser().analyse("llvm", "a.ll", text)
     symbols = IrSymbols(analysis.packed)
     assert re.fullmatch(rb"[ -~]*", analysis.shapes)
-    assert all(text[start:end] == b"phi" for start, end in compile_shape("phi(...)").find(symbols))
+    assert all(
+        text[start:end] == b"phi" for (start, end), *_ in ShapePattern("ir", "phi(...)").in_text(text, analysis.packed)
+    )
     characters = text.decode()
     # Every other piece is a word, and the running sum of their lengths in bytes gives its offset.
     edges = [0, *chain.from_iterable(word_spans(characters))]

@@ -8,7 +8,7 @@ from codeloupe._core import STREAKS, compress, index_text, line_count, trigram_t
 from codeloupe.engine.plan import Field
 from codeloupe.engine.protocol import Record
 from codeloupe.indexing.pipeline.ranks import category_of
-from codeloupe.languages import Analyser, binary_language, detect_language, subjects_of
+from codeloupe.languages import Analyser, binary_language, detect_language, lit_terms
 from codeloupe.languages.model import Analysis
 from codeloupe.store import files
 from codeloupe.store.files import Content, FileInfo, file_key
@@ -70,7 +70,9 @@ def assemble_record(project: Project, info: FileInfo, slot: int, data: FileData,
         terms["words"], terms["trigrams"], streaks, table, chunks = index_text(data.text, files.CHUNK_BYTES)
         terms.update(_name_terms(data.analysis))
         tags += [*_streak_tags(streaks), *(tag_text("kind", kind) for kind in data.analysis.kinds)]
-        subjects = subjects_of(info.language, data.text, data.analysis.packed)
+        subjects, expected = lit_terms(info.language, data.text, data.analysis.packed)
+        if shapes := b" ".join(filter(None, [data.analysis.shapes, expected])):
+            terms["shapes"] = shapes
         tags += sorted({subject_tag(*subject).text for subject in subjects})
         packed = compress(data.analysis.packed, files.SYMBOLS_FRAME_BYTES)
     if info.form == "oversize":
@@ -116,7 +118,6 @@ def _name_terms(analysis: Analysis) -> dict[Field, bytes]:
         "defs": analysis.definitions,
         "principal": analysis.principal,
         "calls": analysis.calls,
-        "shapes": analysis.shapes,
     }
     return {field: listed for field, listed in lists.items() if listed}
 

@@ -21,16 +21,29 @@ Uses of names are found in the text. These settle what the text cannot:
     STRAYS      two numbers for each `%name` that does not mean its own function's local: its offset, then 0 for a
                 type, or 1 + the index of the function whose block it is
 
-Instructions, in the file's order, for `ir:` patterns:
+Instructions, in the file's order, for patterns:
 
-    HEADS       lines: opcode, flags with spaces between, result type and callee's key, with tabs between
-    LEAVES      lines: operands that are no instruction. `%2` is the third parameter, `@name` a global, `#8 -1` an
-                integer with its width (0 if unknown), `=i8 undef` any other constant, `?...` anything else
+    HEADS       lines: opcode, flags with spaces between, result type and callee's key, with tabs between. Among the
+                flags are the attributes of a call, of its groups and of its callee, kinds of metadata such as
+                `!range`, and the indices of an `extractvalue` or `insertvalue`
+    LEAVES      lines: operands that are no instruction
+                    %2          the third parameter, then as in HEADS its attributes and `one_use`, and its type
+                    @name       a global
+                    #8 -1       an integer, with its width (0 if unknown)
+                    ~half 0.5   a float
+                    <2xi8> #8 1 a splat, with its scalar's leaf. If lanes are poison, a tab and `<1,poison>` follow
+                    =i8 undef   any other constant. A vector's value is spelt `<1,2>`
+                    ?...        anything else, then two tabs and its type
     HEAD_OF     for each instruction, its line in HEADS
     OFFSETS     rising: where its opcode stands
     COUNTS      its number of operands
     OPERANDS    for each operand: 2 * its line in LEAVES + 1, or 4 * how many instructions back its producer is,
                 or 4 * how many ahead + 2
+    MARKS       a byte for each instruction: 1 if its block is in a loop, 2 if that is a loop's header, 4 if its
+                result has one use
+
+Format 1 has no MARKS, only LLVM's own flags in HEADS, nothing after the name of a `%` or `?` leaf, and floats and
+vectors as they are written, after `=`. Patterns read the text of such a file again.
 """
 
 import struct
@@ -41,7 +54,8 @@ from itertools import accumulate
 from codeloupe._core import Packed
 from codeloupe.errors import StorageError
 
-FORMAT = 1
+FORMAT = 3
+"""2 is left out: it is a format of the common form, whose header is told from this one by that byte."""
 FUNCTION_LOCAL_KINDS = ("parameter", "block", "local")
 
 
@@ -57,26 +71,23 @@ class Section(IntEnum):
     OFFSETS = 8
     COUNTS = 9
     OPERANDS = 10
+    MARKS = 11
 
 
-_HEADER = struct.Struct(f"<B{len(Section)}I")
+_HEADERS = {1: struct.Struct(f"<B{len(Section) - 1}I"), FORMAT: struct.Struct(f"<B{len(Section)}I")}
 
 
 class Sections:
     def __init__(self, packed: Packed | bytes) -> None:
         packed = Packed(packed) if isinstance(packed, bytes) else packed
-        version, *sizes = _HEADER.unpack(packed.read(0, _HEADER.size))
-        if version != FORMAT:
+        version = packed.read(0, 1)[0]
+        if not (header := _HEADERS.get(version)):
             raise StorageError(f"stored IR symbols have format {version}, which is newer", hint="Upgrade codeloupe.")
         self._packed = packed
-        self._starts = list(accumulate(sizes, initial=_HEADER.size))
+        self._starts = list(accumulate(header.unpack(packed.read(0, header.size))[1:], initial=header.size))
 
     def raw(self, section: Section) -> bytes:
         return self._packed.read(self._starts[section], self._starts[section + 1])
-
-    def lines(self, section: Section) -> list[bytes]:
-        raw = self.raw(section)
-        return raw.split(b"\n") if raw else []
 
     def numbers(self, section: Section) -> Sequence[int]:
         planes = self.raw(section)

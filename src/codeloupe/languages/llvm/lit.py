@@ -11,7 +11,7 @@ from codeloupe.languages.llvm.commands import LONGEST_NAME, Command, Role, comma
 from codeloupe.languages.llvm.labels import Functions
 from codeloupe.languages.llvm.script import CommandLine, Excerpt, Lines, Script, candidate_lines
 from codeloupe.languages.llvm.symbols import IrSymbols
-from codeloupe.languages.model import ScriptRow, Subject, Symbols
+from codeloupe.languages.model import ChecksRow, ScriptRow, Subject, Symbols
 from codeloupe.text import Span
 
 _TARGET_TRIPLE = re.compile(rb'[ \t]*target triple\s*=\s*"([!#-~]{1,%d})"' % LONGEST_NAME)
@@ -113,6 +113,10 @@ class Driver:
 
     def _commands(self) -> Iterator[Command]:
         return (command for run in self.runs for _, _, command in run.commands)
+
+    def checks_row(self) -> ChecksRow:
+        groups = dict.fromkeys(tuple(sorted(command.prefixes)) for command in self._commands() if command.prefixes)
+        return self.enabled, list(map(list, groups)) or [list(self.enabled)]
 
     def directives(self, *, others: bool = False) -> list[tuple[int, int, int, int, int]]:
         """Those of `check_directives` that are not on lit's own lines."""

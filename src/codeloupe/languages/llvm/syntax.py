@@ -19,6 +19,14 @@ class Operand(NamedTuple):
     """Types are spelt without white space, and are empty where unknown."""
 
 
+class Words(NamedTuple):
+    flags: list[bytes]
+    notes: list[bytes]
+    """A call's attributes and their groups, kinds of metadata such as `!range`, and an aggregate's indices."""
+    is_whole: bool
+    """False if the instruction could not be read to its end."""
+
+
 @dataclass(slots=True, eq=False)
 class Instruction:
     start: int
@@ -36,6 +44,11 @@ class Instruction:
     """A phi's blocks, one for each operand."""
     targets: list[tuple[Operand, bytes]]
     """Blocks, each with the label of its `graph.Edge`."""
+    _words: tuple[list[bytes], list[bytes], bool]
+
+    @property
+    def words(self) -> Words:
+        return Words(*self._words)
 
     def inputs(self) -> list[Operand]:
         """Every value that it uses, in written order."""
