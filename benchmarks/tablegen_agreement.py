@@ -16,6 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 from codeloupe.navigation.definitions import definitions
+from codeloupe.navigation.results import Definition
 from codeloupe.navigation.subjects import subject_named
 from codeloupe.store.handle import Handle
 from codeloupe.store.reader import Reader
@@ -24,12 +25,21 @@ from codeloupe.store.reader import Reader
 def verdict(reader: Reader, name: str, locations: list[str]) -> str:
     """`locations` lead from the `def` out to the `defm` that is in no multiclass."""
     found = definitions(reader, subject_named(reader, name))
-    places = [f"{Path(each.path).name}:{each.line}" for each in found.locations]
+    outer, inner = ([_covers(each, locations[at]) for each in found.locations] for at in (-1, 0))
     if not found.best:
-        return "offered as a guess" if locations[-1] in places else "not found"
-    if places[: found.best] != [locations[-1]]:
-        return "one of several" if locations[-1] in places[: found.best] else "wrong"
-    return "right" if locations[0] in places else "right, but for the inner def"
+        return "offered as a guess" if any(outer) else "not found"
+    if found.best > 1:
+        return "one of several" if any(outer[: found.best]) else "wrong"
+    if outer[0]:
+        return "right" if any(inner) else "right, but for the inner def"
+    # For a `def` under an `if`, the dump stops short of the outermost `defm`.
+    return "right def, defm not in the dump" if any(inner[1:]) else "wrong"
+
+
+def _covers(statement: Definition, location: str) -> bool:
+    """The dump places a `defm` at the name of its multiclass, which may be on a later line."""
+    file, _, line = location.partition(":")
+    return Path(statement.path).name == file and statement.line <= int(line) <= statement.last_line
 
 
 def main() -> None:

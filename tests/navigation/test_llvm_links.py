@@ -29,9 +29,11 @@ defm vadd : Masked;
 """,
     GENERIC: 'let Namespace = "TargetOpcode" in\ndef G_ADD : Instruction;\n',
     FORMATS: """class Width<int bits, string tag = "W" # bits> { string Tag = tag; }
-def Narrow : Width<8>;
-def Wide : Width<64> { let Tag = "Q"; }
-defvar Widths = [Narrow, Wide];
+defset list<Width> Widths = {
+  def Narrow : Width<8>;
+  def Wide : Width<64> { let Tag = "Q"; }
+}
+multiclass Named<string name> { def name # "_V" : Inst; }
 multiclass Forms<bit hasMemory = true> {
   def rr : Inst<(outs), (ins)>;
   if hasMemory then
@@ -55,6 +57,7 @@ def : Pat<(int_count GPR:$a), (MUL_Qrm (ADDI GPR:$a))>;
 defm DIVIDE : Elsewhere;
 class Shadow<int ADDI> { int Size = ADDI; }
 def Written : Inst;
+defm "" : Named<"LOAD">;
 """,
     OTHER: 'let Namespace = "PPC" in\ndef ADDI : Inst;\ndef R1 : Reg;\n',
     LOWERING: """namespace Toy { enum { Written }; }
@@ -63,7 +66,7 @@ void lower() {
   use(PPC::ADDI, TargetOpcode::G_ADD, Toy::G_ADD);
   use(Intrinsic::count, Intrinsic::vastart, Intrinsic::toy_vadd_mask);
   use(Toy::MUL_W8rr, Toy::MUL_W8rm, Toy::PseudoMUL, Toy::F13, Toy::F11, Toy::DIVIDErr, Other::ADDI);
-  puts("fold");
+  puts("fold", Toy::LOAD_V);
 }
 """,
     REGISTRY: """FUNCTION_ANALYSIS("tree", TreeAnalysis())
@@ -169,6 +172,7 @@ def line(path, marked):
         (LOWERING, "Toy::^Written", LOWERING, "enum"),
         (LOWERING, "Toy::^MUL_W8rr", INSTRUCTIONS, "defm MUL"),
         (LOWERING, "Toy::^PseudoMUL", INSTRUCTIONS, "defm MUL"),
+        (LOWERING, "Toy::^LOAD_V", INSTRUCTIONS, 'defm ""'),
         (LOWERING, "Opcode::^G_ADD", GENERIC, "def G_ADD"),
         (LOWERING, "Toy::^G_ADD", GENERIC, "def G_ADD"),
         (INSTRUCTIONS, "(^MUL_Qrm", INSTRUCTIONS, "defm MUL"),

@@ -12,7 +12,11 @@ from codeloupe.text import Span
 
 
 def with_made_records(reader: Reader, name: str, spelt: Compiled, setting: Setting, notes: list[str]) -> Compiled:
-    """`spelt` is the search for the definitions that are written out."""
+    """`spelt` is the search for the definitions that are written out.
+
+    A statement that spells no part of its names, such as `defm "" : Loads`, is left to `def`: every search would have
+    to expand them all.
+    """
     is_wanted = setting.region in (None, "code") and (setting.kinds is None or "record" in setting.kinds)
     if not is_wanted or not reader.count(tag("lang", "tablegen")):
         return spelt

@@ -76,7 +76,7 @@ def stems(symbols: Symbols, size: int) -> Iterator[tuple[str, bytes]]:
 
 def stems_fitting(name: str) -> set[str]:
     ends = range(1, LONGEST_STEM + 1)
-    return {"", *(f"^{name[:end]}" for end in ends), *(name[at : at + end] for at in range(len(name)) for end in ends)}
+    return {*(f"^{name[:end]}" for end in ends), *(name[at : at + end] for at in range(len(name)) for end in ends)}
 
 
 def stem_term(stem: str) -> str:

@@ -41,6 +41,8 @@ class _Reader(ValueReader):
     def __init__(self, text: bytes, deadline: Deadline) -> None:
         super().__init__(text, deadline)
         self.entries: list[tuple[int, str]] = []
+        self._records: list[str] = []
+        """The name of each `def` so far. It is empty if the statement does not simply make one record of that name."""
 
     def statement(self, around: _Around) -> _Around:
         """Reads at least one token. It gives what encloses the next statement, which a `defvar` adds to."""
@@ -70,11 +72,7 @@ class _Reader(ValueReader):
                 if self.take("else"):
                     self._block(around._replace(steps=(*around.steps, ["if", "", ["!not", condition]])))
         elif keyword == "defset" and self._type() and self.word():
-            name = self.at - 1
-            self.take("=")
-            signature_end = self._body_start()
-            self._block(around._replace(parent=self.start(name)))
-            self._define(name, "variable", first, around.parent, signature_end)
+            self._defset(first, around)
         return around
 
     def _block(self, around: _Around) -> None:
@@ -181,6 +179,15 @@ class _Reader(ValueReader):
             self._store(first + 1, ["defvar", value])
         return around._replace(steps=(*around.steps, ["defvar", name, value]))
 
+    def _defset(self, first: int, around: _Around) -> None:
+        name, known = self.at - 1, len(self._records)
+        self.take("=")
+        signature_end = self._body_start()
+        self._block(around._replace(parent=self.start(name)))
+        self._define(name, "variable", first, around.parent, signature_end)
+        if around.makers is None and all(members := self._records[known:]):
+            self._store(name, ["defvar", ["list", *(["name", each] for each in members)]])
+
     def _foreach(self, around: _Around) -> None:
         token = self.at
         if not ((name := self.word()) and self.take("=")):
@@ -211,6 +218,7 @@ class _Reader(ValueReader):
 
     def _record(self, first: int, around: _Around) -> None:
         token, dags, is_defm = self.tokens[self.at], self.dags, self.tokens[first] == "defm"
+        self._records.append("")
         if token in (":", ";", "{"):  # Its records are all called `anonymous_…`.
             self._bases()
             self._fields(around.parent)
@@ -226,6 +234,7 @@ class _Reader(ValueReader):
         if is_written:
             self._define(first + 1, "record", first, around.parent, signature_end)
         if around.makers is None and is_written and not is_defm:
+            self._records[-1] = token.strip('"') * all(step[0] == "defvar" for step in around.steps)
             self._store(first + 1, ["def"] if has_dags else ["def", [], bases, [*around.lets, *fields]])
             return
         if around.makers is not None and not _mentions_name(name, around):

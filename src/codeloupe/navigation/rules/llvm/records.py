@@ -5,22 +5,22 @@ through its multiclasses, and a branch is left as soon as its `NAME` is no piece
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from codeloupe.engine.plan import EVERYTHING, Plan, Term, every, some
 from codeloupe.languages.llvm.records import Entry, Maker, entry_at, stem_term, stems, stems_fitting, unpack
+from codeloupe.languages.model import Definition
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import Symbol, Unit
 from codeloupe.navigation.rules.llvm.evaluation import GAP, Evaluator, ExhaustedError, Lazy, Scope, as_text
-from codeloupe.navigation.rules.llvm.targets import TABLEGEN, Folder, home_of, is_test, target_of
-from codeloupe.store.reader import Place, within
+from codeloupe.navigation.rules.llvm.targets import TABLEGEN, home_of, is_test, target_of
 
 _STEPS_FOR_A_FILE = 300_000
 _DEEPEST_MULTICLASS = 24
 _LONGEST_NAME = 200
-_MOST_GAPS = 4
+_MOST_PIECES = 3
 
 
 class Found(NamedTuple):
@@ -39,6 +39,20 @@ class Records(NamedTuple):
         return [f"{path} makes too many records to look through them all." for path in self.unfinished]
 
 
+class _Made(NamedTuple):
+    places: tuple[tuple[Unit, Definition], ...]
+    is_reached: bool
+    """Each `if` and `foreach` on the way to it could be worked out."""
+
+
+class _Expanded(NamedTuple):
+    path: str
+    made: dict[str, list[_Made]]
+    with_gaps: list[str]
+    """Those of the names in `made` that are not wholly known."""
+    is_whole: bool
+
+
 def has_tablegen(program: Program) -> bool:
     return program.count(TABLEGEN) > 0
 
@@ -48,8 +62,12 @@ def entry_of(program: Program, symbol: Symbol) -> Entry:
     return program.cached(("entry", symbol), lambda: entry_at(symbol.unit.symbols, symbol.start) or [])
 
 
-def written(program: Program, name: str, sorts: tuple[str, ...] = ("def",)) -> list[Symbol]:
-    return [each for each in program.named(name, TABLEGEN) if (entry := entry_of(program, each)) and entry[0] in sorts]
+def written(program: Program, name: str, sorts: tuple[str, ...] = ("def",), among: Plan = EVERYTHING) -> list[Symbol]:
+    return [
+        each
+        for each in program.named(name, every([TABLEGEN, among]))
+        if (entry := entry_of(program, each)) and entry[0] in sorts
+    ]
 
 
 def distance(origin: Unit, other: Unit) -> tuple[int, ...] | None:
@@ -65,57 +83,70 @@ def distance(origin: Unit, other: Unit) -> tuple[int, ...] | None:
     return origin != other, not is_at_home, here.project != there.project, -shared
 
 
-def records_named(program: Program, name: str, folders: frozenset[Folder] | None = None) -> Records:
-    """In these folders, or anywhere. There, a record that is written out spares the search for made ones."""
-
-    def is_wanted(unit: Unit) -> bool:
-        return folders is None or home_of(unit.info) in folders
-
-    found = [Found((each,)) for each in written(program, name) if is_wanted(each.unit)]
-    if found and folders is not None:
+def records_named(program: Program, name: str, among: Plan = EVERYTHING, *, is_thorough: bool = True) -> Records:
+    """A name has one record in a target, so the cheapest way that finds one ends the search."""
+    if found := [Found((each,)) for each in written(program, name, among=among)]:
         return Records(found)
-    inside = EVERYTHING if folders is None else some(within(Place(*each)) for each in sorted(folders))
-    made = made_records(program, name, inside, is_wanted)
-    found += made.found
-    return Records([each for each in found if each.is_certain] or found, made.unfinished)
+    records = made_records(program, name, among)
+    if is_thorough and not any(each.is_certain for each in records.found):
+        units = program.find(every([Term("shapes", stem_term("")), among]))
+        others = _fitting(name, [_expanded(program, unit, None) for unit in units])
+        certain = [each for each in others.found if each.is_certain]
+        return Records(certain or records.found + others.found, [*records.unfinished, *others.unfinished])
+    return records
 
 
-def made_records(
-    program: Program, name: str, among: Plan = EVERYTHING, is_wanted: Callable[[Unit], bool] = lambda _: True
-) -> Records:
+def made_records(program: Program, name: str, among: Plan = EVERYTHING) -> Records:
+    """Those of the statements that have a stem, which `defm "" : Loads` has not."""
     if len(name) > _LONGEST_NAME or not re.fullmatch(r"\w+", name, re.ASCII):
         return Records([])
-    fitting = stems_fitting(name)
-    offered = every([some(Term("shapes", stem_term(stem)) for stem in sorted(fitting)), among])
-    found, unfinished = list[Found](), list[str]()
-    for unit in filter(is_wanted, program.find(offered)):
-        each = program.cached(("made", unit, name), _Expansion(program, unit, name, fitting).records)
-        found += each.found
-        unfinished += each.unfinished
-    return Records(found, unfinished)
+    offered = every([some(Term("shapes", stem_term(stem)) for stem in sorted(stems_fitting(name))), among])
+    return _fitting(name, [_expanded(program, unit, name) for unit in program.find(offered)])
+
+
+def _expanded(program: Program, unit: Unit, name: str | None) -> _Expanded:
+    size = 1 << 10 if name else 1 << 19
+    return program.cached(("made", unit, name), lambda: _Expansion(program, unit, name).run(), size)
+
+
+def _fitting(name: str, files: list[_Expanded]) -> Records:
+    found: list[Found] = []
+    for file in files:
+        exact = file.made.get(name, [])
+        # One under an `if` or a `foreach` that could not be worked out counts only if there is no other.
+        made = [each for each in exact if each.is_reached] or exact
+        made = made or [each for other in file.with_gaps if _fits(other, name) for each in file.made[other]]
+        found += [Found(tuple(Symbol(*place, name) for place in each.places), bool(exact)) for each in made]
+    found = [each for each in found if each.is_certain] or found
+    return Records(list(dict.fromkeys(found)), [file.path for file in files if not file.is_whole])
+
+
+def _fits(with_gaps: str, name: str) -> bool:
+    """At least half of the name must be known."""
+    pieces = [*filter(None, with_gaps.split(GAP))]
+    if len(pieces) > _MOST_PIECES or 2 * sum(map(len, pieces)) < len(name) or any(each not in name for each in pieces):
+        return False
+    return bool(re.fullmatch(".*".join(map(re.escape, re.split(f"{GAP}+", with_gaps))), name))
 
 
 class _Expansion:
-    """The search for one name among what one file's statements make."""
+    """What one file's statements make that may be called `name`. With `None`, all that those without a stem make."""
 
-    def __init__(self, program: Program, origin: Unit, name: str, fitting: set[str]) -> None:
-        self._program, self._origin, self._name, self._fitting = program, origin, name, fitting
+    def __init__(self, program: Program, origin: Unit, name: str | None) -> None:
+        self._program, self._origin, self._name = program, origin, name
         self._evaluator = Evaluator(lambda *key: self._look_up(*key)[1], _STEPS_FOR_A_FILE)
         self._known: dict[tuple[str, tuple[str, ...]], tuple[Unit, Entry]] = {}
+        self._made: dict[str, list[_Made]] = {}
 
-    def records(self) -> Records:
-        origin, found, unfinished = self._origin, dict[Found, bool](), []
+    def run(self) -> _Expanded:
+        origin, wanted, is_whole = self._origin, stems_fitting(self._name) if self._name else {""}, True
+        entries = self._program.cached(("stems", origin), lambda: [*stems(origin.symbols, origin.info.size)])
         try:
-            for stem, fact in self._program.cached(
-                ("stems", origin), lambda: [*stems(origin.symbols, origin.info.size)]
-            ):
-                if stem in self._fitting:
-                    for each, is_reached in self._expand(origin, Maker(*unpack(fact)[2]), {}, (), 0):
-                        found[each] = found.get(each) or is_reached
+            for fact in (fact for stem, fact in entries if stem in wanted):
+                self._expand(origin, Maker(*unpack(fact)[2]), {}, _Made((), True), 0)
         except ExhaustedError:
-            unfinished.append(origin.info.path)
-        # One under an `if` or a `foreach` that could not be worked out counts only if there is no other.
-        return Records([each for each in found if found[each] and each.is_certain] or [*found], unfinished)
+            is_whole = False
+        return _Expanded(origin.info.path, self._made, [name for name in self._made if GAP in name], is_whole)
 
     def _look_up(self, name: str, sorts: tuple[str, ...]) -> tuple[Unit, Entry]:
         if (name, sorts) not in self._known:
@@ -129,33 +160,31 @@ class _Expansion:
             self._known[name, sorts] = (nearest.unit, entry_of(program, nearest)) if nearest else (origin, [])
         return self._known[name, sorts]
 
-    def _expand(
-        self, unit: Unit, maker: Maker, outer: Scope, first: tuple[Symbol, ...], depth: int
-    ) -> Iterator[tuple[Found, bool]]:
-        """Each record of the name that is asked for, and whether the steps to it are all known."""
+    def _expand(self, unit: Unit, maker: Maker, outer: Scope, since: _Made, depth: int) -> None:
         self._evaluator.step()
         parts = maker.name[1:] if isinstance(maker.name, list) and maker.name[0] == "#" else [maker.name]
-        if depth > _DEEPEST_MULTICLASS or any(isinstance(part, str) and part not in self._name for part in parts):
+        if depth > _DEEPEST_MULTICLASS or not self._may_hold(part for part in parts if isinstance(part, str)):
             return
+        own = ((unit, definition),) if (definition := maker.definition()) else ()
+        places = (*since.places, *own) if maker.multiclasses is None else since.places or own
         for scope, is_reached in self._scopes(maker, outer):
             name = as_text(self._evaluator.evaluate(maker.name, scope))
-            if not all(piece in self._name for piece in name.split(GAP)):
+            if not self._may_hold(name.split(GAP)):
                 continue
+            made = _Made(places, is_reached and since.is_reached)
             if maker.multiclasses is None:
-                if self._fits(name):
-                    yield Found((*first, *self._symbols(unit, maker)), GAP not in name), is_reached
-                continue
-            outermost = first or self._symbols(unit, maker)
-            for at, instance in enumerate(maker.multiclasses):
+                self._made.setdefault(name, []).append(made)
+            for at, instance in enumerate(maker.multiclasses or ()):
                 home, entry = self._look_up(instance[1], ("multiclass",))
-                if not entry:  # A class, or a multiclass that is not in the index.
-                    if at == 0 and self._fits(name + GAP):
-                        yield Found(outermost, is_certain=False), False
-                    continue
-                inner = self._evaluator.arguments(entry[1], instance, scope, {"NAME": Lazy(name)})
-                for each in entry[2]:
-                    for found, is_inner_reached in self._expand(home, Maker(*each), inner, outermost, depth + 1):
-                        yield found, is_reached and is_inner_reached
+                if entry:
+                    inner = self._evaluator.arguments(entry[1], instance, scope, {"NAME": Lazy(name)})
+                    for each in entry[2]:
+                        self._expand(home, Maker(*each), inner, made, depth + 1)
+                elif at == 0:  # It is not in the index. A later one may be a class.
+                    self._made.setdefault(name + GAP, []).append(made)
+
+    def _may_hold(self, pieces: Iterable[str]) -> bool:
+        return self._name is None or all(piece in self._name for piece in pieces)
 
     def _scopes(self, maker: Maker, outer: Scope) -> list[tuple[Scope, bool]]:
         """One for each time that the statement is reached, and whether it surely is."""
@@ -176,16 +205,3 @@ class _Expansion:
                     self._evaluator.step()
                     scopes.append(({**scope, variable: each} if variable else scope, is_reached))
         return scopes
-
-    def _fits(self, name: str) -> bool:
-        """With gaps, at least half of the name must be known."""
-        if GAP not in name:
-            return name == self._name
-        pieces = re.split(f"{GAP}+", name)
-        if len(pieces) > _MOST_GAPS or 2 * sum(map(len, pieces)) < len(self._name):
-            return False
-        return bool(re.fullmatch(".*".join(map(re.escape, pieces)), self._name))
-
-    def _symbols(self, unit: Unit, maker: Maker) -> tuple[Symbol, ...]:
-        definition = maker.definition()
-        return (Symbol(unit, definition, self._name),) if definition else ()

@@ -8,6 +8,7 @@ int_ctpop    Intrinsic::ctpop    @llvm.ctpop.i32
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from codeloupe.engine.plan import Keys, Plan, every, some
 from codeloupe.languages import IR_LANGUAGES
@@ -19,15 +20,18 @@ from codeloupe.navigation.resolver.units import Symbol, Unit
 from codeloupe.navigation.results import Basis
 from codeloupe.navigation.rules.llvm.records import Found, Records, distance, entry_of, records_named, written
 from codeloupe.navigation.rules.llvm.sites import sites_in
-from codeloupe.navigation.rules.llvm.targets import GENERIC, TABLEGEN, home_of, homes, is_test, targets_named_by
+from codeloupe.navigation.rules.llvm.targets import GENERIC, TABLEGEN, home_of, homes, inside, is_test, targets_named_by
 from codeloupe.navigation.visibility import C_LANGUAGES, written_in
 from codeloupe.store.files import StoredFile
-from codeloupe.store.terms import plan_need, plan_run, tag
+from codeloupe.store.terms import plan_need, plan_run, plan_words, tag
 from codeloupe.text import Span
 from codeloupe.text.words import fold, split_words
 
 _NONE = Records([])
 _INTRINSIC = "int_"
+_INTRINSIC_FILES = plan_need("intrinsic")
+_INCLUDED = plan_words("path", ["include"])
+_MOST_WORDS = 16
 _QUALIFIER = re.compile(rb"(\w+)\s*::\s*\Z")
 # What TableGen's back end adds to the name of a register class.
 _REGISTER_CLASS = re.compile(r"(?<=.)RegClass(ID)?\Z")
@@ -40,8 +44,7 @@ def record_at(program: Program, file: StoredFile, start: int, end: int) -> Recor
     name, language = file.between(start, end).decode(), file.info.language
     before = file.between(max(0, start - 80), start)
     if language in C_LANGUAGES:
-        qualifier = _QUALIFIER.search(before)
-        return qualified(program, qualifier[1].decode(), name, file.info.project) if qualifier else _NONE
+        return qualified(program, qualifier_at(file, start), name, file.info.project)
     if language == "tablegen":
         is_field = before.endswith((b".", b"$")) and not before.endswith(b"..")
         is_field = is_field or bool(re.match(rb"\s*[=<]", file.between(end, min(end + 40, file.info.size))))
@@ -53,13 +56,22 @@ def record_at(program: Program, file: StoredFile, start: int, end: int) -> Recor
     return _NONE
 
 
+def qualifier_at(file: StoredFile, start: int) -> str:
+    found = _QUALIFIER.search(file.between(max(0, start - 80), start))
+    return found[1].decode() if found else ""
+
+
+def has_records(program: Program, namespace: str) -> bool:
+    return namespace == "Intrinsic" or bool(namespace and homes(program, namespace))
+
+
 def qualified(program: Program, namespace: str, name: str, project: str | None) -> Records:
-    if namespace == "Intrinsic":
-        return _nearest(records_named(program, _INTRINSIC + name), project)
-    if not homes(program, namespace):
+    if not has_records(program, namespace):
         return _NONE
-    found = _in_targets(program, [namespace], name, project)
-    return found if found.found else _in_targets(program, [namespace], _REGISTER_CLASS.sub("", name), project)
+    if namespace == "Intrinsic":
+        return _nearest(records_named(program, _INTRINSIC + name, _INTRINSIC_FILES), project)
+    found = _in_targets(program, [namespace], _REGISTER_CLASS.sub("", name), project)
+    return found if found.found else _in_targets(program, [namespace], name, project)
 
 
 def intrinsic(program: Program, name: str, project: str | None) -> Records:
@@ -67,18 +79,16 @@ def intrinsic(program: Program, name: str, project: str | None) -> Records:
 
     def look() -> Records:
         words = name.split(".")
-        for count in range(min(len(words), 16), 1, -1):
-            if count < len(words) and not _TYPE.fullmatch(words[count]):
-                continue
-            base = ".".join(words[:count])
+        counts = range(min(len(words), _MOST_WORDS), 1, -1)
+        counts_before_types = [count for count in counts if count == len(words) or _TYPE.fullmatch(words[count])]
+        for is_thorough, count in product((False, True), counts_before_types):
+            base, record = ".".join(words[:count]), _INTRINSIC + "_".join(words[1:count])
             units = program.find(every([TABLEGEN, plan_need(fold(f'"{base}"'))]))
-            quoted = (each for unit in units for each in _records_quoting(unit, base))
-            derived = records_named(program, _INTRINSIC + "_".join(words[1:count]))
-            found = [*(Found((each,)) for each in quoted), *derived.found]
-            if found := [
-                each for each in dict.fromkeys(found) if each.is_certain and _in_ir(program, each.symbols[0]) == base
-            ]:
-                return _nearest(Records(found, derived.unfinished), project)
+            derived = records_named(program, record, _INTRINSIC_FILES, is_thorough=is_thorough)
+            found = [*(Found((each,)) for unit in units for each in _records_quoting(unit, base)), *derived.found]
+            found = [each for each in found if each.is_certain and _in_ir(program, each.symbols[0]) == base]
+            if found:
+                return _nearest(Records(list(dict.fromkeys(found)), derived.unfinished), project)
         return _NONE
 
     return program.cached(("intrinsic", name, project), look)
@@ -107,12 +117,12 @@ def _in_mir(program: Program, file: StoredFile, name: str) -> Records:
 
 def _in_targets(program: Program, targets: list[str], name: str, project: str | None) -> Records:
     def look() -> Records:
-        own = frozenset(folder for target in targets for folder in homes(program, target))
-        records = records_named(program, name, own) if own else _NONE
-        if not any(each.is_certain for each in records.found) and (generic := homes(program, GENERIC)):
-            # The same folder has the nodes, the classes and the types of patterns, which are not instructions.
-            found = [Found((each,)) for each in written(program, name) if home_of(each.unit.info) in generic]
-            records = Records(found) if found and name.isupper() else records
+        # The generic folder also has the nodes and the types of patterns, such as `add` and `i32`.
+        generic = written(program, name, among=inside(homes(program, GENERIC))) if name.isupper() else []
+        own = inside(folder for target in targets for folder in homes(program, target))
+        records = records_named(program, name, own, is_thorough=not generic)
+        if generic and not any(each.is_certain for each in records.found):
+            records = Records([Found((each,)) for each in generic])
         return _nearest(records, project)
 
     return program.cached(("record", *targets, name, project), look)
@@ -127,8 +137,13 @@ def _in_tablegen(program: Program, unit: Unit, name: str, start: int) -> Records
     def look() -> Records:
         if written(program, name, ("class", "multiclass", "defvar")) and not written(program, name):
             return _NONE
-        records = records_named(program, name, frozenset([home_of(unit.info)]))
-        records = records if any(each.is_certain for each in records.found) else records_named(program, name)
+        if name.startswith(_INTRINSIC):
+            records = records_named(program, name, _INTRINSIC_FILES)
+        else:
+            at_home = inside([home_of(unit.info)])
+            records = records_named(program, name, some([at_home, _INCLUDED]), is_thorough=False)
+            if not any(each.is_certain and distance(unit, each.symbols[0].unit) for each in records.found):
+                records = records_named(program, name, at_home)
         # Beyond its own folder a file sees only what is there to be included.
         ranked = [
             (far, each)

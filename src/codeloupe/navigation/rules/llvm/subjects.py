@@ -6,7 +6,14 @@ from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.rules.llvm import passes
 from codeloupe.navigation.rules.llvm.records import Records, has_tablegen, made_records
 from codeloupe.navigation.rules.llvm.sites import site_at
-from codeloupe.navigation.rules.llvm.spellings import intrinsic, link_to, qualified, record_at
+from codeloupe.navigation.rules.llvm.spellings import (
+    has_records,
+    intrinsic,
+    link_to,
+    qualified,
+    qualifier_at,
+    record_at,
+)
 from codeloupe.navigation.subjects import Subject
 from codeloupe.navigation.visibility import C_LANGUAGES
 
@@ -16,12 +23,12 @@ def link_of(program: Program, subject: Subject) -> Link | None:
     site = site_at(file, subject.start) if file else None
     if file and site and site.sort in ("pass", "flag", "registration"):
         return passes.link_at(program, file, site)
-    if subject.imported or not has_tablegen(program):
+    if subject.imported or not has_tablegen(program) or _is_written_in_cpp(program, subject):
         return None
     records = record_at(program, file, subject.start, subject.end) if file else _named(program, subject)
     if not records.found:
         return Link([], 0, notes=records.notes()) if records.unfinished and site else None
-    return None if _is_written_in_cpp(program, subject) else link_to(program, records)
+    return link_to(program, records)
 
 
 def _named(program: Program, subject: Subject) -> Records:
@@ -38,7 +45,10 @@ def _named(program: Program, subject: Subject) -> Records:
 
 
 def _is_written_in_cpp(program: Program, subject: Subject) -> bool:
-    """Then the record is a namesake. An `.inc` or a `.def` file only lists what TableGen defines."""
+    """Then a record would be a namesake. An `.inc` or a `.def` file only lists what TableGen defines."""
+    namespace = qualifier_at(subject.file, subject.start) if subject.file else "".join(subject.qualifiers[-1:])
+    if not has_records(program, namespace):
+        return False
     if subject.file is None:
         symbols = symbols_called(program, subject)
     elif subject.file.info.language in C_LANGUAGES and (resolution := resolve(program, subject)) and resolution.meaning:

@@ -2,13 +2,15 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from codeloupe.engine.plan import every, some
+from codeloupe.engine.plan import Plan, every, some
 from codeloupe.languages.llvm.lit import read_test
 from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.store.files import FileInfo, StoredFile
+from codeloupe.store.reader import Place, within
 from codeloupe.store.terms import plan_need, plan_words, tag
 from codeloupe.text.paths import path_words
 from codeloupe.text.words import fold
@@ -50,6 +52,10 @@ def target_of(file: FileInfo) -> Folder | None:
 
 def home_of(file: FileInfo) -> Folder:
     return target_of(file) or Folder(file.project, posixpath.dirname(file.path))
+
+
+def inside(folders: Iterable[Folder]) -> Plan:
+    return some(within(Place(*each)) for each in sorted(folders))
 
 
 def is_test(file: FileInfo) -> bool:
