@@ -17,7 +17,10 @@ def analysed(source, name="a.ll"):
     language = detect_language(name, text)
     analysis = ANALYSER.analyse(language, name, text)
     symbols = load_symbols(language, analysis.packed)
-    return read_test(text, symbols), symbols, analysis
+    test = read_test(text, symbols)
+    assert test.subjects() == {(role, name.text) for role in ("pass", "triple", "tool") for name in test.names(role)}
+    assert not test.runs or test.enabled.keys() == {name.text for run in test.runs for name in run.prefixes}
+    return test, symbols, analysis
 
 
 def names(command, role):

@@ -30,6 +30,12 @@ class Command(NamedTuple):
     comment_prefixes: tuple[str, ...] = ()
 
 
+class Gist(NamedTuple):
+    subjects: tuple[tuple[Subject, str], ...]
+    prefixes: tuple[str, ...]
+    comment_prefixes: tuple[str, ...]
+
+
 _Word: TypeAlias = re.Match[str]
 """Group 1 is the word. If it is an option, group 2 is its name and group 3 its `=`, if it has one."""
 _Meaning: TypeAlias = Literal[
@@ -68,6 +74,12 @@ _OPTIONS: dict[str, _Meaning] = {
     **dict.fromkeys(["run-pass", "start-before", "stop-after"], "passes"),
     "comment-prefixes": "comments",
 }
+# Options to which `_meaning` gives none, unless every word counts: for `opt`, `sh -c`, `env -u`, and near quotes.
+_IDLE = re.compile(
+    r" --?(?![-\w]*?(?:check-|comment-|triple|target(?!-)|arch|pass|pipeline|-before|-after|test))[A-Za-z][^\s<>&]*+",
+    re.ASCII,
+)
+_EVERY_WORD_COUNTS = re.compile(r"""['"\\]|opt\b|-u |sh -""")
 # The parameter of these is itself an analysis.
 _NAMING_PASSES = ("require", "invalidate", "print", "verify")
 _OPT_LEVEL = re.compile(r"O[0-3sz]")
@@ -88,13 +100,24 @@ _MLIR_OPTIONS = re.compile(
 )
 
 
-@lru_cache(4096)
 def commands(line: str) -> list[tuple[int, Command]]:
-    """The parts between `|`, `;`, `&&` and `||`, each with where it starts. Neighbouring tests share many of them."""
+    """The parts between `|`, `;`, `&&` and `||`, each with where it starts."""
     return [(found.start(), _read(found[0])) for found in _COMMAND.finditer(line)]
 
 
-@lru_cache(4096)
+def gists(line: str) -> list[Gist]:
+    """What `commands` says, without places and flags. Cut down to that, most commands have been seen before."""
+    parts = _COMMAND.findall(line)
+    return [_gist(part if _EVERY_WORD_COUNTS.search(part) else _IDLE.sub("", part).rstrip()) for part in parts]
+
+
+@lru_cache(8192)
+def _gist(text: str) -> Gist:
+    mentions, prefixes, comment_prefixes = _read(text)
+    subjects = tuple((role, name) for role, name, _, _ in mentions if role != "flag" and role != "prefix")
+    return Gist(subjects, prefixes, comment_prefixes)
+
+
 def _read(text: str) -> Command:
     words = [found for found in _WORD.finditer(text) if found[1]]
     mentions: list[Mention] = []

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from codeloupe._core import check_directives, lines_with
-from codeloupe.languages.llvm.commands import LONGEST_NAME, Command, Role, commands
+from codeloupe.languages.llvm.commands import LONGEST_NAME, Command, Gist, Role, commands, gists
 from codeloupe.languages.llvm.labels import Functions
 from codeloupe.languages.llvm.script import CommandLine, Excerpt, Lines, Script, candidate_lines
 from codeloupe.languages.llvm.symbols import IrSymbols
@@ -45,9 +45,13 @@ class Run:
     def __init__(self, line: CommandLine) -> None:
         self.spans = line.lines
         """Its RUN lines, then those of the definitions that it uses. Each starts at its keyword."""
-        self.commands: list[tuple[Excerpt, int, Command]] = [
-            (reading, start, command) for reading in line.readings for start, command in commands(reading.text)
-        ]
+        self.gists = [gist for reading in line.readings for gist in gists(reading.text)]
+        self._readings = line.readings
+
+    @cached_property
+    def commands(self) -> list[tuple[Excerpt, int, Command]]:
+        """Each with the reading that it is part of, and where it starts there."""
+        return [(reading, *each) for reading in self._readings for each in commands(reading.text)]
 
     def names(self, role: Role) -> list[Name]:
         found = (
@@ -91,7 +95,7 @@ def _read(candidates: Lines) -> _Reading:
     script = Script(candidates)
     runs, enabled = [Run(line) for line in script.commands], dict[str, list[str]]()
     for run in runs:
-        for _, _, command in run.commands:
+        for command in run.gists:
             for prefix in command.prefixes:
                 comments = enabled.get(prefix, command.comment_prefixes)
                 enabled[prefix] = [each for each in comments if each in command.comment_prefixes]
@@ -111,8 +115,8 @@ class Driver:
     def _command_ends(self) -> set[int]:
         return {end for _, end in self.lines}
 
-    def _commands(self) -> Iterator[Command]:
-        return (command for run in self.runs for _, _, command in run.commands)
+    def _commands(self) -> Iterator[Gist]:
+        return (gist for run in self.runs for gist in run.gists)
 
     def checks_row(self) -> ChecksRow:
         groups = dict.fromkeys(tuple(sorted(command.prefixes)) for command in self._commands() if command.prefixes)
@@ -135,11 +139,7 @@ class Driver:
     def subjects(self) -> set[tuple[Subject, str]]:
         """All that `names` gives, without the places."""
         found: set[tuple[Subject, str]] = {("triple", name.text) for name in self.target_triples()}
-        for command in self._commands():
-            for role, name, _, _ in command.mentions:
-                if role != "flag" and role != "prefix":
-                    found.add((role, name))
-        return found
+        return found.union(*(command.subjects for command in self._commands()))
 
 
 class LitTest(Driver):
