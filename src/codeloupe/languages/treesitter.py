@@ -4,6 +4,7 @@ A query file says everything that is particular to a language, with these captur
 
     @comment  @string     regions; a @code inside a string is an interpolation (@code.word: its first word is)
     @call  @import        the name that is called; the module or file that is named
+    @bare                 a name that is called, unless it is being defined or is a local: Ruby's `save`
     @definition.KIND      a construct, whose name is the @name of the same pattern; @declaration.KIND has no body
     @function  @class     scopes: variables directly in the one are locals, in the other fields
     @closure  @block      scopes that share the variables around them; only a closure owns what is first assigned in it
@@ -32,7 +33,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from importlib import import_module, resources
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -256,8 +257,8 @@ class Grammar:
             for name, kind, extent in salvage(text, unread, prose):
                 deadline.check()
                 constructs.append(Construct(*name, kind, *extent, name[1], False))
-        found.calls = spans["call"]
         Scoping(text, found, deadline).resolve(spans, constructs, variables)
+        found.calls = spans["call"] + _bare_calls(text, found, {*spans["bare"]}.difference(spans["call"]))
         local_names = {text[row[0] : row[1]] for row in found.local_definitions}
         found.namesakes = [span for span in spans["namesake"] if text[span[0] : span[1]] in local_names]
         for start, end in set(spans["import"]):
@@ -308,6 +309,31 @@ class Grammar:
         return matches
 
 
+def _bare_calls(text: bytes, found: FileSymbols, names: set[Span]) -> list[Span]:
+    if not names:
+        return []
+    variables = [row for row in found.definitions if row[2] == "variable"]
+    visible: defaultdict[bytes, list[Span]] = defaultdict(list)
+    for start, end, *_, since, until in found.local_definitions:
+        visible[text[start:end]].append((since, until))
+    for start, end, *_ in variables:
+        visible[text[start:end]].append((start, len(text)))
+    # For each name, where its locals come into sight, and how far those up to each reach.
+    reaches = {name: list(accumulate(sorted(spans), _joined)) for name, spans in visible.items()}
+    defined = {row[0] for row in (*found.definitions, *found.local_definitions)}
+
+    def is_local(start: int, end: int) -> bool:
+        spans = reaches.get(text[start:end], [])
+        after = bisect_left(spans, (start + 1,))
+        return after > 0 and start < spans[after - 1][1]
+
+    return sorted(span for span in names if span[0] not in defined and not is_local(*span))
+
+
+def _joined(earlier: Span, later: Span) -> Span:
+    return later[0], max(earlier[1], later[1])
+
+
 def damage(tree: tree_sitter.Tree) -> int:
     """How many bytes the parser could not place. A token that it had to make up counts as one."""
     total, waiting = 0, [tree.root_node]
@@ -343,7 +369,8 @@ def _construct(lines: _LineEnds, node: Node, name: Node, kind: str, is_declarati
         signature_end = head[-1] if head else body.start_byte
     else:
         signature_end = lines.after(name.end_byte, end)
-    return Construct(*name.byte_range, kind, start, end, signature_end, is_declaration)
+    sigil = name.type == "simple_symbol"  # The colon of Ruby's `attr_reader :size`.
+    return Construct(name.start_byte + sigil, name.end_byte, kind, start, end, signature_end, is_declaration)
 
 
 def _variables(

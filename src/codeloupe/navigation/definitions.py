@@ -17,7 +17,7 @@ from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.positions import Locator
 from codeloupe.navigation.ranking import Form, Nearness, Ranker, Surroundings
 from codeloupe.navigation.resolver.program import Program
-from codeloupe.navigation.resolver.units import FUNCTION_KINDS, MODULE_KINDS, TYPE_KINDS, Symbol, Unit
+from codeloupe.navigation.resolver.units import FUNCTION_KINDS, MODULE_KINDS, TYPE_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning
 from codeloupe.navigation.results import Basis, Definition, Definitions
 from codeloupe.navigation.rules.llvm.subjects import link_of
@@ -117,7 +117,7 @@ def _guessed(resolution: Resolution, subject: Subject, limit: int | None) -> Def
         )
     elif ranks and ranks[0].is_out_of_reach:
         result.notes.append("These may be mere namesakes: they are private to other code, or in other languages.")
-    elif ranks and not (resolver.is_thorough and use.unit.is_read) and _is_clear(found):
+    elif ranks and not (resolver.is_thorough and use.unit.is_read) and _is_clear(found, use):
         result.best = ranks.count(ranks[0])
     elif ranks:
         why = "the type of what stands before it" if use.fact.receiver or use.fact.qualifier else "which it means"
@@ -125,9 +125,15 @@ def _guessed(resolution: Resolution, subject: Subject, limit: int | None) -> Def
     return result
 
 
-def _is_clear(found: namesakes.Namesakes) -> bool:
-    """Whether spelling leaves no choice: no other body fits as well, or the first is in the very file or an import."""
+def _is_clear(found: namesakes.Namesakes, use: Use) -> bool:
+    """Whether spelling leaves no choice: no other body fits as well, or the first is in the very file or an import.
+
+    A bare `println()` is no use of an unrelated class's method, though nothing else in the index has that name.
+    """
     first, *others = [each.rank for each in found.candidates]
+    is_bare = use.unit.is_read and not (use.fact.receiver or use.fact.qualifier)
+    if first.misfit == namesakes.RULED_OUT or (is_bare and found.candidates[0].symbol.kind in namesakes.MEMBER_KINDS):
+        return False
     is_alone = not found.unread_files and all(rank[:3] > first[:3] for rank in others)
     return is_alone or (not first.misfit and first.nearness <= Nearness.IMPORTED and first not in others)
 

@@ -25,6 +25,7 @@ from codeloupe.text.words import fold
 
 RULED_OUT = 4
 """The misfit of a definition that the form of the use excludes, as a bare call in PHP does a method."""
+MEMBER_KINDS = ("field", "method", "property")
 _FILES_IN_RING = 40
 _FEW_FILES = 12
 _CALLED_KINDS = FUNCTION_KINDS | CLASS_KINDS | {"macro"}
@@ -48,7 +49,7 @@ def of_use(resolver: Resolver, use: Use, limit: int | None) -> Namesakes:
         is_odd = symbol.kind not in _CALLED_KINDS if use.is_call else symbol.kind == "method" and resolver.is_thorough
         home = symbol.qualifiers()[-1:]
         if not owner or home == hints:
-            return is_odd + (use.unit.is_read and not owner and symbol.kind in ("field", "method", "property"))
+            return is_odd + (use.unit.is_read and not owner and symbol.kind in MEMBER_KINDS)
         return 1 + is_odd + (not home or not around.mentions(home[0]))
 
     return search(resolver.program, Ranker(use.name, misfit, around, use.at), use.name, limit, around, hints=hints)

@@ -36,8 +36,10 @@ fun String.«kt_shout»shout() {}
 fun Int.shout() {}
 class Person(«kt_name»name: String) {
     fun length() = "a".‹-›length
+    fun println() {}
 }
 fun use(name: String) {
+    ‹?›println()
     ‹kt_int›go(1)
     ‹kt_block›go(1) { }
     ‹kt_many›fill(1, 2, 3)
@@ -66,11 +68,12 @@ struct Dog {}
 extension Dog: Runner { func «sw_dog»run() {} }
 """,
     "a.php": """<?php
-class Pen { public $«php_ink»ink; function draw($«php_own»size) {} }
+class Pen { public $«php_ink»ink; function draw($«php_own»size) {} function strlen() {} }
 function draw($«php_free»size) {}
 function run(Pen $pen, $size) {
     draw(‹php_free›size: $size);
     $pen->draw(‹php_own›size: 1);
+    ‹?›strlen("a");
     [$pen->‹php_ink!›ink] = [1];
 }
 """,
@@ -81,7 +84,9 @@ class Pen
   def initialize(«rb_size»size:); end
   def self.«rb_static»make; end
   def «rb_make»make; end
+  attr_accessor :ink, :«rb_tip»tip
   def length; ‹rb_make›make; end
+  def width(make) = make + ‹rb_tip›tip
   class << self
     def other; ‹rb_static›make; end
   end
@@ -90,7 +95,16 @@ size = "a".‹-›length
 "a".‹rb_shout›shout
 Pen.‹rb_static›make
 Pen.new(‹rb_size›size: size).‹rb_make›make
+puts(‹?›size: 1)
 """,
+    "a.lua": """local M = {}
+function M.insert() end
+function M.print() end
+table.‹-›insert({}, 1)
+string.‹lua_trim›trim("a");
+‹?›print(1)
+""",
+    "b.lua": "function string.«lua_trim»trim() end\n",
 }
 
 
@@ -113,3 +127,7 @@ def test_new_calls_the_constructor_that_fits(tree):
 
 def test_an_extension_implements_its_protocol(tree):
     assert tree.implementations("sw_run") == ["sw_dog"]
+
+
+def test_ruby_calls_without_parentheses(tree):
+    assert tree.calls("rb_make") == ["length-make", "None-make"]

@@ -7,6 +7,8 @@
 (method name: (_) @name) @definition.function
 (singleton_method name: (_) @name) @definition.method
 (alias name: (identifier) @name) @definition.method
+(call !receiver method: (_) @_method arguments: (argument_list (simple_symbol) @name @definition.field)
+  (#any-of? @_method "attr_reader" "attr_writer" "attr_accessor"))
 (assignment left: (constant) @name) @definition.constant
 (assignment left: (instance_variable) @member) @whole
 
@@ -29,6 +31,7 @@
 (pair key: (hash_key_symbol) @namesake value: (_))
 
 (call method: [(identifier) (constant)] @call)
+(identifier) @bare
 
 (call method: (identifier) @_method arguments: (argument_list . (string) @import)
   (#any-of? @_method "require" "require_relative" "load"))

@@ -4,7 +4,9 @@ from codeloupe.engine.plan import Plan
 from codeloupe.navigation.occurrences import LOCAL_KINDS
 from codeloupe.navigation.resolver.relations import Resolver
 from codeloupe.navigation.resolver.units import FUNCTION_KINDS, Symbol, Use
-from codeloupe.navigation.resolver.values import Meaning, Value
+from codeloupe.navigation.resolver.values import Meaning, Value, outside
+
+_LIBRARIES = ("coroutine", "debug", "io", "math", "os", "package", "string", "table", "utf8")
 
 
 class Rules(Resolver):
@@ -26,7 +28,15 @@ class Rules(Resolver):
 
             if found := self.among(filter(is_on_table, unit.named(use.name)), use):
                 return found
+            if unit.word(receiver) in _LIBRARIES and not self.meaning(unit, receiver):
+                return self._in_library(unit.word(receiver), use)
         return super().resolve(use)
+
+    def _in_library(self, table: str, use: Use) -> Meaning:
+        """Any file may add to it, as with `function string.trim()`."""
+        named = self.program.named(use.name, self.kin, is_principal=False)
+        added = (each for each in named if each.unit.path_of(each.fact.owner) == [table])
+        return self.among(added, use) or outside(use.name, table)
 
     def fits(self, symbol: Symbol, use: Use) -> bool:
         return bool(use.fact.receiver or not symbol.fact.owner)
