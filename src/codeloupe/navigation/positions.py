@@ -8,6 +8,7 @@ from codeloupe.highlighting import LOCAL_KINDS, anchor_name, anchor_rank, line_s
 from codeloupe.languages import model
 from codeloupe.languages.facts.model import unpack_fact
 from codeloupe.navigation.comments import doc_comment
+from codeloupe.navigation.resolver.units import symbols_with_facts
 from codeloupe.navigation.results import Basis, Definition, Location, Role
 from codeloupe.store.files import Piece, StoredFile
 from codeloupe.text.clipping import shortened
@@ -72,7 +73,8 @@ def name_of(file: StoredFile, definition: model.Definition) -> str:
 
 
 def is_write(file: StoredFile, start: int) -> bool:
-    return any("write" in unpack_fact(text, at).marks for at, text in file.symbols().name_facts(start, start + 1))
+    facts = symbols_with_facts(file).name_facts(start, start + 1)
+    return any("write" in unpack_fact(text, at).marks for at, text in facts)
 
 
 def enclosing(file: StoredFile, offset: int) -> model.Definition | None:

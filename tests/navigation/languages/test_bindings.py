@@ -1,7 +1,10 @@
 """Names that are bound somewhere other than where they seem to be."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from codeloupe.navigation.positions import is_write
 from codeloupe.navigation.subjects import subject_named
 from codeloupe.navigation.trees import calls
 
@@ -37,3 +40,10 @@ def test_names_lead_to_their_definitions_and_are_among_their_references(tree):
 def test_the_callers_of_a_bare_name_are_followed(tree):
     found = calls(tree.reader, subject_named(tree.reader, "flatten"), depth=3).locations
     assert [(each.scope, each.depth) for each in found] == [("first", 1), ("second", 2)]
+
+
+def test_writes_are_found_in_a_file_that_was_stored_without_facts():
+    info, stored = SimpleNamespace(language="c", path="a.c"), SimpleNamespace(has_facts=lambda: False)
+    text = b"void f(int n) { n = n + 1; }\n"
+    file = SimpleNamespace(info=info, symbols=lambda: stored, text=lambda: text)
+    assert (is_write(file, text.index(b"n =")), is_write(file, text.index(b"n +"))) == (True, False)

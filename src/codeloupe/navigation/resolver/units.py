@@ -4,7 +4,7 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from threading import Lock
 from typing import NamedTuple
 
@@ -26,6 +26,18 @@ _FIRST_LOOK_BYTES = 1024
 _FURTHEST_LOOK_BYTES = 64 << 10
 _LONGEST_PATH = 16
 _ANALYSER, _ANALYSER_LOCK = Analyser(), Lock()
+
+
+def symbols_with_facts(file: StoredFile) -> Symbols:
+    """Format 1 has no facts, and its sources may be gone, so they are worked out from its text."""
+    stored, language = file.symbols(), file.info.language
+    return stored if stored.has_facts() or not has_facts(language) else _analysed(language, file.info.path, file.text())
+
+
+@lru_cache(4)
+def _analysed(language: str, path: str, text: bytes) -> Symbols:
+    with _ANALYSER_LOCK:
+        return load_symbols(language, _ANALYSER.analyse(language, path, text).packed)
 
 
 class Symbol:
@@ -123,11 +135,7 @@ class Unit:
 
     @cached_property
     def symbols(self) -> Symbols:
-        stored, language = self.file.symbols(), self.info.language
-        if stored.has_facts() or not has_facts(language):
-            return stored
-        with _ANALYSER_LOCK:  # Format 1 has no facts, and its sources may be gone.
-            return load_symbols(language, _ANALYSER.analyse(language, self.info.path, self.file.text()).packed)
+        return symbols_with_facts(self.file)
 
     @cached_property
     def is_read(self) -> bool:
