@@ -20,7 +20,7 @@ public class «Box»Box implements Shape {
     private int hidden;
     public Box «next»next;
     public «box_0»Box() { «this_call»this(1); }
-    public «box_int»Box(int n) { ‹count!›count = n; this.‹count!›count++; }
+    public «box_int»Box(int n) { ‹count!›count = n; (this.‹count!›count)++; }
     public «box_text»Box(String s) {}
     public int «count_method»count() { return ‹count›count + ‹count_method›count(); }
     public double «area»area() { ‹Kind›Kind kind = Kind.‹ROUND›ROUND;

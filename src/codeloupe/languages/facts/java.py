@@ -284,6 +284,8 @@ class Reader(FactReader):
 
     def on_assignment_expression(self, node: Node) -> None:
         target = next(iter(_parts(node)), None)
+        while target and target.type == "parenthesized_expression":
+            target = next(iter(_parts(target)), None)
         if target and target.type in ("identifier", "field_access"):
             self.note(target.child_by_field_name("field") or target, "write")
 

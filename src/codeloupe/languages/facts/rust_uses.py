@@ -50,10 +50,8 @@ class UseReader(TermReader):
     def on_call_expression(self, node: Node) -> None:
         function, generics = node.child_by_field_name("function"), None
         if function and function.type == "generic_function":
-            function, generics = (
-                function.child_by_field_name("function"),
-                function.child_by_field_name("type_arguments"),
-            )
+            generics = function.child_by_field_name("type_arguments")
+            function = function.child_by_field_name("function")
         name = function and (function.child_by_field_name("field") or last_name(function))
         if not function or not name or name.type not in ("identifier", "field_identifier"):
             return
