@@ -1,10 +1,11 @@
-"""Holds `ir:` and `like:` to a plain matcher over LLVM's own parse, on seeded random patterns.
+"""Holds `ir:`, `like:` and `expects:` to a plain matcher over LLVM's own parse, on seeded random patterns.
 
     python -m benchmarks.like_agreement TREE [--sample N] [--patterns N]
 
 Each pattern is drawn from an instruction of the file, with operands shuffled, left open or changed, so that many
-nearly match. Three things must hold: both matchers find the same instructions; the file's terms offer it if it
-matches; and swapping commutative operands throughout the file changes no hit of `like:`.
+nearly match. Four things must hold: both matchers find the same instructions; the file's terms offer it if it
+matches; swapping commutative operands throughout the file changes no hit of `like:`; and `expects:` has the same hits
+once every line is made a check line, with FileCheck's variables for its values.
 
 Functions that LLVM rewrites as it reads them are left out. It gives intrinsics attributes that the text does not have,
 so attributes are only asked of calls of other functions. LLVM aborts on some files, so each gets a child process.
@@ -26,6 +27,7 @@ import llvmlite.binding as llvm
 from codeloupe._core import analyse_ir, read_ir
 from codeloupe.errors import QueryError
 from codeloupe.languages.llvm.patterns import ShapePattern
+from codeloupe.languages.llvm.syntax import Lines
 from codeloupe.text.decoding import decode
 
 COMMUTATIVE = re.compile(
@@ -36,6 +38,7 @@ ORDERED = re.compile(r"[suo][lg][te]")
 FLAG = re.compile(r"nsw|nuw|exact|disjoint|nneg|volatile|nnan|nsz|eq|ne|[suo][lg][te]|oeq|une")
 ATTRIBUTES = ("nounwind", "noreturn", "cold", "willreturn")
 METADATA = ("!range", "!nonnull", "!prof", "!noundef")
+CHECK = ({"CHECK": []}, [["CHECK"]])
 GLOBALS = ("function", "global_variable", "global_alias", "global_ifunc")
 
 
@@ -307,6 +310,34 @@ def commuted(text, instructions, chance):
     return text
 
 
+def as_checks(text, functions):
+    """Each line as a check line, in place. Comments go, and a function's values are captured at their first mention."""
+    lines, number_at = [], Lines(text).number
+    starts = {number_at(each.start): each for each in functions}
+    instructions = [it for each in functions for block in each.blocks for it in block.instructions]
+    unnamed = {number_at(it.start): it.key + b" = " for it in instructions if it.key and text[it.start] != ord("%")}
+    extents = [(it.start, it.end) for it in instructions] + [(each.start, each.signature_end) for each in functions]
+    continued = {line + 1 for start, end in extents for line in range(number_at(start), number_at(end - 1))}
+    names, seen = {}, set()
+
+    def variable(found):
+        if found[0] not in names:
+            return found[0]
+        is_first = found[0] not in seen
+        seen.add(found[0])
+        return b"%%[[V%d%s]]" % (names[found[0]], b":.+" * is_first)
+
+    for number, line in enumerate(text.split(b"\n"), 1):
+        if function := starts.get(number):
+            values = [*function.parameters, *(each for block in function.blocks for each in block.instructions)]
+            names, seen = {each.key: at for at, each in enumerate(values)}, set()
+        line = unnamed.get(number, b"") + line
+        code = re.sub(rb"%[-\w$.]+", variable, re.match(rb'(?:"[^"]*"|[^;])*', line)[0].replace(b"[[", b"[ ["))
+        directive = b"LABEL" if function else b"SAME" if number in continued else b"NEXT"
+        lines.append(b"; CHECK-%s: %s" % (directive, code.strip()) if code.strip() else b"")
+    return b"\n".join(lines)
+
+
 def paired(text, functions):
     """LLVM's instruction for each offset of an opcode, in the functions that it leaves as they are written."""
     theirs, found = dict(llvm_functions(text)), {}
@@ -330,6 +361,8 @@ def compare(text, seed, patterns):
     swapped = commuted(text, [it for each in functions for block in each.blocks for it in block.instructions], chance)
     analysis, swapped_analysis = analyse_ir(text), analyse_ir(swapped)
     terms, swapped_terms = set(analysis.shapes.split()), set(swapped_analysis.shapes.split())
+    checks, number = as_checks(text, functions), Lines(text).number
+    lines, check_number = {at: number(at) for at in values}, Lines(checks).number
     drawer = Drawer(chance, list(values.values()), knows_floats=not re.search(rb"fp80|fp128", text))
     for _ in range(patterns if values else 0):
         pattern = drawer.pattern()
@@ -346,18 +379,17 @@ def compare(text, seed, patterns):
             }
             counts.update({"patterns": 1, f"{name} matches": len(expected), "patterns that match": bool(expected)})
             for at in sorted(values.keys() & found ^ expected)[:1]:
-                faults.append(f"{name}:{pattern}: line {line_number(text, at)}")
+                faults.append(f"{name}:{pattern}: line {lines[at]}")
             offering = [terms, swapped_terms] if name == "like" else [terms]
             if found and not all(each & clause for each in offering for clause in compiled.needs()):
                 faults.append(f"{name}:{pattern}: its terms rule out a match")
             if name == "like":
                 again = [match.span[0] for match in compiled.in_text(swapped, swapped_analysis.packed)]
                 faults += [f"like:{pattern}: swapping changes its hits"] * (again != found)
+                in_checks = {check_number(match.span[0]) for match in compiled.in_checks(checks, CHECK, None)}
+                for line in sorted(in_checks.intersection(lines.values()) ^ {lines[at] for at in expected})[:1]:
+                    faults.append(f"expects:{pattern}: line {line}")
     return counts, faults
-
-
-def line_number(text, offset):
-    return text.count(b"\n", 0, offset) + 1
 
 
 def work(connection, path, seed, patterns):

@@ -13,7 +13,7 @@ from benchmarks.speed.processes import our_server, warm
 from benchmarks.speed.queries import Drawer
 from benchmarks.speed.report import ms, print_targets
 
-_SERVED = ("pages", "no-literal", "completion", "views", "load", "grep")
+_SERVED = ("pages", "no-literal", "structure", "completion", "views", "load", "grep")
 PARTS = ("build", *_SERVED, "grep-alone", "grep-broad", "answers", "update", "tenth")
 
 
@@ -48,6 +48,8 @@ def measure_servers(args, tree, index, zoekt, tgrep, drawer, cases):
                 targets += serving.time_load(ours, theirs, cases)
         if "no-literal" in parts:
             targets += serving.time_pages_without_literal(ours, tree)
+        if "structure" in parts and any(path.endswith(".ll") for path in drawer.paths):
+            targets += serving.time_structures(ours, tree, index, scan_s)
         if "completion" in parts:
             serving.time_completion(ours, drawer, scan_s)
         if "views" in parts:

@@ -52,6 +52,17 @@ WITHOUT_LITERAL = [
 ]
 _SHAPES = ["or(phi, 2)", "xor($x, $x)", "getelementptr(_, zext:i64)", "select(icmp.slt($a, $b), $a, $b)", "add.nsw"]
 _SHAPES += ["call.@llvm.memcpy*", "shl(zext, const)", "store(load, ...)", "sub(0, mul)", "and(lshr(_, const), 255)"]
+STRUCTURES = [
+    'like:"icmp.eq(and($x, add($x, -1)), 0)"',
+    'like:"ashr:<2 x i32>(_, 31)"',
+    'like:"select(icmp.slt($a, $b), $a, $b)"',
+    'like:"%s = shl i32 %x, %n; %m = sub i32 32, %n; %r = lshr i32 %x, %m; %o = or i32 %s, %r"',
+    'like:"add.in_loop(phi.header, 2)"',
+    'ir:"mul(_:i128, _)"',
+    "ir:load.!range",
+    'expects:"icmp.eq(call.@llvm.ctpop, 1)"',
+    'function:(like:"and($x, add($x, -1))" expects:call.@llvm.ctpop)',
+]
 # The first three have streaks, which the index narrows by. The others make it read most of the tree, and the last
 # four of those have a short literal, along which ripgrep skips at nearly the speed of its scan.
 BROAD = [*WITHOUT_LITERAL[:3], WITHOUT_LITERAL[4], r"\s+$", r"(\w+\s){9}"]

@@ -9,8 +9,8 @@ from urllib.parse import quote, urlencode
 
 from benchmarks.speed.clients import keep_busy
 from benchmarks.speed.peers import Zoekt
-from benchmarks.speed.processes import Client, memory_of, percentile_95, run
-from benchmarks.speed.queries import MAIN_KINDS, SLOW_QUERY, WITHOUT_LITERAL
+from benchmarks.speed.processes import CODELOUPE, Client, memory_of, percentile_95, run
+from benchmarks.speed.queries import MAIN_KINDS, SLOW_QUERY, STRUCTURES, WITHOUT_LITERAL
 from benchmarks.speed.report import Target, ms, ratio, table
 from benchmarks.speed.scans import ripgrep
 from codeloupe.query import quote_regex
@@ -118,6 +118,22 @@ def time_pages_without_literal(server, tree):
     heading = ["", "Files shown", "Our page", "ripgrep's whole run", "/ ripgrep"]
     table("A regex with no literal, at the first ask", heading, rows)
     return [Target("A page for a regex with no literal, beside ripgrep's whole run: the worst", max(ratios), 1)]
+
+
+def time_structures(server, tree, index, scan_s):
+    """The first page from the server, and every hit from a process of its own."""
+    client, rows, pages, wholes = Client(server.port), [], [], []
+    for query in STRUCTURES:
+        pages.append(client.timed(search_url(query))[0])
+        took, printed = run([CODELOUPE, "search", "--no-fresh", "--index", index, "--limit", "0", query], cwd=tree)[:2]
+        wholes.append(took)
+        times = [cell for each in (pages[-1], took) for cell in (ms(each), ratio(each, scan_s))]
+        rows.append([f"`{query}`", len(printed.splitlines()), *times])
+    table("Patterns of IR, at the first ask", ["", "Lines", "First page", "/ scan", "All hits", "/ scan"], rows)
+    return [
+        Target("A page for a pattern of IR, beside ripgrep's scan: the worst", max(pages) / scan_s, 0.2),
+        Target("All hits of a pattern of IR, beside ripgrep's scan: the worst", max(wholes) / scan_s, 3),
+    ]
 
 
 def time_completion(server, drawer, scan_s):

@@ -67,7 +67,15 @@ def _plan(clauses: Iterable[terms.Clause], mark: bytes = b"") -> Plan:
     return every(some(_term(mark + term) for term in sorted(clause)) for clause in clauses)
 
 
-def _from_line_start(file: StoredFile, start: int, end: int | None) -> bytes:
-    piece = file.piece_at(start)
-    line_start = piece.offset + piece.text.rfind(b"\n", 0, start - piece.offset) + 1
-    return file.between(line_start, 1 << 32 if end is None else end)
+def _from_line_start(file: StoredFile, start: int, end: int | None) -> tuple[int, bytes]:
+    """It stops early at a chunk in which the function ends."""
+    offset, _, text = file.piece_at(start)
+    first = text.rfind(b"\n", 0, start - offset) + 1
+    found, reached = [text[first : None if end is None else end - offset]], offset + len(text)
+    while (end is None or reached < end) and b"\n}" not in found[-1]:
+        piece = file.piece_at(reached)
+        if piece.offset != reached:
+            break
+        found.append(piece.text[: None if end is None else end - reached])
+        reached += len(piece.text)
+    return offset + first, b"".join(found)

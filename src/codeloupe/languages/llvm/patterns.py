@@ -22,6 +22,10 @@ _OPENING = b"define void @f() {\n"
 
 _Item = TypeVar("_Item")
 _Reach: TypeAlias = tuple[int, int | None]
+"""The offset of an instruction's opcode, and that of the next instruction's, if there is one."""
+_Read: TypeAlias = Callable[[int, int | None], tuple[int, bytes]]
+"""Gives where the line of a reach starts, and the text from there to its end, or at least to that of its function."""
+_InstructionAt: TypeAlias = Callable[[_Reach], tuple[Instruction | None, bytes, int]]
 
 
 class ShapePattern:
@@ -57,16 +61,14 @@ class ShapePattern:
     def in_text(self, text: bytes, packed: bytes) -> list[Match]:
         """For a file that is in no index, and has just been analysed."""
 
-        def read(start: int, end: int | None) -> bytes:
-            return text[text.rfind(b"\n", 0, start) + 1 : end]
+        def read(start: int, end: int | None) -> tuple[int, bytes]:
+            line_start = text.rfind(b"\n", 0, start) + 1
+            return line_start, text[line_start:end]
 
         return list(self.in_code(Packed(packed), None, read, None))
 
-    def in_code(
-        self, packed: Packed, file: StoredText | None, read: Callable[[int, int | None], bytes], timeout_s: float | None
-    ) -> Iterator[Match]:
-        """`file` is needed if `packed` has the first format. `read` gives text from the start of an offset's line to
-        another offset, or to the end. It is only called for those matches whose parts or bindings are asked for."""
+    def in_code(self, packed: Packed, file: StoredText | None, read: _Read, timeout_s: float | None) -> Iterator[Match]:
+        """`file` is needed if `packed` has the first format. `read` is only called if parts or bindings are read."""
         instruction_at = cache(partial(_instruction_at, read))
         for span, reaches, places in self._matcher.in_code(packed, file, timeout_s):
             parts = _Lazy(partial(_parts, instruction_at, reaches))
@@ -78,7 +80,7 @@ class ShapePattern:
             yield Match(span, sorted(set(parts)), bindings)
 
     def _bindings(
-        self, instruction_at: "_InstructionAt", reaches: list[_Reach], places: list[tuple[int, int, int]]
+        self, instruction_at: _InstructionAt, reaches: list[_Reach], places: list[tuple[int, int, int]]
     ) -> list[tuple[str, str, Span | None]]:
         found: list[tuple[str, str, Span | None]] = []
         for name, part, position in places:
@@ -89,16 +91,13 @@ class ShapePattern:
         return found
 
 
-_InstructionAt: TypeAlias = Callable[[_Reach], tuple[Instruction | None, bytes, int]]
-
-
-def _instruction_at(read: Callable[[int, int | None], bytes], reach: _Reach) -> tuple[Instruction | None, bytes, int]:
+def _instruction_at(read: _Read, reach: _Reach) -> tuple[Instruction | None, bytes, int]:
     """The instruction whose opcode opens `reach`, the text that it is read from, and that text's offset in the file."""
-    before = len(_OPENING) + len(read(reach[0], reach[0]))
-    text = _OPENING + read(*reach)
+    line_start, lines = read(*reach)
+    text, shift = _OPENING + lines, line_start - len(_OPENING)
     blocks = (block for module in read_ir(text) for function in module.functions for block in function.blocks)
-    found = (each for block in blocks for each in block.instructions if each.opcode_start == before)
-    return next(found, None), text, reach[0] - before
+    found = (each for block in blocks for each in block.instructions if each.opcode_start + shift == reach[0])
+    return next(found, None), text, shift
 
 
 def _parts(instruction_at: _InstructionAt, reaches: list[_Reach]) -> list[Span]:
@@ -119,6 +118,9 @@ class _Lazy(Sequence[_Item]):
         if self._items is None:
             self._items = self._make()
         return self._items
+
+    def __iter__(self) -> Iterator[_Item]:
+        return iter(self._made())
 
     def __len__(self) -> int:
         return len(self._made())
