@@ -68,9 +68,7 @@ class CompiledQuery:
 
     def all_notes(self) -> list[str]:
         """With those that the patterns have gathered so far."""
-        return list(
-            dict.fromkeys([*self.notes, *(note for each in self.structures for note in getattr(each, "notes", ()))])
-        )
+        return list(dict.fromkeys([*self.notes, *(note for each in self.structures for note in each.notes)]))
 
 
 def compile_query(query: Query, reader: Reader) -> CompiledQuery:
