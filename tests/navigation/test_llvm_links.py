@@ -6,6 +6,9 @@ from codeloupe import Index
 from codeloupe.navigation.definitions import definitions
 from codeloupe.navigation.references import references
 from codeloupe.navigation.subjects import NoNameError, subject_named
+from codeloupe.service.file_view import _highlighted
+from codeloupe.store.files import Piece
+from codeloupe.store.reader import Place
 from pointing import places, position
 from trees import write_tree
 
@@ -66,6 +69,7 @@ void lower() {
   use(PPC::ADDI, TargetOpcode::G_ADD, Toy::G_ADD);
   use(Intrinsic::count, Intrinsic::vastart, Intrinsic::toy_vadd_mask);
   use(Toy::MUL_W8rr, Toy::MUL_W8rm, Toy::PseudoMUL, Toy::F13, Toy::F11, Toy::DIVIDErr, Other::ADDI);
+  CASE(MUL_Qrr);
   puts("fold", Toy::LOAD_V);
 }
 """,
@@ -75,7 +79,7 @@ FUNCTION_PASS_WITH_PARAMS(
 DUMMY_MACHINE_FUNCTION_PASS("sink", SinkingPass)
 // FUNCTION_PASS("gone", FoldPass())
 """,
-    FOLD: "class FoldPass {};\nclass TreeAnalysis {};\n",
+    FOLD: "namespace llvm {\nclass FoldPass {};\nclass TreeAnalysis {};\n}\n",
     SINK: """#define DEBUG_TYPE "sink"
 static cl::opt<std::vector<int>>
     Limit("sink-limit", cl::Hidden);
@@ -173,6 +177,7 @@ def line(path, marked):
         (LOWERING, "Toy::^MUL_W8rr", INSTRUCTIONS, "defm MUL"),
         (LOWERING, "Toy::^PseudoMUL", INSTRUCTIONS, "defm MUL"),
         (LOWERING, "Toy::^LOAD_V", INSTRUCTIONS, 'defm ""'),
+        (LOWERING, "CASE(^MUL", INSTRUCTIONS, "defm MUL"),
         (LOWERING, "Opcode::^G_ADD", GENERIC, "def G_ADD"),
         (LOWERING, "Toy::^G_ADD", GENERIC, "def G_ADD"),
         (INSTRUCTIONS, "(^MUL_Qrm", INSTRUCTIONS, "defm MUL"),
@@ -235,6 +240,7 @@ def test_a_multiclass_outside_the_index_gives_a_guess(tree):
     "group",
     [
         [(INSTRUCTIONS, "def ^ADDI"), (INSTRUCTIONS, "(^ADDI"), (LOWERING, "Toy::^ADDI"), (MIR, "^ADDI")],
+        [(INSTRUCTIONS, "def ^Written")],
         [(OTHER, "def ^R1"), (BY_FOLDER, "^$r1")],
         [
             (INTRINSICS, "^int_count :"),
@@ -259,6 +265,17 @@ def test_a_class_lists_its_run_lines_last(tree):
     found = places(references(*tree.at(SINK, "class ^Sinking")).locations)
     assert found[:3] == [f"{SINK}:1", f"{SINK}:5", f"{SINK}:6"]
     assert sorted(found[3:]) == [f"{IR}:4", f"{MIR}:1"]
+
+
+@pytest.mark.parametrize(
+    ("path", "names"),
+    [(IR, {"tree", "fold", "sink-limit"}), (MIR, {"sink", "ADDI", "$r1", "%bb.10"}), (REGISTRY, {"fold"})],
+)
+def test_the_file_view_links_these_names_by_their_place(tree, path, names):
+    file = tree.reader.file(Place("proj", path))
+    code, *_ = _highlighted(file, Piece(0, 1, file.text()), "")
+    assert "".join(code.tokens[index].text for index in code.stream) == FILES[path]
+    assert names <= {token.text for token in code.tokens if token.needs_position}
 
 
 def test_a_search_for_definitions_finds_made_records(tmp_path, monkeypatch):

@@ -51,7 +51,13 @@ _COMMIT_FIELD_CHARACTERS = 200
 # Back, blame and each search hit open the same lines again. Their tokens take about five times their text.
 _CACHED_TEXT_BYTES = 4 << 20
 
-_LINK_STYLES: dict[str, Style] = {"pass": "run", "flag": "run", "registration": "string", "opcode": "macro"}
+_LINK_STYLES: dict[str, Style] = {
+    "pass": "run",
+    "flag": "run",
+    "registration": "string",
+    "opcode": "macro",
+    "register": "type",
+}
 _LINE_RANGE = re.compile(r"([0-9]{1,15})(?:-([0-9]{1,15}))?")
 
 

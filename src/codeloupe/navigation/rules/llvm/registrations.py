@@ -65,7 +65,7 @@ def registrations_in(unit: Unit) -> list[Registration]:
     """A macro's or a constructor's name is looked for in the text, and the stored symbols say whether that is code."""
     if unit.info.language == "tablegen":
         return list(_mlir_passes(unit))
-    if unit.info.language not in C_LANGUAGES:
+    if unit.info.language != "cpp" and not unit.info.path.endswith(".def"):
         return []
     text, found = unit.file.text(), []
     for sort, mark, pattern in _FORMS:
@@ -121,7 +121,7 @@ def registered_as(program: Program, name: str, *, is_option: bool) -> list[Regis
 
 def registrations_for(program: Program, symbol: Symbol) -> list[Registration]:
     """Those that give a name to this class, variable or record."""
-    if symbol.kind in ("class", "struct") and symbol.unit.info.language in C_LANGUAGES:
+    if symbol.kind in ("class", "struct") and symbol.unit.info.language == "cpp":
         found = _among(program, every([_C, _PASS_FILES, plan_need(fold(symbol.name))]))
     elif symbol.kind in ("record", "local", "variable"):
         found = iter(registrations_of(program, symbol.unit))

@@ -7,20 +7,31 @@ int_ctpop    Intrinsic::ctpop    @llvm.ctpop.i32
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 from codeloupe.engine.plan import Keys, Plan, every, some
 from codeloupe.languages import IR_LANGUAGES
 from codeloupe.languages.model import Definition
 from codeloupe.navigation.links import Link, Uses
+from codeloupe.navigation.meanings import resolve
 from codeloupe.navigation.occurrences import Occurrence, having, spelled
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import Symbol, Unit
 from codeloupe.navigation.results import Basis
 from codeloupe.navigation.rules.llvm.records import Found, Records, distance, entry_of, records_named, written
 from codeloupe.navigation.rules.llvm.sites import sites_in
-from codeloupe.navigation.rules.llvm.targets import GENERIC, TABLEGEN, home_of, homes, inside, is_test, targets_named_by
+from codeloupe.navigation.rules.llvm.targets import (
+    GENERIC,
+    TABLEGEN,
+    home_of,
+    homes,
+    inside,
+    is_test,
+    target_of,
+    targets_named_by,
+)
+from codeloupe.navigation.subjects import Subject
 from codeloupe.navigation.visibility import C_LANGUAGES, written_in
 from codeloupe.store.files import StoredFile
 from codeloupe.store.terms import plan_need, plan_run, plan_words, tag
@@ -32,6 +43,7 @@ _INTRINSIC = "int_"
 _INTRINSIC_FILES = plan_need("intrinsic")
 _INCLUDED = plan_words("path", ["include"])
 _MOST_WORDS = 16
+_MACRO_CALL = re.compile(rb"\b[A-Z][A-Z\d_]+\((\w+,\s*)*\Z")
 _QUALIFIER = re.compile(rb"(\w+)\s*::\s*\Z")
 # What TableGen's back end adds to the name of a register class.
 _REGISTER_CLASS = re.compile(r"(?<=.)RegClass(ID)?\Z")
@@ -44,7 +56,7 @@ def record_at(program: Program, file: StoredFile, start: int, end: int) -> Recor
     name, language = file.between(start, end).decode(), file.info.language
     before = file.between(max(0, start - 80), start)
     if language in C_LANGUAGES:
-        return qualified(program, qualifier_at(file, start), name, file.info.project)
+        return _in_cpp(program, Subject(name, file.info.project, file, start, end), file, before)
     if language == "tablegen":
         is_field = before.endswith((b".", b"$")) and not before.endswith(b"..")
         is_field = is_field or bool(re.match(rb"\s*[=<]", file.between(end, min(end + 40, file.info.size))))
@@ -56,17 +68,35 @@ def record_at(program: Program, file: StoredFile, start: int, end: int) -> Recor
     return _NONE
 
 
-def qualifier_at(file: StoredFile, start: int) -> str:
-    found = _QUALIFIER.search(file.between(max(0, start - 80), start))
-    return found[1].decode() if found else ""
+def _in_cpp(program: Program, subject: Subject, file: StoredFile, before: bytes) -> Records:
+    """`X86::ADD32rr` or, in that target's own files, the argument of a macro: `CASE_ND(ADD32rr)`."""
+    if qualifier := _QUALIFIER.search(before):
+        namespace = qualifier[1].decode()
+    else:
+        target = target_of(file.info)
+        namespace = target.name if target and _MACRO_CALL.search(before) else ""
+    if not _has_records(program, namespace):
+        return _NONE
+    if program.count(every([written_in(C_LANGUAGES), having("defs", subject.name)])):
+        meaning = (resolution := resolve(program, subject)) and resolution.meaning
+        # Without a qualifier, any C++ definition may be the one that is meant.
+        if (meaning and not meaning.is_outside and is_written_in_cpp(meaning.symbols)) or not qualifier:
+            return _NONE
+    return qualified(program, namespace, subject.name, file.info.project)
 
 
-def has_records(program: Program, namespace: str) -> bool:
+def is_written_in_cpp(symbols: Iterable[Symbol]) -> bool:
+    """Then a record is a namesake. An `.inc` or a `.def` file only lists what TableGen defines."""
+    files = [each.unit.info for each in symbols if each.unit.info.language in C_LANGUAGES]
+    return any(not file.path.endswith((".inc", ".def")) for file in files)
+
+
+def _has_records(program: Program, namespace: str) -> bool:
     return namespace == "Intrinsic" or bool(namespace and homes(program, namespace))
 
 
 def qualified(program: Program, namespace: str, name: str, project: str | None) -> Records:
-    if not has_records(program, namespace):
+    if not _has_records(program, namespace):
         return _NONE
     if namespace == "Intrinsic":
         return _nearest(records_named(program, _INTRINSIC + name, _INTRINSIC_FILES), project)

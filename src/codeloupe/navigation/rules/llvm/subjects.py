@@ -1,21 +1,19 @@
 """Which link, if any, a subject is part of."""
 
 from codeloupe.navigation.links import Link
-from codeloupe.navigation.meanings import resolve, symbols_called
+from codeloupe.navigation.meanings import symbols_called
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.rules.llvm import passes
 from codeloupe.navigation.rules.llvm.records import Records, has_tablegen, made_records
 from codeloupe.navigation.rules.llvm.sites import site_at
 from codeloupe.navigation.rules.llvm.spellings import (
-    has_records,
     intrinsic,
+    is_written_in_cpp,
     link_to,
     qualified,
-    qualifier_at,
     record_at,
 )
 from codeloupe.navigation.subjects import Subject
-from codeloupe.navigation.visibility import C_LANGUAGES
 
 
 def link_of(program: Program, subject: Subject) -> Link | None:
@@ -23,7 +21,7 @@ def link_of(program: Program, subject: Subject) -> Link | None:
     site = site_at(file, subject.start) if file else None
     if file and site and site.sort in ("pass", "flag", "registration"):
         return passes.link_at(program, file, site)
-    if subject.imported or not has_tablegen(program) or _is_written_in_cpp(program, subject):
+    if subject.imported or not has_tablegen(program):
         return None
     records = record_at(program, file, subject.start, subject.end) if file else _named(program, subject)
     if not records.found:
@@ -38,22 +36,9 @@ def _named(program: Program, subject: Subject) -> Records:
         records = intrinsic(program, name, project)
     elif subject.qualifiers:
         records = qualified(program, subject.qualifiers[-1], name, project)
+        if records.found and is_written_in_cpp(symbols_called(program, subject)):
+            return Records([])
     else:
         records = Records([]) if program.named(name) else made_records(program, name)
     found = [each for each in records.found if each.is_certain and project in (None, each.symbols[0].unit.info.project)]
     return records._replace(found=found)
-
-
-def _is_written_in_cpp(program: Program, subject: Subject) -> bool:
-    """Then a record would be a namesake. An `.inc` or a `.def` file only lists what TableGen defines."""
-    namespace = qualifier_at(subject.file, subject.start) if subject.file else "".join(subject.qualifiers[-1:])
-    if not has_records(program, namespace):
-        return False
-    if subject.file is None:
-        symbols = symbols_called(program, subject)
-    elif subject.file.info.language in C_LANGUAGES and (resolution := resolve(program, subject)) and resolution.meaning:
-        symbols = [] if resolution.meaning.is_outside else list(resolution.meaning.symbols)
-    else:
-        return False
-    files = [each.unit.info for each in symbols if each.unit.info.language in C_LANGUAGES]
-    return any(not file.path.endswith((".inc", ".def")) for file in files)
