@@ -85,6 +85,8 @@ class Macros(Linkage):
                 others += own + [each for each in live if takes_arguments(each)]
             elif own and live and all(self._is_itself(each) for each in live):
                 others += own
+            elif own and live and all("unlikely" in each.marks for each in live):
+                others += live + own
             else:
                 macros += live
                 others += own
