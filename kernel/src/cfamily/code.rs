@@ -237,7 +237,7 @@ impl<'a> Code<'a> {
                 b"attribute" | b"attribute__" | b"declspec" | b"section" | b"printf" | b"scanf" | b"alloc_size" => true,
                 b"realloc_size" | b"must_hold" | b"acquires" | b"cond_acquires" | b"releases" | b"counted_by" => true,
                 b"free" | b"cleanup" | b"asm" | b"asm__" | b"packed" | b"maybe_unused" | b"always_unused" => true,
-                b"read_mostly" | b"initdata" | b"initconst" | b"ro_after_init" => true,
+                b"read_mostly" | b"initdata" | b"initconst" | b"ro_after_init" | b"randomize_layout" => true,
                 _ => {
                     rest.strip_prefix(b"aligned").is_some_and(|suffix| suffix.len() <= 4)
                         || rest.strip_prefix(b"__cacheline").is_some_and(|suffix| !suffix.is_empty())

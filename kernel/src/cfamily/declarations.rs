@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::code::{ANY_NUMBER, Code, is_in_macro_name, is_space, repeat};
-use super::heads::{Declarator, Head};
+use super::heads::{Declarator, Head, is_upper_case};
 use super::{DEEPEST, Reader};
 use crate::Span;
 use crate::error::Result;
@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
             }
             at = self.blocks.end_around(mark);
             let statement = Statement { extent: (start, at), signature_end: part_end, container };
-            if head.shape.ends_with(b"=") || head.is_in_member_initialisers() {
+            if head.shape.ends_with(b"=") || (head.is_in_member_initialisers() && head.aggregate().is_none()) {
                 self.read_lambdas((start, at))?;
                 if let Some(member @ b'w') = head.shape.last_mut() {
                     *member = b't';
@@ -185,7 +185,11 @@ impl<'a> Reader<'a> {
         while let Some(mark) = code.find(at, |byte| matches!(byte, b'{' | b',')) {
             let start = repeat(code.spaces(mark + 1), ANY_NUMBER, annotation);
             at = code.list_item(start);
-            if let Some(name) = code.name_span(start).filter(|name| code.get(name.1) != Some(b'(')) {
+            // `OPTION(NAME, 1)` defines `NAME`. A lone argument is more often a macro that a list is expanded with.
+            let is_defined = |&(name, mark): &(Span, u8)| mark == b',' && is_upper_case(code.slice(name));
+            let argument = code.first_macro_argument(start).filter(is_defined).map(|(name, _)| name);
+            let plain = code.name_span(start).filter(|name| code.get(name.1) != Some(b'('));
+            if let Some(name) = argument.or(plain) {
                 let last = code.skip_back((start, at), is_space);
                 let statement = Statement { extent: (start, last), signature_end: last, container };
                 self.found.definitions.push(statement.defining(name, Kind::Enumerator));
@@ -241,6 +245,17 @@ impl<'a> Reader<'a> {
             && code.is_cpp
             && (statement.extent.0..end).any(|at| code.until(end).is_annotated_class(at))
         {
+            return Ok(end);
+        }
+        // A macro such as that of `BIT(done);` can only be there to declare a member of a C struct.
+        if container.is_class
+            && !code.is_cpp
+            && head.shape == b"w("
+            && let Some((name, b')')) = code.first_macro_argument(head.tokens[0].span.0)
+            && code.text[name.0].is_ascii_lowercase()
+            && !self.keywords.contains(code.slice(name))
+        {
+            self.found.definitions.push(statement.defining(name, Kind::Field));
             return Ok(end);
         }
         let has_value = head.has(b'=');

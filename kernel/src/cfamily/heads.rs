@@ -274,7 +274,8 @@ impl<'a> Item<'a, '_> {
             if !is_typed && (!self.has_body || is_upper_case(&word[..word.len().min(4)])) {
                 return self.through_macro(word, parentheses);
             }
-            if !self.has_body && at > 1 && is_upper_case(word) && self.is_annotation(at) {
+            let is_in_struct = !code.is_cpp && !self.owner.is_empty();
+            if !self.has_body && at > 1 && (is_upper_case(word) || is_in_struct) && self.is_annotation(at) {
                 return self.before(at).variable();
             }
         }
@@ -286,6 +287,11 @@ impl<'a> Item<'a, '_> {
     }
 
     fn through_macro(self, word: &'a [u8], parentheses: Span) -> Option<Declarator<'a>> {
+        if self.has_body
+            && let Some((name, parameters)) = self.head.code.wrapped_head(parentheses)
+        {
+            return Some(Declarator { name, parameters: Some(parameters), ..Declarator::default() });
+        }
         let wanted = if self.has_body { usize::from(contains(word, b"TEST")) } else { argument_defined_by(word)? };
         let name = self.head.code.macro_arguments(parentheses).take(wanted + 1).last()??;
         let parameters = self.has_body.then_some(parentheses);
@@ -299,7 +305,9 @@ impl<'a> Item<'a, '_> {
             return false;
         }
         let starts_with_macro = self.first == 0 && self.shape[0] == b'w' && is_upper_case(self.word(0));
-        self.word(at).starts_with(b"__")
+        // In `typedef __u32 __bitwise __be32`, the name is spelt as the rest is.
+        let is_reserved = |at| self.word(at).starts_with(b"__");
+        (is_reserved(at) && !(0..at).all(is_reserved))
             || (is_upper_case(self.word(at)) && !looks_like_annotation(self.word(at - 1)) && !starts_with_macro)
     }
 
@@ -327,6 +335,23 @@ pub fn argument_defined_by(word: &[u8]) -> Option<usize> {
 }
 
 impl Code<'_> {
+    /// The name and the parameters in the parentheses of `FUNCTION(double, name, (double x))`.
+    fn wrapped_head(self, (opening, end): Span) -> Option<(Span, Span)> {
+        let code = self.until(end);
+        let after_comma = |at| Some(code.spaces(code.exactly(code.spaces(at), b",")?));
+        let name = code.name_span(after_comma(code.list_item(opening + 1))?)?;
+        let start = after_comma(name.1)?;
+        let after = code.parentheses(start)?;
+        (code.spaces(after) + 1 == end).then_some((name, (start, after)))
+    }
+
+    /// The first argument of the macro in capitals at `at`, if that is a name, and the mark after it.
+    pub fn first_macro_argument(self, at: usize) -> Option<(Span, u8)> {
+        let word = Some(self.word(at)).filter(|word| is_upper_case(word))?;
+        let name = self.name_span(self.spaces(self.exactly(self.spaces(at + word.len()), b"(")?))?;
+        Some((name, self.get(self.spaces(name.1))?))
+    }
+
     /// The token that starts at `at`, and its letter unless it is noise.
     fn token(self, at: usize) -> (Option<u8>, Token) {
         let unnamed = |letter, end| (letter, Token { span: (at, end), name: (end, end) });

@@ -163,7 +163,9 @@ pub fn hide_directives(
                 word == b"if" && after_zero.is_some_and(|at| at <= end && source.until(end).spaces(at) == end);
             branches.push(Branch { start: end, is_dropped, follows_open_bracket: false });
         } else if matches!(word, b"include" | b"include_next" | b"import") {
-            note_include(Code { text, is_cpp: false }, word_end, found);
+            if let Some(path) = note_include(Code { text, is_cpp: false }, word_end, found) {
+                facts.read_include(code, path);
+            }
         } else if (word.starts_with(b"el") || word.starts_with(b"endif"))
             && let Some(mut branch) = branches.pop()
         {
@@ -217,7 +219,8 @@ fn is_whole(branch: &[u8]) -> bool {
     count(b'{') == count(b'}') && count(b'(') == count(b')')
 }
 
-fn note_include(source: Code, at: usize, found: &mut FileSymbols) -> Option<()> {
+/// Returns where the path starts.
+fn note_include(source: Code, at: usize, found: &mut FileSymbols) -> Option<usize> {
     let opening = source.skip(at, is_blank);
     let closing = match source.get(opening)? {
         b'<' => b'>',
@@ -230,5 +233,5 @@ fn note_include(source: Code, at: usize, found: &mut FileSymbols) -> Option<()> 
     if closing == b'>' {
         found.regions.push(Region { span: (opening, end), kind: RegionKind::String });
     }
-    Some(())
+    Some(span.0)
 }

@@ -127,12 +127,21 @@ int main(void) { return ‹linked›linked() + «add»ADD; }
 #endif
 int port(void) { return ‹-›snprintf(0, ‹min›MIN(1, ‹-›INT64_MAX), "%c", «any_slash»SLASH); }
 """,
-    "app/setup.h": "#include <time.h>\n",
+    "app/setup.h": '#include <time.h>\n#ifdef __VMS\n#include "vms.h"\n#endif\n',
+    "app/vms.h": "#define tls_close TLS_CLOSE\n",
     "app/tls.c": """#include "setup.h"
 #ifdef TRACING
 #define time(x) traced_time(x)
 #endif
-int finish(void) { return ‹?›time(0); }
+#define BIT(name) unsigned name : 1
+struct link { BIT(«done»done); };
+enum option { OPTION(«timeout»TIMEOUT, 1) };
+int finish(struct link *l) { return ‹?›tls_close(‹?›time(0), l->‹done›done, ‹timeout›TIMEOUT); }
+""",
+    "core/annotated.c": """typedef unsigned __u32;
+typedef __u32 __bitwise «be32»__be32;
+struct mm { struct { ‹be32›__be32 «context»context; } __randomize_layout; struct mm *«peer»peer __guarded(lock); };
+int f(struct mm *m) { return m->‹peer›peer->‹context›context; }
 """,
     "loop/a.h": '#include "b.h"\ntypedef b_t a_t;\n#define A(x) B(x)\n#define ONE two\n#define two ONE\n',
     "loop/b.h": '#include "a.h"\ntypedef a_t b_t;\n#define B(x) A(x)\n',

@@ -166,6 +166,11 @@ void overloads(Value *v, const Value &fixed, Tail *tail, Call &call, Vec<Text> t
 struct CallTest : testing::Test { ir::Call *«fixture_call»call(); };
 TEST_F(CallTest, Callee) { ‹-›EXPECT_TRUE(‹fixture_call›call()->‹callee›callee()); ‹-›SetUp(); }
 """,
+    "lib/Wrapped.cpp": """#include <cstddef>
+struct Base {};
+class ALIGNED(64) Shard final : public Base { public: int «usage»usage; };
+FUNCTION(int, used, (Shard *«shard»shard)) { return ‹shard›shard->‹usage›usage; }
+""",
     "lib/Loops.cpp": """struct B;
 struct A : B {};
 struct B : A {};

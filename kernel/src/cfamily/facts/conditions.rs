@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::tokens::Tokens;
 
-const USUAL: &str = "__GNUC__ __linux__ __unix__ __STDC__ __STDC_VERSION__ __x86_64__";
+const USUAL: &str = "__GNUC__ __linux__ __unix__ __STDC__ __STDC_VERSION__ __x86_64__ __KERNEL__";
 const FOREIGN: &str = "_WIN32 WIN32 _WIN64 _MSC_VER __MINGW32__ __CYGWIN__ __APPLE__ __sun _AIX __FreeBSD__ \
     __OpenBSD__ __NetBSD__";
 const DEEPEST_CONDITION: usize = 16;
@@ -25,6 +25,8 @@ pub struct Conditions<'a> {
     newly_defined: Vec<&'a [u8]>,
     /// For each open conditional: the branch around it, and what its later branches are at best.
     open: Vec<(Branch, Branch)>,
+    /// How many conditionals were open with the outermost of those that test a `CONFIG_` option.
+    configured: Option<usize>,
     /// Where each branch starts.
     starts: Vec<(usize, Branch)>,
 }
@@ -49,6 +51,10 @@ impl<'a> Conditions<'a> {
         if directive.starts_with(b"if") {
             self.open.push((self.current(), self.current()));
         }
+        if (1..tokens.count()).any(|at| tokens.word(at).starts_with(b"CONFIG_")) {
+            self.configured.get_or_insert(self.open.len());
+        }
+        self.configured = self.configured.filter(|&depth| directive != b"endif" || depth < self.open.len());
         let Some((outer, mut later)) = self.open.pop() else { return };
         let mut branch = if directive == b"endif" { outer } else { later };
         if tokens.count() > 1 && directive != b"endif" {
@@ -84,6 +90,11 @@ impl<'a> Conditions<'a> {
             }
         }
         Some(any || all)
+    }
+
+    /// Whether an `#include` here is likely to be skipped. Any value of a `CONFIG_` option is as good as another.
+    pub fn skips_include(&self) -> bool {
+        self.current() != Branch::Likely && self.configured.is_none()
     }
 
     /// The marks of a definition at `offset`.

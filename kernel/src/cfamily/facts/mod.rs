@@ -22,6 +22,7 @@
 //!                  variadic (a call that expands a pack), declared (a function that a macro's body declares)
 //! on definitions   const, virtual, explicit, deleted, friend, template, specialization, scoped, inline, conversion,
 //!                  unlikely and foreign (see `conditions`), variadic (also a template's pack)
+//! on includes      unlikely
 //! on operators     `=` and the sign, as in `=->`
 //! on aliases       member (in a class), forward (`class A;`, whose target is itself)
 //! ```
@@ -174,6 +175,17 @@ impl<'a> Gatherer<'a> {
             writer.note_uses(pace)
         })?;
         Ok(found.locals)
+    }
+
+    /// Marks the path of an `#include` that is likely to be skipped.
+    pub fn read_include(&mut self, code: &[u8], path: usize) {
+        if self.conditions.skips_include() {
+            self.with(code, (path, path), |writer| {
+                (writer.name, writer.first) = (path, writer.stored.facts.texts.len());
+                writer.mark("unlikely");
+                writer.finish();
+            });
+        }
     }
 
     /// Reads a branch of a conditional that is about to be hidden.

@@ -118,6 +118,9 @@ class Rules(Generated):
         """No included file declares it. It is the tree's only if it was announced, or if nothing else can supply it."""
         if not use.is_call and not use.fact.marks and use.name.islower() and macro_around(use.unit, use.at):
             return None  # It may be a variable of the function that uses the macro.
+        is_variable = not (use.is_call or use.fact.marks - {"write"} or use.name.isupper())
+        if is_variable and all(each.kind == "namespace" for each in use.unit.around(use.at)):
+            return None  # What it stands in was not understood, and may have declared it.
         if self.graph.definers(use.name, is_principal=False).is_empty:
             return outside(use.name)
         is_open = self.sight(self.origin).is_open

@@ -30,12 +30,10 @@ def is_constructor(symbol: Symbol) -> bool:
     return "constructor" in symbol.marks
 
 
-def is_named_by_macro(symbol: Symbol) -> bool:
-    return symbol.kind == "function" and symbol.fact.parameters is None and symbol.unit.info.language == "cpp"
-
-
 def _is_test(symbol: Symbol) -> bool:
-    return is_named_by_macro(symbol) and "TEST" in symbol.unit.word(symbol.definition.extent_start)
+    """Whether it is the `name` of `TEST_F(Fixture, name) {`."""
+    is_in_macro = symbol.kind == "function" and symbol.fact.parameters is None and symbol.unit.info.language == "cpp"
+    return is_in_macro and "TEST" in symbol.unit.word(symbol.definition.extent_start)
 
 
 def is_qualifier(use: Use) -> bool:
@@ -104,7 +102,7 @@ class Scopes(c.Rules):
                 return
             if scope.kind in CLASS_KINDS and at >= scope.definition.signature_end:
                 yield self.class_of_scope(scope)
-            if is_named_by_macro(scope) and at >= scope.definition.signature_end:
+            if _is_test(scope) and at >= scope.definition.signature_end:
                 # The body of `TEST_F(Fixture, name)` is a method of a subclass of `Fixture`.
                 first = (scope.unit.fact(scope.definition.extent_start).arguments or (None,))[0]
                 fixture = self.evaluate(scope.unit, scope.start, first) if first != scope.start else None
