@@ -122,6 +122,10 @@ int main(void) { return ‹linked›linked() + «add»ADD; }
 #ifndef INT64_MAX
 #define INT64_MAX 9223372036854775807
 #endif
+#ifndef HAVE_TIMEVAL
+struct timeval { long tv_sec; };
+#endif
+long seconds(struct ‹-›timeval *t) { return t->‹-›tv_sec; }
 #ifndef MIN
 #define «min»MIN(a, b) (a < b ? a : b)
 #endif

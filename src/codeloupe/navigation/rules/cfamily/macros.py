@@ -17,9 +17,10 @@ _T = TypeVar("_T")
 _PASSING_ON = re.compile(r"READ_ONCE|ACCESS_ONCE|_dereference|load_acquire|cpu_ptr|cpu_read|access_pointer")
 _SYSTEM_MACRO = re.compile(
     r"NULL|offsetof|va_copy|(U?INT\w*|U?L?LONG|S?SIZE|PATH|NAME)_(MAX|MIN|C)|(PRI|SCN)[diouxX]\w+|\w+_ENDIAN|BYTE_ORDER"
-    r"|E[A-Z]{4,}|SIG[A-Z]{3,}|(O|SEEK|MAP|PROT|AF|SO|SOL|MSG|STDIN|STDOUT|STDERR|EXIT)_[A-Z]+|S_I[A-Z]+"
+    r"|E[A-Z]{4,}|SIG[A-Z]{3,}|(O|SEEK|MAP|PROT|AF|SO|SOL|MSG|STDIN|STDOUT|STDERR|EXIT)_[A-Z\d]+|S_I[A-Z]+"
 )
-_LONGEST_GUARD = 100
+_SYSTEM_TAG = re.compile(r"time(val|spec|zone)|sockaddr\w*|in6?_addr|addrinfo|pollfd|iovec|dirent|option|passwd")
+_LONGEST_GUARD = 400
 _DEEPEST_EXPANSION = 8
 
 
@@ -78,6 +79,8 @@ class Macros(Linkage):
         others: list[Symbol] = []
         for unit in units:
             named = unit.named(use.name)
+            if "tag" in use.fact.marks and _SYSTEM_TAG.fullmatch(use.name) and self.sight(self.origin).uses_system:
+                named = [each for each in named if "unlikely" not in each.marks]
             own = [each for each in named if self._is_global(each, use) and self.fits(each, use)]
             live = self.in_force([each for each in named if each.kind == "macro"], use)
             # `#define f f` only says that there is an `f`. Other macros beside a function are another `#if`'s choice.
