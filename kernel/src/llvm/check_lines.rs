@@ -40,7 +40,7 @@ impl<'a> Line<'a> {
         let directive = &text[found.prefix.1..found.suffix_end];
         let start = skip(text, found.colon + 1, is_blank).min(found.line_end);
         let line = &text[start..found.line_end];
-        let is_unquoted = |&at: &usize| memchr::memchr_iter(b'"', &line[..at]).count() % 2 == 0;
+        let is_unquoted = |&at: &usize| memchr::memchr_iter(b'"', &line[..at]).count().is_multiple_of(2);
         let comment = memchr::memchr(b';', line).filter(is_unquoted).filter(|&at| at == 0 || is_blank(line[at - 1]));
         let line = line[..comment.unwrap_or(line.len())].trim_ascii_end();
         let (kind, skipped) = if matches!(directive, b"-NOT" | b"-SAME") { (Kind::Other, 0) } else { kind_of(line) };

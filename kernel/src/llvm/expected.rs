@@ -121,7 +121,7 @@ impl<'a> Writer<'a> {
         for line in body.iter().filter(|line| line.directive != b"-NOT") {
             let at = self.out.len();
             match line.kind {
-                _ if line.directive == b"-SAME" => is_open.then(|| self.line(line)).unwrap_or_default(),
+                _ if is_open && line.directive == b"-SAME" => self.line(line),
                 Kind::Instruction { is_assigned, .. } => {
                     self.out.extend(if is_assigned { &b""[..] } else { b"` = " });
                     self.line(line);

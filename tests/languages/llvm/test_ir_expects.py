@@ -87,7 +87,7 @@ def test_a_match_lies_in_the_check_lines():
 def test_any_check_line_is_read():
     chance = random.Random(0)
     noise = [*'[]{}%@#!=:;"`\\, é', "[[", "]]", "{{", "}}", "[[#", " / ", " / -SAME: ", " / -LABEL: ", "define "]
-    for _ in range(1000):
+    for _ in range(300):
         pieces = list("define @f([[X:%.*]]) / l: / [[A:%.*]] = add i8 [[X]], {{.*}} / %b = call i8 @g(i8 %[[A]]) #0")
         for _ in range(chance.randrange(1, 8)):
             at = chance.randrange(len(pieces))

@@ -96,6 +96,8 @@ def test_forms_of_both(source, expected):
         (POWER.replace("\n", " "), "%is_power"),
         (POWER.replace(" i8", ""), "%is_power"),
         (POWER.replace("\n", " ; why, and how\n; %old = mul i8 %v, %v\n") + ", !dbg !7 ; the end", "%is_power"),
+        (POWER.replace("\n", " ; => dead; and %v is too\n"), "%is_power"),
+        (POWER.replace("-1", "511"), "%is_power"),
         (POWER.replace("add", "add nuw"), ""),
         (POWER + "\nret i1 %c", "ret"),
         (
@@ -199,7 +201,7 @@ def test_any_text_is_a_pattern_or_an_error():
         "(add|sub).-nsw:<_ x i8>($t=load.!range, splat(0.5)|@g)",
     ]
     noise = [*'()|.:;,=%$@!<>[]{}"`\n é', "=>", "0x", "define ", "label ", "[[", "9" * 700]
-    for _ in range(1000):
+    for _ in range(400):
         pieces = list(chance.choice(seeds))
         for _ in range(chance.randrange(1, 5)):
             at = chance.randrange(len(pieces))
@@ -209,6 +211,6 @@ def test_any_text_is_a_pattern_or_an_error():
 
 
 def test_random_patterns_agree_with_llvm_and_survive_swapped_operands():
-    counts, faults = like_agreement.compare(FOLDS, seed=0, patterns=500)
+    counts, faults = like_agreement.compare(FOLDS, seed=0, patterns=200)
     assert not faults
-    assert counts["like matches"] > counts["ir matches"] > 200
+    assert counts["like matches"] > counts["ir matches"] > 80

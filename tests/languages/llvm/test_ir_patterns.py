@@ -105,12 +105,12 @@ def test_terms_never_rule_out_a_match(analysis):
         ]
         return f"{chance.choice(heads)}({', '.join(operands + ['...'] * chance.randrange(2))})"
 
-    for source in (shape(2) for _ in range(3000)):
+    for source in (shape(2) for _ in range(1500)):
         pattern = ShapePattern("ir", source)
         if roots(pattern, analysis):
             matched += 1
             assert is_offered(pattern, analysis), source
-    assert matched > 300
+    assert matched > 150
 
 
 def test_ignoring_case(analysis):

@@ -76,9 +76,9 @@ def named_global(glob: Glob) -> Node:
 
 def constant(type_: bytes, written: bytes) -> Node:
     """That value in any type, and a splat's value as a scalar too. `type_` says how to read it, and may be empty."""
-    if written.removeprefix(b"-").isdigit() and len(written) <= 600:
-        return integer(int(written))
     leaf = ir_constant(type_, written)
+    if written.isdigit() and leaf.startswith(b"#") and leaf in (glob[0] for glob in integer(int(written)).leaves):
+        return integer(int(written))  # `i8 255` stays 255, which in eight bits is -1 too.
     if leaf.startswith(b"<"):
         leaf = leaf.partition(b" ")[2].partition(b"\t")[0]
     kind, _, value = leaf.partition(b" ")

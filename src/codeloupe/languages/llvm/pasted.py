@@ -28,7 +28,11 @@ _FLAG = "|".join(sorted(word.decode() for word in vocabulary.FLAGS | vocabulary.
 _TYPE = r"(?:i\d+|void|ptr|half|b?float|double|fp128|label|\w+cc)\b"
 _UNASSIGNED = rf"(?:(?:must|no)?tail\s+)?(?:{_OPCODE})\s+(?:(?:{_FLAG})\s+)*+(?:{_TYPE}|[%@<\[{{]|-?\d)"
 _IS_PASTED = re.compile(rf"^\s*(?:;|define\s|{_UNASSIGNED})|{_NAME}\s*=|\]\]\s*=", re.M)
-_STATEMENT = re.compile(rf"\s*(?:{_NAME}\s*=\s*[a-z]|{_UNASSIGNED}|unreachable\s*$|}}\s*$|=>|[-\w.]+:\s*{_NAME}\s*=)")
+_STATEMENT = re.compile(
+    rf"\s*(?:{_NAME}\s*=\s*[a-z]|{_UNASSIGNED}|unreachable\s*$|}}\s*$|=>\s*$|[-\w.]+:\s*{_NAME}\s*=)"
+)
+# In a paste of several lines, `; and %x is dead` is prose.
+_PROSE = re.compile(r"\s*(?:and|or|add|sub|select|load|call|free|switch|freeze)\s+(?:%|-?\d)")
 _SEGMENT = re.compile(r'(?:^|;)((?:"[^"\n]*"|[^;\n])*)', re.M)
 _CHECK = re.compile(r"\s*(?://\s*)?[A-Z][-\w]*:(?<!-NOT:)(?<!-LABEL:)\s")
 _CHECK_VARIABLE = re.compile(r"%?\[\[(\w+)(?::.*?)?\]\](?!\])")
@@ -78,7 +82,8 @@ def _statements(pattern: str, *, in_checks: bool) -> Iterator[_Statement]:
             if not _STATEMENT.match(text):
                 continue
         else:
-            is_comment = not opens_line and ((is_comment_line and "\n" in pattern) or not _STATEMENT.match(text))
+            is_comment = not opens_line and not _STATEMENT.match(text)
+            is_comment |= not opens_line and "\n" in pattern and (is_comment_line or bool(_PROSE.match(text)))
             if is_comment or "[[" in text or _ALIVE_LINE.fullmatch(text) or _CHECK.match(text):
                 continue
         if (call := _PLAIN_CALL.fullmatch(text)) and (name := vocabulary.plain_intrinsic(call[2])):
