@@ -161,11 +161,10 @@ def test_access_is_that_of_the_reader(tree):
 
 def test_a_common_name_is_found_among_many_locals_and_the_rest_is_owned_up_to(tree_of):
     files = {f"a/{n}.c": "void f(int dev) {}\n" for n in range(200)}
-    tree = tree_of(
-        files | {"a/use.c": "int g(void) { return dev; }\n", "z/dev.c": "int dev;\n", "z/two.c": "int dev;\n"}
-    )
+    fields = {"z/dev.h": "struct a { int dev; };\n", "z/two.h": "struct b { int dev; };\n"}
+    tree = tree_of(files | fields | {"a/use.c": "int g(void) { return any->dev; }\n"})
     found = definitions(*tree.at("a/use.c", "^dev"), limit=1)
-    assert (places(found.locations), found.best, found.omitted) == (["z/dev.c:1"], 0, 1)
+    assert (places(found.locations), found.best, found.omitted) == (["z/dev.h:1"], 0, 0)
     assert found.unread_files > 0
     assert f"{found.unread_files} more files" in found.notes[-1]
     whole = definitions(*tree.at("a/use.c", "^dev"), limit=None)

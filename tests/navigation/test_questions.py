@@ -4,6 +4,7 @@ import pytest
 
 from clusters import on_both_engines
 from codeloupe.errors import UsageError
+from codeloupe.languages import ctags_available
 from codeloupe.navigation.definitions import definitions
 from codeloupe.navigation.references import grouped, references
 from codeloupe.navigation.subjects import subject_named
@@ -148,3 +149,20 @@ def test_circles_and_absurd_chains_end_with_an_honest_answer(marked_tree):
     assert tree.faults() == []
     assert [definitions(*tree.at(label)).best for label in tree.places] == [0] * 5
     assert len(references(*tree.at("c_chain"), limit=None).locations) == 5002
+
+
+@pytest.mark.skipif(not ctags_available(), reason="no Universal Ctags")
+def test_a_qualifier_counts_in_a_language_that_ctags_reads(marked_tree):
+    files = {
+        "lib.pl": "package A;\nsub make {}\nsub «only»only {}\npackage X::B;\nsub «make»make {}\n",
+        "use.pl": "X::B::«a»make();\nA->«b»only();\nC::«c»only();\n",
+        "a.ex": "defmodule A do\n  def go, do: 1\nend\ndefmodule B do\n  def «go»go, do: 2\nend\nB.«d»go()\n",
+    }
+    tree = marked_tree(files)
+    found = [definitions(*tree.at(label)) for label in "abcd"]
+    assert [(tree.label(each.locations[0]), each.best) for each in found] == [
+        ("make", 1),
+        ("only", 1),
+        ("only", 0),
+        ("go", 1),
+    ]

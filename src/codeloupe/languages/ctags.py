@@ -41,7 +41,8 @@ _KINDS_BY_LANGUAGE = {("Make", "macro"): "variable", ("DTS", "label"): "constant
 # What Ctags counts as part of a name, and a use does not spell: the `.` of `.button`, the `TForm.` of `TForm.Show`.
 _PREFIXES = {"CSS": rb"[.#](?=[\w-]+\Z)", "SCSS": rb"[.#%](?=[\w-]+\Z)", "Pascal": rb".*\.(?=.)"}
 _WORD_BYTE = re.compile(rb"\w")
-_OPTIONS = ("--options=NONE", "--_interactive", "--fields=NnKe", "--extras=-{anonymous}", "--sort=no")
+_OWNER_KINDS = ("module", "namespace", "class", "struct", "interface", "enum")
+_OPTIONS = ("--options=NONE", "--_interactive", "--fields=NnKes", "--extras=-{anonymous}", "--sort=no")
 
 
 class CtagsError(Exception):
@@ -155,7 +156,9 @@ def _locate(tags: list[dict[str, Any]], language: str, text: bytes, deadline: De
     # Each lacks the line breaks before it, whose count is the line's index.
     starts = list(accumulate(map(len, lines), initial=0))
     rows: list[DefinitionRow] = []
-    for tag in tags:
+    owners: dict[str, int] = {}
+    """Where each module or class so far is named. Ctags gives Perl no scopes, so "" is its latest package."""
+    for tag in sorted(tags, key=lambda tag: tag.get("line", 0)):
         deadline.check()
         first, name = tag.get("line", 0) - 1, tag.get("name", "").encode(errors="replace")
         if not name or not 0 <= first < len(lines) or (column := _column(lines[first], name)) < 0:
@@ -169,8 +172,16 @@ def _locate(tags: list[dict[str, Any]], language: str, text: bytes, deadline: De
         start, end = line_start + column, line_start + column + len(name)
         if language in _PREFIXES and (prefix := re.match(_PREFIXES[language], name)):
             start += prefix.end()
-        rows.append((start, end, kind, line_start, extent_end, line_end, -1, False))
+        is_package = language == "Perl" and theirs == "package"
+        parent = -1 if is_package else owners.get(_last_name(tag.get("scope", "")), -1)
+        rows.append((start, end, kind, line_start, extent_end, line_end, parent, False))
+        if kind in _OWNER_KINDS:
+            owners["" if is_package else _last_name(tag["name"]) or "?"] = start
     return rows
+
+
+def _last_name(path: str) -> str:
+    return re.split(r"[:.]", path)[-1]
 
 
 def _column(line: bytes, name: bytes) -> int:

@@ -12,6 +12,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from codeloupe.engine.plan import EVERYTHING, Keys, Plan, every, some
+from codeloupe.languages.codec.bindings import word_at
+from codeloupe.navigation.meanings import is_called
 from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.ranking import Candidate, Form, Nearness, Ranker, Surroundings
 from codeloupe.navigation.resolver.program import Program
@@ -28,6 +30,12 @@ RULED_OUT = 4
 MEMBER_KINDS = ("field", "method", "property")
 _FILES_IN_RING = 40
 _FEW_FILES = 12
+_LONGEST_QUALIFIER = 200
+_QUALIFIER_MARKS = {
+    **dict.fromkeys(("ada", "d", "elixir", "haskell", "julia", "ocaml", "pascal", "vb"), (b".",)),
+    **dict.fromkeys(("perl", "r", "tcl", "verilog"), (b"::", b"->")),
+    "erlang": (b":",),
+}
 _CALLED_KINDS = FUNCTION_KINDS | CLASS_KINDS | {"macro"}
 
 
@@ -40,9 +48,12 @@ class Namesakes(NamedTuple):
 def of_use(resolver: Resolver, use: Use, limit: int | None) -> Namesakes:
     """Those come first whose class is named before the use, and then those whose class its file mentions."""
     around, owner = Surroundings(resolver.program.reader, use.unit.file), use.fact.qualifier or use.fact.receiver
-    hints = use.unit.path_of(owner)[-1:]
+    hints = use.unit.path_of(owner)[-1:] if use.unit.is_read else _word_before(use)
 
     def misfit(symbol: Symbol) -> int:
+        if hints and not use.unit.is_read:
+            is_of_another = hints[0][0].isupper() and symbol.parent is not None
+            return 0 if is_called(symbol, hints) else RULED_OUT if is_of_another else 1
         if use.unit.is_read and not resolver.may_mean(use, symbol):
             return RULED_OUT
         # Scala and Ruby call a method without parentheses.
@@ -53,6 +64,14 @@ def of_use(resolver: Resolver, use: Use, limit: int | None) -> Namesakes:
         return 1 + is_odd + (not home or not around.mentions(home[0]))
 
     return search(resolver.program, Ranker(use.name, misfit, around, use.at), use.name, limit, around, hints=hints)
+
+
+def _word_before(use: Use) -> list[str]:
+    """In a language without facts, the module that is named in `Shape::area`, `Shape.area` or `shape:area`."""
+    before = use.unit.file.between(max(0, use.at - _LONGEST_QUALIFIER), use.at)
+    mark = next((each for each in _QUALIFIER_MARKS.get(use.unit.info.language, ()) if before.endswith(each)), None)
+    span = word_at(before, len(before) - len(mark) - 1) if mark else None
+    return [before[slice(*span)].decode()] if span else []
 
 
 def of_outside(resolver: Resolver, use: Use, limit: int | None) -> Namesakes:

@@ -79,7 +79,7 @@ def references(
     start = read_cursor(cursor, search) if cursor else Cursor(search, reader.revision)
     files, left_out = sum(map(reader.count, selection.plans)), selection.namesake_files
     result = References(name=selection.name, locations=[], files=files, namesake_files=left_out, notes=reader.notes)
-    result.notes += filter(None, [selection.note, _note_on_roles(reader, subject, calls_only, writes_only)])
+    result.notes += filter(None, [selection.note, _note_on_roles(reader, subject, selection, calls_only, writes_only)])
     if start.revision != reader.revision:
         result.notes.append("The index has changed since the page before, so places may be missing or repeated.")
     if left_out:
@@ -181,14 +181,15 @@ def _path_test(globs: Sequence[str]) -> Callable[[FileInfo], bool]:
     return test
 
 
-def _note_on_roles(reader: Reader, subject: Subject, calls_only: bool, writes_only: bool) -> str:
+def _note_on_roles(reader: Reader, subject: Subject, selection: _Selection, calls_only: bool, writes_only: bool) -> str:
     """Says so if finding none would not mean that there are none."""
     if not (calls_only or writes_only):
         return ""
     blind = [each.name for each in LANGUAGES if not (reads_calls if calls_only else has_facts)(each.name)]
     if subject.file:
         blind = [name for name in blind if name == subject.file.info.language]
-    if not (files := reader.count(every([having("refs", subject.name), written_in(tuple(blind))]))):
+    named = some(selection.plans) if subject.qualifiers and not selection.note else having("refs", subject.name)
+    if not (files := reader.count(every([named, written_in(tuple(blind))]))):
         return ""
     role, where = "Calls" if calls_only else "Writes", blind[0] if subject.file else "some languages"
     left_out = f"{counted(files, 'file')} with this name"

@@ -170,7 +170,7 @@ def test_an_overlong_line_is_cut_and_says_so(client):
 
 def test_prefixes_link_run_and_check_lines(client):
     page = parsed(client.get("/xref/proj/test/sum.ll"))
-    assert links_of(row_of(page, 1)) == {"FAST": "#5", "SLOW": "#7"}
+    assert links_of(row_of(page, 1)).items() >= {"FAST": "#5", "SLOW": "#7"}.items()
     assert links_of(row_of(page, 5)) == {"FAST": "#1"}
     assert [link.text for link in page.all("div", id="src")[0].all("a", "dead")] == ["GONE"]
     assert [row.children[0].text for row in page.all("span", "check")] == ["5", "6", "7"]

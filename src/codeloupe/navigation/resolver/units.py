@@ -89,7 +89,7 @@ class Symbol:
         """The names that lead to it, the outermost first, as far as its own file says: package, namespaces, classes."""
         names: list[str] = []
         for each in (self, *self.ancestors()):
-            own = [each.name] if each.name and each is not self else []
+            own = re.split(r"::|\.", each.name) if each.name and each is not self else []
             names = [*self.unit.path_of(each.fact.owner), *own, *names]
         if self.parent and not self.parent.name and not self.parent.fact.owner and self.definition.parent >= 0:
             names.append(self.unit.word(self.definition.parent))  # `typedef struct { int x; } point`
