@@ -36,7 +36,12 @@ REAL = {
     "name": ["limit", "box::width"],
     "project": ["proj"],
 }
-SUCCEEDING = {"/api/list": {"path": "proj"}, "/api/history": {"path": "proj"}, "/api/files": {"q": "main"}}
+SUCCEEDING = {
+    "/api/search": {"q": "next"},
+    "/api/list": {"path": "proj"},
+    "/api/history": {"path": "proj"},
+    "/api/files": {"q": "main"},
+}
 DESCRIBED = [name for name in rows("api.md") if name.startswith("/api/")]
 
 

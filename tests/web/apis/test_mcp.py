@@ -30,7 +30,10 @@ def expected_replies(sample):
         "read": ({"path": "proj/src/main.c", "start": 4}, "proj/src/main.c (5 lines)\n4: \treturn n;\n5: }"),
         "list": ({"path": "proj/src"}, "proj/src/\nmain.c (5 lines)\nutil.h (5 lines)"),
         "outline": ({"path": "proj/src/main.c"}, "proj/src/main.c (5 lines, 1 definition)\n2-5 function check"),
-        "definition": ({"name": "check"}, "1 definition of check\nproj/src/main.c:2-5 function: int check(int n)"),
+        "definition": (
+            {"name": "check"},
+            "1 definition of check\nproj/src/main.c:2-5 function (by spelling): int check(int n)",
+        ),
         "references": (
             {"name": "clamp", "path": "proj/src/main.c", "line": 3, "calls_only": True},
             f"1 call to clamp\nproj/src/main.c\n3 in check: {USE}",
