@@ -261,6 +261,28 @@ def test_each_spelling_lists_all_the_others(tree, group):
         assert sorted((each.path, each.line, each.column) for each in found) == expected, marked
 
 
+@pytest.mark.parametrize(
+    ("path", "marked", "uses"),
+    [
+        (
+            INSTRUCTIONS,
+            "defm ^MUL",
+            [(INSTRUCTIONS, "(MUL_Qrm"), (LOWERING, "MUL_W8rr"), (LOWERING, "CASE("), (MIR, "MUL_Qrr")],
+        ),
+        (INSTRUCTIONS, "def ^R#i", [(INSTRUCTIONS, "def GPR"), (LOWERING, "Toy::R1"), (MIR, "$r1")]),
+        (FORMATS, "def ^rm", [(INSTRUCTIONS, "(MUL_Qrm")]),
+        (INTRINSICS, "defm ^vadd", [(LOWERING, "toy_vadd_mask"), (IR, "toy.vadd.mask")]),
+    ],
+)
+def test_a_statement_lists_the_uses_of_the_records_that_it_makes(tree, path, marked, uses):
+    found = set(places(references(*tree.at(path, marked)).locations))
+    assert found == {line(path, marked.replace("^", "")), *(line(*each) for each in uses)}
+
+
+def test_a_variable_in_a_made_name_is_still_a_variable(tree):
+    assert places(definitions(*tree.at(FORMATS, "defm ^suffix")).locations) == [line(FORMATS, "defvar suffix")]
+
+
 def test_a_class_lists_its_run_lines_last(tree):
     found = places(references(*tree.at(SINK, "class ^Sinking")).locations)
     assert found[:3] == [f"{SINK}:1", f"{SINK}:5", f"{SINK}:6"]

@@ -5,13 +5,14 @@ through its multiclasses, and a branch is left as soon as its `NAME` is no piece
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from codeloupe.engine.plan import EVERYTHING, Plan, Term, every, some
 from codeloupe.languages.llvm.records import Entry, Maker, entry_at, stem_term, stems, stems_fitting, unpack
 from codeloupe.languages.model import Definition
+from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import Symbol, Unit
 from codeloupe.navigation.rules.llvm.evaluation import GAP, Evaluator, ExhaustedError, Lazy, Scope, as_text
@@ -105,8 +106,63 @@ def made_records(program: Program, name: str, among: Plan = EVERYTHING) -> Recor
 
 
 def _expanded(program: Program, unit: Unit, name: str | None) -> _Expanded:
-    size = 1 << 10 if name else 1 << 19
-    return program.cached(("made", unit, name), lambda: _Expansion(program, unit, name).run(), size)
+    """With `None`, what the statements without a stem make."""
+
+    def expand() -> _Expanded:
+        wanted = stems_fitting(name) if name else {""}
+        entries = program.cached(("stems", unit), lambda: [*stems(unit.symbols, unit.info.size)])
+        return _Expansion(program, unit, name).run(Maker(*unpack(fact)[2]) for stem, fact in entries if stem in wanted)
+
+    return program.cached(("made", unit, name), expand, 1 << 10 if name else 1 << 19)
+
+
+def made_by(program: Program, unit: Unit, offset: int) -> tuple[Symbol, Records] | None:
+    """The `defm`, the `def R#i` or the multiclass's `def` whose name is at `offset`, and the records that it makes."""
+    for multiclass, maker in _makers(program, unit):
+        own = maker.definition()
+        if not (own and own.start <= offset < own.end) or (multiclass and maker.multiclasses is not None):
+            continue
+        outermost = _instances(program, multiclass) if multiclass else {unit: [maker]}
+        files = [_Expansion(program, home, None).run(makers) for home, makers in outermost.items()]
+        found = (
+            Found(tuple(Symbol(*place, name) for place in each.places))
+            for file in files
+            for name, made in file.made.items()
+            for each in made
+            if name and GAP not in name and (unit, own) in each.places
+        )
+        statement = Symbol(unit, own, unit.file.between(own.start, own.end).decode())
+        return statement, Records(list(dict.fromkeys(found)), [file.path for file in files if not file.is_whole])
+    return None
+
+
+def _makers(program: Program, unit: Unit) -> list[tuple[str | None, Maker]]:
+    """Each with the name of the multiclass that it is in."""
+
+    def read() -> Iterator[tuple[str | None, Maker]]:
+        for start, fact in unit.symbols.name_facts(0, unit.info.size):
+            match unpack(fact):
+                case ["makes", _, maker]:
+                    yield None, Maker(*maker)
+                case ["multiclass", _, makers] if multiclass := unit.symbol_at(start):
+                    yield from ((multiclass.name, Maker(*each)) for each in makers)
+
+    return program.cached(("makers", unit), lambda: list(read()), unit.info.size)
+
+
+def _instances(program: Program, multiclass: str) -> dict[Unit, list[Maker]]:
+    """The `defm` statements outside any multiclass that lead to one of this name."""
+    found: dict[Unit, list[Maker]] = {}
+    names = [multiclass]
+    for name in names:
+        for unit in program.find(every([TABLEGEN, having("refs", name)])):
+            for outer, maker in _makers(program, unit):
+                if any(instance[1] == name for instance in maker.multiclasses or ()):
+                    if outer is None:
+                        found.setdefault(unit, []).append(maker)
+                    elif outer not in names:
+                        names.append(outer)
+    return found
 
 
 def _fitting(name: str, files: list[_Expanded]) -> Records:
@@ -130,7 +186,7 @@ def _fits(with_gaps: str, name: str) -> bool:
 
 
 class _Expansion:
-    """What one file's statements make that may be called `name`. With `None`, all that those without a stem make."""
+    """What one file's statements make that may be called `name`. With `None`, all that they make."""
 
     def __init__(self, program: Program, origin: Unit, name: str | None) -> None:
         self._program, self._origin, self._name = program, origin, name
@@ -138,12 +194,11 @@ class _Expansion:
         self._known: dict[tuple[str, tuple[str, ...]], tuple[Unit, Entry]] = {}
         self._made: dict[str, list[_Made]] = {}
 
-    def run(self) -> _Expanded:
-        origin, wanted, is_whole = self._origin, stems_fitting(self._name) if self._name else {""}, True
-        entries = self._program.cached(("stems", origin), lambda: [*stems(origin.symbols, origin.info.size)])
+    def run(self, makers: Iterable[Maker]) -> _Expanded:
+        origin, is_whole = self._origin, True
         try:
-            for fact in (fact for stem, fact in entries if stem in wanted):
-                self._expand(origin, Maker(*unpack(fact)[2]), {}, _Made((), True), 0)
+            for maker in makers:
+                self._expand(origin, maker, {}, _Made((), True), 0)
         except ExhaustedError:
             is_whole = False
         return _Expanded(origin.info.path, self._made, [name for name in self._made if GAP in name], is_whole)

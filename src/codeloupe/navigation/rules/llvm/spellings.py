@@ -19,7 +19,7 @@ from codeloupe.navigation.occurrences import Occurrence, having, spelled
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import Symbol, Unit
 from codeloupe.navigation.results import Basis
-from codeloupe.navigation.rules.llvm.records import Found, Records, distance, entry_of, records_named, written
+from codeloupe.navigation.rules.llvm.records import Found, Records, distance, entry_of, made_by, records_named, written
 from codeloupe.navigation.rules.llvm.sites import sites_in
 from codeloupe.navigation.rules.llvm.targets import (
     GENERIC,
@@ -43,6 +43,7 @@ _INTRINSIC = "int_"
 _INTRINSIC_FILES = plan_need("intrinsic")
 _INCLUDED = plan_words("path", ["include"])
 _MOST_WORDS = 16
+_MOST_RECORDS = 500
 _MACRO_CALL = re.compile(rb"\b[A-Z][A-Z\d_]+\((\w+,\s*)*\Z")
 _QUALIFIER = re.compile(rb"(\w+)\s*::\s*\Z")
 # What TableGen's back end adds to the name of a register class.
@@ -209,6 +210,42 @@ def link_to(program: Program, records: Records) -> Link:
     doubt = [f"These may make {symbols[0].name}: a part of the names that they make could not be worked out."]
     uses = _uses(program, firsts, symbols, "resolved" if is_certain else "name")
     return Link(symbols, len(firsts) * is_certain, uses, records.notes() + doubt * (not is_certain))
+
+
+def link_to_made(program: Program, file: StoredFile, start: int, end: int) -> Link | None:
+    """The uses of a `defm` or a `def R#i` are those of all the records that it makes."""
+    if file.info.language != "tablegen" or not _is_literal(unit := program.unit(file), start, end):
+        return None
+    if not (made := made_by(program, unit, start)) or not made[1].found:
+        return None
+    statement, records = made
+    firsts = list(dict.fromkeys(each.symbols[0] for each in records.found))
+    uses = [(_gist(each), _uses(program, [each], [statement], "resolved")) for each in firsts[:_MOST_RECORDS]]
+    notes = records.notes()
+    if len(firsts) > _MOST_RECORDS:
+        notes.append(f"It makes {len(firsts):,} records, and only the uses of the first {_MOST_RECORDS} are listed.")
+
+    def places_in(file: StoredFile) -> list[tuple[Occurrence, Basis]]:
+        text, own = file.text().lower().replace(b".", b"_"), statement.definition
+        places = {place for gist, each in uses if gist in text for place in each.places_in(file)}
+        if file.info.key == statement.unit.info.key:
+            places.add((Occurrence(own.start, own.end, own), "resolved"))
+        return sorted(places, key=lambda place: place[0].start)
+
+    return Link([statement], 1, Uses(some(each.plan for _, each in uses), places_in), notes)
+
+
+def _is_literal(unit: Unit, start: int, end: int) -> bool:
+    """In `def R#reg.Index`, only `R` is. The other words lead to their own definitions."""
+    text, name = unit.file.text(), unit.file.between(start, end).decode()
+    if text[start - 1 : start] in (b".", b"!") or text.startswith((b".", b"<"), end):
+        return False
+    return not (unit.local(name, start) or any(_hides(each, start) for each in unit.named(name)))
+
+
+def _gist(record: Symbol) -> bytes:
+    """What all its spellings hold, once they are in lower case and have `_` for `.`."""
+    return record.name.removeprefix(_INTRINSIC).lower().replace(".", "_").encode()
 
 
 def _uses(program: Program, firsts: list[Symbol], symbols: list[Symbol], basis: Basis) -> Uses:

@@ -10,6 +10,7 @@ from codeloupe.navigation.rules.llvm.spellings import (
     intrinsic,
     is_written_in_cpp,
     link_to,
+    link_to_made,
     qualified,
     record_at,
 )
@@ -23,6 +24,8 @@ def link_of(program: Program, subject: Subject) -> Link | None:
         return passes.link_at(program, file, site)
     if subject.imported or not has_tablegen(program):
         return None
+    if file and (link := link_to_made(program, file, subject.start, subject.end)):
+        return link
     records = record_at(program, file, subject.start, subject.end) if file else _named(program, subject)
     if not records.found:
         return Link([], 0, notes=records.notes()) if records.unfinished and site else None
