@@ -280,6 +280,30 @@ define void @below() {
 """) == ["{{[^@]+}}@above( a1 a2 a3", "u1 unlabelled: u2", "_below: b1"]
 
 
+def test_a_label_may_name_a_block_or_part_of_a_function():
+    assert owned("""; CHECK-LABEL: @sum
+; CHECK: s1
+; CHECK-LABEL: vector.body:
+; CHECK: s2
+define void @sum_i8() {
+  ret void
+}
+; CHECK-LABEL: OUTLINED:
+; CHECK: nobody's
+
+; CHECK-LABEL: test{{[0-9]}}:
+; CHECK: t1
+define void @test1() {
+  ret void
+}
+; CHECK-LABEL: @other(
+; CHECK: nobody's
+define void @other_one() {
+  ret void
+}
+""") == ["@sum s1 vector.body: s2", "test{{[0-9]}}: t1", ""]
+
+
 def test_labels_tell_overloads_apart_by_place():
     source = """// RUN: %clang_cc1 %s | FileCheck %s
 // CHECK-LABEL: @_ZN1n1fEi(

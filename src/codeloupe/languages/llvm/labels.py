@@ -11,6 +11,7 @@ _REGEX_OR_VARIABLE = re.compile(rb"\{\{.{0,200}?\}\}+|\[\[.{0,200}?\]\]+")
 _GLOBAL = re.compile(rb'@(?:"([^"]+)"|([-\w.$]+))')
 _WORD = re.compile(rb"[-\w.$]+")
 _MANGLED = re.compile(rb"_?_Z(N?)[A-Z]*(?=\d)")
+_SHORTEST_PIECE = 3
 _LENGTH = re.compile(rb"\d{1,4}")
 # Scripts that write checks put `;.` before those of a module's globals.
 _PARAGRAPH_END = re.compile(rb"\n[ \t]*(?:(?:;|//)\.)?(?:\n|\Z)|\Z")
@@ -20,12 +21,13 @@ class Functions:
     def __init__(self, text: bytes, symbols: Symbols) -> None:
         self._text = text
         self._named: dict[bytes, list[Definition]] = {}
-        self._starts: list[int] = []
+        self._all: list[Definition] = []
         for each in symbols.shared_definitions():
             if each.kind in ("function", "method") and not each.is_declaration:
                 self._named.setdefault(text[each.start : each.end].lstrip(b"@").strip(b'"'), []).append(each)
-                self._starts.append(each.extent_start)
-        self._starts.sort()
+                self._all.append(each)
+        self._all.sort(key=lambda each: each.extent_start)
+        self._starts = [each.extent_start for each in self._all]
 
     def labelled(self, pattern: Span) -> tuple[int, int] | None:
         """Where the name of the label's function is, and the offset at which the label's hold ends.
@@ -35,7 +37,7 @@ class Functions:
         """
         at = pattern[0]
         namesakes = next(filter(None, map(self._named.get, _names(self._text[at : pattern[1]]))), None)
-        if not namesakes:
+        if not (namesakes := namesakes or self._partly_named(pattern)):
             return None
         function = namesakes[min(bisect_right(namesakes, at, key=lambda each: each.extent_end), len(namesakes) - 1)]
         end = self._next_start(at)
@@ -44,6 +46,19 @@ class Functions:
             paragraph_end = _PARAGRAPH_END.search(self._text, function.extent_end, end)
             end = paragraph_end.start() if paragraph_end else end
         return function.start, end
+
+    def _partly_named(self, pattern: Span) -> list[Definition]:
+        """FileCheck matches part of a line, so `@sum` and `sum{{.*}}:` may mean `sum_i8`, if that is around or next."""
+        number = bisect_right(self._starts, pattern[0])
+        number -= bool(number and pattern[0] < self._all[number - 1].extent_end)
+        label = _REGEX_OR_VARIABLE.sub(b"\n", self._text[slice(*pattern)])
+        label = label[max(0, label.find(b"@")) :].partition(b"(")[0] + b"(" * (b"(" in label)
+        pieces = [each[0] for each in _WORD.finditer(label) if label[each.end() : each.end() + 1] in (b"", b"\n")]
+        return [
+            each
+            for each in self._all[number : number + 1]
+            if any(len(piece) >= _SHORTEST_PIECE and piece in self._text[each.start : each.end] for piece in pieces)
+        ]
 
     def _next_start(self, offset: int) -> int:
         number = bisect_left(self._starts, offset)

@@ -147,7 +147,7 @@ class LitTest(Driver):
         super().__init__(text, candidates, is_ir=isinstance(symbols, IrSymbols))
         self._symbols = symbols
         self._labels: dict[str, list[Check]] = {}
-        self._reaches: dict[Span, tuple[int, int] | None] = {}
+        self._reaches: dict[str, dict[int, tuple[int, int] | None]] = {}
 
     @cached_property
     def checks(self) -> list[Check]:
@@ -166,13 +166,7 @@ class LitTest(Driver):
 
     def tied_to(self, check: Check) -> int | None:
         """Where the name is of the function that a `CHECK-LABEL` ties the check to."""
-        labels = self._labels_over(check.prefix)
-        if not (number := bisect_right(labels, check)):
-            return None
-        pattern = labels[number - 1].pattern
-        if pattern not in self._reaches:
-            self._reaches[pattern] = self._functions.labelled(pattern)
-        reach = self._reaches[pattern]
+        reach = self._reach(check.prefix, bisect_right(self._labels_over(check.prefix), check) - 1)
         return reach[0] if reach and check.span[0] < reach[1] else None
 
     def checks_of(self, extent: Span) -> list[Check]:
@@ -190,6 +184,25 @@ class LitTest(Driver):
         span = end - len(pattern), end - len(pattern) + len(pattern.rstrip())
         directive = text[prefix_end + 1 : suffix_end].partition(b"-")[0].decode()
         return Check((start, end), text[start:prefix_end].decode(), directive, span, suffix_end < colon)
+
+    def _reach(self, prefix: str, number: int) -> tuple[int, int] | None:
+        """`Functions.labelled` for one of the labels over a prefix.
+
+        A block's label, such as `vector.body:`, carries on that of the function which it stands above.
+        """
+        labels, known = self._labels_over(prefix), self._reaches.setdefault(prefix, {-1: None})
+        blocks = []
+        while number not in known:
+            pattern = labels[number].pattern
+            if (reach := self._functions.labelled(pattern)) or b"@" in self.text[slice(*pattern)]:
+                known[number] = reach
+            else:
+                blocks.append(number)
+                number -= 1
+        reach = known[number]
+        for block in reversed(blocks):
+            known[block] = reach = reach if reach and labels[block].span[0] < reach[0] < reach[1] else None
+        return reach
 
     def _labels_over(self, prefix: str) -> list[Check]:
         """The labels of this prefix, and of those that some command enables together with it."""
