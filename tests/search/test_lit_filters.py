@@ -39,3 +39,12 @@ def test_answers(indexed):
     index = indexed(FILES)
     assert {query: " ".join(hits(index, query)) for query in ANSWERS} == ANSWERS
     assert index.search("tool:*l*", limit=1, fresh=False).total_is_exact
+
+
+def test_a_name_that_no_test_has_gets_a_note(indexed):
+    index = indexed(FILES)
+    assert [index.search(query).notes for query in ("triple:riscv64", "pass:gvn", "pass:licm")] == [
+        ["No test has the triple 'riscv64'. triple:riscv64* finds such as 'riscv64-unknown-linux'."],
+        ["No test has the pass 'gvn'."],
+        [],
+    ]

@@ -190,3 +190,20 @@ def test_completion_and_facets_count_the_tests(indexed):
         facets = service.search_pages.facets(boxes, Scope())
         assert facets.tests.keys() == {"triple", "tool"} and facets.tests["triple"] == [("riscv64", 1)]
         assert service.search_pages.results(boxes, Scope()).facets == facets
+
+
+@pytest.mark.parametrize(
+    ("query", "place", "hint"),
+    [
+        ("like:add(_, 1)", "add(_,", 'like:"add(_, …)"'),
+        ('like:"add(%x, 1)"', "%", "$x"),
+        ('like:"and(icmp eq(_, 0), _)"', "eq", "'icmp.eq'"),
+        ('like:"add(i32 %x, 1)"', "i32", "$x:i32"),
+        ('like:"llvm.ctpop(_)"', "llvm", "'call.@llvm.ctpop'"),
+    ],
+)
+def test_a_pattern_that_is_half_ir_is_shown_its_right_form(indexed, query, place, hint):
+    with pytest.raises(QueryError) as raised:
+        indexed({"a.ll": ""}).search(query)
+    assert query[slice(*raised.value.span)] == place
+    assert hint in raised.value.hint

@@ -204,6 +204,17 @@ def test_files_left_out_are_named(reader, monkeypatch):
     assert structure.notes == ["'ast:' leaves out files of over 0.0001 MB: proj/a.c."]
 
 
+def test_a_total_is_not_exact_once_a_file_is_left_out(indexed, monkeypatch):
+    monkeypatch.setattr(syntax, "MAX_FILE_BYTES", 100)
+    small = "void f() { g(1); }\n"
+    index = indexed({"a.c": small * 10, "b.c": small, "c.c": small})
+    first = index.search('ast:"g($A)"', limit=1, sort="fullpath")
+    last = index.search('ast:"g($A)"', limit=1, sort="fullpath", cursor=first.next_cursor)
+    assert (last.total, last.next_cursor, last.total_is_exact) == (2, None, False)
+    assert not index.search('ast:"g($A)"').total_is_exact
+    assert index.search('ast:"g($A)" -path:a.c').total_is_exact
+
+
 def test_a_parse_can_be_stopped_and_the_next_one_works(reader, monkeypatch):
     structure, slow = compile_ast("[$A]", ["json"]), file_at(reader, "slow.json")
     with pytest.raises(TimeoutError):

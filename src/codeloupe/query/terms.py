@@ -102,6 +102,9 @@ def read_text(scanner: Scanner) -> Text:
 def read_shape(scanner: Scanner, field: ShapeField) -> Shape:
     start, opening = scanner.at, scanner.peek()
     pattern, end = _verbatim(scanner, field), scanner.at
+    if opening not in QUOTES and scanner.peek().isspace() and pattern.count("(") > pattern.count(")"):
+        hint = f'A pattern with spaces needs quotes: {field}:"{pattern} …)".'
+        raise scanner.error("this pattern ends at a space, before its ')'", hint, start)
     escaped = set[int]()
     if opening in QUOTES:
         start, end = start + 1, end - 1

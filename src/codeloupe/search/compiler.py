@@ -250,7 +250,7 @@ class _Compiler:
         if leaf.field != "kind":
             from codeloupe.search.tests import compile_test_filter
 
-            compiled = compile_test_filter(leaf.field, leaf.glob, self._reader)
+            compiled = compile_test_filter(leaf.field, leaf.glob, self._reader, self._notes)
             assert isinstance(compiled.matcher, TextMatcher)
             compiled.matcher.is_about_file = True
             return compiled

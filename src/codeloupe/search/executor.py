@@ -176,6 +176,8 @@ class _Page:
                 if self._passed < self.work.candidates:
                     self._go_on_from_here()
                 break
+        if any(each.has_gaps for each in compiled.structures):
+            is_whole, self.next = False, self.next and self.next._replace(has_gaps=1)
         self.total = self.work.candidates if compiled.is_exact else self._matches
         self.total_is_exact = compiled.is_exact or (is_whole and self._passed >= self.work.candidates)
 

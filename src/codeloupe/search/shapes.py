@@ -20,6 +20,8 @@ def compile_shape(field: str, pattern: str, ignore_case: bool) -> Structure:
 
 
 class _InCode:
+    has_gaps = False
+
     def __init__(self, pattern: ShapePattern) -> None:
         self._pattern, self.notes = pattern, pattern.notes
         of_all = pattern.needs(is_detailed=False)
@@ -35,6 +37,8 @@ class _InCode:
 
 
 class _InChecks:
+    has_gaps = False
+
     def __init__(self, pattern: ShapePattern) -> None:
         self._pattern, self.notes = pattern, pattern.notes
         needs = pattern.needs() or [frozenset([terms.DETAILED])]

@@ -23,6 +23,10 @@ class Structure(Protocol):
     def notes(self) -> Sequence[str]:
         """What the user should know of how it was read or matched. Matching may add to them."""
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether `find` has left out a file, which a note then names."""
+
     def find(self, file: StoredFile, timeout_s: float | None) -> Iterable[Match]:
         """The matches in any file, in any order. Raises `TimeoutError` when the time is up."""
 

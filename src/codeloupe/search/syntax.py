@@ -111,6 +111,10 @@ class SyntaxPattern:
             for tokens, tags in alike.items()
         )
 
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self._left_out)
+
     def find(self, file: StoredFile, timeout_s: float | None) -> Iterator[Match]:
         language = file.info.language
         if language not in self._readings or not file.info.chunks:

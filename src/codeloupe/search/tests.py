@@ -21,7 +21,7 @@ def test_of(file: StoredFile) -> LitTest:
     return read_test(file.text(), file.symbols())
 
 
-def compile_test_filter(subject: Subject, glob: str, reader: Reader) -> Compiled:
+def compile_test_filter(subject: Subject, glob: str, reader: Reader, notes: list[str]) -> Compiled:
     """Case is ignored, and so is the `%` of `%clang_cc1`."""
     glob = glob.removeprefix("%").lower()
     fits = glob_test(glob, ignore_case=True)
@@ -34,6 +34,10 @@ def compile_test_filter(subject: Subject, glob: str, reader: Reader) -> Compiled
     if untagged := [tag("project", project.name) for project in reader.projects.values() if project.format == 1]:
         in_text = some([plan_need("run:"), *[plan_need("target triple")] * (subject == "triple")])
         plan, is_exact = some([plan, every([some(untagged), in_text])]), False
+    elif is_exact and not reader.count(plan):
+        longer = [name for name, _ in names_in_use(subject, glob, reader, every([]), 1)]
+        hint = f" {subject}:{glob}* finds such as '{longer[0]}'." if longer else ""
+        notes.append(f"No test has the {subject} '{glob}'.{hint}")
     return Compiled(plan, is_exact, SpanMatcher(places))
 
 

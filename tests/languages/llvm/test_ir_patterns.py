@@ -132,7 +132,7 @@ def test_ignoring_case(analysis):
         ("add(_, 1", "", "')' expected"),
         ("add(_,)", ")", "operand expected"),
         ("add(..., 1)", ",", "last operands"),
-        ("add(%x)", "%", "An operand is"),
+        ("add(%x)", "%", "A variable is written $x"),
         ("load.@g", "@", "no callee"),
         ("zext:", "", "type expected"),
         ("zext:<4 x i32", "<4 x i32", "not closed"),

@@ -93,8 +93,22 @@ class _Parser:
 
     def _fail(self, message: str, hint: str) -> NoReturn:
         word = _WORD.match(self._pattern, self._at)
+        hint = self._as_in_ir() or hint
         end = word.end() if word else min(self._at + 1, len(self._pattern))
         raise QueryError(message, span=(self._at, end), hint=hint)
+
+    def _as_in_ir(self) -> str | None:
+        """A hint for what is written here as IR has it: `%x`, `@llvm.ctpop(…)`, `icmp eq` or `i32 _`."""
+        before, rest = self._pattern[: self._at], self._pattern[self._at :]
+        if value := re.match(r"%(\w+)", rest):
+            return f"A variable is written ${value[1]}."
+        if callee := re.match(r"@?(llvm\.[\w.*]+)|@([\w.*]+)(?=\()", rest):
+            return f"Did you mean 'call.@{callee[1] or callee[2]}'?"
+        if (opcode := re.search(r"(?<![\w.$])([a-z][\w.]*)\s+\Z", before)) and self._next_word() in vocabulary.DETAILS:
+            return f"Did you mean '{opcode[1]}.{self._next_word().decode()}'?"
+        if typed := re.match(r"(i[0-9]+|ptr|half|float|double)\s+([$%]?[-\w.]+)", rest):
+            return f"A type follows its value: {typed[2].replace('%', '$')}:{typed[1]}."
+        return None
 
     def _skip_space(self) -> None:
         while self._pattern[self._at : self._at + 1].isspace():
