@@ -304,6 +304,22 @@ define void @other_one() {
 """) == ["@sum s1 vector.body: s2", "test{{[0-9]}}: t1", ""]
 
 
+def test_in_mir_a_label_above_the_ir_names_the_machine_function():
+    source = """# CHECK-LABEL: name: f
+# CHECK-LABEL: bb.0:
+# CHECK: RET
+--- |
+  define void @f() { ret void }
+...
+---
+name: f
+body: |
+  bb.0:
+    RET
+"""
+    assert owned(source, "a.mir") == ["", "name: f bb.0: RET"]
+
+
 def test_labels_tell_overloads_apart_by_place():
     source = """// RUN: %clang_cc1 %s | FileCheck %s
 // CHECK-LABEL: @_ZN1n1fEi(

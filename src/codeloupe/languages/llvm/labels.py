@@ -39,6 +39,8 @@ class Functions:
         namesakes = next(filter(None, map(self._named.get, _names(self._text[at : pattern[1]]))), None)
         if not (namesakes := namesakes or self._partly_named(pattern)):
             return None
+        if b"@" not in self._text[at : pattern[1]]:  # In MIR it is the machine function, not the IR above it.
+            namesakes = [each for each in namesakes if self._text.startswith(b"name:", each.extent_start)] or namesakes
         function = namesakes[min(bisect_right(namesakes, at, key=lambda each: each.extent_end), len(namesakes) - 1)]
         end = self._next_start(at)
         if at < function.extent_end and function.extent_start <= end:

@@ -18,6 +18,7 @@ _TARGET_TRIPLE = re.compile(rb'[ \t]*target triple\s*=\s*"([!#-~]{1,%d})"' % LON
 # Nothing but a comment's mark stands before a test's own RUN line. `C` is that of fixed-form Fortran.
 _ONLY_MARKS = re.compile(rb"""[^\w"'`@]*|[ \t]*(@|[Cc][ \t]|REM|dnl)[ \t]*""")
 _LIKE_A_COMMAND = re.compile(rb"%[a-zA-Z{/]|\s--?[a-zA-Z]|FileCheck|^\s*(true|false)$")
+_MACHINE_BLOCK = re.compile(rb"\b(?:bb\.|LBB)\d")
 _DOCUMENTS = ("markdown", "rst", "html", "asciidoc", "tex")
 
 
@@ -188,7 +189,8 @@ class LitTest(Driver):
     def _reach(self, prefix: str, number: int) -> tuple[int, int] | None:
         """`Functions.labelled` for one of the labels over a prefix.
 
-        A block's label, such as `vector.body:`, carries on that of the function which it stands above.
+        A block's label, such as `vector.body:`, carries on that of the function which it stands above. That of a
+        machine block does so anywhere.
         """
         labels, known = self._labels_over(prefix), self._reaches.setdefault(prefix, {-1: None})
         blocks = []
@@ -201,7 +203,10 @@ class LitTest(Driver):
                 number -= 1
         reach = known[number]
         for block in reversed(blocks):
-            known[block] = reach = reach if reach and labels[block].span[0] < reach[0] < reach[1] else None
+            is_above = reach and labels[block].span[0] < reach[0] < reach[1]
+            known[block] = reach = (
+                reach if is_above or _MACHINE_BLOCK.search(self.text, *labels[block].pattern) else None
+            )
         return reach
 
     def _labels_over(self, prefix: str) -> list[Check]:
