@@ -1,9 +1,9 @@
 """The benchmark against compilers counts what it says it counts. The records here stand in for a compiler's."""
 
-from pathlib import Path
-
 import pytest
 
+from benchmarks.navigation.scoring import Examiner
+from benchmarks.navigation.truth import Occurrence, Sources, Truth, cleaned, write
 from codeloupe import Index
 
 SOURCE = """\
@@ -12,11 +12,6 @@ int other;
 int a(void) { return total; }
 int b(void) { return total + other; }
 """
-
-
-@pytest.fixture(autouse=True)
-def _benchmarks_on_path(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2])
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +24,6 @@ def indexed(tmp_path_factory):
 
 
 def examiner_of(indexed, file, *uses):
-    from benchmarks.navigation.scoring import Examiner
-    from benchmarks.navigation.truth import Occurrence, Sources, Truth, cleaned, write
-
     tree, index = indexed
     rows = [(1, 5, "total", "declaration", ("t",)), (2, 5, "other", "declaration", ("o",)), *uses]
     write(file, cleaned((Occurrence("a.c", *row) for row in rows), Sources(tree)))

@@ -3,10 +3,10 @@
 import random
 import threading
 from itertools import islice
-from pathlib import Path
 
 import pytest
 
+from benchmarks import ast_agreement
 from clusters import on_both_engines
 from codeloupe import Index
 from codeloupe.cancellation import CURRENT, Cancellation, Cancelled
@@ -240,10 +240,7 @@ def test_a_parse_can_be_stopped_and_the_next_one_works(reader, monkeypatch):
 
 
 @on_both_engines
-def test_hits_are_those_of_the_command_line(indexed, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2])
-    from benchmarks import ast_agreement
-
+def test_hits_are_those_of_the_command_line(indexed, tmp_path):
     index, tree = indexed({"a.c": C, "a.py": PYTHON}), tmp_path / "proj"
     for language in ("c", "python"):
         for pattern, kind in islice(ast_agreement.draw_patterns(tree, language, random.Random(0)), 12):

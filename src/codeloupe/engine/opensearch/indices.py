@@ -47,9 +47,10 @@ class Indices:
             client.with_retries(self._ledger.create, WRITE_RETRY_S)
         elif self._records not in existing:
             raise DamagedIndexError(f"the cluster has a ledger, but no {self._records}", client.location)
-        if self._records in existing:
+        if self._records in existing and ADDED_FIELDS.keys() - existing[self._records]["mappings"]["properties"].keys():
             self._send("PUT", f"/{self._records}/_mapping", {"properties": ADDED_FIELDS}, WRITE_RETRY_S)
-        for name, settings in existing.items():
+        for name, index in existing.items():
+            settings = index["settings"]["index"]
             has = settings.get("auto_expand_replicas", "false"), settings["number_of_replicas"]
             if options.replicas is not None and has != ("false", str(options.replicas)):
                 wanted = {"auto_expand_replicas": False, "number_of_replicas": options.replicas}
@@ -107,7 +108,7 @@ class Indices:
         return int(stats["_all"]["primaries"].get("store", {}).get("size_in_bytes", 0))
 
     def _existing(self) -> dict[str, Json]:
-        """The settings of each of our two indices that exists. Raises if another index has one of our names."""
+        """What the cluster says of each of our two indices that exists. Raises if another index has one of our names."""
         names = f"{self._alias},{self._records},{self._ledger.index}"
         found = self._send("GET", f"/{names}?ignore_unavailable=true")
         for name, index in found.items():
@@ -118,7 +119,7 @@ class Indices:
                     hint="Choose another name with --index.",
                 )
             refuse_newer(version, self._client.location)
-        return {name: index["settings"]["index"] for name, index in found.items()}
+        return found
 
     def _create(self, name: str, request: Json) -> None:
         try:

@@ -131,7 +131,8 @@ class Rules(Generated):
         named = self.graph.named_near(use.name, among, use.unit) if use.is_call or not is_open else []
         linked = [each for each in named if is_linked(each) and not (each.fact.owner or container(each))]
         if linked and self.fits(linked[0], use):
-            found = None if is_open else self.elsewhere(linked, use)
+            bodies = [each for each in linked if not each.definition.is_declaration]
+            found = None if is_open else self.elsewhere(bodies or linked, use)
             return found if found and len({each.unit for each in found.symbols}) == 1 else None
         return outside(use.name) if is_open else None
 
