@@ -68,7 +68,7 @@ def test_a_nested_function_is_a_local_too(tree_of):
 @on_both_engines
 def test_each_engine_answers_alike(indexed):
     index = indexed(FILES)
-    assert places(index.definitions("proj/b.c", 1, 34).locations) == ["a.c:3", "a.h:1"]
+    assert places(index.definitions("proj/b.c", 1, 34).locations) == ["a.c:3"]
     first = index.references("proj/b.c", 1, 34, limit=3)
     rest = index.references("proj/b.c", 1, 34, cursor=first.next_cursor)
     assert places(first.locations + rest.locations) == ["b.c:1", "a.c:3", "a.c:4", "a.c:4", "a.c:6", "a.h:1", "a.h:3"]

@@ -108,7 +108,7 @@ class Indices:
         return int(stats["_all"]["primaries"].get("store", {}).get("size_in_bytes", 0))
 
     def _existing(self) -> dict[str, Json]:
-        """What the cluster says of each of our two indices that exists. Raises if another index has one of our names."""
+        """The description of each of our two indices that exists. Raises if another index has one of our names."""
         names = f"{self._alias},{self._records},{self._ledger.index}"
         found = self._send("GET", f"/{names}?ignore_unavailable=true")
         for name, index in found.items():
