@@ -31,7 +31,7 @@ import re
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from importlib import import_module, resources
 from itertools import accumulate, takewhile
 from operator import itemgetter
@@ -204,13 +204,19 @@ class Scoping:
             self._found.local_definitions.append((start, end, kind, extent_start, signature_end, since, scope.end))
 
 
+@cache
+def _compiled(language: Language) -> tuple[tree_sitter.Language, tree_sitter.Query]:
+    """Compiling a query takes up to a second. Threads may share it, since each match has a cursor of its own."""
+    module, _, function = language.grammar.partition(":")
+    grammar = tree_sitter.Language(getattr(import_module(module), function or "language")())
+    folder = resources.files(__package__) / "rules"
+    names = (language.queries or language.name).split()
+    return grammar, tree_sitter.Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in names))
+
+
 class Grammar:
     def __init__(self, language: Language) -> None:
-        module, _, function = language.grammar.partition(":")
-        grammar = tree_sitter.Language(getattr(import_module(module), function or "language")())
-        folder = resources.files(__package__) / "rules"
-        names = (language.queries or language.name).split()
-        self._query = tree_sitter.Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in names))
+        grammar, self._query = _compiled(language)
         self._parser = tree_sitter.Parser(grammar)
         has_reader = language.facts not in ("", "captured")
         self._reparse = reader_class(language.facts).reparse if has_reader else None
