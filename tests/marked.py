@@ -73,6 +73,11 @@ class MarkedTree:
                 if got != wanted and not (mark == "?" and got[0] == "name"):
                     yield "{}:{}:{}".format(*place) + f": refs of {label} give {got}, not {wanted}"
 
+    def best(self, label):
+        """The labels of the definitions that tie for first place."""
+        found = definitions(*self.at(label))
+        return [self.label(each) for each in found.locations[: found.best]]
+
     def implementations(self, label, up=False):
         """Labels, each with a `>` for every level below the first."""
         return [">" * (each.depth - 1) + self.label(each) for each in implementations(*self.at(label), up=up).locations]

@@ -6,7 +6,6 @@ The resolver is asked first. What it cannot settle is answered with namesakes, a
 from collections.abc import Iterable, Sequence
 
 from codeloupe._core import ir_key
-from codeloupe.errors import UsageError
 from codeloupe.languages import IR_LANGUAGES
 from codeloupe.languages.llvm.vocabulary import shown
 from codeloupe.navigation import namesakes
@@ -17,9 +16,17 @@ from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.positions import Locator
 from codeloupe.navigation.ranking import Form, Nearness, Ranker, Surroundings
 from codeloupe.navigation.resolver.program import Program
-from codeloupe.navigation.resolver.units import FUNCTION_KINDS, MODULE_KINDS, TYPE_KINDS, Symbol, Unit, Use
+from codeloupe.navigation.resolver.units import (
+    FUNCTION_KINDS,
+    MEMBER_KINDS,
+    MODULE_KINDS,
+    TYPE_KINDS,
+    Symbol,
+    Unit,
+    Use,
+)
 from codeloupe.navigation.resolver.values import Meaning
-from codeloupe.navigation.results import Basis, Definition, Definitions
+from codeloupe.navigation.results import Basis, Definition, Definitions, check_limit
 from codeloupe.navigation.rules.llvm.subjects import link_of
 from codeloupe.navigation.scip import compiled_places
 from codeloupe.navigation.subjects import Subject
@@ -32,8 +39,7 @@ MOST_DEFINITIONS = 100
 
 def definitions(reader: Reader, subject: Subject, *, limit: int | None = MOST_DEFINITIONS) -> Definitions:
     """The best `limit` definitions and declarations. With `None`, every file that may hold one is read."""
-    if limit is not None and limit < 1:
-        raise UsageError("the limit must be at least 1")
+    check_limit(limit)
     program = Program.of(reader)
     if link := link_of(program, subject):
         result = _linked(program, link, subject, limit)
@@ -132,7 +138,7 @@ def _is_clear(found: namesakes.Namesakes, use: Use) -> bool:
     """
     first, *others = [each.rank for each in found.candidates]
     is_bare = use.unit.is_read and not (use.fact.receiver or use.fact.qualifier)
-    if first.misfit == namesakes.RULED_OUT or (is_bare and found.candidates[0].symbol.kind in namesakes.MEMBER_KINDS):
+    if first.misfit == namesakes.RULED_OUT or (is_bare and found.candidates[0].symbol.kind in MEMBER_KINDS):
         return False
     is_alone = not found.unread_files and all(rank[:3] > first[:3] for rank in others)
     return is_alone or (not first.misfit and first.nearness <= Nearness.IMPORTED and first not in others)

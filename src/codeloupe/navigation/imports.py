@@ -85,9 +85,6 @@ class Imports:
         folders = (guess.plan() for guess in self._all() if guess.members)
         return some([*(tag("stem", stem.replace("-", "_")) for stem in sorted(stems)), *folders])
 
-    def may_name(self, file: FileInfo) -> bool:
-        return bool(self._fitting(file))
-
     def leads_to(self, reader: Reader, file: FileInfo) -> bool:
         """Whether an import fits the file, and no other file better."""
         for _, source in self._fitting(file):

@@ -18,7 +18,7 @@ from codeloupe.navigation.occurrences import having
 from codeloupe.navigation.ranking import Candidate, Form, Nearness, Ranker, Surroundings
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.relations import Resolver
-from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, Symbol, Use
+from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, MEMBER_KINDS, Symbol, Use
 from codeloupe.navigation.subjects import Subject
 from codeloupe.navigation.visibility import PACKAGE_LANGUAGES, written_in
 from codeloupe.store.reader import Place, within
@@ -27,7 +27,6 @@ from codeloupe.text.words import fold
 
 RULED_OUT = 4
 """The misfit of a definition that the form of the use excludes, as a bare call in PHP does a method."""
-MEMBER_KINDS = ("field", "method", "property")
 _FILES_IN_RING = 40
 _FEW_FILES = 12
 _LONGEST_QUALIFIER = 200

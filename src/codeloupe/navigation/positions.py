@@ -1,7 +1,6 @@
 """Between byte offsets and what people see: lines, columns and excerpts. Only the chunks concerned are read."""
 
 from bisect import bisect_right
-from dataclasses import fields
 
 from codeloupe.errors import NotFoundError, UsageError
 from codeloupe.highlighting import LOCAL_KINDS, anchor_name, anchor_rank, line_starts
@@ -9,7 +8,7 @@ from codeloupe.languages import model
 from codeloupe.languages.facts.model import unpack_fact
 from codeloupe.navigation.comments import doc_comment
 from codeloupe.navigation.resolver.units import symbols_with_facts
-from codeloupe.navigation.results import Basis, Definition, Location, Role
+from codeloupe.navigation.results import Basis, Definition, Location, Role, fields_of
 from codeloupe.store.files import Piece, StoredFile
 from codeloupe.text.clipping import shortened
 from codeloupe.text.words import fold
@@ -154,7 +153,7 @@ class Locator:
         last_line = max(self.position(max(found.extent_end - 1, 0))[0], location.line)
         first_line = max(self.position(found.extent_start)[0], location.line - _PREVIEW_LINES // 3)
         return Definition(
-            **{each.name: getattr(location, each.name) for each in fields(location)},
+            **fields_of(location),
             signature=signature + "…" * (found.signature_end - found.extent_start > _SIGNATURE_BYTES),
             last_line=last_line,
             preview=self._lines(first_line, min(last_line, first_line + _PREVIEW_LINES - 1)),

@@ -24,7 +24,7 @@ from codeloupe.navigation.occurrences import LOCAL_KINDS, Occurrence, having, oc
 from codeloupe.navigation.positions import Locator, is_write
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import Symbol, Unit
-from codeloupe.navigation.results import Basis, Caller, Callers, Groups, Location, References
+from codeloupe.navigation.results import Basis, Caller, Callers, Groups, Location, References, check_limit
 from codeloupe.navigation.rules import resolver_for
 from codeloupe.navigation.rules.llvm.passes import uses_in_tests
 from codeloupe.navigation.rules.llvm.subjects import link_of
@@ -67,8 +67,7 @@ def references(
     globs: Sequence[str] = (),
 ) -> References:
     """A page of `limit` places, definitions included; `None` gives all. `everywhere` goes by the spelling alone."""
-    if limit is not None and limit < 1:
-        raise UsageError("the limit must be at least 1")
+    check_limit(limit)
     if calls_only and writes_only:
         raise UsageError("ask for the calls or for the writes, not both")
     selection, is_wanted = _select(Program.of(reader), subject, everywhere, calls_only), _path_test(globs)

@@ -3,9 +3,10 @@
 Lines and columns count from 1, and columns count code points.
 """
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+from codeloupe.errors import UsageError
 from codeloupe.text import Span
 
 Role: TypeAlias = Literal["definition", "declaration", "call", "use"]
@@ -182,3 +183,13 @@ class OutlineEntry:
     depth: int
     """How many other entries it lies in."""
     is_declaration: bool
+
+
+def fields_of(location: Location) -> dict[str, Any]:
+    """For making a result that extends this one."""
+    return {each.name: getattr(location, each.name) for each in fields(location)}
+
+
+def check_limit(limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise UsageError("the limit must be at least 1")

@@ -1,9 +1,7 @@
 """The two trees that grow from a symbol: its type hierarchy, and its callers or callees."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import fields
 from itertools import islice
-from typing import Any
 
 from codeloupe.cancellation import check_cancelled
 from codeloupe.errors import UsageError
@@ -15,7 +13,7 @@ from codeloupe.navigation.references import references
 from codeloupe.navigation.resolver.program import Program
 from codeloupe.navigation.resolver.units import FUNCTION_KINDS, Symbol
 from codeloupe.navigation.resolver.values import Meaning
-from codeloupe.navigation.results import Basis, Call, Calls, Implementations, Location, Relative
+from codeloupe.navigation.results import Basis, Call, Calls, Implementations, Location, Relative, check_limit, fields_of
 from codeloupe.navigation.rules import resolver_for
 from codeloupe.navigation.scip import compiled_relatives
 from codeloupe.navigation.subjects import Subject, subject_in
@@ -30,7 +28,7 @@ def implementations(
     reader: Reader, subject: Subject, *, up: bool = False, limit: int | None = MOST_IN_TREE
 ) -> Implementations:
     """At any depth. Each relative is listed once, under the first that leads to it."""
-    _check(limit)
+    check_limit(limit)
     program = Program.of(reader)
     result = Implementations(name=subject.name, locations=[], notes=reader.notes)
     roots = _roots(program, subject, result.notes)
@@ -52,7 +50,7 @@ def implementations(
             found = Locator(shown.unit.file).definition(
                 shown.definition, "compiler" if symbol in compiled else "resolved"
             )
-            result.locations.append(Relative(**_fields_of(found), name=resolver.full_name(symbol), depth=depth))
+            result.locations.append(Relative(**fields_of(found), name=resolver.full_name(symbol), depth=depth))
         relatives = []
         told = compiled_relatives(program, symbol, up=up)
         compiled.update(told)
@@ -68,7 +66,7 @@ def calls(
     reader: Reader, subject: Subject, *, out: bool = False, depth: int = 1, limit: int | None = MOST_IN_TREE
 ) -> Calls:
     """Each function is opened once. A call found by spelling is followed only if a bare name was asked about."""
-    _check(limit)
+    check_limit(limit)
     if not 1 <= depth <= DEEPEST_CALLS:
         raise UsageError(f"the depth must be from 1 to {DEEPEST_CALLS}")
     result = Calls(name=subject.name, locations=[], notes=reader.notes)
@@ -125,7 +123,7 @@ class _CallTree:
             yield from self._call_from(each, subject.name, depth, is_followed=is_spelling_asked)
 
     def _call_from(self, site: Location, callee: str, depth: int, *, is_followed: bool) -> Iterator[Call]:
-        call, further = Call(**_fields_of(site), callee=callee, depth=depth), None
+        call, further = Call(**fields_of(site), callee=callee, depth=depth), None
         if depth < self._deepest and site.scope_line and site.scope_column:
             unit = self._program.unit(self._program.reader.file(Place(site.project, site.path)))
             caller = unit.symbol_at(offset_of(unit.file, site.scope_line, site.scope_column))
@@ -147,7 +145,7 @@ class _CallTree:
                 resolution = resolve(self._program, subject)
                 is_known = resolution.meaning if resolution else subject.binding
                 basis: Basis = "name" if not is_known else resolution.basis if resolution else "resolved"
-                call = Call(**_fields_of(locator.location(start, end, None, basis)), callee=subject.name, depth=depth)
+                call = Call(**fields_of(locator.location(start, end, None, basis)), callee=subject.name, depth=depth)
                 roots = _roots(self._program, subject, []) if depth < self._deepest else []
                 inner = [
                     each for root in roots for each in self._bodies_of(root) if each.kind in FUNCTION_KINDS | {"macro"}
@@ -185,12 +183,3 @@ def _roots(program: Program, subject: Subject, notes: list[str]) -> list[Symbol]
 
 def _identity(program: Program, symbol: Symbol) -> Hashable:
     return resolver_for(program, symbol.unit).identity(symbol)
-
-
-def _fields_of(location: Location) -> dict[str, Any]:
-    return {each.name: getattr(location, each.name) for each in fields(location)}
-
-
-def _check(limit: int | None) -> None:
-    if limit is not None and limit < 1:
-        raise UsageError("the limit must be at least 1")

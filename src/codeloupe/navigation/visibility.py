@@ -2,7 +2,7 @@
 
 from codeloupe.engine.plan import Plan, some
 from codeloupe.languages import IR_LANGUAGES
-from codeloupe.navigation.resolver.units import FUNCTION_KINDS, Symbol
+from codeloupe.navigation.resolver.units import FUNCTION_KINDS, MEMBER_KINDS, Symbol
 from codeloupe.store.files import FileInfo
 from codeloupe.store.terms import tag
 
@@ -53,7 +53,7 @@ def is_private(symbol: Symbol) -> bool:
 
 def confinement(symbol: Symbol) -> range | None:
     """For a function or type that is nested in a function, the offsets in which it is visible."""
-    if symbol.kind in ("field", "property", "method") or symbol.unit.info.language in _NESTING_DEFINES_GLOBALS:
+    if symbol.kind in MEMBER_KINDS or symbol.unit.info.language in _NESTING_DEFINES_GLOBALS:
         return None
     parent = symbol.parent.definition if symbol.parent and symbol.parent.kind in FUNCTION_KINDS else None
     return parent and range(parent.extent_start, parent.extent_end)

@@ -1,6 +1,5 @@
 import pytest
 
-from codeloupe.navigation.definitions import definitions
 from codeloupe.navigation.references import references
 
 FILES = {
@@ -163,27 +162,22 @@ def test_every_mark_holds(tree):
     assert tree.faults() == []
 
 
-def best(tree, label):
-    found = definitions(*tree.at(label))
-    return [tree.label(each) for each in found.locations[: found.best]]
-
-
 def test_a_prototype_leads_to_its_body(tree):
-    assert best(tree, "start_prototype") == ["start"]
+    assert tree.best("start_prototype") == ["start"]
 
 
 def test_variants_tie_for_a_file_of_no_platform(tree):
-    assert best(tree, "any_pc") == ["arm_pc", "x86_pc"]
-    assert best(tree, "any_flush") == ["arm_flush", "x86_flush"]
+    assert tree.best("any_pc") == ["arm_pc", "x86_pc"]
+    assert tree.best("any_flush") == ["arm_flush", "x86_flush"]
     assert "any_flush" in map(tree.label, references(*tree.at("arm_flush")).locations)
 
 
 def test_the_branches_of_a_conditional_tie_with_the_likeliest_first(tree):
-    assert best(tree, "any_slash") == ["slash", "windows_slash"]
+    assert tree.best("any_slash") == ["slash", "windows_slash"]
 
 
 def test_an_enumerator_from_an_included_list(tree):
-    assert best(tree, "add") == ["add_row"]
+    assert tree.best("add") == ["add_row"]
 
 
 def test_a_field_of_a_source_file_is_looked_for_only_in_what_that_includes(tree):

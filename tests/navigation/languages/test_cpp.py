@@ -1,6 +1,5 @@
 import pytest
 
-from codeloupe.navigation.definitions import definitions
 from codeloupe.navigation.references import references
 
 FILES = {
@@ -190,27 +189,22 @@ def test_every_mark_holds(tree):
     assert tree.faults() == []
 
 
-def best(tree, label):
-    found = definitions(*tree.at(label))
-    return [tree.label(each) for each in found.locations[: found.best]]
-
-
 def test_a_declaration_leads_to_its_body(tree):
-    assert best(tree, "print") == ["print_body"]
+    assert tree.best("print") == ["print_body"]
 
 
 def test_overloads_tie_if_an_argument_has_no_known_type(tree):
-    assert best(tree, "unsure") == ["take_value", "take_call", "take_text", "take_int", "take_double", "take_kind"]
+    assert tree.best("unsure") == ["take_value", "take_call", "take_text", "take_int", "take_double", "take_kind"]
 
 
 def test_names_that_macros_declare(tree):
-    assert best(tree, "made") == ["operands"]
-    assert best(tree, "add") == ["add_row"]
-    assert best(tree, "abs") == ["abs_row"]
+    assert tree.best("made") == ["operands"]
+    assert tree.best("add") == ["add_row"]
+    assert tree.best("abs") == ["abs_row"]
 
 
 def test_constructors(tree):
-    assert best(tree, "built") == ["value", "make_kind_body"]
+    assert tree.best("built") == ["value", "make_kind_body"]
     uses = {tree.label(each) for each in references(*tree.at("make_kind")).locations}
     assert uses == {"make_kind", "make_kind_body", "built", "declared"}
     assert [tree.label(each) for each in references(*tree.at("make_empty")).locations] == ["make_empty"]

@@ -8,7 +8,7 @@ from codeloupe.engine.plan import Plan, every
 from codeloupe.languages.facts.model import Term
 from codeloupe.navigation.occurrences import LOCAL_KINDS, having, occurrences
 from codeloupe.navigation.resolver.names import NameResolver
-from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, Symbol, Unit, Use
+from codeloupe.navigation.resolver.units import CLASS_KINDS, FUNCTION_KINDS, MEMBER_KINDS, Symbol, Unit, Use
 from codeloupe.navigation.resolver.values import Meaning, Value
 from codeloupe.navigation.visibility import family_of, written_in
 
@@ -61,7 +61,7 @@ class Resolver(NameResolver):
 
     def may_mean(self, use: Use, symbol: Symbol) -> bool:
         """Whether a use that could not be resolved might mean this symbol, from its form alone."""
-        is_member = symbol.kind in ("field", "method", "property")
+        is_member = symbol.kind in MEMBER_KINDS
         if "keyword" in use.fact.marks:
             return is_member or symbol.kind == "parameter"
         if symbol.kind in LOCAL_KINDS or not self.fits(symbol, use):
@@ -139,7 +139,7 @@ class Resolver(NameResolver):
         if symbol.kind in CLASS_KINDS:
             return self._by_parent(self._deriving(symbol)).get(self.identity(symbol), ())
         named = self.program.named(symbol.name, self.kin, is_principal=False)
-        members = (each for each in named if each.kind in ("method", "field", "property"))
+        members = (each for each in named if each.kind in MEMBER_KINDS)
         # Every override in a tree asks about the same namesakes.
         key = "overrides", type(self), symbol.name, self.kin
         return self.program.cached(key, lambda: self._by_parent(members)).get(self.identity(symbol), ())

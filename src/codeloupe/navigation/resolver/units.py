@@ -19,6 +19,7 @@ from codeloupe.text.words import fold
 CLASS_KINDS = frozenset({"class", "struct", "union", "enum", "interface", "trait"})
 TYPE_KINDS = CLASS_KINDS | {"type"}
 FUNCTION_KINDS = frozenset({"function", "method"})
+MEMBER_KINDS = frozenset({"field", "method", "property"})
 MODULE_KINDS = frozenset({"namespace", "module"})
 
 _WORD = re.compile(rb"[~#@]?[\w$\x80-\xff]+")
